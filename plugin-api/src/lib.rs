@@ -1,1 +1,51 @@
+//! The boundary between Longshore and the access modules that read its sources.
+//!
+//! [`abi`] is the specification, in C's terms. A module written in Rust implements [`Source`] and
+//! calls [`export_module!`], and needs no `unsafe` of its own:
+//!
+//! ```
+//! #![forbid(unsafe_code)]
+//! use longshore_plugin_api::{Block, Progress, Restart, Result, Source, export_module};
+//! use std::{path::Path, time::Instant};
+//!
+//! #[derive(serde::Deserialize)]
+//! #[serde(deny_unknown_fields)]
+//! struct Options {
+//!     lines: u64,
+//! }
+//!
+//! struct Yes {
+//!     left: u64,
+//! }
+//!
+//! impl Source for Yes {
+//!     const NAME: &str = "yes";
+//!     const VERSION: &str = "1.0.0";
+//!     const SUMMARY: &str = "the same line, over and over";
+//!     const RESTART: Restart = Restart::Replay;
+//!     type Options = Options;
+//!
+//!     fn open(options: Options, _base: &Path) -> Result<Self> {
+//!         Ok(Self { left: options.lines })
+//!     }
+//!
+//!     fn read(&mut self, _deadline: Instant, _progress: &mut Progress) -> Result<Block<'_>> {
+//!         let Some(left) = self.left.checked_sub(1) else { return Ok(Block::End) };
+//!         self.left = left;
+//!         Ok(Block::Bytes(b"y\n"))
+//!     }
+//! }
+//!
+//! export_module!(longshore_module_yes, Yes);
+//! # fn main() {}
+//! ```
 
+pub mod abi;
+mod error;
+mod export;
+mod rows;
+mod source;
+
+pub use error::{Error, ErrorKind, Result};
+pub use rows::{Field, Rows};
+pub use source::{Block, Progress, Restart, Settled, Source};

@@ -1,0 +1,251 @@
+//! The C ABI of an access module.
+//!
+//! A module `NAME` is a library `liblongshore_NAME.so` that exports an [`Entry`] function called
+//! `longshore_module_NAME`. The host loads it with `RTLD_NOW` and never closes it.
+//!
+//! - **Growth.** Every struct starts with its size in bytes, set by the side that allocated it.
+//!   Fields are only ever appended, and neither side touches a field past that size. The host
+//!   zeroes each struct that a module is to fill, and zero always means "none".
+//! - **Memory** is freed by the side that allocated it. What the host passes is valid until the
+//!   call returns. What a module hands back is valid until the next call on the same source.
+//! - **Text** is UTF-8 and ends with a NUL. A pointer that comes with a length may be null if the
+//!   length is zero; no other may be null unless its description says so.
+//! - **Threads.** Calls are synchronous. A source is opened, used and closed on one thread, but
+//!   several sources of one module may be in use at once on different threads.
+//! - **Unwinding.** No panic, exception or `longjmp` may leave a call.
+//! - **Order.** `open`; `settle` any number of times; `seek` at most once; `read` until it answers
+//!   [`BLOCK_END`]; `close`. `restart`, `position` and `commit` may come anywhere between `open`
+//!   and `close`. After a call has failed, only `commit` and `close` follow.
+
+use std::ffi::{c_char, c_void};
+
+/// Changes only when a module built for one version cannot work with a host built for another.
+/// Appending a field or a call does not change it.
+pub const ABI_VERSION: u32 = 1;
+
+/// What a call returns: one of the `STATUS_` constants. With any but [`STATUS_OK`] the module
+/// explains itself in the call's [`Failure`], and the host ignores the call's other outputs.
+pub type Status = u32;
+
+/// The call succeeded.
+pub const STATUS_OK: Status = 0;
+/// The options, or something that they name, are wrong. The job is refused.
+pub const STATUS_INVALID_OPTIONS: Status = 1;
+/// The source is away for the moment. The host closes it, and opens it again later.
+pub const STATUS_TRANSIENT: Status = 2;
+/// What was already read is not what the source holds now.
+pub const STATUS_SOURCE_CHANGED: Status = 3;
+/// Any other failure. The run pauses.
+pub const STATUS_FATAL: Status = 4;
+
+/// What was read cannot be read again, so an interrupted run cannot go on.
+pub const RESTART_NEVER: u32 = 1;
+/// Opened again, the source yields the same data from its start. The host skips forward itself
+/// and compares checksums.
+pub const RESTART_REPLAY: u32 = 2;
+/// The source has positions, and can go to one in a later process.
+pub const RESTART_SEEK: u32 = 3;
+
+/// A part begins; `text` is its name. Headers and line numbers are per part, and parts do not
+/// nest. A module that announces none yields one part, named after the module.
+pub const BLOCK_PART_BEGINS: u32 = 1;
+/// `data` holds the part's next bytes, cut anywhere.
+pub const BLOCK_BYTES: u32 = 2;
+/// The block holds the part's next rows. A source yields bytes or rows, never both.
+pub const BLOCK_ROWS: u32 = 3;
+/// The part is complete; `text` is its fingerprint for `settle`, or null.
+pub const BLOCK_PART_ENDS: u32 = 4;
+/// Nothing came before the deadline.
+pub const BLOCK_IDLE: u32 = 5;
+/// The source is complete, and so is any part still open.
+pub const BLOCK_END: u32 = 6;
+
+/// The field is SQL's NULL, and has no bytes.
+pub const FIELD_NULL: u8 = 0;
+/// The field is UTF-8 that spells its value exactly. No NUL follows it.
+pub const FIELD_TEXT: u8 = 1;
+/// The field is binary.
+pub const FIELD_BYTES: u8 = 2;
+
+/// The part has the content that the fingerprint describes, and `read` will leave it out.
+pub const SETTLED_SAME: u32 = 1;
+/// The part has other content.
+pub const SETTLED_DIFFERENT: u32 = 2;
+/// The source has no part of that name.
+pub const SETTLED_ABSENT: u32 = 3;
+
+/// Takes the host's [`ABI_VERSION`] and returns a table that stays valid and unchanged for the life
+/// of the process. A module that cannot serve that version returns null or a table of the version
+/// that it does serve. May be called any number of times, on any thread.
+pub type Entry = unsafe extern "C" fn(host_abi_version: u32) -> *const Table;
+
+/// Room for the reason that a call failed. The host owns the struct and the buffer.
+#[repr(C)]
+#[derive(Debug)]
+pub struct Failure {
+    pub size: usize,
+    /// The module writes what failed and where, cut to fit and free of passwords.
+    pub message: *mut c_char,
+    /// The bytes that `message` has room for, the NUL included.
+    pub capacity: usize,
+}
+
+/// What a module says of itself. The host owns the struct. The module owns the text, and keeps it
+/// valid until the same thread next calls `describe`.
+#[repr(C)]
+#[derive(Debug, Default)]
+pub struct Description {
+    pub size: usize,
+    /// The `NAME` in the names of the library and its entry function.
+    pub name: *const c_char,
+    pub version: *const c_char,
+    /// One line, for `longshore modules`.
+    pub summary: *const c_char,
+    /// A `RESTART_` constant: the best that any of the module's sources can do.
+    pub restart: u32,
+}
+
+/// What a source is opened with. The host owns all of it.
+#[repr(C)]
+#[derive(Debug)]
+pub struct Request {
+    pub size: usize,
+    /// A JSON object: the job's `[source]` table without `module`. An unknown key is an error.
+    pub options: *const c_char,
+    /// The directory that relative paths start at, in the file system's bytes: not always UTF-8.
+    pub base: *const c_char,
+}
+
+/// One answer to `read`. The host owns the struct, the module whatever it points to.
+#[repr(C)]
+#[derive(Debug, Default)]
+pub struct Block {
+    pub size: usize,
+    /// A `BLOCK_` constant, which says which of the fields after `total` count.
+    pub kind: u32,
+    /// How much of the source has been read, in a unit that the module chooses.
+    pub done: u64,
+    /// What `done` will be at the end, or 0 if that is unknown.
+    pub total: u64,
+    /// A part's name or fingerprint.
+    pub text: *const c_char,
+    /// The bytes; for rows, the bytes of every field with nothing between them, row after row.
+    pub data: *const u8,
+    pub data_len: usize,
+    /// The names of the `column_count` columns, which stay the same throughout a part.
+    pub columns: *const *const c_char,
+    pub column_count: usize,
+    pub row_count: usize,
+    /// A `FIELD_` constant for each of the `row_count * column_count` fields.
+    pub field_kinds: *const u8,
+    /// The offset in `data` at which each field ends. The first field starts at 0, and every
+    /// other where the one before it ends.
+    pub field_ends: *const usize,
+}
+
+/// A module's calls. `describe`, `open`, `read` and `close` are required. The others may be null,
+/// or lie past `size`.
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Table {
+    pub size: usize,
+    /// The [`ABI_VERSION`] that the module was built for.
+    pub abi_version: u32,
+
+    /// Fills `description`. Needs no source, and may be called at any time on any thread.
+    pub describe: Option<
+        unsafe extern "C" fn(description: *mut Description, failure: *mut Failure) -> Status,
+    >,
+
+    /// Checks the options and stores a handle in `source`. The module owns the handle, which may
+    /// be any value, null too. After a failure there is nothing to close.
+    pub open: Option<
+        unsafe extern "C" fn(
+            request: *const Request,
+            source: *mut *mut c_void,
+            failure: *mut Failure,
+        ) -> Status,
+    >,
+
+    /// Fills `block` with what comes next. The deadline is `timeout_ms` from now: a source that is
+    /// still waiting for data by then answers [`BLOCK_IDLE`].
+    pub read: Option<
+        unsafe extern "C" fn(
+            source: *mut c_void,
+            timeout_ms: u32,
+            block: *mut Block,
+            failure: *mut Failure,
+        ) -> Status,
+    >,
+
+    /// Frees the source. It is the last call, and does not mean that the load succeeded.
+    pub close: Option<unsafe extern "C" fn(source: *mut c_void)>,
+
+    /// Points `position` and `len` at opaque bytes for the point after the last block read. The
+    /// host asks after every block and stores the answer, so it should be cheap and small, hold no
+    /// password, and still make sense to a later version of the module. The empty position means
+    /// the start of the source and nothing else. Required with [`RESTART_SEEK`], and otherwise
+    /// never called.
+    pub position: Option<
+        unsafe extern "C" fn(
+            source: *mut c_void,
+            position: *mut *const u8,
+            len: *mut usize,
+            failure: *mut Failure,
+        ) -> Status,
+    >,
+
+    /// Makes `read` go on from a position, which is never the empty one. If it lies inside a part,
+    /// the rest of that part comes first, with no [`BLOCK_PART_BEGINS`]. Blocks need not be cut as
+    /// they were before. Fails with [`STATUS_SOURCE_CHANGED`] if the data before the position is no
+    /// longer the same. Required with [`RESTART_SEEK`], and otherwise never called.
+    pub seek: Option<
+        unsafe extern "C" fn(
+            source: *mut c_void,
+            position: *const u8,
+            len: usize,
+            failure: *mut Failure,
+        ) -> Status,
+    >,
+
+    /// Says that a position is checkpointed. If `applied` is not 0, the records before it are in
+    /// the targets as well, and the source may let go of them; until then a run may start over and
+    /// need them again. The position may be well behind `read`, come from an earlier process, or
+    /// be repeated. It is the empty one for a source that cannot seek.
+    pub commit: Option<
+        unsafe extern "C" fn(
+            source: *mut c_void,
+            position: *const u8,
+            len: usize,
+            applied: u8,
+            failure: *mut Failure,
+        ) -> Status,
+    >,
+
+    /// If the part `name` still has the content that `fingerprint` describes, leaves it out of what
+    /// `read` yields. Stores a `SETTLED_` constant in `settled`. A part that one call left out
+    /// stays out, whatever a later call finds.
+    ///
+    /// The host settles the parts that earlier runs loaded and those that this run has finished,
+    /// so a module that gives every part a fingerprint needs only the current part in its
+    /// positions. Called only with [`RESTART_SEEK`], since a replay must yield everything again.
+    pub settle: Option<
+        unsafe extern "C" fn(
+            source: *mut c_void,
+            name: *const c_char,
+            fingerprint: *const c_char,
+            settled: *mut u32,
+            failure: *mut Failure,
+        ) -> Status,
+    >,
+
+    /// Stores this source's `RESTART_` constant in `restart`, for a module whose options decide it.
+    /// Without this call, the one in the [`Description`] holds for every source.
+    pub restart: Option<
+        unsafe extern "C" fn(
+            source: *mut c_void,
+            restart: *mut u32,
+            failure: *mut Failure,
+        ) -> Status,
+    >,
+}

@@ -1,0 +1,264 @@
+//! Puts a [`Source`] behind the C ABI.
+//!
+//! Each `extern "C"` function here is sound when it is called as [`abi::Table`] specifies.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, OsStr, c_char, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use crate::abi::{self, Description, Failure, Request, Status, Table};
+use crate::{Block, Error, Progress, Result, Source};
+
+/// Defines a module's entry function, which must be called `longshore_module_NAME`, for a type that
+/// implements [`Source`].
+#[macro_export]
+macro_rules! export_module {
+    ($entry:ident, $source:ty) => {
+        /// The access module's entry function.
+        #[unsafe(no_mangle)]
+        pub extern "C" fn $entry(_host_abi_version: u32) -> *const $crate::abi::Table {
+            static TABLE: $crate::abi::Table = $crate::abi::Table::of::<$source>();
+            &TABLE
+        }
+    };
+}
+
+impl Table {
+    /// The calls that drive an `S`.
+    pub const fn of<S: Source>() -> Self {
+        Self {
+            size: size_of::<Self>(),
+            abi_version: abi::ABI_VERSION,
+            describe: Some(describe::<S>),
+            open: Some(open::<S>),
+            read: Some(read::<S>),
+            close: Some(close::<S>),
+            position: Some(position::<S>),
+            seek: Some(seek::<S>),
+            commit: Some(commit::<S>),
+            settle: Some(settle::<S>),
+            restart: Some(restart::<S>),
+        }
+    }
+}
+
+/// A source, and the memory that the host borrows from one call until the next.
+struct Handle<S> {
+    source: S,
+    progress: Progress,
+    text: CString,
+    columns: Vec<*const c_char>,
+    position: Vec<u8>,
+}
+
+unsafe extern "C" fn describe<S: Source>(out: *mut Description, failure: *mut Failure) -> Status {
+    thread_local!(static TEXTS: RefCell<[CString; 3]> = RefCell::default());
+    // SAFETY: the host lends both structs for the call.
+    let (out, failure) = unsafe { (&mut *out, &*failure) };
+    guard::<S>(failure, || {
+        TEXTS.set([c_text(S::NAME)?, c_text(S::VERSION)?, c_text(S::SUMMARY)?]);
+        [out.name, out.version, out.summary] =
+            TEXTS.with_borrow(|texts| texts.each_ref().map(|text| text.as_ptr()));
+        out.restart = S::RESTART.code();
+        Ok(())
+    })
+}
+
+unsafe extern "C" fn open<S: Source>(
+    request: *const Request,
+    out: *mut *mut c_void,
+    failure: *mut Failure,
+) -> Status {
+    // SAFETY: the host lends all three for the call.
+    let (request, out, failure) = unsafe { (&*request, &mut *out, &*failure) };
+    // SAFETY: both strings of a request end with a NUL.
+    let (json, base) = unsafe { (CStr::from_ptr(request.options), CStr::from_ptr(request.base)) };
+    guard::<S>(failure, || {
+        // By way of a value, so that an error cites no line and column of JSON the user never saw.
+        let options = serde_json::from_slice(json.to_bytes())
+            .and_then(serde_json::from_value)
+            .map_err(|error| Error::invalid_options(error.to_string()))?;
+        let handle = Handle {
+            source: S::open(options, Path::new(OsStr::from_bytes(base.to_bytes())))?,
+            progress: Progress::default(),
+            text: CString::default(),
+            columns: Vec::new(),
+            position: Vec::new(),
+        };
+        *out = Box::into_raw(Box::new(handle)).cast();
+        Ok(())
+    })
+}
+
+unsafe extern "C" fn read<S: Source>(
+    source: *mut c_void,
+    timeout_ms: u32,
+    out: *mut abi::Block,
+    failure: *mut Failure,
+) -> Status {
+    // SAFETY: `source` came from `open::<S>`, and the host lends the rest for the call.
+    let (handle, out, failure) =
+        unsafe { (&mut *source.cast::<Handle<S>>(), &mut *out, &*failure) };
+    guard::<S>(failure, || {
+        let deadline = Instant::now() + Duration::from_millis(timeout_ms.into());
+        out.kind = match handle.source.read(deadline, &mut handle.progress)? {
+            Block::PartBegins(name) => {
+                handle.text = c_text(name)?;
+                out.text = handle.text.as_ptr();
+                abi::BLOCK_PART_BEGINS
+            }
+            Block::Bytes(bytes) => {
+                (out.data, out.data_len) = (bytes.as_ptr(), bytes.len());
+                abi::BLOCK_BYTES
+            }
+            Block::Rows(rows) => {
+                if rows.len() * rows.columns.len() != rows.kinds.len() {
+                    return Err(Error::fatal("a block of rows ends inside a row"));
+                }
+                handle.columns.clear();
+                handle.columns.extend(rows.columns.iter().map(|name| name.as_ptr()));
+                (out.columns, out.column_count) = (handle.columns.as_ptr(), handle.columns.len());
+                (out.data, out.data_len) = (rows.data.as_ptr(), rows.data.len());
+                (out.field_kinds, out.field_ends) = (rows.kinds.as_ptr(), rows.ends.as_ptr());
+                out.row_count = rows.len();
+                abi::BLOCK_ROWS
+            }
+            Block::PartEnds { fingerprint } => {
+                if let Some(fingerprint) = fingerprint {
+                    handle.text = c_text(&fingerprint)?;
+                    out.text = handle.text.as_ptr();
+                }
+                abi::BLOCK_PART_ENDS
+            }
+            Block::Idle => abi::BLOCK_IDLE,
+            Block::End => abi::BLOCK_END,
+        };
+        (out.done, out.total) = (handle.progress.done, handle.progress.total);
+        Ok(())
+    })
+}
+
+unsafe extern "C" fn close<S: Source>(source: *mut c_void) {
+    // SAFETY: `source` came from `open::<S>`, and the host makes no call on it after this one.
+    let handle = unsafe { Box::from_raw(source.cast::<Handle<S>>()) };
+    // `close` has no way to fail, and the panic hook has already printed the message.
+    let _ = contain::<S>(|| {
+        drop(handle);
+        Ok(())
+    });
+}
+
+unsafe extern "C" fn position<S: Source>(
+    source: *mut c_void,
+    out: *mut *const u8,
+    len: *mut usize,
+    failure: *mut Failure,
+) -> Status {
+    // SAFETY: `source` came from `open::<S>`, and the host lends the rest for the call.
+    let (handle, out, len, failure) =
+        unsafe { (&mut *source.cast::<Handle<S>>(), &mut *out, &mut *len, &*failure) };
+    guard::<S>(failure, || {
+        handle.position = handle.source.position()?;
+        (*out, *len) = (handle.position.as_ptr(), handle.position.len());
+        Ok(())
+    })
+}
+
+unsafe extern "C" fn seek<S: Source>(
+    source: *mut c_void,
+    position: *const u8,
+    len: usize,
+    failure: *mut Failure,
+) -> Status {
+    // SAFETY: `source` came from `open::<S>`, and the host lends the rest for the call.
+    let (handle, position, failure) =
+        unsafe { (&mut *source.cast::<Handle<S>>(), bytes(position, len), &*failure) };
+    guard::<S>(failure, || handle.source.seek(position))
+}
+
+unsafe extern "C" fn commit<S: Source>(
+    source: *mut c_void,
+    position: *const u8,
+    len: usize,
+    applied: u8,
+    failure: *mut Failure,
+) -> Status {
+    // SAFETY: `source` came from `open::<S>`, and the host lends the rest for the call.
+    let (handle, position, failure) =
+        unsafe { (&mut *source.cast::<Handle<S>>(), bytes(position, len), &*failure) };
+    guard::<S>(failure, || handle.source.commit(position, applied != 0))
+}
+
+unsafe extern "C" fn settle<S: Source>(
+    source: *mut c_void,
+    name: *const c_char,
+    fingerprint: *const c_char,
+    out: *mut u32,
+    failure: *mut Failure,
+) -> Status {
+    // SAFETY: `source` came from `open::<S>`, and the host lends the rest for the call.
+    let (handle, out, failure) =
+        unsafe { (&mut *source.cast::<Handle<S>>(), &mut *out, &*failure) };
+    // SAFETY: text from the host ends with a NUL.
+    let (name, fingerprint) = unsafe { (CStr::from_ptr(name), CStr::from_ptr(fingerprint)) };
+    guard::<S>(failure, || {
+        *out =
+            handle.source.settle(&name.to_string_lossy(), &fingerprint.to_string_lossy())?.code();
+        Ok(())
+    })
+}
+
+unsafe extern "C" fn restart<S: Source>(
+    source: *mut c_void,
+    out: *mut u32,
+    failure: *mut Failure,
+) -> Status {
+    // SAFETY: `source` came from `open::<S>`, and the host lends the rest for the call.
+    let (handle, out, failure) = unsafe { (&*source.cast::<Handle<S>>(), &mut *out, &*failure) };
+    guard::<S>(failure, || {
+        *out = handle.source.restart().code();
+        Ok(())
+    })
+}
+
+/// Runs a call's body, and reports its error or panic in a `failure` that came from the host.
+fn guard<S: Source>(failure: &Failure, body: impl FnOnce() -> Result<()>) -> Status {
+    let Err(error) = contain::<S>(body) else { return abi::STATUS_OK };
+    if let Some(room) = failure.capacity.checked_sub(1) {
+        let message = error.message.replace('\0', "\\0");
+        let len = message.floor_char_boundary(room);
+        // SAFETY: the host's buffer holds `capacity` bytes, and `len` is less than that.
+        unsafe {
+            failure.message.cast::<u8>().copy_from_nonoverlapping(message.as_ptr(), len);
+            failure.message.add(len).write(0);
+        }
+    }
+    error.status()
+}
+
+fn contain<S: Source>(body: impl FnOnce() -> Result<()>) -> Result<()> {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
+        let reason = (panic.downcast_ref::<&str>().copied())
+            .or_else(|| panic.downcast_ref::<String>().map(String::as_str))
+            .unwrap_or("no reason given");
+        let error = Error::fatal(format!("module `{}` panicked: {reason}", S::NAME));
+        // Dropping the payload could panic again, with nothing left to catch it.
+        std::mem::forget(panic);
+        Err(error)
+    })
+}
+
+/// # Safety
+///
+/// Unless `len` is 0, `data` points to that many bytes, which stay unchanged for `'a`.
+unsafe fn bytes<'a>(data: *const u8, len: usize) -> &'a [u8] {
+    // SAFETY: the caller's promise.
+    if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data, len) } }
+}
+
+pub(crate) fn c_text(text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| Error::fatal(format!("{text:?} holds a NUL character")))
+}

@@ -1,0 +1,136 @@
+//! An access module in safe Rust.
+
+use std::fmt;
+use std::path::Path;
+use std::time::Instant;
+
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result, Rows, abi};
+
+/// An open source. Each method is the call of the same name in [`abi::Table`], which has the full
+/// rules, and dropping the value is `close`. A panic reaches the host as a fatal error.
+pub trait Source: Sized + 'static {
+    /// The `NAME` in `liblongshore_NAME.so`.
+    const NAME: &str;
+    const VERSION: &str;
+    /// One line, for `longshore modules`.
+    const SUMMARY: &str;
+    /// [`Restart::Seek`] needs [`position`](Self::position) and [`seek`](Self::seek).
+    const RESTART: Restart;
+
+    /// The job's `[source]` table without `module`. Give it `#[serde(deny_unknown_fields)]`.
+    type Options: DeserializeOwned;
+
+    /// Relative paths in the options start at `base`.
+    fn open(options: Self::Options, base: &Path) -> Result<Self>;
+
+    /// Yields what comes next, or [`Block::Idle`] if nothing has by `deadline`. `progress` keeps
+    /// its value from one call to the next.
+    fn read(&mut self, deadline: Instant, progress: &mut Progress) -> Result<Block<'_>>;
+
+    /// How this source restarts, where the options decide it.
+    fn restart(&self) -> Restart {
+        Self::RESTART
+    }
+
+    /// The point after the last block read. Only the start of the source may be empty.
+    fn position(&self) -> Result<Vec<u8>> {
+        Err(Error::fatal(format!("module `{}` has no positions", Self::NAME)))
+    }
+
+    /// Goes to a position from an earlier attempt, if what lies before it has not changed.
+    fn seek(&mut self, _position: &[u8]) -> Result<()> {
+        Err(Error::fatal(format!("module `{}` cannot seek", Self::NAME)))
+    }
+
+    /// Hears that a position is checkpointed, and whether the records before it are in the targets.
+    fn commit(&mut self, _position: &[u8], _applied: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Leaves out the part `name` if it still has the content that `fingerprint` describes.
+    fn settle(&mut self, _name: &str, _fingerprint: &str) -> Result<Settled> {
+        Ok(Settled::Absent)
+    }
+}
+
+/// One answer to [`Source::read`].
+#[derive(Debug, Clone)]
+pub enum Block<'a> {
+    /// A module that announces no parts yields one, named after the module.
+    PartBegins(&'a str),
+    Bytes(&'a [u8]),
+    Rows(&'a Rows),
+    PartEnds {
+        fingerprint: Option<String>,
+    },
+    Idle,
+    End,
+}
+
+/// How much of a source has been read, in a unit that the module chooses.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Progress {
+    pub done: u64,
+    /// 0 if unknown.
+    pub total: u64,
+}
+
+/// How a source gets back to a checkpoint.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Restart {
+    /// It goes to a position.
+    Seek,
+    /// It yields the same data again from its start, and the host skips forward.
+    Replay,
+    Never,
+}
+
+impl Restart {
+    pub fn from_code(code: u32) -> Option<Self> {
+        [Self::Seek, Self::Replay, Self::Never].into_iter().find(|known| known.code() == code)
+    }
+
+    pub(crate) fn code(self) -> u32 {
+        match self {
+            Self::Seek => abi::RESTART_SEEK,
+            Self::Replay => abi::RESTART_REPLAY,
+            Self::Never => abi::RESTART_NEVER,
+        }
+    }
+}
+
+impl fmt::Display for Restart {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Seek => "seek",
+            Self::Replay => "replay",
+            Self::Never => "never",
+        })
+    }
+}
+
+/// How a part compares with a fingerprint.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Settled {
+    /// It has that content, and will be left out.
+    Same,
+    Different,
+    /// The source has no part of that name.
+    Absent,
+}
+
+impl Settled {
+    pub fn from_code(code: u32) -> Option<Self> {
+        [Self::Same, Self::Different, Self::Absent].into_iter().find(|known| known.code() == code)
+    }
+
+    pub(crate) fn code(self) -> u32 {
+        match self {
+            Self::Same => abi::SETTLED_SAME,
+            Self::Different => abi::SETTLED_DIFFERENT,
+            Self::Absent => abi::SETTLED_ABSENT,
+        }
+    }
+}
