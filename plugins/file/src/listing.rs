@@ -1,0 +1,166 @@
+//! Which files a path or a glob stands for.
+//!
+//! The `glob` crate only matches names here. Its own walk needs the base directory to be UTF-8, and
+//! passes over files whose names are not, which would lose their records without a word.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs::{self, DirEntry, Metadata};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+use glob::{MatchOptions, Pattern};
+use longshore_plugin_api::{Error, Result};
+
+use crate::unreadable;
+
+const AS_A_SHELL: MatchOptions = MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: true,
+    require_literal_leading_dot: true,
+};
+
+pub struct Listing {
+    /// The glob's fixed leading directory, absolute.
+    pub root: PathBuf,
+    /// Each file's size, by its path from `root`. Never empty.
+    pub sizes: BTreeMap<String, u64>,
+}
+
+/// One component of a glob.
+enum Step<'a> {
+    Name(&'a OsStr),
+    Pattern(Pattern),
+    /// `**`: any number of directories.
+    Descend,
+}
+
+impl Listing {
+    pub fn of(path: &Path, base: &Path) -> Result<Self> {
+        if path.as_os_str().is_empty() {
+            return Err(Error::invalid_options("`path` is empty"));
+        }
+        let whole = base.join(path);
+        let whole = std::path::absolute(&whole).map_err(|error| unreadable(&whole, &error))?;
+
+        // Components are fixed while they hold no glob character, or name something as they stand.
+        let mut root = base.to_owned();
+        let mut rest = path.iter().peekable();
+        while let Some(name) = rest.next_if(|name| !is_glob(name) || root.join(name).exists()) {
+            root.push(name);
+        }
+        if rest.peek().is_none() {
+            return Self::one(&whole);
+        }
+
+        let mut steps = rest.map(|name| Step::parse(name, &whole)).collect::<Result<Vec<_>>>()?;
+        if matches!(steps.last(), Some(Step::Descend)) {
+            steps.push(Step::parse(OsStr::new("*"), &whole)?);
+        }
+        let root =
+            std::path::absolute(root.join(".")).map_err(|error| unreadable(&root, &error))?;
+        let mut listing = Self { root: root.clone(), sizes: BTreeMap::new() };
+        listing.walk(&root, &steps)?;
+        if listing.sizes.is_empty() {
+            return Err(Error::invalid_options(format!("no file matches {}", whole.display())));
+        }
+        Ok(listing)
+    }
+
+    fn one(path: &Path) -> Result<Self> {
+        let shown = path.display();
+        match fs::metadata(path) {
+            Ok(metadata) if metadata.is_dir() => Err(Error::invalid_options(format!(
+                "{shown} is a directory; to load its files, give a glob such as {}",
+                path.join("*.csv").display()
+            ))),
+            Ok(metadata) => {
+                let root = path.parent().unwrap_or(path).to_owned();
+                let mut listing = Self { root, sizes: BTreeMap::new() };
+                listing.add(path, &metadata)?;
+                Ok(listing)
+            }
+            Err(error) if is_absent(&error) => {
+                Err(Error::invalid_options(format!("there is no file {shown}")))
+            }
+            Err(error) => Err(unreadable(path, &error)),
+        }
+    }
+
+    fn walk(&mut self, path: &Path, steps: &[Step<'_>]) -> Result<()> {
+        match steps {
+            [] => match fs::metadata(path) {
+                Ok(metadata) if metadata.is_dir() => {}
+                Ok(metadata) => self.add(path, &metadata)?,
+                // A link that leads nowhere stands for data that was meant to be loaded.
+                Err(error) if is_absent(&error) && !path.is_symlink() => {}
+                Err(error) => return Err(unreadable(path, &error)),
+            },
+            [Step::Name(name), rest @ ..] => self.walk(&path.join(name), rest)?,
+            [Step::Pattern(pattern), rest @ ..] => {
+                for entry in entries(path)? {
+                    if pattern.matches_with(&entry.file_name().to_string_lossy(), AS_A_SHELL) {
+                        self.walk(&entry.path(), rest)?;
+                    }
+                }
+            }
+            [Step::Descend, rest @ ..] => {
+                self.walk(path, rest)?;
+                for entry in entries(path)? {
+                    // Links are not followed: a cycle of them would yield the same files many times.
+                    let kind = entry.file_type().map_err(|error| unreadable(path, &error))?;
+                    if kind.is_dir() && !entry.file_name().as_encoded_bytes().starts_with(b".") {
+                        self.walk(&entry.path(), steps)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, path: &Path, metadata: &Metadata) -> Result<()> {
+        let refuse = |why| Err(Error::invalid_options(format!("{} {why}", path.display())));
+        if metadata.file_type().is_fifo() {
+            return refuse("is a pipe, and the file module reads only regular files");
+        }
+        if !metadata.is_file() {
+            return refuse("is not a regular file");
+        }
+        let Some(name) = path.strip_prefix(&self.root).unwrap_or(path).to_str() else {
+            return refuse("has a name that is not UTF-8; rename it");
+        };
+        self.sizes.insert(name.to_owned(), metadata.len());
+        Ok(())
+    }
+}
+
+impl<'a> Step<'a> {
+    fn parse(name: &'a OsStr, whole: &Path) -> Result<Self> {
+        if name == "**" {
+            return Ok(Self::Descend);
+        }
+        if !is_glob(name) {
+            return Ok(Self::Name(name));
+        }
+        Pattern::new(&name.to_string_lossy()).map(Self::Pattern).map_err(|error| {
+            let (whole, why) = (whole.display(), error.msg);
+            Error::invalid_options(format!("{whole} is neither a file nor a valid glob: {why}"))
+        })
+    }
+}
+
+fn entries(dir: &Path) -> Result<Vec<DirEntry>> {
+    match fs::read_dir(dir).and_then(Iterator::collect) {
+        Err(error) if is_absent(&error) => Ok(Vec::new()),
+        entries => entries.map_err(|error| unreadable(dir, &error)),
+    }
+}
+
+fn is_glob(name: &OsStr) -> bool {
+    name.as_encoded_bytes().iter().any(|byte| b"*?[".contains(byte))
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
