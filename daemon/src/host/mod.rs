@@ -1,1 +1,17 @@
+//! Finds, loads and drives access modules.
+//!
+//! [`Modules`] turns a name into a [`Module`], and a [`Feed`] is one of that module's sources seen
+//! as a stream of bytes, in which a [`Mark`] can fall anywhere. Only `library` and `handle` touch
+//! the C ABI, and they check whatever a module hands over before the rest sees it.
 
+mod feed;
+mod handle;
+mod library;
+mod modules;
+mod window;
+
+pub use feed::{Feed, Fill};
+pub use library::{Module, Origin};
+pub use longshore_plugin_api::{Restart, Settled};
+pub use modules::Modules;
+pub use window::Mark;

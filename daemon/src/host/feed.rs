@@ -1,0 +1,249 @@
+//! A source as a stream of bytes that can be marked, and resumed, at any byte.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use longshore_plugin_api::{Restart, Settled};
+
+use super::handle::{Block, Handle};
+use super::library::Module;
+use super::window::{Mark, Window};
+use crate::fault::{Cause, Fault, Result};
+
+/// How long a source may yield nothing on the way back to a mark before it counts as away.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// What [`Feed::fill`] found.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Fill {
+    PartBegins(String),
+    /// More bytes are pending.
+    Data,
+    /// What is still pending is the last of the part, and must be consumed before the next `fill`.
+    PartEnds {
+        fingerprint: Option<String>,
+    },
+    Idle,
+    End,
+}
+
+/// An open source. Its calls come in this order: `settle` for each part that is already loaded,
+/// `resume` if there is a mark, then `fill` and `consume` until the end.
+///
+/// Every part comes between `PartBegins` and `PartEnds`, even from a module that announces none,
+/// except that a part resumed in its middle does not begin again.
+#[derive(Debug)]
+pub struct Feed {
+    handle: Handle,
+    window: Window,
+    /// The part that the last block belongs to, until it ends.
+    part: Option<String>,
+    stage: Stage,
+}
+
+#[derive(Debug)]
+enum Stage {
+    Opened,
+    Reading,
+    Ended,
+    /// A module is not read again after it has failed.
+    Failed(Fault),
+}
+
+impl Feed {
+    /// Relative paths in `options` start at `base`.
+    pub fn open(module: &Module, options: &serde_json::Value, base: &Path) -> Result<Self> {
+        let handle = Handle::open(module, options, base)?;
+        Ok(Self { handle, window: Window::default(), part: None, stage: Stage::Opened })
+    }
+
+    /// How this source restarts. Its options may make that less than its module declares.
+    pub fn restart(&self) -> Restart {
+        self.handle.restart
+    }
+
+    /// Leaves out the part `name` if it still has the content that `fingerprint` describes. A
+    /// source that cannot do so gives no fingerprints, and answers `Absent`.
+    pub fn settle(&mut self, name: &str, fingerprint: &str) -> Result<Settled> {
+        self.unless_failed(|feed| {
+            assert!(matches!(feed.stage, Stage::Opened), "settle comes before resume and fill");
+            feed.handle.settle(name, fingerprint)
+        })
+    }
+
+    /// Goes to a mark from an earlier attempt, and checks that what lies before it is unchanged.
+    /// The parts that had ended by then must have been settled. Nothing is pending afterwards.
+    pub fn resume(&mut self, mark: &Mark) -> Result<()> {
+        self.unless_failed(|feed| {
+            assert!(matches!(feed.stage, Stage::Opened), "resume comes once, before fill");
+            if *mark == Mark::default() {
+                return Ok(());
+            }
+            feed.stage = Stage::Reading;
+            feed.go_to_position(mark)?;
+            if mark.offset > 0 || mark.edges > 0 {
+                feed.skip_to(mark)?;
+                let position = feed.handle.position()?;
+                feed.note(position);
+            }
+            Ok(())
+        })
+    }
+
+    /// Reads on, waiting at most `wait` for the source.
+    pub fn fill(&mut self, wait: Duration) -> Result<Fill> {
+        self.unless_failed(|feed| feed.advance(wait, Handle::position))
+    }
+
+    /// The bytes that have been read and not consumed. They all belong to one part.
+    #[inline]
+    pub fn pending(&self) -> &[u8] {
+        self.window.pending()
+    }
+
+    #[inline]
+    pub fn consume(&mut self, n: usize) {
+        self.window.consume(n);
+    }
+
+    /// The point just after the consumed bytes, which is between parts once `PartEnds` has come and
+    /// nothing is pending. It vouches for no byte past itself, so those may still be corrected.
+    pub fn mark(&mut self) -> Mark {
+        self.window.mark().clone()
+    }
+
+    /// Tells the module that `mark` is checkpointed, and whether the records before it are applied.
+    pub fn commit(&mut self, mark: &Mark, applied: bool) -> Result<()> {
+        self.handle.commit(&mark.position, applied)
+    }
+
+    /// How much is read, and of how much, in the module's unit. A total of 0 is unknown.
+    pub fn progress(&self) -> (u64, u64) {
+        self.handle.progress
+    }
+
+    fn unless_failed<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if let Stage::Failed(fault) = &self.stage {
+            return Err(fault.clone());
+        }
+        body(self).inspect_err(|fault| self.stage = Stage::Failed(fault.clone()))
+    }
+
+    /// Takes one block, and the position that `locate` gives for the point after it. Whatever can
+    /// fail comes before the mark can move, so that the mark never passes an edge the caller missed.
+    fn advance(
+        &mut self,
+        wait: Duration,
+        locate: fn(&mut Handle) -> Result<Option<Vec<u8>>>,
+    ) -> Result<Fill> {
+        assert!(self.part.is_some() || self.pending().is_empty(), "a part was left unconsumed");
+        if self.window.show() {
+            return Ok(Fill::Data);
+        }
+        if matches!(self.stage, Stage::Ended) {
+            return Ok(Fill::End);
+        }
+        self.stage = Stage::Reading;
+        let fill = match (self.handle.read(wait)?, &self.part) {
+            (Block::Idle, _) => return Ok(Fill::Idle),
+            (Block::Bytes(bytes), part) => {
+                self.window.append(bytes);
+                match part {
+                    Some(_) => Fill::Data,
+                    None => Fill::PartBegins(self.handle.name.clone()),
+                }
+            }
+            (Block::PartBegins(name), None) => Fill::PartBegins(name),
+            (Block::PartBegins(name), Some(part)) => {
+                return Err(self.handle.breach(format!("part {name} begins inside part {part}")));
+            }
+            (Block::PartEnds(fingerprint), Some(_)) => Fill::PartEnds { fingerprint },
+            (Block::PartEnds(_), None) => {
+                return Err(self.handle.breach("a part ends that never began"));
+            }
+            (Block::End, part) => {
+                self.stage = Stage::Ended;
+                match part {
+                    Some(_) => Fill::PartEnds { fingerprint: None },
+                    None => return Ok(Fill::End),
+                }
+            }
+        };
+        let position = locate(&mut self.handle)?;
+        match &fill {
+            Fill::PartBegins(name) => self.cross_edge(Some(name.clone())),
+            Fill::PartEnds { .. } => self.cross_edge(None),
+            _ => _ = self.window.show(),
+        }
+        self.note(position);
+        Ok(fill)
+    }
+
+    fn cross_edge(&mut self, into: Option<String>) {
+        self.window.add_edge(into.clone());
+        self.part = into;
+    }
+
+    fn note(&mut self, position: Option<Vec<u8>>) {
+        if let Some(position) = position {
+            self.window.add_position(position, self.part.clone());
+        }
+    }
+
+    fn go_to_position(&mut self, mark: &Mark) -> Result<()> {
+        if self.restart() == Restart::Never && mark.offset > 0 {
+            let message = format!(
+                "module `{}` can neither seek nor replay, so it cannot go on from the checkpoint",
+                self.handle.name
+            );
+            return Err(Fault::new(Cause::Source, message).advise(
+                "Supply all of the data again and run the job with --from-start, or abandon the \
+                 run with `longshore release`.",
+            ));
+        }
+        if !mark.position.is_empty() {
+            self.handle.seek(&mark.position)?;
+        }
+        self.part = mark.part.clone();
+        let (position, part) = (mark.position.clone(), mark.part.clone());
+        self.window = Window::at(Mark { position, part, ..Mark::default() });
+        Ok(())
+    }
+
+    /// Reads from the mark's position to the mark. No positions are taken on the way, since the
+    /// blocks may be cut differently this time and the checksum has to run on across them.
+    fn skip_to(&mut self, mark: &Mark) -> Result<()> {
+        let mut heard = Instant::now();
+        loop {
+            let here = self.window.mark();
+            if here == mark {
+                self.window.hide();
+                return Ok(());
+            }
+            let left = mark.offset - here.offset;
+            let arrived = left == 0 && here.edges == mark.edges;
+            if arrived || here.edges > mark.edges || !self.pending().is_empty() {
+                return Err(self.changed(mark, "differs from what was read before the checkpoint"));
+            }
+            match self.advance(PATIENCE, |_| Ok(None))? {
+                Fill::Data => self.consume(left.min(self.pending().len() as u64) as usize),
+                Fill::PartBegins(_) | Fill::PartEnds { .. } => {}
+                Fill::End => return Err(self.changed(mark, "ends before the checkpoint")),
+                Fill::Idle if heard.elapsed() < PATIENCE => continue,
+                Fill::Idle => {
+                    let (name, seconds) = (&self.handle.name, PATIENCE.as_secs());
+                    let message = format!(
+                        "the {name} source sent nothing for {seconds} s on the way to the checkpoint"
+                    );
+                    return Err(Fault::new(Cause::SourceAway, message));
+                }
+            }
+            heard = Instant::now();
+        }
+    }
+
+    fn changed(&self, mark: &Mark, how: &str) -> Fault {
+        let what = mark.part.clone().unwrap_or_else(|| format!("the {} source", self.handle.name));
+        Fault::new(Cause::SourceChanged, format!("{what} has changed: it {how}"))
+    }
+}

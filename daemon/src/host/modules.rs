@@ -1,0 +1,80 @@
+//! Where modules are looked for.
+
+use std::collections::BTreeSet;
+use std::io::ErrorKind::{NotADirectory, NotFound};
+use std::path::PathBuf;
+use std::{env, fs};
+
+use longshore_plugin_api::abi::Entry;
+
+use super::library::{Module, Origin, file_name, module_name};
+use crate::fault::{Fault, Result};
+
+/// The last resort, for `cargo install`, which installs no libraries.
+const LINKED_IN: &[(&str, Entry)] = &[("file", longshore_file::longshore_module_file)];
+
+/// The places that modules come from, in order: the given folders, `<prefix>/lib/longshore`, the
+/// system loader's path, and the executable itself.
+#[derive(Debug, Clone)]
+pub struct Modules {
+    dirs: Vec<PathBuf>,
+}
+
+impl Modules {
+    pub fn new(mut dirs: Vec<PathBuf>) -> Self {
+        let executable = env::current_exe().ok();
+        let prefix = executable.as_deref().and_then(|path| path.parent()?.parent());
+        dirs.extend(prefix.map(|prefix| prefix.join("lib/longshore")));
+        Self { dirs }
+    }
+
+    /// The first module of that name. One that is there but unusable is an error: going on to the
+    /// next place would run code that the operator meant to replace.
+    pub fn find(&self, name: &str) -> Result<Module> {
+        if name.is_empty() || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_') {
+            return Err(Fault::job(format!(
+                "{name:?} is not a module name, which holds only letters, digits and underscores"
+            ))
+            .advise("Give the module's name, and its folder with --plugin-dir."));
+        }
+        for dir in &self.dirs {
+            let path = dir.join(file_name(name));
+            match path.symlink_metadata() {
+                Err(error) if matches!(error.kind(), NotFound | NotADirectory) => {}
+                _ => return Module::load(name, &path),
+            }
+        }
+        if let Some(module) = Module::load_from_system(name)? {
+            return Ok(module);
+        }
+        match LINKED_IN.iter().find(|(bundled, _)| *bundled == name) {
+            // SAFETY: `export_module!` made this entry function.
+            Some(&(_, entry)) => unsafe { Module::enter(name, entry, Origin::LinkedIn) },
+            None => Err(self.unknown(name)),
+        }
+    }
+
+    /// The bundled modules and those in the folders, by name. The system loader's path cannot be
+    /// listed.
+    pub fn list(&self) -> Vec<(String, Result<Module>)> {
+        self.names().into_iter().map(|name| (name.clone(), self.find(&name))).collect()
+    }
+
+    fn names(&self) -> BTreeSet<String> {
+        let files = self.dirs.iter().flat_map(fs::read_dir).flatten().flatten();
+        files
+            .filter_map(|file| module_name(file.file_name().to_str()?).map(str::to_owned))
+            .chain(LINKED_IN.iter().map(|&(name, _)| name.to_owned()))
+            .collect()
+    }
+
+    fn unknown(&self, name: &str) -> Fault {
+        let dirs: String = self.dirs.iter().map(|dir| format!("{}, ", dir.display())).collect();
+        let known = Vec::from_iter(self.names()).join(", ");
+        Fault::job(format!(
+            "there is no module `{name}`: looked for {} in {dirs}and the system loader's path",
+            file_name(name)
+        ))
+        .advise(format!("Choose one of: {known}. Or give the module's folder with --plugin-dir."))
+    }
+}
