@@ -8,6 +8,8 @@ mod feed;
 mod handle;
 mod library;
 mod modules;
+#[cfg(test)]
+mod tests;
 mod window;
 
 pub use feed::{Feed, Fill};
