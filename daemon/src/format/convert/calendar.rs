@@ -1,0 +1,209 @@
+//! Dates, times and timestamps: which spelling applies, and in which zone.
+//!
+//! The arithmetic stays in civil time, because `jiff::Timestamp` ends before 9999-12-31 does and
+//! that day is a common stand-in for "never".
+
+use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+use jiff::{SignedDuration, Timestamp};
+
+use super::moment::{self, DAY, Flaw, Moment, SECOND};
+use super::{OR_NULL, pattern};
+use crate::format::{Format, Problem};
+
+/// The zone for an IANA name or an offset. The machine's own zone is never an answer.
+pub fn find_zone(name: &str) -> Result<TimeZone, String> {
+    let zone = match moment::offset(name.as_bytes()) {
+        Some(seconds) => Offset::from_seconds(seconds).ok().map(TimeZone::fixed),
+        None if name.eq_ignore_ascii_case("localtime") => None,
+        None => TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()),
+    };
+    zone.ok_or_else(|| {
+        format!(
+            "{name:?} is not in this system's time zone database; give a name such as \
+             \"Europe/Berlin\", or an offset such as \"+05:30\""
+        )
+    })
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    Date,
+    Timestamp,
+}
+
+pub struct Calendar {
+    date_format: Option<String>,
+    timestamp_format: Option<String>,
+    /// False under a year-day-month pattern, where one column could otherwise be read both ways.
+    accepts_iso: bool,
+    zone: TimeZone,
+    zone_name: String,
+    /// Seconds east of UTC, if the zone's clocks never change.
+    fixed_offset: Option<i32>,
+}
+
+impl Calendar {
+    pub fn new(format: &Format) -> Result<Self, String> {
+        let zone = find_zone(&format.time_zone)?;
+        let mut patterns = format.date_format.iter().chain(&format.timestamp_format);
+        Ok(Self {
+            date_format: format.date_format.clone(),
+            timestamp_format: format.timestamp_format.clone(),
+            accepts_iso: !patterns.any(|pattern| pattern::contradicts_iso(pattern)),
+            fixed_offset: zone.to_fixed_offset().ok().map(Offset::seconds),
+            zone,
+            zone_name: format.time_zone.clone(),
+        })
+    }
+
+    #[inline]
+    pub fn date(&self, text: &[u8]) -> Result<Date, Problem> {
+        match moment::iso_date(text) {
+            Some(date) if self.accepts_iso => Ok(date),
+            _ => self.any_date(text),
+        }
+    }
+
+    fn any_date(&self, text: &[u8]) -> Result<Date, Problem> {
+        let Moment { date, clock } = self.moment(text, Wanted::Date)?;
+        if clock.micros != 0 {
+            let complaint = "has a time of day, which a date would lose; remove the time, or use \
+                             a timestamp column";
+            return Err(Problem::with("time_in_date", text, complaint));
+        }
+        Ok(date)
+    }
+
+    pub fn time(&self, text: &[u8]) -> Result<Time, Problem> {
+        let invalid = |complaint: &str| Problem::with("invalid_time", text, complaint);
+        let clock = moment::clock(text).map_err(|_| {
+            invalid(&format!("is not a time such as 14:30:00 or 2:30 PM; {OR_NULL}"))
+        })?;
+        if clock.micros >= DAY {
+            let complaint = "is later than 23:59:59.999999; correct it";
+            return Err(Problem::with("out_of_range", text, complaint));
+        }
+        let shift = match (clock.offset, self.fixed_offset) {
+            (None, _) => 0,
+            (Some(from), Some(to)) => i64::from(to - from) * SECOND,
+            (Some(_), None) => {
+                return Err(invalid(
+                    "has an offset but no date, so its time in format.time_zone is unknown; \
+                     remove the offset",
+                ));
+            }
+        };
+        Ok(Time::midnight().wrapping_add(SignedDuration::from_micros(clock.micros + shift)))
+    }
+
+    /// The time on the clocks of the job's zone.
+    #[inline]
+    pub fn local(&self, text: &[u8]) -> Result<DateTime, Problem> {
+        match self.timestamp(text)? {
+            (local, None) => Ok(local),
+            (written, Some(offset)) => {
+                let to = self.fixed_offset.unwrap_or_else(|| self.offset_at(written, offset));
+                add(text, written, i64::from(to - offset) * SECOND)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn utc(&self, text: &[u8]) -> Result<DateTime, Problem> {
+        let (written, offset) = self.timestamp(text)?;
+        let offset = match offset.or(self.fixed_offset) {
+            Some(offset) => offset,
+            None => self.offset_of_local(text, written)?,
+        };
+        add(text, written, -i64::from(offset) * SECOND)
+    }
+
+    #[inline]
+    fn timestamp(&self, text: &[u8]) -> Result<(DateTime, Option<i32>), Problem> {
+        match moment::iso_timestamp(text) {
+            Some(at) if self.accepts_iso => Ok((at, None)),
+            _ => self.any_timestamp(text),
+        }
+    }
+
+    fn any_timestamp(&self, text: &[u8]) -> Result<(DateTime, Option<i32>), Problem> {
+        let Moment { date, clock } = self.moment(text, Wanted::Timestamp)?;
+        Ok((add(text, date.to_datetime(Time::midnight()), clock.micros)?, clock.offset))
+    }
+
+    fn moment(&self, text: &[u8], wanted: Wanted) -> Result<Moment, Problem> {
+        let by_date = |then_clock| pattern::read(self.date_format.as_ref()?, text, then_clock);
+        let patterned = match (wanted, &self.date_format, &self.timestamp_format) {
+            (Wanted::Date, Some(_), _) | (_, _, None) => by_date(true),
+            // The two patterns may order day and month differently, so a value with a time never
+            // gets a second reading.
+            (_, _, Some(pattern)) => pattern::read(pattern, text, false).or_else(|| by_date(false)),
+        };
+        match patterned {
+            Some(moment) => Ok(moment),
+            None if self.accepts_iso => moment::moment(text),
+            None => Err(Flaw::Unreadable),
+        }
+        .map_err(|flaw| self.unreadable(text, wanted, flaw))
+    }
+
+    fn offset_at(&self, written: DateTime, offset: i32) -> i32 {
+        let instant = Offset::from_seconds(offset).and_then(|offset| offset.to_timestamp(written));
+        self.zone.to_offset(instant.unwrap_or(Timestamp::MAX)).seconds()
+    }
+
+    fn offset_of_local(&self, text: &[u8], local: DateTime) -> Result<i32, Problem> {
+        let (code, happens) = match self.zone.to_ambiguous_timestamp(local).offset() {
+            AmbiguousOffset::Unambiguous { offset } => return Ok(offset.seconds()),
+            AmbiguousOffset::Gap { .. } => ("skipped_local_time", "skips"),
+            AmbiguousOffset::Fold { .. } => ("repeated_local_time", "repeats"),
+        };
+        let zone = &self.zone_name;
+        let complaint =
+            format!("is a time that a clock change {happens} in {zone}; add its offset");
+        Err(Problem::with(code, text, complaint))
+    }
+
+    #[cold]
+    fn unreadable(&self, text: &[u8], wanted: Wanted, flaw: Flaw) -> Problem {
+        let (code, example, key) = match wanted {
+            Wanted::Date => ("invalid_date", "a date such as 2026-02-03", "date_format"),
+            Wanted::Timestamp => {
+                ("invalid_timestamp", "a timestamp such as 2026-02-03 14:30:00", "timestamp_format")
+            }
+        };
+        let pattern = match (wanted, &self.date_format, &self.timestamp_format) {
+            (Wanted::Timestamp, _, Some(pattern)) => Some(("timestamp_format", pattern)),
+            (_, pattern, _) => pattern.as_ref().map(|pattern| ("date_format", pattern)),
+        };
+        let complaint = match (flaw, pattern) {
+            (Flaw::NoSuchDay, _) => format!("is not a day of the calendar; {OR_NULL}"),
+            (_, Some((key, pattern))) => {
+                format!("is not valid under format.{key} {pattern:?}, nor {example}; {OR_NULL}")
+            }
+            (Flaw::Ambiguous, None) => {
+                let complaint = "does not say which of its numbers are the day, the month and \
+                                 the full year; set format.date_format, such as \"%d/%m/%Y\" or \
+                                 \"%m/%d/%y\"";
+                return Problem::with("ambiguous_date", text, complaint);
+            }
+            (Flaw::BadClock, None) => "has no valid time or offset after its date; correct it, or \
+                                       set format.timestamp_format"
+                .into(),
+            (Flaw::Unreadable, None) => format!("is not {example}; set format.{key}, {OR_NULL}"),
+        };
+        Problem::with(code, text, complaint)
+    }
+}
+
+#[inline]
+fn add(text: &[u8], at: DateTime, micros: i64) -> Result<DateTime, Problem> {
+    let sum =
+        if micros == 0 { Ok(at) } else { at.checked_add(SignedDuration::from_micros(micros)) };
+    sum.ok().filter(|sum| sum.year() > 0).ok_or_else(|| {
+        let complaint = "falls outside the years 0001 to 9999 once rounded and moved to its zone; \
+                         correct it";
+        Problem::with("out_of_range", text, complaint)
+    })
+}

@@ -1,0 +1,66 @@
+//! Text, and the types that are one word of it.
+
+use super::OR_NULL;
+use crate::format::Problem;
+
+#[inline]
+pub fn text(bytes: &[u8], max_chars: Option<u32>) -> Result<&str, Problem> {
+    let Ok(text) = str::from_utf8(bytes) else {
+        let complaint = "is not valid UTF-8; convert the input from its encoding to UTF-8";
+        return Err(Problem::with("invalid_utf8", bytes, complaint));
+    };
+    // Without an early exit the loop is vectorized, and beats a search call on short values.
+    if bytes.iter().fold(false, |found, &byte| found | (byte == 0)) {
+        return Err(nul_character(bytes));
+    }
+    match max_chars.map(|max| max as usize) {
+        Some(max) if bytes.len() > max && text.chars().count() > max => Err(too_long(text, max)),
+        _ => Ok(text),
+    }
+}
+
+#[cold]
+pub fn nul_character(bytes: &[u8]) -> Problem {
+    let complaint = "holds a NUL character; remove it, or load the field into a binary column";
+    Problem::with("nul_character", bytes, complaint)
+}
+
+#[cold]
+fn too_long(text: &str, max: usize) -> Problem {
+    let length = text.chars().count();
+    let complaint = format!(
+        "has {length} characters and the column takes {max}; shorten it or widen the column"
+    );
+    Problem::with("text_too_long", text.as_bytes(), complaint)
+}
+
+pub fn boolean(text: &[u8]) -> Result<bool, Problem> {
+    let among = |words: [&str; 6]| words.iter().any(|w| text.eq_ignore_ascii_case(w.as_bytes()));
+    if among(["true", "t", "yes", "y", "on", "1"]) {
+        Ok(true)
+    } else if among(["false", "f", "no", "n", "off", "0"]) {
+        Ok(false)
+    } else {
+        let complaint = format!("is not true/false, t/f, yes/no, y/n, on/off or 1/0; {OR_NULL}");
+        Err(Problem::with("invalid_boolean", text, complaint))
+    }
+}
+
+pub fn uuid(text: &[u8]) -> Result<[u8; 16], Problem> {
+    let bare = text.strip_prefix(b"{").and_then(|rest| rest.strip_suffix(b"}")).unwrap_or(text);
+    uuid::Uuid::try_parse_ascii(bare).map(uuid::Uuid::into_bytes).map_err(|_| {
+        let complaint = format!("is not a UUID, which is 32 hexadecimal digits; {OR_NULL}");
+        Problem::with("invalid_uuid", text, complaint)
+    })
+}
+
+pub fn bytes<'a>(field: &'a [u8], decoded: &'a mut Vec<u8>) -> Result<&'a [u8], Problem> {
+    let Some(digits) = field.trim_ascii().strip_prefix(b"\\x") else { return Ok(field) };
+    decoded.resize(digits.len() / 2, 0);
+    hex::decode_to_slice(digits, decoded).map_err(|_| {
+        let complaint =
+            "starts with \\x but does not go on in pairs of hexadecimal digits; correct it";
+        Problem::with("invalid_hex", field, complaint)
+    })?;
+    Ok(decoded)
+}

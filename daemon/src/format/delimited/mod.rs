@@ -1,0 +1,23 @@
+//! Delimited text: RFC 4180, and the dialects around it.
+//!
+//! Every function here that looks at input is told whether it is the `last` of its part. If it is
+//! not, and later bytes could change the answer, the function gives none. That is why the result
+//! never depends on where a block ends.
+
+mod dialect;
+mod guess;
+mod layout;
+mod opening;
+mod scanner;
+mod write;
+
+pub(super) use dialect::Dialect;
+pub(super) use layout::Layout;
+pub(super) use opening::{Advance, Opening};
+pub(super) use scanner::{Line, Scanner};
+pub use write::write_record;
+
+/// The delimiters that are recognized without being named. A tie goes to the earlier one.
+const CANDIDATES: [&str; 4] = [",", ";", "\t", "|"];
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";

@@ -1,0 +1,93 @@
+//! What reading yields, whatever the input's format.
+
+use serde::{Deserialize, Serialize};
+
+use super::Problem;
+
+/// What the job expects of a part's fields.
+#[derive(Clone, Debug, Default)]
+pub struct Names {
+    /// Every name that a header may hold.
+    pub known: Vec<String>,
+    /// The fields' names when there is neither a header nor `format.fields`.
+    pub positional: Vec<String>,
+}
+
+/// One named stretch of input, such as a file of a glob.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub name: String,
+    /// Spelled as in the header, surrounding spaces included. Unnamed columns are left out.
+    pub fields: Vec<String>,
+    pub delimiter: String,
+    /// What was inferred about the part, for the user to see.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug)]
+pub enum Step<'a> {
+    /// Comes before a part's records, and again after resuming among them.
+    Part(&'a Part),
+    Record(Record<'a>),
+    PartEnds {
+        name: String,
+        fingerprint: Option<String>,
+    },
+    /// The source has no whole record for now.
+    Idle,
+    End,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Shape {
+    /// It has exactly the part's fields.
+    Whole,
+    /// A blank line, or bare separators.
+    Empty,
+    Broken(Problem),
+}
+
+#[derive(Debug)]
+pub struct Record<'a> {
+    /// The physical line on which it starts, from 1.
+    pub line: u64,
+    /// Its exact bytes, without the terminator.
+    pub raw: &'a [u8],
+    pub shape: Shape,
+    pub(super) spans: &'a [Span],
+    pub(super) rewritten: &'a [u8],
+}
+
+/// A field's content, without its quotes and escapes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Field<'a> {
+    pub bytes: &'a [u8],
+    /// It was in quotes or held an escape, so it is not a spelling of NULL.
+    pub quoted: bool,
+}
+
+/// Where a field's content lies.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Span {
+    pub start: usize,
+    pub end: usize,
+    pub quoted: bool,
+    /// The content differs from the record's bytes, and lies in a buffer beside them.
+    pub rewritten: bool,
+}
+
+impl<'a> Record<'a> {
+    /// A field that the record lacks is empty.
+    #[inline]
+    pub fn field(&self, i: usize) -> Field<'a> {
+        self.spans.get(i).map(|span| span.field(self.raw, self.rewritten)).unwrap_or_default()
+    }
+}
+
+impl Span {
+    #[inline]
+    pub fn field<'a>(&self, raw: &'a [u8], rewritten: &'a [u8]) -> Field<'a> {
+        let home = if self.rewritten { rewritten } else { raw };
+        Field { bytes: &home[self.start..self.end], quoted: self.quoted }
+    }
+}
