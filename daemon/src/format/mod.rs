@@ -13,6 +13,8 @@ mod problem;
 mod record;
 mod records;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod value;
 
 pub use convert::Converter;
