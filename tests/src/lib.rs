@@ -1,0 +1,87 @@
+//! The harness for tests that drive the real `longshore` binary against real databases.
+//!
+//! ```ignore
+//! on_each_database!(a_record_is_loaded);
+//!
+//! fn a_record_is_loaded(site: Site) {
+//!     site.db.exec("CREATE TABLE t (id integer)");
+//!     site.write("in.csv", "id\n1\n");
+//!     site.job("checkpoint.rows = 1");
+//!
+//!     site.run().exits(0);
+//!
+//!     assert_eq!(site.db.rows("SELECT id FROM t"), ["1"]);
+//! }
+//! ```
+//!
+//! The binary is not rebuilt for these tests: run `cargo build` first, or use `tests/run`.
+//! `LONGSHORE_BIN` names another binary. Crash points exist in debug builds only.
+
+mod accounts;
+mod cluster;
+mod db;
+mod outcome;
+mod process;
+mod site;
+
+pub use accounts::Accounts;
+pub use cluster::{Cluster, postgres_program};
+pub use db::{Backend, Db, Session};
+pub use outcome::{Counts, Outcome, Report};
+pub use process::{Invocation, Process, binary};
+pub use site::Site;
+
+use std::time::{Duration, Instant};
+
+/// Long enough that only a hang reaches it, however busy the machine.
+pub const DEADLINE: Duration = Duration::from_secs(120);
+
+/// Makes the tests `NAME::sqlite` and `NAME::postgres` of each `fn NAME(site: Site)`.
+#[macro_export]
+macro_rules! on_each_database {
+    ($($(#[$attribute:meta])* $name:ident),+ $(,)?) => {$(
+        mod $name {
+            $crate::on_each_database!(@test $(#[$attribute])* $name, sqlite, Sqlite);
+            $crate::on_each_database!(@test $(#[$attribute])* $name, postgres, Postgres);
+        }
+    )+};
+    (@test $(#[$attribute:meta])* $name:ident, $test:ident, $backend:ident) => {
+        #[test]
+        $(#[$attribute])*
+        fn $test() {
+            super::$name($crate::Site::new($crate::Backend::$backend));
+        }
+    };
+}
+
+/// Polls `condition`, and fails the test if it does not come to hold within [`DEADLINE`].
+#[track_caller]
+pub fn wait_until(what: &str, condition: impl FnMut() -> bool) {
+    assert!(holds_within(DEADLINE, condition), "gave up waiting until {what}");
+}
+
+fn holds_within(limit: Duration, mut condition: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    while !condition() {
+        if start.elapsed() > limit {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    true
+}
+
+/// Compares two long lists, and shows only where they first differ.
+#[track_caller]
+pub fn assert_same_rows(found: &[String], expected: &[String], what: &str) {
+    let length = found.len().max(expected.len());
+    if let Some(i) = (0..length).find(|&i| found.get(i) != expected.get(i)) {
+        panic!(
+            "{what}: row {i} of {} is {:?}; expected {:?}, of {}",
+            found.len(),
+            found.get(i),
+            expected.get(i),
+            expected.len()
+        );
+    }
+}

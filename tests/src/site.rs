@@ -1,0 +1,145 @@
+//! Everything that one test owns.
+
+use crate::{Backend, Cluster, Db, Invocation, Outcome, Report};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use tempfile::TempDir;
+use toml::{Table, Value};
+
+/// A folder, a state directory inside it, and an empty database.
+///
+/// Unless a test says otherwise, the job is `job`, in `job.toml`, and inserts `in.csv` into `t`.
+pub struct Site {
+    pub db: Db,
+    folder: TempDir,
+}
+
+impl Site {
+    pub fn new(backend: Backend) -> Self {
+        match backend {
+            Backend::Sqlite => {
+                let folder = new_folder();
+                Self { db: Db::sqlite(folder.path().join("test.db")), folder }
+            }
+            Backend::Postgres => Self::on(&Cluster::shared()),
+        }
+    }
+
+    /// A site whose database is on the given server.
+    pub fn on(cluster: &Arc<Cluster>) -> Self {
+        Self { db: Db::postgres(cluster.clone()), folder: new_folder() }
+    }
+
+    /// A new, empty site with the same kind of database.
+    pub fn another(&self) -> Self {
+        Self::new(self.db.backend())
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder().join(name)
+    }
+
+    pub fn state_dir(&self) -> PathBuf {
+        self.path("state")
+    }
+
+    /// Writes a file, in place if it exists, and makes the folders above it.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    /// The content of every file in the site, by its path from the site's folder.
+    pub fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        let (mut files, mut pending) = (BTreeMap::new(), vec![self.folder().to_owned()]);
+        while let Some(path) = pending.pop() {
+            if path.is_dir() {
+                pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+            } else if path.is_file() {
+                let name = path.strip_prefix(self.folder()).unwrap().to_owned();
+                files.insert(name, fs::read(path).unwrap());
+            }
+        }
+        files
+    }
+
+    /// Writes `job.toml`. See [`Self::named_job`].
+    #[track_caller]
+    pub fn job(&self, keys: &str) {
+        self.named_job("job", keys);
+    }
+
+    /// Writes `NAME.toml`: the TOML in `keys`, with the site's defaults for what that leaves out.
+    /// They are the whole of `[source]`, `database.url`, one rule, and each rule's `table`.
+    #[track_caller]
+    pub fn named_job(&self, name: &str, keys: &str) {
+        fn fill(table: &mut Value, key: &str, default: &str) {
+            table.as_table_mut().unwrap().entry(key).or_insert(default.into());
+        }
+        let mut job: Table = keys.parse().expect("the job's keys are TOML");
+        job.entry("source").or_insert(toml::toml!(path = "in.csv").into());
+        fill(job.entry("database").or_insert(Table::new().into()), "url", &self.db.url());
+        for rule in job.entry("apply").or_insert(vec![Table::new()].into()).as_array_mut().unwrap()
+        {
+            fill(rule, "table", "t");
+        }
+        self.write(&format!("{name}.toml"), job.to_string());
+    }
+
+    /// `longshore` in the site's folder, which is also its home, with no arguments yet.
+    pub fn bare_command(&self) -> Invocation {
+        Invocation::new(self.folder())
+    }
+
+    /// `longshore --state-dir STATE ARGUMENTS`.
+    pub fn command(&self, arguments: &[&str]) -> Invocation {
+        self.bare_command().arg("--state-dir").arg(self.state_dir()).args(arguments)
+    }
+
+    /// `run job.toml --json`, not yet started.
+    pub fn attempt(&self) -> Invocation {
+        self.command(&["run", "job.toml", "--json"])
+    }
+
+    /// `run job.toml --json`, to its end.
+    #[track_caller]
+    pub fn run(&self) -> Outcome {
+        self.attempt().finish()
+    }
+
+    /// `status job --json`.
+    #[track_caller]
+    pub fn status(&self) -> Report {
+        self.command(&["status", "job", "--json"]).finish().report()
+    }
+
+    /// `log job --json`.
+    #[track_caller]
+    pub fn events(&self) -> Vec<serde_json::Value> {
+        self.command(&["log", "job", "--json"]).finish().exits(0).json_lines()
+    }
+
+    /// Every row of a target's error tables, less what differs from one site to another.
+    #[track_caller]
+    pub fn rejects(&self, target: &str) -> Vec<String> {
+        let rows = |suffix: &str, raw: &str| {
+            self.db.rows(&format!(
+                "SELECT '{suffix}', source, record_no, line_no, field, code, message, record{raw} \
+                 FROM {target}_{suffix} ORDER BY record_no, code"
+            ))
+        };
+        let rows = rows("ET", ", raw").into_iter().chain(rows("UV", ""));
+        rows.map(|row| row.replace(self.folder().to_str().unwrap(), "")).collect()
+    }
+}
+
+fn new_folder() -> TempDir {
+    tempfile::Builder::new().prefix("longshore-test-").tempdir().unwrap()
+}
