@@ -22,6 +22,7 @@ mod cluster;
 mod db;
 mod outcome;
 mod process;
+mod proxy;
 mod site;
 
 pub use accounts::Accounts;
@@ -29,6 +30,7 @@ pub use cluster::{Cluster, postgres_program};
 pub use db::{Backend, Db, Session};
 pub use outcome::{Counts, Outcome, Report};
 pub use process::{Invocation, Process, binary};
+pub use proxy::{Cut, Proxy};
 pub use site::Site;
 
 use std::time::{Duration, Instant};

@@ -175,9 +175,18 @@ impl Process {
         Outcome { status, stdout: text_of(&self.stdout), stderr: self.stderr() }
     }
 
+    /// The most memory that it has had resident so far, in bytes.
+    pub fn peak_memory(&self) -> u64 {
+        self.kernel_status("VmHWM:").parse::<u64>().unwrap() * 1024
+    }
+
     fn is_stopped(&self) -> bool {
+        self.kernel_status("State:") == "T"
+    }
+
+    fn kernel_status(&self, key: &str) -> String {
         let status = fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
-        status.contains("State:\tT")
+        status.split_whitespace().skip_while(|word| *word != key).nth(1).expect(key).to_owned()
     }
 }
 

@@ -1,0 +1,178 @@
+//! Times Longshore beside `psql \copy` and `sqlite3 .import`.
+//!
+//! `cargo bench -p longshore-tests -- [ROWS [TURNS]]`; the defaults are 2,000,000 and 3. The loaders
+//! take turns, each into a new database with durable commits. Memory is the client process's alone.
+
+use longshore_tests::{Backend, Cluster, Site, postgres_program};
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+const TABLE: &str = "CREATE TABLE t (id integer PRIMARY KEY, quantity integer, name varchar(20), \
+    amount decimal(12,2), day date, at timestamp, note text)";
+
+const TOTALS: &str = "SELECT count(*), sum(id), sum(quantity), sum(length(name)), \
+    sum(CAST(round(amount * 100) AS bigint)), sum(length(note)), max(day), max(at) FROM t";
+
+#[derive(Clone, Copy)]
+enum Loader {
+    /// The database's own tool.
+    Native,
+    Longshore(&'static str),
+}
+
+const LOADERS: [Loader; 4] = [
+    Loader::Native,
+    Loader::Longshore("update"),
+    Loader::Longshore("load"),
+    Loader::Longshore("stream"),
+];
+
+struct Sample {
+    time: Duration,
+    peak_bytes: u64,
+}
+
+fn main() {
+    // Cargo passes --bench to a benchmark, and leaves it out under `cargo test --all-targets`.
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    if !arguments.iter().any(|argument| argument == "--bench") {
+        return;
+    }
+    let mut numbers = arguments.iter().filter(|argument| *argument != "--bench").map(|number| {
+        number
+            .replace([',', '_'], "")
+            .parse()
+            .ok()
+            .filter(|n| *n > 0)
+            .expect("usage: [ROWS [TURNS]]")
+    });
+    let (rows, turns) = (numbers.next().unwrap_or(2_000_000), numbers.next().unwrap_or(3));
+    build_release_binary();
+
+    let input = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+    let totals = write_input(input.path(), rows).unwrap();
+    let megabytes = input.path().metadata().unwrap().len() / 1_000_000;
+    println!("{rows} rows, {megabytes} MB; the median of {turns} turns\n");
+    println!("{:<11}{:<18}{:>9}{:>8}{:>10}", "database", "loader", "seconds", "ratio", "peak MB");
+
+    compare(input.path(), &totals, turns, || Site::new(Backend::Sqlite));
+    let cluster = Cluster::private();
+    cluster.configure("fsync = on");
+    compare(input.path(), &totals, turns, || {
+        let site = Site::on(&cluster);
+        // No loader should pay for the pages that the one before it left dirty.
+        site.db.exec("CHECKPOINT");
+        site
+    });
+}
+
+/// Cargo builds no other package's binary for a benchmark.
+fn build_release_binary() {
+    if std::env::var_os("LONGSHORE_BIN").is_none() {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(["build", "--release"]).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
+        assert!(cargo.status().unwrap().success());
+    }
+}
+
+/// Returns what [`TOTALS`] must give once the file is loaded.
+fn write_input(path: &Path, rows: u64) -> std::io::Result<String> {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut file = BufWriter::new(File::create(path)?);
+    let (mut quantities, mut names, mut cents) = (0, 0, 0);
+    let (mut last_day, mut last_at) = (String::new(), String::new());
+    writeln!(file, "id,quantity,name,amount,day,at,note")?;
+    for id in 1..=rows {
+        let (quantity, amount) = (random.u64(..1000), random.u64(..10_000_000));
+        let name = format!("item {}", random.u32(..100_000));
+        let day =
+            format!("{}-{:02}-{:02}", random.u32(2000..2030), random.u8(1..=12), random.u8(1..=28));
+        let at =
+            format!("{day} {:02}:{:02}:{:02}", random.u8(..24), random.u8(..60), random.u8(..60));
+        let note: String = (0..60).map(|_| random.lowercase()).collect();
+        writeln!(
+            file,
+            "{id},{quantity},{name},{}.{:02},{day},{at},{note}",
+            amount / 100,
+            amount % 100
+        )?;
+        (quantities, names, cents) = (quantities + quantity, names + name.len(), cents + amount);
+        (last_day, last_at) = (last_day.max(day), last_at.max(at));
+    }
+    file.into_inner()?.sync_all()?;
+    let (ids, notes) = (rows * (rows + 1) / 2, rows * 60);
+    Ok(format!("{rows}|{ids}|{quantities}|{names}|{cents}|{notes}|{last_day}|{last_at}"))
+}
+
+fn compare(input: &Path, totals: &str, turns: u64, new_site: impl Fn() -> Site) {
+    let mut samples = LOADERS.map(|_| Vec::new());
+    let backend = new_site().db.backend();
+    for _ in 0..turns {
+        for (loader, samples) in LOADERS.iter().zip(&mut samples) {
+            let site = new_site();
+            site.db.exec(TABLE);
+            samples.push(measure(loader.command(&site, input)));
+            assert_eq!(site.db.value(TOTALS), totals, "{}", loader.name(backend));
+        }
+    }
+    samples.iter_mut().for_each(|samples| samples.sort_by_key(|sample| sample.time));
+    let median = |samples: &[Sample]| samples[samples.len() / 2].time.as_secs_f64();
+    for (loader, own) in LOADERS.iter().zip(&samples) {
+        let (database, name) = (format!("{backend:?}").to_lowercase(), loader.name(backend));
+        let (seconds, ratio) = (median(own), median(own) / median(&samples[0]));
+        let peak = own.iter().map(|sample| sample.peak_bytes).max().unwrap() as f64 / 1e6;
+        println!("{database:<11}{name:<18}{seconds:>9.2}{ratio:>8.2}{peak:>10.1}");
+    }
+}
+
+impl Loader {
+    fn name(self, backend: Backend) -> String {
+        match (self, backend) {
+            (Self::Native, Backend::Sqlite) => "sqlite3 .import".to_owned(),
+            (Self::Native, Backend::Postgres) => r"psql \copy".to_owned(),
+            (Self::Longshore(operator), _) => format!("longshore {operator}"),
+        }
+    }
+
+    fn command(self, site: &Site, input: &Path) -> Command {
+        let input = input.display();
+        match (self, site.db.backend()) {
+            (Self::Native, Backend::Sqlite) => {
+                let mut sqlite = Command::new("sqlite3");
+                sqlite.env("HOME", site.folder()).arg(site.db.name());
+                sqlite.arg(format!(".import --csv --skip 1 '{input}' t"));
+                sqlite
+            }
+            (Self::Native, Backend::Postgres) => {
+                let mut psql = Command::new(postgres_program("psql"));
+                psql.env_clear().args(["-X", "-d", &site.db.url(), "-c"]);
+                psql.arg(format!(r"\copy t FROM '{input}' (FORMAT csv, HEADER)"));
+                psql
+            }
+            (Self::Longshore(operator), _) => {
+                site.job(&format!("operator = '{operator}'\nsource.path = '{input}'"));
+                site.attempt().into_command()
+            }
+        }
+    }
+}
+
+#[expect(clippy::zombie_processes, reason = "wait4 reaps it, and tells its peak memory")]
+fn measure(mut command: Command) -> Sample {
+    let start = Instant::now();
+    let child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
+    let child = child.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let mut status = -1;
+    // SAFETY: all zeros is a valid `rusage`, and both pointers outlive the call.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::wait4(child.id().cast_signed(), &mut status, 0, &mut usage);
+        usage
+    };
+    let time = start.elapsed();
+    assert_eq!(status, 0, "{command:?} failed");
+    Sample { time, peak_bytes: usage.ru_maxrss as u64 * 1024 }
+}

@@ -1,0 +1,41 @@
+//! End-to-end tests. They are one binary, since each binary takes seconds to link.
+
+mod commands;
+mod connections;
+mod crash_points;
+mod input;
+mod job_file;
+mod journal;
+mod kills;
+mod loading;
+mod resuming;
+mod secrets;
+mod server_types;
+mod targets;
+mod values;
+
+use longshore_tests::Site;
+
+/// The crash point at which an attempt has committed and journalled its `n`th interval checkpoint.
+fn after_checkpoint(n: u64) -> String {
+    // The start-of-data checkpoint is the first visit.
+    format!("after:acquisition:journal:checkpoint#{}", n + 1)
+}
+
+/// A job of `count` numbered records. The table has no key, so a record loaded twice shows.
+fn numbered(site: &Site, count: u64, keys: &str) {
+    site.db.exec("CREATE TABLE t (id integer, note text)");
+    site.write("in.csv", numbered_csv(count));
+    site.job(keys);
+}
+
+fn numbered_csv(count: u64) -> String {
+    (1..=count).fold("id,note\n".to_owned(), |csv, id| csv + &format!("{id},note {id}\n"))
+}
+
+#[track_caller]
+fn assert_numbered(site: &Site, count: u64) {
+    let expected: Vec<_> = (1..=count).map(|id| format!("{id}|note {id}")).collect();
+    let found = site.db.rows("SELECT id, note FROM t ORDER BY id");
+    longshore_tests::assert_same_rows(&found, &expected, "t");
+}

@@ -1,0 +1,154 @@
+//! Tables that loaders are known to get wrong.
+
+use crate::{after_checkpoint, numbered};
+use longshore_tests::{Backend, Site, on_each_database};
+
+on_each_database!(
+    awkward_names_load_as_named,
+    a_generated_column_is_left_out_and_cannot_be_mapped,
+    explicit_ids_are_kept_and_the_next_default_is_above_them,
+    records_without_a_parent_go_to_uv,
+    a_trigger_fires_once_for_each_row_across_kills,
+);
+
+fn awkward_names_load_as_named(site: Site) {
+    let table = match site.db.backend() {
+        Backend::Sqlite => r#""Line Item""#,
+        Backend::Postgres => {
+            site.db.exec(r#"CREATE SCHEMA "Sales""#);
+            r#""Sales"."LineItem""#
+        }
+    };
+    site.db.exec(&format!(
+        r#"CREATE TABLE {table} ("select" integer PRIMARY KEY, "a""b" text, "x; drop" text NOT NULL)"#
+    ));
+    site.write("in.csv", "select,\"a\"\"b\",x; drop\n1,a,b\n1,c,d\n2,e,\nx,f,g\n");
+    site.job(&format!("apply = [{{ table = '{table}', mode = 'upsert' }}]"));
+
+    let counts = site.run().exits(4).counts();
+
+    assert_eq!((counts.inserted, counts.updated, counts.rejected), (1, 1, 2));
+    assert_eq!(site.db.rows(&format!("SELECT * FROM {table}")), ["1|c|d"]);
+}
+
+#[test]
+fn the_longest_table_name_gets_work_tables_that_fit() {
+    let site = Site::new(Backend::Postgres);
+    let stem = "n".repeat(60);
+    site.db.exec(&format!("CREATE TABLE {stem}abc (id integer)"));
+    site.write("in.csv", "id\n1\nx\n");
+    site.job(&format!("apply = [{{ table = '{stem}abc' }}]"));
+
+    site.run().exits(4);
+
+    assert_eq!(site.db.count(&format!("{stem}abc")), 1);
+    assert_eq!(site.db.count(&format!("{stem}_ET")), 1);
+}
+
+#[test]
+fn two_names_that_are_the_same_once_cut_are_refused() {
+    let site = Site::new(Backend::Postgres);
+    let stem = "n".repeat(62);
+    site.db.exec(&format!("CREATE TABLE {stem}a (id integer); CREATE TABLE {stem}b (id integer)"));
+    site.write("in.csv", "id\n1\n");
+    site.job(&format!("apply = [{{ table = '{stem}a' }}, {{ table = '{stem}b' }}]"));
+
+    site.run().exits(8).says("[tables]");
+
+    assert_eq!(site.db.count(&format!("{stem}a")) + site.db.count(&format!("{stem}b")), 0);
+}
+
+fn a_generated_column_is_left_out_and_cannot_be_mapped(site: Site) {
+    site.db.exec(
+        "CREATE TABLE t (w integer, h integer, area integer GENERATED ALWAYS AS (w * h) STORED)",
+    );
+    site.write("in.csv", "w,h\n2,3\n");
+
+    site.job("apply = [{ values = { area = ':w + :h' } }]");
+    site.run().exits(8).says("generated");
+    site.job("");
+    site.run().exits(0);
+
+    assert_eq!(site.db.rows("SELECT * FROM t"), ["2|3|6"]);
+}
+
+fn explicit_ids_are_kept_and_the_next_default_is_above_them(site: Site) {
+    let columns: &[_] = match site.db.backend() {
+        Backend::Sqlite => &["integer PRIMARY KEY", "integer PRIMARY KEY AUTOINCREMENT"],
+        Backend::Postgres => &["serial", "integer GENERATED ALWAYS AS IDENTITY"],
+    };
+    for column in columns {
+        let site = site.another();
+        site.db.exec(&format!("CREATE TABLE t (id {column}, note text)"));
+        site.write("in.csv", "id,note\n1,a\n40,b\n");
+        site.job("");
+
+        site.run().exits(0);
+
+        site.db.exec("INSERT INTO t (note) VALUES ('next')");
+        assert_eq!(site.db.rows("SELECT * FROM t ORDER BY id"), ["1|a", "40|b", "41|next"]);
+    }
+}
+
+fn records_without_a_parent_go_to_uv(site: Site) {
+    for timing in ["", "DEFERRABLE INITIALLY DEFERRED"] {
+        let site = site.another();
+        site.db.exec(&format!(
+            "CREATE TABLE parent (id integer PRIMARY KEY); INSERT INTO parent VALUES (1), (2);
+             CREATE TABLE t (id integer, parent integer REFERENCES parent {timing})"
+        ));
+        site.write("in.csv", "id,parent\n1,7\n2,1\n3,8\n4,2\n5,9\n");
+        site.job("");
+
+        site.run().exits(4);
+
+        assert_eq!(site.db.rows("SELECT id FROM t ORDER BY id"), ["2", "4"]);
+        assert_eq!(
+            site.db.rows("SELECT record_no, code FROM t_UV ORDER BY 1"),
+            ["1|foreign_key", "3|foreign_key", "5|foreign_key"]
+        );
+    }
+}
+
+fn a_trigger_fires_once_for_each_row_across_kills(site: Site) {
+    numbered(&site, 5, "checkpoint.rows = 2");
+    site.db.exec("CREATE TABLE audit (id integer)");
+    site.db.exec(match site.db.backend() {
+        Backend::Sqlite => {
+            "CREATE TRIGGER noted AFTER INSERT ON t BEGIN INSERT INTO audit VALUES (new.id); END"
+        }
+        Backend::Postgres => {
+            "CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+                 AS 'BEGIN INSERT INTO audit VALUES (new.id); RETURN new; END';
+             CREATE TRIGGER noted AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION note()"
+        }
+    });
+
+    site.attempt().crash_at(&after_checkpoint(1));
+    site.attempt().crash_at("before:application:commit:applied");
+    site.attempt().crash_at("after:application:commit:applied");
+    let counts = site.run().exits(0).counts();
+
+    assert_eq!(counts.inserted, 5);
+    assert_eq!(site.db.rows("SELECT id FROM audit ORDER BY id"), ["1", "2", "3", "4", "5"]);
+}
+
+#[test]
+fn a_value_that_no_partition_takes_goes_to_uv() {
+    let site = Site::new(Backend::Postgres);
+    site.db.exec(
+        "CREATE TABLE t (id integer) PARTITION BY RANGE (id);
+         CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (10);
+         CREATE TABLE high PARTITION OF t FOR VALUES FROM (10) TO (20)",
+    );
+    site.write("in.csv", "id\n1\n99\n11\n");
+    site.job("");
+
+    site.run().exits(4);
+
+    assert_eq!(
+        site.db.rows("SELECT tableoid::regclass, id FROM t ORDER BY id"),
+        ["low|1", "high|11"]
+    );
+    assert_eq!(site.db.rows("SELECT record_no FROM t_UV"), ["2"]);
+}

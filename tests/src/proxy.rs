@@ -1,0 +1,95 @@
+//! A TCP proxy in front of a test's own PostgreSQL, to lose the connection at an exact moment.
+
+use crate::Cluster;
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::thread;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cut {
+    /// The server never sees the COMMIT.
+    BeforeCommit,
+    /// The server commits, and the client never sees the answer.
+    AfterCommit,
+}
+
+/// Cuts one connection at one COMMIT, and passes everything else on. It cannot see into TLS.
+pub struct Proxy {
+    port: u16,
+    plan: Arc<Plan>,
+}
+
+struct Plan {
+    cut: Cut,
+    at: u64,
+    commits: AtomicU64,
+    closed: AtomicBool,
+}
+
+impl Proxy {
+    /// `commit` counts from 1, over all connections.
+    pub fn cutting(cluster: &Cluster, cut: Cut, commit: u64) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (port, server_port) = (listener.local_addr().unwrap().port(), cluster.port());
+        let plan = Arc::new(Plan { cut, at: commit, commits: 0.into(), closed: false.into() });
+        let shared = plan.clone();
+        thread::spawn(move || {
+            for client in listener.incoming().flatten().take_while(|_| !shared.closed.load(SeqCst))
+            {
+                if let Ok(server) = TcpStream::connect(("127.0.0.1", server_port)) {
+                    let plan = shared.clone();
+                    thread::spawn(move || plan.relay(&client, &server));
+                }
+            }
+        });
+        Self { port, plan }
+    }
+
+    /// The URL of a database behind the proxy.
+    pub fn url(&self, database: &str) -> String {
+        format!("postgres://postgres@127.0.0.1:{}/{database}?sslmode=disable", self.port)
+    }
+
+    pub fn has_cut(&self) -> bool {
+        self.plan.commits.load(SeqCst) >= self.plan.at
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.plan.closed.store(true, SeqCst);
+        // The listener sees the flag only when a connection wakes it.
+        _ = TcpStream::connect(("127.0.0.1", self.port));
+    }
+}
+
+impl Plan {
+    fn relay(&self, client: &TcpStream, server: &TcpStream) {
+        let doomed = AtomicBool::new(false);
+        thread::scope(|scope| {
+            scope.spawn(|| pump(server, client, |_| !doomed.load(SeqCst)));
+            pump(client, server, |bytes| {
+                // A client waits for its last answer before it commits, so the word arrives whole.
+                let due = bytes.ends_with(b"COMMIT\0")
+                    && self.commits.fetch_add(1, SeqCst) + 1 == self.at;
+                doomed.fetch_or(due, SeqCst);
+                !(due && self.cut == Cut::BeforeCommit)
+            });
+        });
+    }
+}
+
+/// Copies until either side closes or `passes` says no, and then closes both.
+fn pump(mut from: &TcpStream, mut to: &TcpStream, passes: impl Fn(&[u8]) -> bool) {
+    _ = to.set_nodelay(true);
+    let mut buffer = [0; 1 << 16];
+    while let Ok(length @ 1..) = from.read(&mut buffer) {
+        if !passes(&buffer[..length]) || to.write_all(&buffer[..length]).is_err() {
+            break;
+        }
+    }
+    _ = from.shutdown(Shutdown::Both);
+    _ = to.shutdown(Shutdown::Both);
+}
