@@ -1,5 +1,9 @@
-//! Longshore loads files into databases, and resumes after being killed at any instant.
-
+pub mod control;
+pub mod crash;
 pub mod fault;
 pub mod format;
 pub mod host;
+pub mod job;
+pub mod state;
+pub mod target;
+pub mod text;

@@ -1,0 +1,90 @@
+//! What passes between a running job and whoever started it: requests in, progress out.
+
+use crate::fault::{Cause, Fault, Result};
+use crate::state::{Counts, Phase};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+/// How long a job that was told to stop may take over its checkpoint before the statement it is
+/// waiting on is abandoned.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// How often a waiting job looks for requests.
+pub const POLL: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Default)]
+pub struct Control(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    halt: OnceLock<(Halt, Instant)>,
+    checkpoint: AtomicBool,
+    live: Mutex<Live>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Halt {
+    /// Leaves the run `interrupted`.
+    Stop,
+    /// Leaves the run `paused`.
+    Pause,
+}
+
+/// How far a job has come, including work that no checkpoint covers yet.
+#[derive(Clone, Default)]
+pub struct Live {
+    pub phase: Phase,
+    pub counts: Counts,
+    /// Progress through the phase: bytes in acquisition, records in application.
+    pub done: u64,
+    /// Zero when unknown.
+    pub total: u64,
+    /// What the job is waiting for, if anything.
+    pub waiting: Option<String>,
+}
+
+impl Control {
+    /// Asks the job to checkpoint and end. The first request decides how.
+    pub fn halt(&self, how: Halt) {
+        self.0.halt.get_or_init(|| (how, Instant::now()));
+    }
+
+    /// Fails once the job has been asked to end.
+    pub fn proceed(&self) -> Result<()> {
+        match self.0.halt.get() {
+            None => Ok(()),
+            Some((Halt::Stop, _)) => Err(Fault::new(Cause::Stopped, "told to stop")),
+            Some((Halt::Pause, _)) => Err(Fault::new(Cause::PauseRequested, "paused on request")),
+        }
+    }
+
+    /// Fails once the job has been asked to end and has had its time to checkpoint.
+    pub fn keep_waiting(&self) -> Result<()> {
+        match self.0.halt.get() {
+            Some((_, since)) if since.elapsed() > GRACE => self.proceed(),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn sleep(&self, time: Duration) -> Result<()> {
+        let start = Instant::now();
+        while let Some(left) = time.checked_sub(start.elapsed()) {
+            self.proceed()?;
+            std::thread::sleep(left.min(POLL));
+        }
+        self.proceed()
+    }
+
+    pub fn request_checkpoint(&self) {
+        self.0.checkpoint.store(true, Ordering::Relaxed);
+    }
+
+    pub fn take_checkpoint_request(&self) -> bool {
+        self.0.checkpoint.swap(false, Ordering::Relaxed)
+    }
+
+    pub fn live(&self) -> MutexGuard<'_, Live> {
+        self.0.live.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

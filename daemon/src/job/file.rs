@@ -1,0 +1,187 @@
+//! The TOML job file.
+
+use super::*;
+use crate::fault::{Fault, Result};
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+use std::path::Path;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct JobFile {
+    name: Option<JobName>,
+    #[serde(default)]
+    operator: Operator,
+    commit: Option<Commit>,
+    error_limit: Option<u64>,
+    #[serde(default)]
+    pause_after_acquisition: bool,
+    #[serde(default)]
+    guard: bool,
+    source: serde_json::Map<String, serde_json::Value>,
+    #[serde(default)]
+    format: Format,
+    database: DatabaseKeys,
+    #[serde(default)]
+    checkpoint: CheckpointKeys,
+    apply: Vec<RuleKeys>,
+    #[serde(default)]
+    tables: Tables,
+    stream: Option<Stream>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DatabaseKeys {
+    url: String,
+    #[serde(default)]
+    before: Vec<String>,
+    #[serde(default)]
+    after: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CheckpointKeys {
+    seconds: Option<f64>,
+    rows: Option<NonZeroU64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RuleKeys {
+    table: SqlName,
+    #[serde(default)]
+    mode: Mode,
+    key: Option<Vec<String>>,
+    when: Option<String>,
+    #[serde(default)]
+    values: BTreeMap<String, String>,
+    set: Option<BTreeMap<String, String>>,
+    #[serde(default)]
+    duplicates: Treatment,
+    #[serde(default)]
+    missing: Treatment,
+    #[serde(default)]
+    allow_empty: bool,
+}
+
+impl Plan {
+    pub fn read(path: &Path, variables: &Variables) -> Result<Self> {
+        let text = JobText::read(path)?;
+        let absolute = std::path::absolute(path)
+            .map_err(|error| Fault::job(format!("cannot find {}: {error}", path.display())))?;
+        Self::parse(text, absolute.parent().unwrap_or(Path::new("/")), variables)
+    }
+
+    /// Relative paths in the job start at `folder`.
+    pub fn parse(text: JobText, folder: &Path, variables: &Variables) -> Result<Self> {
+        let mut file = deserialize(&text, variables)?;
+        let name = match file.name {
+            Some(name) => name,
+            None => (text.path.file_stem().unwrap_or_default().to_string_lossy().parse())
+                .map_err(|why| text.mistake("name", format!("{why}; set `name`")))?,
+        };
+        let module = match file.source.remove("module") {
+            None => "file".to_owned(),
+            Some(serde_json::Value::String(module)) => module,
+            Some(_) => return Err(text.mistake("source.module", "a module's name is a string")),
+        };
+        let database = Address::parse(&file.database.url, folder)
+            .map_err(|why| text.mistake("database.url", why))?;
+        let checkpoint_time = Self::interval(file.checkpoint.seconds.unwrap_or(10.0))
+            .map_err(|why| text.mistake("checkpoint.seconds", why))?;
+        let streams = file.operator == Operator::Stream;
+        if file.stream.is_some() && !streams {
+            return Err(text.mistake("stream", "[stream] needs operator = \"stream\""));
+        }
+        if file.commit.is_some() && streams {
+            return Err(text.mistake("commit", "a stream commits each pack; remove `commit`"));
+        }
+        let rules = file.apply.into_iter().enumerate();
+        let plan = Self {
+            name,
+            operator: file.operator,
+            commit: file.commit.unwrap_or_default(),
+            error_limit: file.error_limit,
+            pause_after_acquisition: file.pause_after_acquisition,
+            guard: file.guard,
+            folder: folder.to_owned(),
+            source: Source { module, options: file.source },
+            format: file.format,
+            rules: rules.map(|(i, keys)| keys.parse(i, &text, &database)).collect::<Result<_>>()?,
+            database,
+            before: file.database.before,
+            after: file.database.after,
+            checkpoint_time,
+            checkpoint_rows: file.checkpoint.rows.map(NonZeroU64::get),
+            tables: file.tables,
+            stream: file.stream.unwrap_or_default(),
+            text,
+        };
+        plan.validate()?;
+        Ok(plan)
+    }
+
+    /// A checkpoint interval given in seconds.
+    pub fn interval(seconds: f64) -> Result<Duration, &'static str> {
+        let interval = Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
+        interval.ok_or("the interval is a number of seconds above 0")
+    }
+}
+
+impl RuleKeys {
+    fn parse(self, index: usize, text: &JobText, database: &Address) -> Result<Rule> {
+        let expression = |key: &str, sql: &str| {
+            Expression::parse(sql, matches!(database, Address::Sqlite(_)))
+                .map_err(|why| text.mistake(&format!("apply.{index}.{key}"), why))
+        };
+        let assignments = |key: &str, map: BTreeMap<String, String>| {
+            map.into_iter()
+                .map(|(column, sql)| {
+                    Ok((column.clone(), expression(&format!("{key}.{column}"), &sql)?))
+                })
+                .collect::<Result<Vec<_>>>()
+        };
+        Ok(Rule {
+            table: self.table,
+            mode: self.mode,
+            key: self.key,
+            when: self.when.map(|sql| expression("when", &sql)).transpose()?,
+            values: assignments("values", self.values)?,
+            set: self.set.map(|set| assignments("set", set)).transpose()?,
+            duplicates: self.duplicates,
+            missing: self.missing,
+            allow_empty: self.allow_empty,
+        })
+    }
+}
+
+/// Variables go into the parsed strings, so that a value can never become TOML syntax.
+fn deserialize(text: &JobText, variables: &Variables) -> Result<JobFile> {
+    let mistake = |error: toml::de::Error| {
+        let span = error.span().filter(|span| *span != (0..0));
+        text.mistake_at(span.map(|span| span.start), error.message().trim_end())
+    };
+    let mut root = DeTable::parse(text.as_str()).map_err(mistake)?;
+    for (_, value) in root.get_mut().iter_mut() {
+        expand(value, text, variables)?;
+    }
+    JobFile::deserialize(toml::de::Deserializer::from(root)).map_err(mistake)
+}
+
+fn expand(value: &mut Spanned<DeValue>, text: &JobText, variables: &Variables) -> Result<()> {
+    let offset = value.span().start;
+    match value.get_mut() {
+        DeValue::String(string) => {
+            let expanded = variables.expand(string);
+            *string = expanded.map_err(|why| text.mistake_at(Some(offset), &why))?.into();
+            Ok(())
+        }
+        DeValue::Array(items) => items.iter_mut().try_for_each(|v| expand(v, text, variables)),
+        DeValue::Table(keys) => keys.iter_mut().try_for_each(|(_, v)| expand(v, text, variables)),
+        _ => Ok(()),
+    }
+}

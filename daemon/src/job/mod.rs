@@ -1,0 +1,162 @@
+//! Job files, read into one validated [`Plan`].
+
+mod expression;
+mod file;
+mod name;
+mod settings;
+mod text;
+mod validate;
+mod variables;
+
+pub use expression::{Expression, Piece};
+pub use name::{Identifier, JobName, SqlName};
+pub use settings::Settings;
+pub use text::JobText;
+pub use variables::Variables;
+
+use crate::format::Format;
+use crate::target::Address;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// Everything a job says, checked as far as it can be without its source and its database.
+#[derive(Clone)]
+pub struct Plan {
+    pub name: JobName,
+    pub operator: Operator,
+    pub commit: Commit,
+    pub error_limit: Option<u64>,
+    pub pause_after_acquisition: bool,
+    pub guard: bool,
+    /// Where relative paths start.
+    pub folder: PathBuf,
+    pub source: Source,
+    pub format: Format,
+    pub database: Address,
+    pub before: Vec<String>,
+    pub after: Vec<String>,
+    pub checkpoint_time: Duration,
+    pub checkpoint_rows: Option<u64>,
+    pub rules: Vec<Rule>,
+    pub tables: Tables,
+    pub stream: Stream,
+    /// The job as written, for pointing at the line of a mistake.
+    pub text: JobText,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Operator {
+    #[default]
+    Update,
+    Load,
+    Stream,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Commit {
+    #[default]
+    Atomic,
+    Checkpointed,
+}
+
+#[derive(Clone)]
+pub struct Source {
+    pub module: String,
+    pub options: serde_json::Map<String, serde_json::Value>,
+}
+
+/// One `[[apply]]` table.
+#[derive(Clone)]
+pub struct Rule {
+    pub table: SqlName,
+    pub mode: Mode,
+    pub key: Option<Vec<String>>,
+    pub when: Option<Expression>,
+    pub values: Vec<(String, Expression)>,
+    pub set: Option<Vec<(String, Expression)>>,
+    pub duplicates: Treatment,
+    pub missing: Treatment,
+    pub allow_empty: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    #[default]
+    Insert,
+    Update,
+    Upsert,
+    Delete,
+    Replace,
+}
+
+/// What becomes of an insert whose key exists, or of a change that finds no row.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Treatment {
+    #[default]
+    Mark,
+    Ignore,
+}
+
+/// The names chosen for Longshore's own tables. The lists run parallel to the targets.
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Tables {
+    pub work: Vec<SqlName>,
+    pub et: Vec<SqlName>,
+    pub uv: Vec<SqlName>,
+    pub log: Option<SqlName>,
+    pub keep: bool,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Stream {
+    pub robust: bool,
+    pub pack: std::num::NonZeroU64,
+    pub latency_ms: u64,
+    pub records_per_second: Option<std::num::NonZeroU64>,
+}
+
+impl Default for Stream {
+    fn default() -> Self {
+        let pack = const { std::num::NonZeroU64::new(100_000).unwrap() };
+        Self { robust: true, pack, latency_ms: 1000, records_per_second: None }
+    }
+}
+
+impl Mode {
+    pub fn inserts(self) -> bool {
+        self.only_inserts() || self == Self::Upsert
+    }
+
+    pub fn only_inserts(self) -> bool {
+        matches!(self, Self::Insert | Self::Replace)
+    }
+
+    pub fn updates(self) -> bool {
+        matches!(self, Self::Update | Self::Upsert)
+    }
+}
+
+impl Rule {
+    pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        let assigned = self.values.iter().chain(self.set.iter().flatten());
+        self.when.iter().chain(assigned.map(|(_, expression)| expression))
+    }
+}
+
+impl Plan {
+    pub fn replaces(&self) -> bool {
+        self.rules.iter().any(|rule| rule.mode == Mode::Replace)
+    }
+}
+
+/// The word that a job file uses for a variant of one of the enums above.
+pub fn keyword(variant: impl std::fmt::Debug) -> String {
+    format!("{variant:?}").to_lowercase()
+}

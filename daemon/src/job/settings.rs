@@ -1,0 +1,58 @@
+//! The keys of a job that cannot change under an open run.
+
+use super::Plan;
+use crate::text::{digest, redacted};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+/// A digest of each binding key's value. The values themselves are not kept, and keys at their
+/// default are left out, so that a key added by a later release changes nothing.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Settings(BTreeMap<String, String>);
+
+impl Settings {
+    /// The one key that may still change while nothing is applied.
+    pub const RULES: &str = "apply";
+
+    pub fn of(plan: &Plan) -> Self {
+        let mut settings = Self::default();
+        settings.add("operator", json!(plan.operator));
+        settings.add("commit", json!(plan.commit));
+        settings.add("guard", json!(plan.guard));
+        settings.add("stream.robust", json!(plan.stream.robust));
+        settings.add("database.before", json!(plan.before));
+        settings.add("tables.work", json!(plan.tables.work));
+        settings.add("tables.et", json!(plan.tables.et));
+        settings.add("tables.uv", json!(plan.tables.uv));
+        settings.add("tables.log", json!(plan.tables.log));
+        settings.add("source.module", json!(plan.source.module));
+        for (key, value) in &plan.source.options {
+            // Credentials may change, and even a digest of one would be a stored secret.
+            let public = redacted(&format!("{key}={value}"));
+            settings.add(&format!("source.{key}"), json!(public));
+        }
+        let (format, usual) = (json!(plan.format), json!(crate::format::Format::default()));
+        for (key, value) in format.as_object().into_iter().flatten() {
+            if key != "max_record_size" && usual[key] != *value {
+                settings.add(&format!("format.{key}"), value.clone());
+            }
+        }
+        let rules = plan.rules.iter().map(|rule| {
+            let (how, columns) = ((rule.mode, rule.duplicates, rule.missing), &rule.key);
+            json!([rule.table, how, columns, rule.when, rule.values, rule.set])
+        });
+        settings.add(Self::RULES, rules.collect());
+        settings
+    }
+
+    fn add(&mut self, key: &str, value: Value) {
+        self.0.insert(key.to_owned(), digest(&value.to_string()));
+    }
+
+    pub fn changed_keys<'a>(&'a self, other: &'a Self) -> Vec<&'a str> {
+        let only_there = other.0.keys().filter(|key| !self.0.contains_key(*key));
+        let changed = self.0.keys().filter(|key| self.0.get(*key) != other.0.get(*key));
+        changed.chain(only_there).map(String::as_str).collect()
+    }
+}

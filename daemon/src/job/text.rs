@@ -1,0 +1,105 @@
+//! A job file's text, kept so that a mistake can be shown at its line.
+
+use crate::fault::{Fault, Result};
+use crate::text::{abridged, nearest, redacted};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use toml::de::{DeTable, DeValue};
+
+#[derive(Clone)]
+pub struct JobText {
+    pub path: PathBuf,
+    text: Arc<str>,
+}
+
+impl JobText {
+    const LIMIT: u64 = 1 << 20;
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let unusable = |why: &dyn std::fmt::Display| {
+            Fault::job(format!("cannot read {}: {why}", path.display()))
+                .advise("Name a text file of at most 1 MiB, saved as UTF-8.")
+        };
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(Self::LIMIT + 1).read_to_end(&mut bytes))
+            .map_err(|error| unusable(&error))?;
+        if bytes.len() as u64 > Self::LIMIT {
+            return Err(unusable(&"it is larger than 1 MiB"));
+        }
+        let text = String::from_utf8(bytes).map_err(|_| unusable(&"it is not UTF-8"))?;
+        Ok(Self::new(path, &text))
+    }
+
+    pub fn new(path: &Path, text: &str) -> Self {
+        Self { path: path.to_owned(), text: text.trim_start_matches('\u{feff}').into() }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// A mistake at a dotted `key` such as `apply.0.table`, or at the nearest table that is there.
+    pub fn mistake(&self, key: &str, message: impl AsRef<str>) -> Fault {
+        self.mistake_at(self.locate(key), message.as_ref())
+    }
+
+    /// A mistake at a byte offset.
+    pub fn mistake_at(&self, offset: Option<usize>, message: &str) -> Fault {
+        let (path, message) = (self.path.display(), redacted(&with_suggestion(message)));
+        let Some((before, after)) = offset.and_then(|at| self.text.split_at_checked(at)) else {
+            return Fault::job(format!("{path}: {message}"));
+        };
+        let number = before.matches('\n').count() + 1;
+        let start = before.rsplit('\n').next().unwrap_or_default();
+        let column = start.chars().count();
+        let line = format!("{start}{}", after.lines().next().unwrap_or_default());
+        let line = abridged(&redacted(&line), 160).replace('\t', " ");
+        let margin = " ".repeat(number.to_string().len());
+        let indent = " ".repeat(column.min(line.chars().count()));
+        Fault::job(format!(
+            "{path}:{number}:{}: {message}\n {number} | {line}\n {margin} | {indent}^",
+            column + 1
+        ))
+    }
+
+    fn locate(&self, key: &str) -> Option<usize> {
+        let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
+        let (mut value, mut offset) = (&root, None);
+        for part in key.split('.') {
+            let found = match value {
+                DeValue::Table(table) => table
+                    .iter()
+                    .find(|(name, _)| name.get_ref() == part)
+                    .map(|(name, value)| (name.span(), value)),
+                _ => part.parse::<usize>().ok().and_then(|i| value.get(i)).map(|v| (v.span(), v)),
+            };
+            let Some((span, inner)) = found else { break };
+            (value, offset) = (inner.get_ref(), Some(span.start));
+        }
+        offset
+    }
+
+    /// Points a module's complaint about its options at the key that it names.
+    pub fn source_mistake(&self, message: &str) -> Fault {
+        let key = message.split_once("unknown field `").and_then(|(_, m)| m.split('`').next());
+        self.mistake(&format!("source.{}", key.unwrap_or("path")), message)
+    }
+}
+
+/// Rewords serde's "unknown field `x`, expected one of `a`, `b`" to name the nearest choice.
+fn with_suggestion(message: &str) -> String {
+    for (serde_word, word) in [("unknown field `", "key"), ("unknown variant `", "value")] {
+        let Some((before, rest)) = message.split_once(serde_word) else { continue };
+        let mut quoted = rest.split('`').step_by(2);
+        let unknown = quoted.next().unwrap_or_default();
+        if let Some(choice) = nearest(unknown, quoted.clone()) {
+            let all = quoted.collect::<Vec<_>>().join(", ");
+            return format!(
+                "{before}unknown {word} `{unknown}`; did you mean `{choice}`? (valid here: {all})"
+            );
+        }
+    }
+    message.replace("missing field", "missing key")
+}

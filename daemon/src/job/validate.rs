@@ -1,0 +1,70 @@
+//! Combinations of keys that make no sense together.
+
+use super::*;
+use crate::fault::Result;
+
+const MOST_RULES: usize = 500;
+
+impl Plan {
+    pub(super) fn validate(&self) -> Result<()> {
+        let require = |holds: bool, key: &str, why: &str| {
+            if holds { Ok(()) } else { Err(self.text.mistake(key, why)) }
+        };
+        self.format
+            .validate()
+            .map_err(|(key, why)| self.text.mistake(&format!("format.{key}"), why))?;
+        let rules = 1..=MOST_RULES;
+        let why = format!("a job has 1 to {MOST_RULES} [[apply]] rules");
+        require(rules.contains(&self.rules.len()), "apply", &why)?;
+        if self.operator == Operator::Stream {
+            let why = "a stream applies records as they come, so it cannot pause before that";
+            require(!self.pause_after_acquisition, "pause_after_acquisition", why)?;
+            require(self.tables.work.is_empty(), "tables.work", "a stream has no work table")?;
+        }
+        for (key, statements) in [("before", &self.before), ("after", &self.after)] {
+            for (index, sql) in statements.iter().enumerate() {
+                let why = "Longshore opens and commits the transaction; leave this statement out";
+                require(!controls_transaction(sql), &format!("database.{key}.{index}"), why)?;
+            }
+        }
+        for (index, rule) in self.rules.iter().enumerate() {
+            let require = |holds, key, why| require(holds, &format!("apply.{index}.{key}"), why);
+            let replaces = rule.mode == Mode::Replace;
+            require(
+                self.operator != Operator::Load || rule.mode == Mode::Insert,
+                "mode",
+                "the load operator only inserts; use operator = \"update\"",
+            )?;
+            require(
+                !replaces || (self.operator != Operator::Stream && self.commit == Commit::Atomic),
+                "mode",
+                "replace empties and fills the table in one transaction, so it cannot be used \
+                 with a stream or with commit = \"checkpointed\"",
+            )?;
+            require(
+                replaces || !rule.allow_empty,
+                "allow_empty",
+                "this is for mode = \"replace\"",
+            )?;
+            let why = "`set` is for the modes update and upsert; an insert takes `values`";
+            require(rule.set.is_none() || rule.mode.updates(), "set", why)?;
+            require(
+                rule.key.as_ref().is_none_or(|key| !key.is_empty()),
+                "key",
+                "the key is empty",
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether `sql` would end the transaction that also records it as done.
+fn controls_transaction(sql: &str) -> bool {
+    let first_word = |statement: &str| {
+        let words = statement.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_');
+        words.take(1).collect::<String>().to_lowercase()
+    };
+    // BEGIN and END further on may belong to the body of a trigger or a function.
+    matches!(first_word(sql).as_str(), "begin" | "start" | "end" | "abort" | "commit" | "rollback")
+        || sql.split(';').any(|statement| statement.trim().eq_ignore_ascii_case("commit"))
+}

@@ -1,0 +1,62 @@
+//! Job variables: `${NAME}` and `${env:NAME}`.
+
+use super::JobText;
+use crate::fault::{Fault, Result};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+#[derive(Clone, Default)]
+pub struct Variables(BTreeMap<String, String>);
+
+impl Variables {
+    /// Reads `NAME = value` lines. Blank lines and those that start with `#` are passed over, and
+    /// quotes around a value are dropped.
+    pub fn read_file(&mut self, path: &Path) -> Result<()> {
+        let file = JobText::read(path)?;
+        for (index, line) in file.as_str().lines().map(str::trim).enumerate() {
+            if line.is_empty() || line.starts_with('#') {
+                continue;
+            }
+            // The line is not shown: it may hold a password.
+            let (name, value) = line.split_once('=').ok_or_else(|| {
+                Fault::job(format!("{}:{}: expected NAME = value", path.display(), index + 1))
+            })?;
+            let value = value.trim();
+            let unquoted = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
+            self.set(name, unquoted('"').or_else(|| unquoted('\'')).unwrap_or(value));
+        }
+        Ok(())
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.0.insert(name.trim().to_owned(), value.to_owned());
+    }
+
+    /// Replaces each reference in `text` with its value, which is not searched again.
+    /// `$${` stands for a plain `${`.
+    pub fn expand(&self, mut text: &str) -> Result<String, String> {
+        let mut expanded = String::new();
+        while let Some((before, after)) = text.split_once("${") {
+            expanded.push_str(before);
+            if before.ends_with('$') {
+                expanded.push('{');
+                text = after;
+                continue;
+            }
+            let (name, after) = after.split_once('}').ok_or("a ${ is never closed")?;
+            expanded.push_str(&self.value(name)?);
+            text = after;
+        }
+        Ok(expanded + text)
+    }
+
+    fn value(&self, name: &str) -> Result<String, String> {
+        match name.strip_prefix("env:") {
+            Some(name) => std::env::var(name)
+                .map_err(|_| format!("the environment variable {name} is not set")),
+            None => self.0.get(name).cloned().ok_or_else(|| {
+                format!("the variable {name} has no value; give it with -u {name}=VALUE or -v FILE")
+            }),
+        }
+    }
+}

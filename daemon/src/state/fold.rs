@@ -1,0 +1,157 @@
+//! A job's state: the fold of its events, and nothing else.
+//!
+//! Each journal segment starts with a snapshot of [`JobState`], so its layout is as fixed as the
+//! events' own.
+
+use super::{Counts, Entry, Event, Phase, RunId, Stop};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct JobState {
+    pub standing: Standing,
+    pub job_file: String,
+    /// The latest run that the database came to hold, open or not.
+    pub run: Option<Run>,
+    /// The latest submission has not reached any run.
+    pub in_setup: bool,
+    /// Submissions in a row that died without a checkpoint or an outcome.
+    pub deaths: u32,
+    /// When the latest event was journalled, in microseconds since the Unix epoch.
+    pub updated: i64,
+}
+
+/// Where the latest submission stands.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub enum Standing {
+    /// Never submitted.
+    #[default]
+    Unknown,
+    Queued(String),
+    /// Running, if a process holds the journal; otherwise it died.
+    Active,
+    Interrupted(Stop),
+    Paused(Stop),
+    Refused(Stop),
+    AlreadyLoaded,
+    Finished,
+    Released,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub id: RunId,
+    pub database: String,
+    pub targets: Vec<String>,
+    pub phase: Phase,
+    pub attempt: u64,
+    pub resumed_from: u64,
+    pub checkpoint: u64,
+    pub counts: Counts,
+    /// The pause after acquisition has been taken.
+    pub held: bool,
+    pub applied: bool,
+    pub open: bool,
+}
+
+impl JobState {
+    pub fn open_run(&self) -> Option<&Run> {
+        self.run.as_ref().filter(|run| run.open)
+    }
+
+    pub fn phase(&self) -> Phase {
+        match &self.run {
+            Some(run) if run.open || !self.in_setup => run.phase,
+            _ => Phase::Setup,
+        }
+    }
+}
+
+impl longshore_journal::Fold for JobState {
+    type Event = Entry;
+
+    fn fold(&mut self, Entry { at, event }: &Entry) {
+        self.updated = *at;
+        if let Some(run) = &mut self.run {
+            run.fold(event);
+        }
+        let standing = match event {
+            Event::Submitted { job_file } => {
+                let died = self.standing == Standing::Active;
+                self.deaths = if died { self.deaths.saturating_add(1) } else { 0 };
+                self.job_file.clone_from(job_file);
+                self.in_setup = true;
+                Standing::Active
+            }
+            Event::Began { run, database, targets } => {
+                let earlier = self.run.take().filter(|earlier| earlier.id == *run);
+                let mut run = earlier.unwrap_or_else(|| Run::new(run));
+                (run.database, run.targets, run.open) = (database.clone(), targets.clone(), true);
+                self.run = Some(run);
+                self.in_setup = false;
+                Standing::Active
+            }
+            Event::Attempt { .. } => {
+                self.in_setup = false;
+                Standing::Active
+            }
+            Event::Checkpoint { .. } | Event::Applied { .. } => {
+                self.deaths = 0;
+                return;
+            }
+            Event::Phase { .. } | Event::Retrying { .. } | Event::Held { .. } => return,
+            Event::Queued { reason } => Standing::Queued(reason.clone()),
+            Event::Paused(stop) => Standing::Paused(stop.clone()),
+            Event::Interrupted(stop) => Standing::Interrupted(stop.clone()),
+            Event::Refused(stop) => Standing::Refused(stop.clone()),
+            Event::AlreadyLoaded { .. } => self.settle(Standing::AlreadyLoaded),
+            Event::Finished { .. } => self.settle(Standing::Finished),
+            Event::Released { .. } => self.settle(Standing::Released),
+        };
+        self.standing = standing;
+    }
+}
+
+impl JobState {
+    fn settle(&mut self, outcome: Standing) -> Standing {
+        self.in_setup = false;
+        outcome
+    }
+}
+
+impl Run {
+    fn new(id: &RunId) -> Self {
+        Self {
+            id: id.clone(),
+            database: String::new(),
+            targets: Vec::new(),
+            phase: Phase::Setup,
+            attempt: 0,
+            resumed_from: 0,
+            checkpoint: 0,
+            counts: Counts::default(),
+            held: false,
+            applied: false,
+            open: true,
+        }
+    }
+
+    fn fold(&mut self, event: &Event) {
+        match event {
+            Event::Attempt { number, resumed_from } => {
+                (self.attempt, self.resumed_from) = (*number, *resumed_from);
+            }
+            Event::Phase { phase } => self.phase = *phase,
+            Event::Checkpoint { number, counts, kind } => {
+                (self.checkpoint, self.counts, self.applied) = (*number, *counts, false);
+                self.held &= *kind != super::CheckpointKind::StartOfData;
+            }
+            Event::Held { counts } => (self.counts, self.held) = (*counts, true),
+            Event::Applied { counts } => (self.counts, self.applied) = (*counts, true),
+            Event::Finished { counts } => {
+                (self.counts, self.phase, self.open) = (*counts, Phase::Cleanup, false);
+            }
+            Event::Released { counts } => (self.counts, self.open) = (*counts, false),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! A job's state as users and their scripts see it.
+
+use super::{Counts, JobState, Phase, RunId, Standing, Stop};
+use crate::job::JobName;
+use serde::{Deserialize, Serialize};
+
+/// What `--json` prints for a job. Keys are only ever added.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Report {
+    pub job: String,
+    pub run: Option<RunId>,
+    pub state: State,
+    pub phase: Phase,
+    pub attempt: u64,
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub resumed_from: u64,
+    pub already_loaded: bool,
+    pub targets: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
+    /// What was chosen, skipped or kept, and any warnings.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Queued,
+    Running,
+    Interrupted,
+    Paused,
+    Finished,
+    Released,
+    Refused,
+}
+
+impl Report {
+    /// `alive` says whether a process holds the job's journal.
+    pub fn of(job: &JobName, state: &JobState, alive: bool) -> Self {
+        let run = state.run.as_ref().filter(|run| run.open || !state.in_setup);
+        let mut report = Self {
+            run: run.map(|run| run.id.clone()),
+            phase: state.phase(),
+            attempt: run.map_or(0, |run| run.attempt),
+            counts: run.map(|run| run.counts).unwrap_or_default(),
+            resumed_from: run.map_or(0, |run| run.resumed_from),
+            already_loaded: state.standing == Standing::AlreadyLoaded,
+            targets: run.map(|run| run.targets.clone()).unwrap_or_default(),
+            ..Self::blank(job.as_str())
+        };
+        match &state.standing {
+            Standing::Queued(reason) => {
+                report.state = State::Queued;
+                report.notes.push(reason.clone());
+            }
+            Standing::Active if alive => report.state = State::Running,
+            Standing::Active | Standing::Unknown => {
+                report.stop(State::Interrupted, "its process died", "Run the job again to go on.");
+            }
+            Standing::Interrupted(stop) => report.stopped(State::Interrupted, stop),
+            Standing::Paused(stop) => report.stopped(State::Paused, stop),
+            // Refusing a submission does not end the run that it tried to resume.
+            Standing::Refused(stop) if run.is_some_and(|run| run.open) => {
+                report.stopped(State::Paused, stop);
+            }
+            Standing::Refused(stop) => report.stopped(State::Refused, stop),
+            Standing::AlreadyLoaded | Standing::Finished => report.state = State::Finished,
+            Standing::Released => report.state = State::Released,
+        }
+        report
+    }
+
+    /// The report on a job that was refused before it had a journal.
+    pub fn refusal(job: &str, fault: &crate::fault::Fault) -> Self {
+        let mut report = Self::blank(job);
+        report.stop(State::Refused, &fault.message, fault.advice());
+        report
+    }
+
+    fn blank(job: &str) -> Self {
+        Self {
+            job: job.to_owned(),
+            run: None,
+            state: State::Refused,
+            phase: Phase::Setup,
+            attempt: 0,
+            counts: Counts::default(),
+            resumed_from: 0,
+            already_loaded: false,
+            targets: Vec::new(),
+            error: None,
+            advice: None,
+            notes: Vec::new(),
+        }
+    }
+
+    fn stopped(&mut self, state: State, stop: &Stop) {
+        self.stop(state, &stop.error, &stop.advice);
+    }
+
+    pub fn stop(&mut self, state: State, error: &str, advice: &str) {
+        (self.state, self.error, self.advice) = (state, Some(error.into()), Some(advice.into()));
+    }
+
+    pub fn exit_status(&self) -> u8 {
+        match self.state {
+            State::Finished if self.counts.rejected > 0 => 4,
+            State::Finished | State::Released => 0,
+            State::Refused => 8,
+            State::Queued | State::Running | State::Interrupted | State::Paused => 12,
+        }
+    }
+}
+
+impl std::fmt::Display for State {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&crate::job::keyword(self))
+    }
+}

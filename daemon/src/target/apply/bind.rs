@@ -1,0 +1,408 @@
+//! Matching fields to columns, and refusing a job whose names do not add up.
+
+use super::{Assignment, Formula, Layout, Slot, Step, assigned};
+use crate::fault::{Fault, Result};
+use crate::format::{Kind, Names};
+use crate::job::{Expression, Mode, Piece, Plan, Rule, keyword};
+use crate::target::{Database, Dialect, Filled, Table, TableName, Type, joined, quote};
+use crate::text::{abridged, cut, nearest};
+
+/// The place of `wanted` in `names`, regardless of letter case and surrounding spaces. An exact
+/// match wins; two inexact ones are no match.
+pub fn matching<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
+    let fold = |name: &str| name.trim().to_lowercase();
+    let folded = fold(wanted);
+    names.clone().position(|name| name == wanted).or_else(|| {
+        let mut alike = names.enumerate().filter(|(_, name)| fold(name) == folded);
+        alike.next().filter(|_| alike.next().is_none()).map(|(place, _)| place)
+    })
+}
+
+/// The job's tables, in order of first mention.
+pub struct Targets {
+    pub tables: Vec<Table>,
+    of_rule: Vec<usize>,
+    dialect: &'static dyn Dialect,
+}
+
+impl Targets {
+    pub fn describe(db: &mut dyn Database, plan: &Plan) -> Result<Self> {
+        let mut targets = Self { tables: Vec::new(), of_rule: Vec::new(), dialect: db.dialect() };
+        for (index, rule) in plan.rules.iter().enumerate() {
+            let key = format!("apply.{index}.table");
+            let name = db.find(&rule.table)?.ok_or_else(|| {
+                let why = format!("there is no table {} in {}", rule.table, plan.database.public());
+                plan.text.mistake(&key, why).advise(
+                    "Correct the name, or create the table, for instance in `before` under [database].",
+                )
+            })?;
+            let known = targets.tables.iter().position(|table| table.name == name);
+            targets.of_rule.push(known.unwrap_or(targets.tables.len()));
+            if known.is_none() {
+                targets.tables.push(db.describe(&name)?);
+            }
+        }
+        Ok(targets)
+    }
+
+    pub fn names(&self) -> Vec<TableName> {
+        self.tables.iter().map(|table| table.name.clone()).collect()
+    }
+
+    /// What a header may hold, and what the fields are called when there is none.
+    pub fn field_names(&self, plan: &Plan) -> Names {
+        let columns = self.tables.iter().flat_map(|table| &table.columns).map(|c| c.name.as_str());
+        let mentioned = plan.rules.iter().flat_map(Rule::expressions).flat_map(Expression::fields);
+        let ignored = plan.format.ignore_fields.iter().map(String::as_str);
+        let writable = self.tables[0].columns.iter().filter(|c| c.filled != Filled::Generated);
+        Names {
+            known: columns.chain(mentioned).chain(ignored).map(str::to_owned).collect(),
+            positional: writable.map(|column| column.name.clone()).collect(),
+        }
+    }
+
+    /// Stands in for the header of a source that has nothing in it.
+    pub fn assumed_fields(&self, plan: &Plan) -> Vec<String> {
+        let columns = self.tables.iter().flat_map(|table| &table.columns);
+        let writable = columns.filter(|c| c.filled != Filled::Generated).map(|c| c.name.as_str());
+        let mentioned = plan.rules.iter().flat_map(Rule::expressions).flat_map(Expression::fields);
+        let mut fields: Vec<String> = Vec::new();
+        for name in writable.chain(mentioned).chain(plan.format.types.keys().map(String::as_str)) {
+            if matching(name, fields.iter().map(String::as_str)).is_none() {
+                fields.push(name.to_owned());
+            }
+        }
+        fields
+    }
+
+    pub fn bind(self, plan: &Plan, fields: Vec<String>) -> Result<Layout> {
+        let mut binder = Binder::new(plan, &self, &fields)?;
+        let rules = plan.rules.iter().enumerate();
+        let steps = rules.map(|(index, rule)| binder.step(index, rule)).collect::<Result<_>>()?;
+        let slots = binder.slots;
+        let reads_tables = plan.rules.iter().flat_map(Rule::expressions).any(|e| e.reads_tables);
+        Ok(Layout {
+            dialect: self.dialect,
+            fields,
+            slots,
+            targets: self.tables,
+            steps,
+            reads_tables,
+        })
+    }
+}
+
+struct Binder<'a> {
+    plan: &'a Plan,
+    targets: &'a Targets,
+    fields: &'a [String],
+    /// Per target and column: the field of that name, unless it is to be ignored.
+    namesakes: Vec<Vec<Option<usize>>>,
+    /// Each (target, column, field) where some rule puts the field into the column as it is.
+    mappings: Vec<(usize, usize, usize)>,
+    slots: Vec<Slot>,
+}
+
+impl<'a> Binder<'a> {
+    fn new(plan: &'a Plan, targets: &'a Targets, fields: &'a [String]) -> Result<Self> {
+        let (namesakes, mappings, slots) = Default::default();
+        let mut binder = Self { plan, targets, fields, namesakes, mappings, slots };
+        let ignore = plan.format.ignore_fields.iter().map(String::as_str);
+        let ignored: Vec<_> =
+            fields.iter().map(|f| f.is_empty() || matching(f, ignore.clone()).is_some()).collect();
+        for table in &targets.tables {
+            binder.namesakes.push(binder.namesakes_in(table, &ignored)?);
+        }
+        let mut used = vec![false; fields.len()];
+        binder.namesakes.iter().flatten().flatten().for_each(|field| used[*field] = true);
+        let mentioned = plan.rules.iter().flat_map(Rule::expressions).flat_map(Expression::fields);
+        mentioned.filter_map(|name| binder.field(name)).for_each(|field| used[field] = true);
+        if let Some(stray) = (0..fields.len()).find(|field| !used[*field] && !ignored[*field]) {
+            return Err(binder.stray_field(stray, used.contains(&true)));
+        }
+        if !used.contains(&true) {
+            return Err(plan.text.mistake("format.ignore_fields", "no field is left to load"));
+        }
+        if let Some(name) = plan.format.types.keys().find(|name| binder.field(name).is_none()) {
+            return Err(binder.no_field(&format!("format.types.{name}"), name));
+        }
+        binder.mappings = binder.find_mappings();
+        // Slots are made in the source's order first, so that editing a rule seldom moves them.
+        for field in (0..fields.len()).filter(|field| used[*field]) {
+            binder.slot(field, binder.field_type(0, field));
+        }
+        Ok(binder)
+    }
+
+    fn namesakes_in(&self, table: &Table, ignored: &[bool]) -> Result<Vec<Option<usize>>> {
+        let mut namesakes = vec![None; table.columns.len()];
+        for (field, name) in self.fields.iter().enumerate().filter(|(field, _)| !ignored[*field]) {
+            let Some(column) = column_named(table, name) else { continue };
+            let column_name = &table.columns[column].name;
+            if table.columns[column].filled == Filled::Generated {
+                let why =
+                    format!("the field {name:?} matches a generated column of {}", table.name);
+                return Err(Fault::job(why).advise("List the field in format.ignore_fields."));
+            }
+            let rival = namesakes[column].map(|rival: usize| &self.fields[rival]);
+            match rival {
+                Some(rival) if (rival == column_name) == (name == column_name) => {
+                    let why = format!(
+                        "the fields {rival:?} and {name:?} both match the column {column_name}"
+                    );
+                    return Err(
+                        Fault::job(why).advise("Rename one, or name them with format.fields.")
+                    );
+                }
+                Some(rival) if rival == column_name => {}
+                _ => namesakes[column] = Some(field),
+            }
+        }
+        Ok(namesakes)
+    }
+
+    fn find_mappings(&self) -> Vec<(usize, usize, usize)> {
+        let mut mappings = Vec::new();
+        for (rule, &target) in self.plan.rules.iter().zip(&self.targets.of_rule) {
+            let table = &self.targets.tables[target];
+            let mut namesakes = self.namesakes[target].clone();
+            for (name, _) in &rule.values {
+                column_named(table, name).into_iter().for_each(|column| namesakes[column] = None);
+            }
+            mappings
+                .extend(namesakes.iter().enumerate().filter_map(|(c, f)| Some((target, c, (*f)?))));
+            mappings.extend(rule.values.iter().chain(rule.set.iter().flatten()).filter_map(
+                |(name, value)| {
+                    Some((target, column_named(table, name)?, self.field(value.bare_field()?)?))
+                },
+            ));
+        }
+        mappings
+    }
+
+    /// A field's type inside one target's expressions: that of a column it is mapped to, else the
+    /// one in `format.types`, else that of the column with its name, else text.
+    fn field_type(&self, target: usize, field: usize) -> Type {
+        let (tables, dialect) = (&self.targets.tables, self.targets.dialect);
+        let mapped = self.mappings.iter().filter(|(_, _, mapped)| *mapped == field);
+        let mapped = mapped.min_by_key(|(other, ..)| *other != target);
+        let declared = || {
+            let (_, ty) =
+                self.plan.format.types.iter().find(|(n, _)| self.field(n) == Some(field))?;
+            Some(dialect.type_of(Kind::declared(ty)?))
+        };
+        let namesake = || {
+            [target].into_iter().chain(0..tables.len()).find_map(|target| {
+                let column = self.namesakes[target].iter().position(|f| *f == Some(field))?;
+                Some(tables[target].columns[column].ty.clone())
+            })
+        };
+        (mapped.map(|(target, column, _)| tables[*target].columns[*column].ty.clone()))
+            .or_else(declared)
+            .or_else(namesake)
+            .unwrap_or_else(|| dialect.type_of(Kind::Text { max_chars: None }))
+    }
+
+    fn slot(&mut self, field: usize, ty: Type) -> usize {
+        self.slots.iter().position(|slot| slot.field == field && slot.ty == ty).unwrap_or_else(
+            || {
+                let name = format!(
+                    "{}:{}",
+                    self.slots.len() + 1,
+                    self.fields[field].trim().replace('\0', "")
+                );
+                let column = quote(cut(&name, self.targets.dialect.identifier_limit()));
+                self.slots.push(Slot { field, ty, column });
+                self.slots.len() - 1
+            },
+        )
+    }
+
+    fn field(&self, name: &str) -> Option<usize> {
+        matching(name, self.fields.iter().map(String::as_str))
+    }
+
+    /// A formula that is one bare field takes the type `into`.
+    fn formula(
+        &mut self,
+        key: &str,
+        target: usize,
+        of: &Expression,
+        into: Option<&Type>,
+    ) -> Result<Formula> {
+        let into = into.filter(|_| of.bare_field().is_some());
+        let pieces = of.pieces.iter().map(|piece| match piece {
+            Piece::Sql(sql) => Ok(Piece::Sql(sql.clone())),
+            Piece::Field(name) => {
+                let field = self.field(name).ok_or_else(|| self.no_field(key, name))?;
+                let ty = into.cloned().unwrap_or_else(|| self.field_type(target, field));
+                Ok(Piece::Field(self.slot(field, ty)))
+            }
+        });
+        pieces.collect::<Result<_>>().map(Formula)
+    }
+
+    fn assignments(
+        &mut self,
+        key: &str,
+        target: usize,
+        list: &[(String, Expression)],
+    ) -> Result<Vec<Assignment>> {
+        let table = &self.targets.tables[target];
+        let mut assignments = Vec::new();
+        for (name, expression) in list {
+            let key = format!("{key}.{name}");
+            let column = self.column(&key, table, name)?;
+            if table.columns[column].filled == Filled::Generated {
+                return Err(self.plan.text.mistake(&key, format!("{name} is a generated column")));
+            }
+            if assigned(&assignments, column).is_some() {
+                return Err(self.plan.text.mistake(&key, format!("{name} is given twice")));
+            }
+            let value = self.formula(&key, target, expression, Some(&table.columns[column].ty))?;
+            assignments.push(Assignment { column, value });
+        }
+        Ok(assignments)
+    }
+
+    fn step(&mut self, index: usize, rule: &Rule) -> Result<Step> {
+        let (at, target) = (format!("apply.{index}"), self.targets.of_rule[index]);
+        let table = &self.targets.tables[target];
+        let mut values = self.assignments(&format!("{at}.values"), target, &rule.values)?;
+        for (column, field) in self.namesakes[target].clone().into_iter().enumerate() {
+            if let Some(field) = field.filter(|_| assigned(&values, column).is_none()) {
+                let slot = self.slot(field, table.columns[column].ty.clone());
+                values.push(Assignment { column, value: Formula(vec![Piece::Field(slot)]) });
+            }
+        }
+        values.sort_by_key(|assignment| assignment.column);
+        let key = self.key(&at, rule, table, &values)?;
+        let set = match &rule.set {
+            Some(set) => self.assignments(&format!("{at}.set"), target, set)?,
+            None if rule.mode.updates() => {
+                values.iter().filter(|v| !key.contains(v)).cloned().collect()
+            }
+            None => Vec::new(),
+        };
+        let step = Step {
+            target,
+            mode: rule.mode,
+            when: (rule.when.as_ref())
+                .map(|when| self.formula(&format!("{at}.when"), target, when, None))
+                .transpose()?,
+            key,
+            values: if rule.mode.inserts() { values } else { Vec::new() },
+            set,
+            duplicates: rule.duplicates,
+            missing: rule.missing,
+        };
+        hopeless(&step, table).map_or(Ok(step), |why| Err(self.plan.text.mistake(&at, why)))
+    }
+
+    /// An insert may do without a key: it then has no duplicates.
+    fn key(
+        &self,
+        at: &str,
+        rule: &Rule,
+        table: &Table,
+        values: &[Assignment],
+    ) -> Result<Vec<Assignment>> {
+        let at = format!("{at}.key");
+        let supplied = |columns: &&Vec<usize>| {
+            !columns.is_empty() && columns.iter().all(|column| assigned(values, *column).is_some())
+        };
+        let columns = match &rule.key {
+            Some(names) => {
+                names.iter().map(|name| self.column(&at, table, name)).collect::<Result<_>>()?
+            }
+            None if rule.mode.only_inserts() => {
+                let mut keys = [&table.primary_key].into_iter().chain(&table.uniques);
+                keys.find(supplied).cloned().unwrap_or_default()
+            }
+            None if table.primary_key.is_empty() => {
+                let (mode, table) = (keyword(rule.mode), &table.name);
+                let why = format!("{table} has no primary key; {mode} needs key = [\"column\"]");
+                return Err(self.plan.text.mistake(&at, why));
+            }
+            None => table.primary_key.clone(),
+        };
+        let value = |column: &usize| {
+            assigned(values, *column).cloned().ok_or_else(|| {
+                let name = &table.columns[*column].name;
+                let why = format!(
+                    "no field gives the key column {name}; map one in `values`, or set `key`"
+                );
+                self.plan.text.mistake(&at, why)
+            })
+        };
+        columns.iter().map(value).collect()
+    }
+
+    fn column(&self, key: &str, table: &Table, name: &str) -> Result<usize> {
+        column_named(table, name).ok_or_else(|| {
+            let near =
+                nearest(name, table.columns.iter().map(|c| c.name.as_str())).unwrap_or_default();
+            self.plan
+                .text
+                .mistake(key, format!("{} has no column {name}; did you mean {near}?", table.name))
+        })
+    }
+
+    fn no_field(&self, key: &str, name: &str) -> Fault {
+        let fields = abridged(&self.fields.join(", "), 300);
+        self.plan
+            .text
+            .mistake(key, format!("the source has no field {name:?}; its fields are {fields}"))
+    }
+
+    fn stray_field(&self, field: usize, others_match: bool) -> Fault {
+        let (tables, name) = (&self.targets.tables, abridged(&self.fields[field], 100));
+        let columns = tables.iter().flat_map(|table| &table.columns).map(|c| c.name.as_str());
+        let tables = joined(tables.iter().map(|table| table.name.to_string()), " or ");
+        let fault = Fault::job(format!(
+            "the field {name:?} matches no column of {tables} and is in no expression"
+        ));
+        fault.advise(if others_match {
+            let near = nearest(&name, columns).unwrap_or_default();
+            format!(
+                "The nearest column is {near}. Map the field in `values`, or list it in \
+                 format.ignore_fields."
+            )
+        } else {
+            format!(
+                "No field matches: the columns are {}. Under [format], check `delimiter`, set \
+                 `skip_rows` for lines above the header, or header = false if there is none.",
+                abridged(&joined(columns, ", "), 300)
+            )
+        })
+    }
+}
+
+fn column_named(table: &Table, name: &str) -> Option<usize> {
+    matching(name, table.columns.iter().map(|column| column.name.as_str()))
+}
+
+/// Why a rule can do no good with any record, if that is so.
+fn hopeless(step: &Step, table: &Table) -> Option<String> {
+    let name = &table.name;
+    let unfilled = table.columns.iter().enumerate().find(|(place, column)| {
+        column.not_null && column.filled == Filled::Null && assigned(&step.values, *place).is_none()
+    });
+    let cascade =
+        table.referrers.iter().find(|other| other.follows_deletes && other.table != *name);
+    match (step.mode, unfilled, cascade) {
+        (Mode::Update, ..) if step.set.is_empty() => {
+            Some(format!("there is nothing to update: only the key of {name} has fields"))
+        }
+        (mode, ..) if mode.inserts() && step.values.is_empty() => {
+            Some(format!("no field matches a column of {name}"))
+        }
+        (Mode::Replace, _, Some(other)) => {
+            Some(format!("emptying {name} would cascade to {}; use upsert instead", other.table))
+        }
+        (mode, Some((_, column)), _) if mode.only_inserts() && !table.reactive => {
+            Some(format!("{name}.{} cannot be NULL, and has no field and no default", column.name))
+        }
+        _ => None,
+    }
+}

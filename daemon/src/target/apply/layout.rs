@@ -1,0 +1,99 @@
+//! A job's rules, bound to the source's fields and the targets' columns.
+
+use crate::job::{Mode, Piece, Treatment};
+use crate::target::{Dialect, Table, Type, joined};
+use crate::text::digest;
+
+/// The columns that follow the fields in a work table.
+pub const RECORD: &str = "longshore_record";
+pub const SOURCE: &str = "longshore_source";
+pub const LINE: &str = "longshore_line";
+
+pub struct Layout {
+    pub dialect: &'static dyn Dialect,
+    /// The source's fields, as its first part names them.
+    pub fields: Vec<String>,
+    pub slots: Vec<Slot>,
+    pub targets: Vec<Table>,
+    /// One for each rule, in the job's order.
+    pub steps: Vec<Step>,
+    /// Some expression holds a query.
+    pub reads_tables: bool,
+}
+
+/// A column of the work tables: one field as one type. A field that goes into columns of different
+/// types has a slot for each.
+pub struct Slot {
+    pub field: usize,
+    pub ty: Type,
+    /// Quoted. It starts with a number, so it cannot be mistaken for a target's column.
+    pub column: String,
+}
+
+pub struct Step {
+    pub target: usize,
+    pub mode: Mode,
+    pub when: Option<Formula>,
+    pub key: Vec<Assignment>,
+    /// Empty unless the rule inserts.
+    pub values: Vec<Assignment>,
+    /// Empty unless the rule updates.
+    pub set: Vec<Assignment>,
+    pub duplicates: Treatment,
+    pub missing: Treatment,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Assignment {
+    pub column: usize,
+    pub value: Formula,
+}
+
+/// An expression whose fields are slots.
+#[derive(Clone, PartialEq)]
+pub struct Formula(pub Vec<Piece<usize>>);
+
+impl Formula {
+    /// The slot, if the formula is one and nothing more.
+    pub fn bare(&self) -> Option<usize> {
+        if let [Piece::Field(slot)] = self.0[..] { Some(slot) } else { None }
+    }
+}
+
+pub fn columns_of(assignments: &[Assignment]) -> Vec<usize> {
+    assignments.iter().map(|assignment| assignment.column).collect()
+}
+
+pub fn assigned(assignments: &[Assignment], column: usize) -> Option<&Assignment> {
+    assignments.iter().find(|assignment| assignment.column == column)
+}
+
+impl Layout {
+    /// A target's steps, each with its place among all steps.
+    pub fn steps_of(&self, target: usize) -> impl Iterator<Item = (usize, &Step)> + Clone {
+        self.steps.iter().enumerate().filter(move |(_, step)| step.target == target)
+    }
+
+    pub fn work_columns(&self) -> Vec<String> {
+        let slots = self.slots.iter().map(|slot| slot.column.as_str());
+        slots.chain([RECORD, SOURCE, LINE]).map(str::to_owned).collect()
+    }
+
+    /// The columns of a work table, or of a stream's scratch table, as CREATE TABLE lists them.
+    pub fn work_definition(&self, scratch: bool) -> String {
+        let slots = self.slots.iter().map(|slot| format!("{} {}", slot.column, slot.ty.staged));
+        let record = self.dialect.record_type(scratch);
+        format!("{}, {RECORD} {record}, {SOURCE} text, {LINE} bigint", joined(slots, ", "))
+    }
+
+    /// Differs between two layouts that cannot share staged records. Lengths and ranges are left
+    /// out, since widening a column is a way to mend a paused run.
+    pub fn staged_digest(&self) -> String {
+        let slots = self.slots.iter().map(|slot| {
+            let kind = format!("{:?}", slot.ty.kind);
+            let word = |text: &str| text.split([' ', '(']).next().unwrap_or_default().to_owned();
+            format!("{} {} {}", slot.column, word(&kind), word(&slot.ty.staged))
+        });
+        digest(&joined(slots, ", "))
+    }
+}

@@ -1,0 +1,141 @@
+//! Queries that find the records which cannot go in a set.
+
+use super::sql::{column, exists};
+use super::strategy::Rounds;
+use super::{Assignment, RECORD, Selection, Sets, Sql, Step, WORK, assigned, columns_of};
+use crate::fault::Result;
+use crate::job::Mode;
+use crate::target::{Database, Table, joined, quote};
+
+impl Sets<'_> {
+    /// The records to keep out of this round: all but the first of each key and, if `wary`, those
+    /// that look like being refused.
+    pub(super) fn held_back(
+        &self,
+        db: &mut dyn Database,
+        rounds: &Rounds,
+        left: &Selection,
+        wary: bool,
+    ) -> Result<Vec<u64>> {
+        let steps = self.layout.steps_of(self.target).map(|(_, step)| step);
+        let key = self.sql.values(&self.layout.targets[self.target], &rounds.key);
+        let repeated =
+            format!("row_number() OVER (PARTITION BY {key} ORDER BY {WORK}.{RECORD}) > 1");
+        let mut reasons = vec![if rounds.key.is_empty() { "false".to_owned() } else { repeated }];
+        reasons.extend(steps.clone().filter(|_| wary).map(|step| match &step.when {
+            Some(when) => {
+                format!("CASE WHEN {} THEN {} END", self.sql.formula(when), self.sql.doubt(step))
+            }
+            None => self.sql.doubt(step),
+        }));
+        let (held, from) = (reasons.join(" OR "), self.sql.from(self.work, left));
+        let taken = self.sql.taken(steps).unwrap_or("true".into());
+        let judged = format!("SELECT {WORK}.{RECORD}, {held} AS held {from} AND {taken}");
+        let sql = format!("SELECT {RECORD} FROM ({judged}) AS judged WHERE held ORDER BY 1");
+        Ok(db.query(&sql, &[])?.iter().map(|row| row[0].number()).collect())
+    }
+
+    /// Whether two keys want the same value of another unique index, or one wants what another has.
+    /// Then it matters which comes first.
+    pub(super) fn contended(
+        &self,
+        db: &mut dyn Database,
+        rounds: &Rounds,
+        range: &Selection,
+    ) -> Result<bool> {
+        let table = &self.layout.targets[self.target];
+        let names =
+            |prefix: &str, count: usize| joined((0..count).map(|i| format!("{prefix}{i}")), ", ");
+        let equal = |prefix: &str, assignments: &[Assignment]| {
+            let pairs = assignments.iter().enumerate();
+            joined(
+                pairs.map(|(i, a)| format!("{} = wanted.{prefix}{i}", column(table, a.column))),
+                " AND ",
+            )
+        };
+        for writes in &rounds.rivals {
+            let wanted = writes.iter().map(|(step, values)| {
+                let taken = self
+                    .sql
+                    .taken([&self.layout.steps[*step]].into_iter())
+                    .unwrap_or("true".into());
+                let (key, values) =
+                    (self.sql.values(table, &rounds.key), self.sql.values(table, values));
+                format!(
+                    "SELECT DISTINCT {key}, {values} {} AND {taken}",
+                    self.sql.from(self.work, range)
+                )
+            });
+            let index = &writes[0].1;
+            let (keys, values) = (names("k", rounds.key.len()), names("u", index.len()));
+            let by_another = format!(
+                "FROM {} WHERE {} AND ({}) IS NOT TRUE",
+                table.name.sql(),
+                equal("u", index),
+                equal("k", &rounds.key)
+            );
+            let sql = format!(
+                "SELECT 1 FROM ({}) AS wanted ({keys}, {values}) WHERE ({values}) IS NOT NULL \
+                 GROUP BY {values} HAVING count(*) > 1 OR bool_or({}) LIMIT 1",
+                joined(wanted, " UNION "),
+                exists(&by_another)
+            );
+            if !db.query(&sql, &[])?.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl Sql<'_> {
+    /// True of a record that the step would probably not just apply.
+    fn doubt(&self, step: &Step) -> String {
+        let table = self.table(step);
+        let found =
+            if step.key.is_empty() { "false".to_owned() } else { exists(&self.lookup(step)) };
+        let row = |assignments: &[Assignment], unassigned: &dyn Fn(usize) -> String, from: &str| {
+            let columns = table.columns.iter().enumerate().map(|(place, column)| {
+                let value = assigned(assignments, place).map(|a| self.value(table, a));
+                format!("{} AS {}", value.unwrap_or_else(|| unassigned(place)), quote(&column.name))
+            });
+            violates(
+                table,
+                &format!("SELECT {} {from}", joined(columns, ", ")),
+                &columns_of(assignments),
+            )
+        };
+        let null = |place: usize| self.layout.dialect.cast("NULL", &table.columns[place].ty);
+        let inserted = || row(&step.values, &null, "");
+        let updated = || row(&step.set, &|place| column(table, place), &self.lookup(step));
+        match step.mode {
+            Mode::Insert | Mode::Replace => format!("({found} OR {})", inserted()),
+            Mode::Upsert => format!("CASE WHEN {found} THEN {} ELSE {} END", updated(), inserted()),
+            Mode::Update => format!("(NOT {found} OR {})", updated()),
+            Mode::Delete => format!("NOT {found}"),
+        }
+    }
+}
+
+/// True if the row that the query `row` gives breaks a CHECK, or breaks a NOT NULL or a foreign key
+/// of the `written` columns.
+pub fn violates(table: &Table, row: &str, written: &[usize]) -> String {
+    let required = written.iter().filter(|place| table.columns[**place].not_null);
+    let nulls = required.map(|place| format!("{} IS NULL", column(table, *place)));
+    let checks = table.checks.iter().map(|check| format!("NOT ({check})"));
+    let keys = table.foreign_keys.iter().filter(|key| {
+        !key.parent_columns.is_empty() && key.columns.iter().any(|place| written.contains(place))
+    });
+    let orphans = keys.map(|key| {
+        let pairs = key.columns.iter().zip(&key.parent_columns);
+        let equal =
+            pairs.map(|(own, its)| format!("longshore_p.{} = {}", quote(its), column(table, *own)));
+        let parent =
+            format!("FROM {} AS longshore_p WHERE {}", key.parent.sql(), joined(equal, " AND "));
+        let given = key.columns.iter().map(|own| format!("{} IS NOT NULL", column(table, *own)));
+        format!("(({}) AND NOT {})", joined(given, " OR "), exists(&parent))
+    });
+    let broken =
+        joined(["false".to_owned()].into_iter().chain(nulls).chain(checks).chain(orphans), " OR ");
+    exists(&format!("FROM ({row}) AS {} WHERE {broken}", quote(&table.name.name)))
+}

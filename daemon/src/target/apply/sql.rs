@@ -1,0 +1,238 @@
+//! The statements that carry out a rule, for one record or for a set of them.
+
+use super::{Assignment, Formula, Layout, RECORD, Selection, Step};
+use crate::fault::{Cause, Fault, Result};
+use crate::job::{Mode, Piece, Plan};
+use crate::target::{Database, Table, TableName, joined, quote};
+
+/// What statements call the work table, or the record in hand.
+pub const WORK: &str = "longshore_w";
+
+/// Where a statement finds the fields.
+#[derive(Clone, Copy)]
+pub enum Fields {
+    /// As columns of [`WORK`].
+    Work,
+    /// As the parameters `?1`, `?2`, one for each slot.
+    Bound,
+    /// Nowhere: each is an unknown value of the right type. For checking a statement.
+    Unknown,
+}
+
+#[derive(Clone, Copy)]
+pub struct Sql<'a> {
+    pub layout: &'a Layout,
+    fields: Fields,
+}
+
+/// One rule over a set of records with distinct keys.
+pub struct SetStatements {
+    /// The UPDATE or DELETE.
+    pub change: Option<String>,
+    pub insert: Option<String>,
+    /// Counts the records that the rule takes.
+    pub count: String,
+}
+
+impl<'a> Sql<'a> {
+    pub fn new(layout: &'a Layout, fields: Fields) -> Self {
+        Self { layout, fields }
+    }
+
+    pub fn table(&self, step: &Step) -> &'a Table {
+        &self.layout.targets[step.target]
+    }
+
+    fn slot(&self, index: usize) -> String {
+        let (slot, dialect) = (&self.layout.slots[index], self.layout.dialect);
+        match self.fields {
+            Fields::Work if slot.ty.staged == slot.ty.cast => format!("{WORK}.{}", slot.column),
+            Fields::Work => dialect.cast(&format!("{WORK}.{}", slot.column), &slot.ty),
+            Fields::Bound => format!("?{}", index + 1),
+            Fields::Unknown => format!("(SELECT {})", dialect.cast("NULL", &slot.ty)),
+        }
+    }
+
+    pub fn formula(&self, formula: &Formula) -> String {
+        let pieces = formula.0.iter().map(|piece| match piece {
+            Piece::Sql(sql) => sql.clone(),
+            Piece::Field(slot) => format!("({})", self.slot(*slot)),
+        });
+        format!("({})", joined(pieces, ""))
+    }
+
+    /// An assignment's value, as its column's type.
+    pub fn value(&self, table: &Table, Assignment { column, value }: &Assignment) -> String {
+        match value.bare() {
+            Some(slot) => self.slot(slot),
+            None => self.layout.dialect.cast(&self.formula(value), &table.columns[*column].ty),
+        }
+    }
+
+    pub fn values(&self, table: &Table, assignments: &[Assignment]) -> String {
+        joined(assignments.iter().map(|assignment| self.value(table, assignment)), ", ")
+    }
+
+    fn stored(&self, table: &Table, assignment: &Assignment) -> String {
+        let column = &table.columns[assignment.column];
+        self.layout.dialect.keyed(self.value(table, assignment), table, column)
+    }
+
+    /// True of the target's rows whose columns have these values.
+    pub fn matches(&self, table: &Table, wanted: &[Assignment]) -> String {
+        let equal =
+            |a: &Assignment| format!("{} = {}", column(table, a.column), self.value(table, a));
+        joined(wanted.iter().map(equal), " AND ")
+    }
+
+    /// `FROM … WHERE …`, for the rows with the record's key.
+    pub fn lookup(&self, step: &Step) -> String {
+        let table = self.table(step);
+        format!("FROM {} WHERE {}", table.name.sql(), self.matches(table, &step.key))
+    }
+
+    /// True of the records that some of these steps take. `None` if they take all.
+    pub fn taken<'s>(&self, steps: impl Iterator<Item = &'s Step>) -> Option<String> {
+        let conditions: Option<Vec<_>> =
+            steps.map(|s| Some(self.formula(s.when.as_ref()?))).collect();
+        conditions.map(|conditions| format!("({})", conditions.join(" OR ")))
+    }
+
+    /// `FROM … WHERE …`, for some records of a work table.
+    pub fn from(&self, work: &TableName, selection: &Selection) -> String {
+        format!("FROM {} AS {WORK} WHERE {}", work.sql(), self.selected(selection))
+    }
+
+    fn selected(&self, Selection { first, last, only, except }: &Selection) -> String {
+        let record = format!("{WORK}.{RECORD}");
+        let among = |records: &[u64]| {
+            self.layout.dialect.among(&record, &joined(records.iter().map(u64::to_string), ","))
+        };
+        let only = only.as_ref().map(|only| among(only));
+        let except = (!except.is_empty()).then(|| format!("NOT {}", among(except)));
+        let range = format!("{record} BETWEEN {first} AND {last}");
+        joined([range].into_iter().chain(only).chain(except), " AND ")
+    }
+
+    /// `INSERT INTO … (columns)`, and the values for them.
+    fn insert(&self, step: &Step) -> (String, String) {
+        let (table, dialect) = (self.table(step), self.layout.dialect);
+        let columns =
+            joined(step.values.iter().map(|a| quote(&table.columns[a.column].name)), ", ");
+        let (verb, option) = (dialect.verb("INSERT", table), dialect.insert_option());
+        let values = joined(step.values.iter().map(|a| self.stored(table, a)), ", ");
+        (format!("{verb} INTO {} ({columns}){option}", table.name.sql()), values)
+    }
+
+    /// `UPDATE … SET …`, or `DELETE FROM …`. An upsert into a table that is all key has neither.
+    fn change(&self, step: &Step) -> Option<String> {
+        let table = self.table(step);
+        if step.mode == Mode::Delete {
+            return Some(format!("DELETE FROM {}", table.name.sql()));
+        }
+        let set = |a: &Assignment| {
+            format!("{} = {}", quote(&table.columns[a.column].name), self.stored(table, a))
+        };
+        let (verb, set) =
+            (self.layout.dialect.verb("UPDATE", table), joined(step.set.iter().map(set), ", "));
+        (!step.set.is_empty()).then(|| format!("{verb} {} SET {set}", table.name.sql()))
+    }
+
+    pub fn insert_one(&self, step: &Step) -> Option<String> {
+        let (head, values) = step.mode.inserts().then(|| self.insert(step))?;
+        Some(format!("{head} VALUES ({values})"))
+    }
+
+    pub fn change_one(&self, step: &Step) -> Option<String> {
+        Some(format!("{} WHERE {}", self.change(step)?, self.matches(self.table(step), &step.key)))
+    }
+
+    pub fn set(&self, step: &Step, work: &TableName, selection: &Selection) -> SetStatements {
+        let table = self.table(step);
+        let when = step.when.as_ref().map(|when| format!(" AND {}", self.formula(when)));
+        let records = format!(
+            "{} AS {WORK} WHERE {}{}",
+            work.sql(),
+            self.selected(selection),
+            when.unwrap_or_default()
+        );
+        let change = self.change(step).map(|head| {
+            let with = if step.mode == Mode::Delete { "USING" } else { "FROM" };
+            let equal = step.key.iter().map(|key| {
+                let (ty, value) = (&table.columns[key.column].ty, self.value(table, key));
+                self.layout.dialect.looked_up(&column(table, key.column), &value, ty)
+            });
+            format!("{head} {with} {records} AND {}", joined(equal, " AND "))
+        });
+        let insert = step.mode.inserts().then(|| {
+            let (head, values) = self.insert(step);
+            let absent = (step.mode == Mode::Upsert)
+                .then(|| format!(" AND NOT {}", exists(&self.lookup(step))));
+            // Numbers drawn from a sequence should follow the source's order.
+            let order = (!self.layout.dialect.prefers_sets()
+                || step.values.len() < table.columns.len())
+            .then(|| format!(" ORDER BY {WORK}.{RECORD}"));
+            format!(
+                "{head} SELECT {values} FROM {records}{}{}",
+                absent.unwrap_or_default(),
+                order.unwrap_or_default()
+            )
+        });
+        SetStatements { change, insert, count: format!("SELECT count(*) FROM {records}") }
+    }
+}
+
+/// Like EXISTS, which a planner may answer by reading the whole table, once for every range.
+pub fn exists(from_where: &str) -> String {
+    format!("((SELECT 1 {from_where} LIMIT 1) IS NOT NULL)")
+}
+
+pub fn column(table: &Table, column: usize) -> String {
+    format!("{}.{}", quote(&table.name.name), quote(&table.columns[column].name))
+}
+
+impl Layout {
+    /// Has the database plan every statement, so that a mistake shows before any record is read.
+    pub fn prepare(&self, db: &mut dyn Database, plan: &Plan) -> Result<()> {
+        let sql = Sql::new(self, Fields::Unknown);
+        for (index, step) in self.steps.iter().enumerate() {
+            let (table, name) = (sql.table(step), sql.table(step).name.sql());
+            // The expressions go first, each alone, so that the error points at the right one.
+            let mut statements = Vec::new();
+            statements.extend(
+                step.when
+                    .iter()
+                    .map(|w| ("when".into(), format!("SELECT 1 WHERE {}", sql.formula(w)))),
+            );
+            let from = format!(" FROM {name}");
+            for (key, assignments, from) in
+                [("values", &step.key, ""), ("values", &step.values, ""), ("set", &step.set, &from)]
+            {
+                statements.extend(assignments.iter().filter(|a| a.value.bare().is_none()).map(
+                    |a| {
+                        (
+                            format!("{key}.{}", table.columns[a.column].name),
+                            format!("SELECT {}{from}", sql.value(table, a)),
+                        )
+                    },
+                ));
+            }
+            let lookup = (!step.key.is_empty()).then(|| format!("SELECT 1 {}", sql.lookup(step)));
+            let emptying = (step.mode == Mode::Replace).then(|| format!("DELETE FROM {name}"));
+            let whole = [lookup, sql.change_one(step), sql.insert_one(step), emptying];
+            statements
+                .extend(whole.into_iter().flatten().map(|statement| ("table".into(), statement)));
+            for (key, statement) in statements {
+                db.query(&format!("EXPLAIN {statement}"), &[]).map_err(
+                    |fault: Fault| match fault.cause {
+                        Cause::Row | Cause::Database => {
+                            plan.text.mistake(&format!("apply.{index}.{key}"), fault.message)
+                        }
+                        _ => fault,
+                    },
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,157 @@
+//! Which short cuts give the same result as applying one record at a time.
+
+use super::{Assignment, Layout, Step, assigned, columns_of};
+use crate::job::Mode;
+use crate::target::{Filled, Table, quote, same_set};
+
+pub struct Strategy {
+    /// What one record does may change what the next does anywhere, so each goes through all the
+    /// rules before the next starts.
+    pub together: bool,
+    pub targets: Vec<Way>,
+    /// The job is one unconditional insert that may be tried in one piece.
+    pub inserts_every_record: bool,
+    /// And no two rows of its target can be equal.
+    pub refuses_copies: bool,
+    /// And its slots are the target's columns, here quoted, as they are.
+    pub direct: Option<Vec<String>>,
+}
+
+#[derive(Default)]
+pub struct Way {
+    /// Only inserts, and if they succeed all at once they would have succeeded in order.
+    pub only_inserts: bool,
+    pub rounds: Option<Rounds>,
+}
+
+/// Records with different keys are independent, unless they want the same value of another index.
+pub struct Rounds {
+    pub key: Vec<Assignment>,
+    /// For each other unique index: the values that each step would write to it.
+    pub rivals: Vec<Vec<(usize, Vec<Assignment>)>>,
+}
+
+impl Strategy {
+    pub fn choose(layout: &Layout) -> Self {
+        let together = entangled(layout);
+        let way = |target| if together { Way::default() } else { Way::choose(layout, target) };
+        let targets: Vec<Way> = (0..layout.targets.len()).map(way).collect();
+        let (table, step) = (&layout.targets[0], &layout.steps[0]);
+        let plain = layout.steps.len() == 1 && step.when.is_none() && targets[0].only_inserts;
+        let certain =
+            |key: &Assignment| key.value.bare().is_some() && table.columns[key.column].not_null;
+        Self {
+            together,
+            targets,
+            inserts_every_record: plain,
+            refuses_copies: plain && !step.key.is_empty() && step.key.iter().all(certain),
+            direct: direct_columns(layout).filter(|_| plain),
+        }
+    }
+
+    /// How a target is applied, in words.
+    pub fn describe(&self, target: usize) -> &'static str {
+        match &self.targets[target] {
+            Way { only_inserts: false, rounds: None } => "record by record",
+            _ => "in sets",
+        }
+    }
+}
+
+/// Triggers, queries and cascades can reach any table, and a foreign key ties two targets.
+fn entangled(layout: &Layout) -> bool {
+    let tables = &layout.targets;
+    let cascades = |step: &Step| {
+        let table = &tables[step.target];
+        let moves_key = step.set.iter().any(|set| table.uniques.concat().contains(&set.column));
+        table.referrers.iter().any(|other| {
+            (other.follows_deletes && step.mode == Mode::Delete)
+                || (other.follows_updates && moves_key)
+        })
+    };
+    layout.reads_tables
+        || tables.iter().any(|table| table.reactive)
+        || tables.iter().any(|table| tables.iter().any(|parent| table.references(&parent.name)))
+        || layout.steps.iter().any(cascades)
+}
+
+impl Way {
+    fn choose(layout: &Layout, target: usize) -> Self {
+        let table = &layout.targets[target];
+        let mut steps = layout.steps_of(target).map(|(_, step)| step);
+        let enforced = |step: &Step| step.key.is_empty() || table.is_unique(&columns_of(&step.key));
+        if !steps.clone().all(enforced) {
+            return Self::default();
+        }
+        let in_rounds = layout.dialect.prefers_sets() && !table.opaque;
+        Self {
+            only_inserts: steps.all(|step| step.mode.only_inserts()),
+            rounds: in_rounds.then(|| Rounds::choose(layout, target)).flatten(),
+        }
+    }
+}
+
+impl Rounds {
+    fn choose(layout: &Layout, target: usize) -> Option<Self> {
+        let (table, steps) = (&layout.targets[target], layout.steps_of(target));
+        let key = steps.clone().next()?.1.key.clone();
+        let keeps_key =
+            |step: &Step| step.set.iter().all(|set| assigned(&key, set.column).is_none());
+        if !steps.clone().all(|(_, step)| step.key == key && keeps_key(step)) {
+            return None;
+        }
+        let mut rivals = Vec::new();
+        for unique in table.uniques.iter().filter(|unique| !same_set(unique, &columns_of(&key))) {
+            let mut writes = Vec::new();
+            for (index, step) in steps.clone() {
+                writes.extend(
+                    written(table, step, unique)?.into_iter().map(|values| (index, values)),
+                );
+            }
+            rivals.extend((!writes.is_empty()).then_some(writes));
+        }
+        // Without a key, rivals cannot be told apart.
+        (!key.is_empty() || rivals.is_empty()).then_some(Self { key, rivals })
+    }
+}
+
+/// The values that a step may write to a unique index. `None` if a record alone does not tell.
+fn written(table: &Table, step: &Step, unique: &[usize]) -> Option<Vec<Vec<Assignment>>> {
+    let filled = |column: &usize| table.columns[*column].filled;
+    if unique.iter().any(|column| filled(column) == Filled::Generated) {
+        return None;
+    }
+    let mut writes = Vec::new();
+    let never_equal = |column: &usize| {
+        assigned(&step.values, *column).is_none()
+            && matches!(filled(column), Filled::Null | Filled::Sequence)
+    };
+    if step.mode.inserts() && !unique.iter().any(never_equal) {
+        writes.push(
+            unique.iter().map(|c| assigned(&step.values, *c).cloned()).collect::<Option<_>>()?,
+        );
+    }
+    if step.set.iter().any(|set| unique.contains(&set.column)) {
+        // Any other expression may read the row as it is by then.
+        let known = |set: &&Assignment| set.value.bare().is_some() || step.values.contains(set);
+        let value = |column: &usize| {
+            assigned(&step.set, *column).filter(known).or(assigned(&step.key, *column)).cloned()
+        };
+        writes.push(unique.iter().map(value).collect::<Option<_>>()?);
+    }
+    writes.dedup();
+    Some(writes)
+}
+
+fn direct_columns(layout: &Layout) -> Option<Vec<String>> {
+    let (table, values) = (&layout.targets[0], &layout.steps[0].values);
+    if values.len() != layout.slots.len() || table.resolves_conflicts {
+        return None;
+    }
+    let column = |slot: usize| {
+        let value = values.iter().find(|value| value.value.bare() == Some(slot))?;
+        let column = &table.columns[value.column];
+        (column.ty.staged == column.ty.cast).then(|| quote(&column.name))
+    };
+    (0..layout.slots.len()).map(column).collect()
+}

@@ -1,0 +1,101 @@
+//! PostgreSQL's spelling.
+
+use super::encode::integer_width;
+use crate::format::Kind;
+use crate::job::Identifier;
+use crate::target::{Dialect, Encoding, TableName, Type};
+
+pub struct PostgresDialect;
+
+impl Dialect for PostgresDialect {
+    fn encoding(&self) -> Encoding {
+        Encoding::Postgres
+    }
+
+    fn identifier_limit(&self) -> usize {
+        63
+    }
+
+    fn stored_name(&self, Identifier { text, quoted }: &Identifier) -> String {
+        if *quoted { text.clone() } else { text.to_ascii_lowercase() }
+    }
+
+    fn same_name(&self, a: &str, b: &str) -> bool {
+        a == b
+    }
+
+    fn type_of(&self, kind: Kind) -> Type {
+        let cast = match kind {
+            Kind::Integer { max, .. } => ["smallint", "integer", "bigint"][integer_width(max) / 4],
+            Kind::Decimal { .. } => "numeric",
+            Kind::Float32 => "real",
+            Kind::Float64 => "double precision",
+            Kind::Boolean => "boolean",
+            Kind::Text { .. } => "text",
+            Kind::Date => "date",
+            Kind::Time => "time",
+            Kind::Timestamp => "timestamp",
+            Kind::TimestampTz => "timestamptz",
+            Kind::Uuid => "uuid",
+            Kind::Json => "jsonb",
+            Kind::Bytes => "bytea",
+        };
+        native(kind, cast)
+    }
+
+    fn bytes_type(&self) -> &'static str {
+        "bytea"
+    }
+
+    /// A work table gets its index once it is full.
+    fn record_type(&self, scratch: bool) -> &'static str {
+        if scratch { "bigint PRIMARY KEY" } else { "bigint" }
+    }
+
+    fn scratch_table(&self) -> TableName {
+        TableName { schema: "pg_temp".into(), name: "longshore_pack".into() }
+    }
+
+    fn clear_scratch(&self) -> String {
+        format!("TRUNCATE {}", self.scratch_table().sql())
+    }
+
+    fn cast(&self, sql: &str, ty: &Type) -> String {
+        format!("CAST({sql} AS {})", ty.cast)
+    }
+
+    /// With a plain equality the planner may read the whole target for every range, and does when
+    /// an ANALYZE has seen it empty. It cannot hash or merge on `= ANY`.
+    fn looked_up(&self, column: &str, value: &str, ty: &Type) -> String {
+        if ty.cast.ends_with("[]") {
+            format!("{column} = {value}")
+        } else {
+            format!("{column} = ANY (ARRAY[{value}])")
+        }
+    }
+
+    /// IS TRUE keeps the list a hashed filter, where the planner might make a join of it.
+    fn among(&self, column: &str, numbers: &str) -> String {
+        format!("(({column} IN (SELECT unnest('{{{numbers}}}'::bigint[]))) IS TRUE)")
+    }
+
+    fn prefers_sets(&self) -> bool {
+        true
+    }
+
+    fn insert_option(&self) -> &'static str {
+        " OVERRIDING SYSTEM VALUE"
+    }
+}
+
+/// A type that the client converts to. JSON is staged as text, which can be compared and sorted.
+pub fn native(kind: Kind, cast: &str) -> Type {
+    let staged = if kind == Kind::Json { "text" } else { cast };
+    Type {
+        kind,
+        staged: staged.into(),
+        cast: cast.into(),
+        checked_as: None,
+        numeric_affinity: false,
+    }
+}

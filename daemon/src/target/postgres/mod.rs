@@ -1,0 +1,308 @@
+//! PostgreSQL 12 and later.
+
+mod catalog;
+mod dialect;
+pub mod encode;
+mod error;
+mod params;
+mod singly;
+mod tls;
+mod wire;
+
+pub use params::Params;
+
+use super::apply::{Outcome, RECORD, Routine};
+use super::*;
+use crate::control::Control;
+use crate::text::{checksum, digest};
+use bytes::Bytes;
+use futures_util::SinkExt;
+use tokio_postgres::types::{ToSql, Type as Pg};
+
+/// The first five make the server end a dead client's session, and so free its job, within a
+/// minute. A server that lacks one of them goes without it.
+const SETTINGS: &str = "
+    SELECT count(set_config(name, wanted, false)) FROM pg_settings JOIN (VALUES
+        ('tcp_keepalives_idle', '20'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3'),
+        ('tcp_user_timeout', '50000'), ('client_connection_check_interval', '250'),
+        ('standard_conforming_strings', 'on'), ('DateStyle', 'ISO'), ('bytea_output', 'hex'),
+        ('jit', 'off'), ('client_min_messages', 'error'),
+        ('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'))
+    ) AS own (name, wanted) USING (name)";
+
+/// COPY data goes out in messages of about this size, so that the server works while more is sent.
+const MESSAGE: usize = 64 << 10;
+
+pub struct Postgres {
+    wire: wire::Wire,
+}
+
+impl Postgres {
+    pub fn connect(params: &Params, holder: &str, control: Control) -> Result<Self> {
+        let application =
+            crate::text::cut(params.get("application_name").unwrap_or("longshore"), 30);
+        let wire = wire::Wire::connect(params, &format!("{application} {holder}"), control)?;
+        let mut postgres = Self { wire };
+        postgres.script(SETTINGS)?;
+        Ok(postgres)
+    }
+
+    fn ask(&mut self, sql: &str, params: &[Datum]) -> Result<Datum> {
+        (self as &mut dyn Database).value(sql, params)
+    }
+
+    fn names(&mut self, filter: &str, params: &[Datum]) -> Result<Vec<TableName>> {
+        let sql = format!(
+            "SELECT nspname::text, relname::text FROM pg_class \
+             JOIN pg_namespace ON pg_namespace.oid = relnamespace \
+             WHERE relkind IN ('r', 'p', 'f') AND {filter}"
+        );
+        let rows = self.query(&sql, params)?;
+        Ok(rows
+            .iter()
+            .map(|row| TableName { schema: row[0].string(), name: row[1].string() })
+            .collect())
+    }
+}
+
+fn typed(params: &[Datum]) -> Vec<(&(dyn ToSql + Sync), Pg)> {
+    fn one(param: &Datum) -> (&(dyn ToSql + Sync), Pg) {
+        match param {
+            Datum::Null => (&None::<&str>, Pg::TEXT),
+            Datum::Integer(number) => (number, Pg::INT8),
+            Datum::Text(text) => (text, Pg::TEXT),
+        }
+    }
+    params.iter().map(one).collect()
+}
+
+fn advisory_key(purpose: &str) -> i64 {
+    checksum(&format!("{MARK}{purpose}")).cast_signed()
+}
+
+fn guard_function(table: &TableName, run: &RunId) -> String {
+    let name = format!("longshore_guard_{}", digest(&format!("{run}{table}")));
+    format!("{}.{}()", quote(&table.schema), quote(&name))
+}
+
+impl Database for Postgres {
+    fn dialect(&self) -> &'static dyn Dialect {
+        &dialect::PostgresDialect
+    }
+
+    fn hold(&mut self, job: &JobName) -> Result<bool> {
+        let key = advisory_key(&format!("job:{job}"));
+        if self
+            .ask("SELECT pg_try_advisory_lock($1)::int::bigint", &[Datum::Integer(key)])?
+            .number()
+            == 1
+        {
+            return Ok(true);
+        }
+        // The server may not have noticed yet that this same process lost its last connection.
+        self.script(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid <> pg_backend_pid() \
+             AND usename = session_user AND application_name = current_setting('application_name')",
+        )?;
+        Ok(false)
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        self.script("BEGIN ISOLATION LEVEL READ COMMITTED")
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        // In a failed transaction COMMIT alone would roll back and report no error.
+        self.script("SELECT; COMMIT")
+    }
+
+    fn exclude_other_setups(&mut self) -> Result<()> {
+        self.script(&format!("SELECT pg_advisory_xact_lock({})", advisory_key("setup")))
+    }
+
+    fn script(&mut self, sql: &str) -> Result<()> {
+        self.wire.call(async |client| client.batch_execute(sql).await)
+    }
+
+    fn execute(&mut self, sql: &str, params: &[Datum]) -> Result<u64> {
+        self.wire.call(async |client| client.execute_typed(sql, &typed(params)).await)
+    }
+
+    fn query(&mut self, sql: &str, params: &[Datum]) -> Result<Vec<Vec<Datum>>> {
+        let datum = |row: &tokio_postgres::Row, i: usize| {
+            let datum = match *row.columns()[i].type_() {
+                Pg::INT8 => row.try_get::<_, Option<_>>(i)?.map(Datum::Integer),
+                Pg::INT4 => row.try_get::<_, Option<i32>>(i)?.map(|n| Datum::Integer(n.into())),
+                _ => row.try_get::<_, Option<_>>(i)?.map(Datum::Text),
+            };
+            Ok(datum.unwrap_or(Datum::Null))
+        };
+        self.wire.call(async |client| {
+            let rows = client.query_typed(sql, &typed(params)).await?;
+            rows.iter().map(|row| (0..row.len()).map(|i| datum(row, i)).collect()).collect()
+        })
+    }
+
+    fn copy(
+        &mut self,
+        table: &TableName,
+        columns: &[String],
+        rows: &Rows,
+        extent: Extent,
+    ) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let sql =
+            format!("COPY {} ({}) FROM STDIN (FORMAT binary)", table.sql(), columns.join(", "));
+        let width = (columns.len() as u16).to_be_bytes();
+        self.wire.call(async |client| {
+            let mut sink = std::pin::pin!(client.copy_in(&sql).await?);
+            let mut message = encode::HEADER.to_vec();
+            for row in rows.iter(extent) {
+                if message.len() + row.len() > MESSAGE {
+                    let full =
+                        std::mem::replace(&mut message, Vec::with_capacity(MESSAGE + width.len()));
+                    sink.send(Bytes::from(full)).await?;
+                }
+                message.extend_from_slice(&width);
+                message.extend_from_slice(row);
+            }
+            message.extend_from_slice(encode::TRAILER);
+            sink.send(Bytes::from(message)).await?;
+            sink.finish().await.map(drop)
+        })
+    }
+
+    /// An unquoted name is taken as it is written if there is such a table, and else as SQL would.
+    fn find(&mut self, name: &SqlName) -> Result<Option<TableName>> {
+        let spellings = |id: &Identifier| {
+            [id.text.clone(), dialect::PostgresDialect.stored_name(id)].map(|s| quote(&s))
+        };
+        let schemas = name
+            .schema
+            .as_ref()
+            .map_or(vec![String::new()], |id| spellings(id).map(|s| s + ".").to_vec());
+        for schema in schemas {
+            for table in spellings(&name.name) {
+                let spelling = Datum::Text(format!("{schema}{table}"));
+                if let Some(found) =
+                    self.names("pg_class.oid = to_regclass($1)", &[spelling])?.pop()
+                {
+                    return Ok(Some(found));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn describe(&mut self, name: &TableName) -> Result<Table> {
+        catalog::describe(self, name)
+    }
+
+    fn tables_named(&mut self, name: &str) -> Result<Vec<TableName>> {
+        let readable = "has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(pg_class.oid, 'SELECT')";
+        self.names(&format!("relname = $1::name AND {readable} ORDER BY 1"), &[name.into()])
+    }
+
+    fn create(&mut self, table: &TableName, columns: &str, mark: &str) -> Result<()> {
+        let (table, mark) = (table.sql(), literal(mark));
+        self.script(&format!(
+            "CREATE TABLE {table} ({columns}); COMMENT ON TABLE {table} IS {mark}"
+        ))
+    }
+
+    fn presence(&mut self, table: &TableName) -> Result<Presence> {
+        let sql = "SELECT obj_description(pg_class.oid, 'pg_class') FROM pg_class \
+            JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE nspname = $1::name AND relname = $2::name";
+        let rows = self.query(sql, &[table.schema.as_str().into(), table.name.as_str().into()])?;
+        Ok(rows.first().map_or(Presence::Absent, |row| Presence::of(row[0].text())))
+    }
+
+    fn drop_table(&mut self, table: &TableName) -> Result<()> {
+        self.script(&format!(
+            "SET LOCAL lock_timeout = '5s'; DROP TABLE {}; RESET lock_timeout",
+            table.sql()
+        ))
+    }
+
+    fn attach(&mut self, table: &TableName, run: &RunId, guard: bool) -> Result<()> {
+        if !guard {
+            return Ok(());
+        }
+        let function = guard_function(table, run);
+        let body = format!(
+            "BEGIN
+                IF current_setting('longshore.run', true) IS DISTINCT FROM {} THEN
+                    RAISE object_in_use USING MESSAGE = {};
+                END IF;
+                RETURN NULL;
+            END",
+            literal(&run.0),
+            guard_message(table, run)
+        );
+        self.script(&format!(
+            "CREATE FUNCTION {function} RETURNS trigger LANGUAGE plpgsql AS {}",
+            literal(&body)
+        ))?;
+        // A statement trigger does not fire for a write straight into a partition.
+        let tree = "(pg_class.oid = $1::regclass OR pg_class.oid IN (SELECT relid FROM pg_partition_tree($1::regclass)))";
+        self.names(tree, &[table.sql().as_str().into()])?.iter().try_for_each(|member| {
+            self.script(&format!(
+                "CREATE TRIGGER {} BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON {} EXECUTE FUNCTION {function}",
+                quote(&format!("{MARK}{run}")),
+                member.sql()
+            ))
+        })
+    }
+
+    fn detach(&mut self, table: &TableName, run: &RunId) -> Result<()> {
+        self.script(&format!("DROP FUNCTION IF EXISTS {} CASCADE", guard_function(table, run)))
+    }
+
+    fn identity(&mut self, table: &TableName, _run: &RunId) -> Result<Option<String>> {
+        let oid = self.ask("SELECT to_regclass($1)::oid::text", &[table.sql().as_str().into()])?;
+        Ok(oid.text().map(str::to_owned))
+    }
+
+    fn pass_guard(&mut self, _table: &TableName, run: &RunId, passing: bool) -> Result<()> {
+        if passing {
+            self.query("SELECT set_config('longshore.run', $1, true)", &[run.0.as_str().into()])?;
+        }
+        Ok(())
+    }
+
+    fn check_values(&mut self, ty: &Type, values: &[&str]) -> Result<Vec<(usize, String)>> {
+        singly::check_values(self, ty, values)
+    }
+
+    /// Records lie in order, so a block-range index serves, at a fraction of a B-tree's cost.
+    fn seal(&mut self, work: &TableName) -> Result<()> {
+        self.script(&format!(
+            "CREATE INDEX ON {} USING brin ({RECORD}) WITH (pages_per_range = 16)",
+            work.sql()
+        ))
+    }
+
+    fn applying(&mut self, on: bool) -> Result<()> {
+        self.script(match on {
+            true => "SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL enable_seqscan = off; SET LOCAL work_mem = '32MB'",
+            false => "RESET enable_seqscan; RESET work_mem",
+        })
+    }
+
+    fn apply_singly(&mut self, routine: &Routine, outcome: &mut Outcome) -> Result<()> {
+        singly::apply(self, routine, outcome)
+    }
+
+    fn advance_sequence(&mut self, table: &TableName, column: &str) -> Result<()> {
+        let sql = format!(
+            "SELECT setval(seqrelid, top) FROM pg_sequence, (SELECT max({})::bigint AS top FROM {}) AS loaded \
+             WHERE seqrelid = pg_get_serial_sequence($1, $2)::regclass AND seqincrement > 0 \
+             AND top BETWEEN coalesce(pg_sequence_last_value(seqrelid), seqstart) AND seqmax",
+            quote(column),
+            table.sql()
+        );
+        self.query(&sql, &[table.sql().as_str().into(), column.into()]).map(drop)
+    }
+}

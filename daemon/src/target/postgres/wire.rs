@@ -1,0 +1,93 @@
+//! A connection that is waited on from ordinary blocking code.
+
+use super::{Params, error, tls};
+use crate::control::{Control, POLL};
+use crate::fault::{Cause, Fault, Result};
+use std::time::Duration;
+use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
+use tokio_postgres::{Client, Error};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+pub struct Wire {
+    runtime: Runtime,
+    /// Taken only to close it.
+    client: Option<Client>,
+    task: JoinHandle<Result<(), Error>>,
+    tls: MakeRustlsConnect,
+    control: Control,
+}
+
+impl Wire {
+    pub fn connect(params: &Params, application: &str, control: Control) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(|error| Fault::new(Cause::Connection, error.to_string()))?;
+        let mut config = params.config().map_err(Fault::job)?;
+        config.application_name(application);
+        let password = params.password();
+        if let Ok(Some(password)) = &password {
+            config.password(password);
+        }
+        let tls = tls::connector(params)?;
+        // The driver's own timeout ends with the TCP handshake, and a server may hang after that.
+        let patience = config
+            .get_connect_timeout()
+            .map_or(Duration::MAX, |each| each.saturating_mul(config.get_hosts().len() as u32 + 1));
+        let connecting = async {
+            match tokio::time::timeout(patience, config.connect(tls.clone())).await {
+                Ok(connected) => connected.map_err(|error| error::fault(&error)),
+                Err(_) => Err(Fault::new(Cause::Connection, "the server does not answer")),
+            }
+        };
+        let (client, connection) = wait(&runtime, &control, connecting)?.map_err(|fault| {
+            let fault = fault.within(format!("cannot connect to {}", params.public()));
+            match (fault.cause, password) {
+                (Cause::Connection, _) => fault,
+                (_, Err(ignored)) => {
+                    Fault::job(fault.message).advise(format!("{ignored}: chmod 600 it."))
+                }
+                _ => Fault::job(fault.message)
+                    .advise("Check the URL, the password and the TLS settings."),
+            }
+        })?;
+        let task = runtime.spawn(connection);
+        Ok(Self { runtime, client: Some(client), task, tls, control })
+    }
+
+    pub fn call<T>(&self, action: impl AsyncFnOnce(&Client) -> Result<T, Error>) -> Result<T> {
+        let client = self.client.as_ref().expect("open until dropped");
+        wait(&self.runtime, &self.control, action(client))?.map_err(|error| error::fault(&error))
+    }
+}
+
+/// Gives up on `future` if the job was told to stop and has run out of time.
+fn wait<T>(runtime: &Runtime, control: &Control, future: impl Future<Output = T>) -> Result<T> {
+    let mut future = std::pin::pin!(future);
+    runtime.block_on(async {
+        loop {
+            match tokio::time::timeout(POLL, &mut future).await {
+                Ok(output) => return Ok(output),
+                Err(_) => control.keep_waiting()?,
+            }
+        }
+    })
+}
+
+impl Drop for Wire {
+    /// Logs off, so that the job's lock is free by the time this process has gone. Failures are of
+    /// no interest: closing the socket ends the session too.
+    fn drop(&mut self) {
+        let abandoned = self.control.keep_waiting().is_err();
+        let cancel = self.client.take().map(|client| client.cancel_token()).filter(|_| abandoned);
+        let (task, tls) = (&mut self.task, self.tls.clone());
+        let closing = async {
+            if let Some(cancel) = cancel {
+                _ = cancel.cancel_query(tls).await;
+            }
+            task.await
+        };
+        _ = self
+            .runtime
+            .block_on(async { tokio::time::timeout(Duration::from_millis(500), closing).await });
+    }
+}

@@ -1,0 +1,78 @@
+//! The log table: where a run has got to, written in the same transaction as its rows.
+//!
+//! One row holds the checkpoint. One more for each finished part holds its fingerprint, so that a
+//! checkpoint stays small however many files came before it.
+
+use super::Database;
+use super::ledger::{Files, RunRow};
+use crate::fault::Result;
+use crate::format::Cursor;
+use crate::state::{CheckpointKind, Counts};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+pub const COLUMNS: &str = "run_id text NOT NULL, kind text NOT NULL, name text NOT NULL, \
+    attempt bigint NOT NULL, detail text NOT NULL, PRIMARY KEY (kind, name)";
+
+/// Stored as JSON. A later release may add keys, with defaults.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Progress {
+    /// Rises with every write of the row.
+    pub number: u64,
+    pub kind: CheckpointKind,
+    pub cursor: Cursor,
+    pub counts: Counts,
+    /// Records that were converted, and staged or applied.
+    pub accepted: u64,
+}
+
+impl Progress {
+    /// Whether the source has been read to its end.
+    pub fn acquired(&self) -> bool {
+        matches!(self.kind, CheckpointKind::EndOfData | CheckpointKind::Range)
+    }
+
+    /// `None` if the table holds no checkpoint of this run.
+    pub fn read(db: &mut dyn Database, run: &RunRow) -> Result<Option<Self>> {
+        let log = &run.detail.tables.log;
+        let sql =
+            format!("SELECT detail FROM {} WHERE kind = 'checkpoint' AND run_id = $1", log.sql());
+        let rows = db.query(&sql, &[run.id.0.as_str().into()])?;
+        rows.first().map(|row| row[0].json(log)).transpose()
+    }
+
+    pub fn write(
+        &mut self,
+        db: &mut dyn Database,
+        run: &RunRow,
+        kind: CheckpointKind,
+    ) -> Result<()> {
+        self.number += 1;
+        self.kind = kind;
+        let log = run.detail.tables.log.sql();
+        let update =
+            format!("UPDATE {log} SET attempt = $1, detail = $2 WHERE kind = 'checkpoint'");
+        if db.execute(&update, &[run.attempt.into(), json!(self).into()])? == 0 {
+            insert(db, run, "checkpoint", "", &json!(self).to_string())?;
+        }
+        Ok(())
+    }
+}
+
+pub fn add_part(db: &mut dyn Database, run: &RunRow, name: &str, fingerprint: &str) -> Result<()> {
+    insert(db, run, "part", name, fingerprint)
+}
+
+/// The parts that the run has read to their end.
+pub fn parts(db: &mut dyn Database, run: &RunRow) -> Result<Files> {
+    let sql =
+        format!("SELECT name, detail FROM {} WHERE kind = 'part'", run.detail.tables.log.sql());
+    Ok(db.query(&sql, &[])?.iter().map(|row| (row[0].string(), row[1].string())).collect())
+}
+
+fn insert(db: &mut dyn Database, run: &RunRow, kind: &str, name: &str, detail: &str) -> Result<()> {
+    let sql = format!("INSERT INTO {} VALUES ($1, $2, $3, $4, $5)", run.detail.tables.log.sql());
+    let row =
+        [run.id.0.as_str().into(), kind.into(), name.into(), run.attempt.into(), detail.into()];
+    db.execute(&sql, &row).map(drop)
+}

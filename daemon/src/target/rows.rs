@@ -1,0 +1,108 @@
+//! Rows in a database's own bulk format, so that they are encoded once, off the writing thread.
+
+use super::{Type, postgres, sqlite};
+use crate::format::{Problem, Value};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Encoding {
+    Sqlite,
+    Postgres,
+}
+
+/// Each row is its fields, then its place in the source.
+pub struct Rows {
+    encoding: Encoding,
+    bytes: Vec<u8>,
+    spans: Vec<Span>,
+    /// Where the row being written starts, and where its fields end.
+    open: Span,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Span {
+    start: usize,
+    fields_end: usize,
+    end: usize,
+}
+
+/// How much of each row is wanted.
+#[derive(Clone, Copy)]
+pub enum Extent {
+    Fields,
+    Whole,
+}
+
+impl Rows {
+    pub fn new(encoding: Encoding, capacity: usize) -> Self {
+        Self {
+            encoding,
+            bytes: Vec::with_capacity(capacity),
+            spans: Vec::new(),
+            open: Span::default(),
+        }
+    }
+
+    /// Adds a converted field to the open row, unless the database would change its value.
+    #[inline]
+    pub fn field(&mut self, value: Value, ty: &Type) -> Result<(), Problem> {
+        match self.encoding {
+            Encoding::Sqlite => sqlite::encode::field(value, ty, &mut self.bytes),
+            Encoding::Postgres => postgres::encode::field(value, ty, &mut self.bytes),
+        }
+    }
+
+    /// Adds a value for a column of Longshore's own, whose integers are 64 bits wide.
+    #[inline]
+    pub fn plain(&mut self, value: Value) {
+        match self.encoding {
+            Encoding::Sqlite => sqlite::encode::plain(value, &mut self.bytes),
+            Encoding::Postgres => postgres::encode::plain(value, &mut self.bytes),
+        }
+    }
+
+    /// Ends the open row with the record's place.
+    #[inline]
+    pub fn place(&mut self, record: u64, source: &str, line: u64) {
+        self.open.fields_end = self.bytes.len();
+        self.plain(Value::Integer(record.cast_signed()));
+        self.plain(Value::Text(source));
+        self.plain(Value::Integer(line.cast_signed()));
+        self.end_row();
+    }
+
+    #[inline]
+    pub fn end_row(&mut self) {
+        let end = self.bytes.len();
+        self.spans.push(Span { end, ..self.open });
+        self.open = Span { start: end, fields_end: end, end };
+    }
+
+    pub fn abandon_row(&mut self) {
+        self.bytes.truncate(self.open.start);
+    }
+
+    /// Keeps the rows for whose index `keep` holds.
+    pub fn retain(&mut self, keep: impl Fn(usize) -> bool) {
+        let mut index = 0..;
+        self.spans.retain(|_| index.next().is_some_and(&keep));
+    }
+
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.spans.is_empty()
+    }
+
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn iter(&self, extent: Extent) -> impl ExactSizeIterator<Item = &[u8]> {
+        self.spans.iter().map(move |span| match extent {
+            Extent::Fields => &self.bytes[span.start..span.fields_end],
+            Extent::Whole => &self.bytes[span.start..span.end],
+        })
+    }
+}

@@ -1,0 +1,80 @@
+//! SQLite's spelling.
+
+use crate::format::Kind;
+use crate::job::Identifier;
+use crate::target::{Column, Dialect, Encoding, Table, TableName, Type, literal};
+
+/// A function of Longshore's connection that fails with its argument as the message.
+pub const REFUSE: &str = "longshore_refuse";
+
+pub struct SqliteDialect;
+
+impl Dialect for SqliteDialect {
+    fn encoding(&self) -> Encoding {
+        Encoding::Sqlite
+    }
+
+    fn identifier_limit(&self) -> usize {
+        usize::MAX
+    }
+
+    fn stored_name(&self, identifier: &Identifier) -> String {
+        identifier.text.clone()
+    }
+
+    fn same_name(&self, a: &str, b: &str) -> bool {
+        a.eq_ignore_ascii_case(b)
+    }
+
+    /// Work tables declare no types, so that they hold each value exactly as it was converted.
+    fn type_of(&self, kind: Kind) -> Type {
+        let (staged, cast) = Default::default();
+        Type { kind, staged, cast, checked_as: None, numeric_affinity: false }
+    }
+
+    fn bytes_type(&self) -> &'static str {
+        "blob"
+    }
+
+    fn record_type(&self, _scratch: bool) -> &'static str {
+        "INTEGER PRIMARY KEY"
+    }
+
+    fn scratch_table(&self) -> TableName {
+        TableName { schema: "temp".into(), name: "longshore_pack".into() }
+    }
+
+    fn clear_scratch(&self) -> String {
+        format!("DELETE FROM {}", self.scratch_table().sql())
+    }
+
+    /// SQLite does decimal arithmetic in floating point, where 0.1 + 0.2 is not 0.3. Its own CAST
+    /// is no help: to a date, it gives a number.
+    fn cast(&self, sql: &str, ty: &Type) -> String {
+        match ty.kind {
+            Kind::Decimal { digits: Some((_, scale)) } if scale > 0 => {
+                format!("round({sql}, {scale})")
+            }
+            _ => sql.to_owned(),
+        }
+    }
+
+    /// Given a NULL for a primary key, SQLite stores it, or makes up a number.
+    fn keyed(&self, sql: String, table: &Table, column: &Column) -> String {
+        if !table.primary_key.iter().any(|key| table.columns[*key].name == column.name) {
+            return sql;
+        }
+        let message = format!("NOT NULL constraint failed: {}.{}", table.name.name, column.name);
+        format!("coalesce({sql}, {REFUSE}({}))", literal(&message))
+    }
+
+    /// OR ABORT would also override the conflict clauses inside triggers, so it is used only where
+    /// the table's own would drop a record unseen or end the transaction.
+    fn verb(&self, verb: &str, table: &Table) -> String {
+        if table.resolves_conflicts { format!("{verb} OR ABORT") } else { verb.to_owned() }
+    }
+
+    fn prefers_sets(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,188 @@
+//! One record at a time, through prepared statements.
+
+use super::Sqlite;
+use crate::fault::{Cause, Fault, Result};
+use crate::target::apply::*;
+use rusqlite::{ErrorCode, Row, Statement, ffi};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+pub const ORPHAN: &str = "FOREIGN KEY constraint failed";
+
+/// The records, each with its step, for which a trigger rolled back the whole transaction. They are
+/// remembered across connections, and rejected without being tried when the work is done again.
+#[derive(Clone, Default)]
+pub struct Rollbacks(Rc<RefCell<BTreeMap<(u64, usize), Reason>>>);
+
+struct Prepared<'c> {
+    statement: Statement<'c>,
+    /// The slots that it takes as parameters.
+    slots: Vec<usize>,
+}
+
+struct Move<'c> {
+    step: usize,
+    single: Single,
+    when: Option<Prepared<'c>>,
+    find: Option<Prepared<'c>>,
+    insert: Option<Prepared<'c>>,
+}
+
+pub fn apply(db: &Sqlite, routine: &Routine, outcome: &mut Outcome) -> Result<()> {
+    let fault = |error| db.fault(error);
+    let sql = Sql::new(routine.layout, Fields::Bound);
+    let moves =
+        routine.steps.iter().map(|(index, step)| Move::new(db, *index, Single::new(sql, step)));
+    let mut moves = moves.collect::<rusqlite::Result<Vec<_>>>().map_err(fault)?;
+    // A failed statement undoes itself, unless a trigger or a deferred key is involved.
+    let fenced_in = routine.steps.iter().any(|(_, step)| {
+        let table = sql.table(step);
+        table.reactive || !table.foreign_keys.is_empty() || !table.referrers.is_empty()
+    });
+    let savepoint = |sql: &str| match fenced_in {
+        true => db.connection.prepare_cached(sql).and_then(|mut s| s.raw_execute()).map_err(fault),
+        false => Ok(0),
+    };
+    // A `replace` may leave a deferred key dangling until its table is filled again.
+    let dangling = db.deferred_violations();
+    let mut records = db.connection.prepare(&routine.query).map_err(fault)?;
+    let mut records = records.raw_query();
+    while let Some(row) = records.next().map_err(fault)? {
+        let record = row.get::<_, i64>(routine.layout.slots.len()).map_err(fault)?.cast_unsigned();
+        let mut taken = false;
+        for next in &mut moves {
+            if let Some(reason) = db.rollbacks.0.borrow().get(&(record, next.step)) {
+                outcome.end(record, next.step, Ending::Refused(reason.clone()));
+                taken = true;
+                continue;
+            }
+            savepoint("SAVEPOINT longshore_one")?;
+            let tried = match next.make(row) {
+                Ok(_) if fenced_in && !dangling && db.deferred_violations() => {
+                    Err(reason(ORPHAN.into()))
+                }
+                Ok(ending) => Ok(ending),
+                Err(error) if is_about_the_row(&error) => Err(reason(error.to_string())),
+                Err(error) => return Err(fault(error)),
+            };
+            let ending = match tried {
+                Ok(ending) => ending,
+                Err(reason) if db.connection.is_autocommit() => {
+                    let fault = Fault::new(Cause::RolledBack, reason.message.clone());
+                    db.rollbacks.0.borrow_mut().insert((record, next.step), reason);
+                    return Err(fault);
+                }
+                Err(reason) => {
+                    savepoint("ROLLBACK TO longshore_one")?;
+                    Some(Ending::Refused(reason))
+                }
+            };
+            savepoint("RELEASE longshore_one")?;
+            if let Some(ending) = ending {
+                outcome.end(record, next.step, ending);
+                taken = true;
+            }
+        }
+        outcome.untaken += u64::from(!taken);
+    }
+    Ok(())
+}
+
+impl<'c> Move<'c> {
+    fn new(db: &'c Sqlite, step: usize, single: Single) -> rusqlite::Result<Self> {
+        let prepare = |sql: Option<String>| sql.map(|sql| Prepared::new(db, &sql)).transpose();
+        Ok(Self {
+            when: prepare(single.when.as_ref().map(|when| format!("SELECT 1 WHERE {when}")))?,
+            find: prepare(single.find.as_ref().map(|find| match find {
+                Find::Lookup(from) => format!("SELECT 1 {from}"),
+                Find::Change(sql) => sql.clone(),
+            }))?,
+            insert: prepare(match &single.absent {
+                Absent::Insert(sql) => Some(sql.clone()),
+                Absent::End(_) => None,
+            })?,
+            step,
+            single,
+        })
+    }
+
+    /// `None` if the rule does not take the record.
+    fn make(&mut self, row: &Row) -> rusqlite::Result<Option<Ending>> {
+        let hit =
+            |prepared: &mut Option<Prepared>| prepared.as_mut().map(|p| p.hits(row)).transpose();
+        Ok(if hit(&mut self.when)? == Some(false) {
+            None
+        } else if hit(&mut self.find)? == Some(true) {
+            Some(self.single.found.clone())
+        } else if let Absent::End(ending) = &self.single.absent {
+            Some(ending.clone())
+        } else {
+            // A trigger may have had the row skipped.
+            let inserted = hit(&mut self.insert)? == Some(true);
+            Some(Ending::Counted(if inserted { Count::Inserted } else { Count::Ignored }))
+        })
+    }
+}
+
+impl<'c> Prepared<'c> {
+    fn new(db: &'c Sqlite, sql: &str) -> rusqlite::Result<Self> {
+        let statement = db.connection.prepare(sql)?;
+        let slots = 0..statement.parameter_count();
+        let slots = slots.filter(|slot| statement.parameter_name(slot + 1).is_some()).collect();
+        Ok(Self { statement, slots })
+    }
+
+    /// Whether it finds or changes any row.
+    fn hits(&mut self, row: &Row) -> rusqlite::Result<bool> {
+        for &slot in &self.slots {
+            self.statement.raw_bind_parameter(slot + 1, row.get_ref(slot)?)?;
+        }
+        if self.statement.column_count() > 0 {
+            Ok(self.statement.raw_query().next()?.is_some())
+        } else {
+            Ok(self.statement.raw_execute()? > 0)
+        }
+    }
+}
+
+/// Once a statement is prepared, SQLite's generic error comes from a function that was given a
+/// value it cannot take.
+fn is_about_the_row(error: &rusqlite::Error) -> bool {
+    use ErrorCode::*;
+    matches!(error.sqlite_error_code(), Some(ConstraintViolation | TypeMismatch | TooBig | Unknown))
+}
+
+fn reason(message: String) -> Reason {
+    let (kind, about) = message.split_once(" constraint failed").unwrap_or_default();
+    let code = match kind {
+        "UNIQUE" => "unique",
+        "NOT NULL" => "not_null",
+        "CHECK" => "check",
+        "FOREIGN KEY" => "foreign_key",
+        _ => "refused",
+    };
+    let column =
+        about.split_once('.').filter(|_| code == "not_null").map(|(_, column)| column.to_owned());
+    Reason { code: code.to_owned(), column, message }
+}
+
+impl Sqlite {
+    /// Whether COMMIT would fail on a deferred foreign key. No pragma makes those immediate.
+    pub(super) fn deferred_violations(&self) -> bool {
+        let (mut current, mut highest) = (0, 0);
+        // SAFETY: the handle is open for as long as `self`, no other thread uses it, and the call
+        // writes only the two integers.
+        unsafe {
+            let handle = self.connection.handle();
+            ffi::sqlite3_db_status(
+                handle,
+                ffi::SQLITE_DBSTATUS_DEFERRED_FKS,
+                &mut current,
+                &mut highest,
+                0,
+            );
+        }
+        current > 0
+    }
+}

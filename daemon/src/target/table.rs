@@ -1,0 +1,113 @@
+//! What is known about a target table.
+
+use super::quote;
+use crate::format::Kind;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// A table's name as the database stores it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TableName {
+    pub schema: String,
+    pub name: String,
+}
+
+pub struct Table {
+    pub name: TableName,
+    pub columns: Vec<Column>,
+    /// Here and below, columns are given by their place in `columns`.
+    pub primary_key: Vec<usize>,
+    /// Unique indexes over whole columns and all rows, the primary key among them.
+    pub uniques: Vec<Vec<usize>>,
+    /// The columns that some index starts with.
+    pub indexed: Vec<usize>,
+    /// CHECK conditions, where the database can list them.
+    pub checks: Vec<String>,
+    pub foreign_keys: Vec<ForeignKey>,
+    pub referrers: Vec<Referrer>,
+    /// Triggers or policies run on each row, and may read or write anything.
+    pub reactive: bool,
+    /// It has constraints that the lists above cannot express.
+    pub opaque: bool,
+    /// Its definition says what to do about a conflict, as SQLite allows.
+    pub resolves_conflicts: bool,
+}
+
+pub struct Column {
+    pub name: String,
+    /// The type as the table declares it.
+    pub declared: String,
+    pub ty: Type,
+    pub not_null: bool,
+    pub filled: Filled,
+}
+
+/// What a column holds when an insert leaves it out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+pub enum Filled {
+    Null,
+    Default,
+    Sequence,
+    /// Computed from the other columns; it cannot be written.
+    Generated,
+}
+
+/// How a field reaches a column.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Type {
+    /// What the client converts it to.
+    pub kind: Kind,
+    /// The SQL type of the work table's column.
+    pub staged: String,
+    /// The SQL type that expressions see.
+    pub cast: String,
+    /// The full SQL type, if only the server can convert to it.
+    pub checked_as: Option<String>,
+    /// The column turns text that looks like a number into one, as SQLite's may.
+    pub numeric_affinity: bool,
+}
+
+#[derive(Deserialize)]
+pub struct ForeignKey {
+    pub columns: Vec<usize>,
+    pub parent: TableName,
+    /// Empty where the parent cannot be looked into.
+    pub parent_columns: Vec<String>,
+}
+
+/// A table with a foreign key to this one, and which changes here go on to change it.
+#[derive(Deserialize)]
+pub struct Referrer {
+    pub table: TableName,
+    pub follows_deletes: bool,
+    pub follows_updates: bool,
+}
+
+impl TableName {
+    pub fn sql(&self) -> String {
+        format!("{}.{}", quote(&self.schema), quote(&self.name))
+    }
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.schema != "main" && self.schema != "public" {
+            write!(f, "{}.", self.schema)?;
+        }
+        f.write_str(&self.name)
+    }
+}
+
+impl Table {
+    pub fn is_unique(&self, columns: &[usize]) -> bool {
+        self.uniques.iter().any(|unique| same_set(unique, columns))
+    }
+
+    pub fn references(&self, parent: &TableName) -> bool {
+        self.foreign_keys.iter().any(|key| key.parent == *parent)
+    }
+}
+
+pub fn same_set(a: &[usize], b: &[usize]) -> bool {
+    a.iter().all(|item| b.contains(item)) && b.iter().all(|item| a.contains(item))
+}
