@@ -1,5 +1,7 @@
+pub mod cli;
 pub mod control;
 pub mod crash;
+pub mod engine;
 pub mod fault;
 pub mod format;
 pub mod host;

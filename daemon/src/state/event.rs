@@ -152,6 +152,27 @@ impl Event {
     }
 }
 
+impl Stop {
+    /// What `pause_after_acquisition` stops with.
+    pub fn held() -> Self {
+        Self {
+            error: "paused after acquisition, as the job asks".into(),
+            advice: "The records are in the work tables. Run the job again to apply them.".into(),
+            rejects: Vec::new(),
+        }
+    }
+}
+
+impl fmt::Display for Reject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, line {}", self.source, self.line_no)?;
+        if let Some(field) = &self.field {
+            write!(f, ", {field}")?;
+        }
+        write!(f, ": {}", self.message)
+    }
+}
+
 impl fmt::Display for RunId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)

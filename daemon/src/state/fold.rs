@@ -98,7 +98,8 @@ impl longshore_journal::Fold for JobState {
                 self.deaths = 0;
                 return;
             }
-            Event::Phase { .. } | Event::Retrying { .. } | Event::Held { .. } => return,
+            Event::Phase { .. } | Event::Retrying { .. } => return,
+            Event::Held { .. } => Standing::Paused(Stop::held()),
             Event::Queued { reason } => Standing::Queued(reason.clone()),
             Event::Paused(stop) => Standing::Paused(stop.clone()),
             Event::Interrupted(stop) => Standing::Interrupted(stop.clone()),

@@ -23,6 +23,9 @@ pub struct Report {
     pub advice: Option<String>,
     /// What was chosen, skipped or kept, and any warnings.
     pub notes: Vec<String>,
+    /// An older run that the submission finished before it went on to this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<Box<Report>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,7 +83,7 @@ impl Report {
         report
     }
 
-    fn blank(job: &str) -> Self {
+    pub fn blank(job: &str) -> Self {
         Self {
             job: job.to_owned(),
             run: None,
@@ -94,6 +97,7 @@ impl Report {
             error: None,
             advice: None,
             notes: Vec::new(),
+            earlier: None,
         }
     }
 
@@ -106,8 +110,9 @@ impl Report {
     }
 
     pub fn exit_status(&self) -> u8 {
+        let earlier = self.earlier.as_ref().map_or(0, |earlier| earlier.counts.rejected);
         match self.state {
-            State::Finished if self.counts.rejected > 0 => 4,
+            State::Finished if self.counts.rejected + earlier > 0 => 4,
             State::Finished | State::Released => 0,
             State::Refused => 8,
             State::Queued | State::Running | State::Interrupted | State::Paused => 12,

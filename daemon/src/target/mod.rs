@@ -167,6 +167,15 @@ impl Datum {
         self.text().unwrap_or_default().to_owned()
     }
 
+    /// Any value but NULL, as text.
+    pub fn shown(&self) -> Option<String> {
+        match self {
+            Self::Null => None,
+            Self::Integer(number) => Some(number.to_string()),
+            Self::Text(text) => Some(text.clone()),
+        }
+    }
+
     /// A count or a record number; zero for NULL.
     pub fn number(&self) -> u64 {
         if let Self::Integer(number) = self { u64::try_from(*number).unwrap_or(0) } else { 0 }

@@ -7,7 +7,7 @@ use super::Database;
 use super::ledger::{Files, RunRow};
 use crate::fault::Result;
 use crate::format::Cursor;
-use crate::state::{CheckpointKind, Counts};
+use crate::state::{CheckpointKind, Counts, Event};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -30,6 +30,10 @@ impl Progress {
     /// Whether the source has been read to its end.
     pub fn acquired(&self) -> bool {
         matches!(self.kind, CheckpointKind::EndOfData | CheckpointKind::Range)
+    }
+
+    pub fn event(&self) -> Event {
+        Event::Checkpoint { number: self.number, kind: self.kind, counts: self.counts }
     }
 
     /// `None` if the table holds no checkpoint of this run.

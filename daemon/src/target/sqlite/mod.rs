@@ -182,9 +182,7 @@ impl Database for Sqlite {
             ValueRef::Null => Datum::Null,
             ValueRef::Integer(number) => Datum::Integer(number),
             ValueRef::Real(number) => Datum::Text(number.to_string()),
-            ValueRef::Text(text) => {
-                Datum::Text(String::from_utf8_lossy(text).into_owned())
-            }
+            ValueRef::Text(text) => Datum::Text(String::from_utf8_lossy(text).into_owned()),
             ValueRef::Blob(bytes) => Datum::Text(format!("\\x{}", hex::encode(bytes))),
         };
         self.with(|connection| {

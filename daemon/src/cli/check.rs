@@ -1,0 +1,52 @@
+//! `longshore check`
+
+use super::{JobFile, Output, signals};
+use crate::engine::{self, Checked, Site};
+use crate::fault::Result;
+use crate::job::keyword;
+use crate::text::{abridged, counted, grouped};
+
+/// The most bytes of a value that the sample shows.
+const CELL: usize = 40;
+
+#[derive(clap::Args)]
+pub struct Check {
+    #[command(flatten)]
+    file: JobFile,
+}
+
+impl Check {
+    pub fn run(self, site: &Site, out: Output) -> Result<u8> {
+        let checked = engine::check(site, &self.file.plan()?, &signals::stop_on_request()?)?;
+        if out.json {
+            out.value(&checked)
+        } else {
+            show(&checked, out)
+        }
+        Ok(0)
+    }
+}
+
+fn show(checked: &Checked, out: Output) {
+    let Checked { job, database, .. } = checked;
+    out.line(format!("{job}: valid; {} operator, into {database}", keyword(checked.operator)));
+    for rule in &checked.rules {
+        out.line(format!("  {} {}, {}", keyword(rule.mode), rule.table, rule.method));
+        let lists = [("key", &rule.key), ("inserts", &rule.inserts), ("updates", &rule.updates)];
+        for (name, columns) in lists.into_iter().filter(|(_, columns)| !columns.is_empty()) {
+            out.line(format!("    {name}: {}", columns.join(", ")));
+        }
+    }
+    out.line(format!("  own tables: {}", checked.tables.join(", ")));
+    checked.notes.iter().for_each(|note| out.line(format!("  {note}")));
+    let (read, rejected) = (counted(checked.read, "record"), grouped(checked.rejected));
+    out.line(format!("\nTried {read}; {rejected} did not convert."));
+    checked.rejects.iter().for_each(|reject| out.line(format!("  {reject}")));
+    if !checked.sample.is_empty() {
+        let cell = |value: &Option<String>| abridged(value.as_deref().unwrap_or("NULL"), CELL);
+        let mut rows = vec![checked.fields.clone()];
+        rows.extend(checked.sample.iter().map(|row| row.iter().map(cell).collect()));
+        out.line("");
+        out.table("  ", &rows);
+    }
+}

@@ -1,0 +1,41 @@
+//! `longshore modules`
+
+use super::Output;
+use crate::engine::Site;
+use crate::fault::Result;
+use crate::job::keyword;
+use serde_json::json;
+
+#[derive(clap::Args)]
+pub struct List {}
+
+impl List {
+    pub fn run(self, site: &Site, out: Output) -> Result<u8> {
+        let mut objects = Vec::new();
+        let mut rows =
+            vec![["NAME", "VERSION", "RESTART", "FROM", "READS"].map(String::from).to_vec()];
+        for (name, module) in site.modules.list() {
+            match module {
+                Ok(module) => {
+                    let (restart, origin) = (keyword(module.restart), module.origin.to_string());
+                    let (version, summary) = (module.version, module.summary);
+                    objects.push(json!({
+                        "name": name, "version": version, "summary": summary,
+                        "restart": restart, "origin": origin,
+                    }));
+                    rows.push(vec![name, version, restart, origin, summary]);
+                }
+                Err(fault) if out.json => {
+                    objects.push(json!({ "name": name, "error": fault.message }))
+                }
+                Err(fault) => out.warn(format!("warning: {fault}")),
+            }
+        }
+        if out.json {
+            out.value(&objects)
+        } else {
+            out.table("", &rows)
+        }
+        Ok(0)
+    }
+}

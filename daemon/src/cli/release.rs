@@ -1,0 +1,47 @@
+//! `longshore release`
+
+use super::{Output, signals};
+use crate::engine::{self, Site, Subject};
+use crate::fault::{Fault, Result};
+use crate::job::{JobName, SqlName};
+use crate::target::Address;
+
+#[derive(clap::Args)]
+pub struct Release {
+    /// The job whose open run is abandoned
+    #[arg(required_unless_present = "table", conflicts_with = "table")]
+    job: Option<JobName>,
+    /// Where the run is [default: where the job's journal says]
+    #[arg(long, value_name = "URL")]
+    database: Option<String>,
+    /// Abandon whichever run holds this table
+    #[arg(long, requires = "database")]
+    table: Option<SqlName>,
+    /// Abandon it even though its application phase has begun
+    #[arg(long)]
+    in_apply: bool,
+    /// Free a table that holds part of a run, without emptying it
+    #[arg(long, requires = "in_apply")]
+    force: bool,
+}
+
+impl Release {
+    pub fn run(self, site: &Site, out: Output) -> Result<u8> {
+        let subject =
+            match (self.job, self.table, self.database.as_deref().map(address).transpose()?) {
+                (Some(job), _, address) => Subject::Job(job, address),
+                (None, Some(table), Some(address)) => Subject::Table(table, address),
+                _ => unreachable!("the flags require a job, or a table and its database"),
+            };
+        let request = engine::Release { subject, in_apply: self.in_apply, force: self.force };
+        out.outcome(&engine::release(site, &request, &signals::stop_on_request()?)?);
+        Ok(0)
+    }
+}
+
+/// The value of a `--database` flag. Clap would quote a bad one back, password and all.
+pub fn address(url: &str) -> Result<Address> {
+    let here = std::env::current_dir().map_err(|error| error.to_string());
+    (here.and_then(|here| Address::parse(url, &here)))
+        .map_err(|why| Fault::job(format!("--database: {why}")).advise("Correct the URL."))
+}

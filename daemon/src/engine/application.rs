@@ -1,0 +1,137 @@
+//! The application phase: from the work tables to the targets. It needs no source.
+
+use super::attempt::{Attempt, Writes};
+use super::refusals;
+use crate::fault::{Cause, Fault, Result};
+use crate::job::{Commit, Mode, Operator};
+use crate::state::{CheckpointKind, Event, Phase, Stop};
+use crate::target::apply::*;
+use crate::target::ledger::Stage;
+use crate::target::{Filled, TableName, restart_log};
+
+/// The most records that one statement takes. It bounds memory, and how long a stop has to wait.
+const RANGE: u64 = 50_000;
+
+pub fn apply(attempt: &mut Attempt, layout: &Layout) -> Result<()> {
+    hold_if_asked(attempt)?;
+    attempt.enter(Phase::Application)?;
+    if attempt.plan.operator != Operator::Stream {
+        if attempt.run.stage == Stage::Acquisition {
+            attempt.begin(Writes::OwnTables)?;
+            attempt.run.stage = Stage::Application;
+            attempt.run.save(attempt.db)?;
+            attempt.commit("begin")?;
+        }
+        attempt.begin(Writes::Targets)?;
+        empty_replaced(attempt, layout)?;
+        let inserted = apply_ranges(attempt, layout)?;
+        check_replaced(attempt, layout, &inserted)?;
+    }
+    attempt.begin(Writes::Targets)?;
+    advance_sequences(attempt, layout)?;
+    // From this commit on the run needs none of its own tables.
+    let files = restart_log::parts(attempt.db, &attempt.run)?;
+    attempt.run.save_files(attempt.db, &files)?;
+    let stage = std::mem::replace(&mut attempt.run.stage, Stage::Applied);
+    attempt.commit("applied").inspect_err(|_| attempt.run.stage = stage)?;
+    attempt.job.journal.append(Event::Applied { counts: attempt.progress.counts })
+}
+
+/// With nothing staged there is nothing to look at, and the next attempt would only start over.
+fn hold_if_asked(attempt: &mut Attempt) -> Result<()> {
+    let held = attempt.job.journal.state().open_run().is_some_and(|run| run.held);
+    let staged = attempt.run.stage == Stage::Acquisition && attempt.progress.accepted > 0;
+    if !attempt.plan.pause_after_acquisition || held || !staged {
+        return Ok(());
+    }
+    attempt.job.journal.append(Event::Held { counts: attempt.progress.counts })?;
+    let Stop { error, advice, .. } = Stop::held();
+    Err(Fault::new(Cause::PauseRequested, error).advise(advice))
+}
+
+/// Returns how many rows each target gained.
+fn apply_ranges(attempt: &mut Attempt, layout: &Layout) -> Result<Vec<u64>> {
+    let plan = attempt.plan;
+    let tables = attempt.run.detail.tables.clone();
+    let work: Vec<&TableName> = tables.work_tables().collect();
+    let mut applier = Applier::new(layout);
+    let mut inserted = vec![0; layout.targets.len()];
+    let mut may_have_copies = plan.operator == Operator::Load;
+    let in_ranges = plan.commit == Commit::Checkpointed;
+    let step = plan.checkpoint_rows.filter(|_| in_ranges).unwrap_or(u64::MAX);
+    let (mut done, total) = (attempt.run.applied, attempt.progress.counts.read);
+    while done < total {
+        let halted = attempt.job.control.proceed();
+        if halted.is_err() && !(in_ranges && attempt.in_transaction()) {
+            return halted.map(|()| inserted);
+        }
+        attempt.begin(Writes::Targets)?;
+        let boundary = (done / step + 1).saturating_mul(step);
+        let range = Selection::range(done + 1, total.min(done + RANGE).min(boundary));
+        // Looking for copies costs a sort. Where a key would refuse one, it waits until a range fails.
+        let mut outcome = None;
+        if may_have_copies && applier.refuses_copies() {
+            outcome = applier.insert_cleanly(attempt.db, work[0], &range)?;
+        }
+        if may_have_copies && outcome.is_none() {
+            attempt.progress.counts.ignored += discard_copies(attempt.db, layout, work[0])?;
+            may_have_copies = false;
+        }
+        let outcome = outcome.map_or_else(|| applier.apply(attempt.db, &work, &range), Ok)?;
+        refusals::record(attempt, layout, work[0], &outcome)?;
+        for (index, step) in layout.steps.iter().enumerate() {
+            inserted[step.target] += outcome.of_step(index, Count::Inserted);
+        }
+        done = range.last;
+        attempt.show(done, total);
+        if in_ranges && done < total && attempt.checkpoint_due(Some(done)) {
+            attempt.run.applied = done;
+            attempt.checkpoint(CheckpointKind::Range)?;
+        }
+    }
+    Ok(inserted)
+}
+
+fn empty_replaced(attempt: &mut Attempt, layout: &Layout) -> Result<()> {
+    // Tables are filled parents first, so they are emptied the other way round.
+    for (target, table) in layout.targets.iter().enumerate().rev() {
+        if layout.steps_of(target).any(|(_, step)| step.mode == Mode::Replace) {
+            let emptied = attempt.db.script(&format!("DELETE FROM {}", table.name.sql()));
+            emptied.map_err(|fault| fault.within(format!("emptying {}", table.name)))?;
+        }
+    }
+    Ok(())
+}
+
+fn check_replaced(attempt: &Attempt, layout: &Layout, inserted: &[u64]) -> Result<()> {
+    for (rule, step) in attempt.plan.rules.iter().zip(&layout.steps) {
+        if rule.mode == Mode::Replace && !rule.allow_empty && inserted[step.target] == 0 {
+            let (table, first) = (&layout.targets[step.target].name, attempt.first_reject());
+            let message = format!("no record was accepted, so replace would leave {table} empty");
+            return Err(Fault::job(message + &first).advise(
+                "The table is as it was. Correct the input and run the job with --from-start, or \
+                 set allow_empty = true in the rule.",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Explicit values in an identity column would collide with its next defaults.
+fn advance_sequences(attempt: &mut Attempt, layout: &Layout) -> Result<()> {
+    for (target, table) in layout.targets.iter().enumerate() {
+        for (place, column) in table.columns.iter().enumerate() {
+            let loaded = layout.steps_of(target).any(|(_, s)| assigned(&s.values, place).is_some());
+            if column.filled != Filled::Sequence || !loaded {
+                continue;
+            }
+            let (table, column) = (&table.name, &column.name);
+            if let Err(fault) = attempt.db.tentatively(|db| db.advance_sequence(table, column))? {
+                attempt
+                    .job
+                    .note(format!("warning: the sequence of {table}.{column} stays: {fault}"));
+            }
+        }
+    }
+    Ok(())
+}

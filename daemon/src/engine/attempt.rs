@@ -1,0 +1,176 @@
+//! One claim on a run: its transactions, its checkpoints and its error limit.
+
+use super::submission::Submission;
+use crate::crash;
+use crate::fault::{Cause, Fault, Result};
+use crate::job::Plan;
+use crate::state::{CheckpointKind, Event, Phase, Reject};
+use crate::target::Database;
+use crate::target::ledger::RunRow;
+use crate::target::restart_log::Progress;
+use crate::text::{abridged, counted};
+use std::time::Instant;
+
+/// How many rolled-back rejects the journal keeps, and how much of each.
+const KEPT_REJECTS: (usize, usize) = (1000, 1000);
+
+pub struct Attempt<'a, 's> {
+    pub job: &'a mut Submission<'s>,
+    pub plan: &'s Plan,
+    pub db: &'a mut dyn Database,
+    pub run: RunRow,
+    /// Includes the work of the open transaction.
+    pub progress: Progress,
+    phase: Phase,
+    transaction: Option<Writes>,
+    checkpointed: Instant,
+}
+
+/// What a transaction changes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Writes {
+    OwnTables,
+    Targets,
+}
+
+impl<'a, 's> Attempt<'a, 's> {
+    pub fn new(
+        job: &'a mut Submission<'s>,
+        db: &'a mut dyn Database,
+        run: RunRow,
+        mut progress: Progress,
+    ) -> Self {
+        progress.counts.retrieved = progress.counts.retrieved.max(job.retrieved);
+        let (plan, phase, checkpointed) = (job.plan, Phase::Setup, Instant::now());
+        Self { job, plan, db, run, progress, phase, transaction: None, checkpointed }
+    }
+
+    pub fn enter(&mut self, phase: Phase) -> Result<()> {
+        (self.phase, self.checkpointed) = (phase, Instant::now());
+        self.show(0, 0);
+        if self.job.journal.state().phase() != phase {
+            self.job.journal.append(Event::Phase { phase })?;
+        }
+        Ok(())
+    }
+
+    /// Publishes how far the phase has come.
+    pub fn show(&self, done: u64, total: u64) {
+        let (phase, counts) = (self.phase, self.progress.counts);
+        *self.job.control.live() =
+            crate::control::Live { phase, counts, done, total, waiting: None };
+    }
+
+    /// Opens a fenced transaction, unless one is open.
+    pub fn begin(&mut self, writes: Writes) -> Result<()> {
+        if self.transaction.is_none() {
+            self.run.begin(self.db)?;
+            self.transaction = Some(writes);
+            self.pass_guards(true)?;
+        }
+        Ok(())
+    }
+
+    pub fn in_transaction(&self) -> bool {
+        self.transaction.is_some()
+    }
+
+    /// `what` names the crash points on either side.
+    pub fn commit(&mut self, what: &str) -> Result<()> {
+        if self.transaction == Some(Writes::Targets) {
+            self.run.detail.counts = self.progress.counts;
+            self.run.save(self.db)?;
+        }
+        self.pass_guards(false)?;
+        crash::around(format_args!("{}:commit:{what}", self.phase), || self.db.commit())?;
+        self.transaction = None;
+        self.job.uncommitted.clear();
+        self.job.failures = 0;
+        Ok(())
+    }
+
+    fn pass_guards(&mut self, passing: bool) -> Result<()> {
+        if self.run.detail.guard && self.transaction == Some(Writes::Targets) {
+            for target in self.run.detail.tables.targets() {
+                self.db.pass_guard(target, &self.run.id, passing)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Commits the open transaction together with its row in the log table.
+    pub fn log(&mut self, kind: CheckpointKind, what: &str) -> Result<()> {
+        self.progress.write(self.db, &self.run, kind)?;
+        self.commit(what)?;
+        self.job.unjournalled = Some(self.progress.event());
+        Ok(())
+    }
+
+    /// Like [`Self::log`], and then tells the journal.
+    pub fn checkpoint(&mut self, kind: CheckpointKind) -> Result<()> {
+        let what = if kind == CheckpointKind::Interval { "checkpoint" } else { &kind.to_string() };
+        self.log(kind, what)?;
+        self.checkpointed = Instant::now();
+        self.job.unjournalled.take().map_or(Ok(()), |event| self.job.journal.append(event))
+    }
+
+    /// Whether a checkpoint is wanted now. `reached` is the record just done, if any was.
+    pub fn checkpoint_due(&self, reached: Option<u64>) -> bool {
+        let rows = reached.zip(self.plan.checkpoint_rows);
+        self.job.control.take_checkpoint_request()
+            || self.job.control.proceed().is_err()
+            || self.checkpointed.elapsed() >= self.plan.checkpoint_time
+            || rows.is_some_and(|(record, rows)| record.is_multiple_of(rows))
+    }
+
+    /// Keeps rejects of the open transaction, to show them should it be rolled back.
+    pub fn remember<'r>(&mut self, rejects: impl Iterator<Item = &'r Reject>) {
+        let (most, size) = KEPT_REJECTS;
+        let kept = &mut self.job.uncommitted;
+        let shortened = rejects.take(most - kept.len()).map(|reject| Reject {
+            record: abridged(&reject.record, size),
+            message: abridged(&reject.message, size),
+            ..reject.clone()
+        });
+        kept.extend(shortened);
+    }
+
+    pub fn check_error_limit(&self) -> Result<()> {
+        match self.plan.error_limit {
+            Some(limit) if self.progress.counts.rejected > limit => {
+                let (limit, first) = (counted(limit, "rejected record"), self.first_reject());
+                Err(Fault::new(
+                    Cause::ErrorLimit,
+                    format!("past the error_limit of {limit}{first}"),
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// An example for the end of a message.
+    pub fn first_reject(&self) -> String {
+        self.job.uncommitted.first().map(|reject| format!("; {reject}")).unwrap_or_default()
+    }
+
+    /// Replaces the advice to start over, once that would apply records twice.
+    pub fn advised(&self, fault: Fault) -> Fault {
+        if self.run.applied > 0 { past_return(fault, self.plan) } else { fault }
+    }
+}
+
+/// Advice for a run that has applied some of its records.
+pub fn past_return(fault: Fault, plan: &Plan) -> Fault {
+    let job = plan.name.shell_word();
+    let abandon = format!("or abandon the run with `longshore release {job}`");
+    match fault.cause {
+        Cause::SourceChanged => {
+            fault.advise(format!("Put the original data back and run the job again, {abandon}."))
+        }
+        Cause::ErrorLimit => fault.advise(format!(
+            "See the records with `longshore rejects {job}`. Raise error_limit and run the job \
+             again, {abandon}."
+        )),
+        _ => fault,
+    }
+}

@@ -1,0 +1,124 @@
+//! A dry run: setup's checks and the first records, in a transaction that is never committed.
+
+use super::reader::{Reader, Start};
+use super::{Site, opening};
+use crate::control::{Control, POLL};
+use crate::fault::{Cause, Fault, Result};
+use crate::job::{Mode, Operator, Plan};
+use crate::state::Reject;
+use crate::target::apply::{Assignment, Layout, Step, Strategy};
+use crate::target::ledger::Ledgers;
+use crate::target::own::OwnTables;
+use crate::target::{Connector, IfMissing, TableName, apply::Targets};
+use serde::Serialize;
+use std::sync::Arc;
+
+/// About this many records are tried, and this many of them shown.
+const TRIED: u64 = 1000;
+const SHOWN: usize = 5;
+
+/// What `check --json` prints. Keys are only ever added.
+#[derive(Serialize)]
+pub struct Checked {
+    pub job: String,
+    pub operator: Operator,
+    pub database: String,
+    pub rules: Vec<CheckedRule>,
+    /// The work, error and log tables that a run would use.
+    pub tables: Vec<String>,
+    /// The names over the sample's columns.
+    pub fields: Vec<String>,
+    pub sample: Vec<Vec<Option<String>>>,
+    /// How many records were tried, and how many of those did not convert.
+    pub read: u64,
+    pub rejected: u64,
+    pub rejects: Vec<Reject>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct CheckedRule {
+    pub table: String,
+    pub mode: Mode,
+    pub key: Vec<String>,
+    pub inserts: Vec<String>,
+    pub updates: Vec<String>,
+    pub method: &'static str,
+}
+
+pub fn check(site: &Site, plan: &Plan, control: &Control) -> Result<Checked> {
+    let if_missing = if plan.before.is_empty() { IfMissing::Fail } else { IfMissing::Pretend };
+    let mut db = Connector::new(plan.database.clone(), control.clone()).connect(if_missing)?;
+    let db = &mut *db;
+    db.script("BEGIN")?;
+    let open = Ledgers::find(db)?.open_runs(db)?.into_iter().find(|run| run.job == plan.name);
+    opening::run_before(db, plan, open.as_ref().map_or(&[], |run| &run.detail.before))?;
+    let targets = Targets::describe(db, plan)?;
+    let names = targets.names();
+    let (reader, opened) =
+        Reader::open(site, plan, control, targets.field_names(plan), Start::default())?;
+    let fields = opened.fields.unwrap_or_else(|| targets.assumed_fields(plan));
+    let layout = Arc::new(targets.bind(plan, fields)?);
+    layout.prepare(db, plan)?;
+    let tables = OwnTables::name(db.dialect(), plan, &names)?;
+    let mut notes = opening::slow_lookups(&layout);
+    match opening::other_runs(db, plan, names.iter()) {
+        Ok(others) => tables.check_free(db, &others)?,
+        Err(fault) if fault.cause == Cause::Locked => notes.push(fault.message),
+        Err(fault) => return Err(fault),
+    }
+    match open {
+        Some(run) => notes.push(format!("run {} is open, and would be resumed", run.id)),
+        None => opening::check_operator(db, plan, &names)?,
+    }
+    let strategy = Strategy::choose(&layout);
+    let own = tables.work_tables().chain(tables.error_tables()).chain([&tables.log]);
+    let mut checked = Checked {
+        job: plan.name.to_string(),
+        operator: plan.operator,
+        database: plan.database.public(),
+        rules: layout.steps.iter().map(|step| rule(&layout, &strategy, step)).collect(),
+        tables: own.map(TableName::to_string).collect(),
+        fields: layout.slots.iter().map(|slot| layout.fields[slot.field].trim().into()).collect(),
+        sample: Vec::new(),
+        read: 0,
+        rejected: 0,
+        rejects: Vec::new(),
+        notes,
+    };
+    reader.convert(&layout, 0, SHOWN);
+    let (mut accepted, mut last) = (0, false);
+    while checked.read < TRIED && !last {
+        control.proceed()?;
+        let Some(mut batch) = reader.next(POLL)? else { continue };
+        batch.check_with(db, &layout)?;
+        (accepted, last) = (accepted + batch.rows.len(), batch.last);
+        checked.read += batch.read;
+        checked.rejected += batch.rejects.len() as u64;
+        checked.sample.append(&mut batch.sample);
+        checked.notes.append(&mut batch.notes);
+        checked.rejects.extend(batch.rejects.into_iter().map(|(reject, _)| reject));
+        checked.rejects.truncate(SHOWN);
+    }
+    match checked.rejects.first() {
+        Some(first) if accepted == 0 => {
+            Err(Fault::new(Cause::Format, format!("none of the first records converts; {first}")))
+        }
+        _ => Ok(checked),
+    }
+}
+
+fn rule(layout: &Layout, strategy: &Strategy, step: &Step) -> CheckedRule {
+    let table = &layout.targets[step.target];
+    let names = |assignments: &[Assignment]| {
+        assignments.iter().map(|a| table.columns[a.column].name.clone()).collect()
+    };
+    CheckedRule {
+        table: table.name.to_string(),
+        mode: step.mode,
+        key: names(&step.key),
+        inserts: names(&step.values),
+        updates: names(&step.set),
+        method: strategy.describe(step.target),
+    }
+}

@@ -1,0 +1,59 @@
+//! The cleanup phase: `after`, then the lock and the run's tables. The load itself is done.
+
+use super::attempt::{Attempt, Writes};
+use crate::fault::Result;
+use crate::state::{Event, Phase};
+use crate::target::ledger::{RunRow, Stage};
+use crate::target::own::Ending;
+use crate::target::{Database, Presence, rejects};
+use crate::text::counted;
+
+pub fn clean_up(attempt: &mut Attempt) -> Result<()> {
+    attempt.enter(Phase::Cleanup)?;
+    let plan = attempt.plan;
+    for (index, sql) in plan.after.iter().enumerate().skip(attempt.run.detail.after) {
+        attempt.job.control.proceed()?;
+        attempt.begin(Writes::OwnTables)?;
+        detach(attempt.db, &attempt.run)?;
+        attempt.db.script(sql).map_err(|mut fault| {
+            let why = format!("the records are loaded, but `after` failed: {fault}");
+            fault.message = plan.text.mistake(&format!("database.after.{index}"), why).message;
+            fault
+        })?;
+        attempt.run.detail.after = index + 1;
+        attempt.run.save(attempt.db)?;
+        attempt.commit("after")?;
+    }
+    attempt.begin(Writes::OwnTables)?;
+    let notes = finish(attempt.db, &mut attempt.run, plan.tables.keep)?;
+    attempt.commit("cleanup")?;
+    notes.into_iter().for_each(|note| attempt.job.note(note));
+    attempt.job.journal.append(Event::Finished { counts: attempt.run.detail.counts })
+}
+
+/// Ends an applied run in the open transaction. Returns where its rejects are, and any warnings.
+pub fn finish(db: &mut dyn Database, run: &mut RunRow, keep: bool) -> Result<Vec<String>> {
+    detach(db, run)?;
+    let (tables, clean) = (&run.detail.tables, run.detail.counts.rejected == 0);
+    let mut notes = Vec::new();
+    for table in tables.error_tables().filter(|_| !clean) {
+        if matches!(db.presence(table)?, Presence::Marked(_)) {
+            let count = rejects::count(db, table, &run.id)?;
+            notes.extend((count > 0).then(|| format!("{} in {table}", counted(count, "reject"))));
+        }
+    }
+    if !keep {
+        notes.extend(tables.remove(
+            db,
+            &run.id,
+            if clean { Ending::Clean } else { Ending::Rejects },
+        )?);
+    }
+    run.stage = Stage::Finished;
+    run.save(db)?;
+    Ok(notes)
+}
+
+pub fn detach(db: &mut dyn Database, run: &RunRow) -> Result<()> {
+    run.detail.tables.targets().try_for_each(|target| db.detach(target, &run.id))
+}

@@ -1,0 +1,122 @@
+//! The state directory, and one job's journal in it.
+
+use crate::crash;
+use crate::fault::{Cause, Fault, Result};
+use crate::job::JobName;
+use crate::state::{Entry, Event, JobState, Report, Standing};
+use longshore_journal::{Error, Journal, Stream, Verified};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone)]
+pub struct StateDir(PathBuf);
+
+impl StateDir {
+    pub fn at(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn stream(&self, job: &JobName) -> Stream {
+        Stream::at(self.0.join("jobs").join(job.file_name()))
+    }
+
+    /// The jobs that have a journal, by name.
+    pub fn jobs(&self) -> Result<Vec<JobName>> {
+        let folder = self.0.join("jobs");
+        let entries = match std::fs::read_dir(&folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.map_err(|error| {
+                Fault::job(format!("cannot read {}: {error}", folder.display()))
+                    .advise("Check --state-dir and its permissions.")
+            })?,
+        };
+        let names = entries.flatten().map(|entry| entry.file_name());
+        let mut jobs: Vec<_> =
+            names.filter_map(|name| JobName::from_file_name(name.to_str()?)).collect();
+        jobs.sort();
+        Ok(jobs)
+    }
+
+    pub fn state(&self, job: &JobName) -> Result<JobState> {
+        self.stream(job).state().map_err(|error| fault(job, error))
+    }
+
+    /// `None` for a job with no events.
+    pub fn report(&self, job: &JobName) -> Result<Option<Report>> {
+        let locked = || self.stream(job).is_locked().map_err(|error| fault(job, error));
+        // A process that starts or ends meanwhile must not pass for a dead one.
+        let (before, state, after) = (locked()?, self.state(job)?, locked()?);
+        Ok((state.standing != Standing::Unknown).then(|| Report::of(job, &state, before || after)))
+    }
+
+    pub fn events(&self, job: &JobName) -> Result<Vec<(u64, Entry)>> {
+        self.stream(job).events::<JobState>().map_err(|error| fault(job, error))
+    }
+
+    pub fn verify(&self, job: &JobName) -> Result<Verified> {
+        self.stream(job).verify::<JobState>().map_err(|error| fault(job, error))
+    }
+
+    /// Empties a job's journal, and returns the folder that now holds what was in it.
+    pub fn set_aside(&self, job: &JobName) -> Result<PathBuf> {
+        self.stream(job).set_aside().map_err(|error| fault(job, error))
+    }
+
+    pub(super) fn open(&self, job: &JobName) -> Result<Recorder> {
+        let journal = self.stream(job).open().map_err(|error| fault(job, error))?;
+        Ok(Recorder { job: job.clone(), journal })
+    }
+}
+
+/// A job's journal, locked by this process.
+pub(super) struct Recorder {
+    job: JobName,
+    journal: Journal<JobState>,
+}
+
+impl Recorder {
+    pub fn state(&self) -> &JobState {
+        self.journal.state()
+    }
+
+    pub fn append(&mut self, event: Event) -> Result<()> {
+        let (phase, name) = (self.state().phase(), event.name());
+        let entry = Entry { at: jiff::Timestamp::now().as_microsecond(), event };
+        crash::around(format_args!("{phase}:journal:{name}"), || self.journal.append(&entry))
+            .map_err(|error| fault(&self.job, error))
+    }
+
+    pub fn report(&self) -> Report {
+        Report::of(&self.job, self.state(), true)
+    }
+}
+
+/// The refusal that a second process gets.
+pub(super) fn running(job: &JobName) -> Fault {
+    Fault::new(Cause::Locked, format!("job {job} is being loaded by another process"))
+        .advise("Let that process finish, or stop it. `run --wait` waits for it.")
+}
+
+fn fault(job: &JobName, error: Error) -> Fault {
+    let worded = Fault::new(Cause::Journal, error.to_string());
+    match error {
+        Error::Locked { .. } => running(job),
+        Error::Io { source, .. }
+            if matches!(source.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) =>
+        {
+            Fault::new(Cause::DiskFull, worded.message)
+        }
+        Error::Io { .. } => worded.advise("Check --state-dir, its permissions and its disk."),
+        Error::Corrupt { .. } => worded.advise(format!(
+            "Set it aside with `longshore journal repair {}`. The next attempt goes on from what \
+             the database holds.",
+            job.shell_word()
+        )),
+        Error::Version { .. } => worded.advise("Upgrade Longshore on this host."),
+        _ => worded,
+    }
+}

@@ -1,0 +1,38 @@
+//! The four phases of a run, and the only code that appends events.
+//!
+//! [`run`] takes a job through `setup`, `acquisition` (or `stream`), `application` and `cleanup`.
+//! One pass through them, on one connection, is an [`Attempt`](attempt::Attempt). Every attempt
+//! starts from what the database holds, so resuming after a crash and retrying after a fault are
+//! the same code.
+
+mod acquisition;
+mod application;
+mod attempt;
+mod batch;
+mod check;
+mod cleanup;
+mod intake;
+mod journal;
+mod locate;
+mod opening;
+mod reader;
+mod refusals;
+mod release;
+mod setup;
+mod stream;
+mod submission;
+
+pub use check::{Checked, check};
+pub use journal::StateDir;
+pub use locate::database_of;
+pub use release::{Release, Subject, release};
+pub use submission::{Request, run};
+
+use crate::host::Modules;
+
+/// What all jobs of one process share.
+#[derive(Clone)]
+pub struct Site {
+    pub state: StateDir,
+    pub modules: Modules,
+}

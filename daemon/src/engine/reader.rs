@@ -1,0 +1,262 @@
+//! The thread that drives a job's access module, and turns what it yields into batches.
+
+use super::Site;
+use super::batch::{Batch, Batcher};
+use crate::control::{Control, POLL};
+use crate::fault::{Cause, Fault, Result};
+use crate::format::{Cursor, Names, Part, Records, Step};
+use crate::host::{Feed, Mark, Module, Settled};
+use crate::job::{Operator, Plan};
+use crate::target::apply::Layout;
+use crate::target::ledger::Files;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender, TryRecvError};
+use std::time::{Duration, Instant};
+
+/// The longest that records wait for their batch to fill.
+const LINGER: Duration = Duration::from_millis(250);
+/// How long a module gets to close. One that hangs is left behind.
+const CLOSING: Duration = Duration::from_secs(2);
+
+/// Where reading starts.
+#[derive(Default)]
+pub struct Start {
+    /// The parts that this run has read. They must not have changed.
+    pub read: Files,
+    /// The parts that earlier runs loaded. They are skipped unless they have changed.
+    pub loaded: Files,
+    pub cursor: Cursor,
+}
+
+#[derive(Default)]
+pub struct Opened {
+    /// Those of the first part that has any.
+    pub fields: Option<Vec<String>>,
+    /// There is a part to read, if only an empty one.
+    pub anything: bool,
+    pub skipped: u64,
+    /// A part that was loaded is there no more.
+    pub absent: bool,
+}
+
+enum Order {
+    Convert { layout: Arc<Layout>, after: u64, sample: usize },
+    Commit { mark: Mark, applied: bool },
+    Close,
+}
+
+enum Answer {
+    Opened(Opened),
+    Batch(Box<Batch>),
+}
+
+pub struct Reader {
+    orders: Sender<Order>,
+    answers: Receiver<Result<Answer>>,
+}
+
+impl Reader {
+    /// Opens the source, and reads it as far as the first header.
+    pub fn open(
+        site: &Site,
+        plan: &Plan,
+        control: &Control,
+        names: Names,
+        start: Start,
+    ) -> Result<(Self, Opened)> {
+        let module = site.modules.find(&plan.source.module)?;
+        let ((orders, ordered), (answering, answers)) = (mpsc::channel(), mpsc::sync_channel(2));
+        let link = Link { plan: plan.clone(), ordered, answering };
+        let thread = std::thread::Builder::new().name("reader".into()).spawn(move || {
+            if let Err(fault) = link.serve(&module, names, &start) {
+                _ = link.answering.send(Err(fault));
+            }
+        });
+        thread.map_err(|error| Fault::new(Cause::SourceAway, format!("no thread: {error}")))?;
+        let reader = Self { orders, answers };
+        loop {
+            if let Some(Answer::Opened(opened)) = reader.answer(POLL)? {
+                return Ok((reader, opened));
+            }
+            control.proceed()?;
+        }
+    }
+
+    /// Starts the batches, whose first record follows the record `after`. The first `sample` rows
+    /// also come as text.
+    pub fn convert(&self, layout: &Arc<Layout>, after: u64, sample: usize) {
+        _ = self.orders.send(Order::Convert { layout: layout.clone(), after, sample });
+    }
+
+    /// The next batch, if one comes within `wait`.
+    pub fn next(&self, wait: Duration) -> Result<Option<Batch>> {
+        Ok(if let Some(Answer::Batch(batch)) = self.answer(wait)? { Some(*batch) } else { None })
+    }
+
+    /// Tells the module that a position is safe.
+    pub fn commit(&self, cursor: &Cursor, applied: bool) {
+        _ = self.orders.send(Order::Commit { mark: cursor.mark.clone(), applied });
+    }
+
+    fn answer(&self, wait: Duration) -> Result<Option<Answer>> {
+        match self.answers.recv_timeout(wait) {
+            Ok(answer) => answer.map(Some),
+            Err(RecvTimeoutError::Timeout) => Ok(None),
+            Err(RecvTimeoutError::Disconnected) => Err(closed()),
+        }
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        _ = self.orders.send(Order::Close);
+        let start = Instant::now();
+        while self.answers.recv_timeout(CLOSING.saturating_sub(start.elapsed())).is_ok() {}
+    }
+}
+
+fn closed() -> Fault {
+    Fault::new(Cause::Source, "the source's reader has stopped")
+}
+
+/// The thread's end of a [`Reader`].
+struct Link {
+    plan: Plan,
+    ordered: Receiver<Order>,
+    answering: SyncSender<Result<Answer>>,
+}
+
+impl Link {
+    fn serve(&self, module: &Module, names: Names, start: &Start) -> Result<()> {
+        let (feed, mut opened) = self.open(module, start)?;
+        let mut records = Records::new(feed, &self.plan.format, names, &start.cursor)?;
+        let (mut first, mut ended) = (None::<Part>, Vec::new());
+        while first.is_none() {
+            self.obey(&mut records)?;
+            match records.read(POLL)? {
+                Step::Part(part) => first = Some(part.clone()),
+                Step::PartEnds { name, fingerprint } => ended.push((name, fingerprint)),
+                Step::End => break,
+                Step::Idle | Step::Record(_) => {}
+            }
+        }
+        opened.anything = first.is_some() || !ended.is_empty();
+        opened.fields = first.as_ref().map(|part| part.fields.clone());
+        self.send(Answer::Opened(opened))?;
+        let Ok(Order::Convert { layout, after, sample }) = self.ordered.recv() else {
+            return Ok(());
+        };
+        let mut batcher = Batcher::new(&self.plan, &layout, after, sample)?;
+        ended.into_iter().for_each(|(name, fingerprint)| batcher.end_part(name, fingerprint));
+        first.map_or(Ok(()), |part| batcher.begin_part(&part))?;
+        let result = self.pump(&mut records, &mut batcher);
+        if result.is_err() && batcher.holds_records() {
+            // What came before the fault is good, and need not be read again.
+            self.flush(&mut records, &mut batcher, false)?;
+        }
+        result?;
+        while let Ok(Order::Commit { mark, applied }) = self.ordered.recv() {
+            records.feed().commit(&mark, applied)?;
+        }
+        Ok(())
+    }
+
+    fn open(&self, module: &Module, start: &Start) -> Result<(Feed, Opened)> {
+        let Plan { source, folder, text, .. } = &self.plan;
+        let feed = Feed::open(module, &source.options.clone().into(), folder);
+        let mut feed = feed.map_err(|fault| match fault.cause {
+            Cause::Job => text.source_mistake(&fault.message).advise(fault.advice()),
+            _ => fault,
+        })?;
+        for (name, fingerprint) in &start.read {
+            if feed.settle(name, fingerprint)? == Settled::Different {
+                let message = format!("{name} has changed since it was read");
+                return Err(Fault::new(Cause::SourceChanged, message));
+            }
+        }
+        let mut opened = Opened::default();
+        for (name, fingerprint) in start.loaded.iter().filter(|(n, _)| !start.read.contains_key(*n))
+        {
+            let settled = feed.settle(name, fingerprint)?;
+            opened.skipped += u64::from(settled == Settled::Same);
+            opened.absent |= settled == Settled::Absent;
+        }
+        Ok((feed, opened))
+    }
+
+    fn pump(&self, records: &mut Records, batcher: &mut Batcher) -> Result<()> {
+        let plan = &self.plan;
+        let mut linger = LINGER.min(plan.checkpoint_time);
+        if plan.operator == Operator::Stream {
+            linger = linger.min(Duration::from_millis(plan.stream.latency_ms) / 2);
+        }
+        let wait = linger.clamp(Duration::from_millis(1), POLL);
+        let mut pace = plan.stream.records_per_second.map(|rate| Pace::new(rate.get()));
+        loop {
+            if let Some(early) = pace.as_mut().and_then(Pace::early) {
+                if batcher.holds_records() && batcher.age() + early > linger {
+                    self.flush(records, batcher, false)?;
+                }
+                self.obey(records)?;
+                std::thread::sleep(early.min(wait));
+                continue;
+            }
+            let full = match records.read(wait)? {
+                Step::Record(record) => batcher.add(&record, linger),
+                Step::Part(part) => batcher.begin_part(part).map(|()| false)?,
+                Step::PartEnds { name, fingerprint } => {
+                    batcher.end_part(name, fingerprint);
+                    true
+                }
+                Step::Idle => self.obey(records).map(|()| batcher.holds_records())?,
+                Step::End => return self.flush(records, batcher, true),
+            };
+            if full {
+                self.flush(records, batcher, false)?;
+                self.obey(records)?;
+            }
+        }
+    }
+
+    fn flush(&self, records: &mut Records, batcher: &mut Batcher, last: bool) -> Result<()> {
+        let batch = batcher.take(records.cursor(), records.feed().progress(), last);
+        self.send(Answer::Batch(batch.into()))
+    }
+
+    fn send(&self, answer: Answer) -> Result<()> {
+        self.answering.send(Ok(answer)).map_err(|_| closed())
+    }
+
+    /// Carries out the orders that are waiting. Fails if the reader is to close.
+    fn obey(&self, records: &mut Records) -> Result<()> {
+        loop {
+            match self.ordered.try_recv() {
+                Ok(Order::Commit { mark, applied }) => records.feed().commit(&mark, applied)?,
+                Err(TryRecvError::Empty) => return Ok(()),
+                _ => return Err(closed()),
+            }
+        }
+    }
+}
+
+/// Spaces records evenly. Time lost to a slow source or target is not made up in a burst.
+struct Pace {
+    gap: Duration,
+    due: Instant,
+}
+
+impl Pace {
+    fn new(per_second: u64) -> Self {
+        Self { gap: Duration::from_secs_f64(1.0 / per_second as f64), due: Instant::now() }
+    }
+
+    /// How long the next record has to wait. `None` lets it go.
+    fn early(&mut self) -> Option<Duration> {
+        let now = Instant::now();
+        if self.due > now {
+            return Some(self.due - now);
+        }
+        self.due = self.due.max(now.checked_sub(POLL).unwrap_or(now)) + self.gap;
+        None
+    }
+}

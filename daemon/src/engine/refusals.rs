@@ -1,0 +1,75 @@
+//! Counting what the targets did with some records, and writing down those that they refused.
+
+use super::attempt::Attempt;
+use crate::fault::Result;
+use crate::format::{Kind, write_record};
+use crate::state::Reject;
+use crate::target::apply::*;
+use crate::target::{Datum, TableName, rejects};
+use std::collections::BTreeMap;
+
+/// How many refused records are fetched at once.
+const PAGE: usize = 1000;
+
+/// Fails if this passes the error limit.
+pub fn record(
+    attempt: &mut Attempt,
+    layout: &Layout,
+    work: &TableName,
+    outcome: &Outcome,
+) -> Result<()> {
+    outcome.add_to(&mut attempt.progress.counts);
+    let tables: Vec<_> = attempt.run.detail.tables.sets.iter().map(|set| set.uv.clone()).collect();
+    for page in outcome.refusals.chunks(PAGE) {
+        let staged = fetch(attempt, layout, work, page)?;
+        let mut by_target = vec![Vec::new(); tables.len()];
+        for Refusal { record, step, reason } in page {
+            let (target, (source, line_no, text)) = (layout.steps[*step].target, &staged[record]);
+            by_target[target].push(Reject {
+                table: tables[target].to_string(),
+                source: source.clone(),
+                record_no: *record,
+                line_no: *line_no,
+                field: reason.column.clone(),
+                code: reason.code.clone(),
+                message: reason.message.clone(),
+                record: text.clone(),
+            });
+        }
+        for (table, refused) in tables.iter().zip(&by_target).filter(|(_, r)| !r.is_empty()) {
+            attempt.remember(refused.iter());
+            rejects::write(attempt.db, table, &attempt.run.id, refused.iter().map(|r| (r, None)))?;
+        }
+    }
+    attempt.check_error_limit()
+}
+
+/// Each record's source and line, and its fields as a line of delimited text.
+fn fetch(
+    attempt: &mut Attempt,
+    layout: &Layout,
+    work: &TableName,
+    refusals: &[Refusal],
+) -> Result<BTreeMap<u64, (String, u64, String)>> {
+    let text = layout.dialect.type_of(Kind::Text { max_chars: None });
+    let fields = (0..layout.fields.len()).map(|field| {
+        let slot = layout.slots.iter().find(|slot| slot.field == field);
+        layout.dialect.cast(slot.map_or("NULL", |slot| &slot.column), &text)
+    });
+    let fields = fields.collect::<Vec<_>>().join(", ");
+    let selection = Selection::of(refusals.iter().map(|refusal| refusal.record).collect());
+    let from = Sql::new(layout, Fields::Work).from(work, &selection);
+    attempt.db.applying(true)?;
+    let rows =
+        attempt.db.query(&format!("SELECT {RECORD}, {SOURCE}, {LINE}, {fields} {from}"), &[])?;
+    attempt.db.applying(false)?;
+    let format = &attempt.plan.format;
+    let delimiter = format.delimiter.as_deref().unwrap_or(",");
+    let staged = rows.iter().map(|row| {
+        let values: Vec<_> = row[3..].iter().map(Datum::shown).collect();
+        let values: Vec<_> = values.iter().map(Option::as_deref).collect();
+        let line = write_record(format, delimiter, &values);
+        (row[0].number(), (row[1].string(), row[2].number(), line))
+    });
+    Ok(staged.collect())
+}

@@ -1,0 +1,177 @@
+//! Abandoning a run. Like setup, it is one transaction, and the journal follows the database.
+
+use super::journal::{Recorder, running};
+use super::submission::{hold, open_journal};
+use super::{Site, cleanup, database_of};
+use crate::control::Control;
+use crate::crash;
+use crate::fault::{Fault, Result};
+use crate::job::{JobName, Operator, SqlName};
+use crate::state::{Counts, Event, Phase, Report, State};
+use crate::target::ledger::{Ledgers, RunRow, Stage};
+use crate::target::own::Ending;
+use crate::target::{Address, Connector, Database, IfMissing, TableName};
+use crate::text::{counted, grouped};
+
+pub struct Release {
+    pub subject: Subject,
+    pub in_apply: bool,
+    pub force: bool,
+}
+
+pub enum Subject {
+    /// With no address, the journal says where the run is.
+    Job(JobName, Option<Address>),
+    /// Whichever run holds this table.
+    Table(SqlName, Address),
+}
+
+pub fn release(site: &Site, request: &Release, control: &Control) -> Result<Report> {
+    let connect = |address: &Address, if_missing| {
+        let connector = Connector::new(address.clone(), control.clone());
+        Ok((connector.connect(if_missing)?, connector.holder, address.clone()))
+    };
+    let (job, (mut db, holder, address)) = match &request.subject {
+        Subject::Job(job, Some(address)) => (job.clone(), connect(address, IfMissing::Fail)?),
+        Subject::Job(job, None) => {
+            // A database file that is gone holds no run.
+            let address = database_of(job, &site.state.state(job)?)?;
+            (job.clone(), connect(&address, IfMissing::Pretend)?)
+        }
+        Subject::Table(table, address) => {
+            let mut connected = connect(address, IfMissing::Fail)?;
+            match holder_of(&mut *connected.0, table)? {
+                Some(job) => (job, connected),
+                None => {
+                    return Ok(nothing_to_release(Report::blank(""), &format!("holds {table}")));
+                }
+            }
+        }
+    };
+    let db = &mut *db;
+    // Another host's job gets no journal here.
+    let known = site.state.jobs()?.contains(&job);
+    let mut journal = known.then(|| open_journal(site, &job, false, control)).transpose()?;
+    if !hold(db, &job, control)? {
+        return Err(running(&job));
+    }
+    db.begin()?;
+    let ledgers = Ledgers::find(db)?;
+    let was_open = journal.as_ref().is_some_and(|journal| journal.state().open_run().is_some());
+    follow(&mut journal, db, &ledgers, &address)?;
+    let Some(mut run) = ledgers.open_runs(db)?.into_iter().find(|run| run.job == job) else {
+        return Ok(match journal {
+            Some(journal) if was_open && journal.state().open_run().is_none() => journal.report(),
+            _ => nothing_to_release(Report::blank(job.as_str()), &format!("of job {job} is open")),
+        });
+    };
+    let phase = match run.stage {
+        Stage::Acquisition => Phase::Acquisition,
+        Stage::Applied => Phase::Cleanup,
+        _ => Phase::Application,
+    };
+    run.claim(db, &holder)?;
+    let notes = abandon(db, &mut run, request)?;
+    crash::around(format_args!("{phase}:commit:release"), || db.commit())?;
+    follow(&mut journal, db, &ledgers, &address)?;
+    Ok(Report {
+        state: if run.stage == Stage::Finished { State::Finished } else { State::Released },
+        phase,
+        attempt: run.attempt,
+        counts: run.detail.counts,
+        targets: run.detail.tables.targets().map(TableName::to_string).collect(),
+        run: Some(run.id),
+        notes,
+        ..Report::blank(job.as_str())
+    })
+}
+
+/// Returns what the operator should know.
+fn abandon(db: &mut dyn Database, run: &mut RunRow, request: &Release) -> Result<Vec<String>> {
+    let (id, targets) = (run.id.clone(), run.detail.tables.targets().map(TableName::to_string));
+    let targets = targets.collect::<Vec<_>>().join(", ");
+    let again = format!("`longshore release {} --in-apply`", run.job.shell_word());
+    let restore = format!("Empty it and run {again}; add --force to free it as it is.");
+    let mut notes = Vec::new();
+    run.stage = match run.stage {
+        Stage::Applied => {
+            notes.push("the run was applied in full, so it was only cleaned up".to_owned());
+            notes.extend(cleanup::finish(db, run, false)?);
+            return Ok(notes);
+        }
+        Stage::Application | Stage::Restoration if !request.in_apply => {
+            let fault = Fault::job(format!("run {id} has reached its application phase"));
+            return Err(fault.advise(format!("Run the job again to finish it, or use {again}.")));
+        }
+        Stage::Application if run.applied > 0 && !request.force => {
+            let applied = counted(run.applied, "record");
+            notes.push(format!("{targets} has the first {applied}, and stays locked. {restore}"));
+            Stage::Restoration
+        }
+        Stage::Restoration if !request.force => {
+            for target in run.detail.tables.targets() {
+                if !db.tables_named(&target.name)?.contains(target) || db.is_empty(target)? {
+                    continue;
+                }
+                return Err(Fault::job(format!("{target} holds part of run {id}")).advise(restore));
+            }
+            Stage::Released
+        }
+        _ => Stage::Released,
+    };
+    if run.detail.operator == Operator::Stream {
+        let Counts { inserted, updated, deleted, .. } = run.detail.counts;
+        let [inserted, updated, deleted] = [inserted, updated, deleted].map(grouped);
+        notes.push(format!(
+            "the first {} stay in {targets}: {inserted} inserted, {updated} updated, {deleted} deleted",
+            counted(run.applied, "record")
+        ));
+    }
+    cleanup::detach(db, run)?;
+    // Under a restoration lock the names stay reserved, so these cannot be another run's tables.
+    notes.extend(run.detail.tables.remove(db, &id, Ending::Abandoned)?);
+    run.save(db)?;
+    Ok(notes)
+}
+
+/// Closes the journal's open run, if the database has ended it or has never heard of it.
+fn follow(
+    journal: &mut Option<Recorder>,
+    db: &mut dyn Database,
+    ledgers: &Ledgers,
+    address: &Address,
+) -> Result<()> {
+    let Some(journal) = journal else { return Ok(()) };
+    let Some(open) = journal.state().open_run() else { return Ok(()) };
+    let event = match ledgers.run(db, &open.id)?.map(|run| (run.stage, run.detail.counts)) {
+        Some((Stage::Finished, counts)) => Event::Finished { counts },
+        Some((Stage::Released | Stage::Restoration, _)) => Event::Released { counts: open.counts },
+        None if address.is(&open.database) => Event::Released { counts: open.counts },
+        _ => return Ok(()),
+    };
+    journal.append(event)
+}
+
+fn holder_of(db: &mut dyn Database, table: &SqlName) -> Result<Option<JobName>> {
+    let found = db.find(table)?;
+    // A target that was dropped is still locked.
+    let is_it = |target: &TableName| match &found {
+        Some(found) => found == target,
+        None => target.to_string().eq_ignore_ascii_case(&table.to_string()),
+    };
+    let runs = Ledgers::find(db)?.open_runs(db)?;
+    match runs.into_iter().find(|run| run.detail.tables.targets().any(is_it)) {
+        None if found.is_none() => {
+            Err(Fault::job(format!("there is no table {table}")).advise("Check --table."))
+        }
+        run => Ok(run.map(|run| run.job)),
+    }
+}
+
+fn nothing_to_release(report: Report, which: &str) -> Report {
+    Report {
+        state: State::Released,
+        notes: vec![format!("nothing to do: no run {which}")],
+        ..report
+    }
+}

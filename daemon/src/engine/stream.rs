@@ -1,0 +1,89 @@
+//! The stream operator's acquisition: from the source straight to the targets, a pack at a time.
+
+use super::attempt::{Attempt, Writes};
+use super::batch::Batch;
+use super::intake::Intake;
+use super::reader::Reader;
+use super::refusals;
+use crate::control::POLL;
+use crate::fault::Result;
+use crate::state::{CheckpointKind, Phase};
+use crate::target::apply::{Applier, Layout, Selection};
+use crate::target::{Extent, rejects};
+use std::time::{Duration, Instant};
+
+pub fn stream(attempt: &mut Attempt, layout: &Layout, reader: &Reader) -> Result<()> {
+    attempt.enter(Phase::Acquisition)?;
+    let settings = &attempt.plan.stream;
+    let latency = Duration::from_millis(settings.latency_ms);
+    let mut intake = Intake::new(attempt, layout, reader, Writes::Targets);
+    let mut applier = Applier::new(layout);
+    if !settings.robust {
+        forget_unlogged_rejects(attempt)?;
+    }
+    // When the oldest record of the open pack was read.
+    let mut oldest = None::<Instant>;
+    loop {
+        let halted = attempt.job.control.proceed();
+        let wait = oldest.map_or(POLL, |oldest| latency.saturating_sub(oldest.elapsed()).min(POLL));
+        let mut reached = None;
+        if let Some(batch) = intake.next(attempt, wait)? {
+            apply(attempt, layout, &mut applier, &batch)?;
+            if batch.last {
+                return intake.checkpoint_as(attempt, CheckpointKind::EndOfData);
+            }
+            oldest.get_or_insert(batch.born);
+            reached = (batch.read > 0).then_some(attempt.progress.counts.read);
+        }
+        let full = reached.is_some_and(|record| record.is_multiple_of(settings.pack.get()));
+        if attempt.checkpoint_due(reached) {
+            intake.checkpoint(attempt)?;
+        } else if full || oldest.is_some_and(|oldest| oldest.elapsed() >= latency) {
+            if settings.robust {
+                intake.log_parts(attempt)?;
+                attempt.log(CheckpointKind::Interval, "pack")?;
+            } else {
+                attempt.commit("pack")?;
+            }
+        }
+        oldest = oldest.filter(|_| attempt.in_transaction());
+        halted?;
+    }
+}
+
+fn apply(
+    attempt: &mut Attempt,
+    layout: &Layout,
+    applier: &mut Applier,
+    batch: &Batch,
+) -> Result<()> {
+    let Some(first) = batch.first_row else { return Ok(()) };
+    let last = attempt.progress.counts.read;
+    let scratch = layout.dialect.scratch_table();
+    let outcome = match applier.copy_cleanly(attempt.db, &batch.rows)? {
+        Some(outcome) => outcome,
+        None => {
+            let (name, columns) = (scratch.sql(), layout.work_definition(true));
+            attempt.db.script(&format!("CREATE TABLE IF NOT EXISTS {name} ({columns})"))?;
+            attempt.db.script(&layout.dialect.clear_scratch())?;
+            attempt.db.copy(&scratch, &layout.work_columns(), &batch.rows, Extent::Whole)?;
+            let work = vec![&scratch; layout.targets.len()];
+            applier.apply(attempt.db, &work, &Selection::range(first, last))?
+        }
+    };
+    refusals::record(attempt, layout, &scratch, &outcome)?;
+    attempt.run.applied = attempt.run.applied.max(last);
+    Ok(())
+}
+
+/// The packs past the checkpoint are sent again, and would be rejected a second time.
+fn forget_unlogged_rejects(attempt: &mut Attempt) -> Result<()> {
+    if attempt.run.applied > attempt.progress.counts.read {
+        attempt.begin(Writes::OwnTables)?;
+        for table in attempt.run.detail.tables.error_tables() {
+            rejects::forget(attempt.db, table, &attempt.run.id, attempt.progress.counts.read)?;
+        }
+        attempt.commit("forget")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,260 @@
+//! One process's work on one job: as many attempts as it takes, and the outcome.
+
+use super::attempt::Attempt;
+use super::journal::{Recorder, running};
+use super::setup::{self, Next, Work};
+use super::{Site, acquisition, application, cleanup, stream};
+use crate::control::{Control, POLL};
+use crate::fault::{Cause, Fault, Response, Result};
+use crate::job::{JobName, Operator, Plan};
+use crate::state::{Counts, Event, Reject, Report, RunId, State, Stop};
+use crate::target::ledger::{Ledgers, fenced};
+use crate::target::{Connector, Database, IfMissing};
+use std::time::{Duration, Instant};
+
+/// The waits between attempts that get nowhere, in milliseconds.
+const BACK_OFF: [u64; 8] = [250, 500, 1000, 2000, 4000, 8000, 8000, 8000];
+/// With no run open there is no work to save, and a wrong address is the likelier cause.
+const TRIES_IN_SETUP: usize = 3;
+/// How long a dead holder's lock may take to go.
+const LINGER: Duration = Duration::from_secs(3);
+const QUEUE_POLL: Duration = Duration::from_millis(500);
+const MOST_NOTES: usize = 50;
+
+/// The flags of `run`.
+#[derive(Clone, Copy, Default)]
+pub struct Request {
+    pub again: bool,
+    pub from_start: bool,
+    pub wait: bool,
+}
+
+/// What lasts from one attempt to the next.
+pub(super) struct Submission<'a> {
+    pub site: &'a Site,
+    pub plan: &'a Plan,
+    pub request: Request,
+    pub control: &'a Control,
+    pub journal: Recorder,
+    pub connector: Connector,
+    /// The run that this process has claimed. Finding it in other hands is final.
+    pub claimed: Option<RunId>,
+    /// The older run that this submission finished without reading the source.
+    pub earlier: Option<Report>,
+    /// This process has read from the source for the current run.
+    pub has_read: bool,
+    /// Includes records whose transaction was lost.
+    pub retrieved: u64,
+    /// Rejects that no commit covers yet.
+    pub uncommitted: Vec<Reject>,
+    /// A checkpoint that the log table has and the journal has not.
+    pub unjournalled: Option<Event>,
+    /// Attempts in a row that committed no work.
+    pub failures: usize,
+    notes: Vec<String>,
+}
+
+/// Runs a job, or resumes it, until it ends or has to stop.
+pub fn run(site: &Site, plan: &Plan, request: Request, control: &Control) -> Report {
+    let journal = match open_journal(site, &plan.name, request.wait, control) {
+        Ok(journal) => journal,
+        Err(fault) => return unrecorded(site, &plan.name, &fault),
+    };
+    let mut submission = Submission {
+        site,
+        plan,
+        request,
+        control,
+        journal,
+        connector: Connector::new(plan.database.clone(), control.clone()),
+        claimed: None,
+        earlier: None,
+        has_read: false,
+        retrieved: 0,
+        uncommitted: Vec::new(),
+        unjournalled: None,
+        failures: 0,
+        notes: Vec::new(),
+    };
+    let result = submission.persist();
+    submission.conclude(result)
+}
+
+impl Submission<'_> {
+    pub fn note(&mut self, note: String) {
+        if self.notes.len() < MOST_NOTES && !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    fn persist(&mut self) -> Result<()> {
+        let job_file = self.plan.text.path.file_name().map(|name| self.plan.folder.join(name));
+        let job_file = job_file.unwrap_or_default().to_string_lossy().into_owned();
+        self.journal.append(Event::Submitted { job_file })?;
+        let mut queued = false;
+        loop {
+            let Err(fault) = self.attempt() else { return Ok(()) };
+            let open = self.journal.state().open_run().is_some();
+            let waits = &BACK_OFF[..if open { BACK_OFF.len() } else { TRIES_IN_SETUP }];
+            let wait = match (fault.cause, waits.get(self.failures)) {
+                (Cause::RolledBack, _) => continue,
+                (Cause::Locked | Cause::Busy, _) if self.request.wait => {
+                    if !std::mem::replace(&mut queued, true) {
+                        self.journal.append(Event::Queued { reason: fault.message.clone() })?;
+                    }
+                    QUEUE_POLL
+                }
+                (_, Some(wait)) if fault.response() == Response::Retry => {
+                    self.failures += 1;
+                    self.journal.append(Event::Retrying { error: fault.message.clone() })?;
+                    Duration::from_millis(*wait)
+                }
+                _ => return Err(fault),
+            };
+            self.control.live().waiting = Some(fault.message);
+            self.control.sleep(wait)?;
+        }
+    }
+
+    fn attempt(&mut self) -> Result<()> {
+        self.uncommitted.clear();
+        let mut db = self.connect()?;
+        loop {
+            match setup::setup(self, &mut *db)? {
+                Next::NothingNew => return Ok(()),
+                Next::Finished => {}
+                Next::Run(run, progress, work) => {
+                    let mut attempt = Attempt::new(self, &mut *db, *run, *progress);
+                    phases(&mut attempt, work).map_err(|fault| attempt.advised(fault))?;
+                }
+            }
+            if self.has_read {
+                return Ok(());
+            }
+            // The files may have changed since that run read them.
+            self.earlier = Some(self.journal.report());
+            (self.claimed, self.retrieved) = (None, 0);
+        }
+    }
+
+    fn connect(&mut self) -> Result<Box<dyn Database>> {
+        let plan = self.plan;
+        let if_missing = match self.journal.state().open_run() {
+            Some(run) if !plan.database.is(&run.database) => IfMissing::Pretend,
+            _ if plan.before.is_empty() => IfMissing::Fail,
+            _ => IfMissing::Create,
+        };
+        let mut db = self.connector.connect(if_missing)?;
+        if hold(&mut *db, &plan.name, self.control)? {
+            return Ok(db);
+        }
+        let Some(id) = &self.claimed else { return Err(running(&plan.name)) };
+        match Ledgers::find(&mut *db)?.run(&mut *db, id)? {
+            Some(run) if run.holder == self.connector.holder => {
+                Err(Fault::new(Cause::Connection, "the server still has the last connection"))
+            }
+            _ => Err(fenced(id)),
+        }
+    }
+
+    fn conclude(mut self, result: Result<()>) -> Report {
+        let stopped = result.err().map(|fault| (self.stop(&fault), fault));
+        let mut report = self.journal.report();
+        if let Some((state, fault)) = stopped {
+            report.stop(state, &fault.message, fault.advice());
+        } else if report.already_loaded {
+            (report.counts, report.resumed_from) = (Counts::default(), 0);
+        }
+        report.earlier = self.earlier.filter(|earlier| earlier.run != report.run).map(Box::new);
+        report.notes = self.notes;
+        report
+    }
+
+    /// Journals why the submission ends. If the journal fails too, the first fault is the one to
+    /// show, and the run counts as interrupted.
+    fn stop(&mut self, fault: &Fault) -> State {
+        let about_records = matches!(fault.cause, Cause::ErrorLimit | Cause::Format | Cause::Job);
+        let stop = Stop {
+            error: fault.message.clone(),
+            advice: fault.advice().to_owned(),
+            rejects: if about_records { std::mem::take(&mut self.uncommitted) } else { Vec::new() },
+        };
+        let state = stopped_state(fault, self.journal.state().open_run().is_some());
+        let event = match state {
+            State::Interrupted => Event::Interrupted(stop),
+            State::Paused => Event::Paused(stop),
+            _ => Event::Refused(stop),
+        };
+        let mut events = self.unjournalled.take().into_iter().chain([event]);
+        _ = events.try_for_each(|event| self.journal.append(event));
+        state
+    }
+}
+
+fn phases(attempt: &mut Attempt, work: Work) -> Result<()> {
+    if let Work::Read(layout, reader) = &work {
+        match attempt.plan.operator {
+            Operator::Stream => stream::stream(attempt, layout, reader)?,
+            Operator::Load | Operator::Update => acquisition::acquire(attempt, layout, reader)?,
+        }
+    }
+    if let Work::Read(layout, _) | Work::Apply(layout) = &work {
+        application::apply(attempt, layout)?;
+    }
+    if let Work::Read(_, reader) = &work {
+        reader.commit(&attempt.progress.cursor, true);
+    }
+    cleanup::clean_up(attempt)
+}
+
+fn stopped_state(fault: &Fault, run_is_open: bool) -> State {
+    match fault.response() {
+        Response::Interrupt => State::Interrupted,
+        Response::Pause | Response::Retry if run_is_open => State::Paused,
+        _ if fault.cause == Cause::PauseRequested => State::Paused,
+        _ => State::Refused,
+    }
+}
+
+/// The report on a submission that could not open its journal.
+fn unrecorded(site: &Site, job: &JobName, fault: &Fault) -> Report {
+    let state = site.state.state(job).ok().filter(|state| state.open_run().is_some());
+    let mut report = match &state {
+        Some(state) => Report::of(job, state, false),
+        None => Report::refusal(job.as_str(), fault),
+    };
+    report.stop(stopped_state(fault, state.is_some()), &fault.message, fault.advice());
+    report
+}
+
+pub(super) fn open_journal(
+    site: &Site,
+    job: &JobName,
+    wait: bool,
+    control: &Control,
+) -> Result<Recorder> {
+    let start = Instant::now();
+    loop {
+        match site.state.open(job) {
+            Err(fault)
+                if fault.cause == Cause::Locked && (wait || start.elapsed() < LINGER / 3) =>
+            {
+                control.live().waiting = Some(fault.message);
+                control.sleep(POLL)?;
+            }
+            opened => return opened,
+        }
+    }
+}
+
+/// Takes the job in the database. False if a live process has it.
+pub(super) fn hold(db: &mut dyn Database, job: &JobName, control: &Control) -> Result<bool> {
+    let start = Instant::now();
+    while !db.hold(job)? {
+        if start.elapsed() > LINGER {
+            return Ok(false);
+        }
+        control.sleep(POLL)?;
+    }
+    Ok(true)
+}
