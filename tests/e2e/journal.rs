@@ -74,7 +74,7 @@ fn the_journal_of_a_live_run_is_not_repaired(site: Site) {
     numbered(&site, 10, "checkpoint.rows = 2");
     let mut process = site.attempt().stop_at(&after_checkpoint(2));
 
-    site.command(&["journal", "repair", "job"]).finish().exits(8);
+    site.command(&["journal", "repair", "job", "--force"]).finish().exits(8);
 
     process.wake();
     process.wait().exits(0);

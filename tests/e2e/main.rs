@@ -18,8 +18,7 @@ use longshore_tests::Site;
 
 /// The crash point at which an attempt has committed and journalled its `n`th interval checkpoint.
 fn after_checkpoint(n: u64) -> String {
-    // The start-of-data checkpoint is the first visit.
-    format!("after:acquisition:journal:checkpoint#{}", n + 1)
+    format!("after:acquisition:journal:checkpoint#{n}")
 }
 
 /// A job of `count` numbered records. The table has no key, so a record loaded twice shows.

@@ -95,12 +95,11 @@ fn a_recreated_target_never_ends_with_rows_missing(site: Site) {
     interrupt(&site);
     site.db.exec("DROP TABLE t; CREATE TABLE t (id integer, note text)");
 
-    let outcome = site.run();
+    site.run().exits(8).says("dropped and created again").says("--from-start");
 
-    // SQLite cannot tell the new table from the old one.
-    let (status, rows) = if site.db.backend() == Backend::Sqlite { (0, 10) } else { (8, 0) };
-    outcome.exits(status);
-    assert_numbered(&site, rows);
+    assert_eq!((site.db.count("t"), site.db.count("t_WT")), (0, 4));
+    site.attempt().arg("--from-start").finish().exits(0);
+    assert_numbered(&site, 10);
 }
 
 fn runs_started_together_load_the_file_once(site: Site) {

@@ -178,7 +178,7 @@ fn json_is_checked(site: Site) {
     let cases = [
         (r#"{"a": [1, null, "é"]}"#, Ok(r#"{"a": [1, null, "é"]}"#)),
         ("{a: 1}", Err("invalid_json")),
-        (r#"["\u0000"]"#, Err("invalid_json")),
+        (r#"["\u0000"]"#, Err("nul_character")),
     ];
     assert_converts(&site, "json", "", &cases);
     assert_converts(&site, "jsonb", "", &cases);

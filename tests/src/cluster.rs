@@ -161,7 +161,7 @@ fn server_programs() -> PathBuf {
     debian.sort();
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
         .chain(debian.into_iter().rev().map(|(_, path)| path.join("bin")))
-        .find(|folder| folder.join("initdb").exists())
+        .find_map(|folder| Some(folder.join("initdb").canonicalize().ok()?.parent()?.to_owned()))
         .expect("PostgreSQL's server is not installed; tests/run installs it")
 }
 

@@ -19,6 +19,7 @@ mod reader;
 mod refusals;
 mod release;
 mod setup;
+mod skipping;
 mod stream;
 mod submission;
 

@@ -1,26 +1,19 @@
-//! The setup of a run that has nothing to resume: `before`, the lock, what to skip, the tables.
+//! The setup of a run that has nothing to resume: `before`, the lock, the source, the tables.
 
-use super::reader::{Opened, Reader, Start};
+use super::reader::{Reader, Start};
 use super::setup::{self, Next, Work};
+use super::skipping;
 use super::submission::Submission;
 use crate::fault::{Cause, Result};
 use crate::job::{Operator, Plan, Settings};
-use crate::state::{CheckpointKind, Counts, Event, RunId};
+use crate::state::{CheckpointKind, Counts, RunId};
 use crate::target::apply::{Layout, Targets};
-use crate::target::ledger::{Detail, History, Ledgers, RunRow, Stage};
+use crate::target::ledger::{Detail, Files, Ledgers, RunRow, Stage};
 use crate::target::own::{Ending, OwnTables};
 use crate::target::restart_log::Progress;
 use crate::target::{Database, TableName};
 use crate::text::{counted, digest};
 use std::sync::Arc;
-
-/// The source, open at the first part that is to be loaded.
-struct Chosen {
-    reader: Reader,
-    opened: Opened,
-    /// No file is skipped.
-    reload: bool,
-}
 
 /// Begins a new run, or starts the `old` one over.
 pub fn begin(
@@ -36,6 +29,10 @@ pub fn begin(
     }
     // Checked here too, since `before` might empty a table that another run is loading.
     other_runs(db, plan, existing.iter().flatten())?;
+    if old.is_none() && skipping::nothing_is_new(job, db, ledgers, &existing)? {
+        db.script("ROLLBACK")?;
+        return Ok(Next::NothingNew);
+    }
     let mut done = Vec::new();
     if let Some(old) = &mut old {
         old.claim(db, &job.connector.holder)?;
@@ -51,12 +48,15 @@ pub fn begin(
     if let Some(old) = old.as_ref().filter(|old| !old.detail.tables.targets().eq(&names)) {
         return Err(setup::other_targets(old));
     }
-    let history = ledgers.history(db, &plan.name, &names)?;
-    let Some(Chosen { reader, opened, reload }) = choose(job, db, &targets, history, old.as_ref())?
-    else {
-        db.script("ROLLBACK")?;
-        return Ok(Next::NothingNew);
-    };
+    let reload = old.as_ref().is_some_and(|old| old.detail.reload)
+        || skipping::loads_everything(job, db, &names)?;
+    let loaded = if reload { Files::new() } else { ledgers.history(db, &plan.name, &names)?.files };
+    let start = Start { loaded, ..Start::default() };
+    let (reader, opened) =
+        Reader::open(job.site, plan, job.control, targets.field_names(plan), start)?;
+    if opened.skipped > 0 {
+        job.note(format!("skipped {} already loaded", counted(opened.skipped, "file")));
+    }
     let fields = opened.fields.unwrap_or_else(|| targets.assumed_fields(plan));
     let layout = Arc::new(targets.bind(plan, fields)?);
     check_operator(db, plan, &names)?;
@@ -139,56 +139,6 @@ pub fn run_before(db: &mut dyn Database, plan: &Plan, done: &[String]) -> Result
         }
     }
     Ok(plan.before.iter().map(|sql| digest(sql)).collect())
-}
-
-/// Opens the source past the files that are loaded already. `None` if that leaves nothing.
-fn choose(
-    job: &mut Submission,
-    db: &mut dyn Database,
-    targets: &Targets,
-    history: History,
-    old: Option<&RunRow>,
-) -> Result<Option<Chosen>> {
-    let (site, plan, control, following) = (job.site, job.plan, job.control, job.earlier.is_some());
-    let open = |loaded| {
-        let start = Start { loaded, ..Start::default() };
-        Reader::open(site, plan, control, targets.field_names(plan), start)
-    };
-    let mut empty = true;
-    for table in &targets.tables {
-        empty &= db.is_empty(&table.name)?;
-    }
-    let reload = empty || job.request.again || old.is_some_and(|old| old.detail.reload);
-    if following && history.last.is_empty() {
-        return Ok(None);
-    }
-    if following || !(reload || history.files.is_empty()) {
-        let whole = plan.replaces();
-        let (reader, opened) = match open(if whole { history.last } else { history.files }) {
-            // Files that were taken away after they were read are not owed again.
-            Err(fault) if following && fault.cause == Cause::Job => return Ok(None),
-            result => result?,
-        };
-        let changed = opened.anything || (whole && opened.absent);
-        let skipped = opened.skipped;
-        if !changed && following {
-            return Ok(None);
-        } else if !changed && old.is_none() {
-            job.journal.append(Event::AlreadyLoaded { skipped })?;
-            let files = counted(skipped, "file");
-            job.note(format!(
-                "skipped {files} with the same content as before; --again loads anyway"
-            ));
-            return Ok(None);
-        } else if !(empty || whole) {
-            if skipped > 0 {
-                job.note(format!("skipped {} already loaded", counted(skipped, "file")));
-            }
-            return Ok(Some(Chosen { reader, opened, reload: false }));
-        }
-    }
-    let (reader, opened) = open(Default::default())?;
-    Ok(Some(Chosen { reader, opened, reload: true }))
 }
 
 pub fn check_operator(db: &mut dyn Database, plan: &Plan, targets: &[TableName]) -> Result<()> {

@@ -5,7 +5,7 @@ use super::batch::{Batch, Batcher};
 use crate::control::{Control, POLL};
 use crate::fault::{Cause, Fault, Result};
 use crate::format::{Cursor, Names, Part, Records, Step};
-use crate::host::{Feed, Mark, Module, Settled};
+use crate::host::{Feed, Fill, Mark, Module, Settled};
 use crate::job::{Operator, Plan};
 use crate::target::apply::Layout;
 use crate::target::ledger::Files;
@@ -26,13 +26,15 @@ pub struct Start {
     /// The parts that earlier runs loaded. They are skipped unless they have changed.
     pub loaded: Files,
     pub cursor: Cursor,
+    /// Only find out whether `loaded` leaves anything to read.
+    pub only_look: bool,
 }
 
 #[derive(Default)]
 pub struct Opened {
     /// Those of the first part that has any.
     pub fields: Option<Vec<String>>,
-    /// There is a part to read, if only an empty one.
+    /// With `only_look`: there is a part to read, if only an empty one.
     pub anything: bool,
     pub skipped: u64,
     /// A part that was loaded is there no more.
@@ -128,7 +130,12 @@ struct Link {
 
 impl Link {
     fn serve(&self, module: &Module, names: Names, start: &Start) -> Result<()> {
-        let (feed, mut opened) = self.open(module, start)?;
+        let (mut feed, mut opened) = self.open(module, start)?;
+        if start.only_look {
+            // A source that knows none of the parts may be one that cannot be read twice.
+            opened.anything = opened.skipped == 0 || feed.fill(POLL)? != Fill::End;
+            return self.send(Answer::Opened(opened));
+        }
         let mut records = Records::new(feed, &self.plan.format, names, &start.cursor)?;
         let (mut first, mut ended) = (None::<Part>, Vec::new());
         while first.is_none() {
@@ -140,7 +147,6 @@ impl Link {
                 Step::Idle | Step::Record(_) => {}
             }
         }
-        opened.anything = first.is_some() || !ended.is_empty();
         opened.fields = first.as_ref().map(|part| part.fields.clone());
         self.send(Answer::Opened(opened))?;
         let Ok(Order::Convert { layout, after, sample }) = self.ordered.recv() else {

@@ -163,7 +163,7 @@ fn resume(
     if progress.acquired() {
         return Ok(Next::Run(run.into(), progress.into(), Work::Apply(layout)));
     }
-    let start = Start { read, loaded, cursor: progress.cursor.clone() };
+    let start = Start { read, loaded, cursor: progress.cursor.clone(), only_look: false };
     let (reader, _) = Reader::open(job.site, plan, job.control, names, start)
         .map_err(|fault| if run.applied > 0 { past_return(fault, plan) } else { fault })?;
     reader.convert(&layout, progress.counts.read, 0);

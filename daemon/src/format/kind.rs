@@ -26,6 +26,8 @@ pub enum Kind {
     Uuid,
     Json,
     Bytes,
+    /// Not text, but only the server can convert it, so it travels as text.
+    Other,
 }
 
 impl Kind {

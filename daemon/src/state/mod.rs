@@ -2,6 +2,8 @@
 
 mod event;
 mod fold;
+#[cfg(test)]
+mod golden;
 mod recovery;
 mod report;
 

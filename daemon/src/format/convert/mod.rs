@@ -58,6 +58,7 @@ impl Converter {
             Kind::Float64 => self.numbers.float(text).map(Value::Float64),
             Kind::Boolean => text::boolean(text).map(Value::Boolean),
             Kind::Text { max_chars } => text::text(text, max_chars).map(Value::Text),
+            Kind::Other => text::text(text, None).map(Value::Text),
             Kind::Date => self.calendar.date(text).map(Value::Date),
             Kind::Time => self.calendar.time(text).map(Value::Time),
             Kind::Timestamp => self.calendar.local(text).map(Value::Timestamp),

@@ -25,7 +25,8 @@ struct DescribedColumn {
     declared: String,
     not_null: bool,
     filled: Filled,
-    /// These four are of the type under any domains.
+    /// These are of the type under any domains.
+    textual: bool,
     base: u32,
     modifier: i32,
     full_type: String,
@@ -100,6 +101,7 @@ impl DescribedColumn {
             Some(Pg::TEXT | Pg::VARCHAR | Pg::BPCHAR) => return text(modifier),
             _ => {
                 return Type {
+                    kind: if self.textual { Kind::Text { max_chars: None } } else { Kind::Other },
                     staged: "text".into(),
                     checked_as: Some(self.full_type.clone()),
                     ..text(None)

@@ -33,7 +33,7 @@ SELECT json_build_object(
                 WHEN attidentity <> '' OR preset LIKE 'nextval(%' THEN 'Sequence'
                 WHEN preset IS NOT NULL OR own.typdefault IS NOT NULL THEN 'Default'
                 ELSE 'Null' END,
-            'base', type::bigint, 'modifier', modifier,
+            'textual', base.typcategory = 'S', 'base', type::bigint, 'modifier', modifier,
             'full_type', format_type(type, modifier), 'bare_type', format_type(type, -1))
         FROM attribute JOIN layer USING (attnum)
         JOIN pg_type AS base ON base.oid = type AND base.typtype <> 'd'

@@ -31,7 +31,7 @@ impl Dialect for PostgresDialect {
             Kind::Float32 => "real",
             Kind::Float64 => "double precision",
             Kind::Boolean => "boolean",
-            Kind::Text { .. } => "text",
+            Kind::Text { .. } | Kind::Other => "text",
             Kind::Date => "date",
             Kind::Time => "time",
             Kind::Timestamp => "timestamp",
