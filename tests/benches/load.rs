@@ -1,14 +1,14 @@
 //! Times Longshore beside `psql \copy` and `sqlite3 .import`.
 //!
-//! `cargo bench -p longshore-tests -- [ROWS [TURNS]]`; the defaults are 2,000,000 and 3. The loaders
+//! `cargo bench -p longshore-tests --bench load -- [ROWS [TURNS]]`; the defaults are 2,000,000 and 3. The loaders
 //! take turns, each into a new database with durable commits. Memory is the client process's alone.
 
+use longshore_tests::bench::{self, Sample, measure};
 use longshore_tests::{Backend, Cluster, Site, postgres_program};
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
 const TABLE: &str = "CREATE TABLE t (id integer PRIMARY KEY, quantity integer, name varchar(20), \
     amount decimal(12,2), day date, at timestamp, note text)";
@@ -30,27 +30,8 @@ const LOADERS: [Loader; 4] = [
     Loader::Longshore("stream"),
 ];
 
-struct Sample {
-    time: Duration,
-    peak_bytes: u64,
-}
-
 fn main() {
-    // Cargo passes --bench to a benchmark, and leaves it out under `cargo test --all-targets`.
-    let arguments: Vec<_> = std::env::args().skip(1).collect();
-    if !arguments.iter().any(|argument| argument == "--bench") {
-        return;
-    }
-    let mut numbers = arguments.iter().filter(|argument| *argument != "--bench").map(|number| {
-        number
-            .replace([',', '_'], "")
-            .parse()
-            .ok()
-            .filter(|n| *n > 0)
-            .expect("usage: [ROWS [TURNS]]")
-    });
-    let (rows, turns) = (numbers.next().unwrap_or(2_000_000), numbers.next().unwrap_or(3));
-    build_release_binary();
+    let Some([rows, turns]) = bench::start([2_000_000, 3]) else { return };
 
     let input = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
     let totals = write_input(input.path(), rows).unwrap();
@@ -67,15 +48,6 @@ fn main() {
         site.db.exec("CHECKPOINT");
         site
     });
-}
-
-/// Cargo builds no other package's binary for a benchmark.
-fn build_release_binary() {
-    if std::env::var_os("LONGSHORE_BIN").is_none() {
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(["build", "--release"]).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
-        assert!(cargo.status().unwrap().success());
-    }
 }
 
 /// Returns what [`TOTALS`] must give once the file is loaded.
@@ -114,7 +86,7 @@ fn compare(input: &Path, totals: &str, turns: u64, new_site: impl Fn() -> Site) 
         for (loader, samples) in LOADERS.iter().zip(&mut samples) {
             let site = new_site();
             site.db.exec(TABLE);
-            samples.push(measure(loader.command(&site, input)));
+            samples.push(measure(loader.command(&site, input), 0));
             assert_eq!(site.db.value(TOTALS), totals, "{}", loader.name(backend));
         }
     }
@@ -158,21 +130,4 @@ impl Loader {
             }
         }
     }
-}
-
-#[expect(clippy::zombie_processes, reason = "wait4 reaps it, and tells its peak memory")]
-fn measure(mut command: Command) -> Sample {
-    let start = Instant::now();
-    let child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
-    let child = child.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-    let mut status = -1;
-    // SAFETY: all zeros is a valid `rusage`, and both pointers outlive the call.
-    let usage = unsafe {
-        let mut usage = std::mem::zeroed();
-        libc::wait4(child.id().cast_signed(), &mut status, 0, &mut usage);
-        usage
-    };
-    let time = start.elapsed();
-    assert_eq!(status, 0, "{command:?} failed");
-    Sample { time, peak_bytes: usage.ru_maxrss as u64 * 1024 }
 }

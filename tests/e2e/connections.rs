@@ -154,18 +154,3 @@ fn the_password_comes_from_the_url_the_environment_or_the_password_file() {
     password_file(".pgpass", 0o644);
     attempt(&site, &url).finish().exits(8).says(".pgpass");
 }
-
-#[test]
-fn a_run_survives_a_crash_of_the_server() {
-    let cluster = Cluster::private();
-    let site = Site::on(&cluster);
-    crate::numbered(&site, 10, "checkpoint.rows = 2");
-    let mut process = site.attempt().stop_at(&crate::after_checkpoint(2));
-
-    cluster.crash();
-    cluster.start();
-    process.wake();
-
-    assert_eq!(process.wait().exits(0).counts().inserted, 10);
-    crate::assert_numbered(&site, 10);
-}

@@ -3,14 +3,20 @@
 mod commands;
 mod connections;
 mod crash_points;
+mod faults;
 mod input;
 mod job_file;
 mod journal;
 mod kills;
 mod loading;
+mod model;
+mod operators;
+mod release;
+mod resubmitting;
 mod resuming;
 mod secrets;
 mod server_types;
+mod table_names;
 mod targets;
 mod values;
 

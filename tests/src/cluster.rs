@@ -109,6 +109,15 @@ impl Cluster {
         chown(&path, Some(owner.uid()), Some(owner.gid())).unwrap();
     }
 
+    /// Puts the tables that are created from now on under `folder`.
+    pub fn keep_tables_in(&self, folder: &Path) {
+        let (tables, port) = (folder.join("tables").display().to_string(), self.port);
+        let create = format!("CREATE TABLESPACE apart LOCATION '{tables}'");
+        let psql = format!(r#""$BIN/psql" -h "$FOLDER" -p {port} -U postgres"#);
+        self.must(&format!(r#"mkdir '{tables}' && {psql} -c "{create}""#));
+        self.configure("default_tablespace = 'apart'");
+    }
+
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.folder.join("log")).unwrap_or_default()).into_owned()
     }

@@ -18,8 +18,10 @@
 //! `LONGSHORE_BIN` names another binary. Crash points exist in debug builds only.
 
 mod accounts;
+pub mod bench;
 mod cluster;
 mod db;
+mod disk;
 mod outcome;
 mod process;
 mod proxy;
@@ -28,6 +30,7 @@ mod site;
 pub use accounts::Accounts;
 pub use cluster::{Cluster, postgres_program};
 pub use db::{Backend, Db, Session};
+pub use disk::SmallDisk;
 pub use outcome::{Counts, Outcome, Report};
 pub use process::{Invocation, Process, binary};
 pub use proxy::{Cut, Proxy};

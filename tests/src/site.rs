@@ -19,17 +19,20 @@ pub struct Site {
 impl Site {
     pub fn new(backend: Backend) -> Self {
         match backend {
-            Backend::Sqlite => {
-                let folder = new_folder();
-                Self { db: Db::sqlite(folder.path().join("test.db")), folder }
-            }
+            Backend::Sqlite => Self::inside(&std::env::temp_dir()),
             Backend::Postgres => Self::on(&Cluster::shared()),
         }
     }
 
+    /// A SQLite site whose folder is in the given one.
+    pub fn inside(parent: &Path) -> Self {
+        let folder = new_folder(parent);
+        Self { db: Db::sqlite(folder.path().join("test.db")), folder }
+    }
+
     /// A site whose database is on the given server.
     pub fn on(cluster: &Arc<Cluster>) -> Self {
-        Self { db: Db::postgres(cluster.clone()), folder: new_folder() }
+        Self { db: Db::postgres(cluster.clone()), folder: new_folder(&std::env::temp_dir()) }
     }
 
     /// A new, empty site with the same kind of database.
@@ -140,6 +143,6 @@ impl Site {
     }
 }
 
-fn new_folder() -> TempDir {
-    tempfile::Builder::new().prefix("longshore-test-").tempdir().unwrap()
+fn new_folder(parent: &Path) -> TempDir {
+    tempfile::Builder::new().prefix("longshore-test-").tempdir_in(parent).unwrap()
 }

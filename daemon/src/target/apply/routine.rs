@@ -11,6 +11,8 @@ pub struct Routine<'a> {
     pub steps: Vec<(usize, &'a Step)>,
     /// Gives the work table's rows in the order in which they are to be applied.
     pub query: String,
+    pub work: &'a TableName,
+    pub selection: &'a Selection,
 }
 
 /// One rule for one record. Every mode is the same three moves: look for the row with the record's
@@ -76,8 +78,8 @@ impl<'a> Routine<'a> {
     pub fn new(
         layout: &'a Layout,
         target: Option<usize>,
-        work: &TableName,
-        selection: &Selection,
+        work: &'a TableName,
+        selection: &'a Selection,
         by_key: Option<&[Assignment]>,
     ) -> Self {
         let sql = Sql::new(layout, Fields::Work);
@@ -89,7 +91,7 @@ impl<'a> Routine<'a> {
         let key = plain.into_iter().flatten().map(|part| sql.value(sql.table(steps[0].1), part));
         let order = joined(key.chain([RECORD.to_owned()]), ", ");
         let query = format!("SELECT {WORK}.* {} ORDER BY {order}", sql.from(work, selection));
-        Self { layout, steps, query }
+        Self { layout, steps, query, work, selection }
     }
 }
 

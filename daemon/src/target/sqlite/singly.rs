@@ -46,12 +46,18 @@ pub fn apply(db: &Sqlite, routine: &Routine, outcome: &mut Outcome) -> Result<()
     };
     // A `replace` may leave a deferred key dangling until its table is filled again.
     let dangling = db.deferred_violations();
-    let mut records = db.connection.prepare(&routine.query).map_err(fault)?;
-    let mut records = records.raw_query();
-    while let Some(row) = records.next().map_err(fault)? {
+    // SQLite applies no rounds, so the selection is a whole range.
+    let (work, Selection { first, last, .. }) = (routine.work.sql(), routine.selection);
+    let rest =
+        format!("SELECT * FROM {work} WHERE {RECORD} BETWEEN ?1 AND {last} ORDER BY {RECORD}");
+    let mut rest = db.connection.prepare(&rest).map_err(fault)?;
+    let mut records = rest.query([first.cast_signed()]).map_err(fault)?;
+    // How many moves the next record has been through.
+    let mut made = 0;
+    'records: while let Some(row) = records.next().map_err(fault)? {
         let record = row.get::<_, i64>(routine.layout.slots.len()).map_err(fault)?.cast_unsigned();
-        let mut taken = false;
-        for next in &mut moves {
+        let mut taken = made > 0;
+        for (place, next) in moves.iter_mut().enumerate().skip(std::mem::take(&mut made)) {
             if let Some(reason) = db.rollbacks.0.borrow().get(&(record, next.step)) {
                 outcome.end(record, next.step, Ending::Refused(reason.clone()));
                 taken = true;
@@ -66,22 +72,27 @@ pub fn apply(db: &Sqlite, routine: &Routine, outcome: &mut Outcome) -> Result<()
                 Err(error) if is_about_the_row(&error) => Err(reason(error.to_string())),
                 Err(error) => return Err(fault(error)),
             };
-            let ending = match tried {
-                Ok(ending) => ending,
+            match tried {
+                Ok(ending) => {
+                    taken |= ending.is_some();
+                    ending.into_iter().for_each(|ending| outcome.end(record, next.step, ending));
+                    savepoint("RELEASE longshore_one")?;
+                }
                 Err(reason) if db.connection.is_autocommit() => {
                     let fault = Fault::new(Cause::RolledBack, reason.message.clone());
                     db.rollbacks.0.borrow_mut().insert((record, next.step), reason);
                     return Err(fault);
                 }
                 Err(reason) => {
+                    outcome.end(record, next.step, Ending::Refused(reason));
+                    // In a transaction that has changed the schema, ROLLBACK TO ends every query.
+                    drop(records);
                     savepoint("ROLLBACK TO longshore_one")?;
-                    Some(Ending::Refused(reason))
+                    savepoint("RELEASE longshore_one")?;
+                    records = rest.query([record.cast_signed()]).map_err(fault)?;
+                    made = place + 1;
+                    continue 'records;
                 }
-            };
-            savepoint("RELEASE longshore_one")?;
-            if let Some(ending) = ending {
-                outcome.end(record, next.step, ending);
-                taken = true;
             }
         }
         outcome.untaken += u64::from(!taken);
