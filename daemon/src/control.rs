@@ -1,8 +1,8 @@
 //! What passes between a running job and whoever started it: requests in, progress out.
 
 use crate::fault::{Cause, Fault, Result};
-use crate::state::{Counts, Phase};
-use std::sync::atomic::{AtomicBool, Ordering};
+use crate::state::{Counts, Phase, Stop};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -20,6 +20,8 @@ pub struct Control(Arc<Shared>);
 struct Shared {
     halt: OnceLock<(Halt, Instant)>,
     checkpoint: AtomicBool,
+    /// How often the job has looked for a request to checkpoint.
+    looks: AtomicU64,
     live: Mutex<Live>,
 }
 
@@ -40,6 +42,8 @@ pub struct Live {
     pub done: u64,
     /// Zero when unknown.
     pub total: u64,
+    /// The phase looks for requests to checkpoint.
+    pub takes_checkpoints: bool,
     /// What the job is waiting for, if anything.
     pub waiting: Option<String>,
 }
@@ -55,7 +59,7 @@ impl Control {
         match self.0.halt.get() {
             None => Ok(()),
             Some((Halt::Stop, _)) => Err(Fault::new(Cause::Stopped, "told to stop")),
-            Some((Halt::Pause, _)) => Err(Fault::new(Cause::PauseRequested, "paused on request")),
+            Some((Halt::Pause, _)) => Err(Fault::new(Cause::PauseRequested, Stop::REQUESTED)),
         }
     }
 
@@ -76,12 +80,16 @@ impl Control {
         self.proceed()
     }
 
-    pub fn request_checkpoint(&self) {
-        self.0.checkpoint.store(true, Ordering::Relaxed);
+    /// Asks for a checkpoint. The answer tells whether the job has since been through one.
+    pub fn request_checkpoint(&self) -> impl Fn() -> bool + use<> {
+        self.0.checkpoint.store(true, Ordering::SeqCst);
+        let (shared, looks) = (self.0.clone(), self.0.looks.load(Ordering::SeqCst));
+        move || shared.looks.load(Ordering::SeqCst) >= looks + 2
     }
 
     pub fn take_checkpoint_request(&self) -> bool {
-        self.0.checkpoint.swap(false, Ordering::Relaxed)
+        self.0.looks.fetch_add(1, Ordering::SeqCst);
+        self.0.checkpoint.swap(false, Ordering::SeqCst)
     }
 
     pub fn live(&self) -> MutexGuard<'_, Live> {

@@ -72,11 +72,7 @@ impl Cause {
             Self::SourceAway => (Retry, "Bring the source back, then run the job again."),
             Self::Source => (Pause, "Correct the source, then run the job again."),
             Self::Format => (Pause, "Correct the input or [format], then run the job again."),
-            Self::ErrorLimit => (
-                Pause,
-                "See the records with `longshore rejects`. Raise error_limit and run the job \
-                 again, or correct the input and run it with --from-start.",
-            ),
+            Self::ErrorLimit => (Pause, "Raise error_limit and run the job again."),
             Self::Connection => {
                 (Retry, "Check that the database is up and reachable, then run the job again.")
             }

@@ -107,13 +107,17 @@ pub struct Description {
 
 /// What a source is opened with. The host owns all of it.
 #[repr(C)]
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Request {
     pub size: usize,
     /// A JSON object: the job's `[source]` table without `module`. An unknown key is an error.
     pub options: *const c_char,
     /// The directory that relative paths start at, in the file system's bytes: not always UTF-8.
     pub base: *const c_char,
+    /// Null if the job may use any file. Otherwise `root_count` absolute directories with no links
+    /// in them, and the module refuses an option that leads outside them all.
+    pub roots: *const *const c_char,
+    pub root_count: usize,
 }
 
 /// One answer to `read`. The host owns the struct, the module whatever it points to.

@@ -6,11 +6,11 @@ use std::cell::RefCell;
 use std::ffi::{CStr, CString, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crate::abi::{self, Description, Failure, Request, Status, Table};
-use crate::{Block, Error, Progress, Result, Source};
+use crate::{Block, Context, Error, Progress, Result, Roots, Source};
 
 /// Defines a module's entry function, which must be called `longshore_module_NAME`, for a type that
 /// implements [`Source`].
@@ -74,15 +74,15 @@ unsafe extern "C" fn open<S: Source>(
 ) -> Status {
     // SAFETY: the host lends all three for the call.
     let (request, out, failure) = unsafe { (&*request, &mut *out, &*failure) };
-    // SAFETY: both strings of a request end with a NUL.
-    let (json, base) = unsafe { (CStr::from_ptr(request.options), CStr::from_ptr(request.base)) };
+    // SAFETY: the host lends all that the request points to, and its text ends with a NUL.
+    let (json, context) = unsafe { (CStr::from_ptr(request.options), context(request)) };
     guard::<S>(failure, || {
         // By way of a value, so that an error cites no line and column of JSON the user never saw.
         let options = serde_json::from_slice(json.to_bytes())
             .and_then(serde_json::from_value)
             .map_err(|error| Error::invalid_options(error.to_string()))?;
         let handle = Handle {
-            source: S::open(options, Path::new(OsStr::from_bytes(base.to_bytes())))?,
+            source: S::open(options, &context)?,
             progress: Progress::default(),
             text: CString::default(),
             columns: Vec::new(),
@@ -91,6 +91,21 @@ unsafe extern "C" fn open<S: Source>(
         *out = Box::into_raw(Box::new(handle)).cast();
         Ok(())
     })
+}
+
+/// # Safety
+///
+/// `request` is as [`Request`] specifies.
+unsafe fn context(request: &Request) -> Context {
+    // SAFETY: the caller's promise.
+    let path = |text| PathBuf::from(OsStr::from_bytes(unsafe { CStr::from_ptr(text) }.to_bytes()));
+    let mut context = Context::at(path(request.base));
+    if !request.roots.is_null() {
+        // SAFETY: the caller's promise.
+        let roots = unsafe { std::slice::from_raw_parts(request.roots, request.root_count) };
+        context.roots = Roots::only(roots.iter().copied().map(path).collect());
+    }
+    context
 }
 
 unsafe extern "C" fn read<S: Source>(

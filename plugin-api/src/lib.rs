@@ -5,8 +5,8 @@
 //!
 //! ```
 //! #![forbid(unsafe_code)]
-//! use longshore_plugin_api::{Block, Progress, Restart, Result, Source, export_module};
-//! use std::{path::Path, time::Instant};
+//! use longshore_plugin_api::{Block, Context, Progress, Restart, Result, Source, export_module};
+//! use std::time::Instant;
 //!
 //! #[derive(serde::Deserialize)]
 //! #[serde(deny_unknown_fields)]
@@ -25,7 +25,7 @@
 //!     const RESTART: Restart = Restart::Replay;
 //!     type Options = Options;
 //!
-//!     fn open(options: Options, _base: &Path) -> Result<Self> {
+//!     fn open(options: Options, _context: &Context) -> Result<Self> {
 //!         Ok(Self { left: options.lines })
 //!     }
 //!
@@ -41,11 +41,13 @@
 //! ```
 
 pub mod abi;
+mod context;
 mod error;
 mod export;
 mod rows;
 mod source;
 
+pub use context::{Context, Roots};
 pub use error::{Error, ErrorKind, Result};
 pub use rows::{Field, Rows};
 pub use source::{Block, Progress, Restart, Settled, Source};

@@ -1,12 +1,11 @@
 //! An access module in safe Rust.
 
 use std::fmt;
-use std::path::Path;
 use std::time::Instant;
 
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result, Rows, abi};
+use crate::{Context, Error, Result, Rows, abi};
 
 /// An open source. Each method is the call of the same name in [`abi::Table`], which has the full
 /// rules, and dropping the value is `close`. A panic reaches the host as a fatal error.
@@ -22,8 +21,7 @@ pub trait Source: Sized + 'static {
     /// The job's `[source]` table without `module`. Give it `#[serde(deny_unknown_fields)]`.
     type Options: DeserializeOwned;
 
-    /// Relative paths in the options start at `base`.
-    fn open(options: Self::Options, base: &Path) -> Result<Self>;
+    fn open(options: Self::Options, context: &Context) -> Result<Self>;
 
     /// Yields what comes next, or [`Block::Idle`] if nothing has by `deadline`. `progress` keeps
     /// its value from one call to the next.

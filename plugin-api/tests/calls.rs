@@ -1,7 +1,6 @@
 //! What a host sees when it calls an exported module.
 
 use std::ffi::{CStr, c_void};
-use std::path::Path;
 use std::time::Instant;
 use std::{ptr, slice};
 
@@ -32,7 +31,7 @@ impl Source for Sample {
     const RESTART: Restart = Restart::Never;
     type Options = Act;
 
-    fn open(act: Act, _: &Path) -> Result<Self> {
+    fn open(act: Act, _: &longshore_plugin_api::Context) -> Result<Self> {
         assert!(act != Act::PanicInOpen, "no");
         Ok(Self { act, rows: Rows::new(["id", "photo"])? })
     }
@@ -71,7 +70,7 @@ fn call(body: impl FnOnce(&mut Failure) -> Status) -> Result<(), (Status, String
 /// Opens a source, shows its first block to `inspect`, and closes it.
 fn read(options: &CStr, inspect: impl FnOnce(&abi::Block)) -> Result<(), (Status, String)> {
     let (options, base) = (options.as_ptr(), c"/".as_ptr());
-    let request = Request { size: size_of::<Request>(), options, base };
+    let request = Request { size: size_of::<Request>(), options, base, ..Request::default() };
     let mut block = abi::Block { size: size_of::<abi::Block>(), ..abi::Block::default() };
     let mut source: *mut c_void = ptr::null_mut();
     // SAFETY: the calls come in the ABI's order, with arguments that outlive them.

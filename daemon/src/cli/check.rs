@@ -1,7 +1,7 @@
 //! `longshore check`
 
-use super::{JobFile, Output, signals};
-use crate::engine::{self, Checked, Site};
+use super::{JobFile, Output, Setting, signals};
+use crate::engine::{self, Checked};
 use crate::fault::Result;
 use crate::job::keyword;
 use crate::text::{abridged, counted, grouped};
@@ -16,8 +16,12 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn run(self, site: &Site, out: Output) -> Result<u8> {
-        let checked = engine::check(site, &self.file.plan()?, &signals::stop_on_request()?)?;
+    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+        let checked = engine::check(
+            &setting.site()?,
+            &self.file.plan(setting)?,
+            &signals::stop_on_request()?,
+        )?;
         if out.json {
             out.value(&checked)
         } else {

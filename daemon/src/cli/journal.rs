@@ -1,7 +1,6 @@
 //! `longshore journal verify` and `longshore journal repair`
 
-use super::{Output, REFUSED, unknown_job};
-use crate::engine::Site;
+use super::{Output, REFUSED, Setting};
 use crate::fault::Result;
 use crate::job::JobName;
 use crate::text::counted;
@@ -24,22 +23,22 @@ pub enum Journal {
 }
 
 impl Journal {
-    pub fn run(self, site: &Site, out: Output) -> Result<u8> {
-        let jobs = site.state.jobs()?;
+    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+        let jobs = setting.state.jobs()?;
         match self {
             Self::Verify { job: Some(job) } | Self::Repair { job, .. } if !jobs.contains(&job) => {
-                Err(unknown_job(site, &job))
+                Err(setting.state.unknown(&job))
             }
-            Self::Verify { job } => Ok(verify(site, &job.map_or(jobs, |job| vec![job]), out)),
-            Self::Repair { job, force } => repair(site, &job, force, out),
+            Self::Verify { job } => Ok(verify(setting, &job.map_or(jobs, |job| vec![job]), out)),
+            Self::Repair { job, force } => repair(setting, &job, force, out),
         }
     }
 }
 
-fn verify(site: &Site, jobs: &[JobName], out: Output) -> u8 {
+fn verify(setting: &Setting, jobs: &[JobName], out: Output) -> u8 {
     let (mut status, mut objects, mut lines) = (0, Vec::new(), Vec::new());
     for job in jobs {
-        match site.state.verify(job) {
+        match setting.state.verify(job) {
             Ok(found) => {
                 let (events, torn) = (found.events, found.torn_bytes);
                 objects
@@ -62,15 +61,16 @@ fn verify(site: &Site, jobs: &[JobName], out: Output) -> u8 {
     }
     match () {
         () if out.json => out.value(&objects),
-        () if jobs.is_empty() => out.line(format!("no jobs in {}", site.state.path().display())),
+        () if jobs.is_empty() => out.line(format!("no jobs in {}", setting.state.path().display())),
         () => out.line(lines.join("\n")),
     }
     status
 }
 
-fn repair(site: &Site, job: &JobName, force: bool, out: Output) -> Result<u8> {
-    let wanted = force || site.state.verify(job).is_err();
-    let aside = wanted.then(|| site.state.set_aside(job)).transpose()?;
+fn repair(setting: &Setting, job: &JobName, force: bool, out: Output) -> Result<u8> {
+    setting.require_ownership()?;
+    let wanted = force || setting.state.verify(job).is_err();
+    let aside = wanted.then(|| setting.state.set_aside(job)).transpose()?;
     match aside.map(|folder| folder.display().to_string()) {
         aside if out.json => out.value(&json!({ "job": job, "set_aside": aside })),
         Some(folder) => out.line(format!(

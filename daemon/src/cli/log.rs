@@ -1,34 +1,60 @@
 //! `longshore log`
 
+use super::Setting;
 use super::output::{self, Output};
-use super::unknown_job;
-use crate::engine::Site;
 use crate::fault::Result;
 use crate::job::JobName;
-use crate::state::{Entry, Event};
+use crate::service::{Call, Client};
+use crate::state::{Entry, Event, Report, State};
 use crate::text::{counted, grouped};
 use serde_json::{Value, json};
+use std::time::Duration;
+
+const FOLLOW: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
 pub struct Log {
     job: JobName,
+    /// Go on printing events until the job is neither running nor queued
+    #[arg(short, long)]
+    follow: bool,
 }
 
 impl Log {
-    pub fn run(self, site: &Site, out: Output) -> Result<u8> {
-        let events = site.state.events(&self.job)?;
-        if events.is_empty() {
-            return Err(unknown_job(site, &self.job));
-        }
-        for (sequence, entry) in &events {
-            if out.json {
-                out.value(&flat(*sequence, entry));
-            } else {
-                let (time, name) = (output::local_time(entry.at), entry.event.name());
-                out.line(format!("{time}  {name:14}  {}", details(&entry.event)));
+    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+        let (mut shown, mut seen) = (0, None);
+        loop {
+            // Asked first, so that the events which ended the job are among those read.
+            let going = self.follow && self.is_going(setting)?;
+            let updated = Some(setting.state.state(&self.job)?.updated);
+            if std::mem::replace(&mut seen, updated) != updated {
+                let events = setting.state.events(&self.job)?;
+                events.iter().skip(shown).for_each(|(sequence, entry)| show(*sequence, entry, out));
+                shown = events.len();
+            }
+            match going {
+                true => std::thread::sleep(FOLLOW),
+                false if shown > 0 || self.is_going(setting)? => return Ok(0),
+                false => return Err(setting.state.unknown(&self.job)),
             }
         }
-        Ok(0)
+    }
+
+    fn is_going(&self, setting: &Setting) -> Result<bool> {
+        let Some(service) = Client::connect(&setting.state).ok().flatten() else {
+            return setting.state.is_held(&self.job);
+        };
+        let report = service.call::<Report>(Call::Status { job: self.job.clone() });
+        Ok(report.is_ok_and(|report| matches!(report.state, State::Queued | State::Running)))
+    }
+}
+
+fn show(sequence: u64, entry: &Entry, out: Output) {
+    if out.json {
+        out.value(&flat(sequence, entry));
+    } else {
+        let (time, name) = (output::local_time(entry.at), entry.event.name());
+        out.line(format!("{time}  {name:14}  {}", details(&entry.event)));
     }
 }
 
@@ -55,12 +81,13 @@ fn details(event: &Event) -> String {
         }
         Event::Phase { phase } => phase.to_string(),
         Event::Checkpoint { number, kind, counts } => {
-            format!("{number} ({kind}): {}", output::counts(counts))
+            format!("{number} ({kind}): {counts}")
         }
         Event::Applied { counts }
         | Event::Held { counts }
         | Event::Finished { counts }
-        | Event::Released { counts } => output::counts(counts),
+        | Event::Restoration { counts }
+        | Event::Released { counts } => counts.to_string(),
         Event::Paused(stop) | Event::Interrupted(stop) | Event::Refused(stop) => {
             first_line(&stop.error)
         }

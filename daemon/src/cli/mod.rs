@@ -1,6 +1,7 @@
 //! The `longshore` command: one file for each of its commands, and what they share.
 
 mod check;
+mod daemon;
 mod journal;
 mod log;
 mod modules;
@@ -9,21 +10,22 @@ mod progress;
 mod rejects;
 mod release;
 mod run;
+mod setting;
 mod signals;
 mod status;
+mod steer;
 
-use crate::engine::{Site, StateDir};
 use crate::fault::{Fault, Result};
-use crate::host::Modules;
-use crate::job::{JobName, Plan, Variables};
-use crate::text::nearest;
+use crate::job::Plan;
 use clap::{Args, Parser, Subcommand};
 use output::Output;
+use setting::{Global, Setting};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// The exit status of a command that was refused.
 const REFUSED: u8 = 8;
+const STOPPED: u8 = 12;
 
 /// A bulk loader that resumes after any crash, with no row lost or loaded twice.
 #[derive(Parser)]
@@ -37,19 +39,6 @@ struct Cli {
 
 const EXIT_STATUS: &str = "Exit status: 0 finished; 4 finished with rejected records; 8 refused; \
     12 stopped part-way, and the same command goes on; 2 bad flags.";
-
-#[derive(Args)]
-struct Global {
-    /// Where the journals are [default: $XDG_STATE_HOME/longshore]
-    #[arg(long, global = true, value_name = "DIR", env = "LONGSHORE_STATE_DIR")]
-    state_dir: Option<PathBuf>,
-    /// Look for access modules here first
-    #[arg(long, global = true, value_name = "DIR")]
-    plugin_dir: Vec<PathBuf>,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
-}
 
 #[derive(Subcommand)]
 enum Command {
@@ -65,6 +54,16 @@ enum Command {
     Rejects(rejects::Rejects),
     /// Abandon a paused load and free its tables
     Release(release::Release),
+    /// Run the service
+    Daemon(daemon::Daemon),
+    /// Hand a job to the service
+    Submit(steer::Submit),
+    /// Have the service checkpoint a job and pause it
+    Pause(steer::Named),
+    /// Have the service go on with a paused job
+    Resume(steer::Resume),
+    /// Have the service checkpoint a job now
+    Checkpoint(steer::Named),
     /// List the access modules and where each came from
     Modules(modules::List),
     /// Check or repair the journals
@@ -87,15 +86,20 @@ struct JobFile {
 pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
     let out = Output { json: global.json };
-    let status = global.site().and_then(|site| match command {
-        Command::Run(run) => run.run(&site, out),
-        Command::Check(check) => check.run(&site, out),
-        Command::Status(status) => status.run(&site, out),
-        Command::Log(log) => log.run(&site, out),
-        Command::Rejects(rejects) => rejects.run(&site, out),
-        Command::Release(release) => release.run(&site, out),
-        Command::Modules(list) => list.run(&site, out),
-        Command::Journal(journal) => journal.run(&site, out),
+    let status = global.setting().and_then(|setting| match command {
+        Command::Run(run) => run.run(&setting, out),
+        Command::Check(check) => check.run(&setting, out),
+        Command::Status(status) => status.run(&setting, out),
+        Command::Log(log) => log.run(&setting, out),
+        Command::Rejects(rejects) => rejects.run(&setting, out),
+        Command::Release(release) => release.run(&setting, out),
+        Command::Daemon(daemon) => daemon.run(setting),
+        Command::Submit(submit) => submit.run(&setting, out),
+        Command::Pause(job) => job.pause(&setting, out),
+        Command::Resume(resume) => resume.run(&setting, out),
+        Command::Checkpoint(job) => job.checkpoint(&setting, out),
+        Command::Modules(list) => list.run(&setting, out),
+        Command::Journal(journal) => journal.run(&setting, out),
     });
     ExitCode::from(status.unwrap_or_else(|fault| {
         out.fault(&fault);
@@ -103,21 +107,10 @@ pub fn main() -> ExitCode {
     }))
 }
 
-impl Global {
-    fn site(self) -> Result<Site> {
-        let xdg = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from);
-        let home = || Some(std::env::home_dir()?.join(".local/state"));
-        let usual = || Some(xdg.filter(|dir| dir.is_absolute()).or_else(home)?.join("longshore"));
-        let state = self.state_dir.or_else(usual).ok_or_else(|| {
-            Fault::job("there is no home directory for the journals").advise("Give --state-dir.")
-        })?;
-        Ok(Site { state: StateDir::at(state), modules: Modules::new(self.plugin_dir) })
-    }
-}
-
 impl JobFile {
-    fn plan(&self) -> Result<Plan> {
-        let mut variables = Variables::default();
+    fn plan(&self, setting: &Setting) -> Result<Plan> {
+        let mut around = setting.config()?.trusting();
+        let variables = &mut around.variables;
         self.variable_files.iter().try_for_each(|file| variables.read_file(file))?;
         for assignment in &self.variables {
             // Not quoted back, since it may be a password.
@@ -126,16 +119,6 @@ impl JobFile {
             })?;
             variables.set(name, value);
         }
-        Plan::read(&self.job_file, &variables)
+        Plan::read(&self.job_file, &around)
     }
-}
-
-fn unknown_job(site: &Site, job: &JobName) -> Fault {
-    let jobs = site.state.jobs().unwrap_or_default();
-    let others = jobs.iter().filter(|other| *other != job).map(JobName::as_str);
-    let advice = match nearest(job.as_str(), others) {
-        Some(near) => format!("Did you mean {near}? `longshore status` lists the jobs."),
-        None => "Run the job first, or give its --state-dir.".to_owned(),
-    };
-    Fault::job(format!("there is no job {job} in {}", site.state.path().display())).advise(advice)
 }

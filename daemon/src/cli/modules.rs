@@ -1,7 +1,7 @@
 //! `longshore modules`
 
 use super::Output;
-use crate::engine::Site;
+use super::Setting;
 use crate::fault::Result;
 use crate::job::keyword;
 use serde_json::json;
@@ -10,11 +10,11 @@ use serde_json::json;
 pub struct List {}
 
 impl List {
-    pub fn run(self, site: &Site, out: Output) -> Result<u8> {
+    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
         let mut objects = Vec::new();
         let mut rows =
             vec![["NAME", "VERSION", "RESTART", "FROM", "READS"].map(String::from).to_vec()];
-        for (name, module) in site.modules.list() {
+        for (name, module) in setting.site()?.modules.list() {
             match module {
                 Ok(module) => {
                     let (restart, origin) = (keyword(module.restart), module.origin.to_string());

@@ -1,7 +1,7 @@
 //! Everything that is printed goes through here, and has its control characters escaped.
 
-use crate::fault::Fault;
-use crate::state::{Counts, Report, State};
+use crate::fault::{Cause, Fault};
+use crate::state::{Counts, Report, State, Stop};
 use crate::text::{grouped, printable};
 use serde::Serialize;
 use serde_json::json;
@@ -29,7 +29,9 @@ impl Output {
     pub fn fault(self, fault: &Fault) {
         if self.json {
             let (error, advice) = (&fault.message, fault.advice());
-            self.value(&json!({ "state": State::Refused, "error": error, "advice": advice }));
+            let state =
+                if fault.cause == Cause::Stopped { State::Interrupted } else { State::Refused };
+            self.value(&json!({ "state": state, "error": error, "advice": advice }));
         } else {
             self.warn(format!("error: {fault}\n{}", fault.advice()));
         }
@@ -59,24 +61,29 @@ impl Output {
             self.summary(report);
         }
         if let (Some(error), Some(advice)) = (&report.error, &report.advice) {
-            self.warn(format!("error: {error}\n{advice}"));
+            let planned = [Stop::REQUESTED, &Stop::held().error].contains(&error.as_str());
+            self.warn(format!("{}{error}\n{advice}", if planned { "" } else { "error: " }));
         }
     }
 
-    pub fn summary(self, report: &Report) {
+    /// Where a job stands, which is no failure of the command that shows it.
+    pub fn standing(self, report: &Report) {
+        if self.json {
+            return self.value(report);
+        }
+        self.summary(report);
+        report.error.iter().chain(&report.advice).for_each(|line| self.line(format!("  {line}")));
+    }
+
+    fn summary(self, report: &Report) {
         if let Some(earlier) = &report.earlier {
             self.summary(earlier);
         }
-        let Report { job, state, phase, attempt, .. } = report;
-        let standing = match state {
-            _ if report.already_loaded => "already loaded".to_owned(),
-            State::Running | State::Interrupted | State::Paused => format!("{state} in {phase}"),
-            _ => state.to_string(),
-        };
+        let (Report { job, attempt, .. }, standing) = (report, report.standing());
         match &report.run {
             Some(run) if report.counts != Counts::default() || !report.already_loaded => {
                 self.line(format!("{job}: {standing} (run {run}, attempt {attempt})"));
-                self.line(format!("  {}", counts(&report.counts)));
+                self.line(format!("  {}", report.counts));
             }
             _ if job.is_empty() => {}
             _ => self.line(format!("{job}: {standing}")),
@@ -86,22 +93,6 @@ impl Output {
         }
         report.notes.iter().for_each(|note| self.line(format!("  {note}")));
     }
-}
-
-/// `read 1,000, inserted 990, rejected 10`: the counts that say something.
-pub fn counts(counts: &Counts) -> String {
-    let re_read = if counts.retrieved == counts.read { 0 } else { counts.retrieved };
-    let outcomes = [
-        ("retrieved", re_read),
-        ("inserted", counts.inserted),
-        ("updated", counts.updated),
-        ("deleted", counts.deleted),
-        ("ignored", counts.ignored),
-        ("rejected", counts.rejected),
-    ];
-    let shown =
-        [("read", counts.read)].into_iter().chain(outcomes.into_iter().filter(|(_, n)| *n > 0));
-    shown.map(|(name, count)| format!("{name} {}", grouped(count))).collect::<Vec<_>>().join(", ")
 }
 
 /// A journal time, in the local zone.

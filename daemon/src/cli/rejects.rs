@@ -1,15 +1,12 @@
 //! `longshore rejects`
 
-use super::{Output, release, unknown_job};
-use crate::control::Control;
-use crate::engine::{Site, database_of};
+use super::{Output, Setting, release};
+use crate::engine::{self, Rejected};
 use crate::fault::Result;
 use crate::job::JobName;
-use crate::state::{Reject, Standing};
-use crate::target::ledger::Ledgers;
-use crate::target::{Connector, IfMissing, Presence, rejects};
+use crate::service::{Call, database_of};
+use crate::state::Standing;
 use crate::text::{abridged, counted};
-use serde_json::json;
 
 #[derive(clap::Args)]
 pub struct Rejects {
@@ -23,38 +20,27 @@ pub struct Rejects {
 }
 
 impl Rejects {
-    pub fn run(self, site: &Site, out: Output) -> Result<u8> {
-        let (job, state) = (&self.job, site.state.state(&self.job)?);
+    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+        let (job, state) = (&self.job, setting.state.state(&self.job)?);
         if state.standing == Standing::Unknown {
-            return Err(unknown_job(site, job));
+            return Err(setting.state.unknown(job));
         }
-        let address =
-            self.database.as_deref().map_or_else(|| database_of(job, &state), release::address)?;
-        let mut db = Connector::new(address, Control::default()).connect(IfMissing::Fail)?;
-        let db = &mut *db;
-        let mut found: Vec<Reject> = match &state.standing {
-            Standing::Paused(stop) | Standing::Refused(stop) => stop.rejects.clone(),
-            _ => Vec::new(),
-        };
-        let mut total = found.len() as u64;
-        let id = state.run.map(|run| run.id);
-        let run = id.as_ref().map(|id| Ledgers::find(db)?.run(db, id)).transpose()?.flatten();
-        if let Some(run) = &run {
-            for table in run.detail.tables.error_tables() {
-                if matches!(db.presence(table)?, Presence::Marked(_)) {
-                    total += rejects::count(db, table, &run.id)?;
-                    found.extend(rejects::read(db, table, &run.id, self.limit.into())?);
-                }
+        let found: Rejected = match (&self.database, setting.service_of(job)?) {
+            (Some(url), _) => engine::rejected(job, state, release::address(url)?, self.limit)?,
+            (None, Some(service)) => {
+                service.call(Call::Rejects { job: job.clone(), limit: self.limit })?
             }
-        }
-        found.sort_by_key(|reject| reject.record_no);
-        found.truncate(self.limit as usize);
+            (None, None) => {
+                let address = database_of(job, &setting.state, &setting.config()?)?;
+                engine::rejected(job, state, address, self.limit)?
+            }
+        };
         if out.json {
-            out.value(&json!({ "job": job, "run": id, "rejected": total, "rejects": found }));
+            out.value(&found);
             return Ok(0);
         }
-        out.line(format!("{job}: {}", counted(total, "reject")));
-        for reject in &found {
+        out.line(format!("{job}: {}", counted(found.rejected, "reject")));
+        for reject in &found.rejects {
             out.line(format!(
                 "  {reject}\n    {}",
                 abridged(&reject.record, 200).replace('\n', "\\n")

@@ -1,9 +1,10 @@
 //! `longshore release`
 
-use super::{Output, signals};
-use crate::engine::{self, Site, Subject};
+use super::{Output, Setting, signals};
+use crate::engine::{self, Subject};
 use crate::fault::{Fault, Result};
 use crate::job::{JobName, SqlName};
+use crate::service::{Call, database_of};
 use crate::target::Address;
 
 #[derive(clap::Args)]
@@ -26,15 +27,25 @@ pub struct Release {
 }
 
 impl Release {
-    pub fn run(self, site: &Site, out: Output) -> Result<u8> {
+    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+        let Self { in_apply, force, .. } = self;
         let subject =
             match (self.job, self.table, self.database.as_deref().map(address).transpose()?) {
-                (Some(job), _, address) => Subject::Job(job, address),
+                (Some(job), _, Some(address)) => Subject::Job(job, address),
+                (Some(job), _, None) => {
+                    if let Some(service) = setting.service_of(&job)? {
+                        out.outcome(&service.call(Call::Release { job, in_apply, force })?);
+                        return Ok(0);
+                    }
+                    let address = database_of(&job, &setting.state, &setting.config()?)?;
+                    Subject::Journalled(job, address)
+                }
                 (None, Some(table), Some(address)) => Subject::Table(table, address),
                 _ => unreachable!("the flags require a job, or a table and its database"),
             };
-        let request = engine::Release { subject, in_apply: self.in_apply, force: self.force };
-        out.outcome(&engine::release(site, &request, &signals::stop_on_request()?)?);
+        setting.require_ownership()?;
+        let request = engine::Release { subject, in_apply, force };
+        out.outcome(&engine::release(&setting.state, &request, &signals::stop_on_request()?)?);
         Ok(0)
     }
 }

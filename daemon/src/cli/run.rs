@@ -1,9 +1,10 @@
 //! `longshore run`
 
-use super::{JobFile, Output, progress, signals};
-use crate::engine::{self, Request, Site};
+use super::{JobFile, Output, Setting, progress, signals};
+use crate::engine::{self, Request};
 use crate::fault::Result;
 use crate::job::Plan;
+use crate::service::Rerun;
 use crate::state::Report;
 use std::time::Duration;
 
@@ -21,12 +22,8 @@ pub struct Flags {
     /// Checkpoint this often, whatever the job says
     #[arg(short = 'z', long, value_name = "SECONDS", value_parser = interval)]
     checkpoint_seconds: Option<Duration>,
-    /// Load files even if this job has loaded the same content before
-    #[arg(long)]
-    again: bool,
-    /// Throw away what the open run has staged, and read the source again
-    #[arg(long)]
-    from_start: bool,
+    #[command(flatten)]
+    rerun: Rerun,
     /// Wait for a locked target instead of being refused
     #[arg(long)]
     wait: bool,
@@ -37,20 +34,23 @@ fn interval(seconds: &str) -> Result<Duration, &'static str> {
 }
 
 impl Run {
-    pub fn run(self, site: &Site, out: Output) -> Result<u8> {
+    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
         let name = self.file.job_file.file_stem().unwrap_or_default().to_string_lossy();
-        Ok(self.flags.run(&name, self.file.plan(), site, out))
+        Ok(self.flags.run(&name, self.file.plan(setting), setting, out))
     }
 }
 
 impl Flags {
     /// `name` stands for the job if there is no plan.
-    pub fn run(&self, name: &str, plan: Result<Plan>, site: &Site, out: Output) -> u8 {
-        let request = Request { again: self.again, from_start: self.from_start, wait: self.wait };
+    pub fn run(&self, name: &str, plan: Result<Plan>, setting: &Setting, out: Output) -> u8 {
+        let Rerun { again, from_start } = self.rerun;
+        let request = Request { again, from_start, wait: self.wait, service: None };
         let report = plan.and_then(|mut plan| {
             plan.checkpoint_time = self.checkpoint_seconds.unwrap_or(plan.checkpoint_time);
+            setting.require_ownership()?;
+            let site = setting.site()?;
             let control = signals::stop_on_request()?;
-            Ok(progress::while_running(&control, || engine::run(site, &plan, request, &control)))
+            Ok(progress::while_running(&control, || engine::run(&site, &plan, request, &control)))
         });
         let report = report.unwrap_or_else(|fault| Report::refusal(name, &fault));
         out.outcome(&report);

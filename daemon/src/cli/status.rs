@@ -1,11 +1,11 @@
 //! `longshore status`
 
-use super::{Output, unknown_job};
-use crate::engine::Site;
+use super::{Output, Setting};
 use crate::fault::Result;
 use crate::job::JobName;
+use crate::service::{Call, Client};
 use crate::state::Report;
-use crate::text::grouped;
+use crate::text::{abridged, grouped};
 
 #[derive(clap::Args)]
 pub struct Status {
@@ -14,39 +14,35 @@ pub struct Status {
 }
 
 impl Status {
-    pub fn run(self, site: &Site, out: Output) -> Result<u8> {
-        let Some(job) = self.job else { return list(site, out) };
-        let report = site.state.report(&job)?.ok_or_else(|| unknown_job(site, &job))?;
-        if out.json {
-            out.value(&report);
-        } else {
-            out.summary(&report);
-            report
-                .error
-                .iter()
-                .chain(&report.advice)
-                .for_each(|line| out.line(format!("  {line}")));
-        }
+    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+        // The journals alone do for a user whom the service does not answer.
+        let service = Client::connect(&setting.state).ok().flatten();
+        let Some(job) = self.job else { return list(setting, service, out) };
+        out.standing(&match service {
+            Some(service) => service.call(Call::Status { job })?,
+            None => setting.state.report(&job)?.ok_or_else(|| setting.state.unknown(&job))?,
+        });
         Ok(0)
     }
 }
 
-fn list(site: &Site, out: Output) -> Result<u8> {
-    let report = |job: &JobName| {
-        site.state.report(job).unwrap_or_else(|fault| Some(Report::refusal(job.as_str(), &fault)))
-    };
-    let reports: Vec<_> = site.state.jobs()?.iter().filter_map(report).collect();
+fn list(setting: &Setting, service: Option<Client>, out: Output) -> Result<u8> {
+    let reports =
+        service.map_or_else(|| setting.state.reports(), |service| service.call(Call::List))?;
     if out.json {
         out.value(&reports);
     } else if reports.is_empty() {
-        out.line(format!("no jobs in {}", site.state.path().display()));
+        out.line(format!("no jobs in {}", setting.state.path().display()));
     } else {
-        let head = ["JOB", "STATE", "PHASE", "READ", "REJECTED", "RUN"].map(str::to_owned);
+        let head = ["JOB", "STATE", "PHASE", "READ", "REJECTED", "RUN", "NOTE"].map(str::to_owned);
         let rows = reports.into_iter().map(|report| {
-            let Report { job, state, phase, counts, run, .. } = report;
+            let Report { job, state, phase, counts, run, progress, error, notes, .. } = report;
+            let done = progress.map(|done| format!(" {:.0}%", done * 100.0)).unwrap_or_default();
+            let note = error.into_iter().chain(notes).next().unwrap_or_default();
+            let note = abridged(note.lines().next().unwrap_or_default(), 100);
             let (read, rejected) = (grouped(counts.read), grouped(counts.rejected));
             let run = run.map(|run| run.0).unwrap_or_default();
-            vec![job, state.to_string(), phase.to_string(), read, rejected, run]
+            vec![job, state.to_string(), format!("{phase}{done}"), read, rejected, run, note]
         });
         out.table("", &[head.to_vec()].into_iter().chain(rows).collect::<Vec<_>>());
     }

@@ -108,10 +108,11 @@ fn check_replaced(attempt: &Attempt, layout: &Layout, inserted: &[u64]) -> Resul
         if rule.mode == Mode::Replace && !rule.allow_empty && inserted[step.target] == 0 {
             let (table, first) = (&layout.targets[step.target].name, attempt.first_reject());
             let message = format!("no record was accepted, so replace would leave {table} empty");
-            return Err(Fault::job(message + &first).advise(
-                "The table is as it was. Correct the input and run the job with --from-start, or \
-                 set allow_empty = true in the rule.",
-            ));
+            return Err(Fault::job(message + &first).advise(format!(
+                "The table is as it was, and stays locked. Correct the input and run the job with \
+                 --from-start, set allow_empty = true in the rule, or abandon the run with {}.",
+                attempt.run.release_command()
+            )));
         }
     }
     Ok(())

@@ -1,14 +1,15 @@
 //! One claim on a run: its transactions, its checkpoints and its error limit.
 
 use super::submission::Submission;
+use crate::control::Live;
 use crate::crash;
 use crate::fault::{Cause, Fault, Result};
-use crate::job::Plan;
+use crate::job::{Commit, Operator, Plan};
 use crate::state::{CheckpointKind, Event, Phase, Reject};
 use crate::target::Database;
 use crate::target::ledger::RunRow;
 use crate::target::restart_log::Progress;
-use crate::text::{abridged, counted};
+use crate::text::{abridged, counted, grouped};
 use std::time::Instant;
 
 /// How many rolled-back rejects the journal keeps, and how much of each.
@@ -57,8 +58,10 @@ impl<'a, 's> Attempt<'a, 's> {
     /// Publishes how far the phase has come.
     pub fn show(&self, done: u64, total: u64) {
         let (phase, counts) = (self.phase, self.progress.counts);
+        let in_ranges = phase == Phase::Application && self.plan.commit == Commit::Checkpointed;
+        let takes_checkpoints = phase == Phase::Acquisition || in_ranges;
         *self.job.control.live() =
-            crate::control::Live { phase, counts, done, total, waiting: None };
+            Live { phase, counts, done, total, takes_checkpoints, waiting: None };
     }
 
     /// Opens a fenced transaction, unless one is open.
@@ -152,25 +155,35 @@ impl<'a, 's> Attempt<'a, 's> {
     pub fn first_reject(&self) -> String {
         self.job.uncommitted.first().map(|reject| format!("; {reject}")).unwrap_or_default()
     }
-
-    /// Replaces the advice to start over, once that would apply records twice.
-    pub fn advised(&self, fault: Fault) -> Fault {
-        if self.run.applied > 0 { past_return(fault, self.plan) } else { fault }
-    }
 }
 
-/// Advice for a run that has applied some of its records.
-pub fn past_return(fault: Fault, plan: &Plan) -> Fault {
-    let job = plan.name.shell_word();
-    let abandon = format!("or abandon the run with `longshore release {job}`");
-    match fault.cause {
-        Cause::SourceChanged => {
-            fault.advise(format!("Put the original data back and run the job again, {abandon}."))
+/// Fits a fault's advice to how far the run has come. Starting over is not offered once it would
+/// apply records twice.
+pub fn advised(fault: Fault, run: &RunRow, progress: &Progress) -> Fault {
+    let abandon = format!("or abandon the run with {}", run.release_command());
+    let see = format!("See the records with `longshore rejects {}`.", run.job.shell_word());
+    let (usual, applied) = (fault.advice(), run.applied > 0);
+    let advice = match fault.cause {
+        Cause::SourceChanged if applied => {
+            format!("Put the original data back and run the job again, {abandon}.")
         }
-        Cause::ErrorLimit => fault.advise(format!(
-            "See the records with `longshore rejects {job}`. Raise error_limit and run the job \
-             again, {abandon}."
-        )),
-        _ => fault,
-    }
+        Cause::ErrorLimit if run.detail.operator == Operator::Stream => format!(
+            "{see} Correct those after record {} in the input, or raise error_limit, and run the \
+             job again; {abandon}.",
+            grouped(run.detail.counts.read)
+        ),
+        Cause::ErrorLimit if applied => {
+            format!("{see} Raise error_limit and run the job again, {abandon}.")
+        }
+        Cause::ErrorLimit => format!(
+            "{see} Raise error_limit and run the job again, or correct the input and run it with \
+             --from-start: without that, what is staged is not read again."
+        ),
+        Cause::Format if applied => format!("{usual} [format] cannot change under this run."),
+        Cause::Format if progress.accepted > 0 => {
+            format!("{usual} After a change to [format], add --from-start.")
+        }
+        _ => return fault,
+    };
+    fault.advise(advice)
 }

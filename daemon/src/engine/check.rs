@@ -12,10 +12,13 @@ use crate::target::own::OwnTables;
 use crate::target::{Connector, IfMissing, TableName, apply::Targets};
 use serde::Serialize;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 /// About this many records are tried, and this many of them shown.
 const TRIED: u64 = 1000;
 const SHOWN: usize = 5;
+/// How long a source may have nothing to give before the check goes on without it.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 /// What `check --json` prints. Keys are only ever added.
 #[derive(Serialize)]
@@ -55,9 +58,11 @@ pub fn check(site: &Site, plan: &Plan, control: &Control) -> Result<Checked> {
     opening::run_before(db, plan, open.as_ref().map_or(&[], |run| &run.detail.before))?;
     let targets = Targets::describe(db, plan)?;
     let names = targets.names();
-    let (reader, opened) =
-        Reader::open(site, plan, control, targets.field_names(plan), Start::default())?;
-    let fields = opened.fields.unwrap_or_else(|| targets.assumed_fields(plan));
+    let reader = Reader::start(site, plan, targets.field_names(plan), Start::default())?;
+    let opened = reader.opened_within(PATIENCE, control)?;
+    let idle = opened.is_none();
+    let fields =
+        opened.and_then(|opened| opened.fields).unwrap_or_else(|| targets.assumed_fields(plan));
     let layout = Arc::new(targets.bind(plan, fields)?);
     layout.prepare(db, plan)?;
     let tables = OwnTables::name(db.dialect(), plan, &names)?;
@@ -86,13 +91,17 @@ pub fn check(site: &Site, plan: &Plan, control: &Control) -> Result<Checked> {
         rejects: Vec::new(),
         notes,
     };
+    if idle {
+        checked.notes.push("the source has no data yet, so its fields are not checked".into());
+        return Ok(checked);
+    }
     reader.convert(&layout, 0, SHOWN);
-    let (mut accepted, mut last) = (0, false);
-    while checked.read < TRIED && !last {
+    let (mut accepted, mut last, mut heard) = (0, false, Instant::now());
+    while checked.read < TRIED && !last && heard.elapsed() < PATIENCE {
         control.proceed()?;
         let Some(mut batch) = reader.next(POLL)? else { continue };
         batch.check_with(db, &layout)?;
-        (accepted, last) = (accepted + batch.rows.len(), batch.last);
+        (accepted, last, heard) = (accepted + batch.rows.len(), batch.last, Instant::now());
         checked.read += batch.read;
         checked.rejected += batch.rejects.len() as u64;
         checked.sample.append(&mut batch.sample);

@@ -78,8 +78,16 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
+    /// Commits a stream's pack together with its position.
+    pub fn log_pack(&mut self, attempt: &mut Attempt) -> Result<()> {
+        self.log_parts(attempt)?;
+        attempt.log(CheckpointKind::Interval, "pack")?;
+        self.reader.commit(&attempt.progress.cursor, true);
+        Ok(())
+    }
+
     /// Belongs in each transaction that logs the position, and in no other.
-    pub fn log_parts(&mut self, attempt: &mut Attempt) -> Result<()> {
+    fn log_parts(&mut self, attempt: &mut Attempt) -> Result<()> {
         self.parts.drain(..).try_for_each(|(name, fingerprint)| {
             restart_log::add_part(attempt.db, &attempt.run, &name, &fingerprint)
         })

@@ -4,9 +4,12 @@ use crate::crash;
 use crate::fault::{Cause, Fault, Result};
 use crate::job::JobName;
 use crate::state::{Entry, Event, JobState, Report, Standing};
+use crate::text::nearest;
 use longshore_journal::{Error, Journal, Stream, Verified};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+
+const READERS: usize = 16;
 
 #[derive(Clone)]
 pub struct StateDir(PathBuf);
@@ -45,9 +48,49 @@ impl StateDir {
         self.stream(job).state().map_err(|error| fault(job, error))
     }
 
+    /// Asks something of every job, several at a time: after a reboot each read waits for the disk.
+    pub fn each<T: Send>(&self, ask: impl Fn(&JobName) -> T + Sync) -> Result<Vec<(JobName, T)>> {
+        let (jobs, ask) = (self.jobs()?, &ask);
+        let answers: Vec<_> = std::thread::scope(|scope| {
+            let shares = jobs.chunks(jobs.len().div_ceil(READERS).max(100));
+            let readers: Vec<_> = shares
+                .map(|share| scope.spawn(move || share.iter().map(ask).collect::<Vec<_>>()))
+                .collect();
+            readers
+                .into_iter()
+                .flat_map(|reader| reader.join().expect("a reader does not panic"))
+                .collect()
+        });
+        Ok(jobs.into_iter().zip(answers).collect())
+    }
+
+    /// Whether a live process is working on the job.
+    pub fn is_held(&self, job: &JobName) -> Result<bool> {
+        self.stream(job).is_locked().map_err(|error| fault(job, error))
+    }
+
+    /// The refusal for a name that has no journal.
+    pub fn unknown(&self, job: &JobName) -> Fault {
+        let jobs = self.jobs().unwrap_or_default();
+        let others = jobs.iter().filter(|other| *other != job).map(JobName::as_str);
+        let advice = match nearest(job.as_str(), others) {
+            Some(near) => format!("Did you mean {near}? `longshore status` lists the jobs."),
+            None => "Run the job first, or give its --state-dir.".to_owned(),
+        };
+        Fault::job(format!("there is no job {job} in {}", self.0.display())).advise(advice)
+    }
+
+    /// Every job, by name. One whose journal is damaged shows as refused.
+    pub fn reports(&self) -> Result<Vec<Report>> {
+        let report = |job: &JobName| {
+            self.report(job).unwrap_or_else(|fault| Some(Report::refusal(job.as_str(), &fault)))
+        };
+        Ok(self.each(report)?.into_iter().filter_map(|(_, report)| report).collect())
+    }
+
     /// `None` for a job with no events.
     pub fn report(&self, job: &JobName) -> Result<Option<Report>> {
-        let locked = || self.stream(job).is_locked().map_err(|error| fault(job, error));
+        let locked = || self.is_held(job);
         // A process that starts or ends meanwhile must not pass for a dead one.
         let (before, state, after) = (locked()?, self.state(job)?, locked()?);
         Ok((state.standing != Standing::Unknown).then(|| Report::of(job, &state, before || after)))
@@ -64,6 +107,25 @@ impl StateDir {
     /// Empties a job's journal, and returns the folder that now holds what was in it.
     pub fn set_aside(&self, job: &JobName) -> Result<PathBuf> {
         self.stream(job).set_aside().map_err(|error| fault(job, error))
+    }
+
+    /// Deletes a job's journal if its state is `expired`, and says whether it did.
+    pub fn forget(&self, job: &JobName, expired: impl Fn(&JobState) -> bool) -> Result<bool> {
+        if !expired(&self.state(job)?) {
+            return Ok(false);
+        }
+        let locked = self.open(job)?;
+        if !expired(locked.state()) {
+            return Ok(false);
+        }
+        // The rename is what deletes it, so a crash leaves all of a journal or none.
+        let bin = self.0.join("jobs/.expired");
+        _ = std::fs::remove_dir_all(&bin);
+        let removed = std::fs::rename(self.stream(job).path(), &bin)
+            .and_then(|()| std::fs::remove_dir_all(&bin));
+        removed.map(|()| true).map_err(|error| {
+            Fault::new(Cause::Journal, format!("cannot remove the journal of {job}: {error}"))
+        })
     }
 
     pub(super) fn open(&self, job: &JobName) -> Result<Recorder> {

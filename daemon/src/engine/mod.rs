@@ -13,11 +13,12 @@ mod check;
 mod cleanup;
 mod intake;
 mod journal;
-mod locate;
 mod opening;
 mod reader;
 mod refusals;
+mod rejected;
 mod release;
+mod request;
 mod setup;
 mod skipping;
 mod stream;
@@ -25,9 +26,10 @@ mod submission;
 
 pub use check::{Checked, check};
 pub use journal::StateDir;
-pub use locate::database_of;
+pub use rejected::{Rejected, rejected};
 pub use release::{Release, Subject, release};
-pub use submission::{Request, run};
+pub use request::{Claim, Request, Unattended};
+pub use submission::run;
 
 use crate::host::Modules;
 

@@ -1,18 +1,20 @@
 //! The setup of a run that has nothing to resume: `before`, the lock, the source, the tables.
 
-use super::reader::{Reader, Start};
+use super::reader::{Opened, Reader, Start};
 use super::setup::{self, Next, Work};
 use super::skipping;
 use super::submission::Submission;
-use crate::fault::{Cause, Result};
+use crate::control::POLL;
+use crate::fault::{Cause, Fault, Result};
+use crate::format::Names;
 use crate::job::{Operator, Plan, Settings};
-use crate::state::{CheckpointKind, Counts, RunId};
+use crate::state::{CheckpointKind, Counts, Event, RunId};
 use crate::target::apply::{Layout, Targets};
 use crate::target::ledger::{Detail, Files, Ledgers, RunRow, Stage};
 use crate::target::own::{Ending, OwnTables};
 use crate::target::restart_log::Progress;
 use crate::target::{Database, TableName};
-use crate::text::{counted, digest};
+use crate::text::digest;
 use std::sync::Arc;
 
 /// Begins a new run, or starts the `old` one over.
@@ -23,15 +25,27 @@ pub fn begin(
     mut old: Option<RunRow>,
 ) -> Result<Next> {
     let plan = job.plan;
+    let spent = if old.is_none() { spent_claim(job, db, ledgers)? } else { None };
+    if let Some(run) = spent.as_ref().filter(|_| job.earlier.is_none()) {
+        db.script("ROLLBACK")?;
+        return recount(job, run);
+    }
     let mut existing = Vec::new();
     for rule in &plan.rules {
         existing.push(db.find(&rule.table)?);
     }
-    // Checked here too, since `before` might empty a table that another run is loading.
-    other_runs(db, plan, existing.iter().flatten())?;
-    if old.is_none() && skipping::nothing_is_new(job, db, ledgers, &existing)? {
+    let following = old.is_none() && job.earlier.is_some();
+    if !following {
+        // Checked here too, since `before` might empty a table that another run is loading.
+        other_runs(db, plan, existing.iter().flatten())?;
+    }
+    let fresh = old.is_none() && job.awaited.is_none();
+    if fresh && (skipping::nothing_is_new(job, db, ledgers, &existing)? || spent.is_some()) {
         db.script("ROLLBACK")?;
         return Ok(Next::NothingNew);
+    }
+    if following {
+        other_runs(db, plan, existing.iter().flatten())?;
     }
     let mut done = Vec::new();
     if let Some(old) = &mut old {
@@ -52,11 +66,10 @@ pub fn begin(
         || skipping::loads_everything(job, db, &names)?;
     let loaded = if reload { Files::new() } else { ledgers.history(db, &plan.name, &names)?.files };
     let start = Start { loaded, ..Start::default() };
-    let (reader, opened) =
-        Reader::open(job.site, plan, job.control, targets.field_names(plan), start)?;
-    if opened.skipped > 0 {
-        job.note(format!("skipped {} already loaded", counted(opened.skipped, "file")));
-    }
+    let Some((reader, opened)) = open_source(job, db, targets.field_names(plan), start)? else {
+        return Ok(Next::Again);
+    };
+    skipping::explain(job, &opened);
     let fields = opened.fields.unwrap_or_else(|| targets.assumed_fields(plan));
     let layout = Arc::new(targets.bind(plan, fields)?);
     check_operator(db, plan, &names)?;
@@ -68,7 +81,8 @@ pub fn begin(
     let others = other_runs(db, plan, names.iter())?;
     tables.check_free(db, &others)?;
     tables.create(db, &layout.work_definition(false))?;
-    let id = old.as_ref().map_or_else(new_run_id, |old| old.id.clone());
+    let claimed = job.request.claim().map(|claim| &claim.id);
+    let id = old.as_ref().map(|old| &old.id).or(claimed).cloned().unwrap_or_else(new_run_id);
     let mut identities = Vec::new();
     for target in &names {
         db.attach(target, &id, plan.guard).map_err(|fault| fault.within(target))?;
@@ -107,6 +121,54 @@ pub fn begin(
     setup::commit(job, db, &run, &progress)?;
     reader.convert(&layout, 0, 0);
     Ok(Next::Run(run.into(), progress.into(), Work::Read(layout, reader)))
+}
+
+/// The run that this submission's id has made already.
+fn spent_claim(
+    job: &Submission,
+    db: &mut dyn Database,
+    ledgers: &Ledgers,
+) -> Result<Option<RunRow>> {
+    let Some(claim) = job.request.claim() else { return Ok(None) };
+    match ledgers.run(db, &claim.id)? {
+        Some(run) if run.job != job.plan.name => {
+            Err(Fault::job(format!("this job file has already run, as job {}", run.job))
+                .advise("Drop it again to run it under its new name."))
+        }
+        run => Ok(run),
+    }
+}
+
+/// Journals the outcome of a run that has ended.
+fn recount(job: &mut Submission, run: &RunRow) -> Result<Next> {
+    job.journal.append(setup::began(job.plan, run))?;
+    let counts = run.detail.counts;
+    if run.stage == Stage::Finished {
+        return job.journal.append(Event::Finished { counts }).map(|()| Next::Finished);
+    }
+    job.journal.append(Event::Released { counts }).map(|()| Next::NothingNew)
+}
+
+/// No lock is held while a source is idle: the transaction is then rolled back, the answer is `None`
+/// once there is data, and the next call takes the source as it stands.
+fn open_source(
+    job: &mut Submission,
+    db: &mut dyn Database,
+    names: Names,
+    start: Start,
+) -> Result<Option<(Reader, Opened)>> {
+    if let Some(awaited) = job.awaited.take() {
+        return Ok(Some(awaited));
+    }
+    let reader = Reader::start(job.site, job.plan, names, start)?;
+    if let Some(opened) = reader.opened_within(POLL, job.control)? {
+        return Ok(Some((reader, opened)));
+    }
+    db.script("ROLLBACK")?;
+    job.control.live().waiting = Some("the source has no data yet".into());
+    let opened = reader.opened(job.control)?;
+    job.awaited = Some((reader, opened));
+    Ok(None)
 }
 
 /// The other jobs' open runs, unless one of them holds one of `targets`.

@@ -26,6 +26,8 @@ pub struct Start {
     /// The parts that earlier runs loaded. They are skipped unless they have changed.
     pub loaded: Files,
     pub cursor: Cursor,
+    /// The records of the parts in `read` are applied.
+    pub applied: bool,
     /// Only find out whether `loaded` leaves anything to read.
     pub only_look: bool,
 }
@@ -39,16 +41,30 @@ pub struct Opened {
     pub skipped: u64,
     /// A part that was loaded is there no more.
     pub absent: bool,
+    /// The first part that was loaded with other content.
+    pub changed: Option<String>,
 }
 
 enum Order {
-    Convert { layout: Arc<Layout>, after: u64, sample: usize },
-    Commit { mark: Mark, applied: bool },
+    Convert {
+        layout: Arc<Layout>,
+        after: u64,
+        sample: usize,
+    },
+    Commit {
+        mark: Mark,
+        applied: bool,
+    },
+    /// Answered once the orders before it are carried out.
+    Report,
     Close,
 }
 
 enum Answer {
+    /// The source has nothing yet, not even a header.
+    Idle,
     Opened(Opened),
+    Done,
     Batch(Box<Batch>),
 }
 
@@ -58,14 +74,8 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Opens the source, and reads it as far as the first header.
-    pub fn open(
-        site: &Site,
-        plan: &Plan,
-        control: &Control,
-        names: Names,
-        start: Start,
-    ) -> Result<(Self, Opened)> {
+    /// Opens the source, and has it read as far as the first header.
+    pub fn start(site: &Site, plan: &Plan, names: Names, start: Start) -> Result<Self> {
         let module = site.modules.find(&plan.source.module)?;
         let ((orders, ordered), (answering, answers)) = (mpsc::channel(), mpsc::sync_channel(2));
         let link = Link { plan: plan.clone(), ordered, answering };
@@ -75,12 +85,30 @@ impl Reader {
             }
         });
         thread.map_err(|error| Fault::new(Cause::SourceAway, format!("no thread: {error}")))?;
-        let reader = Self { orders, answers };
-        loop {
-            if let Some(Answer::Opened(opened)) = reader.answer(POLL)? {
-                return Ok((reader, opened));
+        Ok(Self { orders, answers })
+    }
+
+    /// Waits for the first header. `None` if the source has been idle for `patience` instead.
+    pub fn opened_within(&self, patience: Duration, control: &Control) -> Result<Option<Opened>> {
+        let mut idle = None::<Instant>;
+        while idle.is_none_or(|since| since.elapsed() < patience) {
+            match self.answer(POLL)? {
+                Some(Answer::Opened(opened)) => return Ok(Some(opened)),
+                Some(Answer::Idle) => idle = Some(Instant::now()),
+                _ => {}
             }
             control.proceed()?;
+        }
+        Ok(None)
+    }
+
+    /// Waits for the first header, however long that takes.
+    pub fn opened(&self, control: &Control) -> Result<Opened> {
+        loop {
+            if let Some(opened) = self.opened_within(Duration::ZERO, control)? {
+                return Ok(opened);
+            }
+            control.live().waiting = Some("the source has no data yet".into());
         }
     }
 
@@ -98,6 +126,16 @@ impl Reader {
     /// Tells the module that a position is safe.
     pub fn commit(&self, cursor: &Cursor, applied: bool) {
         _ = self.orders.send(Order::Commit { mark: cursor.mark.clone(), applied });
+    }
+
+    /// Tells the module that all it yielded is applied, and waits while it acts on that.
+    pub fn finish(&self, cursor: &Cursor, control: &Control) -> Result<()> {
+        self.commit(cursor, true);
+        _ = self.orders.send(Order::Report);
+        while !matches!(self.answer(POLL)?, Some(Answer::Done)) {
+            control.keep_waiting()?;
+        }
+        Ok(())
     }
 
     fn answer(&self, wait: Duration) -> Result<Option<Answer>> {
@@ -137,13 +175,14 @@ impl Link {
             return self.send(Answer::Opened(opened));
         }
         let mut records = Records::new(feed, &self.plan.format, names, &start.cursor)?;
-        let (mut first, mut ended) = (None::<Part>, Vec::new());
+        let (mut first, mut ended, mut idle) = (None::<Part>, Vec::new(), false);
         while first.is_none() {
             self.obey(&mut records)?;
             match records.read(POLL)? {
                 Step::Part(part) => first = Some(part.clone()),
                 Step::PartEnds { name, fingerprint } => ended.push((name, fingerprint)),
                 Step::End => break,
+                Step::Idle if !std::mem::replace(&mut idle, true) => self.send(Answer::Idle)?,
                 Step::Idle | Step::Record(_) => {}
             }
         }
@@ -161,31 +200,46 @@ impl Link {
             self.flush(&mut records, &mut batcher, false)?;
         }
         result?;
-        while let Ok(Order::Commit { mark, applied }) = self.ordered.recv() {
-            records.feed().commit(&mark, applied)?;
+        loop {
+            match self.ordered.recv() {
+                Ok(Order::Commit { mark, applied }) => records.feed().commit(&mark, applied)?,
+                Ok(Order::Report) => self.send(Answer::Done)?,
+                _ => return Ok(()),
+            }
         }
-        Ok(())
     }
 
     fn open(&self, module: &Module, start: &Start) -> Result<(Feed, Opened)> {
-        let Plan { source, folder, text, .. } = &self.plan;
-        let feed = Feed::open(module, &source.options.clone().into(), folder);
+        let Plan { source, context, text, .. } = &self.plan;
+        let feed = Feed::open(module, &source.options.clone().into(), context);
         let mut feed = feed.map_err(|fault| match fault.cause {
             Cause::Job => text.source_mistake(&fault.message).advise(fault.advice()),
             _ => fault,
         })?;
+        let mut opened = Opened::default();
+        let inside = start.cursor.mark.part.as_ref();
+        for (name, fingerprint) in &start.loaded {
+            if start.read.contains_key(name) || inside == Some(name) {
+                continue;
+            }
+            match feed.settle(name, fingerprint)? {
+                Settled::Same => opened.skipped += 1,
+                Settled::Absent => opened.absent = true,
+                Settled::Different => _ = opened.changed.get_or_insert_with(|| name.clone()),
+            }
+        }
+        // A crash may have kept the module from hearing that these are applied.
+        if opened.skipped > 0 {
+            feed.commit(&Mark::default(), true)?;
+        }
         for (name, fingerprint) in &start.read {
             if feed.settle(name, fingerprint)? == Settled::Different {
                 let message = format!("{name} has changed since it was read");
                 return Err(Fault::new(Cause::SourceChanged, message));
             }
         }
-        let mut opened = Opened::default();
-        for (name, fingerprint) in start.loaded.iter().filter(|(n, _)| !start.read.contains_key(*n))
-        {
-            let settled = feed.settle(name, fingerprint)?;
-            opened.skipped += u64::from(settled == Settled::Same);
-            opened.absent |= settled == Settled::Absent;
+        if start.applied && !start.read.is_empty() {
+            feed.commit(&Mark::default(), true)?;
         }
         Ok((feed, opened))
     }

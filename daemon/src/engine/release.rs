@@ -2,12 +2,12 @@
 
 use super::journal::{Recorder, running};
 use super::submission::{hold, open_journal};
-use super::{Site, cleanup, database_of};
+use super::{StateDir, cleanup};
 use crate::control::Control;
 use crate::crash;
 use crate::fault::{Fault, Result};
 use crate::job::{JobName, Operator, SqlName};
-use crate::state::{Counts, Event, Phase, Report, State};
+use crate::state::{Counts, Event, Phase, Report, Standing, State};
 use crate::target::ledger::{Ledgers, RunRow, Stage};
 use crate::target::own::Ending;
 use crate::target::{Address, Connector, Database, IfMissing, TableName};
@@ -20,24 +20,22 @@ pub struct Release {
 }
 
 pub enum Subject {
-    /// With no address, the journal says where the run is.
-    Job(JobName, Option<Address>),
+    Job(JobName, Address),
+    /// A job, and the database that its journal names.
+    Journalled(JobName, Address),
     /// Whichever run holds this table.
     Table(SqlName, Address),
 }
 
-pub fn release(site: &Site, request: &Release, control: &Control) -> Result<Report> {
+pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result<Report> {
     let connect = |address: &Address, if_missing| {
         let connector = Connector::new(address.clone(), control.clone());
         Ok((connector.connect(if_missing)?, connector.holder, address.clone()))
     };
     let (job, (mut db, holder, address)) = match &request.subject {
-        Subject::Job(job, Some(address)) => (job.clone(), connect(address, IfMissing::Fail)?),
-        Subject::Job(job, None) => {
-            // A database file that is gone holds no run.
-            let address = database_of(job, &site.state.state(job)?)?;
-            (job.clone(), connect(&address, IfMissing::Pretend)?)
-        }
+        Subject::Job(job, address) => (job.clone(), connect(address, IfMissing::Fail)?),
+        // A database file that is gone holds no run.
+        Subject::Journalled(job, address) => (job.clone(), connect(address, IfMissing::Pretend)?),
         Subject::Table(table, address) => {
             let mut connected = connect(address, IfMissing::Fail)?;
             match holder_of(&mut *connected.0, table)? {
@@ -50,8 +48,8 @@ pub fn release(site: &Site, request: &Release, control: &Control) -> Result<Repo
     };
     let db = &mut *db;
     // Another host's job gets no journal here.
-    let known = site.state.jobs()?.contains(&job);
-    let mut journal = known.then(|| open_journal(site, &job, false, control)).transpose()?;
+    let known = state.jobs()?.contains(&job);
+    let mut journal = known.then(|| open_journal(state, &job, false, control)).transpose()?;
     if !hold(db, &job, control)? {
         return Err(running(&job));
     }
@@ -70,6 +68,11 @@ pub fn release(site: &Site, request: &Release, control: &Control) -> Result<Repo
         Stage::Applied => Phase::Cleanup,
         _ => Phase::Application,
     };
+    let attempt = run.attempt;
+    let logged = journal.as_ref().and_then(|journal| journal.state().run.as_ref());
+    let logged =
+        logged.filter(|logged| logged.id == run.id && logged.counts.read > run.detail.counts.read);
+    let counts = logged.map_or(run.detail.counts, |logged| logged.counts);
     run.claim(db, &holder)?;
     let notes = abandon(db, &mut run, request)?;
     crash::around(format_args!("{phase}:commit:release"), || db.commit())?;
@@ -77,8 +80,8 @@ pub fn release(site: &Site, request: &Release, control: &Control) -> Result<Repo
     Ok(Report {
         state: if run.stage == Stage::Finished { State::Finished } else { State::Released },
         phase,
-        attempt: run.attempt,
-        counts: run.detail.counts,
+        attempt,
+        counts,
         targets: run.detail.tables.targets().map(TableName::to_string).collect(),
         run: Some(run.id),
         notes,
@@ -142,10 +145,14 @@ fn follow(
     address: &Address,
 ) -> Result<()> {
     let Some(journal) = journal else { return Ok(()) };
-    let Some(open) = journal.state().open_run() else { return Ok(()) };
+    let restoring = journal.state().standing == Standing::Restoration;
+    let Some(open) = journal.state().run.as_ref().filter(|run| run.open || restoring) else {
+        return Ok(());
+    };
     let event = match ledgers.run(db, &open.id)?.map(|run| (run.stage, run.detail.counts)) {
         Some((Stage::Finished, counts)) => Event::Finished { counts },
-        Some((Stage::Released | Stage::Restoration, _)) => Event::Released { counts: open.counts },
+        Some((Stage::Restoration, _)) if !restoring => Event::Restoration { counts: open.counts },
+        Some((Stage::Released, _)) => Event::Released { counts: open.counts },
         None if address.is(&open.database) => Event::Released { counts: open.counts },
         _ => return Ok(()),
     };

@@ -2,13 +2,13 @@
 //!
 //! It is one transaction, so a refusal leaves nothing behind.
 
-use super::attempt::past_return;
+use super::attempt::advised;
 use super::opening;
 use super::reader::{Reader, Start};
 use super::submission::Submission;
 use crate::crash;
 use crate::fault::{Cause, Fault, Result};
-use crate::job::Settings;
+use crate::job::{Operator, Plan, Settings};
 use crate::state::{self, Decision, Event, Journalled, Recorded, Situation, decide};
 use crate::target::apply::{Layout, Targets};
 use crate::target::ledger::{Ledgers, RunRow, Stage, fenced};
@@ -21,6 +21,8 @@ pub enum Next {
     NothingNew,
     /// The journal's open run turned out to be finished.
     Finished,
+    /// The source kept setup waiting, so its transaction was given up. Now there is data.
+    Again,
     Run(Box<RunRow>, Box<Progress>, Work),
 }
 
@@ -144,7 +146,11 @@ fn resume(
     }
     let targets = Targets::describe(db, plan)?;
     let (names, tables) = (targets.field_names(plan), targets.names());
-    let layout = Arc::new(targets.bind(plan, run.detail.fields.clone())?);
+    let layout = targets.bind(plan, run.detail.fields.clone()).map_err(|fault| {
+        let first = format!("Run {} is open: undo the change to the job or the target.", run.id);
+        fault.advise(way_out(&run, &first))
+    });
+    let layout = Arc::new(layout?);
     if layout.staged_digest() != run.detail.staged {
         let what = if rules_changed { "the change to `apply`" } else { "a change to the target" };
         let fault = Fault::job(format!("{what} alters the columns that run {} staged", run.id));
@@ -163,9 +169,11 @@ fn resume(
     if progress.acquired() {
         return Ok(Next::Run(run.into(), progress.into(), Work::Apply(layout)));
     }
-    let start = Start { read, loaded, cursor: progress.cursor.clone(), only_look: false };
-    let (reader, _) = Reader::open(job.site, plan, job.control, names, start)
-        .map_err(|fault| if run.applied > 0 { past_return(fault, plan) } else { fault })?;
+    let (cursor, applied) = (progress.cursor.clone(), plan.operator == Operator::Stream);
+    let start = Start { read, loaded, cursor, applied, only_look: false };
+    job.awaited = None;
+    let reader = Reader::start(job.site, plan, names, start)?;
+    reader.opened(job.control).map_err(|fault| advised(fault, &run, &progress))?;
     reader.convert(&layout, progress.counts.read, 0);
     Ok(Next::Run(run.into(), progress.into(), Work::Read(layout, reader)))
 }
@@ -183,11 +191,7 @@ pub fn commit(
     let known = job.journal.state().open_run().cloned();
     let counts = progress.counts;
     let mut events = Vec::new();
-    if known.is_none() {
-        let targets = run.detail.tables.targets().map(TableName::to_string).collect();
-        let database = job.plan.database.public();
-        events.push(Event::Began { run: run.id.clone(), database, targets });
-    }
+    events.extend(known.is_none().then(|| began(job.plan, run)));
     if run.stage == Stage::Applied {
         events.extend(known.is_none_or(|run| !run.applied).then_some(Event::Applied { counts }));
     } else if known.as_ref().is_none_or(|run| run.checkpoint != progress.number || run.applied) {
@@ -198,6 +202,11 @@ pub fn commit(
     }
     events.push(Event::Attempt { number: run.attempt, resumed_from: counts.read });
     events.into_iter().try_for_each(|event| job.journal.append(event))
+}
+
+pub fn began(plan: &Plan, run: &RunRow) -> Event {
+    let targets = run.detail.tables.targets().map(TableName::to_string).collect();
+    Event::Began { run: run.id.clone(), database: plan.database.public(), targets }
 }
 
 /// A table that is not there passes: what that means depends on the decision.
@@ -215,16 +224,14 @@ fn check_same_targets(job: &Submission, db: &mut dyn Database, run: &RunRow) -> 
 pub fn other_targets(run: &RunRow) -> Fault {
     let targets: Vec<_> = run.detail.tables.targets().map(TableName::to_string).collect();
     let (job, id, targets) = (&run.job, &run.id, targets.join(", "));
+    let release = run.release_command();
     Fault::job(format!("job {job} has an open run, {id}, with other targets: {targets}")).advise(
-        format!(
-            "Finish that run, abandon it with `longshore release {}`, or give this job another name.",
-            job.shell_word()
-        ),
+        format!("Finish that run, abandon it with {release}, or give this job another name."),
     )
 }
 
 fn way_out(run: &RunRow, first: &str) -> String {
-    let release = format!("`longshore release {}`", run.job.shell_word());
+    let release = run.release_command();
     match run.applied {
         0 => format!("{first} --from-start reads the source again; {release} abandons the run."),
         _ => format!("{first} Part of the run is applied; {release} abandons the rest."),
@@ -235,13 +242,13 @@ fn refusal(job: &Submission, decision: Decision, Found { run, missing, .. }: &Fo
     let (id, missing) = (&run.id, missing.join(", "));
     match decision {
         Decision::RefuseRestoration => run.refusal(&run.detail.tables.sets[0].target),
-        Decision::RefusePartApplied if job.request.from_start => Fault::job(format!(
-            "run {id} has applied records, and --from-start would repeat them"
-        ))
-        .advise(format!(
-            "Run the job without --from-start, or abandon the run with `longshore release {}`.",
-            run.job.shell_word()
-        )),
+        Decision::RefusePartApplied if job.request.from_start => {
+            Fault::job(format!("run {id} has applied records, and --from-start would repeat them"))
+                .advise(format!(
+                    "Run the job without --from-start, or abandon the run with {}.",
+                    run.release_command()
+                ))
+        }
         _ => Fault::job(format!("run {id} cannot go on without {missing}"))
             .advise(way_out(run, "What is left of it is kept.")),
     }

@@ -1,6 +1,6 @@
 //! Which files a new run leaves out, because the job has loaded them.
 
-use super::reader::{Reader, Start};
+use super::reader::{Opened, Reader, Start};
 use super::submission::Submission;
 use crate::fault::{Cause, Result};
 use crate::format::Names;
@@ -30,12 +30,13 @@ pub fn nothing_is_new(
     }
     let loaded = if whole { history.last } else { history.files };
     let start = Start { loaded, only_look: true, ..Start::default() };
-    let found = match Reader::open(job.site, job.plan, job.control, Names::default(), start) {
-        // Files that were taken away after they were read are not owed again.
-        Err(fault) if following && fault.cause == Cause::Job => return Ok(true),
-        result => result?.1,
-    };
-    let changed = found.anything || (whole && found.absent);
+    let found =
+        match Reader::start(job.site, job.plan, Names::default(), start)?.opened(job.control) {
+            // Files that were taken away after they were read are not owed again.
+            Err(fault) if following && fault.cause == Cause::Job => return Ok(true),
+            result => result?,
+        };
+    let changed = found.anything || (whole && found.absent && !following);
     if !changed && !following {
         job.journal.append(Event::AlreadyLoaded { skipped: found.skipped })?;
         let files = counted(found.skipped, "file");
@@ -52,6 +53,25 @@ pub fn loads_everything(
 ) -> Result<bool> {
     let again = job.request.again && job.earlier.is_none();
     Ok(again || job.plan.replaces() || all_empty(db, targets)?)
+}
+
+/// Notes what a new run leaves out or takes again, where that may not be what was meant.
+pub fn explain(job: &mut Submission, opened: &Opened) {
+    if opened.skipped > 0 {
+        job.note(format!("skipped {} already loaded", counted(opened.skipped, "file")));
+        let mut words = job.plan.before.iter().flat_map(|sql| sql.split_whitespace());
+        if words.any(|word| ["delete", "truncate"].iter().any(|w| word.eq_ignore_ascii_case(w))) {
+            let why = "rows that `before` deletes do not come back from skipped files";
+            job.note(format!("warning: {why}; --again loads every file"));
+        }
+    }
+    let had_rejects = job.journal.state().run.as_ref().is_some_and(|run| run.counts.rejected > 0);
+    if let Some(name) = opened.changed.as_ref().filter(|_| had_rejects) {
+        job.note(format!(
+            "{name} was loaded before with other content; all of its records are applied, not only \
+             those that changed"
+        ));
+    }
 }
 
 fn all_empty(db: &mut dyn Database, targets: &[TableName]) -> Result<bool> {

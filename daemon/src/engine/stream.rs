@@ -40,8 +40,7 @@ pub fn stream(attempt: &mut Attempt, layout: &Layout, reader: &Reader) -> Result
             intake.checkpoint(attempt)?;
         } else if full || oldest.is_some_and(|oldest| oldest.elapsed() >= latency) {
             if settings.robust {
-                intake.log_parts(attempt)?;
-                attempt.log(CheckpointKind::Interval, "pack")?;
+                intake.log_pack(attempt)?;
             } else {
                 attempt.commit("pack")?;
             }

@@ -1,13 +1,15 @@
 //! One process's work on one job: as many attempts as it takes, and the outcome.
 
-use super::attempt::Attempt;
+use super::attempt::{Attempt, advised};
 use super::journal::{Recorder, running};
+use super::reader::{Opened, Reader};
+use super::request::{Request, Unattended};
 use super::setup::{self, Next, Work};
-use super::{Site, acquisition, application, cleanup, stream};
+use super::{Site, StateDir, acquisition, application, cleanup, stream};
 use crate::control::{Control, POLL};
 use crate::fault::{Cause, Fault, Response, Result};
 use crate::job::{JobName, Operator, Plan};
-use crate::state::{Counts, Event, Reject, Report, RunId, State, Stop};
+use crate::state::{Counts, Event, Reject, Report, RunId, Standing, State, Stop};
 use crate::target::ledger::{Ledgers, fenced};
 use crate::target::{Connector, Database, IfMissing};
 use std::time::{Duration, Instant};
@@ -19,15 +21,9 @@ const TRIES_IN_SETUP: usize = 3;
 /// How long a dead holder's lock may take to go.
 const LINGER: Duration = Duration::from_secs(3);
 const QUEUE_POLL: Duration = Duration::from_millis(500);
+/// The service pauses a run after this many attempts in a row have died with no progress.
+const MOST_DEATHS: u32 = 3;
 const MOST_NOTES: usize = 50;
-
-/// The flags of `run`.
-#[derive(Clone, Copy, Default)]
-pub struct Request {
-    pub again: bool,
-    pub from_start: bool,
-    pub wait: bool,
-}
 
 /// What lasts from one attempt to the next.
 pub(super) struct Submission<'a> {
@@ -41,6 +37,8 @@ pub(super) struct Submission<'a> {
     pub claimed: Option<RunId>,
     /// The older run that this submission finished without reading the source.
     pub earlier: Option<Report>,
+    /// A source that setup had to wait for.
+    pub awaited: Option<(Reader, Opened)>,
     /// This process has read from the source for the current run.
     pub has_read: bool,
     /// Includes records whose transaction was lost.
@@ -56,8 +54,9 @@ pub(super) struct Submission<'a> {
 
 /// Runs a job, or resumes it, until it ends or has to stop.
 pub fn run(site: &Site, plan: &Plan, request: Request, control: &Control) -> Report {
-    let journal = match open_journal(site, &plan.name, request.wait, control) {
+    let journal = match open_journal(&site.state, &plan.name, request.wait, control) {
         Ok(journal) => journal,
+        Err(fault) if request.defers(&fault) => return Report::queued(&plan.name, fault.message),
         Err(fault) => return unrecorded(site, &plan.name, &fault),
     };
     let mut submission = Submission {
@@ -69,6 +68,7 @@ pub fn run(site: &Site, plan: &Plan, request: Request, control: &Control) -> Rep
         connector: Connector::new(plan.database.clone(), control.clone()),
         claimed: None,
         earlier: None,
+        awaited: None,
         has_read: false,
         retrieved: 0,
         uncommitted: Vec::new(),
@@ -76,7 +76,10 @@ pub fn run(site: &Site, plan: &Plan, request: Request, control: &Control) -> Rep
         failures: 0,
         notes: Vec::new(),
     };
-    let result = submission.persist();
+    let result = match submission.enter() {
+        Ok(true) => submission.persist(),
+        entered => entered.map(drop),
+    };
     submission.conclude(result)
 }
 
@@ -87,15 +90,49 @@ impl Submission<'_> {
         }
     }
 
+    /// Journals the submission. False if it is a claim that has had its outcome already.
+    fn enter(&mut self) -> Result<bool> {
+        let plan = self.plan;
+        let job_file = match self.request.claim() {
+            Some(claim) => claim.file.clone(),
+            None => plan.context.base.join(plan.text.path.file_name().unwrap_or_default()),
+        };
+        let job_file = job_file.to_string_lossy().into_owned();
+        let state = self.journal.state();
+        if let Some(Unattended { claim, tried }) = &self.request.service {
+            match state.standing {
+                // With no claim, the service only carries on what the journal names.
+                _ if state.job_file != job_file && claim.is_none() => return Ok(false),
+                _ if state.job_file != job_file => {}
+                Standing::Queued(_) if *tried => return Ok(true),
+                Standing::Active if state.fruitless >= MOST_DEATHS => {
+                    let why = format!("its last {MOST_DEATHS} attempts died with no progress");
+                    let advice = "Find the cause in the service's log, then run the job again.";
+                    return Err(Fault::new(Cause::PauseRequested, why).advise(advice));
+                }
+                Standing::Queued(_) | Standing::Active | Standing::Interrupted(_) => {}
+                Standing::Paused(_) | Standing::Refused(_) if claim.is_none() => {}
+                // The source may not have heard yet that its records are applied.
+                Standing::Finished if claim.is_some() => {
+                    self.earlier = Some(self.journal.report());
+                    return Ok(true);
+                }
+                _ => return Ok(false),
+            }
+        }
+        self.journal.append(Event::Submitted { job_file }).map(|()| true)
+    }
+
     fn persist(&mut self) -> Result<()> {
-        let job_file = self.plan.text.path.file_name().map(|name| self.plan.folder.join(name));
-        let job_file = job_file.unwrap_or_default().to_string_lossy().into_owned();
-        self.journal.append(Event::Submitted { job_file })?;
         let mut queued = false;
         loop {
             let Err(fault) = self.attempt() else { return Ok(()) };
             let open = self.journal.state().open_run().is_some();
-            let waits = &BACK_OFF[..if open { BACK_OFF.len() } else { TRIES_IN_SETUP }];
+            let waits = match self.request.service {
+                Some(_) if self.claimed.is_none() => &[],
+                _ if open => &BACK_OFF[..],
+                _ => &BACK_OFF[..TRIES_IN_SETUP],
+            };
             let wait = match (fault.cause, waits.get(self.failures)) {
                 (Cause::RolledBack, _) => continue,
                 (Cause::Locked | Cause::Busy, _) if self.request.wait => {
@@ -109,6 +146,7 @@ impl Submission<'_> {
                     self.journal.append(Event::Retrying { error: fault.message.clone() })?;
                     Duration::from_millis(*wait)
                 }
+                _ if self.request.defers(&fault) => return self.defer(fault.message),
                 _ => return Err(fault),
             };
             self.control.live().waiting = Some(fault.message);
@@ -116,16 +154,26 @@ impl Submission<'_> {
         }
     }
 
+    fn defer(&mut self, reason: String) -> Result<()> {
+        if self.journal.state().standing == Standing::Queued(reason.clone()) {
+            return Ok(());
+        }
+        self.journal.append(Event::Queued { reason })
+    }
+
     fn attempt(&mut self) -> Result<()> {
+        self.control.proceed()?;
         self.uncommitted.clear();
         let mut db = self.connect()?;
         loop {
             match setup::setup(self, &mut *db)? {
                 Next::NothingNew => return Ok(()),
+                Next::Again => continue,
                 Next::Finished => {}
                 Next::Run(run, progress, work) => {
                     let mut attempt = Attempt::new(self, &mut *db, *run, *progress);
-                    phases(&mut attempt, work).map_err(|fault| attempt.advised(fault))?;
+                    phases(&mut attempt, work)
+                        .map_err(|fault| advised(fault, &attempt.run, &attempt.progress))?;
                 }
             }
             if self.has_read {
@@ -166,7 +214,7 @@ impl Submission<'_> {
             (report.counts, report.resumed_from) = (Counts::default(), 0);
         }
         report.earlier = self.earlier.filter(|earlier| earlier.run != report.run).map(Box::new);
-        report.notes = self.notes;
+        report.notes.append(&mut self.notes);
         report
     }
 
@@ -202,7 +250,7 @@ fn phases(attempt: &mut Attempt, work: Work) -> Result<()> {
         application::apply(attempt, layout)?;
     }
     if let Work::Read(_, reader) = &work {
-        reader.commit(&attempt.progress.cursor, true);
+        reader.finish(&attempt.progress.cursor, attempt.job.control)?;
     }
     cleanup::clean_up(attempt)
 }
@@ -228,14 +276,14 @@ fn unrecorded(site: &Site, job: &JobName, fault: &Fault) -> Report {
 }
 
 pub(super) fn open_journal(
-    site: &Site,
+    state: &StateDir,
     job: &JobName,
     wait: bool,
     control: &Control,
 ) -> Result<Recorder> {
     let start = Instant::now();
     loop {
-        match site.state.open(job) {
+        match state.open(job) {
             Err(fault)
                 if fault.cause == Cause::Locked && (wait || start.elapsed() < LINGER / 3) =>
             {

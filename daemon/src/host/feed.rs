@@ -1,9 +1,8 @@
 //! A source as a stream of bytes that can be marked, and resumed, at any byte.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use longshore_plugin_api::{Restart, Settled};
+use longshore_plugin_api::{Context, Restart, Settled};
 
 use super::handle::{Block, Handle};
 use super::library::Module;
@@ -51,9 +50,8 @@ enum Stage {
 }
 
 impl Feed {
-    /// Relative paths in `options` start at `base`.
-    pub fn open(module: &Module, options: &serde_json::Value, base: &Path) -> Result<Self> {
-        let handle = Handle::open(module, options, base)?;
+    pub fn open(module: &Module, options: &serde_json::Value, context: &Context) -> Result<Self> {
+        let handle = Handle::open(module, options, context)?;
         Ok(Self { handle, window: Window::default(), part: None, stage: Stage::Opened })
     }
 

@@ -3,12 +3,12 @@
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::fmt::Display;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 use std::{ptr, slice};
 
 use longshore_plugin_api::abi::{self, Failure, Request, Status, Table};
-use longshore_plugin_api::{Restart, Settled};
+use longshore_plugin_api::{Context, Restart, Settled};
 
 use super::library::{self, Module};
 use crate::fault::{Cause, Fault, Result};
@@ -40,12 +40,20 @@ pub(super) struct Handle {
 }
 
 impl Handle {
-    pub fn open(module: &Module, options: &serde_json::Value, base: &Path) -> Result<Self> {
+    pub fn open(module: &Module, options: &serde_json::Value, context: &Context) -> Result<Self> {
         let Module { name, table, restart, .. } = module.clone();
         let options = c_text(options.to_string().as_bytes())?;
-        let base = c_text(base.as_os_str().as_bytes())?;
-        let request =
-            Request { size: size_of::<Request>(), options: options.as_ptr(), base: base.as_ptr() };
+        let path = |path: &PathBuf| c_text(path.as_os_str().as_bytes());
+        let (base, folders) = (path(&context.base)?, context.roots.folders());
+        let roots = folders.into_iter().flatten().map(path).collect::<Result<Vec<_>>>()?;
+        let roots: Vec<_> = roots.iter().map(|root| root.as_ptr()).collect();
+        let request = Request {
+            size: size_of::<Request>(),
+            options: options.as_ptr(),
+            base: base.as_ptr(),
+            roots: folders.map_or(ptr::null(), |_| roots.as_ptr()),
+            root_count: roots.len(),
+        };
         let open = table.open.expect("checked when the module was loaded");
         let mut source = ptr::null_mut();
         // SAFETY: every argument, and the request's text, outlives the call.

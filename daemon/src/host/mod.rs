@@ -14,6 +14,6 @@ mod window;
 
 pub use feed::{Feed, Fill};
 pub use library::{Module, Origin};
-pub use longshore_plugin_api::{Restart, Settled};
-pub use modules::Modules;
+pub use longshore_plugin_api::{Context, Restart, Roots, Settled};
+pub use modules::{Modules, is_bundled};
 pub use window::Mark;

@@ -13,6 +13,10 @@ use crate::fault::{Fault, Result};
 /// The last resort, for `cargo install`, which installs no libraries.
 const LINKED_IN: &[(&str, Entry)] = &[("file", longshore_file::longshore_module_file)];
 
+pub fn is_bundled(name: &str) -> bool {
+    LINKED_IN.iter().any(|(bundled, _)| *bundled == name)
+}
+
 /// The places that modules come from, in order: the given folders, `<prefix>/lib/longshore`, the
 /// system loader's path, and the executable itself.
 #[derive(Debug, Clone)]

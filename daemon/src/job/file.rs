@@ -35,7 +35,8 @@ struct JobFile {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct DatabaseKeys {
-    url: String,
+    url: Option<String>,
+    connection: Option<String>,
     #[serde(default)]
     before: Vec<String>,
     #[serde(default)]
@@ -69,16 +70,16 @@ struct RuleKeys {
 }
 
 impl Plan {
-    pub fn read(path: &Path, variables: &Variables) -> Result<Self> {
+    pub fn read(path: &Path, around: &Surroundings) -> Result<Self> {
         let text = JobText::read(path)?;
         let absolute = std::path::absolute(path)
             .map_err(|error| Fault::job(format!("cannot find {}: {error}", path.display())))?;
-        Self::parse(text, absolute.parent().unwrap_or(Path::new("/")), variables)
+        Self::parse(text, absolute.parent().unwrap_or(Path::new("/")), around)
     }
 
     /// Relative paths in the job start at `folder`.
-    pub fn parse(text: JobText, folder: &Path, variables: &Variables) -> Result<Self> {
-        let mut file = deserialize(&text, variables)?;
+    pub fn parse(text: JobText, folder: &Path, around: &Surroundings) -> Result<Self> {
+        let mut file = deserialize(&text, around)?;
         let name = match file.name {
             Some(name) => name,
             None => (text.path.file_stem().unwrap_or_default().to_string_lossy().parse())
@@ -89,8 +90,21 @@ impl Plan {
             Some(serde_json::Value::String(module)) => module,
             Some(_) => return Err(text.mistake("source.module", "a module's name is a string")),
         };
-        let database = Address::parse(&file.database.url, folder)
-            .map_err(|why| text.mistake("database.url", why))?;
+        let bundled = crate::host::is_bundled(&module);
+        let listed = |allow: &Allow| bundled || allow.modules.contains(&module);
+        (around.require(listed, &format!("the module {module}"), "modules"))
+            .map_err(|why| text.mistake("source.module", why))?;
+        let harmless = |allow: &Allow| allow.commands || !file.source.contains_key("command");
+        (around.require(harmless, "commands", "commands"))
+            .map_err(|why| text.mistake("source.command", why))?;
+        let (key, database) = match (&file.database.url, &file.database.connection) {
+            (Some(url), None) => ("database.url", around.address(url, folder)),
+            (None, Some(name)) => ("database.connection", around.connection(name)),
+            _ => ("database", Err("[database] needs either `url` or `connection`".into())),
+        };
+        let database = database.map_err(|why| text.mistake(key, why))?;
+        let mut context = Context::at(folder);
+        context.roots = around.roots();
         let checkpoint_time = Self::interval(file.checkpoint.seconds.unwrap_or(10.0))
             .map_err(|why| text.mistake("checkpoint.seconds", why))?;
         let streams = file.operator == Operator::Stream;
@@ -108,7 +122,7 @@ impl Plan {
             error_limit: file.error_limit,
             pause_after_acquisition: file.pause_after_acquisition,
             guard: file.guard,
-            folder: folder.to_owned(),
+            context,
             source: Source { module, options: file.source },
             format: file.format,
             rules: rules.map(|(i, keys)| keys.parse(i, &text, &database)).collect::<Result<_>>()?,
@@ -135,7 +149,7 @@ impl Plan {
 impl RuleKeys {
     fn parse(self, index: usize, text: &JobText, database: &Address) -> Result<Rule> {
         let expression = |key: &str, sql: &str| {
-            Expression::parse(sql, matches!(database, Address::Sqlite(_)))
+            Expression::parse(sql, matches!(database, Address::Sqlite { .. }))
                 .map_err(|why| text.mistake(&format!("apply.{index}.{key}"), why))
         };
         let assignments = |key: &str, map: BTreeMap<String, String>| {
@@ -160,28 +174,25 @@ impl RuleKeys {
 }
 
 /// Variables go into the parsed strings, so that a value can never become TOML syntax.
-fn deserialize(text: &JobText, variables: &Variables) -> Result<JobFile> {
-    let mistake = |error: toml::de::Error| {
-        let span = error.span().filter(|span| *span != (0..0));
-        text.mistake_at(span.map(|span| span.start), error.message().trim_end())
-    };
+fn deserialize(text: &JobText, around: &Surroundings) -> Result<JobFile> {
+    let mistake = |error| text.toml_mistake(&error);
     let mut root = DeTable::parse(text.as_str()).map_err(mistake)?;
     for (_, value) in root.get_mut().iter_mut() {
-        expand(value, text, variables)?;
+        expand(value, text, around)?;
     }
     JobFile::deserialize(toml::de::Deserializer::from(root)).map_err(mistake)
 }
 
-fn expand(value: &mut Spanned<DeValue>, text: &JobText, variables: &Variables) -> Result<()> {
+fn expand(value: &mut Spanned<DeValue>, text: &JobText, around: &Surroundings) -> Result<()> {
     let offset = value.span().start;
     match value.get_mut() {
         DeValue::String(string) => {
-            let expanded = variables.expand(string);
+            let expanded = around.expand(string);
             *string = expanded.map_err(|why| text.mistake_at(Some(offset), &why))?.into();
             Ok(())
         }
-        DeValue::Array(items) => items.iter_mut().try_for_each(|v| expand(v, text, variables)),
-        DeValue::Table(keys) => keys.iter_mut().try_for_each(|(_, v)| expand(v, text, variables)),
+        DeValue::Array(items) => items.iter_mut().try_for_each(|v| expand(v, text, around)),
+        DeValue::Table(keys) => keys.iter_mut().try_for_each(|(_, v)| expand(v, text, around)),
         _ => Ok(()),
     }
 }

@@ -4,6 +4,7 @@ mod expression;
 mod file;
 mod name;
 mod settings;
+mod surroundings;
 mod text;
 mod validate;
 mod variables;
@@ -11,13 +12,14 @@ mod variables;
 pub use expression::{Expression, Piece};
 pub use name::{Identifier, JobName, SqlName};
 pub use settings::Settings;
+pub use surroundings::{Allow, Permit, Surroundings};
 pub use text::JobText;
 pub use variables::Variables;
 
 use crate::format::Format;
 use crate::target::Address;
+use longshore_plugin_api::Context;
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
 use std::time::Duration;
 
 /// Everything a job says, checked as far as it can be without its source and its database.
@@ -29,8 +31,8 @@ pub struct Plan {
     pub error_limit: Option<u64>,
     pub pause_after_acquisition: bool,
     pub guard: bool,
-    /// Where relative paths start.
-    pub folder: PathBuf,
+    /// Where relative paths start, and how far they may lead.
+    pub context: Context,
     pub source: Source,
     pub format: Format,
     pub database: Address,
@@ -151,6 +153,11 @@ impl Rule {
 }
 
 impl Plan {
+    /// Whether the source goes on for as long as the job is left to run.
+    pub fn follows(&self) -> bool {
+        self.source.options.get("follow") == Some(&true.into())
+    }
+
     pub fn replaces(&self) -> bool {
         self.rules.iter().any(|rule| rule.mode == Mode::Replace)
     }

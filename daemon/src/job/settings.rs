@@ -27,7 +27,7 @@ impl Settings {
         settings.add("tables.uv", json!(plan.tables.uv));
         settings.add("tables.log", json!(plan.tables.log));
         settings.add("source.module", json!(plan.source.module));
-        for (key, value) in &plan.source.options {
+        for (key, value) in plan.source.options.iter().filter(|(key, _)| *key != "settle_seconds") {
             // Credentials may change, and even a digest of one would be a stored secret.
             let public = redacted(&format!("{key}={value}"));
             settings.add(&format!("source.{key}"), json!(public));

@@ -17,13 +17,17 @@ impl JobText {
     const LIMIT: u64 = 1 << 20;
 
     pub fn read(path: &Path) -> Result<Self> {
+        Self::read_from(path, std::fs::File::open(path))
+    }
+
+    /// `path` is the name that messages use.
+    pub fn read_from(path: &Path, file: std::io::Result<impl Read>) -> Result<Self> {
         let unusable = |why: &dyn std::fmt::Display| {
             Fault::job(format!("cannot read {}: {why}", path.display()))
-                .advise("Name a text file of at most 1 MiB, saved as UTF-8.")
+                .advise("Name a readable text file of at most 1 MiB, saved as UTF-8.")
         };
         let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(Self::LIMIT + 1).read_to_end(&mut bytes))
+        file.and_then(|file| file.take(Self::LIMIT + 1).read_to_end(&mut bytes))
             .map_err(|error| unusable(&error))?;
         if bytes.len() as u64 > Self::LIMIT {
             return Err(unusable(&"it is larger than 1 MiB"));
@@ -43,6 +47,11 @@ impl JobText {
     /// A mistake at a dotted `key` such as `apply.0.table`, or at the nearest table that is there.
     pub fn mistake(&self, key: &str, message: impl AsRef<str>) -> Fault {
         self.mistake_at(self.locate(key), message.as_ref())
+    }
+
+    pub fn toml_mistake(&self, error: &toml::de::Error) -> Fault {
+        let span = error.span().filter(|span| *span != (0..0));
+        self.mistake_at(span.map(|span| span.start), error.message().trim_end())
     }
 
     /// A mistake at a byte offset.
@@ -88,12 +97,21 @@ impl JobText {
     }
 }
 
+/// TOML puts a key under the last header before it, which is easily overlooked.
+const TOP_LEVEL: [&str; 5] =
+    ["operator", "commit", "error_limit", "pause_after_acquisition", "guard"];
+
 /// Rewords serde's "unknown field `x`, expected one of `a`, `b`" to name the nearest choice.
 fn with_suggestion(message: &str) -> String {
     for (serde_word, word) in [("unknown field `", "key"), ("unknown variant `", "value")] {
         let Some((before, rest)) = message.split_once(serde_word) else { continue };
         let mut quoted = rest.split('`').step_by(2);
         let unknown = quoted.next().unwrap_or_default();
+        if word == "key" && TOP_LEVEL.contains(&unknown) {
+            return format!(
+                "`{unknown}` does not belong here; a job has it above its first [table]"
+            );
+        }
         if let Some(choice) = nearest(unknown, quoted.clone()) {
             let all = quoted.collect::<Vec<_>>().join(", ");
             return format!(
@@ -101,5 +119,7 @@ fn with_suggestion(message: &str) -> String {
             );
         }
     }
-    message.replace("missing field", "missing key")
+    (message.replace("missing field", "missing key"))
+        .replace("map, expected a sequence", "one table; write its header in [[double brackets]]")
+        .replace("expected a sequence", "expected a list in [square brackets]")
 }

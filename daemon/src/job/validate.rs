@@ -21,10 +21,15 @@ impl Plan {
             require(!self.pause_after_acquisition, "pause_after_acquisition", why)?;
             require(self.tables.work.is_empty(), "tables.work", "a stream has no work table")?;
         }
+        let why = "a source that never ends needs operator = \"stream\"";
+        require(!self.follows() || self.operator == Operator::Stream, "source.follow", why)?;
         for (key, statements) in [("before", &self.before), ("after", &self.after)] {
             for (index, sql) in statements.iter().enumerate() {
+                let key = format!("database.{key}.{index}");
                 let why = "Longshore opens and commits the transaction; leave this statement out";
-                require(!controls_transaction(sql), &format!("database.{key}.{index}"), why)?;
+                require(!controls_transaction(sql), &key, why)?;
+                let why = "VACUUM cannot run in a transaction; run it apart from the job";
+                require(first_word(sql) != "vacuum", &key, why)?;
             }
         }
         for (index, rule) in self.rules.iter().enumerate() {
@@ -60,11 +65,12 @@ impl Plan {
 
 /// Whether `sql` would end the transaction that also records it as done.
 fn controls_transaction(sql: &str) -> bool {
-    let first_word = |statement: &str| {
-        let words = statement.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_');
-        words.take(1).collect::<String>().to_lowercase()
-    };
     // BEGIN and END further on may belong to the body of a trigger or a function.
     matches!(first_word(sql).as_str(), "begin" | "start" | "end" | "abort" | "commit" | "rollback")
         || sql.split(';').any(|statement| statement.trim().eq_ignore_ascii_case("commit"))
+}
+
+fn first_word(statement: &str) -> String {
+    let words = statement.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.take(1).collect::<String>().to_lowercase()
 }

@@ -5,7 +5,7 @@ use crate::fault::{Fault, Result};
 use std::collections::BTreeMap;
 use std::path::Path;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Deserialize)]
 pub struct Variables(BTreeMap<String, String>);
 
 impl Variables {
@@ -34,7 +34,11 @@ impl Variables {
 
     /// Replaces each reference in `text` with its value, which is not searched again.
     /// `$${` stands for a plain `${`.
-    pub fn expand(&self, mut text: &str) -> Result<String, String> {
+    pub(super) fn expand(
+        &self,
+        mut text: &str,
+        env: impl Fn(&str) -> Result<String, String>,
+    ) -> Result<String, String> {
         let mut expanded = String::new();
         while let Some((before, after)) = text.split_once("${") {
             expanded.push_str(before);
@@ -44,19 +48,18 @@ impl Variables {
                 continue;
             }
             let (name, after) = after.split_once('}').ok_or("a ${ is never closed")?;
-            expanded.push_str(&self.value(name)?);
+            expanded.push_str(&name.strip_prefix("env:").map_or_else(|| self.value(name), &env)?);
             text = after;
         }
         Ok(expanded + text)
     }
 
     fn value(&self, name: &str) -> Result<String, String> {
-        match name.strip_prefix("env:") {
-            Some(name) => std::env::var(name)
-                .map_err(|_| format!("the environment variable {name} is not set")),
-            None => self.0.get(name).cloned().ok_or_else(|| {
-                format!("the variable {name} has no value; give it with -u {name}=VALUE or -v FILE")
-            }),
-        }
+        self.0.get(name).cloned().ok_or_else(|| {
+            format!(
+                "the variable {name} has no value; give it with -u {name}=VALUE or -v FILE, or in \
+                 the service's [variables]"
+            )
+        })
     }
 }

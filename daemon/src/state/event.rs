@@ -3,6 +3,7 @@
 //! These types are stored with postcard, which knows fields and variants only by position.
 //! Never change or reorder one: append a new variant to [`Event`] instead.
 
+use crate::text::grouped;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -67,6 +68,10 @@ pub enum Event {
     Released {
         counts: Counts,
     },
+    /// Released with part of it applied, so that its targets stay locked.
+    Restoration {
+        counts: Counts,
+    },
 }
 
 /// Why a submission ended early.
@@ -92,7 +97,7 @@ pub struct Reject {
     pub record: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RunId(pub String);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -148,11 +153,15 @@ impl Event {
             Self::AlreadyLoaded { .. } => "already_loaded",
             Self::Finished { .. } => "finished",
             Self::Released { .. } => "released",
+            Self::Restoration { .. } => "restoration",
         }
     }
 }
 
 impl Stop {
+    /// The error of a run that the `pause` command stopped.
+    pub const REQUESTED: &str = "paused on request";
+
     /// What `pause_after_acquisition` stops with.
     pub fn held() -> Self {
         Self {
@@ -193,5 +202,22 @@ impl fmt::Display for CheckpointKind {
             Self::EndOfData => "end-of-data",
             Self::Range => "range",
         })
+    }
+}
+
+/// `read 1,000, inserted 990, rejected 10`: the counts that say something.
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "read {}", grouped(self.read))?;
+        let others = [
+            ("retrieved", if self.retrieved == self.read { 0 } else { self.retrieved }),
+            ("inserted", self.inserted),
+            ("updated", self.updated),
+            ("deleted", self.deleted),
+            ("ignored", self.ignored),
+            ("rejected", self.rejected),
+        ];
+        let mut others = others.into_iter().filter(|(_, count)| *count > 0);
+        others.try_for_each(|(name, count)| write!(f, ", {name} {}", grouped(count)))
     }
 }

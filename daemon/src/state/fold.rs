@@ -3,7 +3,7 @@
 //! Each journal segment starts with a snapshot of [`JobState`], so its layout is as fixed as the
 //! events' own.
 
-use super::{Counts, Entry, Event, Phase, RunId, Stop};
+use super::{CheckpointKind, Counts, Entry, Event, Phase, RunId, Stop};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -14,8 +14,8 @@ pub struct JobState {
     pub run: Option<Run>,
     /// The latest submission has not reached any run.
     pub in_setup: bool,
-    /// Submissions in a row that died without a checkpoint or an outcome.
-    pub deaths: u32,
+    /// Submissions in a row, the latest included, that have neither got anywhere nor ended.
+    pub fruitless: u32,
     /// When the latest event was journalled, in microseconds since the Unix epoch.
     pub updated: i64,
 }
@@ -35,6 +35,7 @@ pub enum Standing {
     AlreadyLoaded,
     Finished,
     Released,
+    Restoration,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -77,7 +78,7 @@ impl longshore_journal::Fold for JobState {
         let standing = match event {
             Event::Submitted { job_file } => {
                 let died = self.standing == Standing::Active;
-                self.deaths = if died { self.deaths.saturating_add(1) } else { 0 };
+                self.fruitless = if died { self.fruitless.saturating_add(1) } else { 1 };
                 self.job_file.clone_from(job_file);
                 self.in_setup = true;
                 Standing::Active
@@ -94,11 +95,13 @@ impl longshore_journal::Fold for JobState {
                 self.in_setup = false;
                 Standing::Active
             }
-            Event::Checkpoint { .. } | Event::Applied { .. } => {
-                self.deaths = 0;
+            Event::Phase { .. } | Event::Checkpoint { kind: CheckpointKind::StartOfData, .. } => {
                 return;
             }
-            Event::Phase { .. } | Event::Retrying { .. } => return,
+            Event::Checkpoint { .. } | Event::Applied { .. } | Event::Retrying { .. } => {
+                self.fruitless = 0;
+                return;
+            }
             Event::Held { .. } => Standing::Paused(Stop::held()),
             Event::Queued { reason } => Standing::Queued(reason.clone()),
             Event::Paused(stop) => Standing::Paused(stop.clone()),
@@ -107,6 +110,7 @@ impl longshore_journal::Fold for JobState {
             Event::AlreadyLoaded { .. } => self.settle(Standing::AlreadyLoaded),
             Event::Finished { .. } => self.settle(Standing::Finished),
             Event::Released { .. } => self.settle(Standing::Released),
+            Event::Restoration { .. } => self.settle(Standing::Restoration),
         };
         self.standing = standing;
     }
@@ -144,14 +148,16 @@ impl Run {
             Event::Phase { phase } => self.phase = *phase,
             Event::Checkpoint { number, counts, kind } => {
                 (self.checkpoint, self.counts, self.applied) = (*number, *counts, false);
-                self.held &= *kind != super::CheckpointKind::StartOfData;
+                self.held &= *kind != CheckpointKind::StartOfData;
             }
             Event::Held { counts } => (self.counts, self.held) = (*counts, true),
             Event::Applied { counts } => (self.counts, self.applied) = (*counts, true),
             Event::Finished { counts } => {
                 (self.counts, self.phase, self.open) = (*counts, Phase::Cleanup, false);
             }
-            Event::Released { counts } => (self.counts, self.open) = (*counts, false),
+            Event::Released { counts } | Event::Restoration { counts } => {
+                (self.counts, self.open) = (*counts, false)
+            }
             _ => {}
         }
     }

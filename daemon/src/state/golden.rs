@@ -50,6 +50,7 @@ fn events() -> Vec<(Event, &'static str)> {
         (Event::AlreadyLoaded { skipped: 4 }, "0c04"),
         (Event::Finished { counts }, "0d010203040506ac02"),
         (Event::Released { counts }, "0e010203040506ac02"),
+        (Event::Restoration { counts }, "0f010203040506ac02"),
     ]
 }
 
@@ -72,6 +73,6 @@ fn snapshots_keep_their_bytes() {
         standings.push(stored(&state)[..2].to_owned());
     }
     standings.dedup();
-    assert_eq!(standings, ["02", "01", "02", "04", "03", "05", "06", "07", "08"]);
-    assert_eq!(stored(&state), "08016a010172016401017403020309010203040506ac02010100000002");
+    assert_eq!(standings, ["02", "01", "02", "04", "03", "05", "06", "07", "08", "09"]);
+    assert_eq!(stored(&state), "09016a010172016401017403020309010203040506ac02010100000002");
 }

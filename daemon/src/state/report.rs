@@ -26,6 +26,12 @@ pub struct Report {
     /// An older run that the submission finished before it went on to this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier: Option<Box<Report>>,
+    /// How much of its phase a job that the service is running has done, from 0 to 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub progress: Option<f64>,
+    /// The id that the service gave to the job file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub submission: Option<RunId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,6 +78,14 @@ impl Report {
             Standing::Refused(stop) => report.stopped(State::Refused, stop),
             Standing::AlreadyLoaded | Standing::Finished => report.state = State::Finished,
             Standing::Released => report.state = State::Released,
+            Standing::Restoration => {
+                report.state = State::Released;
+                report.notes.push(format!(
+                    "part of it is applied, and its tables stay locked until `longshore release {} \
+                     --in-apply`",
+                    job.shell_word()
+                ));
+            }
         }
         report
     }
@@ -81,6 +95,11 @@ impl Report {
         let mut report = Self::blank(job);
         report.stop(State::Refused, &fault.message, fault.advice());
         report
+    }
+
+    /// The report on a job that waits, and has no journal to say so.
+    pub fn queued(job: &JobName, reason: String) -> Self {
+        Self { state: State::Queued, notes: vec![reason], ..Self::blank(job.as_str()) }
     }
 
     pub fn blank(job: &str) -> Self {
@@ -98,6 +117,8 @@ impl Report {
             advice: None,
             notes: Vec::new(),
             earlier: None,
+            progress: None,
+            submission: None,
         }
     }
 
@@ -107,6 +128,16 @@ impl Report {
 
     pub fn stop(&mut self, state: State, error: &str, advice: &str) {
         (self.state, self.error, self.advice) = (state, Some(error.into()), Some(advice.into()));
+    }
+
+    /// The state in a few words, such as `paused in application`.
+    pub fn standing(&self) -> String {
+        let Self { state, phase, .. } = self;
+        match state {
+            _ if self.already_loaded => "already loaded".to_owned(),
+            State::Running | State::Interrupted | State::Paused => format!("{state} in {phase}"),
+            _ => state.to_string(),
+        }
     }
 
     pub fn exit_status(&self) -> u8 {

@@ -3,12 +3,17 @@
 use super::{Database, postgres, sqlite};
 use crate::control::Control;
 use crate::fault::Result;
+use longshore_plugin_api::Roots;
 use std::path::{Path, PathBuf};
 
 /// Where a database is, and the credentials for it. It has no `Debug`, so that it cannot be logged.
 #[derive(Clone)]
 pub enum Address {
-    Sqlite(PathBuf),
+    Sqlite {
+        path: PathBuf,
+        /// The path has no links in it, and the job's SQL may open no other file.
+        confined: bool,
+    },
     Postgres(postgres::Params),
 }
 
@@ -24,36 +29,82 @@ pub enum IfMissing {
 impl Address {
     /// A relative path starts at `folder`. The error never quotes the URL.
     pub fn parse(url: &str, folder: &Path) -> Result<Self, String> {
+        Self::parse_within(url, folder, None)
+    }
+
+    /// For a URL that may name files only under `roots`, and gets none of this user's credentials.
+    pub fn parse_confined(url: &str, folder: &Path, roots: &Roots) -> Result<Self, String> {
+        Self::parse_within(url, folder, Some(roots))
+    }
+
+    fn parse_within(url: &str, folder: &Path, roots: Option<&Roots>) -> Result<Self, String> {
         let (scheme, rest) = url.trim().split_once(':').unwrap_or_default();
         match scheme.to_ascii_lowercase().as_str() {
             "sqlite" => match rest.strip_prefix("//").unwrap_or(rest) {
                 "" | ":memory:" => Err("name the database's file, as in sqlite:shop.db".into()),
-                path => Ok(Self::Sqlite(folder.join(path).components().collect())),
+                path => {
+                    let path: PathBuf = folder.join(path).components().collect();
+                    let real = roots.map(|roots| roots.admit(&path)).transpose();
+                    let path = real.map_err(|error| error.to_string())?.unwrap_or(path);
+                    Ok(Self::Sqlite { path, confined: roots.is_some() })
+                }
             },
-            "postgres" | "postgresql" => postgres::Params::parse(rest, folder).map(Self::Postgres),
+            "postgres" | "postgresql" => {
+                postgres::Params::parse(rest, folder, roots).map(Self::Postgres)
+            }
             _ => Err("a database URL starts with sqlite: or postgres://".into()),
+        }
+    }
+
+    /// An address that the administrator gave, for a job that may not reach past it.
+    #[must_use]
+    pub fn confined(self) -> Self {
+        let Self::Sqlite { path, .. } = self else { return self };
+        Self::Sqlite { path: real_path(&path), confined: true }
+    }
+
+    /// The file is read at every connection.
+    pub fn with_password_file(self, file: PathBuf) -> Result<Self, String> {
+        match self {
+            Self::Sqlite { .. } => Err("a SQLite database has no password".into()),
+            Self::Postgres(params) => Ok(Self::Postgres(params.with_password_file(file))),
+        }
+    }
+
+    /// Each host and port that may be connected to.
+    pub fn servers(&self) -> Vec<(&str, &str)> {
+        match self {
+            Self::Sqlite { .. } => Vec::new(),
+            Self::Postgres(params) => params.servers(),
+        }
+    }
+
+    /// The same for two addresses of one database, as far as can be told without connecting.
+    pub fn place(&self) -> String {
+        match self {
+            Self::Sqlite { path, .. } => format!("{:?}", real_path(path)),
+            Self::Postgres(params) => format!("{:?}", params.place()),
         }
     }
 
     /// The URL without its secrets.
     pub fn public(&self) -> String {
         match self {
-            Self::Sqlite(path) => format!("sqlite:{}", path.display()),
+            Self::Sqlite { path, .. } => format!("sqlite:{}", path.display()),
             Self::Postgres(params) => params.public(),
         }
     }
 
     /// Whether `public`, an earlier [`Self::public`], names this same database.
     pub fn is(&self, public: &str) -> bool {
-        match (self, Self::parse(public, Path::new("/"))) {
-            (Self::Sqlite(a), Ok(Self::Sqlite(b))) => {
-                let folder = |path: &Path| path.parent().and_then(|path| path.canonicalize().ok());
-                a.file_name() == b.file_name() && folder(a) == folder(&b)
-            }
-            (Self::Postgres(a), Ok(Self::Postgres(b))) => a.place() == b.place(),
-            _ => false,
-        }
+        Self::parse(public, Path::new("/")).is_ok_and(|other| other.place() == self.place())
     }
+}
+
+/// The file need not exist.
+fn real_path(path: &Path) -> PathBuf {
+    let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(in_real_folder).unwrap_or_else(|| path.to_owned())
 }
 
 /// Opens connections for one process's work on one job.
@@ -74,8 +125,9 @@ impl Connector {
     pub fn connect(&self, if_missing: IfMissing) -> Result<Box<dyn Database>> {
         let control = self.control.clone();
         Ok(match &self.address {
-            Address::Sqlite(path) => {
-                Box::new(sqlite::Sqlite::open(path, if_missing, control, self.rollbacks.clone())?)
+            Address::Sqlite { path, confined } => {
+                let rollbacks = self.rollbacks.clone();
+                Box::new(sqlite::Sqlite::open(path, *confined, if_missing, control, rollbacks)?)
             }
             Address::Postgres(params) => {
                 Box::new(postgres::Postgres::connect(params, &self.holder, control)?)

@@ -233,21 +233,25 @@ impl RunRow {
         }
     }
 
+    /// The command that abandons this run, for advice.
+    pub fn release_command(&self) -> String {
+        let applying = matches!(self.stage, Stage::Application | Stage::Restoration);
+        let flag = if applying { " --in-apply" } else { "" };
+        format!("`longshore release {}{flag}`", self.job.shell_word())
+    }
+
     /// The refusal that another run gets for wanting `target`.
     pub fn refusal(&self, target: &TableName) -> Fault {
-        let (job, run, word) = (&self.job, &self.id, self.job.shell_word());
-        let release = format!("`longshore release --database URL --table {target}");
+        let (job, run, release) = (&self.job, &self.id, self.release_command());
+        let release = format!("{release} (on another host, add --database and the URL)");
         let (message, advice) = match self.stage {
             Stage::Restoration => (
                 format!("{target} is being loaded: job {job} left it part applied (run {run})"),
-                format!("Empty or restore the table, then free it with {release} --in-apply`."),
+                format!("Empty or restore the table, then free it with {release}."),
             ),
             _ => (
                 format!("{target} is being loaded by job {job} (run {run})"),
-                format!(
-                    "Let that job finish (--wait waits for it), or abandon it with `longshore \
-                     release {word}`; from another host, with {release}`."
-                ),
+                format!("Let that job finish (--wait waits for it), or abandon it with {release}."),
             ),
         };
         Fault::new(Cause::Locked, message).advise(advice)

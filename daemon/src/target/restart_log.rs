@@ -63,7 +63,10 @@ impl Progress {
     }
 }
 
+/// A source that follows a folder may bring one name many times; the latest content is kept.
 pub fn add_part(db: &mut dyn Database, run: &RunRow, name: &str, fingerprint: &str) -> Result<()> {
+    let log = run.detail.tables.log.sql();
+    db.execute(&format!("DELETE FROM {log} WHERE kind = 'part' AND name = $1"), &[name.into()])?;
     insert(db, run, "part", name, fingerprint)
 }
 

@@ -11,7 +11,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
-use longshore_plugin_api::{Error, Result};
+use longshore_plugin_api::{Context, Error, Result, Roots};
 
 use crate::unreadable;
 
@@ -21,10 +21,11 @@ const AS_A_SHELL: MatchOptions = MatchOptions {
     require_literal_leading_dot: true,
 };
 
-pub struct Listing {
+pub struct Listing<'a> {
+    roots: &'a Roots,
     /// The glob's fixed leading directory, absolute.
     pub root: PathBuf,
-    /// Each file's size, by its path from `root`. Never empty.
+    /// Each file's size, by its path from `root`.
     pub sizes: BTreeMap<String, u64>,
 }
 
@@ -36,8 +37,10 @@ enum Step<'a> {
     Descend,
 }
 
-impl Listing {
-    pub fn of(path: &Path, base: &Path) -> Result<Self> {
+impl<'a> Listing<'a> {
+    /// It is an error if there is no file, unless files `may_come`.
+    pub fn of(path: &Path, context: &'a Context, may_come: bool) -> Result<Self> {
+        let Context { base, roots, .. } = context;
         if path.as_os_str().is_empty() {
             return Err(Error::invalid_options("`path` is empty"));
         }
@@ -50,8 +53,9 @@ impl Listing {
         while let Some(name) = rest.next_if(|name| !is_glob(name) || root.join(name).exists()) {
             root.push(name);
         }
+        roots.admit(&root)?;
         if rest.peek().is_none() {
-            return Self::one(&whole);
+            return Self::one(&whole, roots, may_come);
         }
 
         let mut steps = rest.map(|name| Step::parse(name, &whole)).collect::<Result<Vec<_>>>()?;
@@ -60,27 +64,24 @@ impl Listing {
         }
         let root =
             std::path::absolute(root.join(".")).map_err(|error| unreadable(&root, &error))?;
-        let mut listing = Self { root: root.clone(), sizes: BTreeMap::new() };
+        let mut listing = Self { roots, root: root.clone(), sizes: BTreeMap::new() };
         listing.walk(&root, &steps)?;
-        if listing.sizes.is_empty() {
+        if listing.sizes.is_empty() && !may_come {
             return Err(Error::invalid_options(format!("no file matches {}", whole.display())));
         }
         Ok(listing)
     }
 
-    fn one(path: &Path) -> Result<Self> {
-        let shown = path.display();
+    fn one(path: &Path, roots: &'a Roots, may_come: bool) -> Result<Self> {
+        let (shown, root) = (path.display(), path.parent().unwrap_or(path).to_owned());
+        let mut listing = Self { roots, root, sizes: BTreeMap::new() };
         match fs::metadata(path) {
             Ok(metadata) if metadata.is_dir() => Err(Error::invalid_options(format!(
                 "{shown} is a directory; to load its files, give a glob such as {}",
                 path.join("*.csv").display()
             ))),
-            Ok(metadata) => {
-                let root = path.parent().unwrap_or(path).to_owned();
-                let mut listing = Self { root, sizes: BTreeMap::new() };
-                listing.add(path, &metadata)?;
-                Ok(listing)
-            }
+            Ok(metadata) => listing.add(path, &metadata).map(|()| listing),
+            Err(error) if is_absent(&error) && may_come => Ok(listing),
             Err(error) if is_absent(&error) => {
                 Err(Error::invalid_options(format!("there is no file {shown}")))
             }
@@ -89,6 +90,7 @@ impl Listing {
     }
 
     fn walk(&mut self, path: &Path, steps: &[Step<'_>]) -> Result<()> {
+        self.roots.admit(path)?;
         match steps {
             [] => match fs::metadata(path) {
                 Ok(metadata) if metadata.is_dir() => {}

@@ -1,15 +1,30 @@
 //! Reading one file, and noticing when it changes.
 
 use std::fs::File;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use longshore_plugin_api::{Error, Result, Settled};
+use longshore_plugin_api::{Error, Result, Roots};
 
 use crate::prefix::Prefix;
 use crate::stamp::{self, Stamp};
 use crate::unreadable;
+
+/// Where the parts' names start, and how far they may lead.
+#[derive(Debug)]
+pub struct Shelf {
+    pub root: PathBuf,
+    pub roots: Roots,
+}
+
+/// How a file compares with what was loaded under its name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Likeness {
+    Same,
+    Grown,
+    Other,
+}
 
 #[derive(Debug)]
 pub struct Part {
@@ -17,24 +32,17 @@ pub struct Part {
     /// What has been read so far.
     pub prefix: Prefix,
     path: PathBuf,
-    file: File,
+    pub file: File,
 }
 
 impl Part {
-    pub fn begin(root: &Path, name: String) -> Result<Self> {
-        let path = root.join(&name);
-        let file = File::open(&path).map_err(|error| unreadable(&path, &error))?;
-        Ok(Self { name, prefix: Prefix::default(), path, file })
-    }
-
     /// Opens a file that must still start with `prefix`. What follows may have changed: that is how
-    /// a bad record gets corrected.
-    pub fn resume(root: &Path, name: String, prefix: Prefix) -> Result<Self> {
-        let path = root.join(&name);
-        let file = open(&path)?.ok_or_else(|| missing(&path))?;
-        let mut part = Self { name, prefix, path, file };
+    /// a bad record gets corrected. `None` if there is no such file.
+    pub fn open(shelf: &Shelf, name: &str, prefix: Prefix) -> Result<Option<Self>> {
+        let Some(file) = shelf.open(name)? else { return Ok(None) };
+        let mut part = Self { name: name.to_owned(), prefix, path: shelf.root.join(name), file };
         part.verify(part.look()?)?;
-        Ok(part)
+        Ok(Some(part))
     }
 
     /// Fills the start of `block` and says how much of it, which is 0 at the end of the file.
@@ -81,23 +89,31 @@ impl Part {
     }
 }
 
-/// Whether the file at `path` holds `whole` and nothing more.
-pub fn compare(path: &Path, whole: Prefix) -> Result<Settled> {
-    let Some(file) = open(path)? else { return Ok(Settled::Absent) };
-    let same = stamp::look(&file)
-        .and_then(|(size, stamp)| Ok(size == whole.len && whole.starts(&file, stamp)?))
-        .map_err(|error| unreadable(path, &error))?;
-    Ok(if same { Settled::Same } else { Settled::Different })
+/// If the file is the same, `whole` takes its stamp, so that it need not be read next time.
+pub fn compare(file: &File, whole: &mut Prefix) -> io::Result<Likeness> {
+    let (size, stamp) = stamp::look(file)?;
+    Ok(if size < whole.len || !whole.starts(file, stamp)? {
+        Likeness::Other
+    } else if size > whole.len {
+        if whole.len == 0 { Likeness::Other } else { Likeness::Grown }
+    } else {
+        whole.stamp = stamp;
+        Likeness::Same
+    })
 }
 
 pub fn missing(path: &Path) -> Error {
     Error::source_changed(format!("{} was partly read, and is now missing", path.display()))
 }
 
-fn open(path: &Path) -> Result<Option<File>> {
-    match File::open(path) {
-        Ok(file) => Ok(Some(file)),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(unreadable(path, &error)),
+impl Shelf {
+    /// `None` if there is no such file.
+    pub fn open(&self, name: &str) -> Result<Option<File>> {
+        let path = self.root.join(name);
+        match File::open(&path) {
+            Ok(file) => self.roots.admit_open(&file, &path).map(|()| Some(file)),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(unreadable(&path, &error)),
+        }
     }
 }

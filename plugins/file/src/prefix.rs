@@ -2,10 +2,11 @@
 //!
 //! ```text
 //! fingerprint   v1 LENGTH CHECKSUM STAMP
-//! position      v1 LENGTH CHECKSUM STAMP NAME     inside a file
-//!               v1                                between files
+//! position      v1 FINISHED FINGERPRINT NAME      inside a file
+//!               v1 FINISHED                       between files
 //! ```
 //!
+//! `FINISHED` is how many files the run has read to their end.
 //! The checksum is CRC-64/NVME in hex. The stamp is `SIZE,INODE,MTIME,CTIME` with the times in
 //! nanoseconds, or `-`. Databases keep these, so a change of layout needs a new version.
 
@@ -87,27 +88,30 @@ impl Prefix {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Position<'a> {
-    Between,
-    /// In the named part, after the prefix.
-    Inside(&'a str, Prefix),
+pub struct Position<'a> {
+    pub finished: u64,
+    /// The part that is being read, and how much of it has been.
+    pub inside: Option<(&'a str, Prefix)>,
 }
 
 impl<'a> Position<'a> {
     pub fn encode(&self) -> Vec<u8> {
-        match self {
-            Self::Between => VERSION.into(),
-            Self::Inside(name, prefix) => format!("{} {name}", prefix.fingerprint()).into(),
-        }
+        let inside = self.inside.map(|(name, prefix)| format!(" {} {name}", prefix.fingerprint()));
+        format!("{VERSION} {}{}", self.finished, inside.unwrap_or_default()).into()
     }
 
     pub fn decode(bytes: &'a [u8]) -> Result<Self> {
-        if bytes == VERSION.as_bytes() {
-            return Ok(Self::Between);
-        }
-        match str::from_utf8(bytes).ok().and_then(Prefix::parse) {
-            Some((prefix, Some(name))) => Ok(Self::Inside(name, prefix)),
-            _ => Err(foreign("position", bytes)),
+        let parse = || {
+            let mut fields = str::from_utf8(bytes).ok()?.splitn(3, ' ');
+            fields.next().filter(|&version| version == VERSION)?;
+            let finished = fields.next()?.parse().ok()?;
+            let Some(rest) = fields.next() else { return Some(Self { finished, inside: None }) };
+            let (prefix, name) = Prefix::parse(rest)?;
+            Some(Self { finished, inside: Some((name?, prefix)) })
+        };
+        match bytes {
+            [] => Ok(Self { finished: 0, inside: None }),
+            _ => parse().ok_or_else(|| foreign("position", bytes)),
         }
     }
 }
@@ -129,10 +133,11 @@ mod tests {
         prefix.extend(b"56789");
 
         // The checksum is CRC-64/NVME's published check value.
-        let stored = b"v1 9 ae8b14860a799888 9,12,-3,4 two words.csv";
-        assert_eq!(Position::Inside("two words.csv", prefix).encode(), stored);
-        assert_eq!(Position::decode(stored), Ok(Position::Inside("two words.csv", prefix)));
-        assert_eq!(Position::decode(b"v1"), Ok(Position::Between));
+        let stored = b"v1 2 v1 9 ae8b14860a799888 9,12,-3,4 two words.csv";
+        let inside = Position { finished: 2, inside: Some(("two words.csv", prefix)) };
+        assert_eq!(inside.encode(), stored);
+        assert_eq!(Position::decode(stored), Ok(inside));
+        assert_eq!(Position::decode(b"v1 3"), Ok(Position { finished: 3, inside: None }));
     }
 
     #[test]

@@ -19,7 +19,11 @@ fn each_part_has_its_own_header_delimiter_and_line_numbers() {
 
 fn files(dir: &Path, ended: &[String], from: &Cursor) -> Result<Records> {
     let module = Modules::new(vec![]).find("file")?;
-    let mut feed = Feed::open(&module, &serde_json::json!({ "path": "*.csv" }), dir)?;
+    let mut feed = Feed::open(
+        &module,
+        &serde_json::json!({ "path": "*.csv" }),
+        &crate::host::Context::at(dir),
+    )?;
     for end in ended.iter().filter_map(|line| line.strip_prefix("end ")) {
         let (name, fingerprint) = end.split_once(".csv ").unwrap();
         feed.settle(&format!("{name}.csv"), fingerprint)?;

@@ -7,7 +7,7 @@ use tempfile::tempdir;
 use super::*;
 
 fn files(options: serde_json::Value, base: &Path) -> Result<Feed> {
-    Feed::open(&Modules::new(vec![]).find("file")?, &options, base)
+    Feed::open(&Modules::new(vec![]).find("file")?, &options, &crate::host::Context::at(base))
 }
 
 #[test]

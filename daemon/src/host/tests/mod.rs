@@ -45,7 +45,7 @@ impl Source for Script {
     const RESTART: Restart = Restart::Seek;
     type Options = Options;
 
-    fn open(options: Options, _: &Path) -> api::Result<Self> {
+    fn open(options: Options, _: &api::Context) -> api::Result<Self> {
         Ok(Self { options, at: 0, rows: api::Rows::new(["id"])? })
     }
 
@@ -113,7 +113,7 @@ fn load(table: Table) -> Result<Module> {
 
 fn open(table: Table, restart: Restart, text: &str, block: usize) -> Feed {
     let options = json!({ "text": text, "block": block, "restart": restart.to_string() });
-    Feed::open(&load(table).unwrap(), &options, Path::new("/")).unwrap()
+    Feed::open(&load(table).unwrap(), &options, &api::Context::at("/")).unwrap()
 }
 
 fn play(restart: Restart, text: &str, block: usize) -> Feed {

@@ -2,6 +2,7 @@
 //! file, as libpq takes them.
 
 use crate::fault::{Fault, Result};
+use longshore_plugin_api::Roots;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
@@ -35,12 +36,20 @@ const ESCAPED: &AsciiSet =
     &CONTROLS.add(b' ').add(b'%').add(b'&').add(b'/').add(b':').add(b'?').add(b'@');
 
 #[derive(Clone)]
-pub struct Params(BTreeMap<&'static str, String>);
+pub struct Params {
+    values: BTreeMap<&'static str, String>,
+    /// The environment and the home directory fill in what the URL leaves out.
+    ambient: bool,
+    /// A file that holds just the password.
+    password_file: Option<PathBuf>,
+}
 
 impl Params {
     /// `url` is what follows the scheme's colon. No error quotes it, as any part of a mistyped URL
     /// may be a piece of the password.
-    pub fn parse(url: &str, folder: &Path) -> Result<Self, String> {
+    ///
+    /// With `roots`, the URL stands alone, and its files must be under them.
+    pub fn parse(url: &str, folder: &Path, roots: Option<&Roots>) -> Result<Self, String> {
         let url = url.strip_prefix("//").ok_or("write postgres://USER@HOST:PORT/DATABASE")?;
         let (url, query) = url.split_once('?').unwrap_or((url, ""));
         let (login, place) = url.rsplit_once('@').unwrap_or(("", url));
@@ -64,7 +73,9 @@ impl Params {
 
         let defaults =
             KEYS.iter().filter_map(|(key, variable)| Some((*key, std::env::var(variable).ok()?)));
-        let mut params = Self(defaults.filter(|(_, value)| !value.is_empty()).collect());
+        let ambient = roots.is_none();
+        let values = defaults.filter(|(_, value)| ambient && !value.is_empty()).collect();
+        let mut params = Self { values, ambient, password_file: None };
         for (key, value) in given {
             let Some(&(key, _)) = KEYS.iter().find(|(known, _)| *known == key) else {
                 let known = KEYS.map(|(key, _)| key).join(", ");
@@ -75,20 +86,30 @@ impl Params {
             let value = percent_decode_str(value)
                 .decode_utf8()
                 .map_err(|_| "the URL's % escapes are not UTF-8")?;
-            if FILES.contains(&key) && !["", "system"].contains(&&*value) {
-                params.0.insert(key, folder.join(&*value).to_string_lossy().into_owned());
+            if FILES.contains(&key)
+                && !value.is_empty()
+                && (key, &*value) != ("sslrootcert", "system")
+            {
+                let path = folder.join(&*value);
+                let real = roots.map(|roots| roots.admit(&path)).transpose();
+                let path = real.map_err(|error| error.to_string())?.unwrap_or(path);
+                params.values.insert(key, path.to_string_lossy().into_owned());
             } else if !value.is_empty() {
-                params.0.insert(key, value.into_owned());
+                params.values.insert(key, value.into_owned());
             }
         }
-        params.0.entry("host").or_insert(SOCKET_FOLDER.into());
-        params.0.entry("port").or_insert("5432".into());
+        params.values.entry("host").or_insert(SOCKET_FOLDER.into());
+        params.values.entry("port").or_insert("5432".into());
         params.config()?;
         Ok(params)
     }
 
+    pub fn with_password_file(self, file: PathBuf) -> Self {
+        Self { password_file: Some(file), ..self }
+    }
+
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(String::as_str)
+        self.values.get(key).map(String::as_str)
     }
 
     pub fn ssl_mode(&self) -> &str {
@@ -116,10 +137,10 @@ impl Params {
         format!("postgres://{user}{}/{dbname}{mark}{query}", servers.collect::<Vec<_>>().join(","))
     }
 
-    fn servers(&self) -> Vec<(&str, &str)> {
+    pub fn servers(&self) -> Vec<(&str, &str)> {
         let ports =
-            self.0["port"].split(',').map(|port| if port.is_empty() { "5432" } else { port });
-        self.0["host"].split(',').zip(ports.cycle()).collect()
+            self.values["port"].split(',').map(|port| if port.is_empty() { "5432" } else { port });
+        self.values["host"].split(',').zip(ports.cycle()).collect()
     }
 
     /// Everything but the password and the TLS certificates.
@@ -138,7 +159,7 @@ impl Params {
             0 => &mut config,
             seconds => config.connect_timeout(Duration::from_secs(seconds)),
         };
-        let local = self.0["host"].starts_with('/');
+        let local = self.values["host"].starts_with('/');
         config.ssl_mode(match SSL_MODES.iter().position(|mode| *mode == self.ssl_mode()) {
             None => return Err(format!("sslmode is one of {}", SSL_MODES.join(", "))),
             Some(mode) if mode == 0 || local => SslMode::Disable,
@@ -166,13 +187,23 @@ impl Params {
 
     /// The file that `key` names, or the one at libpq's place for it if that exists.
     pub fn file(&self, key: &str, in_home: &str) -> Option<PathBuf> {
-        let usual =
-            || std::env::home_dir().map(|home| home.join(in_home)).filter(|path| path.exists());
+        let usual = || {
+            std::env::home_dir()
+                .map(|home| home.join(in_home))
+                .filter(|path| self.ambient && path.exists())
+        };
         self.get(key).map(PathBuf::from).or_else(usual)
     }
 
     /// Read at every connection, so that a password may change under a run.
     pub fn password(&self) -> Result<Option<String>> {
+        if let Some(path) = &self.password_file {
+            let text = std::fs::read_to_string(path).map_err(|error| {
+                Fault::job(format!("cannot read the password in {}: {error}", path.display()))
+                    .advise("Correct the connection in the service's configuration.")
+            })?;
+            return Ok(Some(text.trim_end_matches(['\n', '\r']).to_owned()));
+        }
         if let Some(password) = self.get("password") {
             return Ok(Some(password.to_owned()));
         }
@@ -184,7 +215,8 @@ impl Params {
             return Err(Fault::job(format!(
                 "{} is ignored, since others can read it",
                 path.display()
-            )));
+            ))
+            .advise("Use chmod 600 on it."));
         }
         let own_name =
             std::env::var("USER").or_else(|_| std::env::var("LOGNAME")).unwrap_or_default();
@@ -235,11 +267,11 @@ mod tests {
             "//me:p%40s/s@[::1]:6000,b:7/my%20db?sslmode=require",
             "///db?host=/run/pg&password=p@s/s",
         ] {
-            let params = Params::parse(url, Path::new("/")).unwrap();
+            let params = Params::parse(url, Path::new("/"), None).unwrap();
             assert_eq!(params.get("password"), Some("p@s/s"));
             let public = params.public();
             assert!(!public.contains("s/s") && !public.contains("s%2Fs"), "{public}");
-            let again = Params::parse(&public["postgres:".len()..], Path::new("/")).unwrap();
+            let again = Params::parse(&public["postgres:".len()..], Path::new("/"), None).unwrap();
             assert_eq!(again.place(), params.place());
         }
     }

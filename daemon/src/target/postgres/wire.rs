@@ -3,11 +3,14 @@
 use super::{Params, error, tls};
 use crate::control::{Control, POLL};
 use crate::fault::{Cause, Fault, Result};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 use tokio_postgres::{Client, Error};
 use tokio_postgres_rustls::MakeRustlsConnect;
+
+/// A statement that takes longer is shown as a wait.
+const SLOW: Duration = Duration::from_secs(5);
 
 pub struct Wire {
     runtime: Runtime,
@@ -43,8 +46,8 @@ impl Wire {
             let fault = fault.within(format!("cannot connect to {}", params.public()));
             match (fault.cause, password) {
                 (Cause::Connection, _) => fault,
-                (_, Err(ignored)) => {
-                    Fault::job(fault.message).advise(format!("{ignored}: chmod 600 it."))
+                (_, Err(unread)) => {
+                    Fault::job(fault.message).advise(format!("{unread}. {}", unread.advice()))
                 }
                 _ => Fault::job(fault.message)
                     .advise("Check the URL, the password and the TLS settings."),
@@ -63,14 +66,23 @@ impl Wire {
 /// Gives up on `future` if the job was told to stop and has run out of time.
 fn wait<T>(runtime: &Runtime, control: &Control, future: impl Future<Output = T>) -> Result<T> {
     let mut future = std::pin::pin!(future);
-    runtime.block_on(async {
+    let (start, mut before) = (Instant::now(), None);
+    let output = runtime.block_on(async {
         loop {
             match tokio::time::timeout(POLL, &mut future).await {
                 Ok(output) => return Ok(output),
                 Err(_) => control.keep_waiting()?,
             }
+            if before.is_none() && start.elapsed() > SLOW {
+                let why = "the database is slow to answer; another program may hold a lock";
+                before = Some(control.live().waiting.replace(why.into()));
+            }
         }
-    })
+    });
+    if let Some(before) = before {
+        control.live().waiting = before;
+    }
+    output
 }
 
 impl Drop for Wire {

@@ -8,7 +8,7 @@ use crate::job::JobName;
 use crate::text::digest;
 use std::fs::{File, TryLockError};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 pub struct Held {
@@ -31,8 +31,10 @@ impl Held {
     fn lock(path: &Path) -> io::Result<Option<Self>> {
         loop {
             // Another user's leftover file can be locked as long as it can be read.
-            let file = File::open(path)
-                .or_else(|_| File::options().append(true).create(true).open(path))?;
+            let mut options = File::options();
+            options.read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+            let file =
+                options.open(path).or_else(|_| options.append(true).create(true).open(path))?;
             match file.try_lock() {
                 Ok(()) => {}
                 Err(TryLockError::WouldBlock) => return Ok(None),

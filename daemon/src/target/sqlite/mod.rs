@@ -11,6 +11,7 @@ pub use singly::Rollbacks;
 use super::apply::{Outcome, Routine};
 use super::*;
 use crate::control::Control;
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, functions::FunctionFlags};
 use std::path::{Path, PathBuf};
@@ -36,11 +37,13 @@ pub struct Sqlite {
 impl Sqlite {
     pub fn open(
         path: &Path,
+        confined: bool,
         if_missing: IfMissing,
         control: Control,
         rollbacks: Rollbacks,
     ) -> Result<Self> {
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        flags.set(OpenFlags::SQLITE_OPEN_NOFOLLOW, confined);
         let opened = match if_missing {
             _ if path.exists() => Connection::open_with_flags(path, flags),
             IfMissing::Create => {
@@ -59,11 +62,14 @@ impl Sqlite {
         })?;
         let mut sqlite =
             Self { connection, path: path.canonicalize().ok(), control, rollbacks, held: None };
-        sqlite.configure().map_err(|error| sqlite.fault(error).within(path.display()))?;
+        sqlite.configure(confined).map_err(|error| sqlite.fault(error).within(path.display()))?;
         Ok(sqlite)
     }
 
-    fn configure(&mut self) -> rusqlite::Result<()> {
+    fn configure(&mut self, confined: bool) -> rusqlite::Result<()> {
+        if confined {
+            self.connection.authorizer(Some(opens_no_file))?;
+        }
         let control = self.control.clone();
         self.connection.busy_handler(Some(move |tries| {
             std::thread::sleep(BUSY_WAIT.1);
@@ -93,6 +99,10 @@ impl Sqlite {
             Some(ErrorCode::DiskFull) => Cause::DiskFull,
             Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied | ErrorCode::CannotOpen) => {
                 Cause::Permission
+            }
+            Some(ErrorCode::AuthorizationForStatementDenied) => {
+                let why = "the service does not let a job's SQL open files outside its database";
+                return Fault::job(why);
             }
             Some(ErrorCode::OperationInterrupted) => Cause::Stopped,
             _ => Cause::Database,
@@ -131,6 +141,18 @@ impl Sqlite {
 
     fn guards(table: &TableName, run: &RunId) -> [(String, &'static str); 3] {
         ["INSERT", "UPDATE", "DELETE"].map(|verb| (trigger(table, run, verb), verb))
+    }
+}
+
+fn opens_no_file(context: AuthContext) -> Authorization {
+    match context.action {
+        AuthAction::Attach { .. } | AuthAction::Unknown { .. } => Authorization::Deny,
+        AuthAction::Pragma { pragma_name, .. }
+            if pragma_name.to_ascii_lowercase().ends_with("_store_directory") =>
+        {
+            Authorization::Deny
+        }
+        _ => Authorization::Allow,
     }
 }
 

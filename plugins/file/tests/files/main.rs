@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use longshore_file::{Files, Options};
-use longshore_plugin_api::{Block, ErrorKind, Progress, Result, Settled, Source};
+use longshore_plugin_api::{Block, Context, ErrorKind, Progress, Result, Settled, Source};
 use tempfile::TempDir;
 
 fn folder(files: &[(&str, &str)]) -> TempDir {
@@ -22,7 +22,10 @@ fn folder(files: &[(&str, &str)]) -> TempDir {
 }
 
 fn open(base: impl AsRef<Path>, path: impl AsRef<Path>) -> Result<Files> {
-    Files::open(Options { path: path.as_ref().into() }, base.as_ref())
+    Files::open(
+        Options { path: path.as_ref().into(), ..Options::default() },
+        &Context::at(base.as_ref()),
+    )
 }
 
 fn next(files: &mut Files) -> Result<Block<'_>> {

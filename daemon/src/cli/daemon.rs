@@ -1,0 +1,22 @@
+//! `longshore daemon`
+
+use super::Setting;
+use crate::fault::Result;
+use crate::service::{self, Options};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Daemon {
+    /// Run the job files that are dropped in this folder
+    #[arg(long, value_name = "DIR")]
+    watch: Vec<PathBuf>,
+}
+
+impl Daemon {
+    pub fn run(self, setting: Setting) -> Result<u8> {
+        setting.require_ownership()?;
+        let Setting { state, config_file, plugin_dirs, .. } = setting;
+        service::serve(&state, Options { config: config_file, watch: self.watch, plugin_dirs })?;
+        Ok(0)
+    }
+}

@@ -1,0 +1,87 @@
+//! The global flags: which state directory, configuration and modules a command works with.
+
+use crate::engine::{Site, StateDir};
+use crate::fault::{Fault, Result};
+use crate::host::Modules;
+use crate::job::JobName;
+use crate::service::{self, Client, Config};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+const SYSTEM_STATE: &str = "/var/lib/longshore";
+const SYSTEM_CONFIG: &str = "/etc/longshore/longshore.toml";
+
+#[derive(clap::Args)]
+pub struct Global {
+    /// Where the journals are [default: $XDG_STATE_HOME/longshore]
+    #[arg(long, global = true, value_name = "DIR", env = "LONGSHORE_STATE_DIR")]
+    state_dir: Option<PathBuf>,
+    /// Use the installed service's state directory and configuration
+    #[arg(long, global = true)]
+    system: bool,
+    /// The service's configuration, with its named connections
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Look for access modules here first
+    #[arg(long, global = true, value_name = "DIR")]
+    plugin_dir: Vec<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+pub struct Setting {
+    pub state: StateDir,
+    pub config_file: Option<PathBuf>,
+    pub plugin_dirs: Vec<PathBuf>,
+    system: bool,
+}
+
+impl Global {
+    pub fn setting(self) -> Result<Setting> {
+        let xdg = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from);
+        let home = || Some(std::env::home_dir()?.join(".local/state"));
+        let usual = || Some(xdg.filter(|dir| dir.is_absolute()).or_else(home)?.join("longshore"));
+        let state = self.system.then(|| SYSTEM_STATE.into()).or(self.state_dir).or_else(usual);
+        let state = state.ok_or_else(|| {
+            Fault::job("there is no home directory for the journals").advise("Give --state-dir.")
+        })?;
+        Ok(Setting {
+            state: StateDir::at(state),
+            config_file: self.config.or_else(|| self.system.then(|| SYSTEM_CONFIG.into())),
+            plugin_dirs: self.plugin_dir,
+            system: self.system,
+        })
+    }
+}
+
+impl Setting {
+    pub fn config(&self) -> Result<Config> {
+        Config::read(self.config_file.as_deref())
+    }
+
+    pub fn site(&self) -> Result<Site> {
+        let dirs = [self.plugin_dirs.clone(), self.config()?.plugin_dirs].concat();
+        Ok(Site { state: self.state.clone(), modules: Modules::new(dirs) })
+    }
+
+    /// The service, if it is running and the job is its own. It has the job's credentials.
+    pub fn service_of(&self, job: &JobName) -> Result<Option<Client>> {
+        match service::is_claimed(&self.state.state(job)?) {
+            true => Client::connect(&self.state),
+            false => Ok(None),
+        }
+    }
+
+    /// Files that another user made, root too, would be closed to the installed service.
+    pub fn require_ownership(&self) -> Result<()> {
+        let owner = |path: &std::path::Path| path.metadata().map(|it| it.uid()).ok();
+        match owner(self.state.path()) {
+            Some(user) if self.system && Some(user) != owner("/proc/self".as_ref()) => {
+                Err(Fault::job(format!("{SYSTEM_STATE} belongs to the service's user"))
+                    .advise("Put `sudo -u longshore` in front of this command."))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! What a job file is read against: variables, named connections, and limits on what it may reach.
+
+use super::Variables;
+use crate::target::Address;
+use crate::text::nearest;
+use longshore_plugin_api::Roots;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    pub variables: Variables,
+    pub connections: BTreeMap<String, Address>,
+    /// `None` for a job that may do whatever its user can.
+    pub permit: Option<Permit>,
+}
+
+/// The limits on a job that is less trusted than the process that runs it.
+#[derive(Clone)]
+pub struct Permit {
+    pub roots: Roots,
+    pub allow: Allow,
+}
+
+/// The `[allow]` table of the service's configuration.
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Allow {
+    pub commands: bool,
+    pub env: Vec<String>,
+    /// `HOST` or `HOST:PORT`.
+    pub hosts: Vec<String>,
+    /// Those beside the bundled ones, which are known to keep to the roots.
+    pub modules: Vec<String>,
+}
+
+impl Surroundings {
+    pub fn roots(&self) -> Roots {
+        self.permit.as_ref().map(|permit| permit.roots.clone()).unwrap_or_default()
+    }
+
+    /// Fails unless the job is trusted, or `allowed` holds. `key` is the one that would allow it.
+    pub(super) fn require(
+        &self,
+        allowed: impl FnOnce(&Allow) -> bool,
+        what: &str,
+        key: &str,
+    ) -> Result<(), String> {
+        match &self.permit {
+            Some(permit) if !allowed(&permit.allow) => Err(forbidden(what, key)),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn expand(&self, text: &str) -> Result<String, String> {
+        self.variables.expand(text, |name| {
+            let listed = |allow: &Allow| allow.env.iter().any(|allowed| allowed == name);
+            self.require(listed, &format!("the environment variable {name}"), "env")?;
+            std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"))
+        })
+    }
+
+    /// A URL of the job's own.
+    pub fn address(&self, url: &str, folder: &Path) -> Result<Address, String> {
+        let Some(Permit { roots, allow }) = &self.permit else {
+            return Address::parse(url, folder);
+        };
+        let address = Address::parse_confined(url, folder, roots)?;
+        for (host, port) in address.servers() {
+            let both = format!("{host}:{port}");
+            let names =
+                |entry: &String| [host, &both].iter().any(|s| entry.eq_ignore_ascii_case(s));
+            if !allow.hosts.iter().any(names) {
+                return Err(
+                    forbidden(&format!("the server {both}"), "hosts") + "; use a named connection"
+                );
+            }
+        }
+        Ok(address)
+    }
+
+    pub fn connection(&self, name: &str) -> Result<Address, String> {
+        match (self.connections.get(name), nearest(name, self.connections.keys().map(|k| &**k))) {
+            (Some(address), _) if self.permit.is_some() => Ok(address.clone().confined()),
+            (Some(address), _) => Ok(address.clone()),
+            (None, Some(near)) => {
+                Err(format!("there is no connection {name}; did you mean {near}?"))
+            }
+            (None, None) => Err(format!(
+                "there is no connection {name}: connections are named in the service's \
+                 configuration, which --config or --system gives"
+            )),
+        }
+    }
+}
+
+fn forbidden(what: &str, key: &str) -> String {
+    format!("the service does not let jobs use {what} (`allow.{key}` in its configuration)")
+}

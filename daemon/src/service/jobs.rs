@@ -1,0 +1,132 @@
+//! Reading the job behind a claim, or behind a journal.
+
+use super::Config;
+use super::spool::Claimed;
+use crate::engine::StateDir;
+use crate::fault::{Fault, Result};
+use crate::job::{JobName, JobText, Plan, Surroundings};
+use crate::state::JobState;
+use crate::target::Address;
+use crate::text::redacted;
+use serde::{Deserialize, Serialize};
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+/// Starts the last line of a submitted job's copy.
+const TRAILER: &str = "\n# longshore submission 1: ";
+
+/// What the service runs.
+#[derive(Clone)]
+pub enum Origin {
+    Claim(Claimed),
+    /// The job file of a run that was begun in the foreground.
+    File(PathBuf),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Submitted {
+    path: PathBuf,
+    /// False for a job that may hold a password. It is read from `path` at each attempt.
+    copied: bool,
+}
+
+/// The spool of the jobs that come by `submit`.
+pub fn own_spool(state: &StateDir) -> PathBuf {
+    state.path().canonicalize().unwrap_or_else(|_| state.path().to_owned()).join("submitted")
+}
+
+/// What to keep of a submitted job.
+pub fn submitted_copy(path: &Path, text: &str) -> String {
+    let copied = text.lines().all(|line| redacted(line) == line);
+    let trailer = serde_json::json!(Submitted { path: path.to_owned(), copied });
+    format!("{}{TRAILER}{trailer}\n", if copied { text } else { "" })
+}
+
+/// Whether the job's latest submission was the service's.
+pub fn is_claimed(state: &JobState) -> bool {
+    matches!(Origin::of(state), Origin::Claim(_))
+}
+
+impl Origin {
+    pub fn of(state: &JobState) -> Self {
+        let path = PathBuf::from(&state.job_file);
+        Claimed::at(&path).map_or(Self::File(path), Self::Claim)
+    }
+
+    /// What the journal calls it.
+    pub fn path(&self) -> PathBuf {
+        match self {
+            Self::Claim(claim) => claim.path(),
+            Self::File(path) => path.clone(),
+        }
+    }
+
+    /// The job as the service would run it now.
+    pub fn plan(&self, state: &StateDir, config: &Config) -> Result<Plan> {
+        let (text, around) = match self {
+            Self::File(path) => {
+                let around = config.confining(None);
+                (read_within(path, &around)?, around)
+            }
+            Self::Claim(claim) if claim.spool == own_spool(state) => {
+                let around = config.confining(None);
+                (read_submitted(claim, &around)?, around)
+            }
+            Self::Claim(claim) => {
+                let text = JobText::read_from(&claim.original(), claim.open())?;
+                (text, config.confining(Some(&claim.spool)))
+            }
+        };
+        let folder = text.path.parent().unwrap_or(Path::new("/")).to_owned();
+        Plan::parse(text, &folder, &around)
+    }
+}
+
+fn read_submitted(claim: &Claimed, around: &Surroundings) -> Result<JobText> {
+    let copy = JobText::read_from(&claim.path(), claim.open())?;
+    let parts = copy.as_str().rsplit_once(TRAILER);
+    match parts.and_then(|(text, trailer)| Some((text, serde_json::from_str(trailer).ok()?))) {
+        Some((text, Submitted { path, copied: true })) => Ok(JobText::new(&path, text)),
+        Some((_, Submitted { path, .. })) => read_within(&path, around).map_err(|fault| {
+            fault.advise(
+                "A job that holds a password is not copied, so the service must be able to read it \
+                 where it is. Use a named connection instead.",
+            )
+        }),
+        None => Err(Fault::job(format!("{} has lost its last line", claim.path().display()))
+            .advise("Submit the job again.")),
+    }
+}
+
+fn read_within(path: &Path, around: &Surroundings) -> Result<JobText> {
+    let opened = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path);
+    let admitted = opened.and_then(|file| {
+        around.roots().admit_open(&file, path).map(|()| file).map_err(io::Error::other)
+    });
+    JobText::read_from(path, admitted)
+}
+
+/// Where a job's latest run is. The journal has no password, so that comes from the job's file or
+/// a named connection, if one still names that database, and else from the environment.
+pub fn database_of(job: &JobName, state: &StateDir, config: &Config) -> Result<Address> {
+    let journal = state.state(job)?;
+    let Some(run) = &journal.run else {
+        return Err(Fault::job(format!("the state directory has no run of job {job}")).advise(
+            "Check the name and --state-dir, or say where the run is with --database URL.",
+        ));
+    };
+    let plan = match Origin::of(&journal) {
+        Origin::File(path) => Plan::read(&path, &config.trusting()),
+        claim => claim.plan(state, config),
+    };
+    let mut known = plan
+        .map(|plan| plan.database)
+        .into_iter()
+        .chain(config.trusting().connections.into_values());
+    match known.find(|address| address.is(&run.database)) {
+        Some(address) => Ok(address),
+        None => Address::parse(&run.database, Path::new("/")).map_err(Fault::job),
+    }
+}

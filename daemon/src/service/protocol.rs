@@ -1,0 +1,141 @@
+//! The control socket's messages, and its client. A connection carries one line of JSON each way.
+
+use crate::engine::StateDir;
+use crate::fault::{Cause, Fault, Result};
+use crate::job::JobName;
+use longshore_file::folder::Folder;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+
+pub const SOCKET: &str = "control.sock";
+pub const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Envelope {
+    pub version: u32,
+    #[serde(flatten)]
+    pub call: Call,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "call", rename_all = "snake_case")]
+pub enum Call {
+    /// `path` is absolute.
+    Submit {
+        path: PathBuf,
+        text: String,
+        rerun: Rerun,
+        wait: bool,
+    },
+    Resume {
+        job: JobName,
+        rerun: Rerun,
+        wait: bool,
+    },
+    Pause {
+        job: JobName,
+    },
+    Checkpoint {
+        job: JobName,
+    },
+    Release {
+        job: JobName,
+        in_apply: bool,
+        force: bool,
+    },
+    Rejects {
+        job: JobName,
+        limit: u32,
+    },
+    Status {
+        job: JobName,
+    },
+    List,
+}
+
+/// The flags of `run` that the service takes too.
+#[derive(Clone, Copy, Default, Serialize, Deserialize, clap::Args)]
+pub struct Rerun {
+    /// Load files even if this job has loaded the same content before
+    #[arg(long)]
+    pub again: bool,
+    /// Throw away what the open run has staged, and read the source again
+    #[arg(long)]
+    pub from_start: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer<T> {
+    Done(T),
+    Refused { error: String, advice: String },
+}
+
+pub struct Client(UnixStream);
+
+impl Client {
+    /// `None` if no service runs on this state directory.
+    pub fn connect(state: &StateDir) -> Result<Option<Self>> {
+        // Through the open folder, since a socket's path is limited to about a hundred bytes.
+        match Folder::open(state.path())
+            .and_then(|folder| UnixStream::connect(folder.entry(SOCKET)))
+        {
+            Ok(stream) => Ok(Some(Self(stream))),
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::NotFound | ErrorKind::ConnectionRefused | ErrorKind::NotADirectory
+                ) =>
+            {
+                Ok(None)
+            }
+            Err(error) => Err(Fault::job(format!(
+                "cannot reach {}: {error}",
+                state.path().join(SOCKET).display()
+            ))
+            .advise("The service answers its own user and, if it has a configuration, its group.")),
+        }
+    }
+
+    pub fn require(state: &StateDir) -> Result<Self> {
+        Self::connect(state)?.ok_or_else(|| {
+            Fault::job(format!("no service is running on {}", state.path().display()))
+                .advise("Start `longshore daemon`, or address the installed service with --system.")
+        })
+    }
+
+    /// Fails as [`Cause::Stopped`] if the service ends before it answers.
+    pub fn call<T: DeserializeOwned>(mut self, call: Call) -> Result<T> {
+        let request =
+            serde_json::to_string(&Envelope { version: VERSION, call }).map_err(|error| {
+                Fault::job(error.to_string()).advise("Rename the file or its folder.")
+            })?;
+        let mut line = String::new();
+        // A service that refuses at once does not read the request, and has still answered.
+        let sent = writeln!(self.0, "{request}");
+        let heard = BufReader::new(&self.0).read_line(&mut line);
+        match serde_json::from_str(&line) {
+            Ok(Answer::Done(answer)) => Ok(answer),
+            Ok(Answer::Refused { error, advice }) => Err(Fault::job(error).advise(advice)),
+            Err(_) if !line.ends_with('\n') => {
+                let why = sent
+                    .and(heard)
+                    .err()
+                    .map(|error: io::Error| format!(": {error}"))
+                    .unwrap_or_default();
+                Err(Fault::new(
+                    Cause::Stopped,
+                    format!("the service ended before it answered{why}"),
+                )
+                .advise("What it has taken goes on when it is back; see `longshore status`."))
+            }
+            Err(error) => {
+                Err(Fault::job(format!("the service's answer is not understood: {error}"))
+                    .advise("Restart the service, so that it runs this release."))
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! A directory held open, so that swapping it for a link cannot redirect what is done in it.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug)]
+pub struct Folder(File);
+
+impl Folder {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Self::open_with(path, 0)
+    }
+
+    /// The directory `name` in this one, made if need be. A link is refused.
+    pub fn child(&self, name: impl AsRef<Path>) -> io::Result<Self> {
+        let path = self.entry(name);
+        match fs::create_dir(&path) {
+            Ok(()) => self.sync()?,
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            Err(error) => return Err(error),
+        }
+        Self::open_with(&path, libc::O_NOFOLLOW)
+    }
+
+    fn open_with(path: &Path, flags: i32) -> io::Result<Self> {
+        File::options().read(true).custom_flags(libc::O_DIRECTORY | flags).open(path).map(Self)
+    }
+
+    /// A path to `name` in this directory, good for as long as `self` lives.
+    pub fn entry(&self, name: impl AsRef<Path>) -> PathBuf {
+        Path::new("/proc/self/fd").join(self.0.as_raw_fd().to_string()).join(name)
+    }
+
+    /// Opens a regular file. A link, or anything else, is `InvalidInput`.
+    pub fn read(&self, name: impl AsRef<Path>) -> io::Result<File> {
+        let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+        match File::options().read(true).custom_flags(flags).open(self.entry(name)) {
+            Ok(file) if file.metadata()?.is_file() => Ok(file),
+            Err(error) if error.raw_os_error() != Some(libc::ELOOP) => Err(error),
+            _ => Err(io::Error::new(ErrorKind::InvalidInput, "it is not a regular file")),
+        }
+    }
+
+    /// Puts a file here durably, whole or not at all.
+    pub fn publish(&self, name: &str, mut content: impl io::Read) -> io::Result<()> {
+        let pending = self.entry(format!(".{}", &name[..name.floor_char_boundary(250)]));
+        // What a crash left goes first, since creating anew is what keeps links from being followed.
+        _ = fs::remove_file(&pending);
+        let mut file = File::create_new(&pending)?;
+        io::copy(&mut content, &mut file)?;
+        file.sync_all()?;
+        fs::rename(pending, self.entry(name))?;
+        self.sync()
+    }
+
+    /// Renames durably.
+    pub fn hand_over(&self, name: impl AsRef<Path>, to: &Self, new_name: &str) -> io::Result<()> {
+        fs::rename(self.entry(name), to.entry(new_name))?;
+        to.sync()?;
+        self.sync()
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        self.0.sync_all()
+    }
+
+    pub fn as_file(&self) -> &File {
+        &self.0
+    }
+}
