@@ -16,6 +16,7 @@ mod resubmitting;
 mod resuming;
 mod secrets;
 mod server_types;
+mod service;
 mod table_names;
 mod targets;
 mod values;

@@ -25,6 +25,7 @@ mod disk;
 mod outcome;
 mod process;
 mod proxy;
+mod service;
 mod site;
 
 pub use accounts::Accounts;
