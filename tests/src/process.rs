@@ -36,8 +36,8 @@ pub struct Process {
 }
 
 impl Invocation {
-    pub(crate) fn new(folder: &Path) -> Self {
-        let mut command = Command::new(binary());
+    pub(crate) fn new(program: impl AsRef<OsStr>, folder: &Path) -> Self {
+        let mut command = Command::new(program);
         // The developer's own PG* variables and password file must never steer a test.
         let kept = ["PATH", "LD_LIBRARY_PATH", "TMPDIR", "RUST_BACKTRACE", "LLVM_PROFILE_FILE"];
         command.env_clear().envs(kept.iter().filter_map(|name| Some((name, env::var_os(name)?))));

@@ -98,7 +98,12 @@ impl Site {
 
     /// `longshore` in the site's folder, which is also its home, with no arguments yet.
     pub fn bare_command(&self) -> Invocation {
-        Invocation::new(self.folder())
+        Invocation::new(crate::binary(), self.folder())
+    }
+
+    /// A shell script in the same surroundings, with `longshore` as `$0`.
+    pub fn shell(&self, script: &str) -> Invocation {
+        Invocation::new("sh", self.folder()).args(&["-c", script]).arg(crate::binary())
     }
 
     /// `longshore --state-dir STATE ARGUMENTS`.
