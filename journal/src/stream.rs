@@ -78,6 +78,32 @@ impl<F: Fs> Stream<F> {
         })
     }
 
+    /// Folds the events of the newest `segments` into a value, which `start` makes from the state
+    /// before them. It holds one segment at a time, and takes no lock.
+    pub fn recent<S: Fold, T>(
+        &self,
+        segments: usize,
+        start: impl Fn(S) -> T,
+        step: impl Fn(&mut T, S::Event),
+    ) -> Result<T, Error> {
+        self.read(|bases| {
+            let mut folded = None;
+            for &base in &bases[bases.len().saturating_sub(segments)..] {
+                let path = self.dir.segment(base);
+                let bytes = self.dir.read(&path)?;
+                let segment = Segment::parse(&path, base, &bytes)?;
+                let folded = match &mut folded {
+                    Some(folded) => folded,
+                    none => none.insert(start(segment.decode(&segment.snapshot)?)),
+                };
+                for frame in &segment.events {
+                    step(folded, segment.decode(frame)?);
+                }
+            }
+            Ok(folded.unwrap_or_else(|| start(S::default())))
+        })
+    }
+
     /// Whether a live process holds the stream. Creates nothing.
     pub fn is_locked(&self) -> Result<bool, Error> {
         self.dir.is_locked()

@@ -100,6 +100,17 @@ impl StateDir {
         self.stream(job).events::<JobState>().map_err(|error| fault(job, error))
     }
 
+    /// Folds the events of the newest `segments`, starting from the state before them.
+    pub fn recent<T>(
+        &self,
+        job: &JobName,
+        segments: usize,
+        start: impl Fn(JobState) -> T,
+        step: impl Fn(&mut T, Entry),
+    ) -> Result<T> {
+        self.stream(job).recent(segments, start, step).map_err(|error| fault(job, error))
+    }
+
     pub fn verify(&self, job: &JobName) -> Result<Verified> {
         self.stream(job).verify::<JobState>().map_err(|error| fault(job, error))
     }

@@ -1,6 +1,7 @@
 //! The service's main loop: start-up, signals, systemd, and stopping.
 
 use super::drops::{Drops, Hint};
+use super::http::Http;
 use super::jobs::own_spool;
 use super::log::{Level, log};
 use super::protocol::SOCKET;
@@ -43,6 +44,7 @@ struct Daemon {
     service: Arc<Service>,
     options: Options,
     drops: Drops,
+    http: Http,
     wakes: Receiver<Wake>,
     /// The last status that systemd was told.
     status: String,
@@ -86,10 +88,12 @@ pub fn serve(state: &StateDir, options: Options) -> Result<()> {
         service,
         options,
         drops,
+        http: Http::default(),
         wakes,
         status: String::new(),
         next_sweep: Instant::now(),
     };
+    daemon.http.configure(&daemon.service);
     daemon.tell(&[NotifyState::Ready]);
     log(Level::Info, format!("ready: {}", daemon.status));
     daemon.run();
@@ -176,6 +180,7 @@ impl Daemon {
             Ok(config) => {
                 self.drops.watch(&self.service, &config);
                 *locked(&self.service.config) = config.into();
+                self.http.configure(&self.service);
                 self.drops.scan_soon();
                 self.next_sweep = Instant::now();
                 log(Level::Info, "the configuration is reloaded");
@@ -187,6 +192,7 @@ impl Daemon {
 
     fn stop(&mut self) {
         self.tell(&[NotifyState::Stopping]);
+        self.http.report_stopping();
         self.service.queue().stop();
         let deadline = Instant::now() + STOPPING;
         while self.service.queue().running() > 0 {

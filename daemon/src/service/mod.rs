@@ -8,6 +8,7 @@ mod calls;
 mod config;
 mod daemon;
 mod drops;
+mod http;
 mod jobs;
 mod log;
 mod protocol;

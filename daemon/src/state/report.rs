@@ -32,6 +32,9 @@ pub struct Report {
     /// The id that the service gave to the job file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub submission: Option<RunId>,
+    /// When the latest event was journalled, in microseconds since the Unix epoch; 0 if none was.
+    #[serde(skip)]
+    pub updated: i64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +61,7 @@ impl Report {
             resumed_from: run.map_or(0, |run| run.resumed_from),
             already_loaded: state.standing == Standing::AlreadyLoaded,
             targets: run.map(|run| run.targets.clone()).unwrap_or_default(),
+            updated: state.updated,
             ..Self::blank(job.as_str())
         };
         match &state.standing {
@@ -119,6 +123,7 @@ impl Report {
             earlier: None,
             progress: None,
             submission: None,
+            updated: 0,
         }
     }
 
