@@ -4,6 +4,7 @@ mod check;
 mod daemon;
 mod journal;
 mod log;
+mod manual;
 mod modules;
 mod output;
 mod progress;
@@ -69,6 +70,11 @@ enum Command {
     /// Check or repair the journals
     #[command(subcommand)]
     Journal(journal::Journal),
+    /// Print the script that completes commands in a shell
+    Completions(manual::Completions),
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Man(manual::Man),
 }
 
 /// A job file and its variables.
@@ -100,6 +106,8 @@ pub fn main() -> ExitCode {
         Command::Checkpoint(job) => job.checkpoint(&setting, out),
         Command::Modules(list) => list.run(&setting, out),
         Command::Journal(journal) => journal.run(&setting, out),
+        Command::Completions(completions) => completions.run(),
+        Command::Man(man) => man.run(),
     });
     ExitCode::from(status.unwrap_or_else(|fault| {
         out.fault(&fault);

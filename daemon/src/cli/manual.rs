@@ -1,0 +1,37 @@
+//! `longshore completions` and `longshore man`, both made from the definition of the flags.
+
+use super::Cli;
+use crate::fault::{Fault, Result};
+use clap::CommandFactory;
+use std::io::Write;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Completions {
+    shell: clap_complete::Shell,
+}
+
+#[derive(clap::Args)]
+pub struct Man {
+    folder: PathBuf,
+}
+
+impl Completions {
+    pub fn run(self) -> Result<u8> {
+        // The generator panics if it cannot write.
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), "longshore", &mut script);
+        _ = std::io::stdout().write_all(&script);
+        Ok(0)
+    }
+}
+
+impl Man {
+    pub fn run(self) -> Result<u8> {
+        clap_mangen::generate_to(Cli::command(), &self.folder).map_err(|error| {
+            Fault::job(format!("cannot write to {}: {error}", self.folder.display()))
+                .advise("Name a folder that exists and can be written.")
+        })?;
+        Ok(0)
+    }
+}
