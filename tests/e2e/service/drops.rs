@@ -7,8 +7,6 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::process::Command;
 
-on_each_database};
-
 on_each_database!(a_dropped_job_is_loaded_and_filed_beside_its_result);
 
 fn a_dropped_job_is_loaded_and_filed_beside_its_result(site: Site) {
@@ -72,7 +70,8 @@ fn a_job_written_slowly_is_not_started_early() {
         site.configure("scan_seconds = 0.01");
         let running = (!begun_before_the_service).then(|| site.serve());
         let mut file = File::create(site.path("drop/job.toml")).unwrap();
-        let whole_job_so_far = "source.path = '../in.csv'\ndatabase.connection = 'db'\n[[apply]]\ntable = 't'\n";
+        let whole_job_so_far =
+            "source.path = '../in.csv'\ndatabase.connection = 'db'\n[[apply]]\ntable = 't'\n";
         file.write_all(whole_job_so_far.as_bytes()).unwrap();
         let _daemon = running.unwrap_or_else(|| site.serve());
 

@@ -72,7 +72,8 @@ fn a_crash_at_any_point_neither_loses_nor_repeats_an_archived_file(undisturbed: 
         arrive(site, "b.csv", 4);
         site.drop_job("job", &archiving());
     };
-    let archived = |site: &Site| wait_until("the files have moved", || names(site, "in").is_empty());
+    let archived =
+        |site: &Site| wait_until("the files have moved", || names(site, "in").is_empty());
     set_up(&undisturbed);
     let daemon = undisturbed.daemon().env("LONGSHORE_CRASH_LOG", "points").ready();
     archived(&undisturbed);
@@ -112,7 +113,10 @@ fn a_name_that_comes_again_is_loaded_if_its_content_is_new() {
 
     assert_numbered(&site, 6);
     assert_eq!(fs::read_to_string(site.path("old/a.csv")).unwrap(), three(1));
-    assert_eq!(fs::read_to_string(site.path("old").join(&names(&site, "old")[1])).unwrap(), three(4));
+    assert_eq!(
+        fs::read_to_string(site.path("old").join(&names(&site, "old")[1])).unwrap(),
+        three(4)
+    );
 }
 
 #[test]

@@ -5,9 +5,11 @@ mod control;
 mod crashes;
 mod drops;
 mod following;
+mod http;
 mod scheduling;
 mod signals;
 mod startup;
+mod units;
 
 use longshore_tests::{Backend, Report, Site};
 

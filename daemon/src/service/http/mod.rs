@@ -34,7 +34,7 @@ impl Http {
         }
         // The old one goes first, since the new address may have the same port.
         if let Some(listener) = self.listener.take() {
-            log(Level::Info, format!("no longer listening on {}", listener.stop()));
+            log(Level::Info, format!("stopped listening on {}", listener.stop()));
         }
         let Some(address) = wanted else { return };
         match Listener::start(address, answer::Answers::new(service, &self.stopping, address)) {
