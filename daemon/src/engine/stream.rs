@@ -29,6 +29,7 @@ pub fn stream(attempt: &mut Attempt, layout: &Layout, reader: &Reader) -> Result
         let mut reached = None;
         if let Some(batch) = intake.next(attempt, wait)? {
             apply(attempt, layout, &mut applier, &batch)?;
+            attempt.show(batch.progress.0, batch.progress.1);
             if batch.last {
                 return intake.checkpoint_as(attempt, CheckpointKind::EndOfData);
             }

@@ -74,7 +74,7 @@ fn nothing_is_written_outside_the_roots() {
         ("dots", &*format!("database = {{ url = 'sqlite:../private/a.db', {create} }}"), OUTSIDE),
         ("link", &format!("database = {{ url = 'sqlite:folder/a.db', {create} }}"), OUTSIDE),
         ("dangling", &format!("database = {{ url = 'sqlite:dangling.db', {create} }}"), OUTSIDE),
-        ("attach", &attach, "not authorized"),
+        ("attach", &attach, "files outside its database"),
         ("archive", "source.archive_dir = '../private/old'", OUTSIDE),
         ("archive-link", "source.archive_dir = 'folder'", OUTSIDE),
     ] {

@@ -33,6 +33,7 @@ fn names(site: &Site, folder: &str) -> Vec<String> {
 #[track_caller]
 fn await_rows(site: &Site, count: u64) {
     site.await_status("job", |it| it.counts.inserted >= count || it.error.is_some());
+    wait_until("they are committed", || site.db.count("t") >= count);
     assert_numbered(site, count);
 }
 
@@ -81,12 +82,12 @@ fn a_crash_at_any_point_neither_loses_nor_repeats_an_archived_file(undisturbed: 
     let log = fs::read_to_string(undisturbed.path("points")).unwrap();
     // Packs are also cut by time, so only the commits that every run has are visited.
     let commits = (1..=3).flat_map(|n| ["before", "after"].map(|side| (side, n)));
-    assert!(log.matches("after:acquisition:commit").count() >= 3, "{log}");
+    assert!(log.matches("after:acquisition:commit:pack").count() >= 3, "{log}");
 
     for (side, n) in commits {
         let site = undisturbed.another();
         set_up(&site);
-        site.daemon().crash_at(&format!("{side}:acquisition:commit#{n}"));
+        site.daemon().crash_at(&format!("{side}:acquisition:commit:pack#{n}"));
         assert!(names(&site, "old").len() as u64 * 3 <= site.db.count("t"), "moved too early");
 
         let _daemon = site.serve();
@@ -159,7 +160,8 @@ fn a_staged_load_moves_its_files_only_once_they_are_applied(undisturbed: Site) {
         set_up(&site);
         site.attempt().crash_at(&point);
         assert!(names(&site, "old").is_empty() || site.db.count("t") == 6, "moved too early");
-        let finished = site.status().state == "finished";
+        let finished =
+            site.command(&["status", "job", "--json"]).finish().json()["state"] == "finished";
 
         site.run().exits(if finished { 8 } else { 0 });
 

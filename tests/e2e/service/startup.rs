@@ -24,7 +24,7 @@ fn a_foreground_run_that_died_is_finished_and_a_paused_one_is_not() {
     site.db.exec("CREATE TABLE u (id integer, note text)");
     site.named_job("held", "pause_after_acquisition = true\napply = [{ table = 'u' }]");
     site.command(&["run", "held.toml"]).finish().exits(12);
-    site.attempt().crash_at("before:cleanup:commit");
+    site.attempt().crash_at("before:cleanup:commit:cleanup");
     assert!(site.db.has_table("t_WT"));
 
     let daemon = site.serve();
@@ -90,7 +90,7 @@ fn a_job_whose_last_three_attempts_died_with_no_progress_is_paused() {
     site.drop_job("job", "checkpoint.rows = 3");
     site.daemon().crash_at(&after_checkpoint(1));
     for _ in 0..3 {
-        site.daemon().crash_at("before:acquisition:commit");
+        site.daemon().crash_at("before:acquisition:commit:checkpoint");
     }
 
     let _daemon = site.serve();
