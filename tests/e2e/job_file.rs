@@ -33,7 +33,9 @@ fn a_mistake_is_shown_at_its_line(site: Site) {
         (5, r#"time_zone = "Mars/Olympus""#, "Mars/Olympus"),
         (7, r#"url = "oracle:orders""#, "sqlite:"),
         (9, r#"rows = "many""#, "many"),
+        (9, "error_limit = 5", "above its first [table]"),
         (9, "seconds = 0", "above 0"),
+        (10, "[apply]", "[[double brackets]]"),
         (11, r#"table = "orders"#, "string"),
         (11, r#"table = "ordres""#, "ordres"),
         (12, r#"mode = "upset""#, "`upsert`"),
@@ -74,6 +76,16 @@ fn a_job_file_that_cannot_be_read_is_still_reported_as_json() {
 
     assert_eq!(report.state, "refused");
     assert!(report.error.unwrap().contains("job.toml"));
+}
+
+#[test]
+fn vacuum_is_refused_before_anything_is_loaded() {
+    let site = Site::new(Backend::Sqlite);
+    numbered(&site, 3, "database.after = ['VACUUM']");
+
+    site.run().exits(8).says("cannot run in a transaction");
+
+    assert_numbered(&site, 0);
 }
 
 #[test]

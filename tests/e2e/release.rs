@@ -77,6 +77,7 @@ fn lock_for_restoration(site: &Site) {
     numbered(site, 10, "commit = 'checkpointed'\ncheckpoint.rows = 3");
     site.attempt().crash_at("after:application:commit:range");
     release(site, &["--in-apply"]).exits(0).says("first 3 records").says("stays locked");
+    assert!(site.status().notes.concat().contains("stay locked"));
     site.run().exits(8).says("part applied");
     run_other(site).exits(8).says("part applied");
     release(site, &["--in-apply"]).exits(8).says("Empty it");
