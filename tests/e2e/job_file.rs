@@ -33,7 +33,7 @@ fn a_mistake_is_shown_at_its_line(site: Site) {
         (5, r#"time_zone = "Mars/Olympus""#, "Mars/Olympus"),
         (7, r#"url = "oracle:orders""#, "sqlite:"),
         (9, r#"rows = "many""#, "many"),
-        (9, "error_limit = 5", "above its first [table]"),
+        (9, "error_limit = 5", "above the file's first [table]"),
         (9, "seconds = 0", "above 0"),
         (10, "[apply]", "[[double brackets]]"),
         (11, r#"table = "orders"#, "string"),
@@ -76,6 +76,19 @@ fn a_job_file_that_cannot_be_read_is_still_reported_as_json() {
 
     assert_eq!(report.state, "refused");
     assert!(report.error.unwrap().contains("job.toml"));
+}
+
+#[test]
+fn a_modules_complaint_points_at_the_key_that_it_names() {
+    let site = Site::new(Backend::Sqlite);
+    for (key, hint) in [("archive_dir = '.'", "is the folder"), ("guard = true", "first [table]")] {
+        site.db.exec("CREATE TABLE IF NOT EXISTS t (id integer)");
+        site.write("in.csv", "id\n1\n");
+        let top = "database.url = 'sqlite:test.db'\napply = [{ table = 't' }]";
+        site.write("job.toml", format!("{top}\n[source]\npath = 'in.csv'\n{key}\n"));
+
+        site.run().exits(8).says("job.toml:5:").says(hint);
+    }
 }
 
 #[test]

@@ -37,7 +37,7 @@ impl Release {
                         out.outcome(&service.call(Call::Release { job, in_apply, force })?);
                         return Ok(0);
                     }
-                    let address = database_of(&job, &setting.state, &setting.config()?)?;
+                    let address = database_of(&job, &setting.state, &setting.config()?);
                     Subject::Journalled(job, address)
                 }
                 (None, Some(table), Some(address)) => Subject::Table(table, address),

@@ -5,6 +5,7 @@ use crate::fault::{Fault, Result};
 use crate::host::Modules;
 use crate::job::JobName;
 use crate::service::{self, Client, Config};
+use crate::state::Standing;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
@@ -67,7 +68,9 @@ impl Setting {
 
     /// The service, if it is running and the job is its own. It has the job's credentials.
     pub fn service_of(&self, job: &JobName) -> Result<Option<Client>> {
-        match service::is_claimed(&self.state.state(job)?) {
+        let state = self.state.state(job)?;
+        // A job that waits for its first turn has no journal yet.
+        match service::is_claimed(&state) || state.standing == Standing::Unknown {
             true => Client::connect(&self.state),
             false => Ok(None),
         }

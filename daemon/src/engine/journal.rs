@@ -73,9 +73,13 @@ impl StateDir {
     pub fn unknown(&self, job: &JobName) -> Fault {
         let jobs = self.jobs().unwrap_or_default();
         let others = jobs.iter().filter(|other| *other != job).map(JobName::as_str);
-        let advice = match nearest(job.as_str(), others) {
+        let alike = |near: &&str| strsim::normalized_damerau_levenshtein(near, job.as_str()) > 0.6;
+        let advice = match nearest(job.as_str(), others).filter(alike) {
             Some(near) => format!("Did you mean {near}? `longshore status` lists the jobs."),
-            None => "Run the job first, or give its --state-dir.".to_owned(),
+            None => {
+                "`longshore status` lists the jobs. Run this one first, or give its --state-dir."
+                    .to_owned()
+            }
         };
         Fault::job(format!("there is no job {job} in {}", self.0.display())).advise(advice)
     }

@@ -29,7 +29,7 @@ pub use journal::StateDir;
 pub use rejected::{Rejected, rejected};
 pub use release::{Release, Subject, release};
 pub use request::{Claim, Request, Unattended};
-pub use submission::run;
+pub use submission::{refuse, run};
 
 use crate::host::Modules;
 

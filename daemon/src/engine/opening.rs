@@ -101,6 +101,7 @@ pub fn begin(
             tables,
             identities,
             guard: plan.guard,
+            follows: plan.follows(),
             settings: Settings::of(plan),
             fields: layout.fields.clone(),
             staged: layout.staged_digest(),

@@ -7,10 +7,10 @@ use crate::control::Control;
 use crate::crash;
 use crate::fault::{Fault, Result};
 use crate::job::{JobName, Operator, SqlName};
-use crate::state::{Counts, Event, Phase, Report, Standing, State};
+use crate::state::{Counts, Event, JobState, OwnTables, Phase, Report, Standing, State};
 use crate::target::ledger::{Ledgers, RunRow, Stage};
 use crate::target::own::Ending;
-use crate::target::{Address, Connector, Database, IfMissing, TableName};
+use crate::target::{Address, Connector, Database, IfMissing, TableName, restart_log};
 use crate::text::{counted, grouped};
 
 pub struct Release {
@@ -21,8 +21,8 @@ pub struct Release {
 
 pub enum Subject {
     Job(JobName, Address),
-    /// A job, and the database that its journal names.
-    Journalled(JobName, Address),
+    /// A job, and the database that its journal or its job file names.
+    Journalled(JobName, Result<Address>),
     /// Whichever run holds this table.
     Table(SqlName, Address),
 }
@@ -35,7 +35,12 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
     let (job, (mut db, holder, address)) = match &request.subject {
         Subject::Job(job, address) => (job.clone(), connect(address, IfMissing::Fail)?),
         // A database file that is gone holds no run.
-        Subject::Journalled(job, address) => (job.clone(), connect(address, IfMissing::Pretend)?),
+        Subject::Journalled(job, address) => {
+            match address.clone().and_then(|address| connect(&address, IfMissing::Pretend)) {
+                Ok(connected) => (job.clone(), connected),
+                Err(fault) => return dismiss_unstarted(state, job, fault, control),
+            }
+        }
         Subject::Table(table, address) => {
             let mut connected = connect(address, IfMissing::Fail)?;
             match holder_of(&mut *connected.0, table)? {
@@ -60,6 +65,7 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
     let Some(mut run) = ledgers.open_runs(db)?.into_iter().find(|run| run.job == job) else {
         return Ok(match journal {
             Some(journal) if was_open && journal.state().open_run().is_none() => journal.report(),
+            Some(mut journal) if is_stopped_in_setup(journal.state()) => dismiss(&mut journal)?,
             _ => nothing_to_release(Report::blank(job.as_str()), &format!("of job {job} is open")),
         });
     };
@@ -77,6 +83,9 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
     let notes = abandon(db, &mut run, request)?;
     crash::around(format_args!("{phase}:commit:release"), || db.commit())?;
     follow(&mut journal, db, &ledgers, &address)?;
+    if let Some(journal) = journal.as_mut().filter(|it| is_stopped_in_setup(it.state())) {
+        dismiss(journal)?;
+    }
     Ok(Report {
         state: if run.stage == Stage::Finished { State::Finished } else { State::Released },
         phase,
@@ -87,6 +96,37 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
         notes,
         ..Report::blank(job.as_str())
     })
+}
+
+/// Whether the latest submission ended before it reached a run.
+fn is_stopped_in_setup(state: &JobState) -> bool {
+    state.open_run().is_none()
+        && matches!(state.standing, Standing::Paused(_) | Standing::Refused(_))
+}
+
+/// Takes a submission that has no run off the list of those that need attention.
+fn dismiss(journal: &mut Recorder) -> Result<Report> {
+    let counts = journal.state().run.as_ref().map(|run| run.counts).unwrap_or_default();
+    journal.append(Event::Released { counts })?;
+    Ok(Report {
+        notes: vec!["no run had begun, so nothing was dropped".into()],
+        ..journal.report()
+    })
+}
+
+/// A job may have been refused because its database cannot be reached, and needs none to be dismissed.
+fn dismiss_unstarted(
+    state: &StateDir,
+    job: &JobName,
+    fault: Fault,
+    control: &Control,
+) -> Result<Report> {
+    let unstarted = |state: &JobState| state.run.is_none() && is_stopped_in_setup(state);
+    if !unstarted(&state.state(job)?) {
+        return Err(fault);
+    }
+    let mut journal = open_journal(state, job, false, control)?;
+    if unstarted(journal.state()) { dismiss(&mut journal) } else { Err(fault) }
 }
 
 /// Returns what the operator should know.
@@ -122,19 +162,39 @@ fn abandon(db: &mut dyn Database, run: &mut RunRow, request: &Release) -> Result
         }
         _ => Stage::Released,
     };
+    let mut ending = Ending::Abandoned;
     if run.detail.operator == Operator::Stream {
-        let Counts { inserted, updated, deleted, .. } = run.detail.counts;
+        let Counts { inserted, updated, deleted, rejected, .. } = run.detail.counts;
         let [inserted, updated, deleted] = [inserted, updated, deleted].map(grouped);
         notes.push(format!(
             "the first {} stay in {targets}: {inserted} inserted, {updated} updated, {deleted} deleted",
             counted(run.applied, "record")
         ));
+        notes.extend(remember_files(db, run)?);
+        if rejected > 0 {
+            ending = if run.detail.follows { Ending::Rejects } else { ending };
+            let fate = if run.detail.follows { "kept" } else { "dropped" };
+            notes.push(format!("{fate}: {}", counted(rejected, "reject")));
+        }
     }
     cleanup::detach(db, run)?;
     // Under a restoration lock the names stay reserved, so these cannot be another run's tables.
-    notes.extend(run.detail.tables.remove(db, &id, Ending::Abandoned)?);
+    notes.extend(run.detail.tables.remove(db, &id, ending)?);
     run.save(db)?;
     Ok(notes)
+}
+
+/// What a stream has applied stays, so the next run must not load its files again.
+fn remember_files(db: &mut dyn Database, run: &RunRow) -> Result<Option<String>> {
+    if run.detail.tables.survey(db)?.0 != OwnTables::All {
+        return Ok(None);
+    }
+    let files = restart_log::parts(db, run)?;
+    run.save_files(db, &files)?;
+    let whole = counted(files.len() as u64, "file");
+    Ok((!files.is_empty()).then(|| {
+        format!("a new run skips the {whole} loaded in full, and reads any other from its start")
+    }))
 }
 
 /// Closes the journal's open run, if the database has ended it or has never heard of it.

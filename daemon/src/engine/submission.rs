@@ -12,6 +12,7 @@ use crate::job::{JobName, Operator, Plan};
 use crate::state::{Counts, Event, Reject, Report, RunId, Standing, State, Stop};
 use crate::target::ledger::{Ledgers, fenced};
 use crate::target::{Connector, Database, IfMissing};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 /// The waits between attempts that get nowhere, in milliseconds.
@@ -81,6 +82,14 @@ pub fn run(site: &Site, plan: &Plan, request: Request, control: &Control) -> Rep
         entered => entered.map(drop),
     };
     submission.conclude(result)
+}
+
+/// Journals that a job file could not be read into a plan, so that `status` shows it.
+pub fn refuse(state: &StateDir, job: &JobName, job_file: &Path, fault: &Fault) -> Result<()> {
+    let mut journal = state.open(job)?;
+    let (error, advice) = (fault.message.clone(), fault.advice().to_owned());
+    journal.append(Event::Submitted { job_file: job_file.to_string_lossy().into_owned() })?;
+    journal.append(Event::Refused(Stop { error, advice, rejects: Vec::new() }))
 }
 
 impl Submission<'_> {

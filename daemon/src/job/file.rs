@@ -175,7 +175,7 @@ impl RuleKeys {
 
 /// Variables go into the parsed strings, so that a value can never become TOML syntax.
 fn deserialize(text: &JobText, around: &Surroundings) -> Result<JobFile> {
-    let mistake = |error| text.toml_mistake(&error);
+    let mistake = |error| text.toml_mistake(&error, &super::text::JOB_TOP_LEVEL);
     let mut root = DeTable::parse(text.as_str()).map_err(mistake)?;
     for (_, value) in root.get_mut().iter_mut() {
         expand(value, text, around)?;

@@ -49,9 +49,14 @@ impl JobText {
         self.mistake_at(self.locate(key), message.as_ref())
     }
 
-    pub fn toml_mistake(&self, error: &toml::de::Error) -> Fault {
-        let span = error.span().filter(|span| *span != (0..0));
-        self.mistake_at(span.map(|span| span.start), error.message().trim_end())
+    /// TOML puts a key under the last header before it, which is easily overlooked for those of the
+    /// `top_level`.
+    pub fn toml_mistake(&self, error: &toml::de::Error, top_level: &[&str]) -> Fault {
+        let offset = error.span().filter(|span| *span != (0..0)).map(|span| span.start);
+        match unknown_key(error.message()).filter(|key| top_level.contains(key)) {
+            Some(key) => self.mistake_at(offset, &misplaced(key)),
+            None => self.mistake_at(offset, error.message().trim_end()),
+        }
     }
 
     /// A mistake at a byte offset.
@@ -92,14 +97,27 @@ impl JobText {
 
     /// Points a module's complaint about its options at the key that it names.
     pub fn source_mistake(&self, message: &str) -> Fault {
-        let key = message.split_once("unknown field `").and_then(|(_, m)| m.split('`').next());
-        self.mistake(&format!("source.{}", key.unwrap_or("path")), message)
+        let subject = message
+            .split_once('`')
+            .filter(|(before, _)| before.is_empty() || before.ends_with(": "));
+        let key = unknown_key(message).or_else(|| subject?.1.split('`').next()).unwrap_or("path");
+        match JOB_TOP_LEVEL.contains(&key) {
+            true => self.mistake(&format!("source.{key}"), misplaced(key)),
+            false => self.mistake(&format!("source.{key}"), message),
+        }
     }
 }
 
-/// TOML puts a key under the last header before it, which is easily overlooked.
-const TOP_LEVEL: [&str; 5] =
+pub(super) const JOB_TOP_LEVEL: [&str; 5] =
     ["operator", "commit", "error_limit", "pause_after_acquisition", "guard"];
+
+fn unknown_key(message: &str) -> Option<&str> {
+    message.split_once("unknown field `")?.1.split('`').next()
+}
+
+fn misplaced(key: &str) -> String {
+    format!("`{key}` does not belong here; it goes above the file's first [table]")
+}
 
 /// Rewords serde's "unknown field `x`, expected one of `a`, `b`" to name the nearest choice.
 fn with_suggestion(message: &str) -> String {
@@ -107,11 +125,6 @@ fn with_suggestion(message: &str) -> String {
         let Some((before, rest)) = message.split_once(serde_word) else { continue };
         let mut quoted = rest.split('`').step_by(2);
         let unknown = quoted.next().unwrap_or_default();
-        if word == "key" && TOP_LEVEL.contains(&unknown) {
-            return format!(
-                "`{unknown}` does not belong here; a job has it above its first [table]"
-            );
-        }
         if let Some(choice) = nearest(unknown, quoted.clone()) {
             let all = quoted.collect::<Vec<_>>().join(", ");
             return format!(

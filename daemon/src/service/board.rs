@@ -2,7 +2,7 @@
 
 use super::Service;
 use super::queue::{Queue, Ticket};
-use crate::fault::Result;
+use crate::fault::{Cause, Result};
 use crate::job::JobName;
 use crate::state::{Phase, Report, State};
 use crate::text::counted;
@@ -86,8 +86,13 @@ pub fn advise(report: &mut Report) {
     let job = report.job.parse::<JobName>().ok().filter(|_| report.state == State::Paused);
     if let (Some(advice), Some(job)) = (&mut report.advice, job) {
         let job = job.shell_word();
-        *advice += &format!(
-            " To run it again, use `longshore resume {job}`, or submit or drop its job file anew."
-        );
+        let resume = format!("`longshore resume {job}`");
+        if advice == Cause::PauseRequested.policy().1 {
+            *advice = format!("Go on with {resume}.");
+        } else if advice.contains("--from-start") {
+            *advice += &format!(" To run it again, use {resume}, with --from-start if need be.");
+        } else {
+            *advice += &format!(" To run it again, use {resume}, or drop its job file anew.");
+        }
     }
 }

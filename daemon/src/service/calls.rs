@@ -109,32 +109,39 @@ impl Service {
             return Err(not_running(job, &self.known(job)?));
         };
         let taken = control.request_checkpoint();
-        let mut note = "checkpoint taken";
-        while !taken() {
-            if !control.live().takes_checkpoints || running().is_none_or(|(now, _)| now != id) {
-                note = "no checkpoint taken: the job has nothing to checkpoint at this point";
-                break;
+        let note = loop {
+            let live = control.live().clone();
+            if taken() {
+                break "checkpoint taken";
+            } else if live.waiting.is_some() {
+                break "no checkpoint taken: the job is waiting";
+            } else if !live.takes_checkpoints || running().is_none_or(|(now, _)| now != id) {
+                break "no checkpoint taken: the job has nothing to checkpoint at this point";
             }
             std::thread::sleep(POLL / 5);
-        }
+        };
         let mut report = self.known(job)?;
         report.notes.push(note.to_owned());
         Ok(report)
     }
 
     fn release(&self, job: &JobName, in_apply: bool, force: bool) -> Result<Report> {
-        if self.known(job)?.state == State::Running && self.queue().first_of(job).is_some() {
-            return Err(Fault::job(format!("job {job} is being loaded by the service"))
+        let state = self.known(job)?.state;
+        if matches!(state, State::Running | State::Queued) && self.queue().first_of(job).is_some() {
+            return Err(Fault::job(format!("job {job} is {state} in the service"))
                 .advise(format!("Stop it first, with `longshore pause {}`.", job.shell_word())));
         }
         let subject =
-            Subject::Journalled(job.clone(), database_of(job, &self.state, &self.config())?);
-        let report = engine::release(
+            Subject::Journalled(job.clone(), database_of(job, &self.state, &self.config()));
+        let mut report = engine::release(
             &self.state,
             &Release { subject, in_apply, force },
             &Control::default(),
         )?;
         let mut queue = self.queue();
+        if queue.first_of(job).is_some() {
+            report.notes.push("another submission of this job was waiting, and goes next".into());
+        }
         queue.note_run(job, false);
         queue.unblock(job);
         self.poke();

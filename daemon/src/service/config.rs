@@ -15,6 +15,17 @@ use std::time::Duration;
 /// Where systemd puts the installed service's credentials.
 const CREDENTIALS: &str = "/run/credentials/longshore.service";
 
+const TOP_LEVEL: [&str; 8] = [
+    "watch",
+    "roots",
+    "max_jobs",
+    "plugin_dirs",
+    "retention_days",
+    "scan_seconds",
+    "settle_seconds",
+    "http",
+];
+
 pub struct Config {
     /// `None` if the service is being tried out with no file.
     pub file: Option<PathBuf>,
@@ -65,7 +76,7 @@ impl Config {
 
     fn parse(text: &JobText, file: Option<&Path>) -> Result<Self> {
         let keys: Keys =
-            toml::from_str(text.as_str()).map_err(|error| text.toml_mistake(&error))?;
+            toml::from_str(text.as_str()).map_err(|error| text.toml_mistake(&error, &TOP_LEVEL))?;
         let file = file.map(std::path::absolute).transpose();
         let file = file.map_err(|error| Fault::job(error.to_string()))?;
         let folder = file.as_deref().and_then(Path::parent).unwrap_or(Path::new("/"));
@@ -99,6 +110,17 @@ impl Config {
             trusting: Surroundings { variables: keys.variables, connections, permit: None },
             file,
         })
+    }
+
+    /// What will fail the jobs that need it, unless it appears meanwhile.
+    pub fn doubts(&self) -> impl Iterator<Item = String> {
+        let roots = self.roots.iter().flatten().filter_map(|root| {
+            Some(format!("`roots`: {}: {}", root.display(), root.canonicalize().err()?))
+        });
+        roots.chain(self.trusting.connections.iter().filter_map(|(name, address)| {
+            let Address::Postgres(params) = address else { return None };
+            Some(format!("connection {name}: {}", params.password().err()?))
+        }))
     }
 
     /// For a job that its user runs in the foreground.

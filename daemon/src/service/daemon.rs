@@ -8,6 +8,7 @@ use super::protocol::SOCKET;
 use super::{Config, Service, locked};
 use crate::engine::StateDir;
 use crate::fault::{Fault, Result};
+use crate::state::Phase;
 use longshore_file::folder::Folder;
 use sd_notify::NotifyState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -124,6 +125,7 @@ impl Options {
                     .advise("Correct --watch.")
             })?);
         }
+        config.doubts().for_each(|doubt| log(Level::Warning, doubt));
         Ok(config)
     }
 }
@@ -140,6 +142,7 @@ impl Daemon {
             if now >= next_beat {
                 (*locked(&self.service.beat), next_beat) = (now, now + beat);
                 self.tell(&[NotifyState::Watchdog]);
+                self.log_retries();
             } else {
                 self.tell(&[]);
             }
@@ -161,6 +164,16 @@ impl Daemon {
                     Wake::Reload => self.reload(),
                     Wake::Stop => return,
                 }
+            }
+        }
+    }
+
+    /// A job retries for a while by itself before the queue hears of its trouble.
+    fn log_retries(&self) {
+        for ticket in self.service.queue().tickets() {
+            let Some(live) = ticket.control.as_ref().map(|it| it.live().clone()) else { continue };
+            if let Some(why) = live.waiting.filter(|_| live.phase != Phase::Setup) {
+                self.service.complaints.make(format!("{}: trying again: {why}", ticket.job));
             }
         }
     }

@@ -65,7 +65,19 @@ impl Origin {
 
     /// The job as the service would run it now.
     pub fn plan(&self, state: &StateDir, config: &Config) -> Result<Plan> {
-        let (text, around) = match self {
+        let (text, around) = self.read(state, config)?;
+        let folder = text.path.parent().unwrap_or(Path::new("/")).to_owned();
+        Plan::parse(text, &folder, &around)
+    }
+
+    /// The `name` in a job that may have mistakes elsewhere.
+    pub fn stated_name(&self, state: &StateDir, config: &Config) -> Option<JobName> {
+        let keys: toml::Table = self.read(state, config).ok()?.0.as_str().parse().ok()?;
+        keys.get("name")?.as_str().filter(|name| !name.contains("${"))?.parse().ok()
+    }
+
+    fn read(&self, state: &StateDir, config: &Config) -> Result<(JobText, Surroundings)> {
+        Ok(match self {
             Self::File(path) => {
                 let around = config.confining(None);
                 (read_within(path, &around)?, around)
@@ -78,9 +90,7 @@ impl Origin {
                 let text = JobText::read_from(&claim.original(), claim.open())?;
                 (text, config.confining(Some(&claim.spool)))
             }
-        };
-        let folder = text.path.parent().unwrap_or(Path::new("/")).to_owned();
-        Plan::parse(text, &folder, &around)
+        })
     }
 }
 
@@ -112,14 +122,16 @@ fn read_within(path: &Path, around: &Surroundings) -> Result<JobText> {
 /// a named connection, if one still names that database, and else from the environment.
 pub fn database_of(job: &JobName, state: &StateDir, config: &Config) -> Result<Address> {
     let journal = state.state(job)?;
-    let Some(run) = &journal.run else {
-        return Err(Fault::job(format!("the state directory has no run of job {job}")).advise(
-            "Check the name and --state-dir, or say where the run is with --database URL.",
-        ));
-    };
     let plan = match Origin::of(&journal) {
         Origin::File(path) => Plan::read(&path, &config.trusting()),
         claim => claim.plan(state, config),
+    };
+    let Some(run) = &journal.run else {
+        return plan.map(|plan| plan.database).map_err(|_| {
+            Fault::job(format!("the state directory has no run of job {job}")).advise(
+                "Check the name and --state-dir, or say where the run is with --database URL.",
+            )
+        });
     };
     let mut known = plan
         .map(|plan| plan.database)

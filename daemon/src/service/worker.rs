@@ -11,7 +11,7 @@ use crate::engine::{self, Claim, Request, Site, Unattended};
 use crate::fault::Fault;
 use crate::host::Modules;
 use crate::job::JobName;
-use crate::state::{Phase, Report, RunId, State};
+use crate::state::{Phase, Report, RunId, State, Stop};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
@@ -65,8 +65,13 @@ impl Service {
             log(Level::Warning, format!("a run begun in the foreground is left as it is: {fault}"));
             return Report::refusal("", fault).into();
         };
-        let report =
-            Report { submission: Some(claim.id.clone()), ..Report::refusal(claim.stem(), fault) };
+        let job = origin.stated_name(&self.state, &self.config()).or(claim.stem().parse().ok());
+        // The journal of a job that has another submission under way is that one's.
+        if let Some(job) = job.as_ref().filter(|job| self.queue().first_of(job).is_none()) {
+            _ = engine::refuse(&self.state, job, &claim.path(), fault);
+        }
+        let name = job.as_ref().map_or(claim.stem(), JobName::as_str);
+        let report = Report { submission: Some(claim.id.clone()), ..Report::refusal(name, fault) };
         if self.file(claim, &report) {
             log_outcome(&report);
         }
@@ -148,7 +153,10 @@ impl Service {
         let config = self.config();
         let plan = match turn.origin.plan(&self.state, &config) {
             Ok(plan) => plan,
-            Err(fault) => return Report::refusal(turn.job.as_str(), &fault),
+            Err(fault) => {
+                _ = engine::refuse(&self.state, &turn.job, &turn.origin.path(), &fault);
+                return Report::refusal(turn.job.as_str(), &fault);
+            }
         };
         let claim = match &turn.origin {
             Origin::Claim(claim) => Some(Claim { id: claim.id.clone(), file: claim.path() }),
@@ -172,6 +180,7 @@ fn log_outcome(report: &Report) {
     let level = match report.exit_status() {
         0 => Level::Info,
         _ if report.state == State::Interrupted => Level::Info,
+        _ if report.error.as_deref() == Some(Stop::REQUESTED) => Level::Info,
         4 => Level::Warning,
         _ => Level::Error,
     };

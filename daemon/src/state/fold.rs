@@ -72,6 +72,7 @@ impl longshore_journal::Fold for JobState {
 
     fn fold(&mut self, Entry { at, event }: &Entry) {
         self.updated = *at;
+        let was_open = self.open_run().is_some();
         if let Some(run) = &mut self.run {
             run.fold(event);
         }
@@ -109,6 +110,8 @@ impl longshore_journal::Fold for JobState {
             Event::Refused(stop) => Standing::Refused(stop.clone()),
             Event::AlreadyLoaded { .. } => self.settle(Standing::AlreadyLoaded),
             Event::Finished { .. } => self.settle(Standing::Finished),
+            // It dismisses a submission that had no run, and says nothing of the run before.
+            Event::Released { .. } if !was_open => Standing::Released,
             Event::Released { .. } => self.settle(Standing::Released),
             Event::Restoration { .. } => self.settle(Standing::Restoration),
         };

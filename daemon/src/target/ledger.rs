@@ -54,6 +54,8 @@ pub struct Detail {
     /// What `Database::identity` said of each target at setup.
     pub identities: Vec<Option<String>>,
     pub guard: bool,
+    /// Its source never ends, so a release is how it finishes.
+    pub follows: bool,
     pub settings: Settings,
     /// The source's field names, so that application needs no source.
     pub fields: Vec<String>,
@@ -72,7 +74,7 @@ pub struct Detail {
 /// The ledger tables that this connection can read.
 pub struct Ledgers(Vec<TableName>);
 
-/// What a job's finished runs loaded.
+/// The files that a job's ended runs loaded in full.
 #[derive(Default)]
 pub struct History {
     /// The latest content under each name.
@@ -151,7 +153,8 @@ impl Ledgers {
     ) -> Result<History> {
         let mut runs = Vec::new();
         for ledger in &self.0 {
-            let filter = "job = $1 AND state = 'finished'";
+            let filter =
+                "job = $1 AND (state = 'finished' OR state = 'released' AND files <> '{}')";
             let sql = format!("SELECT run_no, detail, files FROM {} WHERE {filter}", ledger.sql());
             for row in db.query(&sql, &[job.as_str().into()])? {
                 if row[1].json::<Detail>(ledger)?.tables.targets().any(|t| targets.contains(t)) {

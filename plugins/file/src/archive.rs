@@ -27,7 +27,9 @@ pub struct Archive {
 
 impl Archive {
     pub fn at(path: &Path, roots: &Roots) -> Result<Self> {
-        let path = roots.admit(path)?;
+        let path = roots
+            .admit(path)
+            .map_err(|why| Error::invalid_options(format!("`archive_dir`: {why}")))?;
         Ok(Self { path: path.canonicalize().unwrap_or(path), due: VecDeque::new(), applied: None })
     }
 

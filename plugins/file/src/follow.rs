@@ -56,7 +56,7 @@ impl Follower {
                     if !archive.is_some_and(|to| to.holds(name, self.loaded[name])) =>
                 {
                     return Err(Error::source_changed(format!(
-                        "{} has grown since it was loaded; give new records in a new file",
+                        "{} has grown since it was loaded; move it away, and give its new records in a new file",
                         path.display()
                     )));
                 }

@@ -135,3 +135,53 @@ fn a_request_that_makes_no_sense_is_refused_and_a_silent_client_holds_up_nobody(
 
     site.command(&["submit", "job.toml", "--wait"]).finish().exits(0);
 }
+
+#[test]
+fn a_job_file_with_a_mistake_shows_as_refused_until_it_is_mended_or_released() {
+    let site = numbered_site(3);
+    let _daemon = site.serve();
+    site.drop_job("tuesday", "name = 'job'\ndatabase.connection = 'bd'");
+    site.drop_file("broken.toml", "a = \n");
+    site.failed("tuesday");
+    site.failed("broken");
+
+    super::assert_refused(&site.status(), "no connection bd");
+    site.await_status("broken", |report| report.state == "refused");
+    site.command(&["release", "broken"]).finish().exits(0);
+    site.await_status("broken", |report| report.state == "released");
+
+    std::fs::write(&site.shelved("failed")[1], site.service_job("name = 'job'")).unwrap();
+    site.command(&["resume", "job", "--wait"]).finish().exits(0);
+    assert_numbered(&site, 3);
+}
+
+#[test]
+fn a_queued_job_is_cancelled_by_pause_and_release() {
+    let site = numbered_site(SLOW_RECORDS);
+    let _daemon = site.serve();
+    site.drop_job("slow", SLOW);
+    await_reading(&site, "slow");
+    site.drop_job("job", "");
+    super::await_queued(&site, "job", "an earlier job");
+
+    site.command(&["release", "job"]).finish().exits(8).says("longshore pause job");
+    site.command(&["pause", "job"]).finish().exits(0);
+    site.command(&["release", "job"]).finish().exits(0).says("no run had begun");
+
+    assert_eq!(site.status().state, "released");
+}
+
+#[test]
+fn an_outage_is_logged_and_checkpoint_does_not_wait_it_out() {
+    let cluster = longshore_tests::Cluster::private();
+    let site = Site::on(&cluster);
+    numbered(&site, SLOW_RECORDS, "");
+    let mut daemon = site.serve();
+    site.drop_job("job", SLOW);
+    await_reading(&site, "job");
+
+    cluster.crash();
+
+    site.command(&["checkpoint", "job"]).finish().says("the job is waiting");
+    daemon.await_log("job: trying again: ");
+}

@@ -169,3 +169,28 @@ fn a_staged_load_moves_its_files_only_once_they_are_applied(undisturbed: Site) {
         assert_eq!((names(&site, "in").len(), names(&site, "old").len()), (0, 2));
     }
 }
+
+on_each_database!(ending_the_job_keeps_its_rejects_and_its_memory_of_files);
+
+fn ending_the_job_keeps_its_rejects_and_its_memory_of_files(site: Site) {
+    numbered(&site, 0, "");
+    site.write("in/a.csv", three(1) + "x,bad\n");
+    let _daemon = site.serve();
+    site.drop_job("job", FOLLOW);
+    site.await_status("job", |report| report.counts.rejected == 1);
+    arrive(&site, "b.csv", 4);
+    await_rows(&site, 6);
+
+    site.command(&["pause", "job"]).finish().exits(0).says("Go on with `longshore resume job`");
+    site.command(&["release", "job"]).finish().exits(0).says("kept: 1 reject");
+
+    site.command(&["rejects", "job"]).finish().exits(0).says("x,bad");
+    site.write("in/a.csv", three(1) + "x,bad\n7,note 7\n");
+    site.drop_job("job", FOLLOW);
+    assert!(site.failed("job").error.unwrap().contains("a.csv has grown"));
+    fs::remove_file(site.path("in/a.csv")).unwrap();
+    arrive(&site, "c.csv", 7);
+    site.drop_job("job", FOLLOW);
+    wait_until("the new file is loaded", || site.db.count("t") >= 9);
+    assert_numbered(&site, 9);
+}

@@ -120,3 +120,16 @@ fn under_journald_a_line_has_its_level_and_no_time() {
     daemon.await_log("\n<3>bad: refused");
     assert!(daemon.stderr().lines().all(|line| line.starts_with('<')), "{}", daemon.stderr());
 }
+
+#[test]
+fn a_configuration_that_names_what_is_not_there_is_warned_of() {
+    let site = numbered_site(0);
+    site.configure(
+        "roots = ['absent']\nconnections.db = { url = 'postgres:///db', password_file = 'lost' }",
+    );
+
+    site.serve().terminate().says("`roots`: ").says("connection db: cannot read the password");
+
+    site.write("longshore.toml", "[allow]\nmax_jobs = 2\n");
+    site.daemon().finish().exits(8).says("above the file's first [table]");
+}

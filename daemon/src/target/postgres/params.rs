@@ -41,7 +41,7 @@ pub struct Params {
     /// The environment and the home directory fill in what the URL leaves out.
     ambient: bool,
     /// A file that holds just the password.
-    password_file: Option<PathBuf>,
+    pub(super) password_file: Option<PathBuf>,
 }
 
 impl Params {

@@ -49,8 +49,13 @@ impl Wire {
                 (_, Err(unread)) => {
                     Fault::job(fault.message).advise(format!("{unread}. {}", unread.advice()))
                 }
-                _ => Fault::job(fault.message)
-                    .advise("Check the URL, the password and the TLS settings."),
+                _ => Fault::job(fault.message).advise(match &params.password_file {
+                    Some(file) => format!(
+                        "Check the connection's URL, and the password in {}.",
+                        file.display()
+                    ),
+                    None => "Check the URL, the password and the TLS settings.".to_owned(),
+                }),
             }
         })?;
         let task = runtime.spawn(connection);
