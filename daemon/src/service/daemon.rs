@@ -142,7 +142,7 @@ impl Daemon {
             if now >= next_beat {
                 (*locked(&self.service.beat), next_beat) = (now, now + beat);
                 self.tell(&[NotifyState::Watchdog]);
-                self.log_retries();
+                self.log_waits();
             } else {
                 self.tell(&[]);
             }
@@ -168,12 +168,14 @@ impl Daemon {
         }
     }
 
-    /// A job retries for a while by itself before the queue hears of its trouble.
-    fn log_retries(&self) {
+    /// A job waits and retries by itself for a while before the queue hears of its trouble.
+    fn log_waits(&self) {
         for ticket in self.service.queue().tickets() {
             let Some(live) = ticket.control.as_ref().map(|it| it.live().clone()) else { continue };
             if let Some(why) = live.waiting.filter(|_| live.phase != Phase::Setup) {
-                self.service.complaints.make(format!("{}: trying again: {why}", ticket.job));
+                self.service
+                    .complaints
+                    .make_at(Level::Warning, format!("{}: waiting: {why}", ticket.job));
             }
         }
     }

@@ -45,10 +45,14 @@ pub struct Complaints(Mutex<HashMap<String, Instant>>);
 
 impl Complaints {
     pub fn make(&self, message: String) {
+        self.make_at(Level::Error, message);
+    }
+
+    pub fn make_at(&self, level: Level, message: String) {
         let mut made = locked(&self.0);
         if made.get(&message).is_none_or(|at| at.elapsed() > QUIET) {
             made.retain(|_, at| at.elapsed() < QUIET);
-            log(Level::Error, &message);
+            log(level, &message);
             made.insert(message, Instant::now());
         }
     }

@@ -183,5 +183,5 @@ fn an_outage_is_logged_and_checkpoint_does_not_wait_it_out() {
     cluster.crash();
 
     site.command(&["checkpoint", "job"]).finish().says("the job is waiting");
-    daemon.await_log("job: trying again: ");
+    daemon.await_log("warning: job: waiting: ");
 }
