@@ -2,7 +2,7 @@
 
 use super::{SLOW, SLOW_RECORDS, await_reading, numbered_site};
 use crate::{after_checkpoint, numbered_csv};
-use longshore_tests::{Process, Site, wait_until};
+use longshore_tests::{Backend, Process, Site, wait_until};
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 
@@ -146,7 +146,8 @@ fn neither_page_nor_metrics_show_a_password() {
     let site = numbered_site(3);
     site.configure("http = 0");
     let daemon = site.serve();
-    let url = "postgres://loader:opensesame@127.0.0.1:1/shop";
+    let server = Site::new(Backend::Postgres);
+    let url = server.db.url().replace('@', ":opensesame@") + "_absent";
     site.drop_job("forbidden", &format!("database.url = '{url}'"));
     site.drop_file("broken.toml", format!("[database]\nurl = \"{url}\n"));
     site.failed("forbidden");

@@ -79,5 +79,8 @@ fn a_file_may_change_from_the_mark_on_and_nowhere_before_it() {
 fn a_mistaken_option_is_the_jobs_fault() {
     let fault = files(json!({ "pth": "a.csv" }), Path::new("/")).unwrap_err();
     assert_eq!(fault.cause, Cause::Job);
-    assert!(fault.message.starts_with("unknown field `pth`, expected one of `path`"), "{fault}");
+    assert_eq!(
+        fault.message,
+        "unknown field `pth`, expected one of `path`, `follow`, `settle_seconds`, `archive_dir`"
+    );
 }
