@@ -172,8 +172,10 @@ fn abandon(db: &mut dyn Database, run: &mut RunRow, request: &Release) -> Result
         ));
         notes.extend(remember_files(db, run)?);
         if rejected > 0 {
-            ending = if run.detail.follows { Ending::Rejects } else { ending };
-            let fate = if run.detail.follows { "kept" } else { "dropped" };
+            let mut fate = "dropped";
+            if run.detail.follows {
+                (ending, fate) = (Ending::Rejects, "kept");
+            }
             notes.push(format!("{fate}: {}", counted(rejected, "reject")));
         }
     }

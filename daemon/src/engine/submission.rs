@@ -87,9 +87,8 @@ pub fn run(site: &Site, plan: &Plan, request: Request, control: &Control) -> Rep
 /// Journals that a job file could not be read into a plan, so that `status` shows it.
 pub fn refuse(state: &StateDir, job: &JobName, job_file: &Path, fault: &Fault) -> Result<()> {
     let mut journal = state.open(job)?;
-    let (error, advice) = (fault.message.clone(), fault.advice().to_owned());
     journal.append(Event::Submitted { job_file: job_file.to_string_lossy().into_owned() })?;
-    journal.append(Event::Refused(Stop { error, advice, rejects: Vec::new() }))
+    journal.append(Event::Refused(stop_of(fault, Vec::new())))
 }
 
 impl Submission<'_> {
@@ -231,11 +230,9 @@ impl Submission<'_> {
     /// show, and the run counts as interrupted.
     fn stop(&mut self, fault: &Fault) -> State {
         let about_records = matches!(fault.cause, Cause::ErrorLimit | Cause::Format | Cause::Job);
-        let stop = Stop {
-            error: fault.message.clone(),
-            advice: fault.advice().to_owned(),
-            rejects: if about_records { std::mem::take(&mut self.uncommitted) } else { Vec::new() },
-        };
+        let rejects =
+            if about_records { std::mem::take(&mut self.uncommitted) } else { Vec::new() };
+        let stop = stop_of(fault, rejects);
         let state = stopped_state(fault, self.journal.state().open_run().is_some());
         let event = match state {
             State::Interrupted => Event::Interrupted(stop),
@@ -262,6 +259,10 @@ fn phases(attempt: &mut Attempt, work: Work) -> Result<()> {
         reader.finish(&attempt.progress.cursor, attempt.job.control)?;
     }
     cleanup::clean_up(attempt)
+}
+
+fn stop_of(fault: &Fault, rejects: Vec<Reject>) -> Stop {
+    Stop { error: fault.message.clone(), advice: fault.advice().to_owned(), rejects }
 }
 
 fn stopped_state(fault: &Fault, run_is_open: bool) -> State {

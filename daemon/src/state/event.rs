@@ -206,18 +206,24 @@ impl fmt::Display for CheckpointKind {
 }
 
 /// `read 1,000, inserted 990, rejected 10`: the counts that say something.
-impl fmt::Display for Counts {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "read {}", grouped(self.read))?;
-        let others = [
-            ("retrieved", if self.retrieved == self.read { 0 } else { self.retrieved }),
+impl Counts {
+    pub fn outcomes(&self) -> [(&'static str, u64); 5] {
+        [
             ("inserted", self.inserted),
             ("updated", self.updated),
             ("deleted", self.deleted),
             ("ignored", self.ignored),
             ("rejected", self.rejected),
-        ];
-        let mut others = others.into_iter().filter(|(_, count)| *count > 0);
+        ]
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "read {}", grouped(self.read))?;
+        let retrieved = if self.retrieved == self.read { 0 } else { self.retrieved };
+        let others = [("retrieved", retrieved)].into_iter().chain(self.outcomes());
+        let mut others = others.filter(|(_, count)| *count > 0);
         others.try_for_each(|(name, count)| write!(f, ", {name} {}", grouped(count)))
     }
 }

@@ -2,7 +2,6 @@
 
 use super::history::History;
 use super::survey::{Job, Survey};
-use crate::state::Counts;
 use std::fmt::{Display, Write};
 
 /// Everything is a gauge: counts start again with each run, and go back when work is rolled back.
@@ -65,7 +64,7 @@ fn of_each_job(out: &mut Gauges, jobs: &[&Job]) {
         .each(jobs, |job| Some(job.report.counts.read));
     out.begin("job_records", "Records of the latest run, by outcome.");
     for report in reports() {
-        for (outcome, count) in outcomes(&report.counts) {
+        for (outcome, count) in report.counts.outcomes() {
             out.sample(&[("name", &report.job), ("outcome", &outcome)], count);
         }
     }
@@ -83,14 +82,4 @@ fn of_each_job(out: &mut Gauges, jobs: &[&Job]) {
         "When the job last finished, or found nothing new to load.",
     )
     .each(jobs, |job| seconds(job, |history| history.succeeded));
-}
-
-pub fn outcomes(counts: &Counts) -> [(&'static str, u64); 5] {
-    [
-        ("inserted", counts.inserted),
-        ("updated", counts.updated),
-        ("deleted", counts.deleted),
-        ("ignored", counts.ignored),
-        ("rejected", counts.rejected),
-    ]
 }

@@ -1,7 +1,6 @@
 //! The status page. `html!` escapes every value, and only the style sheet goes in as it is.
 
 use super::history::Run;
-use super::metrics::outcomes;
 use super::survey::{Group, Job, Survey};
 use super::{time, timeline};
 use crate::job::JobName;
@@ -249,7 +248,7 @@ fn figures(counts: &Counts) -> Markup {
     html! {
         ul.counts {
             li { b { (grouped(counts.read)) } " read" }
-            @for (outcome, count) in outcomes(counts).into_iter().filter(|(_, count)| *count > 0) {
+            @for (outcome, count) in counts.outcomes().into_iter().filter(|(_, count)| *count > 0) {
                 li class=(outcome) { b { (grouped(count)) } " " (outcome) }
             }
         }
