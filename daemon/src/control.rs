@@ -16,6 +16,12 @@ pub const POLL: Duration = Duration::from_millis(50);
 #[derive(Clone, Default)]
 pub struct Control(Arc<Shared>);
 
+impl std::fmt::Debug for Control {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Control").field("halted", &self.proceed().is_err()).finish()
+    }
+}
+
 #[derive(Default)]
 struct Shared {
     halt: OnceLock<(Halt, Instant)>,

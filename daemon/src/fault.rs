@@ -1,18 +1,19 @@
 //! Everything that can go wrong, and the one table that says what is done about it.
 
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
 /// A failure: what happened and where (`message`), and what to do about it (`advice`).
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Fault {
     pub cause: Cause,
     pub message: String,
     advice: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
     /// The job, or something that it names, is wrong.
     Job,

@@ -14,10 +14,12 @@
 //!   several sources of one module may be in use at once on different threads.
 //! - **Unwinding.** No panic, exception or `longjmp` may leave a call.
 //! - **Order.** `open`; `settle` any number of times; `seek` at most once; `read` until it answers
-//!   [`BLOCK_END`]; `close`. `restart`, `position` and `commit` may come anywhere between `open`
-//!   and `close`. After a call has failed, only `commit` and `close` follow.
+//!   [`BLOCK_END`]; `close`. `restart`, `keep`, `position` and `commit` may come anywhere between
+//!   `open` and `close`. After a call has failed, only `keep`, `commit` and `close` follow.
+//! - **Attempts.** Each attempt at a run opens a source of its own, also after a lost connection to
+//!   the target. An isolated module has a process to itself for each source.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{c_char, c_int, c_void};
 
 /// Changes only when a module built for one version cannot work with a host built for another.
 /// Appending a field or a call does not change it.
@@ -74,6 +76,18 @@ pub const SETTLED_DIFFERENT: u32 = 2;
 /// The source has no part of that name.
 pub const SETTLED_ABSENT: u32 = 3;
 
+/// The records are staged, and applied only after the source has ended.
+pub const PURPOSE_STAGE: u32 = 0;
+/// The records are applied as they come.
+pub const PURPOSE_STREAM: u32 = 1;
+/// Nothing is loaded. A source whose data would be gone once read answers [`BLOCK_IDLE`].
+pub const PURPOSE_PREVIEW: u32 = 2;
+
+/// The host holds the descriptor over retries and restarts of the service, until the job pauses.
+pub const KEEP_UNTIL_PAUSE: u32 = 1;
+/// The host holds it over pauses too, until the run is finished or released.
+pub const KEEP_UNTIL_END: u32 = 2;
+
 /// Takes the host's [`ABI_VERSION`] and returns a table that stays valid and unchanged for the life
 /// of the process. A module that cannot serve that version returns null or a table of the version
 /// that it does serve. May be called any number of times, on any thread.
@@ -118,6 +132,17 @@ pub struct Request {
     /// in them, and the module refuses an option that leads outside them all.
     pub roots: *const *const c_char,
     pub root_count: usize,
+    /// Null, or the URL of the named connection that the option `connection` names, with its
+    /// password. It is the administrator's, so `roots` does not bind it.
+    pub connection: *const c_char,
+    /// Null, or the path of a directory for this job's source alone, which the module creates if it
+    /// needs it. It lasts until the run is finished, and a release sets it aside for the operator.
+    pub workspace: *const c_char,
+    /// Null, or the descriptor that an earlier source of this job gave to `keep`, which has been
+    /// open ever since. The module duplicates it if it wants it.
+    pub kept: *const c_int,
+    /// A `PURPOSE_` constant.
+    pub purpose: u32,
 }
 
 /// One answer to `read`. The host owns the struct, the module whatever it points to.
@@ -202,7 +227,8 @@ pub struct Table {
     /// Makes `read` go on from a position, which is never the empty one. If it lies inside a part,
     /// the rest of that part comes first, with no [`BLOCK_PART_BEGINS`]. Blocks need not be cut as
     /// they were before. Fails with [`STATUS_SOURCE_CHANGED`] if the data before the position is no
-    /// longer the same. Required with [`RESTART_SEEK`], and otherwise never called.
+    /// longer the same; a check that takes long may be left to the `read` calls that follow, before
+    /// they yield anything. Required with [`RESTART_SEEK`], and otherwise never called.
     pub seek: Option<
         unsafe extern "C" fn(
             source: *mut c_void,
@@ -249,6 +275,18 @@ pub struct Table {
         unsafe extern "C" fn(
             source: *mut c_void,
             restart: *mut u32,
+            failure: *mut Failure,
+        ) -> Status,
+    >,
+
+    /// To have the host hold a copy of a descriptor for the job's next source, stores it in
+    /// `descriptor` and a `KEEP_` constant in `span`. That is how a pipe outlives the source that
+    /// reads it. Asked after `open`, and again after a failure; leaving `span` 0 lets go.
+    pub keep: Option<
+        unsafe extern "C" fn(
+            source: *mut c_void,
+            descriptor: *mut c_int,
+            span: *mut u32,
             failure: *mut Failure,
         ) -> Status,
     >,

@@ -1,10 +1,11 @@
 //! What the host says about a source's surroundings.
 
 use std::fs::File;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
-use crate::{Error, Result};
+use crate::{Error, Result, abi};
 
 /// The fields of [`abi::Request`](crate::abi::Request) other than the options.
 #[derive(Debug, Clone, Default)]
@@ -13,12 +14,64 @@ pub struct Context {
     /// Where relative paths start.
     pub base: PathBuf,
     pub roots: Roots,
+    /// A directory for this job's source alone, which lasts as long as the run. It may not exist yet.
+    pub workspace: Option<PathBuf>,
+    /// What an earlier source of this job gave to [`Source::keep`](crate::Source::keep).
+    pub kept: Option<Arc<OwnedFd>>,
+    pub purpose: Purpose,
+    connection: Option<Secret>,
+}
+
+/// What becomes of the data.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Purpose {
+    /// It is applied only after the source has ended.
+    #[default]
+    Stage,
+    /// It is applied as it comes.
+    Stream,
+    /// It is only looked at, so data that would be gone once read must be left alone.
+    Preview,
+}
+
+impl Purpose {
+    /// A purpose from a later host counts as the one that lets go of least.
+    pub fn from_code(code: u32) -> Self {
+        [Self::Stream, Self::Preview].into_iter().find(|it| it.code() == code).unwrap_or_default()
+    }
+
+    pub fn code(self) -> u32 {
+        match self {
+            Self::Stage => abi::PURPOSE_STAGE,
+            Self::Stream => abi::PURPOSE_STREAM,
+            Self::Preview => abi::PURPOSE_PREVIEW,
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Secret(String);
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("***")
+    }
 }
 
 impl Context {
     /// A context with no limits.
     pub fn at(base: impl Into<PathBuf>) -> Self {
         Self { base: base.into(), ..Self::default() }
+    }
+
+    /// The URL, with its password, of the named connection that the option `connection` names.
+    pub fn connection(&self) -> Option<&str> {
+        self.connection.as_ref().map(|url| url.0.as_str())
+    }
+
+    pub fn set_connection(&mut self, url: Option<String>) {
+        self.connection = url.map(Secret);
     }
 }
 

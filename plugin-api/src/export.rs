@@ -3,14 +3,15 @@
 //! Each `extern "C"` function here is sound when it is called as [`abi::Table`] specifies.
 
 use std::cell::RefCell;
-use std::ffi::{CStr, CString, OsStr, c_char, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crate::abi::{self, Description, Failure, Request, Status, Table};
-use crate::{Block, Context, Error, Progress, Result, Roots, Source};
+use crate::{Block, Context, Error, Progress, Purpose, Result, Roots, Source};
 
 /// Defines a module's entry function, which must be called `longshore_module_NAME`, for a type that
 /// implements [`Source`].
@@ -41,6 +42,7 @@ impl Table {
             commit: Some(commit::<S>),
             settle: Some(settle::<S>),
             restart: Some(restart::<S>),
+            keep: Some(keep::<S>),
         }
     }
 }
@@ -73,16 +75,16 @@ unsafe extern "C" fn open<S: Source>(
     failure: *mut Failure,
 ) -> Status {
     // SAFETY: the host lends all three for the call.
-    let (request, out, failure) = unsafe { (&*request, &mut *out, &*failure) };
+    let (request, out, failure) = unsafe { (widened(request), &mut *out, &*failure) };
     // SAFETY: the host lends all that the request points to, and its text ends with a NUL.
-    let (json, context) = unsafe { (CStr::from_ptr(request.options), context(request)) };
+    let (json, context) = unsafe { (CStr::from_ptr(request.options), context(&request)) };
     guard::<S>(failure, || {
         // By way of a value, so that an error cites no line and column of JSON the user never saw.
         let options = serde_json::from_slice(json.to_bytes())
             .and_then(serde_json::from_value)
             .map_err(|error| Error::invalid_options(error.to_string()))?;
         let handle = Handle {
-            source: S::open(options, &context)?,
+            source: S::open(options, &context?)?,
             progress: Progress::default(),
             text: CString::default(),
             columns: Vec::new(),
@@ -93,10 +95,25 @@ unsafe extern "C" fn open<S: Source>(
     })
 }
 
+/// An older host's request is shorter, and the fields that it lacks are zero.
+///
+/// # Safety
+///
+/// `theirs` points to as many bytes as its first field says.
+unsafe fn widened(theirs: *const Request) -> Request {
+    let mut request = Request::default();
+    // SAFETY: the caller's promise; each field is valid with any bits.
+    unsafe {
+        let len = theirs.cast::<usize>().read().min(size_of::<Request>());
+        (&raw mut request).cast::<u8>().copy_from_nonoverlapping(theirs.cast(), len);
+    }
+    request
+}
+
 /// # Safety
 ///
 /// `request` is as [`Request`] specifies.
-unsafe fn context(request: &Request) -> Context {
+unsafe fn context(request: &Request) -> Result<Context> {
     // SAFETY: the caller's promise.
     let path = |text| PathBuf::from(OsStr::from_bytes(unsafe { CStr::from_ptr(text) }.to_bytes()));
     let mut context = Context::at(path(request.base));
@@ -105,7 +122,16 @@ unsafe fn context(request: &Request) -> Context {
         let roots = unsafe { std::slice::from_raw_parts(request.roots, request.root_count) };
         context.roots = Roots::only(roots.iter().copied().map(path).collect());
     }
-    context
+    let given = |text: *const c_char| (!text.is_null()).then(|| path(text));
+    context.set_connection(given(request.connection).map(|url| url.to_string_lossy().into()));
+    context.workspace = given(request.workspace);
+    context.purpose = Purpose::from_code(request.purpose);
+    // SAFETY: the caller's promise; the descriptor is open for the call.
+    if let Some(kept) = unsafe { request.kept.as_ref().map(|fd| BorrowedFd::borrow_raw(*fd)) } {
+        let copy = kept.try_clone_to_owned().map_err(|error| Error::transient(error.to_string()));
+        context.kept = Some(copy?.into());
+    }
+    Ok(context)
 }
 
 unsafe extern "C" fn read<S: Source>(
@@ -235,6 +261,23 @@ unsafe extern "C" fn restart<S: Source>(
     let (handle, out, failure) = unsafe { (&*source.cast::<Handle<S>>(), &mut *out, &*failure) };
     guard::<S>(failure, || {
         *out = handle.source.restart().code();
+        Ok(())
+    })
+}
+
+unsafe extern "C" fn keep<S: Source>(
+    source: *mut c_void,
+    descriptor: *mut c_int,
+    span: *mut u32,
+    failure: *mut Failure,
+) -> Status {
+    // SAFETY: `source` came from `open::<S>`, and the host lends the rest for the call.
+    let (handle, descriptor, span, failure) =
+        unsafe { (&*source.cast::<Handle<S>>(), &mut *descriptor, &mut *span, &*failure) };
+    guard::<S>(failure, || {
+        if let Some((fd, keep)) = handle.source.keep() {
+            (*descriptor, *span) = (fd.as_raw_fd(), keep.code());
+        }
         Ok(())
     })
 }

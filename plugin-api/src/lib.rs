@@ -47,7 +47,7 @@ mod export;
 mod rows;
 mod source;
 
-pub use context::{Context, Roots};
+pub use context::{Context, Purpose, Roots};
 pub use error::{Error, ErrorKind, Result};
 pub use rows::{Field, Rows};
-pub use source::{Block, Progress, Restart, Settled, Source};
+pub use source::{Block, Keep, Progress, Restart, Settled, Source};

@@ -1,6 +1,7 @@
 //! An access module in safe Rust.
 
 use std::fmt;
+use std::os::fd::BorrowedFd;
 use std::time::Instant;
 
 use serde::de::DeserializeOwned;
@@ -51,6 +52,33 @@ pub trait Source: Sized + 'static {
     fn settle(&mut self, _name: &str, _fingerprint: &str) -> Result<Settled> {
         Ok(Settled::Absent)
     }
+
+    /// A descriptor for the host to hold open, which the job's next source finds in its [`Context`].
+    fn keep(&self) -> Option<(BorrowedFd<'_>, Keep)> {
+        None
+    }
+}
+
+/// How long the host holds a descriptor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    /// Over retries and restarts of the service.
+    UntilPause,
+    /// Over pauses too.
+    UntilEnd,
+}
+
+impl Keep {
+    pub fn from_code(code: u32) -> Option<Self> {
+        [Self::UntilPause, Self::UntilEnd].into_iter().find(|known| known.code() == code)
+    }
+
+    pub fn code(self) -> u32 {
+        match self {
+            Self::UntilPause => abi::KEEP_UNTIL_PAUSE,
+            Self::UntilEnd => abi::KEEP_UNTIL_END,
+        }
+    }
 }
 
 /// One answer to [`Source::read`].
@@ -90,7 +118,7 @@ impl Restart {
         [Self::Seek, Self::Replay, Self::Never].into_iter().find(|known| known.code() == code)
     }
 
-    pub(crate) fn code(self) -> u32 {
+    pub fn code(self) -> u32 {
         match self {
             Self::Seek => abi::RESTART_SEEK,
             Self::Replay => abi::RESTART_REPLAY,
@@ -124,7 +152,7 @@ impl Settled {
         [Self::Same, Self::Different, Self::Absent].into_iter().find(|known| known.code() == code)
     }
 
-    pub(crate) fn code(self) -> u32 {
+    pub fn code(self) -> u32 {
         match self {
             Self::Same => abi::SETTLED_SAME,
             Self::Different => abi::SETTLED_DIFFERENT,

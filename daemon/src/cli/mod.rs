@@ -75,6 +75,8 @@ enum Command {
     /// Write the manual pages into a folder
     #[command(hide = true)]
     Man(manual::Man),
+    #[command(name = crate::host::isolate::COMMAND, hide = true)]
+    Isolated { socket: i32 },
 }
 
 /// A job file and its variables.
@@ -91,6 +93,9 @@ struct JobFile {
 
 pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
+    if let Command::Isolated { socket } = command {
+        return crate::host::isolate::serve(socket).map_or(REFUSED.into(), |()| ExitCode::SUCCESS);
+    }
     let out = Output { json: global.json };
     let status = global.setting().and_then(|setting| match command {
         Command::Run(run) => run.run(&setting, out),
@@ -108,6 +113,7 @@ pub fn main() -> ExitCode {
         Command::Journal(journal) => journal.run(&setting, out),
         Command::Completions(completions) => completions.run(),
         Command::Man(man) => man.run(),
+        Command::Isolated { .. } => unreachable!("served above"),
     });
     ExitCode::from(status.unwrap_or_else(|fault| {
         out.fault(&fault);

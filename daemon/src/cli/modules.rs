@@ -3,7 +3,7 @@
 use super::Output;
 use super::Setting;
 use crate::fault::Result;
-use crate::job::keyword;
+use crate::host::About;
 use serde_json::json;
 
 #[derive(clap::Args)]
@@ -14,15 +14,11 @@ impl List {
         let mut objects = Vec::new();
         let mut rows =
             vec![["NAME", "VERSION", "RESTART", "FROM", "READS"].map(String::from).to_vec()];
-        for (name, module) in setting.site()?.modules.list() {
+        for (name, module) in setting.site()?.modules.describe() {
             match module {
-                Ok(module) => {
-                    let (restart, origin) = (keyword(module.restart), module.origin.to_string());
-                    let (version, summary) = (module.version, module.summary);
-                    objects.push(json!({
-                        "name": name, "version": version, "summary": summary,
-                        "restart": restart, "origin": origin,
-                    }));
+                Ok(about) => {
+                    objects.push(json!(about));
+                    let About { version, summary, restart, origin, .. } = about;
                     rows.push(vec![name, version, restart, origin, summary]);
                 }
                 Err(fault) if out.json => {

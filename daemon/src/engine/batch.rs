@@ -110,6 +110,7 @@ impl<'a> Batcher<'a> {
                 return Err(differs(format!("the field {name:?} is not in the first file")));
             }
         }
+        self.converter.rows = part.rows;
         self.batch.source.clone_from(&part.name);
         self.batch.notes.extend(part.notes.iter().map(|note| format!("{}: {note}", part.name)));
         Ok(())

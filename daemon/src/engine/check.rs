@@ -58,7 +58,8 @@ pub fn check(site: &Site, plan: &Plan, control: &Control) -> Result<Checked> {
     opening::run_before(db, plan, open.as_ref().map_or(&[], |run| &run.detail.before))?;
     let targets = Targets::describe(db, plan)?;
     let names = targets.names();
-    let reader = Reader::start(site, plan, targets.field_names(plan), Start::default())?;
+    let start = Start { preview: true, ..Start::default() };
+    let reader = Reader::start(site, plan, targets.field_names(plan), start)?;
     let opened = reader.opened_within(PATIENCE, control)?;
     let idle = opened.is_none();
     let fields =

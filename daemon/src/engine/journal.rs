@@ -1,5 +1,6 @@
 //! The state directory, and one job's journal in it.
 
+use super::workspace::Workspace;
 use crate::crash;
 use crate::fault::{Cause, Fault, Result};
 use crate::job::JobName;
@@ -145,7 +146,12 @@ impl StateDir {
 
     pub(super) fn open(&self, job: &JobName) -> Result<Recorder> {
         let journal = self.stream(job).open().map_err(|error| fault(job, error))?;
-        Ok(Recorder { job: job.clone(), journal })
+        Ok(Recorder {
+            job: job.clone(),
+            journal,
+            workspace: Workspace::of(self, job),
+            left: Vec::new(),
+        })
     }
 }
 
@@ -153,6 +159,9 @@ impl StateDir {
 pub(super) struct Recorder {
     job: JobName,
     journal: Journal<JobState>,
+    workspace: Workspace,
+    /// The source's files that a release has set aside.
+    left: Vec<PathBuf>,
 }
 
 impl Recorder {
@@ -162,13 +171,20 @@ impl Recorder {
 
     pub fn append(&mut self, event: Event) -> Result<()> {
         let (phase, name) = (self.state().phase(), event.name());
+        self.left.extend(self.workspace.follow(&event)?);
         let entry = Entry { at: jiff::Timestamp::now().as_microsecond(), event };
         crash::around(format_args!("{phase}:journal:{name}"), || self.journal.append(&entry))
             .map_err(|error| fault(&self.job, error))
     }
 
     pub fn report(&self) -> Report {
-        Report::of(&self.job, self.state(), true)
+        let mut report = Report::of(&self.job, self.state(), true);
+        report.notes.extend(self.kept_files());
+        report
+    }
+
+    pub fn kept_files(&self) -> impl Iterator<Item = String> {
+        self.left.iter().map(|file| format!("what the source sent is kept in {}", file.display()))
     }
 }
 

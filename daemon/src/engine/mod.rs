@@ -23,6 +23,7 @@ mod setup;
 mod skipping;
 mod stream;
 mod submission;
+mod workspace;
 
 pub use check::{Checked, check};
 pub use journal::StateDir;

@@ -1,11 +1,11 @@
 //! The thread that drives a job's access module, and turns what it yields into batches.
 
-use super::Site;
 use super::batch::{Batch, Batcher};
-use crate::control::{Control, POLL};
+use super::{Site, workspace};
+use crate::control::{Control, Halt, POLL};
 use crate::fault::{Cause, Fault, Result};
 use crate::format::{Cursor, Names, Part, Records, Step};
-use crate::host::{Feed, Fill, Mark, Module, Settled};
+use crate::host::{Feed, Fill, Mark, Settled};
 use crate::job::{Operator, Plan};
 use crate::target::apply::Layout;
 use crate::target::ledger::Files;
@@ -30,6 +30,8 @@ pub struct Start {
     pub applied: bool,
     /// Only find out whether `loaded` leaves anything to read.
     pub only_look: bool,
+    /// Nothing is loaded, so the source must be left as it is.
+    pub preview: bool,
 }
 
 #[derive(Default)]
@@ -71,21 +73,22 @@ enum Answer {
 pub struct Reader {
     orders: Sender<Order>,
     answers: Receiver<Result<Answer>>,
+    closing: Control,
 }
 
 impl Reader {
     /// Opens the source, and has it read as far as the first header.
     pub fn start(site: &Site, plan: &Plan, names: Names, start: Start) -> Result<Self> {
-        let module = site.modules.find(&plan.source.module)?;
         let ((orders, ordered), (answering, answers)) = (mpsc::channel(), mpsc::sync_channel(2));
-        let link = Link { plan: plan.clone(), ordered, answering };
+        let (site, plan, closing) = (site.clone(), plan.clone(), Control::default());
+        let link = Link { site, plan, ordered, answering, closing: closing.clone() };
         let thread = std::thread::Builder::new().name("reader".into()).spawn(move || {
-            if let Err(fault) = link.serve(&module, names, &start) {
+            if let Err(fault) = link.serve(names, &start) {
                 _ = link.answering.send(Err(fault));
             }
         });
         thread.map_err(|error| Fault::new(Cause::SourceAway, format!("no thread: {error}")))?;
-        Ok(Self { orders, answers })
+        Ok(Self { orders, answers, closing })
     }
 
     /// Waits for the first header. `None` if the source has been idle for `patience` instead.
@@ -150,6 +153,7 @@ impl Reader {
 impl Drop for Reader {
     fn drop(&mut self) {
         _ = self.orders.send(Order::Close);
+        self.closing.halt(Halt::Stop);
         let start = Instant::now();
         while self.answers.recv_timeout(CLOSING.saturating_sub(start.elapsed())).is_ok() {}
     }
@@ -161,14 +165,16 @@ fn closed() -> Fault {
 
 /// The thread's end of a [`Reader`].
 struct Link {
+    site: Site,
+    closing: Control,
     plan: Plan,
     ordered: Receiver<Order>,
     answering: SyncSender<Result<Answer>>,
 }
 
 impl Link {
-    fn serve(&self, module: &Module, names: Names, start: &Start) -> Result<()> {
-        let (mut feed, mut opened) = self.open(module, start)?;
+    fn serve(&self, names: Names, start: &Start) -> Result<()> {
+        let (mut feed, mut opened) = self.open(start)?;
         if start.only_look {
             // A source that knows none of the parts may be one that cannot be read twice.
             opened.anything = opened.skipped == 0 || feed.fill(POLL)? != Fill::End;
@@ -209,13 +215,9 @@ impl Link {
         }
     }
 
-    fn open(&self, module: &Module, start: &Start) -> Result<(Feed, Opened)> {
-        let Plan { source, context, text, .. } = &self.plan;
-        let feed = Feed::open(module, &source.options.clone().into(), context);
-        let mut feed = feed.map_err(|fault| match fault.cause {
-            Cause::Job => text.source_mistake(&fault.message).advise(fault.advice()),
-            _ => fault,
-        })?;
+    fn open(&self, start: &Start) -> Result<(Feed, Opened)> {
+        let mut feed =
+            workspace::open_source(&self.site, &self.plan, start.preview, &self.closing)?;
         let mut opened = Opened::default();
         let inside = start.cursor.mark.part.as_ref();
         for (name, fingerprint) in &start.loaded {
@@ -271,7 +273,9 @@ impl Link {
                 Step::Idle => self.obey(records).map(|()| batcher.holds_records())?,
                 Step::End => return self.flush(records, batcher, true),
             };
-            if full {
+            // Records that trickle in never fill a batch, nor leave the source idle.
+            let late = records.refilled() && batcher.holds_records() && batcher.age() >= linger;
+            if full || late {
                 self.flush(records, batcher, false)?;
                 self.obey(records)?;
             }

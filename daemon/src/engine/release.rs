@@ -80,12 +80,13 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
         logged.filter(|logged| logged.id == run.id && logged.counts.read > run.detail.counts.read);
     let counts = logged.map_or(run.detail.counts, |logged| logged.counts);
     run.claim(db, &holder)?;
-    let notes = abandon(db, &mut run, request)?;
+    let mut notes = abandon(db, &mut run, request)?;
     crash::around(format_args!("{phase}:commit:release"), || db.commit())?;
     follow(&mut journal, db, &ledgers, &address)?;
     if let Some(journal) = journal.as_mut().filter(|it| is_stopped_in_setup(it.state())) {
         dismiss(journal)?;
     }
+    notes.extend(journal.iter().flat_map(Recorder::kept_files));
     Ok(Report {
         state: if run.stage == Stage::Finished { State::Finished } else { State::Released },
         phase,
@@ -108,8 +109,9 @@ fn is_stopped_in_setup(state: &JobState) -> bool {
 fn dismiss(journal: &mut Recorder) -> Result<Report> {
     let counts = journal.state().run.as_ref().map(|run| run.counts).unwrap_or_default();
     journal.append(Event::Released { counts })?;
+    let dismissed = "no run had begun, so nothing was dropped".to_owned();
     Ok(Report {
-        notes: vec!["no run had begun, so nothing was dropped".into()],
+        notes: [dismissed].into_iter().chain(journal.kept_files()).collect(),
         ..journal.report()
     })
 }

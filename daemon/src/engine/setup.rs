@@ -170,7 +170,7 @@ fn resume(
         return Ok(Next::Run(run.into(), progress.into(), Work::Apply(layout)));
     }
     let (cursor, applied) = (progress.cursor.clone(), plan.operator == Operator::Stream);
-    let start = Start { read, loaded, cursor, applied, only_look: false };
+    let start = Start { read, loaded, cursor, applied, ..Start::default() };
     job.awaited = None;
     let reader = Reader::start(job.site, plan, names, start)?;
     reader.opened(job.control).map_err(|fault| advised(fault, &run, &progress))?;

@@ -26,6 +26,9 @@ pub fn nothing_is_new(
     }
     let (history, whole) = (ledgers.history(db, &job.plan.name, &targets)?, job.plan.replaces());
     if history.files.is_empty() || (following && history.last.is_empty()) {
+        if following && job.request.service.is_none() && job.plan.source.module != "file" {
+            job.note("the run had all of its data, so the source was not read; run the job again to load what it has now".into());
+        }
         return Ok(following);
     }
     let loaded = if whole { history.last } else { history.files };

@@ -13,6 +13,10 @@ pub trait Input {
     fn pending(&self) -> &[u8];
     fn consume(&mut self, n: usize);
     fn mark(&mut self) -> Mark;
+
+    fn columns(&self) -> Option<&[String]> {
+        None
+    }
 }
 
 impl Input for Feed {
@@ -40,5 +44,9 @@ impl Input for Feed {
 
     fn mark(&mut self) -> Mark {
         Feed::mark(self)
+    }
+
+    fn columns(&self) -> Option<&[String]> {
+        Feed::columns(self)
     }
 }

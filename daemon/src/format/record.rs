@@ -22,6 +22,9 @@ pub struct Part {
     pub delimiter: String,
     /// What was inferred about the part, for the user to see.
     pub notes: Vec<String>,
+    /// The module yields rows, so an unquoted field is NULL or binary.
+    #[serde(default)]
+    pub rows: bool,
 }
 
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::delimited::{Advance, Dialect, Layout, Line, Opening, Scanner};
-use super::{Format, Input, Names, Record, Shape, Step};
+use super::{Format, Input, Names, Part, Record, Shape, Step};
 use crate::fault::{Cause, Fault, Result};
 use crate::host::{Feed, Fill, Mark, Settled};
 
@@ -27,6 +27,8 @@ enum Stage {
     BetweenParts,
     Opening(Opening),
     Reading(Layout),
+    /// The module yields rows, which the host has written as text.
+    Rows(Part),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +42,15 @@ impl Stage {
             Self::BetweenParts => "",
             Self::Opening(opening) => &opening.name,
             Self::Reading(layout) => &layout.part.name,
+            Self::Rows(part) => &part.name,
+        }
+    }
+
+    fn part(&self) -> Option<&Part> {
+        match self {
+            Self::Reading(layout) => Some(&layout.part),
+            Self::Rows(part) => Some(part),
+            Self::BetweenParts | Self::Opening(_) => None,
         }
     }
 
@@ -74,6 +85,7 @@ pub struct Records<I = Feed> {
     lent: usize,
     /// How much was pending when the opening last asked for more.
     tried: usize,
+    refilled: bool,
 }
 
 impl<I: Input> Records<I> {
@@ -95,11 +107,12 @@ impl<I: Input> Records<I> {
             stage: from.stage.clone(),
             lines: from.lines,
             ending: from.ending.clone(),
-            unannounced: matches!(from.stage, Stage::Reading(_)),
+            unannounced: from.stage.part().is_some(),
             dialect: from.stage.dialect(format),
             scanner: Scanner::default(),
             lent: 0,
             tried: 0,
+            refilled: false,
         })
     }
 
@@ -119,8 +132,7 @@ impl<I: Input> Records<I> {
                     rewritten: &self.scanner.rewritten,
                 })
             }
-            (Found::Part, Stage::Reading(layout)) => Step::Part(&layout.part),
-            (Found::Part, _) => unreachable!("a part is announced only once its header is read"),
+            (Found::Part, stage) => Step::Part(stage.part().expect("its header is read")),
             (Found::Other(step), _) => step,
         })
     }
@@ -131,6 +143,12 @@ impl<I: Input> Records<I> {
         // With bytes still pending the mark lies before the end, which the feed will report again.
         let ending = self.ending.clone().filter(|_| self.feed.pending().is_empty());
         Cursor { mark: self.feed.mark(), stage: self.stage.clone(), lines: self.lines, ending }
+    }
+
+    /// Whether the source has been asked for more since the last call.
+    #[inline]
+    pub fn refilled(&mut self) -> bool {
+        std::mem::take(&mut self.refilled)
     }
 
     /// For commits and progress. Filling or consuming through it would lose records.
@@ -150,7 +168,7 @@ impl<I: Input> Records<I> {
         loop {
             let (data, last) = (self.feed.pending(), self.ending.is_some());
             match &self.stage {
-                Stage::Reading(_) if std::mem::take(&mut self.unannounced) => {
+                Stage::Reading(_) | Stage::Rows(_) if std::mem::take(&mut self.unannounced) => {
                     return Ok(Found::Part);
                 }
                 Stage::Reading(layout) if !data.is_empty() => {
@@ -159,6 +177,13 @@ impl<I: Input> Records<I> {
                         let raw = &data[..line.length];
                         let shape = layout.shape(&self.format, &mut self.scanner, line, raw);
                         return Ok(Found::Record(line, shape));
+                    }
+                }
+                Stage::Rows(_) if !data.is_empty() => {
+                    let scan = self.scanner.scan(&self.dialect, data, last);
+                    if let Some(line) = scan.map_err(|fault| self.locate(fault))? {
+                        // A row counts as one line, whatever its values hold.
+                        return Ok(Found::Record(Line { breaks: 1, ..line }, Shape::Whole));
                     }
                 }
                 _ => {}
@@ -184,7 +209,31 @@ impl<I: Input> Records<I> {
                 Fill::Idle => idle = true,
                 Fill::End => return Ok(Found::Other(Step::End)),
             }
+            self.refilled = true;
+            self.follow_columns()?;
         }
+    }
+
+    /// Rows have no header: their columns come beside them, and must stay as they were.
+    fn follow_columns(&mut self) -> Result<()> {
+        let fields = self.stage.part().filter(|part| part.rows).map(|part| &part.fields[..]);
+        match (&self.stage, self.feed.columns()) {
+            (Stage::Opening(opening), Some(columns)) => {
+                self.format.check_for_rows()?;
+                let (name, fields) = (opening.name.clone(), columns.to_vec());
+                let part =
+                    Part { name, fields, delimiter: ",".into(), notes: Vec::new(), rows: true };
+                (self.stage, self.unannounced) = (Stage::Rows(part), true);
+            }
+            (Stage::Rows(part), columns)
+                if columns != fields && !self.feed.pending().is_empty() =>
+            {
+                let message = format!("{} has changed: it has other columns now", part.name);
+                return Err(Fault::new(Cause::SourceChanged, message));
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Takes a step through the start of a part, and says whether there was one to take.

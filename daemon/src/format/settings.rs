@@ -86,6 +86,33 @@ impl Format {
         self.validate().map_err(|(key, message)| Fault::job(format!("format.{key}: {message}")))
     }
 
+    /// Rows need no cutting, and spell their numbers and NULLs in one way.
+    pub(super) fn check_for_rows(&self) -> Result<()> {
+        const APPLY: [&str; 6] = [
+            "types",
+            "ignore_fields",
+            "date_format",
+            "timestamp_format",
+            "time_zone",
+            "max_record_size",
+        ];
+        match self.given().into_iter().find(|(key, _)| !APPLY.contains(&key.as_str())) {
+            Some((key, _)) => {
+                Err(Fault::job(format!("format.{key} does not apply to a source of rows"))
+                    .advise("Remove the key, and run the job again."))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The keys that are not at their default.
+    pub fn given(&self) -> Vec<(String, serde_json::Value)> {
+        let (own, usual) = (serde_json::json!(self), serde_json::json!(Self::default()));
+        let keys =
+            own.as_object().into_iter().flatten().filter(|(key, value)| usual[key] != **value);
+        keys.map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
+
     pub(super) fn given_delimiter(&self) -> Option<String> {
         self.delimiter.as_deref().map(with_controls)
     }

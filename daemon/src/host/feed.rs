@@ -1,16 +1,17 @@
 //! A source as a stream of bytes that can be marked, and resumed, at any byte.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use longshore_plugin_api::{Context, Restart, Settled};
+use longshore_plugin_api::{Context, Keep, Restart, Settled};
 
-use super::handle::{Block, Handle};
+use super::calls::{Block, Calls, Piece, breach};
+use super::handle::Handle;
+use super::keeper;
 use super::library::Module;
 use super::window::{Mark, Window};
+use crate::control::{Control, POLL};
 use crate::fault::{Cause, Fault, Result};
-
-/// How long a source may yield nothing on the way back to a mark before it counts as away.
-const PATIENCE: Duration = Duration::from_secs(30);
+use crate::job::JobName;
 
 /// What [`Feed::fill`] found.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -33,10 +34,15 @@ pub enum Fill {
 /// except that a part resumed in its middle does not begin again.
 #[derive(Debug)]
 pub struct Feed {
-    handle: Handle,
+    handle: Box<dyn Calls>,
+    /// Ends a wait for the source on the way back to a mark.
+    closing: Control,
+    job: Option<JobName>,
     window: Window,
     /// The part that the last block belongs to, until it ends.
     part: Option<String>,
+    /// What that part's blocks have been so far.
+    piece: Option<Piece>,
     stage: Stage,
 }
 
@@ -51,13 +57,34 @@ enum Stage {
 
 impl Feed {
     pub fn open(module: &Module, options: &serde_json::Value, context: &Context) -> Result<Self> {
-        let handle = Handle::open(module, options, context)?;
-        Ok(Self { handle, window: Window::default(), part: None, stage: Stage::Opened })
+        Ok(Self::of(Box::new(Handle::open(module, options, context)?), Control::default()))
+    }
+
+    pub(super) fn of(handle: Box<dyn Calls>, closing: Control) -> Self {
+        let (window, stage) = (Window::default(), Stage::Opened);
+        Self { handle, closing, job: None, window, part: None, piece: None, stage }
+    }
+
+    /// Holds whatever descriptor the module asks to have held for the job's next source.
+    pub fn keep_for(&mut self, job: &JobName) -> Result<()> {
+        self.job = Some(job.clone());
+        let Some((fd, span)) = self.handle.keep()? else {
+            keeper::let_go(job, Keep::UntilEnd);
+            return Ok(());
+        };
+        keeper::keep(job, fd, span).map_err(|error| {
+            Fault::new(Cause::SourceAway, format!("systemd did not take the source: {error}"))
+        })
+    }
+
+    /// The columns of the last block, if it held rows. What is pending is then their text.
+    pub fn columns(&self) -> Option<&[String]> {
+        if let Some(Piece::Rows(columns)) = &self.piece { Some(columns) } else { None }
     }
 
     /// How this source restarts. Its options may make that less than its module declares.
     pub fn restart(&self) -> Restart {
-        self.handle.restart
+        self.handle.restart()
     }
 
     /// Leaves out the part `name` if it still has the content that `fingerprint` describes. A
@@ -90,7 +117,7 @@ impl Feed {
 
     /// Reads on, waiting at most `wait` for the source.
     pub fn fill(&mut self, wait: Duration) -> Result<Fill> {
-        self.unless_failed(|feed| feed.advance(wait, Handle::position))
+        self.unless_failed(|feed| feed.advance(wait, |handle| handle.position()))
     }
 
     /// The bytes that have been read and not consumed. They all belong to one part.
@@ -117,14 +144,19 @@ impl Feed {
 
     /// How much is read, and of how much, in the module's unit. A total of 0 is unknown.
     pub fn progress(&self) -> (u64, u64) {
-        self.handle.progress
+        self.handle.progress()
     }
 
     fn unless_failed<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if let Stage::Failed(fault) = &self.stage {
             return Err(fault.clone());
         }
-        body(self).inspect_err(|fault| self.stage = Stage::Failed(fault.clone()))
+        body(self).inspect_err(|fault| {
+            self.stage = Stage::Failed(fault.clone());
+            if let Some(job) = self.job.take().filter(|_| fault.cause == Cause::Source) {
+                _ = self.keep_for(&job);
+            }
+        })
     }
 
     /// Takes one block, and the position that `locate` gives for the point after it. Whatever can
@@ -132,7 +164,7 @@ impl Feed {
     fn advance(
         &mut self,
         wait: Duration,
-        locate: fn(&mut Handle) -> Result<Option<Vec<u8>>>,
+        locate: fn(&mut dyn Calls) -> Result<Option<Vec<u8>>>,
     ) -> Result<Fill> {
         assert!(self.part.is_some() || self.pending().is_empty(), "a part was left unconsumed");
         if self.window.show() {
@@ -142,22 +174,35 @@ impl Feed {
             return Ok(Fill::End);
         }
         self.stage = Stage::Reading;
-        let fill = match (self.handle.read(wait)?, &self.part) {
+        let (block, bytes) = self.handle.read(wait)?;
+        if matches!(block, Block::Data(_)) {
+            self.window.append(bytes);
+        }
+        let fill = match (block, &self.part) {
             (Block::Idle, _) => return Ok(Fill::Idle),
-            (Block::Bytes(bytes), part) => {
-                self.window.append(bytes);
+            (Block::Data(piece), part) => {
+                if self.piece.replace(piece).is_some_and(|was| Some(was) != self.piece) {
+                    let why = "a part's columns change, or it has both bytes and rows";
+                    return Err(breach(self.handle.name(), why));
+                }
                 match part {
                     Some(_) => Fill::Data,
-                    None => Fill::PartBegins(self.handle.name.clone()),
+                    None => Fill::PartBegins(self.handle.name().to_owned()),
                 }
             }
-            (Block::PartBegins(name), None) => Fill::PartBegins(name),
+            (Block::PartBegins(name), None) => {
+                self.piece = None;
+                Fill::PartBegins(name)
+            }
             (Block::PartBegins(name), Some(part)) => {
-                return Err(self.handle.breach(format!("part {name} begins inside part {part}")));
+                return Err(breach(
+                    self.handle.name(),
+                    format!("part {name} begins inside part {part}"),
+                ));
             }
             (Block::PartEnds(fingerprint), Some(_)) => Fill::PartEnds { fingerprint },
             (Block::PartEnds(_), None) => {
-                return Err(self.handle.breach("a part ends that never began"));
+                return Err(breach(self.handle.name(), "a part ends that never began"));
             }
             (Block::End, part) => {
                 self.stage = Stage::Ended;
@@ -167,7 +212,7 @@ impl Feed {
                 }
             }
         };
-        let position = locate(&mut self.handle)?;
+        let position = locate(&mut *self.handle)?;
         match &fill {
             Fill::PartBegins(name) => self.cross_edge(Some(name.clone())),
             Fill::PartEnds { .. } => self.cross_edge(None),
@@ -192,7 +237,7 @@ impl Feed {
         if self.restart() == Restart::Never && mark.offset > 0 {
             let message = format!(
                 "module `{}` can neither seek nor replay, so it cannot go on from the checkpoint",
-                self.handle.name
+                self.handle.name()
             );
             return Err(Fault::new(Cause::Source, message).advise(
                 "Supply all of the data again and run the job with --from-start, or abandon the \
@@ -211,8 +256,8 @@ impl Feed {
     /// Reads from the mark's position to the mark. No positions are taken on the way, since the
     /// blocks may be cut differently this time and the checksum has to run on across them.
     fn skip_to(&mut self, mark: &Mark) -> Result<()> {
-        let mut heard = Instant::now();
         loop {
+            self.closing.proceed()?;
             let here = self.window.mark();
             if here == mark {
                 self.window.hide();
@@ -223,25 +268,17 @@ impl Feed {
             if arrived || here.edges > mark.edges || !self.pending().is_empty() {
                 return Err(self.changed(mark, "differs from what was read before the checkpoint"));
             }
-            match self.advance(PATIENCE, |_| Ok(None))? {
+            match self.advance(POLL, |_| Ok(None))? {
                 Fill::Data => self.consume(left.min(self.pending().len() as u64) as usize),
-                Fill::PartBegins(_) | Fill::PartEnds { .. } => {}
+                Fill::PartBegins(_) | Fill::PartEnds { .. } | Fill::Idle => {}
                 Fill::End => return Err(self.changed(mark, "ends before the checkpoint")),
-                Fill::Idle if heard.elapsed() < PATIENCE => continue,
-                Fill::Idle => {
-                    let (name, seconds) = (&self.handle.name, PATIENCE.as_secs());
-                    let message = format!(
-                        "the {name} source sent nothing for {seconds} s on the way to the checkpoint"
-                    );
-                    return Err(Fault::new(Cause::SourceAway, message));
-                }
             }
-            heard = Instant::now();
         }
     }
 
     fn changed(&self, mark: &Mark, how: &str) -> Fault {
-        let what = mark.part.clone().unwrap_or_else(|| format!("the {} source", self.handle.name));
+        let what =
+            mark.part.clone().unwrap_or_else(|| format!("the {} source", self.handle.name()));
         Fault::new(Cause::SourceChanged, format!("{what} has changed: it {how}"))
     }
 }

@@ -1,17 +1,21 @@
 //! An open source's C calls, made safe.
 
 use std::ffi::{CStr, CString, c_char, c_void};
-use std::fmt::Display;
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 use std::{ptr, slice};
 
 use longshore_plugin_api::abi::{self, Failure, Request, Status, Table};
-use longshore_plugin_api::{Context, Restart, Settled};
+use longshore_plugin_api::{Context, Keep, Restart, Settled};
 
+use super::calls::{Block, Calls, Piece, breach};
 use super::library::{self, Module};
+use super::rows::RowText;
 use crate::fault::{Cause, Fault, Result};
+use crate::format::MAX_FIELDS;
+use crate::text::redacted;
 
 const MESSAGE_CAPACITY: usize = 4096;
 /// A position is stored with every checkpoint.
@@ -19,22 +23,13 @@ const POSITION_LIMIT: usize = 1 << 20;
 /// No sound module comes near this; a length that was negative or never set is far beyond it.
 const BLOCK_LIMIT: usize = 1 << 30;
 
-/// An answer to `read`, checked.
-pub(super) enum Block<'a> {
-    PartBegins(String),
-    /// Never empty.
-    Bytes(&'a [u8]),
-    PartEnds(Option<String>),
-    Idle,
-    End,
-}
-
 /// An open source, closed on drop. The raw pointer keeps it on the thread that opened it.
 #[derive(Debug)]
 pub(super) struct Handle {
-    pub name: String,
-    pub restart: Restart,
-    pub progress: (u64, u64),
+    name: String,
+    restart: Restart,
+    progress: (u64, u64),
+    rows: RowText,
     table: Table,
     source: *mut c_void,
 }
@@ -47,19 +42,28 @@ impl Handle {
         let (base, folders) = (path(&context.base)?, context.roots.folders());
         let roots = folders.into_iter().flatten().map(path).collect::<Result<Vec<_>>>()?;
         let roots: Vec<_> = roots.iter().map(|root| root.as_ptr()).collect();
+        let connection = context.connection().map(|url| c_text(url.as_bytes())).transpose();
+        let connection = connection.map_err(|_| Fault::job("the connection holds a NUL"))?;
+        let workspace = context.workspace.as_ref().map(path).transpose()?;
+        let kept = context.kept.as_ref().map(|fd| fd.as_raw_fd());
         let request = Request {
             size: size_of::<Request>(),
             options: options.as_ptr(),
             base: base.as_ptr(),
             roots: folders.map_or(ptr::null(), |_| roots.as_ptr()),
             root_count: roots.len(),
+            connection: connection.as_deref().map_or(ptr::null(), CStr::as_ptr),
+            workspace: workspace.as_deref().map_or(ptr::null(), CStr::as_ptr),
+            kept: kept.as_ref().map_or(ptr::null(), ptr::from_ref),
+            purpose: context.purpose.code(),
         };
         let open = table.open.expect("checked when the module was loaded");
         let mut source = ptr::null_mut();
         // SAFETY: every argument, and the request's text, outlives the call.
         call(&name, |failure| unsafe { open(&request, &mut source, failure) })?;
 
-        let mut handle = Self { name, restart, progress: (0, 0), table, source };
+        let mut handle =
+            Self { name, restart, progress: (0, 0), rows: RowText::default(), table, source };
         if let Some(restart) = table.restart {
             let mut code = 0;
             // SAFETY: the source is open, and the other arguments outlive the call.
@@ -69,7 +73,30 @@ impl Handle {
         Ok(handle)
     }
 
-    pub fn read(&mut self, wait: Duration) -> Result<Block<'_>> {
+    /// A replay's offset counts from the very start, so none of its parts may be left out.
+    fn settles(&self) -> bool {
+        self.restart == Restart::Seek && self.table.settle.is_some()
+    }
+
+    fn breach(&self, why: impl std::fmt::Display) -> Fault {
+        breach(&self.name, why)
+    }
+}
+
+impl Calls for Handle {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn restart(&self) -> Restart {
+        self.restart
+    }
+
+    fn progress(&self) -> (u64, u64) {
+        self.progress
+    }
+
+    fn read(&mut self, wait: Duration) -> Result<(Block, &[u8])> {
         let read = self.table.read.expect("checked when the module was loaded");
         let timeout_ms = wait.as_micros().div_ceil(1000).try_into().unwrap_or(u32::MAX);
         let mut block = abi::Block { size: size_of::<abi::Block>(), ..abi::Block::default() };
@@ -79,33 +106,30 @@ impl Handle {
 
         // SAFETY: the block's text is valid until the next call on this source.
         let text = |what| unsafe { text(block.text, what) };
+        let bare = |block| (block, &[][..]);
         let checked = match block.kind {
-            abi::BLOCK_PART_BEGINS => text("a part's name").map(Block::PartBegins),
-            abi::BLOCK_BYTES if block.data_len == 0 => Ok(Block::Idle),
+            abi::BLOCK_PART_BEGINS => text("a part's name").map(Block::PartBegins).map(bare),
+            abi::BLOCK_BYTES if block.data_len == 0 => Ok(bare(Block::Idle)),
             abi::BLOCK_BYTES => {
                 // SAFETY: the data is valid until the next call, which the borrow of `self` bars.
-                unsafe { bytes(block.data, block.data_len, BLOCK_LIMIT, "a block") }
-                    .map(Block::Bytes)
+                unsafe { array(block.data, block.data_len, BLOCK_LIMIT, "a block") }
+                    .map(|data| (Block::Data(Piece::Bytes), data))
             }
-            abi::BLOCK_ROWS => {
-                let message = format!("module `{}` yields rows instead of bytes", self.name);
-                return Err(Fault::job(message)
-                    .advise("This version of Longshore loads only sources that yield bytes."));
-            }
+            // SAFETY: what the block points to is valid until the next call.
+            abi::BLOCK_ROWS => unsafe { rows(&block, &mut self.rows) },
             // A fingerprint that cannot be settled later is of no use.
             abi::BLOCK_PART_ENDS if block.text.is_null() || !self.settles() => {
-                Ok(Block::PartEnds(None))
+                Ok(bare(Block::PartEnds(None)))
             }
-            abi::BLOCK_PART_ENDS => text("a fingerprint").map(Some).map(Block::PartEnds),
-            abi::BLOCK_IDLE => Ok(Block::Idle),
-            abi::BLOCK_END => Ok(Block::End),
+            abi::BLOCK_PART_ENDS => text("a fingerprint").map(Some).map(Block::PartEnds).map(bare),
+            abi::BLOCK_IDLE => Ok(bare(Block::Idle)),
+            abi::BLOCK_END => Ok(bare(Block::End)),
             kind => Err(format!("a block is of the unknown kind {kind}")),
         };
-        checked.map_err(|why| self.breach(why))
+        checked.map_err(|why| breach(&self.name, why))
     }
 
-    /// The point after the last block read, if the source can seek.
-    pub fn position(&mut self) -> Result<Option<Vec<u8>>> {
+    fn position(&mut self) -> Result<Option<Vec<u8>>> {
         let (Restart::Seek, Some(position)) = (self.restart, self.table.position) else {
             return Ok(None);
         };
@@ -113,14 +137,14 @@ impl Handle {
         // SAFETY: the source is open, and the other arguments outlive the call.
         call(&self.name, |failure| unsafe { position(self.source, &mut data, &mut len, failure) })?;
         // SAFETY: the bytes are valid until the next call, and are copied before it.
-        match unsafe { bytes(data, len, POSITION_LIMIT, "a position") } {
+        match unsafe { array(data, len, POSITION_LIMIT, "a position") } {
             Ok([]) => Err(self.breach("a position past the start is empty")),
             Ok(position) => Ok(Some(position.to_vec())),
             Err(why) => Err(self.breach(why)),
         }
     }
 
-    pub fn seek(&mut self, position: &[u8]) -> Result<()> {
+    fn seek(&mut self, position: &[u8]) -> Result<()> {
         let (Restart::Seek, Some(seek)) = (self.restart, self.table.seek) else {
             let message = format!("module `{}` can no longer seek to the checkpoint", self.name);
             return Err(Fault::job(message).advise(
@@ -132,14 +156,14 @@ impl Handle {
         call(&self.name, |failure| unsafe { seek(self.source, data, len, failure) })
     }
 
-    pub fn commit(&mut self, position: &[u8], applied: bool) -> Result<()> {
+    fn commit(&mut self, position: &[u8], applied: bool) -> Result<()> {
         let Some(commit) = self.table.commit else { return Ok(()) };
         let (data, len, applied) = (position.as_ptr(), position.len(), applied.into());
         // SAFETY: the source is open, and the other arguments outlive the call.
         call(&self.name, |failure| unsafe { commit(self.source, data, len, applied, failure) })
     }
 
-    pub fn settle(&mut self, name: &str, fingerprint: &str) -> Result<Settled> {
+    fn settle(&mut self, name: &str, fingerprint: &str) -> Result<Settled> {
         let Some(settle) = self.table.settle.filter(|_| self.settles()) else {
             return Ok(Settled::Absent);
         };
@@ -153,13 +177,19 @@ impl Handle {
             .ok_or_else(|| self.breach(format!("settle gave the unknown answer {code}")))
     }
 
-    /// A replay's offset counts from the very start, so none of its parts may be left out.
-    fn settles(&self) -> bool {
-        self.restart == Restart::Seek && self.table.settle.is_some()
-    }
-
-    pub fn breach(&self, why: impl Display) -> Fault {
-        breach(&self.name, why)
+    fn keep(&mut self) -> Result<Option<(OwnedFd, Keep)>> {
+        let Some(keep) = self.table.keep else { return Ok(None) };
+        let (mut fd, mut span) = (-1, 0);
+        // SAFETY: the source is open, and the other arguments outlive the call.
+        call(&self.name, |failure| unsafe { keep(self.source, &mut fd, &mut span, failure) })?;
+        let keep = match Keep::from_code(span) {
+            None if span == 0 => return Ok(None),
+            Some(keep) if fd >= 0 => keep,
+            _ => return Err(self.breach(format!("keep gave the descriptor {fd} and span {span}"))),
+        };
+        // SAFETY: the descriptor is only duplicated, which fails if it is not open.
+        let copy = unsafe { BorrowedFd::borrow_raw(fd) }.try_clone_to_owned();
+        copy.map(|fd| Some((fd, keep))).map_err(|error| self.breach(format!("keep: {error}")))
     }
 }
 
@@ -190,7 +220,10 @@ pub(super) fn call(module: &str, body: impl FnOnce(*mut Failure) -> Status) -> R
     };
     Err(match &buffer[..memchr::memchr(0, &buffer).unwrap_or(buffer.len())] {
         [] => Fault::new(cause, format!("module `{module}` failed, and gave no reason")),
-        message => Fault::new(cause, String::from_utf8_lossy(message)),
+        message => {
+            let message = String::from_utf8_lossy(message);
+            Fault::new(cause, message.lines().map(redacted).collect::<Vec<_>>().join("\n"))
+        }
     })
 }
 
@@ -208,17 +241,40 @@ pub(super) unsafe fn text(pointer: *const c_char, what: &str) -> Result<String, 
 
 /// # Safety
 ///
-/// `data` is null, or points to `len` bytes that stay unchanged for `'a`.
-unsafe fn bytes<'a>(
-    data: *const u8,
+/// Each of the block's pointers is null, or as [`abi::Block`] specifies.
+unsafe fn rows<'a>(block: &abi::Block, out: &'a mut RowText) -> Result<(Block, &'a [u8]), String> {
+    if !(1..=MAX_FIELDS).contains(&block.column_count) {
+        return Err(format!("rows have {} columns, not 1 to {MAX_FIELDS}", block.column_count));
+    }
+    let fields = block.row_count.saturating_mul(block.column_count);
+    // SAFETY: the caller's promise.
+    let (names, kinds, ends, data) = unsafe {
+        let names = array(block.columns, block.column_count, MAX_FIELDS, "a list of columns")?;
+        (
+            names.iter().map(|name| text(*name, "a column's name")).collect::<Result<_, _>>()?,
+            array(block.field_kinds, fields, BLOCK_LIMIT, "a list of fields")?,
+            array(block.field_ends, fields, BLOCK_LIMIT, "a list of fields")?,
+            array(block.data, block.data_len, BLOCK_LIMIT, "a block")?,
+        )
+    };
+    Ok((Block::Data(Piece::Rows(names)), out.write(block.column_count, kinds, ends, data)?))
+}
+
+/// # Safety
+///
+/// `data` is null, or points to `len` items that stay unchanged for `'a`.
+unsafe fn array<'a, T>(
+    data: *const T,
     len: usize,
     limit: usize,
     what: &str,
-) -> Result<&'a [u8], String> {
+) -> Result<&'a [T], String> {
+    let size = len.saturating_mul(size_of::<T>());
     match len {
         0 => Ok(&[]),
-        _ if len > limit => Err(format!("{what} has {len} bytes, and the limit is {limit}")),
-        _ if data.is_null() => Err(format!("{what} of {len} bytes is a null pointer")),
+        _ if len > limit => Err(format!("{what} has the length {len}, and the limit is {limit}")),
+        _ if data.is_null() => Err(format!("{what} of {size} bytes is a null pointer")),
+        _ if !data.is_aligned() => Err(format!("{what} is not aligned")),
         // SAFETY: the caller's promise.
         _ => Ok(unsafe { slice::from_raw_parts(data, len) }),
     }
@@ -227,11 +283,4 @@ unsafe fn bytes<'a>(
 fn c_text(bytes: &[u8]) -> Result<CString> {
     CString::new(bytes)
         .map_err(|_| Fault::job(format!("\"{}\" holds a NUL character", bytes.escape_ascii())))
-}
-
-fn breach(module: &str, why: impl Display) -> Fault {
-    Fault::new(Cause::Source, format!("module `{module}` broke the rules of the ABI: {why}"))
-        .advise(
-            "Report this to the module's author, and run the job again with a corrected module.",
-        )
 }

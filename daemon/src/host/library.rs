@@ -10,6 +10,7 @@ use std::{fmt, ptr};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use longshore_plugin_api::Restart;
 use longshore_plugin_api::abi::{ABI_VERSION, Description, Entry, Table};
+use serde::{Deserialize, Serialize};
 
 use super::handle::{call, text};
 use crate::fault::{Fault, Result};
@@ -24,6 +25,22 @@ pub struct Module {
     pub origin: Origin,
     /// Has all of the required calls.
     pub(super) table: Table,
+}
+
+/// What `longshore modules` shows of a module, which may have been loaded in another process.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct About {
+    pub name: String,
+    pub version: String,
+    pub summary: String,
+    pub restart: String,
+    pub origin: String,
+}
+
+impl From<Module> for About {
+    fn from(Module { name, version, summary, restart, origin, .. }: Module) -> Self {
+        Self { name, version, summary, restart: restart.to_string(), origin: origin.to_string() }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

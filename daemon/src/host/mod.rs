@@ -2,18 +2,24 @@
 //!
 //! [`Modules`] turns a name into a [`Module`], and a [`Feed`] is one of that module's sources seen
 //! as a stream of bytes, in which a [`Mark`] can fall anywhere. Only `library` and `handle` touch
-//! the C ABI, and they check whatever a module hands over before the rest sees it.
+//! the C ABI, and they check whatever a module hands over before the rest sees it. `isolate`
+//! runs those two in a child process.
 
+mod calls;
+pub mod conformance;
 mod feed;
 mod handle;
+pub mod isolate;
+pub mod keeper;
 mod library;
 mod modules;
+mod rows;
 #[cfg(test)]
 mod tests;
 mod window;
 
 pub use feed::{Feed, Fill};
-pub use library::{Module, Origin};
-pub use longshore_plugin_api::{Context, Restart, Roots, Settled};
-pub use modules::{Modules, is_bundled};
+pub use library::{About, Module, Origin};
+pub use longshore_plugin_api::{Context, Keep, Purpose, Restart, Roots, Settled};
+pub use modules::{Modules, Placement, is_bundled};
 pub use window::Mark;

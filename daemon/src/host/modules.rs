@@ -3,18 +3,43 @@
 use std::collections::BTreeSet;
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::PathBuf;
+use std::time::Duration;
 use std::{env, fs};
 
+use longshore_plugin_api::Context;
 use longshore_plugin_api::abi::Entry;
 
-use super::library::{Module, Origin, file_name, module_name};
+use super::Feed;
+use super::calls::Calls;
+use super::handle::Handle;
+use super::isolate::Isolated;
+use super::library::{About, Module, Origin, file_name, module_name};
+use crate::control::Control;
 use crate::fault::{Fault, Result};
 
 /// The last resort, for `cargo install`, which installs no libraries.
-const LINKED_IN: &[(&str, Entry)] = &[("file", longshore_file::longshore_module_file)];
+const LINKED_IN: &[(&str, Entry)] = &[
+    ("file", longshore_file::longshore_module_file),
+    ("pipe", longshore_pipe::longshore_module_pipe),
+];
 
 pub fn is_bundled(name: &str) -> bool {
     LINKED_IN.iter().any(|(bundled, _)| *bundled == name)
+}
+
+/// The process that a module runs in.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Placement {
+    Here,
+    /// A child, which is ended if a call overruns by `hang`.
+    Isolated {
+        hang: Duration,
+    },
+}
+
+impl Placement {
+    /// Long enough for a module to check a large source in one call.
+    pub const HANG: Duration = Duration::from_secs(300);
 }
 
 /// The places that modules come from, in order: the given folders, `<prefix>/lib/longshore`, the
@@ -30,6 +55,47 @@ impl Modules {
         let prefix = executable.as_deref().and_then(|path| path.parent()?.parent());
         dirs.extend(prefix.map(|prefix| prefix.join("lib/longshore")));
         Self { dirs }
+    }
+
+    pub(super) fn exactly(dirs: Vec<PathBuf>) -> Self {
+        Self { dirs }
+    }
+
+    /// Opens a source. Once `closing` is halted, no wait for it lasts. The outer error is about
+    /// the module, and the inner one is what the module says of this source.
+    pub fn open(
+        &self,
+        name: &str,
+        placement: Placement,
+        options: &serde_json::Value,
+        context: &Context,
+        closing: &Control,
+    ) -> Result<Result<Feed>> {
+        let handle: Result<Box<dyn Calls>> = match placement {
+            Placement::Here => {
+                Handle::open(&self.find(name)?, options, context).map(|it| Box::new(it) as _)
+            }
+            Placement::Isolated { hang } => {
+                let (child, _) = self.isolate(name, hang, closing)?;
+                child.open(options, context).map(|it| Box::new(it) as _)
+            }
+        };
+        Ok(handle.map(|handle| Feed::of(handle, closing.clone())))
+    }
+
+    pub(super) fn isolate(
+        &self,
+        name: &str,
+        hang: Duration,
+        closing: &Control,
+    ) -> Result<(Isolated, About)> {
+        Isolated::load(&self.dirs, name, hang, closing.clone())
+    }
+
+    /// Like [`Self::list`], but each module is loaded in a child process.
+    pub fn describe(&self) -> Vec<(String, Result<About>)> {
+        let about = |name: &str| self.isolate(name, Duration::from_secs(10), &Control::default());
+        self.names().into_iter().map(|name| (name.clone(), about(&name).map(|it| it.1))).collect()
     }
 
     /// The first module of that name. One that is there but unusable is an error: going on to the

@@ -79,24 +79,13 @@ impl Plan {
 
     /// Relative paths in the job start at `folder`.
     pub fn parse(text: JobText, folder: &Path, around: &Surroundings) -> Result<Self> {
-        let mut file = deserialize(&text, around)?;
+        let file = deserialize(&text, around)?;
         let name = match file.name {
             Some(name) => name,
             None => (text.path.file_stem().unwrap_or_default().to_string_lossy().parse())
                 .map_err(|why| text.mistake("name", format!("{why}; set `name`")))?,
         };
-        let module = match file.source.remove("module") {
-            None => "file".to_owned(),
-            Some(serde_json::Value::String(module)) => module,
-            Some(_) => return Err(text.mistake("source.module", "a module's name is a string")),
-        };
-        let bundled = crate::host::is_bundled(&module);
-        let listed = |allow: &Allow| bundled || allow.modules.contains(&module);
-        (around.require(listed, &format!("the module {module}"), "modules"))
-            .map_err(|why| text.mistake("source.module", why))?;
-        let harmless = |allow: &Allow| allow.commands || !file.source.contains_key("command");
-        (around.require(harmless, "commands", "commands"))
-            .map_err(|why| text.mistake("source.command", why))?;
+        let source = Source::parse(file.source, &text, around)?;
         let (key, database) = match (&file.database.url, &file.database.connection) {
             (Some(url), None) => ("database.url", around.address(url, folder)),
             (None, Some(name)) => ("database.connection", around.connection(name)),
@@ -123,7 +112,7 @@ impl Plan {
             pause_after_acquisition: file.pause_after_acquisition,
             guard: file.guard,
             context,
-            source: Source { module, options: file.source },
+            source,
             format: file.format,
             rules: rules.map(|(i, keys)| keys.parse(i, &text, &database)).collect::<Result<_>>()?,
             database,

@@ -4,6 +4,7 @@ mod expression;
 mod file;
 mod name;
 mod settings;
+mod source;
 mod surroundings;
 mod text;
 mod validate;
@@ -17,6 +18,7 @@ pub use text::JobText;
 pub use variables::Variables;
 
 use crate::format::Format;
+use crate::host::Placement;
 use crate::target::Address;
 use longshore_plugin_api::Context;
 use serde::{Deserialize, Serialize};
@@ -68,6 +70,9 @@ pub enum Commit {
 pub struct Source {
     pub module: String,
     pub options: serde_json::Map<String, serde_json::Value>,
+    pub placement: Placement,
+    /// What the option `connection` names.
+    pub connection: Option<Address>,
 }
 
 /// One `[[apply]]` table.

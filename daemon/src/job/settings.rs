@@ -27,16 +27,13 @@ impl Settings {
         settings.add("tables.uv", json!(plan.tables.uv));
         settings.add("tables.log", json!(plan.tables.log));
         settings.add("source.module", json!(plan.source.module));
-        for (key, value) in plan.source.options.iter().filter(|(key, _)| *key != "settle_seconds") {
+        for (key, value) in plan.source.options.iter().filter(|(key, _)| binds(key)) {
             // Credentials may change, and even a digest of one would be a stored secret.
             let public = redacted(&format!("{key}={value}"));
             settings.add(&format!("source.{key}"), json!(public));
         }
-        let (format, usual) = (json!(plan.format), json!(crate::format::Format::default()));
-        for (key, value) in format.as_object().into_iter().flatten() {
-            if key != "max_record_size" && usual[key] != *value {
-                settings.add(&format!("format.{key}"), value.clone());
-            }
+        for (key, value) in plan.format.given().into_iter().filter(|it| it.0 != "max_record_size") {
+            settings.add(&format!("format.{key}"), value);
         }
         let rules = plan.rules.iter().map(|rule| {
             let (how, columns) = ((rule.mode, rule.duplicates, rule.missing), &rule.key);
@@ -55,4 +52,10 @@ impl Settings {
         let changed = self.0.keys().filter(|key| self.0.get(*key) != other.0.get(*key));
         changed.chain(only_there).map(String::as_str).collect()
     }
+}
+
+/// Whether a module's option decides what is read. Limits and credentials do not.
+fn binds(key: &str) -> bool {
+    let credential = |word| matches!(word, "password" | "secret" | "token");
+    !matches!(key, "settle_seconds" | "max_fallback_size") && !key.split('_').any(credential)
 }

@@ -54,6 +54,8 @@ struct Daemon {
 
 /// Runs until SIGTERM or Ctrl-C.
 pub fn serve(state: &StateDir, options: Options) -> Result<()> {
+    crate::host::keeper::inherit()
+        .map_err(|error| Fault::job(format!("cannot take over what systemd held: {error}")))?;
     let (wake, wakes) = mpsc::channel();
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])
         .map_err(|error| Fault::job(format!("cannot listen for signals: {error}")))?;

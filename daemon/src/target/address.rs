@@ -4,6 +4,7 @@ use super::{Database, postgres, sqlite};
 use crate::control::Control;
 use crate::fault::Result;
 use longshore_plugin_api::Roots;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use std::path::{Path, PathBuf};
 
 /// Where a database is, and the credentials for it. It has no `Debug`, so that it cannot be logged.
@@ -93,6 +94,15 @@ impl Address {
             Self::Sqlite { path, .. } => format!("sqlite:{}", path.display()),
             Self::Postgres(params) => params.public(),
         }
+    }
+
+    /// The URL with its password, for an access module.
+    pub fn secret_url(&self) -> Result<String> {
+        let url = self.public();
+        let Self::Postgres(params) = self else { return Ok(url) };
+        let Some(password) = params.password()? else { return Ok(url) };
+        let password = utf8_percent_encode(&password, NON_ALPHANUMERIC);
+        Ok(format!("{url}{}password={password}", if url.contains('?') { '&' } else { '?' }))
     }
 
     /// Whether `public`, an earlier [`Self::public`], names this same database.

@@ -23,6 +23,8 @@ pub struct Converter {
     numbers: Numbers,
     calendar: Calendar,
     decoded: Vec<u8>,
+    /// The fields are those of a module's rows.
+    pub rows: bool,
 }
 
 impl Converter {
@@ -34,12 +36,16 @@ impl Converter {
             numbers: Numbers::new(format),
             calendar: Calendar::new(format).map_err(Fault::job)?,
             decoded: Vec::new(),
+            rows: false,
         })
     }
 
     /// The value borrows from the field, or from the converter where it had to be rewritten.
     #[inline]
     pub fn convert<'a>(&'a mut self, kind: &Kind, field: Field<'a>) -> Result<Value<'a>, Problem> {
+        if self.rows && !field.quoted && !field.bytes.is_empty() && *kind != Kind::Bytes {
+            return self.binary(kind, field.bytes);
+        }
         let is_text = matches!(kind, Kind::Text { .. });
         let keeps_padding = is_text && (field.quoted || !self.trim);
         let text = if keeps_padding { field.bytes } else { field.bytes.trim_ascii() };
@@ -66,6 +72,20 @@ impl Converter {
             Kind::Uuid => text::uuid(text).map(Value::Uuid),
             Kind::Json => json::json(field.bytes).map(Value::Text),
             Kind::Bytes => text::bytes(field.bytes, &mut self.decoded).map(Value::Bytes),
+        }
+    }
+
+    /// A binary field of a row, for a column that is not binary.
+    #[cold]
+    fn binary<'a>(&'a mut self, kind: &Kind, written: &'a [u8]) -> Result<Value<'a>, Problem> {
+        let bytes = text::bytes(written, &mut self.decoded)?;
+        match (kind, bytes.try_into()) {
+            (Kind::Text { max_chars }, _) => text::text(bytes, *max_chars).map(Value::Text),
+            (Kind::Uuid, Ok(uuid)) => Ok(Value::Uuid(uuid)),
+            _ => {
+                let complaint = "is binary and the column is not; convert it in the source";
+                Err(Problem::with("invalid_value", written, complaint))
+            }
         }
     }
 

@@ -143,7 +143,7 @@ impl Opening {
         if self.skipped > 0 {
             notes.push(format!("skipped {} above the header", counted(self.skipped, "line")));
         }
-        Part { name: self.name.clone(), fields: Vec::new(), delimiter, notes }
+        Part { name: self.name.clone(), fields: Vec::new(), delimiter, notes, rows: false }
     }
 }
 

@@ -32,8 +32,8 @@ fn a_transient_error_means_that_the_source_is_away() {
 }
 
 #[test]
-fn rows_are_refused() {
-    assert_fault(drain(&mut play(Restart::Seek, "#", 1)), Cause::Job, "yields rows");
+fn a_part_cannot_have_both_rows_and_bytes() {
+    assert_fault(drain(&mut play(Restart::Seek, "#a", 1)), Cause::Source, "both bytes and rows");
 }
 
 #[test]

@@ -1,0 +1,100 @@
+//! What a job's source has from one attempt to the next: a folder, and a descriptor held open.
+
+use super::{Site, StateDir};
+use crate::control::Control;
+use crate::fault::{Cause, Fault, Result};
+use crate::host::{Feed, Keep, Purpose, keeper};
+use crate::job::{JobName, Operator, Plan};
+use crate::state::Event;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+pub fn open_source(site: &Site, plan: &Plan, preview: bool, closing: &Control) -> Result<Feed> {
+    let (source, mut context) = (&plan.source, plan.context.clone());
+    context.set_connection(source.connection.as_ref().map(|it| it.secret_url()).transpose()?);
+    context.purpose = match plan.operator {
+        _ if preview => Purpose::Preview,
+        Operator::Stream => Purpose::Stream,
+        Operator::Load | Operator::Update => Purpose::Stage,
+    };
+    if !preview {
+        context.workspace = Some(Workspace::of(&site.state, &plan.name).folder);
+        context.kept = keeper::kept(&plan.name);
+    }
+    let options = source.options.clone().into();
+    let feed = site.modules.open(&source.module, source.placement, &options, &context, closing)?;
+    let mut feed = feed.map_err(|fault| match fault.cause {
+        Cause::Job => plan.text.source_mistake(&fault.message).advise(fault.advice()),
+        _ => fault,
+    })?;
+    if !preview {
+        feed.keep_for(&plan.name)?;
+    }
+    Ok(feed)
+}
+
+pub struct Workspace {
+    job: JobName,
+    folder: PathBuf,
+    /// Where released ones go.
+    shelf: PathBuf,
+}
+
+impl Workspace {
+    pub fn of(state: &StateDir, job: &JobName) -> Self {
+        let state = std::path::absolute(state.path()).unwrap_or_else(|_| state.path().into());
+        let under = |name| state.join(name).join(job.file_name());
+        Self { job: job.clone(), folder: under("sources"), shelf: under("released") }
+    }
+
+    /// Lets go of what `event` ends, and returns the files that are left for the operator. This
+    /// comes before the event is journalled, so that no later run can take them for its own.
+    pub fn follow(&self, event: &Event) -> Result<Vec<PathBuf>> {
+        let done = match event {
+            Event::Paused(_) | Event::Refused(_) => {
+                keeper::let_go(&self.job, Keep::UntilPause);
+                return Ok(Vec::new());
+            }
+            Event::Finished { .. } => self.remove().map(|()| Vec::new()),
+            Event::Released { .. } | Event::Restoration { .. } => self.set_aside(),
+            _ => return Ok(Vec::new()),
+        };
+        keeper::let_go(&self.job, Keep::UntilEnd);
+        done.map_err(|error| {
+            Fault::new(Cause::Journal, format!("cannot clear {}: {error}", self.folder.display()))
+                .advise("Check --state-dir, its permissions and its disk.")
+        })
+    }
+
+    fn remove(&self) -> io::Result<()> {
+        if !self.folder.exists() {
+            return Ok(());
+        }
+        fs::remove_dir_all(&self.folder)?;
+        self.sync()
+    }
+
+    fn set_aside(&self) -> io::Result<Vec<PathBuf>> {
+        if !self.folder.exists() {
+            return Ok(Vec::new());
+        }
+        let aside =
+            self.shelf.join(jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.6f").to_string());
+        fs::create_dir_all(&self.shelf)?;
+        fs::rename(&self.folder, &aside)?;
+        self.sync()?;
+        Ok(visible_files(&aside))
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        fs::File::open(self.folder.parent().unwrap_or(&self.folder))?.sync_all()
+    }
+}
+
+fn visible_files(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let shown = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let mut files: Vec<_> = shown.map(|entry| entry.path()).collect();
+    files.sort();
+    files
+}

@@ -1,0 +1,14 @@
+//! A module in a child process, where a crash or a hang ends only that process.
+//!
+//! The child is this executable again. It finds, loads and checks the module as the parent would,
+//! and answers one request at a time on a socket. The parent never maps the library.
+
+mod child;
+mod parent;
+mod wire;
+
+pub use child::serve;
+pub(super) use parent::Isolated;
+
+/// The hidden command that runs [`serve`].
+pub const COMMAND: &str = "isolated-module";

@@ -1,0 +1,63 @@
+//! The `[source]` table: the keys that are the host's, and what a job may ask of a module.
+
+use super::{Allow, JobText, Plan, Source, Surroundings};
+use crate::fault::Result;
+use crate::host::{Placement, is_bundled};
+use crate::target::Address;
+use serde_json::{Map, Value};
+
+impl Source {
+    pub(super) fn parse(
+        mut options: Map<String, Value>,
+        text: &JobText,
+        around: &Surroundings,
+    ) -> Result<Self> {
+        let mistake = |key: &str, why: &str| text.mistake(&format!("source.{key}"), why);
+        let module = match options.remove("module") {
+            None => "file".to_owned(),
+            Some(Value::String(module)) => module,
+            Some(_) => return Err(mistake("module", "a module's name is a string")),
+        };
+        let bundled = is_bundled(&module);
+        let listed = |allow: &Allow| bundled || allow.modules.contains(&module);
+        (around.require(listed, &format!("the module {module}"), "modules"))
+            .map_err(|why| mistake("module", &why))?;
+        let harmless = |allow: &Allow| allow.commands || !options.contains_key("command");
+        (around.require(harmless, "commands", "commands"))
+            .map_err(|why| mistake("command", &why))?;
+        let connection = match options.get("connection") {
+            Some(Value::String(name)) => {
+                Some(around.connection(name).map_err(|why| mistake("connection", &why))?)
+            }
+            _ => None,
+        };
+
+        // Two copies of SQLite in one process would cancel each other's locks on a file.
+        let is_sqlite = |url: &str| url.trim().to_ascii_lowercase().starts_with("sqlite:");
+        let own_sqlite = module == "sql"
+            && (matches!(connection, Some(Address::Sqlite { .. }))
+                || options.get("url").and_then(Value::as_str).is_some_and(is_sqlite));
+        let isolate = match options.remove("isolate") {
+            None => !bundled || own_sqlite,
+            Some(Value::Bool(false)) if own_sqlite => {
+                return Err(mistake("isolate", "a SQLite source is always isolated"));
+            }
+            Some(Value::Bool(false)) if !bundled && around.permit.is_some() => {
+                let why = "the service isolates every module that is not bundled";
+                return Err(mistake("isolate", why));
+            }
+            Some(Value::Bool(isolate)) => isolate,
+            Some(_) => return Err(mistake("isolate", "`isolate` is true or false")),
+        };
+        let placement = match (isolate, options.remove("hang_seconds")) {
+            (false, None) => Placement::Here,
+            (false, Some(_)) => return Err(mistake("hang_seconds", "this needs isolate = true")),
+            (true, None) => Placement::Isolated { hang: Placement::HANG },
+            (true, Some(seconds)) => {
+                let hang = Plan::interval(seconds.as_f64().unwrap_or_default());
+                Placement::Isolated { hang: hang.map_err(|why| mistake("hang_seconds", why))? }
+            }
+        };
+        Ok(Self { module, options, placement, connection })
+    }
+}
