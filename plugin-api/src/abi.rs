@@ -1,6 +1,6 @@
 //! The C ABI of an access module.
 //!
-//! A module `NAME` is a library `liblongshore_NAME.so` that exports an [`Entry`] function called
+//! A module `NAME` is a library `liblongshore_NAME.so` that exports a function of type [`Entry`] called
 //! `longshore_module_NAME`. The host loads it with `RTLD_NOW` and never closes it.
 //!
 //! - **Growth.** Every struct starts with its size in bytes, set by the side that allocated it.

@@ -21,13 +21,26 @@ enum Loader {
     /// The database's own tool.
     Native,
     Longshore(&'static str),
+    /// The stream operator, from another source than a file read in process.
+    Through(Route),
 }
 
-const LOADERS: [Loader; 4] = [
+#[derive(Clone, Copy, Debug)]
+enum Route {
+    Isolated,
+    Command,
+    /// A writer that goes on, so the fallback file is synced.
+    Fifo,
+}
+
+const LOADERS: [Loader; 7] = [
     Loader::Native,
     Loader::Longshore("update"),
     Loader::Longshore("load"),
     Loader::Longshore("stream"),
+    Loader::Through(Route::Isolated),
+    Loader::Through(Route::Command),
+    Loader::Through(Route::Fifo),
 ];
 
 fn main() {
@@ -106,6 +119,7 @@ impl Loader {
             (Self::Native, Backend::Sqlite) => "sqlite3 .import".to_owned(),
             (Self::Native, Backend::Postgres) => r"psql \copy".to_owned(),
             (Self::Longshore(operator), _) => format!("longshore {operator}"),
+            (Self::Through(route), _) => format!("  {route:?}").to_lowercase(),
         }
     }
 
@@ -127,6 +141,18 @@ impl Loader {
             (Self::Longshore(operator), _) => {
                 site.job(&format!("operator = '{operator}'\nsource.path = '{input}'"));
                 site.attempt().into_command()
+            }
+            (Self::Through(route), _) => {
+                let source = match route {
+                    Route::Isolated => format!("path = '{input}', isolate = true"),
+                    Route::Command => format!("module = 'pipe', command = ['cat', '{input}']"),
+                    Route::Fifo => "module = 'pipe', path = 'fifo', on_restart = 'continue'".into(),
+                };
+                site.job(&format!("operator = 'stream'\nsource = {{ {source} }}"));
+                let Route::Fifo = route else { return site.attempt().into_command() };
+                let script =
+                    format!("mkfifo fifo; cat '{input}' > fifo & exec \"$0\" run job.toml");
+                site.shell(&script).into_command()
             }
         }
     }

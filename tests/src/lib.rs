@@ -33,7 +33,7 @@ pub use cluster::{Cluster, postgres_program};
 pub use db::{Backend, Db, Session};
 pub use disk::SmallDisk;
 pub use outcome::{Counts, Outcome, Report};
-pub use process::{Invocation, Process, binary};
+pub use process::{Invocation, Process, binary, is_alive};
 pub use proxy::{Cut, Proxy};
 pub use site::Site;
 

@@ -180,14 +180,30 @@ impl Process {
         self.kernel_status("VmHWM:").parse::<u64>().unwrap() * 1024
     }
 
+    /// The processes that it has started and not yet waited for.
+    pub fn children(&self) -> Vec<u32> {
+        let all = fs::read_dir("/proc").unwrap().flatten();
+        let all = all.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        all.filter(|id| kernel_status(*id, "PPid:") == Some(self.id().to_string())).collect()
+    }
+
     fn is_stopped(&self) -> bool {
         self.kernel_status("State:") == "T"
     }
 
     fn kernel_status(&self, key: &str) -> String {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
-        status.split_whitespace().skip_while(|word| *word != key).nth(1).expect(key).to_owned()
+        kernel_status(self.id(), key).expect(key)
     }
+}
+
+/// False for a zombie.
+pub fn is_alive(process: u32) -> bool {
+    kernel_status(process, "State:").is_some_and(|state| state != "Z")
+}
+
+fn kernel_status(process: u32, key: &str) -> Option<String> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    status.split_whitespace().skip_while(|word| *word != key).nth(1).map(str::to_owned)
 }
 
 impl Drop for Process {

@@ -106,6 +106,19 @@ impl Site {
         Invocation::new("sh", self.folder()).args(&["-c", script]).arg(crate::binary())
     }
 
+    /// Builds the module `name` into the site's folder `plugins`, with `cc` and the header alone.
+    /// `source` is a path in the repository.
+    #[track_caller]
+    pub fn build_module(&self, name: &str, source: &str, flags: &[&str]) {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+        fs::create_dir_all(self.path("plugins")).unwrap();
+        let mut cc = std::process::Command::new("cc");
+        cc.args(["-std=c11", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]).args(flags);
+        cc.arg("-I").arg(root.join("plugin-api/include")).arg(root.join(source));
+        cc.arg("-o").arg(self.path(&format!("plugins/liblongshore_{name}.so")));
+        assert!(cc.status().unwrap().success(), "{source} does not build");
+    }
+
     /// `longshore --state-dir STATE ARGUMENTS`.
     pub fn command(&self, arguments: &[&str]) -> Invocation {
         self.bare_command().arg("--state-dir").arg(self.state_dir()).args(arguments)

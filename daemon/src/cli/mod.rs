@@ -65,7 +65,7 @@ enum Command {
     Resume(steer::Resume),
     /// Have the service checkpoint a job now
     Checkpoint(steer::Named),
-    /// List the access modules and where each came from
+    /// List the access modules and where each came from, or test one
     Modules(modules::List),
     /// Check or repair the journals
     #[command(subcommand)]

@@ -1,16 +1,96 @@
 //! `longshore modules`
 
-use super::Output;
-use super::Setting;
-use crate::fault::Result;
-use crate::host::About;
-use serde_json::json;
+use super::{Output, REFUSED, Setting, signals};
+use crate::fault::{Fault, Result};
+use crate::host::conformance::{self, Subject, Verdict};
+use crate::host::{About, Context};
+use crate::job::{Plan, keyword};
+use serde_json::{Map, Value, json};
+use std::time::Duration;
 
 #[derive(clap::Args)]
-pub struct List {}
+pub struct List {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Check that a module keeps to the plugin ABI and to what it declares
+    Test(Test),
+}
+
+#[derive(clap::Args)]
+struct Test {
+    name: String,
+    /// One of the module's options. The value is TOML if it reads as that, and else a string
+    #[arg(short = 'o', long = "option", value_name = "KEY=VALUE")]
+    options: Vec<String>,
+    /// How long a call may take before the module counts as hung
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
+    hang_seconds: Duration,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    Plan::interval(text.parse().unwrap_or_default())
+}
+
+/// The value of a flag that stands for a key of a job file.
+pub fn flag_value(text: &str) -> toml::Value {
+    text.parse().ok().filter(|it: &toml::Value| !it.is_datetime()).unwrap_or_else(|| text.into())
+}
+
+impl Test {
+    fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+        let mut options = Map::new();
+        for option in &self.options {
+            let (key, value) = option.split_once('=').ok_or_else(|| {
+                Fault::job("an -o has no equals sign").advise("Write -o KEY=VALUE.")
+            })?;
+            options.insert(key.trim().to_owned(), json!(flag_value(value)));
+        }
+        let unusable =
+            |error: std::io::Error| Fault::job(format!("cannot set up the test: {error}"));
+        let scratch = tempfile::tempdir().map_err(unusable)?;
+        let mut context = Context::at(std::env::current_dir().map_err(unusable)?);
+        context.workspace = Some(scratch.path().join("sources/test"));
+        if let Some(Value::String(name)) = options.get("connection") {
+            let address = setting.config()?.trusting().connection(name).map_err(Fault::job)?;
+            context.set_connection(Some(address.secret_url()?));
+        }
+        let subject = Subject {
+            modules: &setting.site()?.modules,
+            name: &self.name,
+            options: &options.into(),
+            context: &context,
+            hang: self.hang_seconds,
+            control: &signals::stop_on_request()?,
+        };
+        let mut findings = Vec::new();
+        conformance::test(&subject, |finding| {
+            if !out.json {
+                out.line(format!(
+                    "{:<8} {}: {}",
+                    keyword(finding.result),
+                    finding.check,
+                    finding.detail
+                ));
+            }
+            findings.push(finding);
+        })?;
+        let passed = findings.iter().all(|finding| finding.result != Verdict::Failed);
+        if out.json {
+            out.value(&json!({ "module": self.name, "passed": passed, "checks": findings }));
+        }
+        Ok(if passed { 0 } else { REFUSED })
+    }
+}
 
 impl List {
     pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+        if let Some(Command::Test(test)) = self.command {
+            return test.run(setting, out);
+        }
         let mut objects = Vec::new();
         let mut rows =
             vec![["NAME", "VERSION", "RESTART", "FROM", "READS"].map(String::from).to_vec()];

@@ -17,6 +17,7 @@ use crate::fault::{Cause, Fault, Result};
 use crate::format::MAX_FIELDS;
 use crate::text::redacted;
 
+pub(super) const NO_REASON: &str = "failed, and gave no reason";
 const MESSAGE_CAPACITY: usize = 4096;
 /// A position is stored with every checkpoint.
 const POSITION_LIMIT: usize = 1 << 20;
@@ -219,7 +220,7 @@ pub(super) fn call(module: &str, body: impl FnOnce(*mut Failure) -> Status) -> R
         status => return Err(breach(module, format!("a call gave the unknown status {status}"))),
     };
     Err(match &buffer[..memchr::memchr(0, &buffer).unwrap_or(buffer.len())] {
-        [] => Fault::new(cause, format!("module `{module}` failed, and gave no reason")),
+        [] => Fault::new(cause, format!("module `{module}` {NO_REASON}")),
         message => {
             let message = String::from_utf8_lossy(message);
             Fault::new(cause, message.lines().map(redacted).collect::<Vec<_>>().join("\n"))

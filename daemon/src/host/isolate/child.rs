@@ -55,6 +55,7 @@ fn obey(request: Request, handle: &mut Handle, wire: &mut Wire) -> io::Result<()
         Request::Read(wait) => {
             // Asking for the position ends the loan of the block's bytes.
             let mut bytes = std::mem::take(&mut wire.bytes);
+            bytes.clear();
             let block = handle.read(wait).map(|(block, data)| {
                 data.clone_into(&mut bytes);
                 block

@@ -78,6 +78,10 @@ impl Isolated {
         Ok(self)
     }
 
+    pub fn has_died(&self) -> bool {
+        self.ended.is_some()
+    }
+
     fn ask<T: DeserializeOwned>(&mut self, request: &Request, fd: Option<BorrowedFd>) -> Result<T> {
         if let Some(fault) = &self.ended {
             return Err(fault.clone());

@@ -1,0 +1,266 @@
+/*
+ * The C ABI of an access module.
+ *
+ * A module `NAME` is a library `liblongshore_NAME.so` that exports a function of type LongshoreEntry called
+ * `longshore_module_NAME`. The host loads it with `RTLD_NOW` and never closes it.
+ *
+ * - Growth. Every struct starts with its size in bytes, set by the side that allocated it.
+ *   Fields are only ever appended, and neither side touches a field past that size. The host
+ *   zeroes each struct that a module is to fill, and zero always means "none".
+ * - Memory is freed by the side that allocated it. What the host passes is valid until the
+ *   call returns. What a module hands back is valid until the next call on the same source.
+ * - Text is UTF-8 and ends with a NUL. A pointer that comes with a length may be null if the
+ *   length is zero; no other may be null unless its description says so.
+ * - Threads. Calls are synchronous. A source is opened, used and closed on one thread, but
+ *   several sources of one module may be in use at once on different threads.
+ * - Unwinding. No panic, exception or `longjmp` may leave a call.
+ * - Order. `open`; `settle` any number of times; `seek` at most once; `read` until it answers
+ *   LONGSHORE_BLOCK_END; `close`. `restart`, `keep`, `position` and `commit` may come anywhere between
+ *   `open` and `close`. After a call has failed, only `keep`, `commit` and `close` follow.
+ * - Attempts. Each attempt at a run opens a source of its own, also after a lost connection to
+ *   the target. An isolated module has a process to itself for each source.
+ */
+
+#ifndef LONGSHORE_H
+#define LONGSHORE_H
+
+/* Generated from plugin-api/src/abi.rs; edit that. */
+
+#include <stddef.h>
+#include <stdint.h>
+
+// Changes only when a module built for one version cannot work with a host built for another.
+// Appending a field or a call does not change it.
+#define LONGSHORE_ABI_VERSION 1
+
+// What was read cannot be read again, so an interrupted run cannot go on.
+#define LONGSHORE_RESTART_NEVER 1
+
+// Opened again, the source yields the same data from its start. The host skips forward itself
+// and compares checksums.
+#define LONGSHORE_RESTART_REPLAY 2
+
+// The source has positions, and can go to one in a later process.
+#define LONGSHORE_RESTART_SEEK 3
+
+// A part begins; `text` is its name. Headers and line numbers are per part, and parts do not
+// nest. A module that announces none yields one part, named after the module.
+#define LONGSHORE_BLOCK_PART_BEGINS 1
+
+// `data` holds the part's next bytes, cut anywhere.
+#define LONGSHORE_BLOCK_BYTES 2
+
+// The block holds the part's next rows. A source yields bytes or rows, never both.
+#define LONGSHORE_BLOCK_ROWS 3
+
+// The part is complete; `text` is its fingerprint for `settle`, or null.
+#define LONGSHORE_BLOCK_PART_ENDS 4
+
+// Nothing came before the deadline.
+#define LONGSHORE_BLOCK_IDLE 5
+
+// The source is complete, and so is any part still open.
+#define LONGSHORE_BLOCK_END 6
+
+// The field is SQL's NULL, and has no bytes.
+#define LONGSHORE_FIELD_NULL 0
+
+// The field is UTF-8 that spells its value exactly. No NUL follows it.
+#define LONGSHORE_FIELD_TEXT 1
+
+// The field is binary.
+#define LONGSHORE_FIELD_BYTES 2
+
+// The part has the content that the fingerprint describes, and `read` will leave it out.
+#define LONGSHORE_SETTLED_SAME 1
+
+// The part has other content.
+#define LONGSHORE_SETTLED_DIFFERENT 2
+
+// The source has no part of that name.
+#define LONGSHORE_SETTLED_ABSENT 3
+
+// The records are staged, and applied only after the source has ended.
+#define LONGSHORE_PURPOSE_STAGE 0
+
+// The records are applied as they come.
+#define LONGSHORE_PURPOSE_STREAM 1
+
+// Nothing is loaded. A source whose data would be gone once read answers LONGSHORE_BLOCK_IDLE.
+#define LONGSHORE_PURPOSE_PREVIEW 2
+
+// The host holds the descriptor over retries and restarts of the service, until the job pauses.
+#define LONGSHORE_KEEP_UNTIL_PAUSE 1
+
+// The host holds it over pauses too, until the run is finished or released.
+#define LONGSHORE_KEEP_UNTIL_END 2
+
+// What a call returns: one of the `STATUS_` constants. With any but LONGSHORE_STATUS_OK the module
+// explains itself in the call's LongshoreFailure, and the host ignores the call's other outputs.
+typedef uint32_t LongshoreStatus;
+
+// What a module says of itself. The host owns the struct. The module owns the text, and keeps it
+// valid until the same thread next calls `describe`.
+typedef struct LongshoreDescription {
+  size_t size;
+  // The `NAME` in the names of the library and its entry function.
+  const char *name;
+  const char *version;
+  // One line, for `longshore modules`.
+  const char *summary;
+  // A `RESTART_` constant: the best that any of the module's sources can do.
+  uint32_t restart;
+} LongshoreDescription;
+
+// Room for the reason that a call failed. The host owns the struct and the buffer.
+typedef struct LongshoreFailure {
+  size_t size;
+  // The module writes what failed and where, cut to fit and free of passwords.
+  char *message;
+  // The bytes that `message` has room for, the NUL included.
+  size_t capacity;
+} LongshoreFailure;
+
+// What a source is opened with. The host owns all of it.
+typedef struct LongshoreRequest {
+  size_t size;
+  // A JSON object: the job's `[source]` table without `module`. An unknown key is an error.
+  const char *options;
+  // The directory that relative paths start at, in the file system's bytes: not always UTF-8.
+  const char *base;
+  // Null if the job may use any file. Otherwise `root_count` absolute directories with no links
+  // in them, and the module refuses an option that leads outside them all.
+  const char *const *roots;
+  size_t root_count;
+  // Null, or the URL of the named connection that the option `connection` names, with its
+  // password. It is the administrator's, so `roots` does not bind it.
+  const char *connection;
+  // Null, or the path of a directory for this job's source alone, which the module creates if it
+  // needs it. It lasts until the run is finished, and a release sets it aside for the operator.
+  const char *workspace;
+  // Null, or the descriptor that an earlier source of this job gave to `keep`, which has been
+  // open ever since. The module duplicates it if it wants it.
+  const int *kept;
+  // A `PURPOSE_` constant.
+  uint32_t purpose;
+} LongshoreRequest;
+
+// One answer to `read`. The host owns the struct, the module whatever it points to.
+typedef struct LongshoreBlock {
+  size_t size;
+  // A `BLOCK_` constant, which says which of the fields after `total` count.
+  uint32_t kind;
+  // How much of the source has been read, in a unit that the module chooses.
+  uint64_t done;
+  // What `done` will be at the end, or 0 if that is unknown.
+  uint64_t total;
+  // A part's name or fingerprint.
+  const char *text;
+  // The bytes; for rows, the bytes of every field with nothing between them, row after row.
+  const uint8_t *data;
+  size_t data_len;
+  // The names of the `column_count` columns, which stay the same throughout a part.
+  const char *const *columns;
+  size_t column_count;
+  size_t row_count;
+  // A `FIELD_` constant for each of the `row_count * column_count` fields.
+  const uint8_t *field_kinds;
+  // The offset in `data` at which each field ends. The first field starts at 0, and every
+  // other where the one before it ends.
+  const size_t *field_ends;
+} LongshoreBlock;
+
+// A module's calls. `describe`, `open`, `read` and `close` are required. The others may be null,
+// or lie past `size`.
+typedef struct LongshoreTable {
+  size_t size;
+  // The LONGSHORE_ABI_VERSION that the module was built for.
+  uint32_t abi_version;
+  // Fills `description`. Needs no source, and may be called at any time on any thread.
+  LongshoreStatus (*describe)(struct LongshoreDescription *description,
+                              struct LongshoreFailure *failure);
+  // Checks the options and stores a handle in `source`. The module owns the handle, which may
+  // be any value, null too. After a failure there is nothing to close.
+  LongshoreStatus (*open)(const struct LongshoreRequest *request,
+                          void **source,
+                          struct LongshoreFailure *failure);
+  // Fills `block` with what comes next. The deadline is `timeout_ms` from now: a source that is
+  // still waiting for data by then answers LONGSHORE_BLOCK_IDLE.
+  LongshoreStatus (*read)(void *source,
+                          uint32_t timeout_ms,
+                          struct LongshoreBlock *block,
+                          struct LongshoreFailure *failure);
+  // Frees the source. It is the last call, and does not mean that the load succeeded.
+  void (*close)(void *source);
+  // Points `position` and `len` at opaque bytes for the point after the last block read. The
+  // host asks after every block and stores the answer, so it should be cheap and small, hold no
+  // password, and still make sense to a later version of the module. The empty position means
+  // the start of the source and nothing else. Required with LONGSHORE_RESTART_SEEK, and otherwise
+  // never called.
+  LongshoreStatus (*position)(void *source,
+                              const uint8_t **position,
+                              size_t *len,
+                              struct LongshoreFailure *failure);
+  // Makes `read` go on from a position, which is never the empty one. If it lies inside a part,
+  // the rest of that part comes first, with no LONGSHORE_BLOCK_PART_BEGINS. Blocks need not be cut as
+  // they were before. Fails with LONGSHORE_STATUS_SOURCE_CHANGED if the data before the position is no
+  // longer the same; a check that takes long may be left to the `read` calls that follow, before
+  // they yield anything. Required with LONGSHORE_RESTART_SEEK, and otherwise never called.
+  LongshoreStatus (*seek)(void *source,
+                          const uint8_t *position,
+                          size_t len,
+                          struct LongshoreFailure *failure);
+  // Says that a position is checkpointed. If `applied` is not 0, the records before it are in
+  // the targets as well, and the source may let go of them; until then a run may start over and
+  // need them again. The position may be well behind `read`, come from an earlier process, or
+  // be repeated. It is the empty one for a source that cannot seek.
+  LongshoreStatus (*commit)(void *source,
+                            const uint8_t *position,
+                            size_t len,
+                            uint8_t applied,
+                            struct LongshoreFailure *failure);
+  // If the part `name` still has the content that `fingerprint` describes, leaves it out of what
+  // `read` yields. Stores a `SETTLED_` constant in `settled`. A part that one call left out
+  // stays out, whatever a later call finds.
+  //
+  // The host settles the parts that earlier runs loaded and those that this run has finished,
+  // so a module that gives every part a fingerprint needs only the current part in its
+  // positions. Called only with LONGSHORE_RESTART_SEEK, since a replay must yield everything again.
+  LongshoreStatus (*settle)(void *source,
+                            const char *name,
+                            const char *fingerprint,
+                            uint32_t *settled,
+                            struct LongshoreFailure *failure);
+  // Stores this source's `RESTART_` constant in `restart`, for a module whose options decide it.
+  // Without this call, the one in the LongshoreDescription holds for every source.
+  LongshoreStatus (*restart)(void *source, uint32_t *restart, struct LongshoreFailure *failure);
+  // To have the host hold a copy of a descriptor for the job's next source, stores it in
+  // `descriptor` and a `KEEP_` constant in `span`. That is how a pipe outlives the source that
+  // reads it. Asked after `open`, and again after a failure; leaving `span` 0 lets go.
+  LongshoreStatus (*keep)(void *source,
+                          int *descriptor,
+                          uint32_t *span,
+                          struct LongshoreFailure *failure);
+} LongshoreTable;
+
+// Takes the host's LONGSHORE_ABI_VERSION and returns a table that stays valid and unchanged for the life
+// of the process. A module that cannot serve that version returns null or a table of the version
+// that it does serve. May be called any number of times, on any thread.
+typedef const struct LongshoreTable *(*LongshoreEntry)(uint32_t host_abi_version);
+
+// The call succeeded.
+#define LONGSHORE_STATUS_OK 0
+
+// The options, or something that they name, are wrong. The job is refused.
+#define LONGSHORE_STATUS_INVALID_OPTIONS 1
+
+// The source is away for the moment. The host closes it, and opens it again later.
+#define LONGSHORE_STATUS_TRANSIENT 2
+
+// What was already read is not what the source holds now.
+#define LONGSHORE_STATUS_SOURCE_CHANGED 3
+
+// Any other failure. The run pauses.
+#define LONGSHORE_STATUS_FATAL 4
+
+#endif  /* LONGSHORE_H */
