@@ -71,7 +71,7 @@ impl Cause {
                  first record with --from-start.",
             ),
             Self::SourceAway => (Retry, "Bring the source back, then run the job again."),
-            Self::Source => (Pause, "Correct the source, then run the job again."),
+            Self::Source => (Pause, "Correct the cause, then run the job again."),
             Self::Format => (Pause, "Correct the input or [format], then run the job again."),
             Self::ErrorLimit => (Pause, "Raise error_limit and run the job again."),
             Self::Connection => {

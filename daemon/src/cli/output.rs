@@ -59,6 +59,8 @@ impl Output {
         }
         if report.state != State::Refused || report.earlier.is_some() {
             self.summary(report);
+        } else {
+            report.notes.iter().for_each(|note| self.warn(note));
         }
         if let (Some(error), Some(advice)) = (&report.error, &report.advice) {
             let planned = [Stop::REQUESTED, &Stop::held().error].contains(&error.as_str());

@@ -59,7 +59,7 @@ pub fn check(site: &Site, plan: &Plan, control: &Control) -> Result<Checked> {
     let targets = Targets::describe(db, plan)?;
     let names = targets.names();
     let start = Start { preview: true, ..Start::default() };
-    let reader = Reader::start(site, plan, targets.field_names(plan), start)?;
+    let reader = Reader::start(site, plan, targets.field_names(plan), start, control)?;
     let opened = reader.opened_within(PATIENCE, control)?;
     let idle = opened.is_none();
     let fields =

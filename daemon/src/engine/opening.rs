@@ -161,7 +161,7 @@ fn open_source(
     if let Some(awaited) = job.awaited.take() {
         return Ok(Some(awaited));
     }
-    let reader = Reader::start(job.site, job.plan, names, start)?;
+    let reader = Reader::start(job.site, job.plan, names, start, job.control)?;
     if let Some(opened) = reader.opened_within(POLL, job.control)? {
         return Ok(Some((reader, opened)));
     }

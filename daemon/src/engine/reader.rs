@@ -78,10 +78,23 @@ pub struct Reader {
 
 impl Reader {
     /// Opens the source, and has it read as far as the first header.
-    pub fn start(site: &Site, plan: &Plan, names: Names, start: Start) -> Result<Self> {
+    pub fn start(
+        site: &Site,
+        plan: &Plan,
+        names: Names,
+        start: Start,
+        control: &Control,
+    ) -> Result<Self> {
         let ((orders, ordered), (answering, answers)) = (mpsc::channel(), mpsc::sync_channel(2));
         let (site, plan, closing) = (site.clone(), plan.clone(), Control::default());
-        let link = Link { site, plan, ordered, answering, closing: closing.clone() };
+        let link = Link {
+            site,
+            plan,
+            ordered,
+            answering,
+            closing: closing.clone(),
+            control: control.clone(),
+        };
         let thread = std::thread::Builder::new().name("reader".into()).spawn(move || {
             if let Err(fault) = link.serve(names, &start) {
                 _ = link.answering.send(Err(fault));
@@ -166,6 +179,8 @@ fn closed() -> Fault {
 /// The thread's end of a [`Reader`].
 struct Link {
     site: Site,
+    /// The job's.
+    control: Control,
     closing: Control,
     plan: Plan,
     ordered: Receiver<Order>,
@@ -183,7 +198,7 @@ impl Link {
         let mut records = Records::new(feed, &self.plan.format, names, &start.cursor)?;
         let (mut first, mut ended, mut idle) = (None::<Part>, Vec::new(), false);
         while first.is_none() {
-            self.obey(&mut records)?;
+            self.obey(&mut records).and(self.control.proceed())?;
             match records.read(POLL)? {
                 Step::Part(part) => first = Some(part.clone()),
                 Step::PartEnds { name, fingerprint } => ended.push((name, fingerprint)),
@@ -270,7 +285,11 @@ impl Link {
                     batcher.end_part(name, fingerprint);
                     true
                 }
-                Step::Idle => self.obey(records).map(|()| batcher.holds_records())?,
+                // What stops the job may also have ended a pipe's writer, so no end counts after it.
+                Step::Idle => {
+                    self.obey(records).and(self.control.proceed())?;
+                    batcher.holds_records()
+                }
                 Step::End => return self.flush(records, batcher, true),
             };
             // Records that trickle in never fill a batch, nor leave the source idle.

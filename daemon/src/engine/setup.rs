@@ -172,7 +172,7 @@ fn resume(
     let (cursor, applied) = (progress.cursor.clone(), plan.operator == Operator::Stream);
     let start = Start { read, loaded, cursor, applied, ..Start::default() };
     job.awaited = None;
-    let reader = Reader::start(job.site, plan, names, start)?;
+    let reader = Reader::start(job.site, plan, names, start, job.control)?;
     reader.opened(job.control).map_err(|fault| advised(fault, &run, &progress))?;
     reader.convert(&layout, progress.counts.read, 0);
     Ok(Next::Run(run.into(), progress.into(), Work::Read(layout, reader)))

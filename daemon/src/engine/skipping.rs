@@ -33,12 +33,13 @@ pub fn nothing_is_new(
     }
     let loaded = if whole { history.last } else { history.files };
     let start = Start { loaded, only_look: true, ..Start::default() };
-    let found =
-        match Reader::start(job.site, job.plan, Names::default(), start)?.opened(job.control) {
-            // Files that were taken away after they were read are not owed again.
-            Err(fault) if following && fault.cause == Cause::Job => return Ok(true),
-            result => result?,
-        };
+    let found = match Reader::start(job.site, job.plan, Names::default(), start, job.control)?
+        .opened(job.control)
+    {
+        // Files that were taken away after they were read are not owed again.
+        Err(fault) if following && fault.cause == Cause::Job => return Ok(true),
+        result => result?,
+    };
     let changed = found.anything || (whole && found.absent && !following);
     if !changed && !following {
         job.journal.append(Event::AlreadyLoaded { skipped: found.skipped })?;

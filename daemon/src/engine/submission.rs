@@ -218,6 +218,13 @@ impl Submission<'_> {
         let mut report = self.journal.report();
         if let Some((state, fault)) = stopped {
             report.stop(state, &fault.message, fault.advice());
+            if self.plan.continues() {
+                report.notes.push(format!(
+                    "what the writer has sent is kept and will be loaded, also with --from-start; \
+                     to send it all again, first use `longshore release {}`",
+                    self.plan.name.shell_word()
+                ));
+            }
         } else if report.already_loaded {
             (report.counts, report.resumed_from) = (Counts::default(), 0);
         }

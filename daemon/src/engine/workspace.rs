@@ -6,6 +6,8 @@ use crate::fault::{Cause, Fault, Result};
 use crate::host::{Feed, Keep, Purpose, keeper};
 use crate::job::{JobName, Operator, Plan};
 use crate::state::Event;
+use std::io::Read;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -78,6 +80,9 @@ impl Workspace {
         if !self.folder.exists() {
             return Ok(Vec::new());
         }
+        if let Some(fd) = keeper::kept(&self.job) {
+            drain(fd.try_clone()?.into(), &self.folder.join("unread"))?;
+        }
         let aside =
             self.shelf.join(jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.6f").to_string());
         fs::create_dir_all(&self.shelf)?;
@@ -89,6 +94,17 @@ impl Workspace {
     fn sync(&self) -> io::Result<()> {
         fs::File::open(self.folder.parent().unwrap_or(&self.folder))?.sync_all()
     }
+}
+
+/// A held pipe's writer believes that what is in it has been delivered.
+fn drain(pipe: fs::File, to: &Path) -> io::Result<()> {
+    let waiting = rustix::io::ioctl_fionread(&pipe).unwrap_or(0);
+    if waiting > 0 && pipe.metadata()?.file_type().is_fifo() {
+        let mut file = fs::File::options().create(true).append(true).open(to)?;
+        io::copy(&mut pipe.take(waiting), &mut file)?;
+        file.sync_all()?;
+    }
+    Ok(())
 }
 
 fn visible_files(folder: &Path) -> Vec<PathBuf> {

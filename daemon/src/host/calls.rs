@@ -51,3 +51,5 @@ pub(super) fn breach(module: &str, why: impl Display) -> Fault {
 
 pub(super) const REPORT_IT: &str =
     "Report this to the module's author, and run the job again with a corrected module.";
+
+pub(super) const MIXED_PART: &str = "a part's columns change, or it has both bytes and rows";

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use longshore_plugin_api::{Context, Keep, Restart, Settled};
 
-use super::calls::{Block, Calls, Piece, breach};
+use super::calls::{Block, Calls, MIXED_PART, Piece, breach};
 use super::handle::Handle;
 use super::keeper;
 use super::library::Module;
@@ -182,8 +182,7 @@ impl Feed {
             (Block::Idle, _) => return Ok(Fill::Idle),
             (Block::Data(piece), part) => {
                 if self.piece.replace(piece).is_some_and(|was| Some(was) != self.piece) {
-                    let why = "a part's columns change, or it has both bytes and rows";
-                    return Err(breach(self.handle.name(), why));
+                    return Err(breach(self.handle.name(), MIXED_PART));
                 }
                 match part {
                     Some(_) => Fill::Data,
@@ -240,8 +239,8 @@ impl Feed {
                 self.handle.name()
             );
             return Err(Fault::new(Cause::Source, message).advise(
-                "Supply all of the data again and run the job with --from-start, or abandon the \
-                 run with `longshore release`.",
+                "Abandon the run with `longshore release`; or, if none of it is applied, supply \
+                 all of the data again and run the job with --from-start.",
             ));
         }
         if !mark.position.is_empty() {

@@ -163,6 +163,11 @@ impl Plan {
         self.source.options.get("follow") == Some(&true.into())
     }
 
+    /// Whether the source's writer goes on where it was, whatever becomes of an attempt.
+    pub fn continues(&self) -> bool {
+        self.source.options.get("on_restart") == Some(&"continue".into())
+    }
+
     pub fn replaces(&self) -> bool {
         self.rules.iter().any(|rule| rule.mode == Mode::Replace)
     }

@@ -10,6 +10,9 @@ use crate::point::Point;
 use crate::supply::Supply;
 
 const BLOCK: u64 = 256 << 10;
+/// Ctrl-C ends the writer too, which looks like the end of the data. Answering idle for this long
+/// first lets the host hear the signal.
+const SECOND_THOUGHTS: Duration = Duration::from_millis(100);
 
 pub struct Reading {
     pub supply: Supply,
@@ -22,6 +25,9 @@ pub struct Reading {
     after_marker: Option<u64>,
     bytes: Vec<u8>,
     accepted: bool,
+    /// The offset after the last line feed that was read.
+    line_start: u64,
+    closed_at: Option<Instant>,
 }
 
 enum Step {
@@ -43,6 +49,8 @@ impl Reading {
             after_marker: None,
             bytes: Vec::new(),
             accepted: false,
+            line_start: 0,
+            closed_at: None,
         }
     }
 
@@ -62,7 +70,7 @@ impl Reading {
             )));
         }
         self.at = fallback.point_before(to.offset).ok_or_else(|| self.trimmed())?;
-        self.sought = Some(to);
+        (self.sought, self.line_start) = (Some(to), to.offset);
         Ok(())
     }
 
@@ -70,6 +78,7 @@ impl Reading {
         if self.at.offset < self.supply.fallback.base() {
             return Err(self.trimmed());
         }
+        let asked = Instant::now();
         loop {
             let step = match (self.sought, self.after_marker) {
                 (Some(sought), _) => self.catch_up(sought)?,
@@ -78,8 +87,14 @@ impl Reading {
             };
             match step {
                 Step::Yield(len) => {
+                    if let Some(feed) = memchr::memrchr(b'\n', &self.bytes[..len]) {
+                        self.line_start = self.at.offset + feed as u64 + 1;
+                    }
                     self.at.pass(&self.bytes[..len]);
                     return Ok(Block::Bytes(&self.bytes[..len]));
+                }
+                Step::End if self.end_is_in_doubt(asked) => {
+                    std::thread::sleep(Duration::from_millis(1))
                 }
                 Step::End => return self.supply.record(Writer::Done).map(|()| Block::End),
                 // Only the command's exit is still to come.
@@ -88,7 +103,7 @@ impl Reading {
                 }
                 Step::NeedsMore => {
                     let before = self.supply.fallback.end;
-                    self.supply.replenish(self.at, deadline)?;
+                    self.supply.replenish(self.at, self.line_start, deadline)?;
                     if self.supply.fallback.end > before {
                         continue;
                     }
@@ -163,8 +178,8 @@ impl Reading {
         let len = self.load(offset, BLOCK)?;
         if !self.bytes.trim_ascii().is_empty() {
             return Err(Error::fatal(format!(
-                "the pipe goes on after the end_marker at byte {}; use a marker that the data \
-                 never holds as a line",
+                "the pipe goes on after the end_marker at byte {}; release the run, and use a \
+                 marker that the data never holds as a line",
                 self.at.offset
             )));
         }
@@ -174,6 +189,11 @@ impl Reading {
             0 => Step::NeedsMore,
             _ => Step::Again,
         })
+    }
+
+    fn end_is_in_doubt(&mut self, asked: Instant) -> bool {
+        let proven = self.marker.is_some() || self.supply.command.is_some();
+        !proven && asked < *self.closed_at.get_or_insert_with(Instant::now) + SECOND_THOUGHTS
     }
 
     fn writer_has_ended(&mut self) -> Result<bool> {

@@ -126,7 +126,7 @@ impl Supply {
     pub fn give_up(&mut self, why: &str) -> Error {
         let next = match self.continues {
             true => format!(
-                "; the next attempt needs a writer that goes on after byte {}",
+                "; the next attempt needs a writer that goes on after byte {}, if only to close the pipe",
                 self.fallback.end
             ),
             false => String::new(),
@@ -135,8 +135,8 @@ impl Supply {
     }
 
     /// Adds to the fallback what comes by `deadline`, or finds that the writer has closed. `read` is
-    /// how far the fallback has been read.
-    pub fn replenish(&mut self, read: Point, deadline: Instant) -> Result<()> {
+    /// how far the fallback has been read, and `line_start` where its last line starts.
+    pub fn replenish(&mut self, read: Point, line_start: u64, deadline: Instant) -> Result<()> {
         if self.writer == Writer::Cut {
             return Err(self.give_up(
                 "no process held the pipe open since the last attempt, so any bytes that were in \
@@ -152,7 +152,7 @@ impl Supply {
         let room = self.cap.saturating_add((!self.streams).into());
         let room = room.saturating_sub(self.fallback.end - self.fallback.base());
         if room == 0 {
-            return self.wait_for_room(wait);
+            return self.wait_for_room(read.offset.saturating_sub(line_start), wait);
         }
         self.full_since = None;
         let most = room.min(if self.continues { piece } else { piece.min(1 << 20) });
@@ -174,12 +174,11 @@ impl Supply {
         Ok(())
     }
 
-    fn wait_for_room(&mut self, wait: Duration) -> Result<()> {
+    fn wait_for_room(&mut self, open_line: u64, wait: Duration) -> Result<()> {
         let full = format!("the fallback file has reached max_fallback_size, {} bytes", self.cap);
-        if !self.streams {
-            return Err(Error::fatal(format!(
-                "{full}; raise it, or use the stream operator, which lets go of what it has applied"
-            )));
+        // Nothing that a stream applies could make room for the rest of so long a line.
+        if !self.streams || open_line > self.cap / 2 {
+            return Err(Error::fatal(format!("{full}; raise it")));
         }
         if self.full_since.get_or_insert_with(Instant::now).elapsed() > STALL {
             return Err(Error::transient(format!(

@@ -4,6 +4,7 @@ use super::{fed, holder, job, piped, records, send, writer};
 use crate::{assert_numbered, numbered_csv};
 use longshore_tests::{Backend, Site, is_alive, wait_until};
 use std::io::Write;
+use std::process::Stdio;
 
 fn site(source: &str, keys: &str) -> Site {
     let site = Site::new(Backend::Sqlite);
@@ -167,5 +168,24 @@ fn options_that_cannot_work_are_refused_with_the_remedy() {
         ("path = 'fifo', isolate = 'yes'", "true or false"),
     ] {
         site(source, "").run().exits(8).says(words);
+    }
+}
+
+#[test]
+fn a_ctrl_c_that_ends_the_writer_too_is_not_the_end_of_the_data() {
+    for operator in ["stream", "update"] {
+        let site = site("", &format!("operator = '{operator}'\ncheckpoint.seconds = 0.1"));
+        let mut process = site.attempt().stdin(Stdio::piped()).spawn();
+        let mut input = process.take_stdin();
+        input.write_all((numbered_csv(4) + "5,no").as_bytes()).unwrap();
+        site.await_status("job", |report| report.counts.read == 4);
+
+        process.signal(libc::SIGINT);
+        drop(input);
+
+        let report = process.wait().exits(12).report();
+        assert_eq!((&*report.phase, report.counts.read), ("acquisition", 4));
+        fed(&site, "in.csv", "").finish().exits(0);
+        assert_numbered(&site, 5);
     }
 }

@@ -106,3 +106,16 @@ fn no_crash_point_leaves_one_run_s_bytes_to_the_next() {
         assert!(!site.state_dir().join("sources/job").exists(), "{point}");
     }
 }
+
+#[test]
+fn a_stream_pauses_over_a_record_that_the_cap_cannot_hold() {
+    let site = Site::new(Backend::Sqlite);
+    piped(
+        &site,
+        &format!("command = 'cat in.csv', max_fallback_size = {MIB}"),
+        "operator = 'stream'",
+    );
+    site.write("in.csv", format!("id,note\n1,{}\n", "x".repeat(2 << 20)));
+
+    site.run().exits(12).says("max_fallback_size, 1048576 bytes; raise it");
+}

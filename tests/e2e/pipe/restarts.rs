@@ -154,7 +154,7 @@ fn what_a_refused_job_took_from_a_writer_that_goes_on_is_loaded_once_the_job_is_
     piped(&site, source, "");
     let _holder = holder(&site);
     let _writer = send(&site, "id,note,extra\n1,note 1,x\nEND\n");
-    site.run().exits(8).says("extra");
+    site.run().exits(8).says("extra").says("is kept and will be loaded");
 
     site.job(&job(source, "format.ignore_fields = ['extra']"));
 

@@ -113,3 +113,22 @@ fn a_dropped_job_gets_no_command_standard_input_or_outside_fifo_without_leave() 
     site.done("job");
     assert_numbered(&site, 1);
 }
+
+#[test]
+fn release_keeps_what_was_still_in_the_held_fifo() {
+    let site = Site::new(Backend::Sqlite);
+    piped(&site, "", "");
+    let _daemon = site.serve();
+    site.drop_job("job", &fifo_job(&site, "continue"));
+    let mut fifo = send(&site, &numbered_csv(3));
+    wait_until("the records are applied", || site.db.count("t") == 3);
+    site.command(&["pause", "job"]).finish().exits(0);
+    site.await_status("job", |report| report.state == "paused");
+    fifo.write_all(records(4..=6).as_bytes()).unwrap();
+
+    let notes = site.command(&["release", "job", "--json"]).finish().exits(0).report().notes;
+
+    let kept = notes.iter().filter_map(|note| note.split_once("is kept in "));
+    let kept: String = kept.map(|(_, file)| std::fs::read_to_string(file).unwrap()).collect();
+    assert_eq!(kept, numbered_csv(6));
+}

@@ -175,6 +175,13 @@ fn settles(subject: &Subject, tape: &Tape) -> Checked {
     let Some((name, fingerprint)) = parts.first() else {
         return skipped("it gives no fingerprints");
     };
+    if subject
+        .open()?
+        .settle(name, "longshore unknown fingerprint")
+        .is_ok_and(|it| it == Settled::Same)
+    {
+        return failed(format!("{name} is SAME under a fingerprint that it never had"));
+    }
     let mut source = subject.open()?;
     if source.settle("longshore unknown part", fingerprint)? != Settled::Absent {
         return failed("a part that it never had is not ABSENT");

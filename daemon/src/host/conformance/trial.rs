@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::control::Control;
 use crate::fault::{Cause, Fault, Result};
 use crate::host::Modules;
-use crate::host::calls::{Block, Calls, Piece, breach};
+use crate::host::calls::{Block, Calls, MIXED_PART, Piece, breach};
 use crate::host::isolate::Isolated;
 
 /// The deadline that each `read` is given, and how far it may overrun.
@@ -33,7 +33,7 @@ pub(super) struct Tape {
     /// The beginnings and ends of parts, each with the amount of data before it.
     pub edges: Vec<(usize, Block)>,
     pub stops: Vec<Stop>,
-    pub columns: Option<Vec<String>>,
+    piece: Option<Piece>,
     pub ended: bool,
     /// How long the slowest `read` took, if it was far past its deadline.
     pub overran: Option<Duration>,
@@ -107,14 +107,13 @@ impl Tape {
                 Err("a part begins inside another, as after a seek it must not")
             }
             Block::PartEnds(_) if !inside_part => Err("a part ends that never began"),
-            Block::Data(Piece::Rows(columns)) => match self.columns.replace(columns) {
-                Some(was) if Some(&was) != self.columns.as_ref() => Err("a part's columns change"),
+            Block::Data(piece) => match self.piece.replace(piece) {
+                Some(was) if Some(&was) != self.piece.as_ref() => Err(MIXED_PART),
                 _ => Ok(true),
             },
-            Block::Data(Piece::Bytes) => Ok(true),
             edge => {
                 let begins = matches!(edge, Block::PartBegins(_));
-                self.columns = None;
+                self.piece = None;
                 self.edges.push((self.data.len(), edge));
                 Ok(begins)
             }
