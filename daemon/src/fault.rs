@@ -128,6 +128,13 @@ impl Fault {
     }
 }
 
+impl From<longshore_connect::Error> for Fault {
+    fn from(error: longshore_connect::Error) -> Self {
+        let cause = if error.transient { Cause::Connection } else { Cause::Job };
+        Self { cause, message: error.message, advice: error.advice }
+    }
+}
+
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)

@@ -25,7 +25,8 @@ pub fn abridged(text: &str, limit: usize) -> String {
     if text.len() <= limit { text.to_owned() } else { format!("{}…", cut(text, limit)) }
 }
 
-/// Hides whatever could be a password in one line of text: in a URL, or after `password =`.
+/// Hides whatever could be a password in one line of text: in a URL, or after `password =` or
+/// `pwd =`.
 pub fn redacted(line: &str) -> String {
     let mut line = line.to_owned();
     if let Some(user) = line.find("://").map(|at| at + 3)
@@ -35,11 +36,12 @@ pub fn redacted(line: &str) -> String {
         line.replace_range(user + colon + 1..end, "***");
     }
     let lower = line.to_ascii_lowercase();
-    let assigned = lower.match_indices("password").find_map(|(at, word)| {
+    let words = lower.match_indices("password").chain(lower.match_indices("pwd"));
+    let assigned = words.filter_map(|(at, word)| {
         let value = lower[at + word.len()..].trim_start().strip_prefix('=')?;
         Some(lower.len() - value.len())
     });
-    if let Some(value) = assigned {
+    if let Some(value) = assigned.min() {
         line.replace_range(value.., "***");
     }
     line
@@ -80,6 +82,7 @@ mod tests {
         assert_eq!(redacted("postgres://u:p@:/ss@h/db"), "postgres://u:***@h/db");
         assert_eq!(redacted("postgres://h/db?password=x&a=b"), "postgres://h/db?password=***");
         assert_eq!(redacted("Password = 'é'"), "Password =***");
+        assert_eq!(redacted("Server=h;PWD=x;Password=y"), "Server=h;PWD=***");
         assert_eq!(redacted("postgres://u@h:5432/db"), "postgres://u@h:5432/db");
     }
 

@@ -19,6 +19,7 @@ mod resuming;
 mod secrets;
 mod server_types;
 mod service;
+mod sql_source;
 mod table_names;
 mod targets;
 mod values;

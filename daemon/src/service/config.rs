@@ -118,8 +118,12 @@ impl Config {
             Some(format!("`roots`: {}: {}", root.display(), root.canonicalize().err()?))
         });
         roots.chain(self.trusting.connections.iter().filter_map(|(name, address)| {
-            let Address::Postgres(params) = address else { return None };
-            Some(format!("connection {name}: {}", params.password().err()?))
+            let unread = match address {
+                Address::Sqlite { .. } => None,
+                Address::Postgres(params) => params.password().err(),
+                Address::Mssql(params) => params.password().err(),
+            };
+            Some(format!("connection {name}: {}", unread?))
         }))
     }
 

@@ -2,7 +2,8 @@
 
 use super::{Database, postgres, sqlite};
 use crate::control::Control;
-use crate::fault::Result;
+use crate::fault::{Fault, Result};
+use longshore_connect::{Url, mssql};
 use longshore_plugin_api::Roots;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use std::path::{Path, PathBuf};
@@ -16,6 +17,8 @@ pub enum Address {
         confined: bool,
     },
     Postgres(postgres::Params),
+    /// Only a source can be here.
+    Mssql(mssql::Params),
 }
 
 /// What to do when a SQLite file is not there.
@@ -28,6 +31,9 @@ pub enum IfMissing {
 }
 
 impl Address {
+    pub const NO_TARGET: &str =
+        "SQL Server can be read, by the sql module, but not loaded; use SQLite or PostgreSQL";
+
     /// A relative path starts at `folder`. The error never quotes the URL.
     pub fn parse(url: &str, folder: &Path) -> Result<Self, String> {
         Self::parse_within(url, folder, None)
@@ -39,22 +45,11 @@ impl Address {
     }
 
     fn parse_within(url: &str, folder: &Path, roots: Option<&Roots>) -> Result<Self, String> {
-        let (scheme, rest) = url.trim().split_once(':').unwrap_or_default();
-        match scheme.to_ascii_lowercase().as_str() {
-            "sqlite" => match rest.strip_prefix("//").unwrap_or(rest) {
-                "" | ":memory:" => Err("name the database's file, as in sqlite:shop.db".into()),
-                path => {
-                    let path: PathBuf = folder.join(path).components().collect();
-                    let real = roots.map(|roots| roots.admit(&path)).transpose();
-                    let path = real.map_err(|error| error.to_string())?.unwrap_or(path);
-                    Ok(Self::Sqlite { path, confined: roots.is_some() })
-                }
-            },
-            "postgres" | "postgresql" => {
-                postgres::Params::parse(rest, folder, roots).map(Self::Postgres)
-            }
-            _ => Err("a database URL starts with sqlite: or postgres://".into()),
-        }
+        Ok(match Url::parse(url, folder, roots)? {
+            Url::Sqlite(path) => Self::Sqlite { path, confined: roots.is_some() },
+            Url::Postgres(params) => Self::Postgres(params),
+            Url::Mssql(params) => Self::Mssql(params),
+        })
     }
 
     /// An address that the administrator gave, for a job that may not reach past it.
@@ -69,6 +64,7 @@ impl Address {
         match self {
             Self::Sqlite { .. } => Err("a SQLite database has no password".into()),
             Self::Postgres(params) => Ok(Self::Postgres(params.with_password_file(file))),
+            Self::Mssql(params) => Ok(Self::Mssql(params.with_password_file(file))),
         }
     }
 
@@ -77,6 +73,7 @@ impl Address {
         match self {
             Self::Sqlite { .. } => Vec::new(),
             Self::Postgres(params) => params.servers(),
+            Self::Mssql(params) => vec![params.server()],
         }
     }
 
@@ -85,6 +82,7 @@ impl Address {
         match self {
             Self::Sqlite { path, .. } => format!("{:?}", real_path(path)),
             Self::Postgres(params) => format!("{:?}", params.place()),
+            Self::Mssql(params) => format!("mssql {:?}", params.place()),
         }
     }
 
@@ -93,6 +91,7 @@ impl Address {
         match self {
             Self::Sqlite { path, .. } => format!("sqlite:{}", path.display()),
             Self::Postgres(params) => params.public(),
+            Self::Mssql(params) => params.public(),
         }
     }
 
@@ -142,6 +141,7 @@ impl Connector {
             Address::Postgres(params) => {
                 Box::new(postgres::Postgres::connect(params, &self.holder, control)?)
             }
+            Address::Mssql(_) => return Err(Fault::job(Address::NO_TARGET)),
         })
     }
 }

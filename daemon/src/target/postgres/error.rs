@@ -1,7 +1,7 @@
 //! Sorting the server's errors by their SQLSTATE.
 
 use crate::fault::{Cause, Fault};
-use std::error::Error as _;
+use longshore_connect::postgres::{is_lost, means_busy, means_lost, message};
 
 /// Codes that start with one of these are about the values in a row: cardinality, data, integrity,
 /// triggered change, check option, errors that a trigger raises, and a value too big for its index.
@@ -14,10 +14,8 @@ pub fn cause(code: &str) -> Cause {
     match code {
         SEQUENCE_EXHAUSTED => Cause::Database,
         _ if ABOUT_A_ROW.iter().any(|start| code.starts_with(start)) => Cause::Row,
-        "40001" | "40P01" | "55P03" => Cause::Busy,
-        // Shutdowns, start-up, too many connections, and the idle timeouts.
-        "57P01" | "57P02" | "57P03" | "57P05" | "25P03" | "53300" => Cause::Connection,
-        _ if code.starts_with("08") => Cause::Connection,
+        _ if means_busy(code) => Cause::Busy,
+        _ if means_lost(code) => Cause::Connection,
         "53100" => Cause::DiskFull,
         "42501" => Cause::Permission,
         _ => Cause::Database,
@@ -36,14 +34,10 @@ pub fn reject_code(code: &str) -> &'static str {
 }
 
 pub fn fault(error: &tokio_postgres::Error) -> Fault {
-    if let Some(error) = error.as_db_error() {
-        let detail = error.detail().map(|detail| format!(" ({detail})")).unwrap_or_default();
-        return Fault::new(cause(error.code().code()), format!("{}{detail}", error.message()));
-    }
-    let io = error.source().and_then(|source| source.downcast_ref::<std::io::Error>());
-    // A refused certificate comes as an I/O error too, and trying again would not help.
-    let lost =
-        error.is_closed() || io.is_some_and(|io| io.kind() != std::io::ErrorKind::InvalidData);
-    let message = error.source().map_or(error.to_string(), |source| format!("{error}: {source}"));
-    Fault::new(if lost { Cause::Connection } else { Cause::Database }, message)
+    let cause = match error.code() {
+        Some(code) => cause(code.code()),
+        None if is_lost(error) => Cause::Connection,
+        None => Cause::Database,
+    };
+    Fault::new(cause, message(error))
 }

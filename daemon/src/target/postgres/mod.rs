@@ -4,12 +4,10 @@ mod catalog;
 mod dialect;
 pub mod encode;
 mod error;
-mod params;
 mod singly;
-mod tls;
 mod wire;
 
-pub use params::Params;
+pub use longshore_connect::postgres::Params;
 
 use super::apply::{Outcome, RECORD, Routine};
 use super::*;

@@ -1,13 +1,13 @@
 //! A connection that is waited on from ordinary blocking code.
 
-use super::{Params, error, tls};
+use super::{Params, error};
 use crate::control::{Control, POLL};
 use crate::fault::{Cause, Fault, Result};
+use longshore_connect::postgres::{Tls, connect};
 use std::time::{Duration, Instant};
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 use tokio_postgres::{Client, Error};
-use tokio_postgres_rustls::MakeRustlsConnect;
 
 /// A statement that takes longer is shown as a wait.
 const SLOW: Duration = Duration::from_secs(5);
@@ -17,7 +17,7 @@ pub struct Wire {
     /// Taken only to close it.
     client: Option<Client>,
     task: JoinHandle<Result<(), Error>>,
-    tls: MakeRustlsConnect,
+    tls: Tls,
     control: Control,
 }
 
@@ -25,39 +25,7 @@ impl Wire {
     pub fn connect(params: &Params, application: &str, control: Control) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Fault::new(Cause::Connection, error.to_string()))?;
-        let mut config = params.config().map_err(Fault::job)?;
-        config.application_name(application);
-        let password = params.password();
-        if let Ok(Some(password)) = &password {
-            config.password(password);
-        }
-        let tls = tls::connector(params)?;
-        // The driver's own timeout ends with the TCP handshake, and a server may hang after that.
-        let patience = config
-            .get_connect_timeout()
-            .map_or(Duration::MAX, |each| each.saturating_mul(config.get_hosts().len() as u32 + 1));
-        let connecting = async {
-            match tokio::time::timeout(patience, config.connect(tls.clone())).await {
-                Ok(connected) => connected.map_err(|error| error::fault(&error)),
-                Err(_) => Err(Fault::new(Cause::Connection, "the server does not answer")),
-            }
-        };
-        let (client, connection) = wait(&runtime, &control, connecting)?.map_err(|fault| {
-            let fault = fault.within(format!("cannot connect to {}", params.public()));
-            match (fault.cause, password) {
-                (Cause::Connection, _) => fault,
-                (_, Err(unread)) => {
-                    Fault::job(fault.message).advise(format!("{unread}. {}", unread.advice()))
-                }
-                _ => Fault::job(fault.message).advise(match &params.password_file {
-                    Some(file) => format!(
-                        "Check the connection's URL, and the password in {}.",
-                        file.display()
-                    ),
-                    None => "Check the URL, the password and the TLS settings.".to_owned(),
-                }),
-            }
-        })?;
+        let (client, connection, tls) = wait(&runtime, &control, connect(params, application))??;
         let task = runtime.spawn(connection);
         Ok(Self { runtime, client: Some(client), task, tls, control })
     }

@@ -11,7 +11,7 @@ pub use singly::Rollbacks;
 use super::apply::{Outcome, Routine};
 use super::*;
 use crate::control::Control;
-use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
+use longshore_connect::sqlite::opens_no_file;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, functions::FunctionFlags};
 use std::path::{Path, PathBuf};
@@ -141,18 +141,6 @@ impl Sqlite {
 
     fn guards(table: &TableName, run: &RunId) -> [(String, &'static str); 3] {
         ["INSERT", "UPDATE", "DELETE"].map(|verb| (trigger(table, run, verb), verb))
-    }
-}
-
-fn opens_no_file(context: AuthContext) -> Authorization {
-    match context.action {
-        AuthAction::Attach { .. } | AuthAction::Unknown { .. } => Authorization::Deny,
-        AuthAction::Pragma { pragma_name, .. }
-            if pragma_name.to_ascii_lowercase().ends_with("_store_directory") =>
-        {
-            Authorization::Deny
-        }
-        _ => Authorization::Allow,
     }
 }
 

@@ -1,7 +1,7 @@
 //! TLS, checked as strictly as libpq checks it for each `sslmode`.
 
 use super::Params;
-use crate::fault::{Fault, Result};
+use crate::{Error, Result};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject};
@@ -21,7 +21,9 @@ pub fn connector(params: &Params) -> Result<MakeRustlsConnect> {
         ("require" | "verify-ca" | "verify-full", Some(path)) => Some(certificates(&path)?),
         ("verify-full", None) => Some(rustls_native_certs::load_native_certs().certs),
         // Any public authority would vouch for any server, if the name is not checked.
-        ("verify-ca", None) => return Err(Fault::job("sslmode=verify-ca needs sslrootcert=FILE")),
+        ("verify-ca", None) => {
+            return Err(Error::lasting("sslmode=verify-ca needs sslrootcert=FILE"));
+        }
         _ => None,
     };
     let algorithms = provider.signature_verification_algorithms;
@@ -52,8 +54,8 @@ fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
         .map_err(|error| unusable(path, error))
 }
 
-fn unusable(path: &Path, error: impl Display) -> Fault {
-    Fault::job(format!("cannot use {}: {error}", path.display()))
+fn unusable(path: &Path, error: impl Display) -> Error {
+    Error::lasting(format!("cannot use {}: {error}", path.display()))
         .advise("Name a readable PEM file.")
 }
 

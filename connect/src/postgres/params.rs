@@ -1,9 +1,9 @@
 //! Where the server is and how to log on: the URL, then the `PG*` variables, then the password
 //! file, as libpq takes them.
 
-use crate::fault::{Fault, Result};
+use crate::url::{Pieces, admitted, escaped, host_and_port, unescaped};
+use crate::{Error, Result};
 use longshore_plugin_api::Roots;
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -32,8 +32,6 @@ const KEYS: [(&str, &str); 15] = [
 const FILES: [&str; 4] = ["passfile", "sslrootcert", "sslcert", "sslkey"];
 const SSL_MODES: [&str; 6] = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
 const SOCKET_FOLDER: &str = "/var/run/postgresql";
-const ESCAPED: &AsciiSet =
-    &CONTROLS.add(b' ').add(b'%').add(b'&').add(b'/').add(b':').add(b'?').add(b'@');
 
 #[derive(Clone)]
 pub struct Params {
@@ -51,10 +49,7 @@ impl Params {
     /// With `roots`, the URL stands alone, and its files must be under them.
     pub fn parse(url: &str, folder: &Path, roots: Option<&Roots>) -> Result<Self, String> {
         let url = url.strip_prefix("//").ok_or("write postgres://USER@HOST:PORT/DATABASE")?;
-        let (url, query) = url.split_once('?').unwrap_or((url, ""));
-        let (login, place) = url.rsplit_once('@').unwrap_or(("", url));
-        let (user, password) = login.split_once(':').unwrap_or((login, ""));
-        let (servers, dbname) = place.split_once('/').unwrap_or((place, ""));
+        let Pieces { user, password, servers, database: dbname, parameters } = Pieces::of(url);
         let (hosts, ports): (Vec<_>, Vec<_>) = servers.split(',').map(host_and_port).unzip();
         let (hosts, ports) = (hosts.join(","), ports.join(","));
         let mut given = vec![
@@ -64,12 +59,7 @@ impl Params {
             ("port", &ports),
             ("dbname", dbname),
         ];
-        given.extend(
-            query
-                .split('&')
-                .filter(|p| !p.is_empty())
-                .map(|p| p.split_once('=').unwrap_or((p, ""))),
-        );
+        given.extend(parameters);
 
         let defaults =
             KEYS.iter().filter_map(|(key, variable)| Some((*key, std::env::var(variable).ok()?)));
@@ -83,16 +73,12 @@ impl Params {
                     "the URL has an unknown parameter (write a ? in a password as %3F); known are {known}"
                 ));
             };
-            let value = percent_decode_str(value)
-                .decode_utf8()
-                .map_err(|_| "the URL's % escapes are not UTF-8")?;
+            let value = unescaped(value)?;
             if FILES.contains(&key)
                 && !value.is_empty()
                 && (key, &*value) != ("sslrootcert", "system")
             {
-                let path = folder.join(&*value);
-                let real = roots.map(|roots| roots.admit(&path)).transpose();
-                let path = real.map_err(|error| error.to_string())?.unwrap_or(path);
+                let path = admitted(folder.join(&*value), roots)?;
                 params.values.insert(key, path.to_string_lossy().into_owned());
             } else if !value.is_empty() {
                 params.values.insert(key, value.into_owned());
@@ -124,7 +110,6 @@ impl Params {
     }
 
     pub fn public(&self) -> String {
-        let escaped = |text: &str| utf8_percent_encode(text, ESCAPED).to_string();
         let user = self.get("user").map(|user| escaped(user) + "@").unwrap_or_default();
         let servers =
             self.servers().into_iter().map(|(host, port)| format!("{}:{port}", escaped(host)));
@@ -198,11 +183,7 @@ impl Params {
     /// Read at every connection, so that a password may change under a run.
     pub fn password(&self) -> Result<Option<String>> {
         if let Some(path) = &self.password_file {
-            let text = std::fs::read_to_string(path).map_err(|error| {
-                Fault::job(format!("cannot read the password in {}: {error}", path.display()))
-                    .advise("Correct the connection in the service's configuration.")
-            })?;
-            return Ok(Some(text.trim_end_matches(['\n', '\r']).to_owned()));
+            return crate::password_in(path).map(Some);
         }
         if let Some(password) = self.get("password") {
             return Ok(Some(password.to_owned()));
@@ -212,7 +193,7 @@ impl Params {
             return Ok(None);
         };
         if metadata.permissions().mode() & 0o077 != 0 {
-            return Err(Fault::job(format!(
+            return Err(Error::lasting(format!(
                 "{} is ignored, since others can read it",
                 path.display()
             ))
@@ -233,13 +214,6 @@ impl Params {
         let entry = entries
             .find(|entry| entry.len() >= 5 && self.servers().into_iter().any(|s| fits(entry, s)));
         Ok(entry.map(|mut entry| entry.swap_remove(4)))
-    }
-}
-
-fn host_and_port(server: &str) -> (&str, &str) {
-    match server.strip_prefix('[').and_then(|server| server.split_once(']')) {
-        Some((host, port)) => (host, port.trim_start_matches(':')),
-        None => server.split_once(':').unwrap_or((server, "")),
     }
 }
 

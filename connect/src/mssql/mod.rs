@@ -1,0 +1,93 @@
+//! Logging on to SQL Server, and sorting its errors.
+
+mod ado;
+mod params;
+
+pub(crate) use ado::is_ado;
+pub use params::Params;
+
+use crate::{Error, Result};
+use socket2::{SockRef, TcpKeepalive};
+use std::io::ErrorKind;
+use std::time::Duration;
+use tiberius::Config;
+use tiberius::error::Error as Tds;
+use tokio::net::TcpStream;
+use tokio_util::compat::{Compat, TokioAsyncWriteCompatExt};
+
+/// Dropping one of its futures leaves it in the middle of a packet: connect again after that.
+pub type Client = tiberius::Client<Compat<TcpStream>>;
+
+/// A dead server is noticed within a minute, though a statement may take any time.
+const KEEPALIVE: TcpKeepalive = TcpKeepalive::new()
+    .with_time(Duration::from_secs(20))
+    .with_interval(Duration::from_secs(10))
+    .with_retries(3);
+
+/// The numbers of the server's errors that pass by themselves.
+const TRANSIENT: [&[u32]; 4] = [
+    // Data moved under a scan, a deadlock, a lock timeout, a snapshot conflict.
+    &[601, 1205, 1222, 3960],
+    // The session was killed, or the server is stopping, paused, full or being upgraded.
+    &[596, 6005, 17142, 17809, 18401],
+    // The database is being recovered, or is failing over.
+    &[921, 922, 976, 978, 983, 4221],
+    // Azure SQL is moving or throttling it.
+    &[10928, 10929, 40197, 40501, 40613, 49918, 49919, 49920],
+];
+
+/// `application` is what the server shows for the session, unless the URL gives a name.
+pub async fn connect(params: &Params, application: &str) -> Result<Client> {
+    let config = params.config(application)?;
+    let logging_on = async {
+        match log_on(config.clone(), params.host(), params.port()).await {
+            Err(Tds::Routing { .. }) if params.confined => {
+                Err(Error::lasting("the server redirects to another, which the job may not use")
+                    .advise("Use a named connection."))
+            }
+            Err(Tds::Routing { host, port }) => {
+                let host = host.split('\\').next().unwrap_or_default();
+                Ok(log_on(config, host, port).await?)
+            }
+            other => Ok(other?),
+        }
+    };
+    let answer = tokio::time::timeout(params.patience(), logging_on).await;
+    (answer.unwrap_or_else(|_| Err(Error::unanswered())))
+        .map_err(|error| error.connecting(&params.public(), params.password_file.as_deref()))
+}
+
+async fn log_on(mut config: Config, host: &str, port: u16) -> Result<Client, Tds> {
+    let stream = TcpStream::connect((host, port)).await?;
+    stream.set_nodelay(true)?;
+    SockRef::from(&stream).set_tcp_keepalive(&KEEPALIVE)?;
+    config.host(host);
+    config.port(port);
+    tiberius::Client::connect(config, stream.compat_write()).await
+}
+
+impl From<Tds> for Error {
+    fn from(error: Tds) -> Self {
+        match error {
+            Tds::Server(error) => {
+                let transient = TRANSIENT.iter().any(|codes| codes.contains(&error.code()));
+                let message = error.message().trim_end_matches('.');
+                Self::new(transient, format!("{message} (error {})", error.code()))
+            }
+            Tds::Io { kind: ErrorKind::InvalidData, message } | Tds::Tls(message)
+                if message.contains("certificate") =>
+            {
+                Self::lasting(message).advise(
+                    "Name the certificate of the server's authority with ca_file=FILE, or skip \
+                     the check with trust_server_certificate=true.",
+                )
+            }
+            Tds::Io { kind, message } => Self::new(kind != ErrorKind::InvalidData, message),
+            Tds::Protocol(message) if message.contains("encryption level") => {
+                Self::lasting("the server does not offer encryption")
+                    .advise("Set up TLS on the server, or go without it with encrypt=disable.")
+            }
+            error => Self::lasting(error.to_string()),
+        }
+    }
+}

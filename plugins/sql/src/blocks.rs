@@ -1,0 +1,116 @@
+//! Gathering rows into blocks, and passing over those that an earlier attempt took.
+
+use crc_fast::{CrcAlgorithm::Crc64Nvme, checksum_combine, crc64_nvme};
+use longshore_plugin_api::{Error, Field, Result, Rows};
+
+use crate::position::Position;
+use crate::select::Select;
+use crate::value::Value;
+use crate::worker::Outbox;
+
+/// A block ends with the row that takes it to this size, as [`Blocks::absorbed`] counts it.
+const BLOCK_SIZE: usize = 64 << 10;
+
+pub struct Blocks<'a> {
+    select: &'a Select,
+    outbox: &'a Outbox,
+    rows: Rows,
+    /// The point after the last row taken, but its checksum lacks `absorbed`.
+    here: Position,
+    /// Each field since the last block: its kind, its length and its bytes.
+    absorbed: Vec<u8>,
+    /// Until it is reached, rows are only compared.
+    goal: Option<Position>,
+    announced: bool,
+    scratch: String,
+}
+
+impl<'a> Blocks<'a> {
+    /// The first row that it is given is the one after `here`. The first that it yields is the one
+    /// after `goal`.
+    pub fn new(
+        select: &'a Select,
+        outbox: &'a Outbox,
+        here: Position,
+        goal: Position,
+    ) -> Result<Self> {
+        Ok(Self {
+            select,
+            outbox,
+            rows: Rows::new(select.columns.iter().map(|column| &column.name))?,
+            goal: Some(goal).filter(|goal| goal.rows > here.rows),
+            here: Position { shape: select.shape(), ..here },
+            absorbed: Vec::new(),
+            announced: false,
+            scratch: String::new(),
+        })
+    }
+
+    pub fn take(&mut self, row: &[Value]) -> Result<()> {
+        if row.len() != self.select.columns.len() {
+            return Err(Error::source_changed("its columns changed while it was being read"));
+        }
+        for value in row {
+            let field = value.field(&mut self.scratch);
+            let (kind, bytes) = match field {
+                Field::Null => (0, &[][..]),
+                Field::Text(text) => (1, text.as_bytes()),
+                Field::Bytes(bytes) => (2, bytes),
+            };
+            self.absorbed.push(kind);
+            self.absorbed.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
+            self.absorbed.extend_from_slice(bytes);
+            if self.goal.is_none() {
+                self.rows.push(field);
+            }
+        }
+        self.here.rows += 1;
+        self.here.key.resize(self.select.key.len(), Value::Null);
+        for (kept, &column) in self.here.key.iter_mut().zip(&self.select.key) {
+            kept.copy(&row[column]);
+        }
+        if self.here.key.contains(&Value::Null) {
+            return Err(self.select.holds_null());
+        }
+        let arrived = self.goal.as_ref().is_some_and(|goal| goal.rows == self.here.rows);
+        if !arrived && self.absorbed.len() < BLOCK_SIZE {
+            return Ok(());
+        }
+        self.sum_up();
+        match self.goal.take_if(|_| arrived) {
+            Some(goal) if goal.checksum != self.here.checksum => Err(changed(&goal)),
+            Some(_) => Ok(()),
+            None if self.goal.is_some() => self.outbox.stop.check(),
+            None => self.send(),
+        }
+    }
+
+    /// Yields what is left.
+    pub fn finish(mut self) -> Result<()> {
+        if let Some(goal) = &self.goal {
+            return Err(changed(goal));
+        }
+        self.sum_up();
+        if self.rows.is_empty() && self.announced { Ok(()) } else { self.send() }
+    }
+
+    fn sum_up(&mut self) {
+        let (added, length) = (crc64_nvme(&self.absorbed), self.absorbed.len() as u64);
+        self.here.checksum = checksum_combine(Crc64Nvme, self.here.checksum, added, length);
+        self.absorbed.clear();
+    }
+
+    fn send(&mut self) -> Result<()> {
+        self.announced = true;
+        self.outbox.send(self.rows.clone(), self.here.clone())?;
+        self.rows.clear();
+        Ok(())
+    }
+}
+
+fn changed(goal: &Position) -> Error {
+    Error::source_changed(format!(
+        "its first {} rows are not those that were read before the checkpoint",
+        goal.rows
+    ))
+}

@@ -1,0 +1,140 @@
+//! SQL Server, at the login's own isolation level.
+
+use futures_util::TryStreamExt;
+use longshore_connect::mssql::{Client, Params, connect};
+use longshore_plugin_api::{Error, ErrorKind, Result};
+use tiberius::{ColumnType, Query, QueryItem};
+
+use super::{APPLICATION, Database, Sink, Waiter, failed, refused, tds_values};
+use crate::options::Subject;
+use crate::select::{Binding, Column, Dialect, Statement};
+use crate::value::Value;
+
+pub struct Mssql {
+    client: Client,
+    waiter: Waiter,
+}
+
+impl Mssql {
+    pub(super) fn open(params: &Params, waiter: Waiter) -> Result<Self> {
+        let client = waiter.wait(async {
+            let mut client = connect(params, APPLICATION).await.map_err(refused)?;
+            // There are no read-only transactions, but this one ends in a rollback.
+            let begun = client.simple_query("BEGIN TRANSACTION").await.map_err(failed)?;
+            begun.into_results().await.map_err(failed)?;
+            Ok(client)
+        })?;
+        Ok(Self { client, waiter })
+    }
+
+    /// The columns of the first result of `sql`.
+    fn describe(&mut self, sql: &str) -> Result<Vec<Column>> {
+        self.waiter.wait(async {
+            let mut results = self.client.simple_query(sql).await.map_err(failed)?;
+            let mut columns = None;
+            while let Some(item) = results.try_next().await.map_err(failed)? {
+                if let QueryItem::Metadata(result) = item {
+                    columns.get_or_insert_with(|| result.columns().iter().map(column).collect());
+                }
+            }
+            columns.ok_or_else(|| Error::fatal("it gives no columns"))
+        })
+    }
+}
+
+impl Database for Mssql {
+    fn dialect(&self) -> Dialect {
+        Dialect::Mssql
+    }
+
+    fn columns(&mut self, subject: &Subject, keyed: bool) -> Result<Vec<Column>> {
+        let sql = format!("SELECT TOP 0 * FROM {}", Dialect::Mssql.relation(subject));
+        match (self.describe(&sql), subject) {
+            (Err(error), Subject::Query(_)) if error.kind == ErrorKind::Fatal && keyed => {
+                Err(Error::fatal(format!(
+                    "{}. A query with a `key` stands inside another, where SQL Server takes \
+                     neither WITH nor ORDER BY; a view can hold the WITH",
+                    error.message
+                )))
+            }
+            // It can still run as it is, though with no cast around its money.
+            (Err(error), Subject::Query(query)) if error.kind == ErrorKind::Fatal => {
+                let columns =
+                    self.describe(&format!("SET FMTONLY ON;\n{query}\n;SET FMTONLY OFF"))?;
+                Ok(columns.into_iter().map(|column| Column { exact: None, ..column }).collect())
+            }
+            (columns, _) => columns,
+        }
+    }
+
+    fn primary_key(&mut self, table: &[String]) -> Result<Vec<String>> {
+        let sys = match table {
+            [database, _, _] => format!("{}.sys", Dialect::Mssql.quote(database)),
+            _ => "sys".to_owned(),
+        };
+        let sql = format!(
+            "SELECT c.name FROM {sys}.indexes i
+             JOIN {sys}.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id
+             JOIN {sys}.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id
+             WHERE i.object_id = OBJECT_ID(@P1) AND i.is_primary_key = 1 AND k.key_ordinal > 0
+             ORDER BY k.key_ordinal"
+        );
+        self.texts(&sql, &[&Dialect::Mssql.path(table)])
+    }
+
+    fn stream(&mut self, statement: &Statement, sink: &mut Sink) -> Result<()> {
+        let mut query = Query::new(&statement.sql);
+        for value in &statement.parameters {
+            match value {
+                Value::Null => query.bind(None::<i32>),
+                Value::Integer(number) => query.bind(*number),
+                Value::Real(number) => query.bind(*number),
+                Value::Text(_) => query.bind(value.to_string()),
+                Value::Bytes(bytes) => query.bind(&bytes[..]),
+            }
+        }
+        self.waiter.wait(async {
+            let mut results = query.query(&mut self.client).await.map_err(failed)?;
+            while let Some(item) = results.try_next().await.map_err(failed)? {
+                match item {
+                    QueryItem::Metadata(result) if result.result_index() > 0 => {
+                        return Err(Error::invalid_options("it gives more than one result"));
+                    }
+                    QueryItem::Metadata(_) => {}
+                    QueryItem::Row(row) => {
+                        let values =
+                            row.cells().map(|(column, cell)| tds_values::read(column, cell));
+                        sink(&values.collect::<Result<Vec<_>>>()?)?;
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+/// A parameter must have the column's own type. `nvarchar` sorts unlike `varchar`, and `datetime2`
+/// holds values that lie between those of `datetime`.
+fn column(column: &tiberius::Column) -> Column {
+    use ColumnType::*;
+    let kind = column.column_type();
+    let binding = match kind {
+        Int1 | Int2 | Int4 | Int8 | Intn | Float8 | NVarchar | NChar | BigVarBin | BigBinary => {
+            Binding::Plain
+        }
+        Decimaln | Numericn | Money | Money4 => Binding::Decimal,
+        BigVarChar | BigChar => Binding::Narrow,
+        Bit | Bitn => Binding::Cast("bit"),
+        Float4 => Binding::Cast("real"),
+        Guid => Binding::Cast("uniqueidentifier"),
+        Datetime | Datetime4 | Datetimen => Binding::Cast("datetime"),
+        Daten => Binding::Cast("date"),
+        Timen => Binding::Cast("time"),
+        Datetime2 => Binding::Cast("datetime2"),
+        DatetimeOffsetn => Binding::Cast("datetimeoffset"),
+        Null | Floatn | Xml | Udt | Text | Image | NText | SSVariant => Binding::Never,
+    };
+    // The driver reads money as a float.
+    let exact = matches!(kind, Money | Money4).then_some("CAST({} AS decimal(19, 4))");
+    Column { name: column.name().into(), exact, binding }
+}

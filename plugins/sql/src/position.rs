@@ -1,0 +1,76 @@
+//! The point after a row.
+
+use crc_fast::crc64_nvme;
+use longshore_plugin_api::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::value::Value;
+
+const VERSION: u8 = 1;
+
+/// Encoded as the version, these fields in postcard, and a CRC-64 of both, low byte first. The
+/// start of the source is no bytes at all.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Position {
+    /// A checksum of the columns' names and of the key's.
+    pub shape: u64,
+    /// How many rows lie before it.
+    pub rows: u64,
+    /// Of those rows.
+    pub checksum: u64,
+    /// The key of the last of them.
+    pub key: Vec<Value<'static>>,
+}
+
+impl Position {
+    pub fn encode(&self) -> Result<Vec<u8>> {
+        if self.rows == 0 {
+            return Ok(Vec::new());
+        }
+        let mut bytes = postcard::to_extend(self, vec![VERSION])
+            .map_err(|error| Error::fatal(format!("cannot encode a position: {error}")))?;
+        bytes.extend(crc64_nvme(&bytes).to_le_bytes());
+        Ok(bytes)
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        if bytes.is_empty() {
+            return Ok(Self::default());
+        }
+        let foreign = || Error::fatal("the checkpoint's position is not one of the sql module's");
+        let (body, checksum) = bytes.split_last_chunk().ok_or_else(foreign)?;
+        match body {
+            _ if crc64_nvme(body) != u64::from_le_bytes(*checksum) => Err(foreign()),
+            [VERSION, fields @ ..] => postcard::from_bytes(fields).map_err(|_| foreign()),
+            _ => Err(Error::fatal(
+                "the checkpoint is from a newer sql module; finish the run with that version",
+            )),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_encoding_is_frozen_and_any_damage_is_noticed() {
+        let key = vec![
+            Value::Integer(-2),
+            Value::Real(0.5),
+            Value::spelled("a".into()),
+            Value::Bytes(vec![9].into()),
+        ];
+        let position = Position { shape: 7, rows: 300, checksum: 8, key };
+        let bytes = position.encode().unwrap();
+
+        let body = [1, 7, 172, 2, 8, 4, 1, 3, 2, 0, 0, 0, 0, 0, 0, 224, 63, 3, 1, 97, 4, 1, 9];
+        assert_eq!(bytes[..bytes.len() - 8], body);
+        assert_eq!(Position::decode(&bytes).unwrap(), position);
+        for i in 1..bytes.len() {
+            let mut damaged = bytes.clone();
+            damaged[i] ^= 1;
+            assert!(Position::decode(&damaged).is_err() && Position::decode(&bytes[..i]).is_err());
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! One pass over the source, from a position to its end.
+//!
+//! A pass is one statement, so the edges of blocks can lose no row. Only going straight to a key
+//! could: it would pass over rows that share the key or have none. Hence every pass first has the
+//! database, whose comparison is the one that counts, vouch for the keys that lie ahead.
+
+use longshore_plugin_api::{Error, ErrorKind, Result};
+
+use crate::blocks::Blocks;
+use crate::database::{self, Database};
+use crate::options::{Request, Subject, Verify};
+use crate::position::Position;
+use crate::select::{Select, Statement};
+use crate::value::Value;
+use crate::worker::Outbox;
+
+pub fn run(request: &Request, from: Position, outbox: &Outbox) -> Result<()> {
+    let mut database = database::open(request, outbox.stop.clone())?;
+    scan(&mut *database, request, from, outbox).map_err(|Error { kind, message }| {
+        let subject = request.describe();
+        let message = match kind {
+            ErrorKind::SourceChanged => format!("{subject} has changed: {message}"),
+            _ => format!("cannot read {subject}: {message}"),
+        };
+        Error { kind, message }
+    })
+}
+
+fn scan(
+    database: &mut dyn Database,
+    request: &Request,
+    from: Position,
+    outbox: &Outbox,
+) -> Result<()> {
+    let select = plan(database, request).map_err(|error| match error.kind {
+        ErrorKind::Fatal => Error::invalid_options(error.message),
+        _ => error,
+    })?;
+    if from.rows > 0 && (from.shape != select.shape() || from.key.len() != select.key.len()) {
+        return Err(Error::source_changed(
+            "its columns or its key are not those of the checkpoint",
+        ));
+    }
+    let straight = from.rows > 0 && request.verify == Verify::None;
+    let anchor = if straight { select.anchor(&from.key) } else { None };
+
+    for statement in select.null_keys(anchor.as_ref()) {
+        if first_row(database, &statement)?.is_some() {
+            return Err(select.holds_null());
+        }
+    }
+    if let Some(statement) = select.repeated_key(anchor.as_ref())
+        && let Some(key) = first_row(database, &statement)?
+    {
+        return Err(select.repeats(&key));
+    }
+
+    let here = if anchor.is_some() { from.clone() } else { Position::default() };
+    let mut blocks = Blocks::new(&select, outbox, here, from)?;
+    database.stream(&select.rows(anchor.as_ref()), &mut |row| blocks.take(row))?;
+    blocks.finish()
+}
+
+fn plan(database: &mut dyn Database, request: &Request) -> Result<Select> {
+    let columns = database.columns(&request.subject, request.key.is_some())?;
+    let key = match (&request.key, &request.subject) {
+        (Some(key), _) => key.clone(),
+        (None, Subject::Table(names)) => database.primary_key(names)?,
+        (None, Subject::Query(_)) => Vec::new(),
+    };
+    if request.scroll_backwards && key.is_empty() {
+        return Err(Error::invalid_options(
+            "scroll_backwards needs a key, and it has no primary key; name unique columns in `key`",
+        ));
+    }
+    Select::new(database.dialect(), &request.subject, columns, &key)
+}
+
+/// The values of the first row, as text.
+fn first_row(database: &mut dyn Database, statement: &Statement) -> Result<Option<Vec<String>>> {
+    let mut first = None;
+    database.stream(statement, &mut |row| {
+        first.get_or_insert_with(|| row.iter().map(Value::to_string).collect());
+        Ok(())
+    })?;
+    Ok(first)
+}

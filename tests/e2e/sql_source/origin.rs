@@ -1,0 +1,120 @@
+//! The database that a test reads from.
+
+use longshore_connect::{Url, mssql};
+use longshore_tests::{Backend, Site};
+use std::path::Path;
+
+/// A database, and the name of a table that the test may make in it.
+pub struct Origin {
+    pub table: String,
+    place: Place,
+}
+
+enum Place {
+    Own(Site),
+    Mssql(String),
+}
+
+impl Origin {
+    pub fn sqlite() -> Self {
+        Self::at(Site::new(Backend::Sqlite))
+    }
+
+    pub fn postgres() -> Self {
+        Self::at(Site::new(Backend::Postgres))
+    }
+
+    pub fn at(site: Site) -> Self {
+        Self { table: "s".into(), place: Place::Own(site) }
+    }
+
+    pub fn mssql() -> Self {
+        let url = std::env::var("LONGSHORE_TEST_MSSQL_URL").expect("LONGSHORE_TEST_MSSQL_URL");
+        Self { table: format!("longshore_test_{:x}", fastrand::u64(..)), place: Place::Mssql(url) }
+    }
+
+    /// `None` for SQL Server.
+    pub fn backend(&self) -> Option<Backend> {
+        if let Place::Own(site) = &self.place { Some(site.db.backend()) } else { None }
+    }
+
+    pub fn site(&self) -> &Site {
+        let Place::Own(site) = &self.place else { panic!("SQL Server has no site") };
+        site
+    }
+
+    pub fn url(&self) -> String {
+        match &self.place {
+            Place::Own(site) => site.db.url(),
+            Place::Mssql(_) => self.params().secret_url().unwrap(),
+        }
+    }
+
+    /// The `HOST:PORT` in [`Self::url`].
+    pub fn server(&self) -> String {
+        let url = self.url();
+        url.split_once('@').unwrap().1.split_once('/').unwrap().0.to_owned()
+    }
+
+    /// Runs `sql`, in which `$T` is the table.
+    #[track_caller]
+    pub fn exec(&self, sql: &str) {
+        let sql = sql.replace("$T", &self.table);
+        match &self.place {
+            Place::Own(site) => site.db.exec(&sql),
+            Place::Mssql(_) => self.send(&sql).expect(&sql[..sql.floor_char_boundary(300)]),
+        }
+    }
+
+    /// Makes the table, with the rows that [`crate::assert_numbered`] expects. They go in backwards,
+    /// so that the order of the key is not the order in which they are stored.
+    pub fn numbered(&self, count: u64) {
+        self.exec("CREATE TABLE $T (id integer PRIMARY KEY, note varchar(40))");
+        self.insert((1..=count).rev().map(|id| format!("{id}, 'note {id}'")));
+    }
+
+    pub fn insert(&self, rows: impl IntoIterator<Item = String>) {
+        // SQL Server's limit for one VALUES.
+        for rows in Vec::from_iter(rows).chunks(1000) {
+            self.exec(&format!("INSERT INTO $T VALUES ({})", rows.join("), (")));
+        }
+    }
+
+    /// A job's `[source]` with `keys`, in which `$T` is the table. It reads that table from this
+    /// database, unless `keys` has a `query`, a `url` or a `connection`.
+    pub fn source(&self, keys: &str) -> String {
+        let mut source: toml::Table = keys.replace("$T", &self.table).parse().expect("TOML");
+        source.insert("module".into(), "sql".into());
+        if !source.contains_key("connection") {
+            source.entry("url").or_insert(self.url().into());
+        }
+        if !source.contains_key("query") {
+            source.entry("table").or_insert(self.table.clone().into());
+        }
+        format!("[source]\n{source}")
+    }
+
+    fn params(&self) -> mssql::Params {
+        let Place::Mssql(url) = &self.place else { panic!("not SQL Server") };
+        match Url::parse(url, Path::new("/"), None).unwrap() {
+            Url::Mssql(params) => params,
+            _ => panic!("LONGSHORE_TEST_MSSQL_URL is not SQL Server's"),
+        }
+    }
+
+    fn send(&self, sql: &str) -> Result<(), Box<dyn std::error::Error>> {
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            let mut client = mssql::connect(&self.params(), "longshore tests").await?;
+            client.simple_query(sql).await?.into_results().await?;
+            Ok(())
+        })
+    }
+}
+
+impl Drop for Origin {
+    fn drop(&mut self) {
+        if let Place::Mssql(_) = self.place {
+            _ = self.send(&format!("DROP TABLE {}", self.table));
+        }
+    }
+}
