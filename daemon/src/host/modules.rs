@@ -21,6 +21,8 @@ use crate::fault::{Fault, Result};
 const LINKED_IN: &[(&str, Entry)] = &[
     ("file", longshore_file::longshore_module_file),
     ("pipe", longshore_pipe::longshore_module_pipe),
+    ("sql", longshore_sql::longshore_module_sql),
+    ("sql", longshore_sql::longshore_module_sql),
 ];
 
 pub fn is_bundled(name: &str) -> bool {

@@ -92,6 +92,10 @@ impl Plan {
             _ => ("database", Err("[database] needs either `url` or `connection`".into())),
         };
         let database = database.map_err(|why| text.mistake(key, why))?;
+        if matches!(database, Address::Mssql(_)) {
+            return Err(text.mistake(key, Address::NO_TARGET));
+        }
+        source.check_database(&database, &text, folder, around)?;
         let mut context = Context::at(folder);
         context.roots = around.roots();
         let checkpoint_time = Self::interval(file.checkpoint.seconds.unwrap_or(10.0))

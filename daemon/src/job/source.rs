@@ -5,6 +5,7 @@ use crate::fault::Result;
 use crate::host::{Placement, is_bundled};
 use crate::target::Address;
 use serde_json::{Map, Value};
+use std::path::Path;
 
 impl Source {
     pub(super) fn parse(
@@ -59,5 +60,28 @@ impl Source {
             }
         };
         Ok(Self { module, options, placement, connection })
+    }
+
+    /// Holds the database that the `sql` module reads to the limits on the job's `target`.
+    pub(super) fn check_database(
+        &self,
+        target: &Address,
+        text: &JobText,
+        folder: &Path,
+        around: &Surroundings,
+    ) -> Result<()> {
+        let (key, address) = match (self.options.get("url"), &self.connection) {
+            _ if self.module != "sql" => return Ok(()),
+            (Some(Value::String(url)), _) => ("source.url", around.address(url, folder)),
+            (_, Some(address)) => ("source.connection", Ok(address.clone())),
+            _ => return Ok(()),
+        };
+        let address = address.map_err(|why| text.mistake(key, why))?;
+        // Its reading would keep the target's every commit waiting.
+        if matches!(address, Address::Sqlite { .. }) && address.place() == target.place() {
+            let why = "a SQLite source cannot be the job's own database; read a copy of the file";
+            return Err(text.mistake(key, why));
+        }
+        Ok(())
     }
 }

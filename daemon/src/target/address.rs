@@ -97,6 +97,9 @@ impl Address {
 
     /// The URL with its password, for an access module.
     pub fn secret_url(&self) -> Result<String> {
+        if let Self::Mssql(params) = self {
+            return Ok(params.secret_url()?);
+        }
         let url = self.public();
         let Self::Postgres(params) = self else { return Ok(url) };
         let Some(password) = params.password()? else { return Ok(url) };
