@@ -8,7 +8,7 @@ pub use params::Params;
 
 use crate::{Error, Result};
 use socket2::{SockRef, TcpKeepalive};
-use std::io::ErrorKind;
+use std::io::ErrorKind::{InvalidData, InvalidInput, NotFound};
 use std::time::Duration;
 use tiberius::Config;
 use tiberius::error::Error as Tds;
@@ -74,15 +74,19 @@ impl From<Tds> for Error {
                 let message = error.message().trim_end_matches('.');
                 Self::new(transient, format!("{message} (error {})", error.code()))
             }
-            Tds::Io { kind: ErrorKind::InvalidData, message } | Tds::Tls(message)
-                if message.contains("certificate") =>
-            {
-                Self::lasting(message).advise(
+            Tds::Tls(message) if message.contains("certificate was rejected") => {
+                // The driver goes on to advise programmers.
+                let end = message.find(" To connect anyway").unwrap_or(message.len());
+                Self::lasting(message[..end].trim_end_matches('.')).advise(
                     "Name the certificate of the server's authority with ca_file=FILE, or skip \
                      the check with trust_server_certificate=true.",
                 )
             }
-            Tds::Io { kind, message } => Self::new(kind != ErrorKind::InvalidData, message),
+            // These kinds come of certificates that cannot be loaded, and of a failed handshake.
+            Tds::Io { kind: InvalidData | InvalidInput | NotFound, message } => {
+                Self::lasting(message)
+            }
+            Tds::Io { message, .. } => Self::new(true, message),
             Tds::Protocol(message) if message.contains("encryption level") => {
                 Self::lasting("the server does not offer encryption")
                     .advise("Set up TLS on the server, or go without it with encrypt=disable.")

@@ -7,6 +7,7 @@
 
 mod blocks;
 mod database;
+mod dialect;
 mod options;
 mod position;
 mod scan;

@@ -24,7 +24,7 @@ pub struct Position {
 
 impl Position {
     pub fn encode(&self) -> Result<Vec<u8>> {
-        if self.rows == 0 {
+        if *self == Self::default() {
             return Ok(Vec::new());
         }
         let mut bytes = postcard::to_extend(self, vec![VERSION])

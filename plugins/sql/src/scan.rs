@@ -7,10 +7,11 @@
 use longshore_plugin_api::{Error, ErrorKind, Result};
 
 use crate::blocks::Blocks;
-use crate::database::{self, Database};
+use crate::database::{self, Database, PrimaryKey};
+use crate::dialect::Statement;
 use crate::options::{Request, Subject, Verify};
 use crate::position::Position;
-use crate::select::{Select, Statement};
+use crate::select::{Reach, Select};
 use crate::value::Value;
 use crate::worker::Outbox;
 
@@ -32,7 +33,7 @@ fn scan(
     from: Position,
     outbox: &Outbox,
 ) -> Result<()> {
-    let select = plan(database, request).map_err(|error| match error.kind {
+    let (select, is_primary) = plan(database, request).map_err(|error| match error.kind {
         ErrorKind::Fatal => Error::invalid_options(error.message),
         _ => error,
     })?;
@@ -43,37 +44,44 @@ fn scan(
     }
     let straight = from.rows > 0 && request.verify == Verify::None;
     let anchor = if straight { select.anchor(&from.key) } else { None };
-
-    for statement in select.null_keys(anchor.as_ref()) {
-        if first_row(database, &statement)?.is_some() {
-            return Err(select.holds_null());
+    let anchor = anchor.as_ref();
+    // The rows that going straight to a key could lose are looked for whatever the catalog says.
+    if !is_primary || anchor.is_some() {
+        for statement in select.null_keys(anchor) {
+            if first_row(database, &statement)?.is_some() {
+                return Err(select.holds_null());
+            }
         }
-    }
-    if let Some(statement) = select.repeated_key(anchor.as_ref())
-        && let Some(key) = first_row(database, &statement)?
-    {
-        return Err(select.repeats(&key));
+        let reach = if is_primary { Reach::At } else { Reach::From };
+        if let Some(statement) = select.repeated_key(anchor, reach)
+            && let Some(key) = first_row(database, &statement)?
+        {
+            return Err(select.repeats(&key));
+        }
     }
 
     let here = if anchor.is_some() { from.clone() } else { Position::default() };
     let mut blocks = Blocks::new(&select, outbox, here, from)?;
-    database.stream(&select.rows(anchor.as_ref()), &mut |row| blocks.take(row))?;
+    database.stream(&select.rows(anchor), &mut |row| blocks.take(row))?;
     blocks.finish()
 }
 
-fn plan(database: &mut dyn Database, request: &Request) -> Result<Select> {
+/// Also says whether the key is a primary key that holds, and so needs no pass of its own.
+fn plan(database: &mut dyn Database, request: &Request) -> Result<(Select, bool)> {
     let columns = database.columns(&request.subject, request.key.is_some())?;
-    let key = match (&request.key, &request.subject) {
-        (Some(key), _) => key.clone(),
-        (None, Subject::Table(names)) => database.primary_key(names)?,
-        (None, Subject::Query(_)) => Vec::new(),
+    let primary = match &request.subject {
+        Subject::Table(names) => database.primary_key(names)?,
+        Subject::Query(_) => PrimaryKey::default(),
     };
+    let key = request.key.as_ref().unwrap_or(&primary.columns);
     if request.scroll_backwards && key.is_empty() {
         return Err(Error::invalid_options(
             "scroll_backwards needs a key, and it has no primary key; name unique columns in `key`",
         ));
     }
-    Select::new(database.dialect(), &request.subject, columns, &key)
+    let select = Select::new(database.dialect(), &request.subject, columns, key)?;
+    let is_primary = select.key.iter().map(|&i| &select.columns[i].name).eq(&primary.columns);
+    Ok((select, is_primary && primary.holds))
 }
 
 /// The values of the first row, as text.

@@ -2,44 +2,19 @@
 
 use longshore_plugin_api::{Error, Result};
 
+use crate::dialect::{Binding, Column, Dialect, Statement};
 use crate::options::Subject;
 use crate::value::Value;
 
 /// How much of a repeated key a message shows.
 const SHOWN: usize = 200;
 
-/// What differs between the databases' SQL.
+/// Which keys a statement covers, of those that are not before an anchor.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
-    Sqlite,
-    Postgres,
-    Mssql,
-}
-
-pub struct Column {
-    pub name: String,
-    /// SQL that gives the value exactly, with `{}` for the column. `None` if the column does.
-    pub exact: Option<&'static str>,
-    pub binding: Binding,
-}
-
-/// How a value of a key's column is given back to the database.
-#[derive(Clone, Copy)]
-pub enum Binding {
-    /// The database takes the parameter for the column's type.
-    Plain,
-    Cast(&'static str),
-    /// Cast to `decimal`, at the scale that the value is written with.
-    Decimal,
-    /// Cast to `varchar`, which may lose what is not ASCII.
-    Narrow,
-    Never,
-}
-
-#[derive(Default)]
-pub struct Statement {
-    pub sql: String,
-    pub parameters: Vec<Value<'static>>,
+pub enum Reach {
+    At,
+    From,
+    After,
 }
 
 /// A key, and the SQL that stands for each of its values.
@@ -54,44 +29,6 @@ pub struct Select {
     pub columns: Vec<Column>,
     /// Indexes into `columns`.
     pub key: Vec<usize>,
-}
-
-impl Dialect {
-    pub fn quote(self, name: &str) -> String {
-        match self {
-            Self::Mssql => format!("[{}]", name.replace(']', "]]")),
-            _ => format!("\"{}\"", name.replace('"', "\"\"")),
-        }
-    }
-
-    pub fn path(self, names: &[String]) -> String {
-        names.iter().map(|name| self.quote(name)).collect::<Vec<_>>().join(".")
-    }
-
-    /// The subject under the name `q`.
-    pub fn relation(self, subject: &Subject) -> String {
-        match subject {
-            Subject::Table(names) => format!("{} AS q", self.path(names)),
-            // The line feed ends a comment that the query may end with.
-            Subject::Query(query) => format!("({query}\n) AS q"),
-        }
-    }
-
-    /// `SELECT rest`, for one row at most.
-    fn first(self, rest: &str) -> String {
-        match self {
-            Self::Mssql => format!("SELECT TOP 1 {rest}"),
-            _ => format!("SELECT {rest} LIMIT 1"),
-        }
-    }
-
-    fn mark(self, number: usize) -> String {
-        match self {
-            Self::Sqlite => format!("?{number}"),
-            Self::Postgres => format!("${number}"),
-            Self::Mssql => format!("@P{number}"),
-        }
-    }
 }
 
 impl Select {
@@ -158,7 +95,7 @@ impl Select {
             // SQL Server takes neither WITH nor ORDER BY inside parentheses.
             return Statement { sql: query.clone(), ..Statement::default() };
         }
-        let mut statement = self.beyond(anchor, ">");
+        let mut statement = self.within(anchor, Reach::After);
         statement.sql = format!("SELECT {} {}", self.list(0..self.columns.len()), statement.sql);
         if !self.key.is_empty() {
             statement.sql += &format!(" ORDER BY {}", self.key_columns().join(", "));
@@ -166,9 +103,9 @@ impl Select {
         statement
     }
 
-    /// Yields a key that two rows have, from `anchor` on.
-    pub fn repeated_key(&self, anchor: Option<&Anchor>) -> Option<Statement> {
-        let Statement { sql, parameters } = self.beyond(anchor, ">=");
+    /// Yields a key that two rows have.
+    pub fn repeated_key(&self, anchor: Option<&Anchor>, reach: Reach) -> Option<Statement> {
+        let Statement { sql, parameters } = self.within(anchor, reach);
         let (shown, key) = (self.list(self.key.iter().copied()), self.key_columns().join(", "));
         let sql = self.dialect.first(&format!("{shown} {sql} GROUP BY {key} HAVING count(*) > 1"));
         (!self.key.is_empty()).then_some(Statement { sql, parameters })
@@ -212,11 +149,13 @@ impl Select {
     }
 
     /// The FROM clause, and with `anchor` a WHERE clause that compares the key with it.
-    fn beyond(&self, anchor: Option<&Anchor>, operator: &str) -> Statement {
+    fn within(&self, anchor: Option<&Anchor>, reach: Reach) -> Statement {
         let from = format!("FROM {}", self.dialect.relation(&self.subject));
         let Some(anchor) = anchor else { return Statement { sql: from, ..Statement::default() } };
         let (key, marks) = (self.key_columns(), &anchor.marks);
+        let operator = if reach == Reach::From { ">=" } else { ">" };
         let condition = match self.dialect {
+            _ if reach == Reach::At => anchor.level_for(&key).trim_end_matches(" AND ").to_owned(),
             // It has no row values, but seeks an index for each of these ranges.
             Dialect::Mssql => Vec::from_iter((0..key.len()).map(|i| {
                 let operator = if i + 1 == key.len() { operator } else { ">" };

@@ -112,13 +112,13 @@ fn a_key_spoiled_between_attempts_is_refused(origin: Origin) {
     for (rows, why) in [
         ("VALUES (0, '', NULL, 1)", "holds NULL"),
         ("VALUES (0, '', 0, NULL)", "holds NULL"),
-        ("VALUES (0, '', 1, NULL)", "holds NULL"),
         ("VALUES (0, '', 0, 7777)", "not unique"),
         // The position's own key is among these, and is the only one that is not behind it.
         (
             &format!("SELECT 0, note, a, b FROM $T WHERE id <= {}", last_edge_before(5000)),
             "not unique",
         ),
+        ("VALUES (0, '', 1, NULL)", "holds NULL"),
     ] {
         origin.exec(&format!("INSERT INTO $T {rows}"));
         assert_refused(&site, why);
@@ -158,4 +158,19 @@ fn keys_that_the_collation_takes_for_equal_are_refused(origin: Origin) {
     origin.exec("INSERT INTO $T VALUES (1, 'abc'), (2, 'ABC')");
 
     assert_refused(&target(&origin.source(&format!("{SCROLL}\nkey = 'note'"))), "not unique");
+}
+
+#[test]
+fn a_primary_key_that_does_not_hold_is_refused() {
+    let (sqlite, postgres) = (Origin::sqlite(), Origin::postgres());
+    sqlite.exec(
+        "CREATE TABLE $T (id integer, note text COLLATE NOCASE, PRIMARY KEY (note COLLATE BINARY));
+         INSERT INTO $T VALUES (1, 'a'), (2, 'A')",
+    );
+    postgres.numbered(3);
+    postgres.exec("CREATE TABLE child () INHERITS ($T); INSERT INTO child VALUES (2, 'again')");
+
+    for origin in [sqlite, postgres] {
+        assert_refused(&target(&origin.source(SCROLL)), "not unique");
+    }
 }

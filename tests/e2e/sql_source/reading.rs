@@ -98,7 +98,7 @@ fn a_mistake_in_the_options_is_explained() {
     for (keys, why) in [
         ("query = 'SELECT 1'\ntable = 's'", "either `table` or `query`"),
         ("table = 'a.'", "NAME or SCHEMA.NAME"),
-        ("verify = 'some'", "`full` or `none`"),
+        ("verify = 'some'", "full, none"),
         ("scrol_backwards = true", "scroll_backwards"),
         (SCROLL, "it has no primary key"),
         ("query = 'SELECT 1'\nscroll_backwards = true", "needs a `key`"),

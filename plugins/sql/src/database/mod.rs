@@ -12,8 +12,8 @@ use longshore_connect::Url;
 use longshore_plugin_api::{Error, Result};
 use tokio::runtime::{Builder, Runtime};
 
+use crate::dialect::{Column, Dialect, Statement};
 use crate::options::{Request, Subject};
-use crate::select::{Column, Dialect, Statement};
 use crate::value::Value;
 use crate::worker::Stop;
 
@@ -25,6 +25,14 @@ const POLL: Duration = Duration::from_millis(20);
 
 pub type Sink<'a> = dyn FnMut(&[Value]) -> Result<()> + 'a;
 
+#[derive(Default)]
+pub struct PrimaryKey {
+    /// None if the table has no primary key.
+    pub columns: Vec<String>,
+    /// It keeps NULL and repeats out of all that a SELECT from the table gives.
+    pub holds: bool,
+}
+
 /// A connection inside a transaction that is never committed. After an error it is only dropped.
 pub trait Database {
     fn dialect(&self) -> Dialect;
@@ -32,8 +40,7 @@ pub trait Database {
     /// `keyed` says that a query will have to stand inside another.
     fn columns(&mut self, subject: &Subject, keyed: bool) -> Result<Vec<Column>>;
 
-    /// The names of its columns, in its order; none if the table has no primary key.
-    fn primary_key(&mut self, table: &[String]) -> Result<Vec<String>>;
+    fn primary_key(&mut self, table: &[String]) -> Result<PrimaryKey>;
 
     /// Gives `sink` each row as it arrives.
     fn stream(&mut self, statement: &Statement, sink: &mut Sink) -> Result<()>;

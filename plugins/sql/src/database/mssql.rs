@@ -5,9 +5,9 @@ use longshore_connect::mssql::{Client, Params, connect};
 use longshore_plugin_api::{Error, ErrorKind, Result};
 use tiberius::{ColumnType, Query, QueryItem};
 
-use super::{APPLICATION, Database, Sink, Waiter, failed, refused, tds_values};
+use super::{APPLICATION, Database, PrimaryKey, Sink, Waiter, failed, refused, tds_values};
+use crate::dialect::{Binding, Column, Dialect, Statement};
 use crate::options::Subject;
-use crate::select::{Binding, Column, Dialect, Statement};
 use crate::value::Value;
 
 pub struct Mssql {
@@ -67,7 +67,7 @@ impl Database for Mssql {
         }
     }
 
-    fn primary_key(&mut self, table: &[String]) -> Result<Vec<String>> {
+    fn primary_key(&mut self, table: &[String]) -> Result<PrimaryKey> {
         let sys = match table {
             [database, _, _] => format!("{}.sys", Dialect::Mssql.quote(database)),
             _ => "sys".to_owned(),
@@ -76,10 +76,10 @@ impl Database for Mssql {
             "SELECT c.name FROM {sys}.indexes i
              JOIN {sys}.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id
              JOIN {sys}.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id
-             WHERE i.object_id = OBJECT_ID(@P1) AND i.is_primary_key = 1 AND k.key_ordinal > 0
-             ORDER BY k.key_ordinal"
+             WHERE i.object_id = OBJECT_ID(@P1) AND i.is_primary_key = 1 AND i.is_disabled = 0
+             AND k.key_ordinal > 0 ORDER BY k.key_ordinal"
         );
-        self.texts(&sql, &[&Dialect::Mssql.path(table)])
+        Ok(PrimaryKey { columns: self.texts(&sql, &[&Dialect::Mssql.path(table)])?, holds: true })
     }
 
     fn stream(&mut self, statement: &Statement, sink: &mut Sink) -> Result<()> {

@@ -10,9 +10,9 @@ use longshore_plugin_api::Result;
 use tokio_postgres::Client;
 use tokio_postgres::types::{Format, FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use super::{APPLICATION, Database, Sink, Waiter, failed, refused};
+use super::{APPLICATION, Database, PrimaryKey, Sink, Waiter, failed, refused};
+use crate::dialect::{Binding, Column, Dialect, Statement};
 use crate::options::Subject;
-use crate::select::{Binding, Column, Dialect, Statement};
 use crate::value::Value;
 
 /// The first four pin the spelling of values. The next two make a scan without a key go in the
@@ -29,6 +29,11 @@ const PRIMARY_KEY: &str = "
     CROSS JOIN unnest(c.conkey) WITH ORDINALITY AS k (attnum, place)
     JOIN pg_catalog.pg_attribute a ON a.attrelid = c.conrelid AND a.attnum = k.attnum
     WHERE c.conrelid = $1::text::regclass AND c.contype = 'p' ORDER BY k.place";
+
+/// A primary key covers a table's partitions, but not the tables that inherit from it.
+const INHERITED_FROM: &str = "
+    SELECT relname::text FROM pg_catalog.pg_class
+    WHERE oid = $1::text::regclass AND relkind = 'r' AND relhassubclass";
 
 /// An instant in UTC. Setting the session's zone instead would change what the job's query means.
 const INSTANT: &str = "replace(replace(({} AT TIME ZONE 'UTC')::text || '+00', \
@@ -78,8 +83,10 @@ impl Database for Postgres {
         Ok(columns.collect())
     }
 
-    fn primary_key(&mut self, table: &[String]) -> Result<Vec<String>> {
-        self.texts(PRIMARY_KEY, &[&Dialect::Postgres.path(table)])
+    fn primary_key(&mut self, table: &[String]) -> Result<PrimaryKey> {
+        let table = Dialect::Postgres.path(table);
+        let holds = self.texts(INHERITED_FROM, &[&table])?.is_empty();
+        Ok(PrimaryKey { columns: self.texts(PRIMARY_KEY, &[&table])?, holds })
     }
 
     fn stream(&mut self, statement: &Statement, sink: &mut Sink) -> Result<()> {

@@ -8,9 +8,9 @@ use longshore_plugin_api::{Error, Result};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::{Database, POLL, Sink};
+use super::{Database, POLL, PrimaryKey, Sink};
+use crate::dialect::{Binding, Column, Dialect, Statement};
 use crate::options::Subject;
-use crate::select::{Binding, Column, Dialect, Statement};
 use crate::value::Value;
 use crate::worker::Stop;
 
@@ -55,9 +55,11 @@ impl Database for Sqlite {
         Ok(statement.column_names().into_iter().map(column).collect())
     }
 
-    fn primary_key(&mut self, table: &[String]) -> Result<Vec<String>> {
+    fn primary_key(&mut self, table: &[String]) -> Result<PrimaryKey> {
         let sql = "SELECT name FROM pragma_table_info(?1) WHERE pk > 0 ORDER BY pk";
-        self.texts(sql, &[table.last().map_or("", String::as_str)])
+        let columns = self.texts(sql, &[table.last().map_or("", String::as_str)])?;
+        // It may hold NULL, and compare by another collation than its columns do.
+        Ok(PrimaryKey { columns, holds: false })
     }
 
     fn stream(&mut self, statement: &Statement, sink: &mut Sink) -> Result<()> {
