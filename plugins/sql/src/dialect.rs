@@ -25,8 +25,6 @@ pub enum Binding {
     Cast(&'static str),
     /// Cast to `decimal`, at the scale that the value is written with.
     Decimal,
-    /// Cast to `varchar`, which may lose what is not ASCII.
-    Narrow,
     Never,
 }
 

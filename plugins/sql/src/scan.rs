@@ -11,7 +11,7 @@ use crate::database::{self, Database, PrimaryKey};
 use crate::dialect::Statement;
 use crate::options::{Request, Subject, Verify};
 use crate::position::Position;
-use crate::select::{Reach, Select};
+use crate::select::{Anchor, Select};
 use crate::value::Value;
 use crate::worker::Outbox;
 
@@ -43,8 +43,9 @@ fn scan(
         ));
     }
     let straight = from.rows > 0 && request.verify == Verify::None;
-    let anchor = if straight { select.anchor(&from.key) } else { None };
+    let anchor = if straight { anchor(database, &select, &from.key)? } else { None };
     let anchor = anchor.as_ref();
+
     // The rows that going straight to a key could lose are looked for whatever the catalog says.
     if !is_primary || anchor.is_some() {
         for statement in select.null_keys(anchor) {
@@ -52,12 +53,11 @@ fn scan(
                 return Err(select.holds_null());
             }
         }
-        let reach = if is_primary { Reach::At } else { Reach::From };
-        if let Some(statement) = select.repeated_key(anchor, reach)
-            && let Some(key) = first_row(database, &statement)?
-        {
-            return Err(select.repeats(&key));
-        }
+    }
+    if let Some(statement) = select.repeated_key(anchor).filter(|_| !is_primary)
+        && let Some(key) = first_row(database, &statement)?
+    {
+        return Err(select.repeats(&key));
     }
 
     let here = if anchor.is_some() { from.clone() } else { Position::default() };
@@ -82,6 +82,18 @@ fn plan(database: &mut dyn Database, request: &Request) -> Result<(Select, bool)
     let select = Select::new(database.dialect(), &request.subject, columns, key)?;
     let is_primary = select.key.iter().map(|&i| &select.columns[i].name).eq(&primary.columns);
     Ok((select, is_primary && primary.holds))
+}
+
+/// `None` unless the key leads back to the row that it came from. It may have lost something on
+/// its way through the driver, and then only counting from the start finds the place.
+fn anchor(database: &mut dyn Database, select: &Select, key: &[Value<'static>]) -> Result<Option<Anchor>> {
+    let Some(anchor) = select.anchor(key) else { return Ok(None) };
+    let mut same = None;
+    database.stream(&select.keys_at(&anchor), &mut |found| match same.replace(found == key) {
+        None => Ok(()),
+        Some(_) => Err(select.repeats(&Vec::from_iter(key.iter().map(Value::to_string)))),
+    })?;
+    Ok((same == Some(true)).then_some(anchor))
 }
 
 /// The values of the first row, as text.

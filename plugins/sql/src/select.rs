@@ -9,14 +9,6 @@ use crate::value::Value;
 /// How much of a repeated key a message shows.
 const SHOWN: usize = 200;
 
-/// Which keys a statement covers, of those that are not before an anchor.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
-    At,
-    From,
-    After,
-}
-
 /// A key, and the SQL that stands for each of its values.
 pub struct Anchor {
     values: Vec<Value<'static>>,
@@ -66,7 +58,7 @@ impl Select {
         crc_fast::crc64_nvme(format!("{}\0\0{}", names.join("\0"), self.key_names()).as_bytes())
     }
 
-    /// `None` if a value could not be given back exactly as it was read.
+    /// `None` if a column is of a type whose values cannot be given back.
     pub fn anchor(&self, values: &[Value<'static>]) -> Option<Anchor> {
         let marks = self.key.iter().zip(values).enumerate().map(|(i, (&column, value))| {
             let (mark, text) = (self.dialect.mark(i + 1), value.to_string());
@@ -77,10 +69,7 @@ impl Select {
                     let scale = text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
                     Some(format!("CAST({mark} AS decimal(38, {scale}))"))
                 }
-                Binding::Narrow if text.is_ascii() && text.len() <= 8000 => {
-                    Some(format!("CAST({mark} AS varchar(8000))"))
-                }
-                Binding::Narrow | Binding::Never => None,
+Binding::Never => None,
             }
         });
         Some(Anchor { marks: marks.collect::<Option<_>>()?, values: values.to_vec() })
@@ -95,7 +84,7 @@ impl Select {
             // SQL Server takes neither WITH nor ORDER BY inside parentheses.
             return Statement { sql: query.clone(), ..Statement::default() };
         }
-        let mut statement = self.within(anchor, Reach::After);
+        let mut statement = self.after(anchor);
         statement.sql = format!("SELECT {} {}", self.list(0..self.columns.len()), statement.sql);
         if !self.key.is_empty() {
             statement.sql += &format!(" ORDER BY {}", self.key_columns().join(", "));
@@ -103,9 +92,17 @@ impl Select {
         statement
     }
 
-    /// Yields a key that two rows have.
-    pub fn repeated_key(&self, anchor: Option<&Anchor>, reach: Reach) -> Option<Statement> {
-        let Statement { sql, parameters } = self.within(anchor, reach);
+    /// Yields the key of each row that the database finds at `anchor`.
+    pub fn keys_at(&self, anchor: &Anchor) -> Statement {
+        let (shown, from) = (self.list(self.key.iter().copied()), self.dialect.relation(&self.subject));
+        let condition = anchor.level_for(&self.key_columns());
+        let sql = format!("SELECT {shown} FROM {from} WHERE {condition}1 = 1");
+        Statement { sql, parameters: anchor.values.clone() }
+    }
+
+    /// Yields a key that two rows have, of those after `anchor`.
+    pub fn repeated_key(&self, anchor: Option<&Anchor>) -> Option<Statement> {
+        let Statement { sql, parameters } = self.after(anchor);
         let (shown, key) = (self.list(self.key.iter().copied()), self.key_columns().join(", "));
         let sql = self.dialect.first(&format!("{shown} {sql} GROUP BY {key} HAVING count(*) > 1"));
         (!self.key.is_empty()).then_some(Statement { sql, parameters })
@@ -148,21 +145,18 @@ impl Select {
         ))
     }
 
-    /// The FROM clause, and with `anchor` a WHERE clause that compares the key with it.
-    fn within(&self, anchor: Option<&Anchor>, reach: Reach) -> Statement {
+    /// The FROM clause, and with `anchor` a WHERE clause for the keys after it.
+    fn after(&self, anchor: Option<&Anchor>) -> Statement {
         let from = format!("FROM {}", self.dialect.relation(&self.subject));
         let Some(anchor) = anchor else { return Statement { sql: from, ..Statement::default() } };
         let (key, marks) = (self.key_columns(), &anchor.marks);
-        let operator = if reach == Reach::From { ">=" } else { ">" };
         let condition = match self.dialect {
-            _ if reach == Reach::At => anchor.level_for(&key).trim_end_matches(" AND ").to_owned(),
             // It has no row values, but seeks an index for each of these ranges.
             Dialect::Mssql => Vec::from_iter((0..key.len()).map(|i| {
-                let operator = if i + 1 == key.len() { operator } else { ">" };
-                format!("({}{} {operator} {})", anchor.level_for(&key[..i]), key[i], marks[i])
+                format!("({}{} > {})", anchor.level_for(&key[..i]), key[i], marks[i])
             }))
             .join(" OR "),
-            _ => format!("({}) {operator} ({})", key.join(", "), marks.join(", ")),
+            _ => format!("({}) > ({})", key.join(", "), marks.join(", ")),
         };
         Statement { sql: format!("{from} WHERE {condition}"), parameters: anchor.values.clone() }
     }

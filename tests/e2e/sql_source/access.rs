@@ -119,11 +119,14 @@ fn mssql_refuses_a_wrong_password_and_a_wrong_certificate() {
     origin.numbered(3);
     let url = origin.url();
     let (plain, parameters) = url.split_once('?').unwrap_or((&url, ""));
-    for (url, why) in [
-        (format!("{plain}?{parameters}&password={PASSWORD}"), "Check the URL, the password"),
-        (format!("{plain}?host_name_in_certificate=wrong.invalid"), "certificate"),
-    ] {
-        let outcome = target(&origin.source(&format!("url = '{url}'"))).run().says(why);
+    let refusal = |url: String| {
+        let outcome = target(&origin.source(&format!("url = '{url}'"))).run();
         assert!(outcome.report().state == "refused" && !outcome.mentions(PASSWORD), "{outcome}");
-    }
+        outcome
+    };
+
+    refusal(format!("{plain}?{parameters}&password={PASSWORD}")).says("Check the URL, the password");
+    let outcome = refusal(format!("{plain}?host_name_in_certificate=wrong.invalid"));
+    let reasons = ["certificate was rejected", "does not offer encryption"];
+    assert!(reasons.iter().any(|reason| outcome.mentions(reason)), "{outcome}");
 }

@@ -52,12 +52,12 @@ fn a_key_of_any_type_resumes(origin: Origin) {
         None => &[
             (
                 "decimal(38, 10)",
-                "1000000000000000000000000000.0 + CAST(id AS decimal(9, 4)) / 10000",
+                "CAST(CONCAT('1000000000000000000000000000.', 1000000000 + id) AS decimal(38, 10))",
             ),
-            ("money", "CAST(900000000000000 + CAST(id AS decimal(9, 4)) / 10000 AS money)"),
+            ("money", "CAST(CONCAT('900000000000000.', 1000 + id) AS money)"),
             ("datetime", "DATEADD(millisecond, id * 7, CAST('2001-02-13' AS datetime))"),
-            ("datetime2", "DATEADD(millisecond, id, CAST('0001-01-01' AS datetime2))"),
-            ("date", "DATEADD(day, id, CAST('0001-01-01' AS date))"),
+            ("datetime2", "DATEADD(millisecond, id, CAST('2001-02-13' AS datetime2))"),
+            ("date", "DATEADD(day, id, CAST('2001-02-13' AS date))"),
             ("uniqueidentifier", "NEWID()"),
             ("varbinary(4)", "CAST(id AS varbinary(4))"),
             ("varchar(9)", "CONCAT('é-', id)"),

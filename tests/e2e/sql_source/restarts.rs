@@ -49,9 +49,12 @@ fn a_load_killed_at_random_is_exact(origin: Origin) {
             (kills, kept) = (kills + 1, read);
         }
 
-        let report = site.run().report();
+        // A kill may come too late, and a finished job that is run again loads again.
+        if site.status().state != "finished" {
+            assert!(site.run().exits(0).report().resumed_from >= kept);
+        }
 
-        assert_eq!((&*report.state, site.status().counts.read), ("finished", ROWS), "{report:?}");
+        assert_eq!(site.status().counts.read, ROWS);
         assert_numbered(&site, ROWS);
     }
 }
@@ -156,4 +159,20 @@ fn verify_none_has_sqlite_read_no_earlier_row() {
     straight.run().exits(0);
 
     assert_numbered(&straight, ROWS);
+}
+
+#[test]
+fn verify_none_does_not_trust_a_key_that_leads_to_no_row() {
+    // The column is numeric, so the text of a key is taken for a number, which sorts before all text.
+    let origin = Origin::sqlite();
+    origin.exec("CREATE TABLE none (id integer, note text, a integer)");
+    origin.numbered(ROWS);
+    let query = "SELECT * FROM none UNION ALL SELECT *, CAST(id AS text) FROM $T";
+    let source = origin.source(&format!("{STRAIGHT}\nkey = 'a'\nquery = '{query}'"));
+    let site = target(&format!("format.ignore_fields = ['a']\n{source}"));
+    site.attempt().crash_at(&after_checkpoint(5));
+
+    site.run().exits(0);
+
+    assert_numbered(&site, ROWS);
 }

@@ -17,14 +17,38 @@ pub struct Mssql {
 
 impl Mssql {
     pub(super) fn open(params: &Params, waiter: Waiter) -> Result<Self> {
-        let client = waiter.wait(async {
-            let mut client = connect(params, APPLICATION).await.map_err(refused)?;
-            // There are no read-only transactions, but this one ends in a rollback.
-            let begun = client.simple_query("BEGIN TRANSACTION").await.map_err(failed)?;
-            begun.into_results().await.map_err(failed)?;
-            Ok(client)
+        let client = waiter.wait(async { connect(params, APPLICATION).await.map_err(refused) })?;
+        let mut mssql = Self { client, waiter };
+        mssql.begin()?;
+        Ok(mssql)
+    }
+
+    /// There are no read-only transactions, but this one ends in a rollback.
+    fn begin(&mut self) -> Result<()> {
+        self.waiter.wait(async {
+            let begun = self.client.simple_query("BEGIN TRANSACTION").await.map_err(failed)?;
+            begun.into_results().await.map(drop).map_err(failed)
+        })
+    }
+
+    /// The columns of a query that will run as it is, with no cast around its money.
+    fn describe_alone(&mut self, query: &str) -> Result<Vec<Column>> {
+        // The error that led here may have ended the transaction.
+        self.begin()?;
+        let sql = "EXEC sp_describe_first_result_set @P1".into();
+        let mut columns = Vec::new();
+        self.stream(&Statement { sql, parameters: vec![Value::spelled(query.into())] }, &mut |row| {
+            let name = row.get(2).filter(|name| **name != Value::Null);
+            let name = name.map(Value::to_string).unwrap_or_default();
+            columns.push(Column { name, exact: None, binding: Binding::Never });
+            Ok(())
         })?;
-        Ok(Self { client, waiter })
+        // Babelfish describes only what starts with SELECT, so anything else is run for one row.
+        if columns.is_empty() {
+            columns = self.describe(&format!("SET ROWCOUNT 1;\n{query}\n;SET ROWCOUNT 0"))?;
+            columns.iter_mut().for_each(|column| column.exact = None);
+        }
+        Ok(columns)
     }
 
     /// The columns of the first result of `sql`.
@@ -57,11 +81,8 @@ impl Database for Mssql {
                     error.message
                 )))
             }
-            // It can still run as it is, though with no cast around its money.
             (Err(error), Subject::Query(query)) if error.kind == ErrorKind::Fatal => {
-                let columns =
-                    self.describe(&format!("SET FMTONLY ON;\n{query}\n;SET FMTONLY OFF"))?;
-                Ok(columns.into_iter().map(|column| Column { exact: None, ..column }).collect())
+                self.describe_alone(query)
             }
             (columns, _) => columns,
         }
@@ -123,7 +144,7 @@ fn column(column: &tiberius::Column) -> Column {
             Binding::Plain
         }
         Decimaln | Numericn | Money | Money4 => Binding::Decimal,
-        BigVarChar | BigChar => Binding::Narrow,
+        BigVarChar | BigChar => Binding::Cast("varchar(8000)"),
         Bit | Bitn => Binding::Cast("bit"),
         Float4 => Binding::Cast("real"),
         Guid => Binding::Cast("uniqueidentifier"),
