@@ -69,7 +69,7 @@ impl Origin {
     /// Makes the table, with the rows that [`crate::assert_numbered`] expects. They go in backwards,
     /// so that the order of the key is not the order in which they are stored.
     pub fn numbered(&self, count: u64) {
-        self.exec("CREATE TABLE $T (id integer PRIMARY KEY, note varchar(40))");
+        self.exec("CREATE TABLE $T (id int PRIMARY KEY, note varchar(40))");
         self.insert((1..=count).rev().map(|id| format!("{id}, 'note {id}'")));
     }
 
