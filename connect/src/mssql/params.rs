@@ -34,8 +34,11 @@ impl Params {
     /// `url` is what follows the scheme's colon. No error quotes it, as any part of a mistyped URL
     /// may be a piece of the password. With `roots`, its files must be under them.
     pub fn parse(url: &str, folder: &Path, roots: Option<&Roots>) -> Result<Self, String> {
-        let url = url.strip_prefix("//").filter(|url| !ado::is_ado(url));
-        let url = Pieces::of(url.ok_or("write mssql://USER:PASSWORD@HOST:PORT/DATABASE")?);
+        // In JDBC's `//HOST;KEY=VALUE`, a password would be taken for part of a name, and shown.
+        let url = url.strip_prefix("//").map(Pieces::of);
+        let url = url.filter(|url| !url.user.contains(';') && !url.servers.contains(';'));
+        let url = url.filter(|url| !url.password.to_ascii_lowercase().contains(";password="));
+        let url = url.ok_or("write mssql://USER:PASSWORD@HOST:PORT/DATABASE")?;
         let (host, port) = host_and_port(url.servers);
         let placed = PLACED.into_iter().zip([host, port, url.database, url.user, url.password]);
         let given = placed.chain(url.parameters).map(|(key, value)| {
@@ -128,7 +131,9 @@ impl Params {
     fn url(&self, password: Option<&str>) -> String {
         let [host, port, database, user] = ["host", "port", "database", "user"]
             .map(|key| escaped(self.get(key).unwrap_or_default()));
-        let password = password.map(|text| format!(":{}", escaped(text))).unwrap_or_default();
+        let password = password
+            .map(|text| format!(":{}", escaped(text).replace(';', "%3B")))
+            .unwrap_or_default();
         let others = OTHERS.iter().filter_map(|k| Some(format!("{k}={}", escaped(self.get(k)?))));
         let query = others.collect::<Vec<_>>().join("&");
         let mark = if query.is_empty() { "" } else { "?" };
@@ -220,6 +225,8 @@ mod tests {
             ("mssql://me:sesame/shop", "port"),
             ("mssql://me:sesame@db/shop?encrypt=sesame", "encrypt is"),
             ("mssql://me:sesame@db?ca_file=a&trust_server_certificate=true", "not both"),
+            ("sqlserver://db;password=sesame@x", "write mssql://"),
+            ("sqlserver://db:1433;user=me;password=open@sesame", "write mssql://"),
             ("Server=db;UID=me;PWD=open;sesame=1", "unknown key"),
             ("Server=db;UID=me;PWD='sesame", "not closed"),
             (r"Server=db\X;UID=me;PWD=sesame", "TCP port"),

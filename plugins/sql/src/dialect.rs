@@ -22,6 +22,7 @@ pub struct Column {
 pub enum Binding {
     /// The database takes the parameter for the column's type.
     Plain,
+    /// SQL with `{}` for the parameter.
     Cast(&'static str),
     /// Cast to `decimal`, at the scale that the value is written with.
     Decimal,

@@ -86,7 +86,11 @@ fn plan(database: &mut dyn Database, request: &Request) -> Result<(Select, bool)
 
 /// `None` unless the key leads back to the row that it came from. It may have lost something on
 /// its way through the driver, and then only counting from the start finds the place.
-fn anchor(database: &mut dyn Database, select: &Select, key: &[Value<'static>]) -> Result<Option<Anchor>> {
+fn anchor(
+    database: &mut dyn Database,
+    select: &Select,
+    key: &[Value<'static>],
+) -> Result<Option<Anchor>> {
     let Some(anchor) = select.anchor(key) else { return Ok(None) };
     let mut same = None;
     database.stream(&select.keys_at(&anchor), &mut |found| match same.replace(found == key) {

@@ -64,12 +64,12 @@ impl Select {
             let (mark, text) = (self.dialect.mark(i + 1), value.to_string());
             match self.columns[column].binding {
                 Binding::Plain => Some(mark),
-                Binding::Cast(name) => Some(format!("CAST({mark} AS {name})")),
+                Binding::Cast(sql) => Some(sql.replace("{}", &mark)),
                 Binding::Decimal => {
                     let scale = text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
                     Some(format!("CAST({mark} AS decimal(38, {scale}))"))
                 }
-Binding::Never => None,
+                Binding::Never => None,
             }
         });
         Some(Anchor { marks: marks.collect::<Option<_>>()?, values: values.to_vec() })
@@ -94,7 +94,8 @@ Binding::Never => None,
 
     /// Yields the key of each row that the database finds at `anchor`.
     pub fn keys_at(&self, anchor: &Anchor) -> Statement {
-        let (shown, from) = (self.list(self.key.iter().copied()), self.dialect.relation(&self.subject));
+        let (shown, from) =
+            (self.list(self.key.iter().copied()), self.dialect.relation(&self.subject));
         let condition = anchor.level_for(&self.key_columns());
         let sql = format!("SELECT {shown} FROM {from} WHERE {condition}1 = 1");
         Statement { sql, parameters: anchor.values.clone() }
@@ -152,9 +153,10 @@ Binding::Never => None,
         let (key, marks) = (self.key_columns(), &anchor.marks);
         let condition = match self.dialect {
             // It has no row values, but seeks an index for each of these ranges.
-            Dialect::Mssql => Vec::from_iter((0..key.len()).map(|i| {
-                format!("({}{} > {})", anchor.level_for(&key[..i]), key[i], marks[i])
-            }))
+            Dialect::Mssql => Vec::from_iter(
+                (0..key.len())
+                    .map(|i| format!("({}{} > {})", anchor.level_for(&key[..i]), key[i], marks[i])),
+            )
             .join(" OR "),
             _ => format!("({}) > ({})", key.join(", "), marks.join(", ")),
         };

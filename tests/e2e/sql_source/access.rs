@@ -125,7 +125,8 @@ fn mssql_refuses_a_wrong_password_and_a_wrong_certificate() {
         outcome
     };
 
-    refusal(format!("{plain}?{parameters}&password={PASSWORD}")).says("Check the URL, the password");
+    refusal(format!("{plain}?{parameters}&password={PASSWORD}"))
+        .says("Check the URL, the password");
     let outcome = refusal(format!("{plain}?host_name_in_certificate=wrong.invalid"));
     let reasons = ["certificate was rejected", "does not offer encryption"];
     assert!(reasons.iter().any(|reason| outcome.mentions(reason)), "{outcome}");

@@ -55,7 +55,7 @@ fn a_key_of_any_type_resumes(origin: Origin) {
                 "CAST(CONCAT('1000000000000000000000000000.', 1000000000 + id) AS decimal(38, 10))",
             ),
             ("money", "CAST(CONCAT('900000000000000.', 1000 + id) AS money)"),
-            ("datetime", "DATEADD(millisecond, id * 7, CAST('2001-02-13' AS datetime))"),
+            ("datetime", "DATEADD(millisecond, id * 10 + 3, CAST('2001-02-13' AS datetime))"),
             ("datetime2", "DATEADD(millisecond, id, CAST('2001-02-13' AS datetime2))"),
             ("date", "DATEADD(day, id, CAST('2001-02-13' AS date))"),
             ("uniqueidentifier", "NEWID()"),
@@ -71,6 +71,12 @@ fn a_key_of_any_type_resumes(origin: Origin) {
         origin.exec(&format!("UPDATE $T SET a = {value}"));
         let site = target_by(&origin, "key = 'a'");
         site.attempt().crash_at(&after_checkpoint(3));
+        // A restart that fell back to counting from the start would refuse this.
+        let first = match origin.backend() {
+            Some(_) => "SELECT id FROM $T ORDER BY a LIMIT 1",
+            None => "SELECT TOP 1 id FROM $T ORDER BY a",
+        };
+        origin.exec(&format!("DELETE FROM $T WHERE id = ({first})"));
 
         site.run().exits(0);
 

@@ -37,12 +37,15 @@ impl Mssql {
         self.begin()?;
         let sql = "EXEC sp_describe_first_result_set @P1".into();
         let mut columns = Vec::new();
-        self.stream(&Statement { sql, parameters: vec![Value::spelled(query.into())] }, &mut |row| {
-            let name = row.get(2).filter(|name| **name != Value::Null);
-            let name = name.map(Value::to_string).unwrap_or_default();
-            columns.push(Column { name, exact: None, binding: Binding::Never });
-            Ok(())
-        })?;
+        self.stream(
+            &Statement { sql, parameters: vec![Value::spelled(query.into())] },
+            &mut |row| {
+                let name = row.get(2).filter(|name| **name != Value::Null);
+                let name = name.map(Value::to_string).unwrap_or_default();
+                columns.push(Column { name, exact: None, binding: Binding::Never });
+                Ok(())
+            },
+        )?;
         // Babelfish describes only what starts with SELECT, so anything else is run for one row.
         if columns.is_empty() {
             columns = self.describe(&format!("SET ROWCOUNT 1;\n{query}\n;SET ROWCOUNT 0"))?;
@@ -144,15 +147,15 @@ fn column(column: &tiberius::Column) -> Column {
             Binding::Plain
         }
         Decimaln | Numericn | Money | Money4 => Binding::Decimal,
-        BigVarChar | BigChar => Binding::Cast("varchar(8000)"),
-        Bit | Bitn => Binding::Cast("bit"),
-        Float4 => Binding::Cast("real"),
-        Guid => Binding::Cast("uniqueidentifier"),
-        Datetime | Datetime4 | Datetimen => Binding::Cast("datetime"),
-        Daten => Binding::Cast("date"),
-        Timen => Binding::Cast("time"),
-        Datetime2 => Binding::Cast("datetime2"),
-        DatetimeOffsetn => Binding::Cast("datetimeoffset"),
+        BigVarChar | BigChar => Binding::Cast("CAST({} AS varchar(8000))"),
+        Bit | Bitn => Binding::Cast("CAST({} AS bit)"),
+        Float4 => Binding::Cast("CAST({} AS real)"),
+        Guid => Binding::Cast("CAST({} AS uniqueidentifier)"),
+        Datetime | Datetime4 | Datetimen => Binding::Cast("CAST({} AS datetime)"),
+        Daten => Binding::Cast("CAST({} AS date)"),
+        Timen => Binding::Cast("CAST({} AS time)"),
+        Datetime2 => Binding::Cast("CAST({} AS datetime2)"),
+        DatetimeOffsetn => Binding::Cast("CAST({} AS datetimeoffset)"),
         Null | Floatn | Xml | Udt | Text | Image | NText | SSVariant => Binding::Never,
     };
     // The driver reads money as a float.

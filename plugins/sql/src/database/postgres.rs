@@ -74,8 +74,8 @@ impl Database for Postgres {
                 // A cast would take the padding off `char(n)`.
                 Type::TEXT | Type::VARCHAR | Type::BPCHAR | Type::BYTEA => (None, Binding::Plain),
                 Type::TIMESTAMPTZ => (Some(INSTANT), Binding::Plain),
-                // How the server reads money depends on its locale.
-                Type::MONEY => (Some("{}::numeric::text"), Binding::Never),
+                // How the server spells money depends on its locale.
+                Type::MONEY => (Some("{}::numeric::text"), Binding::Cast("{}::numeric::money")),
                 _ => (Some("{}::text"), Binding::Plain),
             };
             Column { name: column.name().into(), exact, binding }

@@ -52,7 +52,7 @@ impl Database for Sqlite {
         let statement = self.0.prepare(&sql).map_err(failed)?;
         let column =
             |name: &str| Column { name: name.into(), exact: None, binding: Binding::Plain };
-        Ok(statement.column_names().into_iter().map(column).collect())
+        Ok(statement.column_names().map(column).collect())
     }
 
     fn primary_key(&mut self, table: &[String]) -> Result<PrimaryKey> {
