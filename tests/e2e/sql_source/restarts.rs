@@ -81,9 +81,11 @@ fn a_change_before_the_checkpoint_is_refused(origin: Origin) {
 
 fn a_change_goes_unseen_with_verify_none(origin: Origin) {
     origin.numbered(ROWS);
-    let site = target(&origin.source(STRAIGHT));
+    let site = target(&origin.source(SCROLL));
     site.attempt().crash_at(&after_checkpoint(7));
     origin.exec("DELETE FROM $T WHERE id < 100");
+    site.run().says("has changed");
+    site.job(&origin.source(STRAIGHT));
 
     site.run().exits(0);
 
