@@ -1,8 +1,8 @@
 //! One pass over the source, from a position to its end.
 //!
 //! A pass is one statement, so the edges of blocks can lose no row. Only going straight to a key
-//! could: it would pass over rows that share the key or have none. Hence every pass first has the
-//! database, whose comparison is the one that counts, vouch for the keys that lie ahead.
+//! could: it would pass over rows that share the key or have none. So the database, whose comparison
+//! is the one that counts, is asked for such rows first.
 
 use longshore_plugin_api::{Error, ErrorKind, Result};
 
