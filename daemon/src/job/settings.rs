@@ -57,5 +57,6 @@ impl Settings {
 /// Whether a module's option decides what is read. Limits, checks and credentials do not.
 fn binds(key: &str) -> bool {
     let credential = |word| matches!(word, "password" | "secret" | "token");
-    !matches!(key, "settle_seconds" | "max_fallback_size" | "verify") && !key.split('_').any(credential)
+    !matches!(key, "settle_seconds" | "max_fallback_size" | "verify")
+        && !key.split('_').any(credential)
 }

@@ -164,17 +164,12 @@ fn verify_none_has_sqlite_read_no_earlier_row() {
 }
 
 #[test]
-fn verify_none_does_not_trust_a_key_that_leads_to_no_row() {
-    // The column is numeric, so the text of a key is taken for a number, which sorts before all text.
+fn verify_none_counts_from_the_start_if_its_key_leads_to_no_row() {
     let origin = Origin::sqlite();
-    origin.exec("CREATE TABLE none (id integer, note text, a integer)");
     origin.numbered(ROWS);
-    let query = "SELECT * FROM none UNION ALL SELECT *, CAST(id AS text) FROM $T";
-    let source = origin.source(&format!("{STRAIGHT}\nkey = 'a'\nquery = '{query}'"));
-    let site = target(&format!("format.ignore_fields = ['a']\n{source}"));
+    let site = target(&origin.source(STRAIGHT));
     site.attempt().crash_at(&after_checkpoint(5));
+    origin.exec("UPDATE $T SET id = -id WHERE id <= 5000");
 
-    site.run().exits(0);
-
-    assert_numbered(&site, ROWS);
+    assert_eq!(site.run().says("has changed: its first").report().state, "refused");
 }
