@@ -62,7 +62,7 @@ impl Origin {
         let sql = sql.replace("$T", &self.table);
         match &self.place {
             Place::Own(site) => site.db.exec(&sql),
-            Place::Mssql(_) => self.send(&sql).expect(&sql[..sql.floor_char_boundary(300)]),
+            Place::Mssql(_) => self.send(&sql).unwrap_or_else(|why| panic!("{sql:.300}: {why}")),
         }
     }
 
