@@ -20,17 +20,22 @@ fn generate() -> String {
     let source = fs::read_to_string(SOURCE).unwrap();
     let introduction = source.lines().map_while(|line| line.strip_prefix("//!"));
     let introduction: String = introduction.map(|line| format!(" *{line}\n")).collect();
-    let mut config = cbindgen::Config::default();
-    config.language = cbindgen::Language::C;
-    config.header = Some(format!("/*\n{introduction} */").replace("**", ""));
-    config.autogen_warning = Some("/* Generated from plugin-api/src/abi.rs; edit that. */".into());
-    config.include_guard = Some("LONGSHORE_H".into());
-    config.no_includes = true;
-    config.sys_includes = vec!["stddef.h".into(), "stdint.h".into()];
-    config.usize_is_size_t = true;
-    config.documentation_style = cbindgen::DocumentationStyle::C99;
-    config.export.include = vec!["Entry".into()];
-    config.export.rename = names(&source).into_iter().collect();
+    let config = cbindgen::Config {
+        language: cbindgen::Language::C,
+        header: Some(format!("/*\n{introduction} */").replace("**", "")),
+        autogen_warning: Some("/* Generated from plugin-api/src/abi.rs; edit that. */".into()),
+        include_guard: Some("LONGSHORE_H".into()),
+        no_includes: true,
+        sys_includes: vec!["stddef.h".into(), "stdint.h".into()],
+        usize_is_size_t: true,
+        documentation_style: cbindgen::DocumentationStyle::C99,
+        export: cbindgen::ExportConfig {
+            include: vec!["Entry".into()],
+            rename: names(&source).into_iter().collect(),
+            ..Default::default()
+        },
+        ..Default::default()
+    };
     let mut header = Vec::new();
     let bindings = cbindgen::Builder::new().with_config(config).with_src(SOURCE).generate();
     bindings.unwrap().write(&mut header);
