@@ -1,7 +1,8 @@
-//! Delimited files that loaders are known to get wrong.
+//! Files that loaders are known to get wrong.
 
 use crate::{after_checkpoint, numbered};
-use longshore_tests::{Site, on_each_database};
+use longshore_tests::{Backend, Site, on_each_database};
+use std::io::Write;
 
 on_each_database!(
     a_byte_order_mark_is_not_part_of_a_field,
@@ -16,6 +17,10 @@ on_each_database!(
     a_quote_left_open_at_the_end_rejects_its_line,
     a_stray_quote_does_not_swallow_the_file,
     a_huge_field_loads_up_to_the_limit,
+    other_encodings_load_by_name_or_by_their_mark,
+    every_member_of_an_archive_is_read,
+    a_cut_off_archive_never_finishes_until_it_is_whole,
+    json_lines_and_fixed_width_resume_at_any_record,
 );
 
 /// Loads the files into `t (k integer, v text)` in three ways, and hands each result to `check`:
@@ -144,4 +149,98 @@ fn a_huge_field_loads_up_to_the_limit(site: Site) {
     site.run().exits(0);
     assert_eq!(site.db.count("t"), 3);
     assert!(site.db.value("SELECT note FROM t WHERE id = 2") == huge);
+}
+
+fn other_encodings_load_by_name_or_by_their_mark(site: Site) {
+    let keys = "format = { header = false, encoding = 'windows-1252' }";
+    assert_loads(&site, &[b"1,a\n2,caf\xE9\n3,\x80\n"], keys, &["1|a", "2|café", "3|€"]);
+    let utf16: Vec<_> =
+        "\u{feff}k,v\n1,上\n2,𝄞\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_loads(&site, &[&utf16, b"v,k\nc,3\n"], "", &["1|上", "2|𝄞", "3|c"]);
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn zstd(bytes: &[u8]) -> Vec<u8> {
+    zstd::encode_all(bytes, 1).unwrap()
+}
+
+fn every_member_of_an_archive_is_read(site: Site) {
+    let first = [gzip(b"k,v\n1,a\n2,spl"), gzip(b"it\n")].concat();
+    let second = [zstd(b"v,k\nc,3\nd"), zstd(b",4")].concat();
+    assert_loads(&site, &[&first, &second], "", &["1|a", "2|split", "3|c", "4|d"]);
+}
+
+fn a_cut_off_archive_never_finishes_until_it_is_whole(site: Site) {
+    for compress in [gzip, zstd] {
+        let (site, whole) = (site.another(), compress(crate::numbered_csv(30_000).as_bytes()));
+        numbered(&site, 0, "checkpoint.rows = 7000");
+        site.write("in.csv", &whole[..whole.len() - 5]);
+
+        for _ in 0..2 {
+            site.run().exits(12).says("in.csv: the ").says("data is truncated");
+        }
+
+        assert_eq!(site.db.count("t"), 0);
+        site.write("in.csv", &whole);
+        assert!(site.run().exits(0).report().resumed_from >= 21_000);
+        crate::assert_numbered(&site, 30_000);
+    }
+}
+
+fn json_lines_and_fixed_width_resume_at_any_record(site: Site) {
+    let files: [&[u8]; 2] = [b"{\"k\":1}\n{\"k\":2}", &gzip(b"{\"v\":{\"n\":1.10},\"K\":3}\n")];
+    assert_loads(&site, &files, "format.type = 'jsonl'", &["1|NULL", "2|NULL", "3|{\"n\":1.10}"]);
+    let keys = "format = { type = 'fixed', widths = [3, 4] }";
+    assert_loads(
+        &site,
+        &[b"k  v\n  1a\n  2 b  \n", b"v  k\nc     3"],
+        keys,
+        &["1|a", "2| b", "3|c"],
+    );
+}
+
+#[test]
+fn a_key_that_a_json_file_lacks_is_left_alone_by_an_upsert() {
+    let site = Site::new(Backend::Sqlite);
+    site.db.exec("CREATE TABLE t (k integer PRIMARY KEY, v text, w text); INSERT INTO t VALUES (1, 'a', 'b')");
+    site.write("in.csv", "{\"k\":1,\"v\":\"new\"}\n");
+    site.job("format.type = 'jsonl'\napply = [{ mode = 'upsert' }]");
+    site.run().exits(0);
+    assert_eq!(site.db.value("SELECT * FROM t"), "1|new|b");
+}
+
+#[test]
+fn a_source_with_no_line_end_is_refused_in_bounded_memory_in_every_format() {
+    for format in ["", "type = 'jsonl'", "type = 'fixed', widths = [1, 1]", "encoding = 'latin1'"] {
+        for compressed in [false, true] {
+            let site = Site::new(Backend::Sqlite);
+            numbered(
+                &site,
+                0,
+                &format!("format = {{ max_record_size = 4_000_000, {format} }}")
+                    .replace(",  }", " }"),
+            );
+            site.write("in.csv", zstd(&vec![b'x'; 1 << 20]).repeat(2048));
+            if !compressed {
+                site.write("in.csv", "x");
+                std::fs::File::options()
+                    .write(true)
+                    .open(site.path("in.csv"))
+                    .unwrap()
+                    .set_len(2 << 30)
+                    .unwrap();
+            }
+
+            let mut process = site.attempt().stop_at("after:setup:journal:refused");
+
+            assert!(process.peak_memory() < 100 << 20, "{format}: {} bytes", process.peak_memory());
+            process.wake();
+            process.wait().exits(8).says("max_record_size");
+        }
+    }
 }

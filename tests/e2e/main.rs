@@ -2,8 +2,10 @@
 
 mod commands;
 mod connections;
+mod copy_parity;
 mod crash_points;
 mod faults;
+mod import;
 mod input;
 mod job_file;
 mod journal;
@@ -13,6 +15,7 @@ mod model;
 mod modules;
 mod operators;
 mod pipe;
+mod rejects;
 mod release;
 mod resubmitting;
 mod resuming;

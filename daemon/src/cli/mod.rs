@@ -2,6 +2,8 @@
 
 mod check;
 mod daemon;
+mod export;
+mod import;
 mod journal;
 mod log;
 mod manual;
@@ -17,7 +19,7 @@ mod status;
 mod steer;
 
 use crate::fault::{Fault, Result};
-use crate::job::Plan;
+use crate::job::{Plan, Source};
 use clap::{Args, Parser, Subcommand};
 use output::Output;
 use setting::{Global, Setting};
@@ -45,6 +47,8 @@ const EXIT_STATUS: &str = "Exit status: 0 finished; 4 finished with rejected rec
 enum Command {
     /// Run a job in the foreground, or resume it
     Run(run::Run),
+    /// Load one source into one table, without a job file
+    Import(Box<import::Import>),
     /// Validate a job against its source and targets; writes nothing
     Check(check::Check),
     /// Show the state of one job, or of all
@@ -89,6 +93,9 @@ struct JobFile {
     /// Read job variables from a file of NAME = value lines
     #[arg(short = 'v', long = "var-file", value_name = "FILE")]
     variable_files: Vec<PathBuf>,
+    /// Read this file or glob instead of the job's source
+    #[arg(long, value_name = "PATH")]
+    source: Option<String>,
 }
 
 pub fn main() -> ExitCode {
@@ -99,6 +106,7 @@ pub fn main() -> ExitCode {
     let out = Output { json: global.json };
     let status = global.setting().and_then(|setting| match command {
         Command::Run(run) => run.run(&setting, out),
+        Command::Import(import) => import.run(&setting, out),
         Command::Check(check) => check.run(&setting, out),
         Command::Status(status) => status.run(&setting, out),
         Command::Log(log) => log.run(&setting, out),
@@ -133,6 +141,12 @@ impl JobFile {
             })?;
             variables.set(name, value);
         }
-        Plan::read(&self.job_file, &around)
+        let mut plan = Plan::read(&self.job_file, &around)?;
+        if let Some(path) = &self.source {
+            let path = std::path::absolute(path)
+                .map_err(|error| Fault::job(format!("--source: {error}")))?;
+            plan.source = Source::files(&path.to_string_lossy());
+        }
+        Ok(plan)
     }
 }

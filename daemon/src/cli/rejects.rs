@@ -1,22 +1,34 @@
 //! `longshore rejects`
 
+use super::export::Export;
 use super::{Output, Setting, release};
-use crate::engine::{self, Rejected};
+use crate::engine::{self, Exported, Rejected};
 use crate::fault::Result;
 use crate::job::JobName;
-use crate::service::{Call, database_of};
-use crate::state::Standing;
-use crate::text::{abridged, counted};
+use crate::service::{Call, Client, database_of};
+use crate::state::{JobState, Standing};
+use crate::target::Address;
+use crate::text::{abridged, counted, grouped};
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Rejects {
     job: JobName,
+    /// Write the records to a new file, which the job loads once they are corrected
+    #[arg(long, value_name = "FILE")]
+    export: Option<PathBuf>,
     /// Where the run is [default: where the job's journal says]
     #[arg(long, value_name = "URL")]
     database: Option<String>,
-    /// Show at most this many
-    #[arg(long, value_name = "N", default_value_t = 1000)]
-    limit: u32,
+    /// List this many in source order, instead of examples of each cause [with --json: 1000]
+    #[arg(long, value_name = "N", conflicts_with = "export")]
+    limit: Option<u32>,
+}
+
+/// Who has the database's credentials.
+enum Route {
+    Direct(Address),
+    Service(Client),
 }
 
 impl Rejects {
@@ -25,27 +37,66 @@ impl Rejects {
         if state.standing == Standing::Unknown {
             return Err(setting.state.unknown(job));
         }
-        let found: Rejected = match (&self.database, setting.service_of(job)?) {
-            (Some(url), _) => engine::rejected(job, state, release::address(url)?, self.limit)?,
-            (None, Some(service)) => {
-                service.call(Call::Rejects { job: job.clone(), limit: self.limit })?
-            }
-            (None, None) => {
-                let address = database_of(job, &setting.state, &setting.config()?)?;
-                engine::rejected(job, state, address, self.limit)?
-            }
+        let route = match (&self.database, setting.service_of(job)?) {
+            (Some(url), _) => Route::Direct(release::address(url)?),
+            (None, Some(service)) => Route::Service(service),
+            (None, None) => Route::Direct(database_of(job, &setting.state, &setting.config()?)?),
+        };
+        if let Some(file) = &self.export {
+            return self.export(route, &state, file, out).map(|()| 0);
+        }
+        let limit = self.limit.unwrap_or(if out.json { 1000 } else { 0 });
+        let found: Rejected = match route {
+            Route::Direct(address) => engine::rejected(job, state, address, limit)?,
+            Route::Service(service) => service.call(Call::Rejects { job: job.clone(), limit })?,
         };
         if out.json {
             out.value(&found);
             return Ok(0);
         }
+        let show = |reject: &crate::state::Reject| {
+            let record = abridged(&reject.record, 200).replace('\n', "\\n");
+            out.line(format!("  {reject}\n    {record}"));
+        };
         out.line(format!("{job}: {}", counted(found.rejected, "reject")));
-        for reject in &found.rejects {
-            out.line(format!(
-                "  {reject}\n    {}",
-                abridged(&reject.record, 200).replace('\n', "\\n")
-            ));
+        found.rejects.iter().for_each(show);
+        for cause in found.causes.iter().filter(|_| self.limit.is_none()) {
+            let field =
+                cause.field.as_ref().map(|field| format!(" in {field}")).unwrap_or_default();
+            out.line(format!("\n{} {}{field}", grouped(cause.count), cause.code));
+            cause.examples.iter().for_each(show);
         }
         Ok(0)
+    }
+
+    fn export(&self, route: Route, state: &JobState, file: &Path, out: Output) -> Result<()> {
+        let (job, mut export) = (&self.job, Export::to(file));
+        match route {
+            Route::Direct(address) => {
+                engine::export(state, address, &mut |piece| export.take(piece))?
+            }
+            Route::Service(service) => {
+                service.call_for_each(Call::Export { job: job.clone() }, |piece| {
+                    let more = !matches!(piece, Exported::End { .. });
+                    export.take(piece).map(|()| more)
+                })?
+            }
+        }
+        if out.json {
+            out.value(&serde_json::json!({ "job": job, "files": export.files, "warnings": export.warnings }));
+            return Ok(());
+        }
+        if export.files.is_empty() {
+            out.line(format!("{job}: no rejects, so nothing was written"));
+        }
+        for file in &export.files {
+            out.line(format!(
+                "{job}: wrote {} to {}",
+                counted(file.records, "record"),
+                file.path.display()
+            ));
+        }
+        export.warnings.iter().for_each(|warning| out.warn(format!("warning: {warning}")));
+        Ok(())
     }
 }

@@ -1,7 +1,8 @@
 //! `longshore run`
 
 use super::{JobFile, Output, Setting, progress, signals};
-use crate::engine::{self, Request};
+use crate::control::Control;
+use crate::engine::{self, Request, Site};
 use crate::fault::Result;
 use crate::job::Plan;
 use crate::service::Rerun;
@@ -36,13 +37,20 @@ fn interval(seconds: &str) -> Result<Duration, &'static str> {
 impl Run {
     pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
         let name = self.file.job_file.file_stem().unwrap_or_default().to_string_lossy();
-        Ok(self.flags.run(&name, self.file.plan(setting), setting, out))
+        Ok(self.flags.run(&name, self.file.plan(setting), setting, out, |_, _, _| Ok(())))
     }
 }
 
 impl Flags {
-    /// `name` stands for the job if there is no plan.
-    pub fn run(&self, name: &str, plan: Result<Plan>, setting: &Setting, out: Output) -> u8 {
+    /// `name` stands for the job if there is no plan. `prepare` may complete the plan.
+    pub fn run(
+        &self,
+        name: &str,
+        plan: Result<Plan>,
+        setting: &Setting,
+        out: Output,
+        prepare: impl FnOnce(&Site, &mut Plan, &Control) -> Result<()>,
+    ) -> u8 {
         let Rerun { again, from_start } = self.rerun;
         let request = Request { again, from_start, wait: self.wait, service: None };
         let report = plan.and_then(|mut plan| {
@@ -50,7 +58,10 @@ impl Flags {
             setting.require_ownership()?;
             let site = setting.site()?;
             let control = signals::stop_on_request()?;
-            Ok(progress::while_running(&control, || engine::run(&site, &plan, request, &control)))
+            progress::while_running(&control, || {
+                prepare(&site, &mut plan, &control)?;
+                Ok(engine::run(&site, &plan, request, &control))
+            })
         });
         let report = report.unwrap_or_else(|fault| Report::refusal(name, &fault));
         out.outcome(&report);

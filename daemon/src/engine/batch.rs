@@ -1,7 +1,7 @@
 //! Converting records into rows for the database, a batch at a time.
 
 use crate::fault::{Cause, Fault, Result};
-use crate::format::{Converter, Cursor, Part, Problem, Record, Shape, Value};
+use crate::format::{Converter, Cursor, Heading, Part, Problem, Record, Shape, Value};
 use crate::job::{Operator, Plan};
 use crate::state::Reject;
 use crate::target::apply::{Layout, matching};
@@ -39,6 +39,8 @@ pub struct Batch {
     pub last: bool,
     /// When its first record was read.
     pub born: Instant,
+    /// How its part is laid out.
+    pub heading: Option<Heading>,
     source: String,
     unchecked: Unchecked,
     extra_size: usize,
@@ -57,7 +59,10 @@ struct Unchecked {
 pub struct Batcher<'a> {
     plan: &'a Plan,
     layout: &'a Layout,
-    converter: Converter,
+    /// The job's, and then one for each field that has settings of its own.
+    converters: Vec<Converter>,
+    /// For each slot, which of them is its own.
+    converter_of: Vec<usize>,
     /// For each slot, the place of its field in the current part.
     places: Vec<usize>,
     /// The slots whose type only the server knows.
@@ -75,7 +80,8 @@ impl<'a> Batcher<'a> {
         Ok(Self {
             plan,
             layout,
-            converter: Converter::new(&plan.format)?,
+            converters: Vec::new(),
+            converter_of: Vec::new(),
             places: Vec::new(),
             unchecked: slots.filter(|slot| layout.slots[*slot].ty.checked_as.is_some()).collect(),
             record: after,
@@ -86,7 +92,7 @@ impl<'a> Batcher<'a> {
     }
 
     /// Every part must have the fields of the first, in any order.
-    pub fn begin_part(&mut self, part: &Part) -> Result<()> {
+    pub fn begin_part(&mut self, part: &Part, heading: Option<Heading>) -> Result<()> {
         let differs = |how: String| {
             let advice = "Give every file the same fields, or load this one with a job of its own.";
             Fault::new(Cause::Format, format!("{}: {how}", part.name)).advise(advice)
@@ -110,7 +116,18 @@ impl<'a> Batcher<'a> {
                 return Err(differs(format!("the field {name:?} is not in the first file")));
             }
         }
-        self.converter.rows = part.rows;
+        self.converters = vec![Converter::new(&self.plan.format)?.spelled(part.spelling)];
+        self.converter_of.clear();
+        for slot in &self.layout.slots {
+            let own = self.plan.format.for_field(&self.layout.fields[slot.field]);
+            self.converter_of.push(own.as_ref().map_or(0, |_| self.converters.len()));
+            self.converters.extend(
+                own.map(|own| Converter::new(&own))
+                    .transpose()?
+                    .map(|it| it.spelled(part.spelling)),
+            );
+        }
+        self.batch.heading = heading;
         self.batch.source.clone_from(&part.name);
         self.batch.notes.extend(part.notes.iter().map(|note| format!("{}: {note}", part.name)));
         Ok(())
@@ -144,9 +161,10 @@ impl<'a> Batcher<'a> {
     #[inline]
     fn convert(&mut self, record: &Record) -> Result<(), (usize, Problem)> {
         for (index, (slot, place)) in self.layout.slots.iter().zip(&self.places).enumerate() {
-            (self.converter.convert(&slot.ty.kind, record.field(*place)))
-                .and_then(|value| self.batch.rows.field(value, &slot.ty))
-                .map_err(|problem| (index, problem))?;
+            (self.converters[self.converter_of[index]]
+                .convert(&slot.ty.kind, record.field(*place)))
+            .and_then(|value| self.batch.rows.field(value, &slot.ty))
+            .map_err(|problem| (index, problem))?;
         }
         Ok(())
     }
@@ -169,7 +187,8 @@ impl<'a> Batcher<'a> {
         let Batch { unchecked, rows, extra_size, .. } = &mut self.batch;
         for &slot in &self.unchecked {
             let kind = &self.layout.slots[slot].ty.kind;
-            let value = self.converter.convert(kind, record.field(self.places[slot]));
+            let value = self.converters[self.converter_of[slot]]
+                .convert(kind, record.field(self.places[slot]));
             let Ok(Value::Text(text)) = value else { continue };
             let values = unchecked.values.entry(slot).or_default();
             if let Some(holders) = values.get_mut(text) {
@@ -187,7 +206,9 @@ impl<'a> Batcher<'a> {
 
     fn text(&mut self, record: &Record, slot: usize) -> Option<String> {
         let kind = &self.layout.slots[slot].ty.kind;
-        let value = self.converter.convert(kind, record.field(self.places[slot])).ok()?;
+        let value = self.converters[self.converter_of[slot]]
+            .convert(kind, record.field(self.places[slot]))
+            .ok()?;
         (!matches!(value, Value::Null)).then(|| value.to_string())
     }
 
@@ -208,7 +229,8 @@ impl<'a> Batcher<'a> {
     pub fn take(&mut self, cursor: Cursor, progress: (u64, u64), last: bool) -> Batch {
         self.boundary = boundary(self.plan, self.record);
         let capacity = self.batch.rows.size().min(SIZE) * 9 / 8;
-        let next = Batch::new(self.layout, self.batch.source.clone(), capacity);
+        let mut next = Batch::new(self.layout, self.batch.source.clone(), capacity);
+        next.heading.clone_from(&self.batch.heading);
         Batch { cursor, progress, last, ..std::mem::replace(&mut self.batch, next) }
     }
 }
@@ -234,6 +256,7 @@ impl Batch {
             progress: (0, 0),
             last: false,
             born: Instant::now(),
+            heading: None,
             source,
             unchecked: Unchecked::default(),
             extra_size: 0,

@@ -7,6 +7,7 @@ use super::reader::Reader;
 use crate::fault::{Cause, Fault, Result};
 use crate::state::CheckpointKind;
 use crate::target::apply::Layout;
+use crate::target::ledger::HeadingFrom;
 use crate::target::{rejects, restart_log};
 use crate::text::counted;
 use std::time::Duration;
@@ -98,6 +99,15 @@ impl<'a> Intake<'a> {
 fn write_rejects(attempt: &mut Attempt, batch: &mut Batch) -> Result<()> {
     if batch.rejects.is_empty() {
         return Ok(());
+    }
+    let (from, headings) = (batch.rejects[0].0.record_no, &mut attempt.run.detail.headings);
+    // A stream that is not robust sends records again.
+    headings.retain(|known| known.from < from);
+    if let Some(heading) =
+        batch.heading.take().filter(|it| headings.last().map(|last| &last.heading) != Some(it))
+    {
+        headings.push(HeadingFrom { from, heading });
+        attempt.run.save(attempt.db)?;
     }
     let table = attempt.run.detail.tables.sets[0].et.clone();
     batch.rejects.iter_mut().for_each(|(reject, _)| reject.table = table.to_string());

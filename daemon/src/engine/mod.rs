@@ -23,14 +23,16 @@ mod setup;
 mod skipping;
 mod stream;
 mod submission;
+mod survey;
 mod workspace;
 
 pub use check::{Checked, check};
 pub use journal::StateDir;
-pub use rejected::{Rejected, rejected};
+pub use rejected::{Exported, RejectCause, Rejected, export, rejected};
 pub use release::{Release, Subject, release};
 pub use request::{Claim, Request, Unattended};
 pub use submission::{refuse, run};
+pub use survey::table_definition;
 
 use crate::host::Modules;
 

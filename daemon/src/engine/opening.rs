@@ -10,11 +10,11 @@ use crate::format::Names;
 use crate::job::{Operator, Plan, Settings};
 use crate::state::{CheckpointKind, Counts, Event, RunId};
 use crate::target::apply::{Layout, Targets};
-use crate::target::ledger::{Detail, Files, Ledgers, RunRow, Stage};
+use crate::target::ledger::{Detail, Files, HeadingFrom, Ledgers, RunRow, Stage};
 use crate::target::own::{Ending, OwnTables};
 use crate::target::restart_log::Progress;
 use crate::target::{Database, TableName};
-use crate::text::digest;
+use crate::text::{abridged, digest};
 use std::sync::Arc;
 
 /// Begins a new run, or starts the `old` one over.
@@ -56,6 +56,7 @@ pub fn begin(
             done.clone_from(&old.detail.before);
         }
     }
+    plan.create.iter().try_for_each(|sql| db.script(sql))?;
     let before = run_before(db, plan, &done)?;
     let targets = Targets::describe(db, plan)?;
     let names = targets.names();
@@ -109,6 +110,10 @@ pub fn begin(
             before,
             after: 0,
             counts: Counts::default(),
+            headings: Vec::from_iter(
+                opened.heading.map(|heading| HeadingFrom { from: 0, heading }),
+            ),
+            empties: plan.replaces() || plan.deletes_before(),
         },
     };
     if old.is_some() {
@@ -120,6 +125,17 @@ pub fn begin(
     let mut progress = Progress { number, ..Progress::default() };
     progress.write(db, &run, CheckpointKind::StartOfData)?;
     setup::commit(job, db, &run, &progress)?;
+    if plan.create.is_some() {
+        let columns = layout.targets[0]
+            .columns
+            .iter()
+            .map(|it| format!("{} {}", it.name, it.declared.to_lowercase()));
+        job.note(format!(
+            "created {} ({})",
+            names[0],
+            abridged(&columns.collect::<Vec<_>>().join(", "), 2000)
+        ));
+    }
     reader.convert(&layout, 0, 0);
     Ok(Next::Run(run.into(), progress.into(), Work::Read(layout, reader)))
 }

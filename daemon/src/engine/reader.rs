@@ -4,7 +4,7 @@ use super::batch::{Batch, Batcher};
 use super::{Site, workspace};
 use crate::control::{Control, Halt, POLL};
 use crate::fault::{Cause, Fault, Result};
-use crate::format::{Cursor, Names, Part, Records, Step};
+use crate::format::{Cursor, Heading, Names, Part, Records, Step};
 use crate::host::{Feed, Fill, Mark, Settled};
 use crate::job::{Operator, Plan};
 use crate::target::apply::Layout;
@@ -38,6 +38,7 @@ pub struct Start {
 pub struct Opened {
     /// Those of the first part that has any.
     pub fields: Option<Vec<String>>,
+    pub heading: Option<Heading>,
     /// With `only_look`: there is a part to read, if only an empty one.
     pub anything: bool,
     pub skipped: u64,
@@ -208,13 +209,14 @@ impl Link {
             }
         }
         opened.fields = first.as_ref().map(|part| part.fields.clone());
+        opened.heading = records.heading();
         self.send(Answer::Opened(opened))?;
         let Ok(Order::Convert { layout, after, sample }) = self.ordered.recv() else {
             return Ok(());
         };
         let mut batcher = Batcher::new(&self.plan, &layout, after, sample)?;
         ended.into_iter().for_each(|(name, fingerprint)| batcher.end_part(name, fingerprint));
-        first.map_or(Ok(()), |part| batcher.begin_part(&part))?;
+        first.map_or(Ok(()), |part| batcher.begin_part(&part, records.heading()))?;
         let result = self.pump(&mut records, &mut batcher);
         if result.is_err() && batcher.holds_records() {
             // What came before the fault is good, and need not be read again.
@@ -280,7 +282,9 @@ impl Link {
             }
             let full = match records.read(wait)? {
                 Step::Record(record) => batcher.add(&record, linger),
-                Step::Part(part) => batcher.begin_part(part).map(|()| false)?,
+                Step::Part(part) => {
+                    batcher.begin_part(&part.clone(), records.heading()).map(|()| false)?
+                }
                 Step::PartEnds { name, fingerprint } => {
                     batcher.end_part(name, fingerprint);
                     true

@@ -2,10 +2,10 @@
 
 use super::attempt::Attempt;
 use crate::fault::Result;
-use crate::format::{Kind, write_record};
+use crate::format::{Cell, Kind, rewrite};
 use crate::state::Reject;
 use crate::target::apply::*;
-use crate::target::{Datum, TableName, rejects};
+use crate::target::{TableName, rejects};
 use std::collections::BTreeMap;
 
 /// How many refused records are fetched at once.
@@ -44,7 +44,7 @@ pub fn record(
     attempt.check_error_limit()
 }
 
-/// Each record's source and line, and its fields as a line of delimited text.
+/// Each record's source and line, and its fields as the job would read them.
 fn fetch(
     attempt: &mut Attempt,
     layout: &Layout,
@@ -52,10 +52,11 @@ fn fetch(
     refusals: &[Refusal],
 ) -> Result<BTreeMap<u64, (String, u64, String)>> {
     let text = layout.dialect.type_of(Kind::Text { max_chars: None });
-    let fields = (0..layout.fields.len()).map(|field| {
-        let slot = layout.slots.iter().find(|slot| slot.field == field);
-        layout.dialect.cast(slot.map_or("NULL", |slot| &slot.column), &text)
-    });
+    let slot_of = |field| layout.slots.iter().find(|slot| slot.field == field);
+    let slots: Vec<_> = (0..layout.fields.len()).map(slot_of).collect();
+    let fields = slots
+        .iter()
+        .map(|slot| layout.dialect.cast(slot.map_or("NULL", |slot| &slot.column), &text));
     let fields = fields.collect::<Vec<_>>().join(", ");
     let selection = Selection::of(refusals.iter().map(|refusal| refusal.record).collect());
     let from = Sql::new(layout, Fields::Work).from(work, &selection);
@@ -63,12 +64,12 @@ fn fetch(
     let rows =
         attempt.db.query(&format!("SELECT {RECORD}, {SOURCE}, {LINE}, {fields} {from}"), &[])?;
     attempt.db.applying(false)?;
-    let format = &attempt.plan.format;
-    let delimiter = format.delimiter.as_deref().unwrap_or(",");
+    let heading = attempt.run.detail.headings.first().map(|first| &first.heading);
     let staged = rows.iter().map(|row| {
-        let values: Vec<_> = row[3..].iter().map(Datum::shown).collect();
-        let values: Vec<_> = values.iter().map(Option::as_deref).collect();
-        let line = write_record(format, delimiter, &values);
+        let cells = layout.fields.iter().zip(&slots).zip(&row[3..]).map(|((name, slot), value)| {
+            Cell { name, kind: slot.map_or(&text.kind, |slot| &slot.ty.kind), text: value.shown() }
+        });
+        let line = rewrite(&attempt.plan.format, heading, &cells.collect::<Vec<_>>());
         (row[0].number(), (row[1].string(), row[2].number(), line))
     });
     Ok(staged.collect())

@@ -1,12 +1,16 @@
 //! Reading back the rejects of a job's last run.
 
 use crate::control::Control;
-use crate::fault::Result;
+use crate::fault::{Fault, Result};
 use crate::job::JobName;
 use crate::state::{JobState, Reject, RunId, Standing};
-use crate::target::ledger::Ledgers;
-use crate::target::{Address, Connector, IfMissing, Presence, rejects};
+use crate::target::ledger::{Ledgers, RunRow};
+use crate::target::{Address, Connector, Database, IfMissing, Presence, TableName, rejects};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// How many rejects of each cause are shown.
+const EXAMPLES: u64 = 3;
 
 /// What `rejects --json` prints. Keys are only ever added.
 #[derive(Serialize, Deserialize)]
@@ -15,28 +19,130 @@ pub struct Rejected {
     pub run: Option<RunId>,
     pub rejected: u64,
     pub rejects: Vec<Reject>,
+    /// The commonest first.
+    #[serde(default)]
+    pub causes: Vec<RejectCause>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct RejectCause {
+    pub code: String,
+    pub field: Option<String>,
+    pub count: u64,
+    pub examples: Vec<Reject>,
 }
 
 /// Counts them all, and gives the first `limit`.
 pub fn rejected(job: &JobName, state: JobState, address: Address, limit: u32) -> Result<Rejected> {
-    let mut db = Connector::new(address, Control::default()).connect(IfMissing::Fail)?;
-    let db = &mut *db;
-    let mut found = match state.standing {
-        Standing::Paused(stop) | Standing::Refused(stop) => stop.rejects,
-        _ => Vec::new(),
-    };
-    let mut total = found.len() as u64;
-    let id = state.run.map(|run| run.id);
-    let run = id.as_ref().map(|id| Ledgers::find(db)?.run(db, id)).transpose()?.flatten();
-    if let Some(run) = &run {
-        for table in run.detail.tables.error_tables() {
-            if matches!(db.presence(table)?, Presence::Marked(_)) {
-                total += rejects::count(db, table, &run.id)?;
-                found.extend(rejects::read(db, table, &run.id, limit.into())?);
-            }
-        }
+    let (mut db, run, tables) = connect(&state, address)?;
+    let mut found = uncommitted(&state).to_vec();
+    let mut examples: Vec<_> = found.iter().map(|reject| (reject.clone(), 1)).collect();
+    for table in &tables {
+        let id = &run.as_ref().expect("the tables are its own").id;
+        found.extend(rejects::read(&mut *db, table, id, limit.into())?);
+        examples.extend(rejects::examples(&mut *db, table, id, EXAMPLES)?);
     }
     found.sort_by_key(|reject| reject.record_no);
     found.truncate(limit as usize);
-    Ok(Rejected { job: job.clone(), run: id, rejected: total, rejects: found })
+    examples.sort_by_key(|(reject, _)| reject.record_no);
+    let mut by_cause = BTreeMap::<_, RejectCause>::new();
+    for (reject, count) in examples {
+        let cause = by_cause.entry((reject.code.clone(), reject.field.clone())).or_default();
+        (cause.code, cause.field, cause.count) =
+            (reject.code.clone(), reject.field.clone(), cause.count + count);
+        cause.examples.extend((cause.examples.len() < EXAMPLES as usize).then_some(reject));
+    }
+    let mut causes: Vec<_> = by_cause.into_values().collect();
+    causes.sort_by_key(|cause| std::cmp::Reverse(cause.count));
+    let rejected = causes.iter().map(|cause| cause.count).sum();
+    Ok(Rejected {
+        job: job.clone(),
+        run: state.run.map(|run| run.id),
+        rejected,
+        rejects: found,
+        causes,
+    })
+}
+
+/// A piece of an export.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exported {
+    /// The records that follow belong in the file that starts with these bytes.
+    Under(#[serde(with = "hex")] Vec<u8>),
+    /// With its line end.
+    Record(#[serde(with = "hex")] Vec<u8>),
+    End {
+        warnings: Vec<String>,
+    },
+}
+
+/// Gives `out` each rejected record once, in source order, as its job would read it.
+pub fn export(
+    state: &JobState,
+    address: Address,
+    out: &mut dyn FnMut(Exported) -> Result<()>,
+) -> Result<()> {
+    let (mut db, run, tables) = connect(state, address)?;
+    let mut warnings = Vec::new();
+    if state.open_run().is_some() {
+        warnings.push(
+            "the run is not finished, so rejects after its last checkpoint are not in the export"
+                .into(),
+        );
+    }
+    let Some(run) = run.filter(|_| !tables.is_empty()) else {
+        return out(Exported::End { warnings });
+    };
+    let detail = &run.detail;
+    let Some(first) = detail.headings.first() else {
+        return Err(Fault::job(format!(
+            "run {} did not record how its source is laid out",
+            run.id
+        ))
+        .advise("Select the `record` column of its error tables instead."));
+    };
+    if detail.empties {
+        warnings.push("this job empties its table, so load the export with `longshore import`, not with the job".into());
+    }
+    if detail.tables.sets.len() > 1 {
+        warnings.push("a record that one target refused may be in the others already".into());
+    }
+    let with_raw: Vec<_> =
+        tables.iter().map(|it| (it, detail.tables.sets.iter().any(|set| set.et == *it))).collect();
+    let mut current = None;
+    rejects::each_record(&mut *db, &with_raw, &run.id, &mut |number, is_raw, bytes| {
+        // A record that a target refused was written anew, in the order of the first part.
+        let before =
+            if is_raw { detail.headings.partition_point(|it| it.from <= number) } else { 0 };
+        let heading = &detail.headings[..before].last().unwrap_or(first).heading;
+        if current.replace(heading) != Some(heading) {
+            out(Exported::Under(heading.preamble.clone()))?;
+        }
+        out(Exported::Record([&bytes, heading.line_end.as_bytes()].concat()))
+    })?;
+    out(Exported::End { warnings })
+}
+
+/// Those that a stop rolled back, and only the journal has.
+fn uncommitted(state: &JobState) -> &[Reject] {
+    match &state.standing {
+        Standing::Paused(stop) | Standing::Refused(stop) => &stop.rejects,
+        _ => &[],
+    }
+}
+
+type Connected = (Box<dyn Database>, Option<RunRow>, Vec<TableName>);
+
+/// The last run, and those of its error tables that are still there.
+fn connect(state: &JobState, address: Address) -> Result<Connected> {
+    let mut db = Connector::new(address, Control::default()).connect(IfMissing::Fail)?;
+    let run = state.run.as_ref().map(|run| Ledgers::find(&mut *db)?.run(&mut *db, &run.id));
+    let (run, mut tables) = (run.transpose()?.flatten(), Vec::new());
+    for table in run.iter().flat_map(|run| run.detail.tables.error_tables()) {
+        if matches!(db.presence(table)?, Presence::Marked(_)) {
+            tables.push(table.clone());
+        }
+    }
+    Ok((db, run, tables))
 }

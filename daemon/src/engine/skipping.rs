@@ -63,8 +63,7 @@ pub fn loads_everything(
 pub fn explain(job: &mut Submission, opened: &Opened) {
     if opened.skipped > 0 {
         job.note(format!("skipped {} already loaded", counted(opened.skipped, "file")));
-        let mut words = job.plan.before.iter().flat_map(|sql| sql.split_whitespace());
-        if words.any(|word| ["delete", "truncate"].iter().any(|w| word.eq_ignore_ascii_case(w))) {
+        if job.plan.deletes_before() {
             let why = "rows that `before` deletes do not come back from skipped files";
             job.note(format!("warning: {why}; --again loads every file"));
         }

@@ -197,7 +197,7 @@ impl Submission<'_> {
         let plan = self.plan;
         let if_missing = match self.journal.state().open_run() {
             Some(run) if !plan.database.is(&run.database) => IfMissing::Pretend,
-            _ if plan.before.is_empty() => IfMissing::Fail,
+            _ if plan.before.is_empty() && plan.create.is_none() => IfMissing::Fail,
             _ => IfMissing::Create,
         };
         let mut db = self.connector.connect(if_missing)?;

@@ -17,6 +17,10 @@ pub trait Input {
     fn columns(&self) -> Option<&[String]> {
         None
     }
+
+    fn proceed(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl Input for Feed {
@@ -48,5 +52,9 @@ impl Input for Feed {
 
     fn columns(&self) -> Option<&[String]> {
         Feed::columns(self)
+    }
+
+    fn proceed(&self) -> Result<()> {
+        Feed::proceed(self)
     }
 }

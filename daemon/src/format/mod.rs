@@ -6,26 +6,41 @@
 //! leaves in doubt where the next record starts is a fault.
 
 mod convert;
+mod decode;
 mod delimited;
+mod fixed;
+mod heading;
+mod infer;
 mod input;
+pub mod jsonl;
 mod kind;
+mod opening;
 mod problem;
 mod record;
 mod records;
 mod settings;
+mod stage;
 #[cfg(test)]
 mod tests;
+mod validate;
 mod value;
 
 pub use convert::Converter;
 pub use delimited::write_record;
+pub use heading::{Cell, Heading, rewrite};
+pub use infer::Inference;
 pub use input::Input;
 pub use kind::Kind;
 pub use problem::Problem;
-pub use record::{Field, Names, Part, Record, Shape, Step};
+pub use record::{Field, Names, Part, Record, Shape, Spelling, Step};
 pub use records::{Cursor, Records};
-pub use settings::{Format, FormatType};
+pub use settings::{FieldFormat, Format, FormatType, LongRecords, ShortRecords, WidthUnit};
 pub use value::{Decimal, Value};
 
 /// The most fields that a record may have.
 pub const MAX_FIELDS: usize = 10_000;
+
+/// Names match regardless of letter case and surrounding spaces.
+fn fold(name: &str) -> String {
+    name.trim().to_lowercase()
+}

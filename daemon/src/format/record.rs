@@ -11,6 +11,12 @@ pub struct Names {
     pub known: Vec<String>,
     /// The fields' names when there is neither a header nor `format.fields`.
     pub positional: Vec<String>,
+    /// Names that JSON records need not start with, since NULL does for them what leaving out would.
+    pub optional: Vec<String>,
+    /// Records are wanted as they come, so a sample of them ends when the source is idle.
+    pub hurried: bool,
+    /// The target is yet to be made from the source, so there are no names to go by.
+    pub creating: bool,
 }
 
 /// One named stretch of input, such as a file of a glob.
@@ -22,9 +28,19 @@ pub struct Part {
     pub delimiter: String,
     /// What was inferred about the part, for the user to see.
     pub notes: Vec<String>,
-    /// The module yields rows, so an unquoted field is NULL or binary.
     #[serde(default)]
-    pub rows: bool,
+    pub spelling: Spelling,
+}
+
+/// How a part's fields are written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Spelling {
+    #[default]
+    Text,
+    /// A module's rows, in which an unquoted field is NULL or binary.
+    Rows,
+    /// Each field is a JSON value, or empty if the record lacks it.
+    Json,
 }
 
 #[derive(Debug)]
@@ -70,7 +86,7 @@ pub struct Field<'a> {
 }
 
 /// Where a field's content lies.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Span {
     pub start: usize,
     pub end: usize,

@@ -4,8 +4,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::delimited::{Advance, Dialect, Layout, Line, Opening, Scanner};
-use super::{Format, Input, Names, Part, Record, Shape, Step};
+use super::decode::{Decoded, Decoding, find_encoding};
+use super::delimited::{Dialect, Line, Scanner};
+use super::jsonl::Keys;
+use super::opening::{Advance, Opening, SoFar};
+use super::stage::Stage;
+use super::{Format, Heading, Input, Names, Part, Record, Shape, Spelling, Step, fixed};
 use crate::fault::{Cause, Fault, Result};
 use crate::host::{Feed, Fill, Mark, Settled};
 
@@ -19,47 +23,17 @@ pub struct Cursor {
     /// Set when the mark is past the part's end but `PartEnds` is still owed, as it is after a last
     /// record with no terminator. The feed will not report that end again.
     ending: Option<Ending>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-enum Stage {
-    #[default]
-    BetweenParts,
-    Opening(Opening),
-    Reading(Layout),
-    /// The module yields rows, which the host has written as text.
-    Rows(Part),
+    /// For a part that is not plain UTF-8, the text between the mark and the point.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    decoding: Option<Decoding>,
+    /// Every JSON part has the fields that the first was found to have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    json_fields: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Ending {
     fingerprint: Option<String>,
-}
-
-impl Stage {
-    fn name(&self) -> &str {
-        match self {
-            Self::BetweenParts => "",
-            Self::Opening(opening) => &opening.name,
-            Self::Reading(layout) => &layout.part.name,
-            Self::Rows(part) => &part.name,
-        }
-    }
-
-    fn part(&self) -> Option<&Part> {
-        match self {
-            Self::Reading(layout) => Some(&layout.part),
-            Self::Rows(part) => Some(part),
-            Self::BetweenParts | Self::Opening(_) => None,
-        }
-    }
-
-    fn dialect(&self, format: &Format) -> Dialect {
-        match self {
-            Self::Reading(layout) => Dialect::new(format, &layout.part.delimiter),
-            _ => Dialect::new(format, ","),
-        }
-    }
 }
 
 /// A [`Step`] before it borrows anything, so that the loop that finds it is free to read on.
@@ -70,7 +44,7 @@ enum Found {
 }
 
 pub struct Records<I = Feed> {
-    feed: I,
+    feed: Decoded<I>,
     format: Format,
     names: Names,
     stage: Stage,
@@ -81,6 +55,8 @@ pub struct Records<I = Feed> {
     unannounced: bool,
     dialect: Dialect,
     scanner: Scanner,
+    json_fields: Option<Vec<String>>,
+    keys: Keys,
     /// The extent of the record that was returned last, which stays pending while it is borrowed.
     lent: usize,
     /// How much was pending when the opening last asked for more.
@@ -99,9 +75,13 @@ impl<I: Input> Records<I> {
             let message = format!("{} has changed since it was read", from.stage.name());
             return Err(Fault::new(Cause::SourceChanged, message));
         }
-        feed.resume(&from.mark)?;
+        let encoding =
+            find_encoding(format.encoding.as_deref().unwrap_or("utf-8")).map_err(Fault::job)?;
+        let point = (&from.mark, from.decoding.as_ref());
         Ok(Self {
-            feed,
+            feed: Decoded::at(feed, encoding, point, from.stage.name())?,
+            json_fields: from.json_fields.clone(),
+            keys: Keys::new(format, from.json_fields.as_deref().unwrap_or_default()),
             format: format.clone(),
             names,
             stage: from.stage.clone(),
@@ -142,7 +122,13 @@ impl<I: Input> Records<I> {
         self.take_back();
         // With bytes still pending the mark lies before the end, which the feed will report again.
         let ending = self.ending.clone().filter(|_| self.feed.pending().is_empty());
-        Cursor { mark: self.feed.mark(), stage: self.stage.clone(), lines: self.lines, ending }
+        let ((mark, decoding), json_fields) = (self.feed.place(), self.json_fields.clone());
+        Cursor { mark, stage: self.stage.clone(), lines: self.lines, ending, decoding, json_fields }
+    }
+
+    /// What it takes to write records as the current part has them.
+    pub fn heading(&self) -> Option<Heading> {
+        self.stage.heading(&self.format)
     }
 
     /// Whether the source has been asked for more since the last call.
@@ -154,7 +140,7 @@ impl<I: Input> Records<I> {
     /// For commits and progress. Filling or consuming through it would lose records.
     pub fn feed(&mut self) -> &mut I {
         self.take_back();
-        &mut self.feed
+        &mut self.feed.feed
     }
 
     #[inline]
@@ -166,27 +152,11 @@ impl<I: Input> Records<I> {
     fn find(&mut self, wait: Duration) -> Result<Found> {
         let mut idle = false;
         loop {
-            let (data, last) = (self.feed.pending(), self.ending.is_some());
-            match &self.stage {
-                Stage::Reading(_) | Stage::Rows(_) if std::mem::take(&mut self.unannounced) => {
-                    return Ok(Found::Part);
-                }
-                Stage::Reading(layout) if !data.is_empty() => {
-                    let scan = self.scanner.scan(&self.dialect, data, last);
-                    if let Some(line) = scan.map_err(|fault| self.locate(fault))? {
-                        let raw = &data[..line.length];
-                        let shape = layout.shape(&self.format, &mut self.scanner, line, raw);
-                        return Ok(Found::Record(line, shape));
-                    }
-                }
-                Stage::Rows(_) if !data.is_empty() => {
-                    let scan = self.scanner.scan(&self.dialect, data, last);
-                    if let Some(line) = scan.map_err(|fault| self.locate(fault))? {
-                        // A row counts as one line, whatever its values hold.
-                        return Ok(Found::Record(Line { breaks: 1, ..line }, Shape::Whole));
-                    }
-                }
-                _ => {}
+            if std::mem::take(&mut self.unannounced) {
+                return Ok(Found::Part);
+            }
+            if let Some((line, shape)) = self.cut().map_err(|fault| self.locate(fault))? {
+                return Ok(Found::Record(line, shape));
             }
             if self.open(idle)? {
                 continue;
@@ -199,7 +169,7 @@ impl<I: Input> Records<I> {
             if idle {
                 return Ok(Found::Other(Step::Idle));
             }
-            match self.feed.fill(wait)? {
+            match self.feed.fill(wait).map_err(|fault| self.name_part(fault))? {
                 Fill::PartBegins(name) => {
                     (self.stage, self.tried) =
                         (Stage::Opening(Opening::new(name, &self.format)), 0);
@@ -214,15 +184,46 @@ impl<I: Input> Records<I> {
         }
     }
 
+    /// The record that is pending, if a whole one is.
+    #[inline]
+    fn cut(&mut self) -> Result<Option<(Line, Shape)>> {
+        let (data, last) = (self.feed.pending(), self.ending.is_some());
+        let (format, dialect, scanner) = (&self.format, &self.dialect, &mut self.scanner);
+        Ok(match &self.stage {
+            _ if data.is_empty() => None,
+            Stage::BetweenParts | Stage::Opening(_) => None,
+            Stage::Reading(layout) => (scanner.scan(dialect, data, last)?)
+                .map(|line| (line, layout.shape(format, scanner, line, &data[..line.length]))),
+            // A row counts as one line, whatever its values hold.
+            Stage::Rows(_) => scanner
+                .scan(dialect, data, last)?
+                .map(|line| (Line { breaks: 1, ..line }, Shape::Whole)),
+            Stage::JsonLines(_) => (scanner.line(dialect, data, last)?)
+                .map(|line| (line, self.keys.shape(&data[..line.length], &mut scanner.spans))),
+            Stage::Fixed { header, .. } => (scanner.line(dialect, data, last)?).map(|line| {
+                (line, fixed::shape(format, header, &data[..line.length], &mut scanner.spans))
+            }),
+        })
+    }
+
     /// Rows have no header: their columns come beside them, and must stay as they were.
     fn follow_columns(&mut self) -> Result<()> {
-        let fields = self.stage.part().filter(|part| part.rows).map(|part| &part.fields[..]);
-        match (&self.stage, self.feed.columns()) {
+        let fields = self
+            .stage
+            .part()
+            .filter(|part| part.spelling == Spelling::Rows)
+            .map(|part| &part.fields[..]);
+        match (&self.stage, self.feed.feed.columns()) {
             (Stage::Opening(opening), Some(columns)) => {
                 self.format.check_for_rows()?;
                 let (name, fields) = (opening.name.clone(), columns.to_vec());
-                let part =
-                    Part { name, fields, delimiter: ",".into(), notes: Vec::new(), rows: true };
+                let part = Part {
+                    name,
+                    fields,
+                    delimiter: ",".into(),
+                    notes: Vec::new(),
+                    spelling: Spelling::Rows,
+                };
                 (self.stage, self.unannounced) = (Stage::Rows(part), true);
             }
             (Stage::Rows(part), columns)
@@ -243,14 +244,19 @@ impl<I: Input> Records<I> {
         // The opening starts over at each try, so while bytes keep coming it waits for twice as
         // many. That keeps a file with no line ends from costing quadratic time.
         let enough = data.len() >= 2 * self.tried || data.len() > self.format.max_record_size;
-        if !(last || enough || (idle && data.len() > self.tried)) {
+        if !(last || enough || (idle && (data.len() > self.tried || self.names.hurried))) {
             return Ok(false);
         }
-        let advance = opening.advance(&self.format, &self.names, data, last);
+        let so_far = SoFar { data, last, idle, json_fields: self.json_fields.as_deref() };
+        let advance = opening.advance(&self.format, &self.names, so_far);
         let (bytes, breaks) = match advance.map_err(|fault| self.locate(fault))? {
             Some(Advance::Skip { bytes, breaks }) => (bytes, breaks),
-            Some(Advance::Open { bytes, breaks, layout }) => {
-                (self.stage, self.unannounced) = (Stage::Reading(layout), true);
+            Some(Advance::Open { bytes, breaks, stage }) => {
+                if let (Stage::JsonLines(part), None) = (&stage, &self.json_fields) {
+                    self.keys = Keys::new(&self.format, &part.fields);
+                    self.json_fields = Some(part.fields.clone());
+                }
+                (self.stage, self.unannounced) = (stage, true);
                 self.dialect = self.stage.dialect(&self.format);
                 (bytes, breaks)
             }
@@ -262,6 +268,12 @@ impl<I: Input> Records<I> {
         self.feed.consume(bytes);
         (self.lines, self.tried) = (self.lines + breaks, 0);
         Ok(true)
+    }
+
+    /// A fault in decoding does not know its part, as the module's own faults do.
+    #[cold]
+    fn name_part(&self, fault: Fault) -> Fault {
+        if fault.cause == Cause::Format { fault.within(self.stage.name()) } else { fault }
     }
 
     #[cold]

@@ -77,6 +77,11 @@ impl Feed {
         })
     }
 
+    /// Fails once the source is to be closed.
+    pub fn proceed(&self) -> Result<()> {
+        self.closing.proceed()
+    }
+
     /// The columns of the last block, if it held rows. What is pending is then their text.
     pub fn columns(&self) -> Option<&[String]> {
         if let Some(Piece::Rows(columns)) = &self.piece { Some(columns) } else { None }

@@ -109,8 +109,10 @@ impl Window {
                 }
                 (at, Waypoint::Edge(name)) => {
                     self.sum_to(at);
-                    let outline = extend(self.mark.outline, &self.mark.offset.to_le_bytes());
-                    self.mark.outline = extend(outline, name.unwrap_or_default().as_bytes());
+                    let outline =
+                        extend_checksum(self.mark.outline, &self.mark.offset.to_le_bytes());
+                    self.mark.outline =
+                        extend_checksum(outline, name.unwrap_or_default().as_bytes());
                     self.mark.edges += 1;
                 }
             }
@@ -129,7 +131,7 @@ impl Window {
 
     fn sum_to(&mut self, end: usize) {
         let bytes = &self.bytes[self.marked..end];
-        self.mark.checksum = extend(self.mark.checksum, bytes);
+        self.mark.checksum = extend_checksum(self.mark.checksum, bytes);
         self.mark.offset += bytes.len() as u64;
         self.marked = end;
     }
@@ -146,7 +148,7 @@ impl Window {
 }
 
 /// Continues a checksum; that of no bytes is 0. The digest's state is the checksum inverted.
-fn extend(checksum: u64, bytes: &[u8]) -> u64 {
+pub fn extend_checksum(checksum: u64, bytes: &[u8]) -> u64 {
     let mut digest = Digest::new_with_init_state(CrcAlgorithm::Crc64Nvme, !checksum);
     digest.update(bytes);
     digest.finalize()

@@ -95,7 +95,7 @@ impl Plan {
         if matches!(database, Address::Mssql(_)) {
             return Err(text.mistake(key, Address::NO_TARGET));
         }
-        source.check_database(&database, &text, folder, around)?;
+        source.check_database(&database, &file.database.before, &text, folder, around)?;
         let mut context = Context::at(folder);
         context.roots = around.roots();
         let checkpoint_time = Self::interval(file.checkpoint.seconds.unwrap_or(10.0))
@@ -120,6 +120,7 @@ impl Plan {
             format: file.format,
             rules: rules.map(|(i, keys)| keys.parse(i, &text, &database)).collect::<Result<_>>()?,
             database,
+            create: None,
             before: file.database.before,
             after: file.database.after,
             checkpoint_time,

@@ -38,6 +38,8 @@ pub struct Plan {
     pub source: Source,
     pub format: Format,
     pub database: Address,
+    /// Makes the first target, in the transaction that begins the run.
+    pub create: Option<String>,
     pub before: Vec<String>,
     pub after: Vec<String>,
     pub checkpoint_time: Duration,
@@ -166,6 +168,14 @@ impl Plan {
     /// Whether the source's writer goes on where it was, whatever becomes of an attempt.
     pub fn continues(&self) -> bool {
         self.source.options.get("on_restart") == Some(&"continue".into())
+    }
+
+    /// Whether `before` looks as if it throws rows away.
+    pub fn deletes_before(&self) -> bool {
+        let mut words = self.before.iter().flat_map(|sql| sql.split_whitespace());
+        words.any(|word| {
+            ["delete", "truncate", "drop"].iter().any(|it| word.eq_ignore_ascii_case(it))
+        })
     }
 
     pub fn replaces(&self) -> bool {

@@ -8,6 +8,12 @@ use serde_json::{Map, Value};
 use std::path::Path;
 
 impl Source {
+    /// A file or a glob, in place of whatever the job reads.
+    pub fn files(path: &str) -> Self {
+        let options = Map::from_iter([("path".to_owned(), path.into())]);
+        Self { module: "file".into(), options, placement: Placement::Here, connection: None }
+    }
+
     pub(super) fn parse(
         mut options: Map<String, Value>,
         text: &JobText,
@@ -66,6 +72,7 @@ impl Source {
     pub(super) fn check_database(
         &self,
         target: &Address,
+        before: &[String],
         text: &JobText,
         folder: &Path,
         around: &Surroundings,
@@ -82,6 +89,37 @@ impl Source {
             let why = "a SQLite source cannot be the job's own database; read a copy of the file";
             return Err(text.mistake(key, why));
         }
+        // The source would not see the change, and would wait for a lock that waits for the source.
+        let tables = if address.place() == target.place() { self.tables() } else { Vec::new() };
+        for (index, sql) in before.iter().enumerate() {
+            let touched = ["update", "truncate", "table", "from", "into", "view"];
+            let changes = !sql.trim_start().to_lowercase().starts_with("create");
+            if let Some(table) =
+                names_after(&touched, sql).iter().find(|it| changes && tables.contains(it))
+            {
+                let why = format!(
+                    "the source is opened before this commits, so it cannot work on {table}; run it ahead of the job"
+                );
+                return Err(text.mistake(&format!("database.before.{index}"), why));
+            }
+        }
         Ok(())
     }
+
+    /// The tables that the `sql` module is seen to read.
+    fn tables(&self) -> Vec<String> {
+        let option = |key| self.options.get(key).and_then(Value::as_str).unwrap_or_default();
+        names_after(&["from", "join"], &format!("{} from {}", option("query"), option("table")))
+    }
+}
+
+/// The names that follow any of `keywords`, in lower case and without schema or quotes.
+fn names_after(keywords: &[&str], sql: &str) -> Vec<String> {
+    let sql = sql.to_lowercase().replace(['"', '[', ']'], "");
+    let words: Vec<_> = sql
+        .split(|c: char| c.is_whitespace() || "(),;".contains(c))
+        .filter(|it| !it.is_empty())
+        .collect();
+    let pairs = words.windows(2).filter(|pair| keywords.contains(&pair[0]));
+    pairs.filter_map(|pair| pair[1].rsplit('.').next().map(str::to_owned)).collect()
 }

@@ -15,6 +15,7 @@ pub struct JobText {
 
 impl JobText {
     const LIMIT: u64 = 1 << 20;
+    const FLAGS: &str = "(import)";
 
     pub fn read(path: &Path) -> Result<Self> {
         Self::read_from(path, std::fs::File::open(path))
@@ -40,6 +41,11 @@ impl JobText {
         Self { path: path.to_owned(), text: text.trim_start_matches('\u{feff}').into() }
     }
 
+    /// A job that stands for a command's flags, so that its line numbers mean nothing to the user.
+    pub fn of_flags(text: &str) -> Self {
+        Self::new(Path::new(Self::FLAGS), text)
+    }
+
     pub fn as_str(&self) -> &str {
         &self.text
     }
@@ -62,14 +68,22 @@ impl JobText {
     /// A mistake at a byte offset.
     pub fn mistake_at(&self, offset: Option<usize>, message: &str) -> Fault {
         let (path, message) = (self.path.display(), redacted(&with_suggestion(message)));
+        let flags = self.path.as_os_str() == Self::FLAGS;
         let Some((before, after)) = offset.and_then(|at| self.text.split_at_checked(at)) else {
-            return Fault::job(format!("{path}: {message}"));
+            return Fault::job(if flags { message } else { format!("{path}: {message}") });
         };
         let number = before.matches('\n').count() + 1;
         let start = before.rsplit('\n').next().unwrap_or_default();
         let column = start.chars().count();
         let line = format!("{start}{}", after.lines().next().unwrap_or_default());
         let line = abridged(&redacted(&line), 160).replace('\t', " ");
+        if flags {
+            return Fault::job(if line.starts_with('[') {
+                message
+            } else {
+                format!("{line}: {message}")
+            });
+        }
         let margin = " ".repeat(number.to_string().len());
         let indent = " ".repeat(column.min(line.chars().count()));
         Fault::job(format!(

@@ -16,12 +16,20 @@ use std::path::Path;
 type Admission = Result<Admitted, Box<Report>>;
 
 impl Service {
-    pub fn answer(&self, call: Call) -> Result<Value> {
+    /// `early` takes the answers before the last, for a call that has several.
+    pub fn answer(&self, call: Call, early: &mut dyn FnMut(Value) -> Result<()>) -> Result<Value> {
         let report = match call {
             Call::List => return Ok(json!(self.reports()?)),
             Call::Rejects { job, limit } => {
                 let address = database_of(&job, &self.state, &self.config())?;
                 return Ok(json!(engine::rejected(&job, self.state.state(&job)?, address, limit)?));
+            }
+            Call::Export { job } => {
+                let (address, mut last) = (database_of(&job, &self.state, &self.config())?, None);
+                engine::export(&self.state.state(&job)?, address, &mut |piece| {
+                    last.replace(json!(piece)).map_or(Ok(()), &mut *early)
+                })?;
+                return Ok(last.unwrap_or_default());
             }
             Call::Status { job } => self.known(&job)?,
             Call::Submit { path, text, rerun, wait } => {

@@ -1,4 +1,5 @@
-//! The control socket's messages, and its client. A connection carries one line of JSON each way.
+//! The control socket's messages, and its client. A connection carries one line of JSON each way,
+//! except that an export is answered with a line for each piece.
 
 use crate::engine::StateDir;
 use crate::fault::{Cause, Fault, Result};
@@ -49,6 +50,9 @@ pub enum Call {
     Rejects {
         job: JobName,
         limit: u32,
+    },
+    Export {
+        job: JobName,
     },
     Status {
         job: JobName,
@@ -108,15 +112,32 @@ impl Client {
     }
 
     /// Fails as [`Cause::Stopped`] if the service ends before it answers.
-    pub fn call<T: DeserializeOwned>(mut self, call: Call) -> Result<T> {
+    pub fn call<T: DeserializeOwned>(self, call: Call) -> Result<T> {
+        let mut answer = None;
+        self.call_for_each(call, |only| Ok(answer.replace(only).is_some()))?;
+        Ok(answer.expect("there was no fault"))
+    }
+
+    /// Reads answers for as long as `take` asks for more.
+    pub fn call_for_each<T: DeserializeOwned>(
+        mut self,
+        call: Call,
+        mut take: impl FnMut(T) -> Result<bool>,
+    ) -> Result<()> {
         let request =
             serde_json::to_string(&Envelope { version: VERSION, call }).map_err(|error| {
                 Fault::job(error.to_string()).advise("Rename the file or its folder.")
             })?;
-        let mut line = String::new();
         // A service that refuses at once does not read the request, and has still answered.
-        let sent = writeln!(self.0, "{request}");
-        let heard = BufReader::new(&self.0).read_line(&mut line);
+        let mut sent = Some(writeln!(self.0, "{request}"));
+        let mut answers = BufReader::new(&self.0);
+        while take(Self::answer(&mut answers, sent.take().unwrap_or(Ok(())))?)? {}
+        Ok(())
+    }
+
+    fn answer<T: DeserializeOwned>(answers: &mut impl BufRead, sent: io::Result<()>) -> Result<T> {
+        let mut line = String::new();
+        let heard = answers.read_line(&mut line);
         match serde_json::from_str(&line) {
             Ok(Answer::Done(answer)) => Ok(answer),
             Ok(Answer::Refused { error, advice }) => Err(Fault::job(error).advise(advice)),

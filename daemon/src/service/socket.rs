@@ -47,12 +47,17 @@ impl Service {
             };
             if Arc::strong_count(&clients) > MOST_CLIENTS {
                 let fault = Fault::job(format!("the service has {MOST_CLIENTS} clients waiting"));
-                reply(&stream, Err(fault.advise("Try again once some have ended.")));
+                _ = reply(&stream, Err(fault.advise("Try again once some have ended.")));
                 continue;
             }
             let (service, counted) = (self.clone(), clients.clone());
             _ = std::thread::Builder::new().name("client".into()).spawn(move || {
-                reply(&stream, read(&stream).and_then(|envelope| service.answer(envelope.call)));
+                let mut early =
+                    |value| reply(&stream, Ok(value)).map_err(|it| Fault::job(it.to_string()));
+                let last =
+                    read(&stream).and_then(|envelope| service.answer(envelope.call, &mut early));
+                // A client that has gone needs no answer.
+                _ = reply(&stream, last);
                 drop(counted);
             });
         }
@@ -75,12 +80,11 @@ fn read(stream: &UnixStream) -> Result<Envelope> {
     }
 }
 
-fn reply(mut stream: &UnixStream, result: Result<Value>) {
+fn reply(mut stream: &UnixStream, result: Result<Value>) -> io::Result<()> {
     let answer = result.map_or_else(
         |fault| Answer::Refused { advice: fault.advice().to_owned(), error: fault.message },
         Answer::Done,
     );
-    // A client that has gone needs no answer.
-    _ = stream.set_write_timeout(Some(PATIENCE));
-    _ = stream.write_all(format!("{}\n", json!(answer)).as_bytes());
+    stream.set_write_timeout(Some(PATIENCE))?;
+    stream.write_all(format!("{}\n", json!(answer)).as_bytes())
 }

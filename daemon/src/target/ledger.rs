@@ -6,6 +6,7 @@
 use super::own::OwnTables;
 use super::{Database, Datum, MARK, Presence, TableName};
 use crate::fault::{Cause, Fault, Result};
+use crate::format::Heading;
 use crate::job::{JobName, Operator, Settings, keyword};
 use crate::state::{Counts, RunId};
 use serde::{Deserialize, Serialize};
@@ -69,6 +70,19 @@ pub struct Detail {
     pub after: usize,
     /// As of the latest commit to the targets.
     pub counts: Counts,
+    /// How the first part is laid out, and then each change among the parts that have rejects.
+    #[serde(default)]
+    pub headings: Vec<HeadingFrom>,
+    /// The job deletes what its targets held, so it must not be used to load its rejects.
+    #[serde(default)]
+    pub empties: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct HeadingFrom {
+    /// A record's number.
+    pub from: u64,
+    pub heading: Heading,
 }
 
 /// The ledger tables that this connection can read.

@@ -99,6 +99,20 @@ pub trait Dialect: Sync {
     fn same_name(&self, a: &str, b: &str) -> bool;
     fn type_of(&self, kind: Kind) -> Type;
     fn bytes_type(&self) -> &'static str;
+    /// The type that a new table's column of this kind gets.
+    fn declared(&self, kind: &Kind) -> String {
+        self.type_of(kind.clone()).cast
+    }
+    /// Whether a decimal column keeps more digits than a float would.
+    fn keeps_long_decimals(&self) -> bool {
+        true
+    }
+    /// The bytes in a text or binary column.
+    fn size_of(&self, column: &str) -> String {
+        format!("octet_length({column})")
+    }
+    /// A binary column as hexadecimal digits.
+    fn hex_of(&self, column: &str) -> String;
     /// The type of a work table's record number.
     fn record_type(&self, scratch: bool) -> &'static str;
     /// The name of a table that only this connection sees.

@@ -1,6 +1,6 @@
 //! The error tables: ET for records that could not be converted, UV for those a target refused.
 
-use super::{Database, Dialect, Extent, Rows, TableName};
+use super::{Database, Datum, Dialect, Extent, Rows, TableName};
 use crate::fault::Result;
 use crate::format::Value;
 use crate::state::{Reject, RunId};
@@ -15,6 +15,8 @@ const SHARED: [(&str, &str); 8] = [
     ("message", "text"),
     ("record", "text"),
 ];
+
+const LISTED: &str = "source, record_no, line_no, field, code, message, record";
 
 pub fn columns(dialect: &dyn Dialect, with_raw: bool) -> String {
     let raw = with_raw.then_some(("raw", dialect.bytes_type()));
@@ -72,12 +74,83 @@ pub fn read(
     limit: u64,
 ) -> Result<Vec<Reject>> {
     let sql = format!(
-        "SELECT source, record_no, line_no, field, code, message, record FROM {} \
-         WHERE run_id = $1 ORDER BY record_no LIMIT $2",
+        "SELECT {LISTED} FROM {} WHERE run_id = $1 ORDER BY record_no LIMIT $2",
         table.sql()
     );
     let rows = db.query(&sql, &[run.0.as_str().into(), limit.into()])?;
-    let reject = |row: Vec<super::Datum>| Reject {
+    Ok(rows.iter().map(|row| reject(table, row)).collect())
+}
+
+/// A run's first `each` rejects of every cause in one table. The first comes with the number of its
+/// cause's rejects, and the others with 0.
+pub fn examples(
+    db: &mut dyn Database,
+    table: &TableName,
+    run: &RunId,
+    each: u64,
+) -> Result<Vec<(Reject, u64)>> {
+    let sql = format!(
+        "SELECT {LISTED}, CASE WHEN place = 1 THEN total ELSE 0 END FROM (SELECT {LISTED}, \
+         row_number() OVER (PARTITION BY code, field ORDER BY record_no) AS place, \
+         count(*) OVER (PARTITION BY code, field) AS total FROM {} WHERE run_id = $1) ranked \
+         WHERE place <= $2",
+        table.sql()
+    );
+    let rows = db.query(&sql, &[run.0.as_str().into(), each.into()])?;
+    Ok(rows.iter().map(|row| (reject(table, row), row[7].number())).collect())
+}
+
+/// Gives `take` each rejected record of a run once, in order: its number, whether the bytes are the
+/// source's own, and the bytes. Each table comes with whether it is an ET.
+pub fn each_record(
+    db: &mut dyn Database,
+    tables: &[(&TableName, bool)],
+    run: &RunId,
+    take: &mut dyn FnMut(u64, bool, Vec<u8>) -> Result<()>,
+) -> Result<()> {
+    /// A page has at most this many records, and ends once it has this many bytes.
+    const PAGE: (u64, u64) = (5000, 8 << 20);
+    // The error tables have no index, so paging through them would take quadratic time.
+    let (dialect, scratch) = (db.dialect(), db.dialect().scratch_table().sql());
+    let (number, bytes) = (dialect.record_type(true), dialect.bytes_type());
+    db.script(&format!(
+        "CREATE TABLE {scratch} (n {number}, raw {bytes}, record text, size bigint)"
+    ))?;
+    for (table, has_raw) in tables {
+        let (column, table) = (if *has_raw { "raw" } else { "record" }, table.sql());
+        let sql = format!(
+            "INSERT INTO {scratch} (n, {column}, size) SELECT record_no, {column}, {} FROM (SELECT \
+             record_no, {column}, row_number() OVER (PARTITION BY record_no ORDER BY code) AS place \
+             FROM {table} WHERE run_id = $1 AND code <> 'repeated_header') ranked \
+             WHERE place = 1 AND NOT EXISTS (SELECT 1 FROM {scratch} WHERE n = record_no)",
+            dialect.size_of(column)
+        );
+        db.execute(&sql, &[run.0.as_str().into()])?;
+    }
+    let mut done = 0;
+    loop {
+        let sql = format!("SELECT n, size FROM {scratch} WHERE n > $1 ORDER BY n LIMIT $2");
+        let (sizes, mut size) = (db.query(&sql, &[done.into(), PAGE.0.into()])?, 0);
+        let page = sizes.iter().take_while(|row| {
+            size += row[1].number();
+            size - row[1].number() < PAGE.1
+        });
+        let Some(last) = page.last().map(|row| row[0].number()) else { return Ok(()) };
+        let raw = dialect.hex_of("raw");
+        let sql =
+            format!("SELECT n, {raw}, record FROM {scratch} WHERE n > $1 AND n <= $2 ORDER BY n");
+        for row in db.query(&sql, &[done.into(), last.into()])? {
+            let bytes = row[2]
+                .text()
+                .map_or_else(|| hex::decode(row[1].string()).unwrap_or_default(), Into::into);
+            take(row[0].number(), row[2].text().is_none(), bytes)?;
+        }
+        done = last;
+    }
+}
+
+fn reject(table: &TableName, row: &[Datum]) -> Reject {
+    Reject {
         table: table.to_string(),
         source: row[0].string(),
         record_no: row[1].number(),
@@ -86,6 +159,5 @@ pub fn read(
         code: row[4].string(),
         message: row[5].string(),
         record: row[6].string(),
-    };
-    Ok(rows.into_iter().map(reject).collect())
+    }
 }

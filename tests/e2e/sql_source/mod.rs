@@ -57,3 +57,34 @@ fn target_at(site: Site, source: &str) -> Site {
     site.job(&format!("checkpoint.rows = 1000\n{source}"));
     site
 }
+
+#[test]
+fn before_may_not_work_on_a_table_that_the_source_reads_in_the_same_database() {
+    let site = Site::new(Backend::Postgres);
+    site.db
+        .exec("CREATE TABLE s (id integer); INSERT INTO s VALUES (1); CREATE TABLE t (id integer)");
+    let job = |before: &str| {
+        let source = format!("module = 'sql', url = '{}', table = 'public.s'", site.db.url());
+        site.job(&format!("source = {{ {source} }}\ndatabase.before = ['{before}']"));
+    };
+    for before in ["TRUNCATE s", "alter table \"s\" add z int", "UPDATE public.s SET id = 2"] {
+        job(before);
+        site.run().exits(8).says("cannot work on s");
+    }
+    job("DELETE FROM t");
+    assert_eq!(site.run().exits(0).counts().inserted, 1);
+}
+
+#[test]
+fn format_null_applies_to_rows_and_a_pattern_that_would_misread_their_dates_does_not() {
+    let site = Site::new(Backend::Postgres);
+    site.db.exec("CREATE TABLE t (day date); CREATE TABLE s AS SELECT unnest('{infinity,2026-02-03}'::date[]) AS day");
+    let source = format!("source = {{ module = 'sql', url = '{}', table = 's' }}", site.db.url());
+    site.job(&format!("{source}\nformat.date_format = '%Y-%d-%m'"));
+    site.run().exits(8).says("would misread");
+
+    site.job(&format!("{source}\nformat.null = ['infinity']"));
+
+    site.run().exits(0);
+    assert_eq!(site.db.rows("SELECT day FROM t ORDER BY day"), ["2026-02-03", "NULL"]);
+}

@@ -9,43 +9,96 @@ mod pattern;
 mod text;
 
 pub(super) use calendar::find_zone;
-pub(super) use pattern::check_pattern;
+pub(super) use pattern::{check_pattern, contradicts_iso};
+pub(super) use text::NOT_UTF8;
 
 use self::calendar::Calendar;
 use self::number::Numbers;
-use super::{Field, Format, Kind, Problem, Value};
+use super::{Field, Format, Kind, Problem, Spelling, Value};
 use crate::fault::{Fault, Result};
 
 /// Converts fields as a job's `[format]` says.
 pub struct Converter {
+    spelling: Spelling,
+    scalars: Scalars,
+    /// JSON spells its numbers in one way, whatever the job says of those in strings.
+    json_numbers: Numbers,
+    unescaped: String,
+}
+
+struct Scalars {
     nulls: Vec<String>,
     trim: bool,
     numbers: Numbers,
     calendar: Calendar,
     decoded: Vec<u8>,
-    /// The fields are those of a module's rows.
-    pub rows: bool,
 }
 
 impl Converter {
     pub fn new(format: &Format) -> Result<Self> {
-        format.check()?;
-        Ok(Self {
+        format.check_values()?;
+        let scalars = Scalars {
             nulls: format.null.clone(),
             trim: format.trim,
             numbers: Numbers::new(format),
             calendar: Calendar::new(format).map_err(Fault::job)?,
             decoded: Vec::new(),
-            rows: false,
-        })
+        };
+        let json_numbers = Numbers::new(&Format::default());
+        Ok(Self { spelling: Spelling::Text, scalars, json_numbers, unescaped: String::new() })
+    }
+
+    #[must_use]
+    pub fn spelled(self, spelling: Spelling) -> Self {
+        Self { spelling, ..self }
     }
 
     /// The value borrows from the field, or from the converter where it had to be rewritten.
     #[inline]
     pub fn convert<'a>(&'a mut self, kind: &Kind, field: Field<'a>) -> Result<Value<'a>, Problem> {
-        if self.rows && !field.quoted && !field.bytes.is_empty() && *kind != Kind::Bytes {
-            return self.binary(kind, field.bytes);
+        match self.spelling {
+            Spelling::Json => self.json_value(kind, field.bytes),
+            Spelling::Rows if !field.quoted && !field.bytes.is_empty() && *kind != Kind::Bytes => {
+                self.scalars.binary(kind, field.bytes)
+            }
+            Spelling::Rows if self.scalars.spells_null(field.bytes, field.bytes) => Ok(Value::Null),
+            Spelling::Text | Spelling::Rows => self.scalars.convert(kind, field),
         }
+    }
+
+    fn json_value<'a>(&'a mut self, kind: &Kind, json: &'a [u8]) -> Result<Value<'a>, Problem> {
+        let numbers = &mut self.json_numbers;
+        let bytes = match (json, kind) {
+            ([] | b"null", _) => return Ok(Value::Null),
+            (_, Kind::Json) => return json::json(json).map(Value::Text),
+            ([b'"', content @ .., b'"'], _) if !content.contains(&b'\\') => content,
+            ([b'"', ..], _) => {
+                self.unescaped = serde_json::from_slice(json).map_err(|_| {
+                    Problem::with("invalid_json", json, "holds half a surrogate pair; correct it")
+                })?;
+                self.unescaped.as_bytes()
+            }
+            _ if self.scalars.spells_null(json, json) => return Ok(Value::Null),
+            (_, &Kind::Integer { min, max }) => {
+                return numbers.integer(json, min, max).map(Value::Integer);
+            }
+            (_, &Kind::Decimal { digits }) => {
+                return numbers.decimal(json, digits).map(Value::Decimal);
+            }
+            (_, Kind::Float32) => return numbers.float(json).map(Value::Float32),
+            (_, Kind::Float64) => return numbers.float(json).map(Value::Float64),
+            _ => json,
+        };
+        if self.scalars.spells_null(bytes, bytes) {
+            return Ok(Value::Null);
+        }
+        self.scalars.convert(kind, Field { bytes, quoted: true })
+    }
+}
+
+impl Scalars {
+    #[inline]
+    fn convert<'a>(&'a mut self, kind: &Kind, field: Field<'a>) -> Result<Value<'a>, Problem> {
         let is_text = matches!(kind, Kind::Text { .. });
         let keeps_padding = is_text && (field.quoted || !self.trim);
         let text = if keeps_padding { field.bytes } else { field.bytes.trim_ascii() };

@@ -3,11 +3,13 @@
 use super::OR_NULL;
 use crate::format::Problem;
 
+pub const NOT_UTF8: &str = "is not text in the input's encoding, which is UTF-8 unless format.encoding \
+                            names another, such as \"windows-1252\"";
+
 #[inline]
 pub fn text(bytes: &[u8], max_chars: Option<u32>) -> Result<&str, Problem> {
     let Ok(text) = str::from_utf8(bytes) else {
-        let complaint = "is not valid UTF-8; convert the input from its encoding to UTF-8";
-        return Err(Problem::with("invalid_utf8", bytes, complaint));
+        return Err(Problem::with("invalid_utf8", bytes, NOT_UTF8));
     };
     // Without an early exit the loop is vectorized, and beats a search call on short values.
     if bytes.iter().fold(false, |found, &byte| found | (byte == 0)) {

@@ -1,12 +1,14 @@
 //! Which line is the header, and under which delimiter.
 //!
-//! Both are settled by the names that the job knows, never by how the data looks. When the names
-//! settle nothing, the first line is the header, and the job is refused over what that line holds.
+//! Both are settled by the names that the job knows. When those settle nothing, the first line is
+//! the header, and the job is refused over what that line holds. How the data looks counts only for
+//! a table that is yet to be created, and never leads to a line being skipped.
 
 use std::collections::HashSet;
 
 use super::{CANDIDATES, Dialect, Scanner};
-use crate::format::{Format, Names};
+use crate::fault::{Fault, Result};
+use crate::format::{Format, Names, fold};
 
 /// How many records, and how many bytes, are searched for the header.
 const MAX_LINES: usize = 20;
@@ -34,7 +36,7 @@ pub fn guess(
     given: Option<&str>,
     data: &[u8],
     last: bool,
-) -> Option<Guess> {
+) -> Option<Result<Guess>> {
     let all_names = names.known.iter().chain(format.fields.iter().flatten());
     let known: HashSet<_> = all_names.map(|name| fold(name)).collect();
     let search = Search {
@@ -49,8 +51,14 @@ pub fn guess(
         .filter(|delimiter| format.quote != *delimiter)
         .map(|delimiter| Candidate::new(format, delimiter))
         .collect();
-    let at_start = |delimiter: &str| Some(Guess { offset: 0, delimiter: delimiter.into() });
+    let at_start = |delimiter: &str| Some(Ok(Guess { offset: 0, delimiter: delimiter.into() }));
 
+    if names.creating && format.fields.is_none() {
+        for candidate in &mut candidates {
+            (0..MAX_LINES).try_for_each(|_| candidate.read_line(&search))?;
+        }
+        return Some(by_shape(&candidates));
+    }
     for candidate in &mut candidates {
         candidate.read_line(&search)?;
     }
@@ -68,7 +76,7 @@ pub fn guess(
         }
         if let Some(winner) = best(&candidates, is_clearly_header) {
             let offset = winner.lines.last().map_or(0, |line| line.offset);
-            return Some(Guess { offset, delimiter: winner.delimiter.into() });
+            return Some(Ok(Guess { offset, delimiter: winner.delimiter.into() }));
         }
     }
     at_start(given.unwrap_or(CANDIDATES[0]))
@@ -95,8 +103,46 @@ fn is_clearly_header(above: &[Reading], line: &Reading) -> bool {
     line.known >= 2 && 2 * line.known >= line.filled && !above.iter().any(could_be_record)
 }
 
-fn fold(name: &str) -> String {
-    name.trim().to_lowercase()
+/// With no names to go by, the first line must be the header, and one delimiter must fit the rest.
+fn by_shape(candidates: &[Candidate]) -> Result<Guess> {
+    let usual_width = |candidate: &Candidate| {
+        let counts: Vec<_> =
+            candidate.lines.iter().filter(|it| it.filled > 0).map(|it| it.count).collect();
+        let share = |count: &&usize| counts.iter().filter(|other| other == count).count();
+        counts
+            .iter()
+            .filter(|count| **count > 1)
+            .find(|count| 2 * share(count) > counts.len())
+            .copied()
+    };
+    // A spreadsheet pads a title to the table's width, but leaves most of its cells empty.
+    let heads = |it: &&Candidate| {
+        let fullest = it.lines.iter().map(|line| line.filled).max().unwrap_or(0);
+        it.lines[0].filled > 1 && 2 * it.lines[0].filled > fullest.min(it.lines[0].count)
+    };
+    let fitting: Vec<_> = candidates
+        .iter()
+        .filter(heads)
+        .filter(|it| usual_width(it) == Some(it.lines[0].count))
+        .collect();
+    let split: Vec<_> = candidates.iter().filter(heads).collect();
+    let chosen = |it: &Candidate| Ok(Guess { offset: 0, delimiter: it.delimiter.into() });
+    match (&fitting[..], &split[..], candidates.iter().find(|it| usual_width(it).is_some())) {
+        ([one], ..) | ([], [one], None) => chosen(one),
+        ([], [one], Some(usual)) if usual.delimiter == one.delimiter && usual_width(usual) < Some(one.lines[0].count) => chosen(one),
+        ([], [], None) => chosen(&candidates[0]),
+        ([], _, Some(usual)) => Err(Fault::job(format!(
+            "most lines have {} fields under {:?}, and the first is not their header",
+            usual_width(usual).unwrap_or_default(),
+            usual.delimiter
+        ))
+        .advise("Set format.skip_rows for lines above the header, or name the fields with format.fields.")),
+        _ => {
+            let all = if fitting.is_empty() { split } else { fitting };
+            let all: Vec<_> = all.iter().map(|it| format!("{:?}", it.delimiter)).collect();
+            Err(Fault::job(format!("the delimiter could be {}", all.join(" or "))).advise("Set format.delimiter."))
+        }
+    }
 }
 
 struct Search<'a> {

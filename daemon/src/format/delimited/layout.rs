@@ -7,7 +7,9 @@ use super::{BYTE_ORDER_MARK, CANDIDATES, Dialect, Line, Scanner};
 use crate::fault::{Fault, Result};
 use crate::format::problem::Excerpt;
 use crate::format::record::Span;
-use crate::format::{Field, Format, MAX_FIELDS, Names, Part, Problem, Shape};
+use crate::format::{
+    Field, Format, LongRecords, MAX_FIELDS, Names, Part, Problem, Shape, ShortRecords,
+};
 use crate::text::counted;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,11 +17,14 @@ pub struct Layout {
     pub part: Part,
     /// The header's exact bytes; empty if there is none.
     #[serde(with = "hex")]
-    header: Vec<u8>,
+    pub header: Vec<u8>,
     /// The columns that the header leaves without a name, in order and from 0.
-    unnamed: Vec<usize>,
+    pub unnamed: Vec<usize>,
     /// A record may stop after the last named column.
     min_count: usize,
+    /// The header has a space after each delimiter, so spaces around values are layout too.
+    #[serde(default)]
+    padded: bool,
 }
 
 impl Layout {
@@ -30,7 +35,13 @@ impl Layout {
                 format!("with no header, format.fields must name 1 to {MAX_FIELDS} fields");
             return Err(Fault::job(message));
         }
-        Ok(Self { min_count: part.fields.len(), part, header: Vec::new(), unnamed: Vec::new() })
+        Ok(Self {
+            min_count: part.fields.len(),
+            part,
+            header: Vec::new(),
+            unnamed: Vec::new(),
+            padded: false,
+        })
     }
 
     pub fn from_header(
@@ -48,19 +59,34 @@ impl Layout {
         match &format.fields {
             Some(fields) => {
                 // `fields` name the columns by place, and only padding may come after them.
-                let padded = min_count <= fields.len();
-                unnamed.retain(|&i| padded && i >= fields.len());
+                let covered = min_count <= fields.len();
+                unnamed.retain(|&i| covered && i >= fields.len());
                 (part.fields, min_count) = (fields.clone(), fields.len());
             }
             None => part.fields = named.iter().map(|&i| names[i].to_string()).collect(),
         }
-        Ok(Self { part, header: raw.to_vec(), unnamed, min_count })
+        let spaced = |span: &Span| {
+            raw[..span.start].ends_with(b" \"") || raw[span.start..].starts_with(b" ")
+        };
+        let later =
+            || named.iter().skip(1).map(|&i| &scanner.spans[i]).filter(|span| !span.rewritten);
+        let padded = format.delimiter.is_none()
+            && !format.trim
+            && later().count() > 0
+            && later().all(spaced);
+        part.notes.extend(
+            padded.then(|| "dropped the spaces around values, as the header has them too".into()),
+        );
+        Ok(Self { part, header: raw.to_vec(), unnamed, min_count, padded })
     }
 
     /// Judges the record that `scanner` has just found. If it is whole, its spans are then those of
     /// the part's fields.
     #[inline]
     pub fn shape(&self, format: &Format, scanner: &mut Scanner, line: Line, raw: &[u8]) -> Shape {
+        if self.padded {
+            scanner.spans.iter_mut().filter(|span| !span.quoted).for_each(|span| unpad(span, raw));
+        }
         let is_ordinary = line.count == self.min_count
             && self.unnamed.is_empty()
             && scanner.spans.first().is_some_and(|first| first.start < first.end)
@@ -84,13 +110,18 @@ impl Layout {
                              load the files one by one with a glob";
             return Shape::Broken(Problem::with("repeated_header", raw, complaint));
         }
-        if !self.fits(line.count) {
+        let forgiven = match line.count < self.min_count {
+            true => format.short_records == ShortRecords::Pad,
+            false => format.long_records == LongRecords::Cut,
+        };
+        if !self.fits(line.count) && !forgiven {
             return Shape::Broken(self.miscounted(format, line, raw));
         }
         for &column in &self.unnamed {
             let Some(span) = scanner.spans.get(column) else { break };
             let field = span.field(raw, &scanner.rewritten);
-            if !field.bytes.trim_ascii().is_empty() {
+            let is_cut = column >= self.min_count && format.long_records == LongRecords::Cut;
+            if !field.bytes.trim_ascii().is_empty() && !is_cut {
                 return Shape::Broken(unnamed_data(field, column));
             }
         }
@@ -134,11 +165,14 @@ impl Layout {
                 format!("it spans {} lines, so look for a stray quote", line.breaks)
             } else if line.count > self.min_count {
                 format!(
-                    "remove the extra ones, or quote any value that holds {:?}",
+                    "quote any value that holds {:?}, remove the extra ones, or set \
+                     format.long_records = \"cut\"",
                     self.part.delimiter
                 )
             } else {
-                "add the missing ones, or quote any value that holds a line break".into()
+                "add the missing ones, quote any value that holds a line break, or set \
+                 format.short_records = \"pad\""
+                    .into()
             }
         });
         Problem::with("field_count", raw, format!("has {found} but {expected}; {remedy}"))
@@ -157,11 +191,17 @@ impl Layout {
     }
 }
 
+fn unpad(span: &mut Span, raw: &[u8]) {
+    let text = raw[span.start..span.end].trim_ascii_start();
+    span.start = span.end - text.len();
+    span.end = span.start + text.trim_ascii_end().len();
+}
+
 fn check_header(format: &Format, line: Line, raw: &[u8]) -> Result<()> {
     let (complaint, advice) = match line.misquote {
         _ if raw.contains(&0) && format.delimiter.as_deref() != Some("\0") => (
             "holds NUL bytes, as UTF-16 text and binary files do".into(),
-            "Convert the input to UTF-8 text, then run the job again.",
+            "If it is UTF-16, set format.encoding to \"utf-16le\" or \"utf-16be\".",
         ),
         _ if line.count > MAX_FIELDS => (
             format!("has {} fields, and the limit is {MAX_FIELDS}", line.count),

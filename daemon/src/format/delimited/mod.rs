@@ -7,17 +7,16 @@
 mod dialect;
 mod guess;
 mod layout;
-mod opening;
 mod scanner;
 mod write;
 
-pub(super) use dialect::Dialect;
+pub(super) use dialect::{Dialect, starts_with};
+pub(super) use guess::guess;
 pub(super) use layout::Layout;
-pub(super) use opening::{Advance, Opening};
 pub(super) use scanner::{Line, Scanner};
 pub use write::write_record;
 
 /// The delimiters that are recognized without being named. A tie goes to the earlier one.
-const CANDIDATES: [&str; 4] = [",", ";", "\t", "|"];
+pub(super) const CANDIDATES: [&str; 4] = [",", ";", "\t", "|"];
 
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";

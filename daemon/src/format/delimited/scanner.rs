@@ -74,6 +74,33 @@ impl Scanner {
         self.scan_any(dialect, data, last)
     }
 
+    /// Like [`Self::scan`], for a line with no fields or quotes.
+    pub fn line(&mut self, dialect: &Dialect, data: &[u8], last: bool) -> Result<Option<Line>> {
+        let allowed = dialect.within_limit(data);
+        let (cut, from) = (allowed.len() < data.len(), std::mem::take(&mut self.progress.at));
+        match dialect.first_terminator(&allowed[from..], last && !cut) {
+            Some((start, end)) if from + start <= dialect.max_record_size => {
+                let (length, extent) = (from + start, from + end);
+                let breaks = dialect.line_breaks(&data[..extent]);
+                Ok(Some(Line { length, extent, breaks, count: 1, misquote: None }))
+            }
+            None if !cut => {
+                // The bytes at the end may be the start of a terminator.
+                self.progress.at =
+                    data.len().saturating_sub(dialect.terminator.as_ref().map_or(1, Vec::len));
+                Ok(None)
+            }
+            _ => {
+                let limit = grouped(dialect.max_record_size as u64);
+                let message =
+                    format!("the line is longer than format.max_record_size, {limit} bytes");
+                Err(Fault::new(Cause::Format, message).advise(
+                    "Check format.terminator, or raise format.max_record_size. Then run the job again.",
+                ))
+            }
+        }
+    }
+
     pub fn fields<'a>(&'a self, raw: &'a [u8]) -> impl Iterator<Item = Field<'a>> {
         self.spans.iter().map(|span| span.field(raw, &self.rewritten))
     }

@@ -2,7 +2,7 @@ use super::*;
 
 #[test]
 fn the_delimiter_is_the_one_under_which_the_header_names_columns() {
-    assert_eq!(read("", "A; b \n1,5;2\n"), ["[A/ b ] (delimiter \";\")", "2: 1,5/2"]);
+    assert_eq!(read("", "A;b \n1,5;2\n"), ["[A/b ] (delimiter \";\")", "2: 1,5/2"]);
     assert_eq!(read("", "\"a\"\t\"b\"\n1\t2\n"), ["[a/b] (delimiter \"\\t\")", "2: 1/2"]);
     assert_eq!(read("", "\"x\ny\"|b\n1|2\n"), ["[x\ny/b] (delimiter \"|\")", "3: 1/2"]);
     assert_eq!(read("", "x;y\n1;2\n"), ["[x;y]", "2: 1;2"]);
@@ -72,7 +72,7 @@ fn a_repeated_header_is_broken() {
 #[test]
 fn fields_replace_the_names_in_the_header() {
     let table = "fields = ['p', 'q']";
-    assert_eq!(read(table, "Nr;Text;\n1;2;\n"), ["[p/q] (delimiter \";\")", "2: 1/2"]);
+    assert_eq!(read(table, "Nr;Q;\n1;2;\n"), ["[p/q] (delimiter \";\")", "2: 1/2"]);
     assert_eq!(read(table, ",b\n1,2\n"), ["[p/q]", "2: 1/2"]);
     assert_eq!(read("fields = ['p']\nheader = false", "1\n"), ["[p]", "1: 1"]);
 }

@@ -1,11 +1,13 @@
 //! A feed with blocks of a chosen size, and transcripts of what is read from it.
 
 mod dates;
+mod decoding;
 mod headers;
 mod numbers;
 mod resuming;
 mod settings;
 mod splitting;
+mod types;
 mod values;
 
 use std::time::Duration;
@@ -91,7 +93,11 @@ fn format(table: &str) -> Format {
 /// The names of a target whose columns are `a` and `b`, in a job that also knows `c` and `note`.
 fn names() -> Names {
     let list = |names: &[&str]| names.iter().map(|&name| name.into()).collect();
-    Names { known: list(&["a", "b", "c", "note"]), positional: list(&["a", "b"]) }
+    Names {
+        known: list(&["a", "b", "c", "note"]),
+        positional: list(&["a", "b"]),
+        ..Names::default()
+    }
 }
 
 fn open(format: &Format, parts: &[&[u8]], size: usize, from: &Cursor) -> Records<Blocks> {

@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
+use super::decoding::{encode, gzip, zstd};
 use super::*;
 use crate::fault::Cause;
 use crate::host::{Feed, Modules};
@@ -83,10 +84,31 @@ fn dialect() -> impl Strategy<Value = Format> {
     )
 }
 
+/// An encoding, whether a byte-order mark names it instead of the job, and a compression.
+type Packing = (&'static str, bool, u8);
+
+fn packing() -> impl Strategy<Value = Packing> {
+    let labels = ["utf-8", "utf-16le", "utf-16be", "windows-1252", "gb18030", "iso-2022-jp"];
+    (select(labels.to_vec()), any::<bool>(), 0..4_u8)
+}
+
+fn pack(text: &str, (label, marked, compression): Packing, format: &mut Format) -> Vec<u8> {
+    let marked = marked && label.starts_with("utf");
+    let encoded = encode(&format!("{}{text}", if marked { "\u{feff}" } else { "" }), label);
+    format.encoding = (encoded.is_some() && !marked).then(|| label.into());
+    let bytes = encoded.unwrap_or_else(|| text.into());
+    let (first, second) = bytes.split_at(bytes.len() / 2);
+    match compression {
+        0 => [gzip(first), gzip(second)].concat(),
+        1 => [zstd(first), zstd(second)].concat(),
+        _ => bytes,
+    }
+}
+
 type Row = Vec<Option<String>>;
 
-fn read_text(format: &Format, input: &str, size: usize) -> Vec<Row> {
-    let mut records = open(format, &[input.as_bytes()], size, &Cursor::default());
+fn read_text(format: &Format, input: &[u8], size: usize) -> Vec<Row> {
+    let mut records = open(format, &[input], size, &Cursor::default());
     let (mut converter, mut rows) = (Converter::new(format).unwrap(), Vec::new());
     loop {
         match records.read(Duration::ZERO).unwrap() {
@@ -98,6 +120,7 @@ fn read_text(format: &Format, input: &str, size: usize) -> Vec<Row> {
                 };
                 rows.push((0..2).map(text).collect());
             }
+            Step::Part(part) => converter = converter.spelled(part.spelling),
             Step::End => return rows,
             _ => {}
         }
@@ -113,7 +136,8 @@ proptest! {
 
     #[test]
     fn any_table_reads_back_exactly_in_any_dialect(
-        format in dialect(),
+        mut format in dialect(),
+        packing in packing(),
         mut rows in vec(vec(proptest::option::of(awkward(6)), 2), 0..6),
         line_end in select(vec!["\n", "\r\n", "\r"]),
         terminated: bool,
@@ -130,8 +154,30 @@ proptest! {
         if terminated && !input.is_empty() {
             input += end;
         }
+        let input = pack(&input, packing, &mut format);
         prop_assert_eq!(read_text(&format, &input, size), rows);
-        read_every_way(&format, &[input.as_bytes(), input.as_bytes()], &[size]);
+        read_every_way(&format, &[&input, &input], &[size]);
+    }
+
+    #[test]
+    fn any_table_reads_back_exactly_as_json_lines_or_fixed_width(
+        packing in packing(),
+        rows in vec(vec(proptest::option::of("[a\"\\\\é§上𝄞 ]{0,3}[b,]"), 2), 0..6),
+        table in select(vec![
+            "type = 'jsonl'\nfields = ['a', 'b']",
+            "type = 'fixed'\nwidths = [4, 5]\nheader = false\nkeep_empty_rows = true",
+            "type = 'fixed'\nwidths = [13, 14]\nheader = false\nkeep_empty_rows = true\nwidth_unit = 'bytes'",
+        ]),
+        size in 1..20_usize,
+    ) {
+        let (mut format, text) = (format(table), kind("text"));
+        let lines = rows.iter().map(|row| {
+            let cell = |(name, value): (_, &Option<String>)| Cell { name, kind: &text, text: value.clone() };
+            rewrite(&format, None, &Vec::from_iter(["a", "b"].into_iter().zip(row).map(cell))) + "\r\n"
+        });
+        let input = pack(&lines.collect::<String>(), packing, &mut format);
+        prop_assert_eq!(read_text(&format, &input, size), rows);
+        read_every_way(&format, &[&input, &input], &[size]);
     }
 
     #[test]

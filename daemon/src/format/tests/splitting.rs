@@ -51,11 +51,11 @@ fn a_byte_order_mark_is_not_part_of_the_first_field() {
 }
 
 #[test]
-fn input_that_is_not_utf8_text_is_refused_for_what_it_is() {
+fn input_that_is_not_text_is_refused_for_what_it_is() {
     let refusal = |what| [format!("Job fault: 0, line 1: the input is {what}")];
-    assert_eq!(read("", b"\xFF\xFEa\0"), refusal("UTF-16 text"));
-    assert_eq!(read("", b"\x1F\x8B\x08"), refusal("compressed with gzip"));
-    assert_eq!(read(BARE, b"\x28\xB5\x2F\xFD"), refusal("compressed with zstd"));
+    assert_eq!(read("", b"\xFF\xFE\0\0a"), refusal("UTF-32 text"));
+    assert_eq!(read("", b"\xFD7zXZ\0"), refusal("compressed with xz"));
+    assert_eq!(read(BARE, decoding::gzip(&decoding::zstd(b"1,2"))), refusal("compressed twice"));
     assert_eq!(read("", b"PK\x03\x04"), refusal("a zip archive or an .xlsx workbook"));
     assert!(read("", b"a\0,\0b\0\n\0")[0].contains("NUL bytes, as UTF-16"));
     assert_eq!(read(BARE, b"PK,1"), ["[a/b]", "1: PK/1"]);

@@ -25,7 +25,7 @@ fn text_is_measured_in_characters_and_never_cut() {
 fn text_must_be_utf8_without_nul() {
     let problem = convert("", &kind("text"), b"caf\xE9").unwrap_err();
     assert_eq!(problem.code, "invalid_utf8");
-    assert!(problem.message.starts_with(r#""caf\xE9" is not valid UTF-8"#));
+    assert!(problem.message.starts_with(r#""caf\xE9" is not text in the input's encoding"#));
     assert_converts("", kind("text"), &[("c\0d", "nul_character")]);
 }
 

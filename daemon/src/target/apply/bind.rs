@@ -3,7 +3,7 @@
 use super::{Assignment, Formula, Layout, Slot, Step, assigned};
 use crate::fault::{Fault, Result};
 use crate::format::{Kind, Names};
-use crate::job::{Expression, Mode, Piece, Plan, Rule, keyword};
+use crate::job::{Expression, Mode, Operator, Piece, Plan, Rule, keyword};
 use crate::target::{Database, Dialect, Filled, Table, TableName, Type, joined, quote};
 use crate::text::{abridged, cut, nearest};
 
@@ -53,9 +53,19 @@ impl Targets {
     pub fn field_names(&self, plan: &Plan) -> Names {
         let columns = self.tables.iter().flat_map(|table| &table.columns).map(|c| c.name.as_str());
         let mentioned = plan.rules.iter().flat_map(Rule::expressions).flat_map(Expression::fields);
+        let mentioned = mentioned.collect::<Vec<_>>().into_iter();
         let ignored = plan.format.ignore_fields.iter().map(String::as_str);
         let writable = self.tables[0].columns.iter().filter(|c| c.filled != Filled::Generated);
+        let only_inserts =
+            plan.create.is_some() || plan.rules.iter().all(|rule| rule.mode.only_inserts());
+        let bare =
+            self.tables[0].columns.iter().filter(|c| only_inserts && c.filled == Filled::Null);
+        let optional =
+            bare.filter(|c| !c.not_null || plan.create.is_some()).map(|c| c.name.as_str());
         Names {
+            optional: optional.chain(mentioned.clone()).map(str::to_owned).collect(),
+            hurried: plan.operator == Operator::Stream,
+            creating: false,
             known: columns.chain(mentioned).chain(ignored).map(str::to_owned).collect(),
             positional: writable.map(|column| column.name.clone()).collect(),
         }
@@ -125,6 +135,9 @@ impl<'a> Binder<'a> {
         }
         if let Some(name) = plan.format.types.keys().find(|name| binder.field(name).is_none()) {
             return Err(binder.no_field(&format!("format.types.{name}"), name));
+        }
+        if let Some(name) = plan.format.field.keys().find(|name| binder.field(name).is_none()) {
+            return Err(binder.no_field(&format!("format.field.{name}"), name));
         }
         binder.mappings = binder.find_mappings();
         // Slots are made in the source's order first, so that editing a rule seldom moves them.

@@ -47,6 +47,15 @@ impl Dialect for PostgresDialect {
         "bytea"
     }
 
+    /// `jsonb` would reorder keys and respell numbers.
+    fn declared(&self, kind: &Kind) -> String {
+        if *kind == Kind::Json { "json".into() } else { self.type_of(kind.clone()).cast }
+    }
+
+    fn hex_of(&self, column: &str) -> String {
+        format!("encode({column}, 'hex')")
+    }
+
     /// A work table gets its index once it is full.
     fn record_type(&self, scratch: bool) -> &'static str {
         if scratch { "bigint PRIMARY KEY" } else { "bigint" }

@@ -36,6 +36,32 @@ impl Dialect for SqliteDialect {
         "blob"
     }
 
+    /// Not `integer`, which as a primary key would make up a number for a NULL.
+    fn declared(&self, kind: &Kind) -> String {
+        let name = match kind {
+            Kind::Integer { .. } => "bigint",
+            Kind::Decimal { .. } => "numeric",
+            Kind::Float32 | Kind::Float64 => "real",
+            Kind::Boolean => "boolean",
+            Kind::Date => "date",
+            Kind::Time => "time",
+            Kind::Timestamp => "timestamp",
+            Kind::TimestampTz => "timestamptz",
+            Kind::Json => "json",
+            Kind::Bytes => "blob",
+            Kind::Text { .. } | Kind::Uuid | Kind::Other => "text",
+        };
+        name.into()
+    }
+
+    fn keeps_long_decimals(&self) -> bool {
+        false
+    }
+
+    fn hex_of(&self, column: &str) -> String {
+        format!("hex({column})")
+    }
+
     fn record_type(&self, _scratch: bool) -> &'static str {
         "INTEGER PRIMARY KEY"
     }

@@ -2,29 +2,40 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::dialect::starts_with;
-use super::guess::guess;
-use super::{BYTE_ORDER_MARK, CANDIDATES, Dialect, Layout, Scanner};
-use crate::fault::{Cause, Fault, Result};
-use crate::format::{Format, Names, Part};
-use crate::text::{counted, grouped};
+use super::delimited::{BYTE_ORDER_MARK, CANDIDATES, Dialect, Layout, Scanner, guess, starts_with};
+use super::problem::Excerpt;
+use super::stage::Stage;
+use super::{Format, FormatType, Names, Part, Spelling, fixed, fold, jsonl};
+use crate::fault::{Fault, Result};
+use crate::text::counted;
 
 const TO_UTF8: &str = "Convert the input to UTF-8, then run the job again.";
-const UNPACK: &str = "Decompress the input, then run the job again.";
+const UNPACK: &str = "Decompress the input, then run the job again; gzip and zstd need not be.";
 const EXPORT: &str = "Unpack it, or save the sheet as CSV, then run the job again.";
 
-/// First bytes that no delimited UTF-8 text has, what they mean, and what to do.
+/// First bytes that no text has, what they mean, and what to do.
 const SIGNATURES: [(&[u8], &str, &str); 9] = [
     (b"\xFF\xFE\0\0", "UTF-32 text", TO_UTF8),
     (b"\0\0\xFE\xFF", "UTF-32 text", TO_UTF8),
-    (b"\xFF\xFE", "UTF-16 text", TO_UTF8),
-    (b"\xFE\xFF", "UTF-16 text", TO_UTF8),
-    (b"\x1F\x8B", "compressed with gzip", UNPACK),
-    (b"\x28\xB5\x2F\xFD", "compressed with zstd", UNPACK),
+    (b"\x1F\x8B", "compressed twice", UNPACK),
+    (b"\x28\xB5\x2F\xFD", "compressed twice", UNPACK),
     (b"\xFD7zXZ\0", "compressed with xz", UNPACK),
+    (b"BZh91AY&SY", "compressed with bzip2", UNPACK),
+    (b"PAR1\x15", "a Parquet file", "Export it as CSV or JSON Lines, then run the job again."),
     (b"PK\x03\x04", "a zip archive or an .xlsx workbook", EXPORT),
     (b"\xD0\xCF\x11\xE0", "an .xls workbook", EXPORT),
 ];
+
+/// What there is of a part so far.
+#[derive(Clone, Copy)]
+pub struct SoFar<'a> {
+    pub data: &'a [u8],
+    /// No more of the part follows.
+    pub last: bool,
+    pub idle: bool,
+    /// The fields that the source's first JSON part was found to have.
+    pub json_fields: Option<&'a [String]>,
+}
 
 /// How far the start of a part has been read. It is part of a cursor, since a source can fall idle
 /// anywhere.
@@ -50,7 +61,7 @@ pub enum Advance {
     /// Consume this many bytes, and come back.
     Skip { bytes: usize, breaks: u64 },
     /// Consume this many bytes; records follow.
-    Open { bytes: usize, breaks: u64, layout: Layout },
+    Open { bytes: usize, breaks: u64, stage: Stage },
     /// The part ends before any header.
     Nothing,
 }
@@ -65,9 +76,9 @@ impl Opening {
         &mut self,
         format: &Format,
         names: &Names,
-        data: &[u8],
-        last: bool,
+        so_far: SoFar,
     ) -> Result<Option<Advance>> {
+        let SoFar { data, last, .. } = so_far;
         if data.is_empty() {
             return Ok(last.then_some(Advance::Nothing));
         }
@@ -79,9 +90,28 @@ impl Opening {
                 self.next = Task::SkipRows(format.skip_rows);
                 Ok(Some(skip(length)))
             }
+            Task::SkipRows(0) if format.r#type == FormatType::Jsonl => {
+                let fields = match format.fields.as_deref().or(so_far.json_fields) {
+                    Some(fields) => Some(fields.to_vec()),
+                    None => jsonl::fields(format, names, data, last, so_far.idle)?,
+                };
+                let part = fields.map(|fields| Part {
+                    fields,
+                    spelling: Spelling::Json,
+                    ..self.part(format)
+                });
+                Ok(part.map(|part| Advance::Open {
+                    bytes: 0,
+                    breaks: 0,
+                    stage: Stage::JsonLines(part),
+                }))
+            }
             Task::SkipRows(0) if !format.header => {
-                let layout = Layout::without_header(self.part(format), format, names)?;
-                Ok(Some(Advance::Open { bytes: 0, breaks: 0, layout }))
+                let stage = match format.r#type {
+                    FormatType::Fixed => self.fixed(format, names, None)?,
+                    _ => Stage::Reading(Layout::without_header(self.part(format), format, names)?),
+                };
+                Ok(Some(Advance::Open { bytes: 0, breaks: 0, stage }))
             }
             Task::SkipRows(rows @ 1..) => {
                 Ok(first_line(&dialect, data, last)?.map(|(_, extent)| {
@@ -97,7 +127,17 @@ impl Opening {
                     (self.next, self.skipped) = (Task::FindHeader, self.skipped + 1);
                     return Ok(Some(skip(extent)));
                 }
-                Ok(guess(format, names, self.delimiter.as_deref(), data, last).map(|guess| {
+                if format.r#type == FormatType::Fixed {
+                    let stage = self.fixed(format, names, Some(&String::from_utf8_lossy(line)))?;
+                    let breaks = dialect.line_breaks(&data[..extent]);
+                    return Ok(Some(Advance::Open { bytes: extent, breaks, stage }));
+                }
+                if line.starts_with(b"{\"") && line.trim_ascii_end().ends_with(b"}") {
+                    return Err(Fault::job("the input looks like JSON Lines")
+                        .advise("Set format.type = \"jsonl\"."));
+                }
+                let guess = guess(format, names, self.delimiter.as_deref(), data, last);
+                Ok(guess.transpose()?.map(|guess| {
                     self.skipped += dialect.line_breaks(&data[..guess.offset]);
                     (self.next, self.delimiter) = (Task::ReadHeader, Some(guess.delimiter));
                     skip(guess.offset)
@@ -107,10 +147,18 @@ impl Opening {
                 let mut scanner = Scanner::default();
                 let Some(line) = scanner.scan(&dialect, data, last)? else { return Ok(None) };
                 let raw = &data[..line.length];
-                let layout = Layout::from_header(self.part(format), format, &scanner, line, raw)?;
-                Ok(Some(Advance::Open { bytes: line.extent, breaks: line.breaks, layout }))
+                let mut part = self.part(format);
+                part.notes.extend(doubtful_header(format, names, &String::from_utf8_lossy(raw)));
+                let stage = Stage::Reading(Layout::from_header(part, format, &scanner, line, raw)?);
+                Ok(Some(Advance::Open { bytes: line.extent, breaks: line.breaks, stage }))
             }
         }
+    }
+
+    fn fixed(&self, format: &Format, names: &Names, header: Option<&str>) -> Result<Stage> {
+        let mut part = Part { fields: fixed::fields(format, names, header)?, ..self.part(format) };
+        part.notes.extend(header.and_then(|header| doubtful_header(format, names, header)));
+        Ok(Stage::Fixed { part, header: header.unwrap_or_default().to_owned() })
     }
 
     fn delimiter(&self) -> &str {
@@ -143,11 +191,31 @@ impl Opening {
         if self.skipped > 0 {
             notes.push(format!("skipped {} above the header", counted(self.skipped, "line")));
         }
-        Part { name: self.name.clone(), fields: Vec::new(), delimiter, notes, rows: false }
+        Part {
+            name: self.name.clone(),
+            fields: Vec::new(),
+            delimiter,
+            notes,
+            spelling: Spelling::Text,
+        }
     }
 }
 
-/// Refuses what is not UTF-8 text, and gives the length of the byte-order mark.
+/// Under `format.fields` nothing else looks at the header, which may be a record after all.
+fn doubtful_header(format: &Format, names: &Names, header: &str) -> Option<String> {
+    let words: Vec<_> =
+        header.split(|c: char| !c.is_alphanumeric() && c != '_').map(fold).collect();
+    let known =
+        format.fields.as_ref()?.iter().chain(&names.known).any(|name| words.contains(&fold(name)));
+    let header = Excerpt(header.as_bytes());
+    (!known).then(|| {
+        format!(
+            "warning: skipped {header} as the header; if it is a record, set format.header = false"
+        )
+    })
+}
+
+/// Refuses what is not text, and gives the length of the byte-order mark.
 fn signature(data: &[u8], last: bool) -> Result<Option<usize>> {
     for (signature, what, advice) in SIGNATURES {
         match starts_with(data, signature, last) {
@@ -166,17 +234,7 @@ fn first_line<'a>(
     data: &'a [u8],
     last: bool,
 ) -> Result<Option<(&'a [u8], usize)>> {
-    let allowed = dialect.within_limit(data);
-    let cut = allowed.len() < data.len();
-    match dialect.first_terminator(allowed, last && !cut) {
-        Some((start, end)) if start <= dialect.max_record_size => Ok(Some((&data[..start], end))),
-        None if !cut => Ok(None),
-        _ => {
-            let limit = grouped(dialect.max_record_size as u64);
-            let message = format!("the line is longer than format.max_record_size, {limit} bytes");
-            Err(Fault::new(Cause::Format, message).advise(
-                "Check format.terminator, or raise format.max_record_size. Then run the job again.",
-            ))
-        }
-    }
+    Ok(Scanner::default()
+        .line(dialect, data, last)?
+        .map(|line| (&data[..line.length], line.extent)))
 }

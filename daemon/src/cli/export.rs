@@ -1,0 +1,89 @@
+//! The files that `rejects --export` writes: one for each way that the source's parts are laid out.
+
+use crate::engine::Exported;
+use crate::fault::{Fault, Result};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+pub struct Export {
+    first: PathBuf,
+    pub files: Vec<Written>,
+    current: Option<(usize, BufWriter<File>)>,
+    pub warnings: Vec<String>,
+    complete: bool,
+}
+
+#[derive(serde::Serialize)]
+pub struct Written {
+    pub path: PathBuf,
+    pub records: u64,
+    #[serde(skip)]
+    preamble: Vec<u8>,
+}
+
+impl Export {
+    pub fn to(first: &Path) -> Self {
+        Self {
+            first: first.into(),
+            files: Vec::new(),
+            current: None,
+            warnings: Vec::new(),
+            complete: false,
+        }
+    }
+
+    pub fn take(&mut self, piece: Exported) -> Result<()> {
+        let mut path = self.first.clone();
+        self.write(piece, &mut path).map_err(|error| {
+            Fault::job(format!("cannot write {}: {error}", path.display()))
+                .advise("Name a file that does not exist yet, in a folder that you can write to.")
+        })
+    }
+
+    fn write(&mut self, piece: Exported, path: &mut PathBuf) -> io::Result<()> {
+        if let (Exported::Record(bytes), Some((index, file))) = (&piece, &mut self.current) {
+            self.files[*index].records += 1;
+            return file.write_all(bytes);
+        }
+        self.current.take().map_or(Ok(()), |(_, mut file)| file.flush())?;
+        match piece {
+            Exported::Under(preamble) => {
+                let known = self.files.iter().position(|file| file.preamble == preamble);
+                let index = known.unwrap_or(self.files.len());
+                *path = numbered(&self.first, index);
+                // A file of that name may be the source, or hold somebody's corrections.
+                let mut file =
+                    File::options().append(true).create_new(known.is_none()).open(&path)?;
+                if known.is_none() {
+                    self.files.push(Written { path: path.clone(), records: 0, preamble });
+                    file.write_all(&self.files[index].preamble)?;
+                }
+                self.current = Some((index, BufWriter::new(file)));
+            }
+            Exported::End { warnings } => (self.warnings, self.complete) = (warnings, true),
+            Exported::Record(_) => return Err(io::ErrorKind::InvalidData.into()),
+        }
+        Ok(())
+    }
+}
+
+/// Part of an export would pass for all of it.
+impl Drop for Export {
+    fn drop(&mut self) {
+        self.files
+            .iter()
+            .filter(|_| !self.complete)
+            .for_each(|file| _ = fs::remove_file(&file.path));
+    }
+}
+
+/// `bad.csv`, `bad-2.csv` and so on.
+fn numbered(first: &Path, index: usize) -> PathBuf {
+    if index == 0 {
+        return first.into();
+    }
+    let mut name = first.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("-{}", index + 1));
+    first.with_file_name(name).with_added_extension(first.extension().unwrap_or_default())
+}

@@ -1,0 +1,235 @@
+//! `longshore import`: flags, written out as a job file and run as one.
+
+use super::modules::flag_value;
+use super::run::Flags;
+use super::{Output, Setting, signals};
+use crate::engine;
+use crate::fault::{Fault, Result};
+use crate::job::{JobText, Plan};
+use crate::text::redacted;
+use serde::Serialize;
+use std::os::unix::fs::FileTypeExt;
+use std::path::Path;
+use toml::{Table, Value};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "A message that names the key format.date_format means --date-format, and so on."
+)]
+pub struct Import {
+    /// A file, a glob in quotes, a FIFO, or - for standard input
+    #[arg(required = true)]
+    source: Vec<String>,
+    /// The database: sqlite:FILE, postgres://… or mssql://…
+    #[arg(long, value_name = "URL")]
+    into: String,
+    #[command(flatten)]
+    rule: RuleFlags,
+    /// Create the table if it is missing, with types chosen from all of the source
+    #[arg(long)]
+    create: bool,
+    #[command(flatten)]
+    job: JobFlags,
+    /// Any other key of a job file, such as format.field.born.date_format=%d/%m/%Y
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Print the job file instead of loading
+    #[arg(long)]
+    print_job: bool,
+    #[command(flatten)]
+    flags: Flags,
+    #[command(flatten, next_help_heading = "Format")]
+    format: FormatFlags,
+}
+
+#[derive(clap::Args, Serialize)]
+struct JobFlags {
+    /// The job's name, for `status` and `rejects` [default: the table's]
+    #[arg(long)]
+    name: Option<String>,
+    #[arg(long, value_parser = ["update", "load", "stream"])]
+    operator: Option<String>,
+    /// Pause once more records than this are rejected
+    #[arg(long, value_name = "N")]
+    error_limit: Option<u32>,
+}
+
+#[derive(clap::Args, Serialize)]
+struct RuleFlags {
+    #[arg(long)]
+    table: String,
+    #[arg(long, value_parser = ["insert", "update", "upsert", "delete", "replace"])]
+    mode: Option<String>,
+    /// The columns that find a record's row; with --create, the primary key
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    key: Option<Vec<String>>,
+}
+
+#[derive(clap::Args, Serialize)]
+struct FormatFlags {
+    /// [default: jsonl for .jsonl and .ndjson, fixed with --widths, else delimited]
+    #[arg(long = "type", alias = "format", value_parser = ["delimited", "jsonl", "fixed"])]
+    r#type: Option<String>,
+    /// Between fields [default: the one of , ; tab | that fits]
+    #[arg(long, allow_hyphen_values = true)]
+    delimiter: Option<String>,
+    /// Around fields; '' for none
+    #[arg(long)]
+    quote: Option<String>,
+    /// Makes the next quote, delimiter or line end text
+    #[arg(long)]
+    escape: Option<String>,
+    /// After each record [default: CRLF, LF or CR]
+    #[arg(long)]
+    terminator: Option<String>,
+    /// Such as windows-1252 [default: UTF-8, or what a byte-order mark says]
+    #[arg(long)]
+    encoding: Option<String>,
+    /// The first line is a record
+    #[arg(long)]
+    #[serde(skip)]
+    no_header: bool,
+    /// Name the fields by position
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    fields: Option<Vec<String>>,
+    /// Fields that are not loaded
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    ignore_fields: Option<Vec<String>>,
+    /// The fields' widths, for fixed-width text
+    #[arg(long, value_name = "NUMBERS", value_delimiter = ',')]
+    widths: Option<Vec<u32>>,
+    /// Lines to pass over at the top
+    #[arg(long, value_name = "N")]
+    skip_rows: Option<u32>,
+    #[arg(long, value_parser = ["reject", "pad"])]
+    short_records: Option<String>,
+    #[arg(long, value_parser = ["reject", "cut"])]
+    long_records: Option<String>,
+    /// A further spelling of NULL; may be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    null: Option<Vec<String>>,
+    /// Drop white space around unquoted text
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    trim: bool,
+    /// Such as %d/%m/%Y
+    #[arg(long, value_name = "PATTERN")]
+    date_format: Option<String>,
+    /// Such as '%d/%m/%Y %H:%M'
+    #[arg(long, value_name = "PATTERN")]
+    timestamp_format: Option<String>,
+    /// Of timestamps that have no offset [default: UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    time_zone: Option<String>,
+    /// The decimal mark
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<String>,
+    /// The mark between groups of digits
+    #[arg(long, value_name = "MARK")]
+    thousands: Option<String>,
+    /// The longest record allowed [default: 64 MiB]
+    #[arg(long, value_name = "BYTES")]
+    max_record_size: Option<u32>,
+}
+
+impl Import {
+    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+        if self.print_job {
+            out.line(self.job_file(setting)?.trim_end());
+            return Ok(0);
+        }
+        let name = self.job.name.as_ref().unwrap_or(&self.rule.table);
+        let plan = self.keys().and_then(|keys| plan(&keys, setting));
+        Ok(self.flags.run(name, plan, setting, out, |site, plan, control| {
+            if self.create {
+                plan.create = engine::table_definition(site, plan, false, control)?;
+            }
+            Ok(())
+        }))
+    }
+
+    fn job_file(&self, setting: &Setting) -> Result<String> {
+        let mut keys = self.keys()?;
+        let plan = plan(&keys, setting)?;
+        let mut remark = "";
+        if redacted(&self.into) != self.into {
+            set(&mut keys, "database.url", plan.database.public().into())?;
+            remark = "# The password is left out; ${env:NAME} can put it into the URL.\n";
+        }
+        if self.create
+            && let Some(sql) = engine::table_definition(
+                &setting.site()?,
+                &plan,
+                true,
+                &signals::stop_on_request()?,
+            )?
+        {
+            set(&mut keys, "database.before", vec![sql].into())?;
+        }
+        Ok(remark.to_owned() + &written(&keys))
+    }
+
+    fn keys(&self) -> Result<Table> {
+        let [source] = &self.source[..] else {
+            return Err(Fault::job(format!("there are {} sources", self.source.len()))
+                .advise("Name one, or put the glob in quotes so that the shell leaves it alone."));
+        };
+        let table = |flags: Result<Table, toml::ser::Error>| flags.expect("flags are plain values");
+        let mut keys = table(Table::try_from(&self.job));
+        keys.entry("name").or_insert(self.rule.table.replace('"', "").into());
+        let is_fifo = Path::new(source).metadata().is_ok_and(|it| it.file_type().is_fifo());
+        if source == "-" || is_fifo {
+            set(&mut keys, "source.module", "pipe".into())?;
+        }
+        set(&mut keys, "source.path", source.as_str().into())?;
+        let mut format = table(Table::try_from(&self.format));
+        let name = source.to_lowercase();
+        let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
+        if self.format.widths.is_some() {
+            format.entry("type").or_insert("fixed".into());
+        } else if name.ends_with(".jsonl") || name.ends_with(".ndjson") || name.ends_with(".json") {
+            format.entry("type").or_insert("jsonl".into());
+        }
+        format.extend(self.format.no_header.then(|| ("header".into(), false.into())));
+        keys.extend((!format.is_empty()).then(|| ("format".into(), format.into())));
+        set(&mut keys, "database.url", self.into.as_str().into())?;
+        keys.insert("apply".into(), table(Table::try_from(&self.rule)).into());
+        for assignment in &self.set {
+            let (key, value) = assignment.split_once('=').ok_or_else(|| {
+                Fault::job("a --set has no equals sign").advise("Write --set KEY=VALUE.")
+            })?;
+            set(&mut keys, key.trim(), flag_value(value))?;
+        }
+        let rules = keys.remove("apply").into_iter().collect::<Vec<_>>();
+        keys.insert("apply".into(), rules.into());
+        Ok(keys)
+    }
+}
+
+fn plan(keys: &Table, setting: &Setting) -> Result<Plan> {
+    let here = std::env::current_dir()
+        .map_err(|error| Fault::job(format!("there is no current folder: {error}")))?;
+    Plan::parse(JobText::of_flags(&written(keys)), &here, &setting.config()?.trusting())
+}
+
+fn set(keys: &mut Table, dotted: &str, value: Value) -> Result<()> {
+    let Some((first, rest)) = dotted.split_once('.') else {
+        keys.insert(dotted.to_owned(), value);
+        return Ok(());
+    };
+    match keys.entry(first).or_insert(Table::new().into()) {
+        Value::Table(inner) => set(inner, rest, value),
+        _ => Err(Fault::job(format!("--set: {first} has no keys of its own"))),
+    }
+}
+
+/// The tables come in the manual's order, and nothing in a flag is taken for a variable.
+fn written(keys: &Table) -> String {
+    let order = ["source", "format", "database", "checkpoint", "apply", "tables", "stream"];
+    let (mut top, mut text) = (keys.clone(), String::new());
+    for name in order {
+        let section: Table = top.remove_entry(name).into_iter().collect();
+        text += &if section.is_empty() { String::new() } else { format!("\n{section}") };
+    }
+    format!("{top}{text}").replace("${", "$${")
+}
