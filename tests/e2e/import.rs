@@ -146,6 +146,7 @@ fn a_file_that_leaves_its_columns_in_doubt_creates_nothing_and_names_the_remedy(
         ("1,a\n2,b\n", "looks like data"),
         ("id,ID\n1,2\n", "comes twice"),
         ("", "is empty"),
+        (",a,b\n0,x,y\n1,z,w\n", "no record fits"),
     ] {
         let site = Site::new(Backend::Sqlite);
         site.write("in.csv", file);
@@ -176,4 +177,24 @@ fn the_printed_job_has_no_password() {
     let url = site.db.url().replacen('@', ":hunter2@", 1);
     let job = site.command(&["import", "in.csv", "--into", &url, "--table", "t", "--print-job"]);
     assert!(!job.finish().exits(0).says("The password is left out").mentions("hunter2"));
+}
+
+#[test]
+fn a_table_in_another_spelling_is_the_same_job_and_its_rejects_are_pointed_to() {
+    let site = Site::new(Backend::Sqlite);
+    site.db.exec("CREATE TABLE t (id integer)");
+    site.write("in.csv", "id\n1\nx\n");
+    import(&site, "in.csv", &[]).finish().exits(4);
+    let again = site.command(&["import", "in.csv", "--into", &site.db.url(), "--table", "main.T"]);
+    again.finish().exits(0).says("`longshore rejects t --export FILE`");
+    assert_eq!(site.db.count("t"), 1);
+}
+
+#[test]
+fn digits_are_dates_only_by_their_field_s_own_pattern_and_a_decimal_key_is_text() {
+    let site = Site::new(Backend::Sqlite);
+    site.write("in.csv", "id,n,d\n1.1,100101,260203\n1.10,100102,260204\n");
+    let flags = "--create --key id --date-format %y%m%d --set format.field.d.date_format=%y%m%d";
+    import(&site, "in.csv", &flags.split(' ').collect::<Vec<_>>()).finish().exits(0);
+    assert_eq!((types(&site), site.db.count("t")), ("text bigint date".into(), 2));
 }

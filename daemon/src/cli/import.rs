@@ -44,7 +44,7 @@ pub struct Import {
 
 #[derive(clap::Args, Serialize)]
 struct JobFlags {
-    /// The job's name, for `status` and `rejects` [default: the table's]
+    /// The job's name, for `status` and `rejects` [default: the table's, in lower case]
     #[arg(long)]
     name: Option<String>,
     #[arg(long, value_parser = ["update", "load", "stream"])]
@@ -176,7 +176,11 @@ impl Import {
         };
         let table = |flags: Result<Table, toml::ser::Error>| flags.expect("flags are plain values");
         let mut keys = table(Table::try_from(&self.job));
-        keys.entry("name").or_insert(self.rule.table.replace('"', "").into());
+        // Each spelling of one table has to be the same job, or a file would be loaded once for each.
+        let name = self.rule.table.replace('"', "").to_lowercase();
+        let name =
+            ["main.", "public."].iter().find_map(|it| name.strip_prefix(it)).unwrap_or(&name);
+        keys.entry("name").or_insert(name.trim().into());
         let is_fifo = Path::new(source).metadata().is_ok_and(|it| it.file_type().is_fifo());
         if source == "-" || is_fifo {
             set(&mut keys, "source.module", "pipe".into())?;

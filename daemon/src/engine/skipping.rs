@@ -42,6 +42,15 @@ pub fn nothing_is_new(
     };
     let changed = found.anything || (whole && found.absent && !following);
     if !changed && !following {
+        let rejected = job.journal.state().run.as_ref().map_or(0, |run| run.counts.rejected);
+        if rejected > 0 {
+            job.note(format!(
+                "to load the last run's {}, use `longshore rejects {} --export FILE`; --again would \
+                 repeat its good records too",
+                counted(rejected, "reject"),
+                job.plan.name.shell_word()
+            ));
+        }
         job.journal.append(Event::AlreadyLoaded { skipped: found.skipped })?;
         let files = counted(found.skipped, "file");
         job.note(format!("skipped {files} with the same content as before; --again loads anyway"));

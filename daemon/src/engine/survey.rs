@@ -39,10 +39,20 @@ pub fn table_definition(
         return Err(Fault::job("the source is empty, so there are no columns to create")
             .advise("Check the source, or create the table yourself."));
     }
+    if let Some(problem) = found.first_problem.as_ref().filter(|_| !found.any_whole) {
+        return Err(Fault::job(format!("no record fits the source's header; {problem}")));
+    }
+    let is_key =
+        |name: &str| matching(name, rule.key.iter().flatten().map(String::as_str)).is_some();
+    let declared = |name: &str, kind: Kind| match kind {
+        // As numbers, the keys 1.1 and 1.10 would be one.
+        Kind::Decimal { .. } if is_key(name) => dialect.declared(&Kind::Text { max_chars: None }),
+        kind => dialect.declared(&kind),
+    };
     let names = || found.columns.iter().map(|(name, _)| name.as_str());
     let mut lines: Vec<_> = (found.columns.iter())
         .map(|(name, inference)| {
-            format!("{} {}", column(dialect, name), dialect.declared(&inference.kind()))
+            format!("{} {}", column(dialect, name), declared(name, inference.kind()))
         })
         .collect();
     if let Some(key) = &rule.key {
@@ -86,6 +96,8 @@ struct Found {
     columns: Vec<(String, Inference)>,
     /// All keys of a JSON source, if its first records do not have them all.
     later_keys: Vec<String>,
+    any_whole: bool,
+    first_problem: Option<String>,
 }
 
 impl Survey<'_> {
@@ -106,6 +118,7 @@ impl Survey<'_> {
                 }
                 Step::Record(record) => match &record.shape {
                     Shape::Whole => {
+                        found.any_whole = true;
                         for ((_, inference), place) in found.columns.iter_mut().zip(&places) {
                             place.iter().for_each(|place| inference.see(record.field(*place)));
                         }
@@ -119,7 +132,12 @@ impl Survey<'_> {
                             found.later_keys.clone_from(&fields);
                         }
                     }
-                    _ => {}
+                    Shape::Broken(problem) => {
+                        found
+                            .first_problem
+                            .get_or_insert_with(|| format!("line {}: {problem}", record.line));
+                    }
+                    Shape::Empty => {}
                 },
                 Step::End => return Ok(found),
                 Step::PartEnds { .. } | Step::Idle => {}
@@ -158,12 +176,9 @@ impl Survey<'_> {
             if !seen.insert(name.trim().to_lowercase()) {
                 return refuse("comes twice");
             }
-            let own = format.for_field(name);
             let long_decimals = self.dialect.keeps_long_decimals();
-            columns.push((
-                name.clone(),
-                Inference::new(own.as_ref().unwrap_or(format), part.spelling, long_decimals)?,
-            ));
+            columns
+                .push((name.clone(), Inference::new(format, name, part.spelling, long_decimals)?));
         }
         Ok(columns)
     }

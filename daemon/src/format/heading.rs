@@ -1,6 +1,6 @@
 //! Writing records so that the job that read them can read them again.
 
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use serde::{Deserialize, Serialize};
 
 use super::convert::contradicts_iso;
@@ -68,8 +68,8 @@ fn spell(format: &Format, Cell { name, kind, text }: &Cell) -> Option<String> {
     let format = own.as_ref().unwrap_or(format);
     let patterns = [&format.timestamp_format, &format.date_format];
     // ISO is read beside any pattern but one that runs year, day, month.
-    let needs_pattern = patterns.into_iter().flatten().any(|it| contradicts_iso(it))
-        || (format.r#type == FormatType::Fixed && **kind != Kind::TimestampTz);
+    let bars_iso = patterns.into_iter().flatten().any(|it| contradicts_iso(it));
+    let is_narrow = format.r#type == FormatType::Fixed;
     let patterned = |pattern: &Option<String>, clock: &str| {
         let at: DateTime = text.parse().ok()?;
         jiff::fmt::strtime::format(format!("{}{clock}", pattern.as_ref()?), at).ok()
@@ -80,9 +80,13 @@ fn spell(format: &Format, Cell { name, kind, text }: &Cell) -> Option<String> {
         {
             Some(text.replace('.', &format.decimal))
         }
-        Kind::Date if needs_pattern => patterned(&format.date_format, ""),
-        Kind::Timestamp if needs_pattern => patterned(&format.timestamp_format, "")
+        Kind::Date if is_narrow => patterned(&format.date_format, ""),
+        Kind::Timestamp if is_narrow => patterned(&format.timestamp_format, "")
             .or_else(|| patterned(&format.date_format, " %T%.f")),
+        Kind::Date | Kind::Timestamp | Kind::TimestampTz if bars_iso => {
+            let (date, clock) = text.split_at_checked(10).unwrap_or_default();
+            date.parse::<Date>().ok().map(|date| format!("{}{clock}", date.strftime("%d %b %Y")))
+        }
         _ => None,
     };
     Some(spelled.unwrap_or_else(|| text.to_owned()))

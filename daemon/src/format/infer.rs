@@ -14,6 +14,7 @@ pub struct Inference {
     /// The kinds that every value so far fits, best first.
     kinds: Vec<Kind>,
     seen: bool,
+    patterned: bool,
     spelling: Spelling,
     converter: Converter,
     /// In two zones, which read a timestamp alike unless it has an offset.
@@ -23,21 +24,24 @@ pub struct Inference {
 }
 
 impl Inference {
-    pub fn new(format: &Format, spelling: Spelling, long_decimals: bool) -> Result<Self> {
+    pub fn new(job: &Format, field: &str, spelling: Spelling, long_decimals: bool) -> Result<Self> {
+        let own = job.for_field(field);
+        let format = own.as_ref().unwrap_or(job);
         let converter = |zone: &str| {
             let format = Format { time_zone: zone.into(), ..format.clone() };
             Converter::new(&format).map(|converter| converter.spelled(spelling))
         };
         let mut kinds =
             vec![INTEGER, DECIMAL, Kind::Boolean, Kind::Date, Kind::Timestamp, Kind::TimestampTz];
-        // Under a pattern such as %Y%m%d, a number is meant as a date.
-        if format.date_format.is_some() {
-            kinds.insert(0, Kind::Date);
-        }
+        // Under a pattern of the field's own, such as %Y%m%d, a number is meant as a date.
+        let patterned = job
+            .own_keys(field)
+            .is_some_and(|it| it.date_format.is_some() || it.timestamp_format.is_some());
+        kinds.drain(..if patterned { 3 } else { 0 });
         kinds.extend([Kind::Json, Kind::Bytes]);
         let (converter, zoned) =
             (converter(&format.time_zone)?, [converter("UTC")?, converter("+01:00")?]);
-        Ok(Self { kinds, seen: false, spelling, converter, zoned, long_decimals })
+        Ok(Self { kinds, seen: false, patterned, spelling, converter, zoned, long_decimals })
     }
 
     pub fn see(&mut self, field: Field) {
@@ -46,8 +50,8 @@ impl Inference {
         {
             return;
         }
-        let (mut kinds, mut first) = (std::mem::take(&mut self.kinds), true);
-        kinds.retain(|kind| self.fits(kind, field, std::mem::take(&mut first)));
+        let mut kinds = std::mem::take(&mut self.kinds);
+        kinds.retain(|kind| self.fits(kind, field));
         (self.kinds, self.seen) = (kinds, true);
     }
 
@@ -55,7 +59,7 @@ impl Inference {
         self.kinds.first().filter(|_| self.seen).cloned().unwrap_or(TEXT)
     }
 
-    fn fits(&mut self, kind: &Kind, field: Field, preferred: bool) -> bool {
+    fn fits(&mut self, kind: &Kind, field: Field) -> bool {
         let written = field.bytes.trim_ascii();
         let is_string = self.spelling == Spelling::Json && written.starts_with(b"\"");
         let is_binary = self.spelling == Spelling::Rows && !field.quoted;
@@ -70,9 +74,7 @@ impl Inference {
             Kind::Boolean => {
                 [&b"true"[..], b"false"].iter().any(|it| written.eq_ignore_ascii_case(it))
             }
-            _ if written.iter().all(|b| b.is_ascii_digit() || *b == b'"')
-                && !(preferred && *kind == Kind::Date) =>
-            {
+            _ if written.iter().all(|b| b.is_ascii_digit() || *b == b'"') && !self.patterned => {
                 false
             }
             Kind::Date => !has_clock && self.converter.convert(kind, field).is_ok(),

@@ -148,7 +148,7 @@ impl Opening {
                 let Some(line) = scanner.scan(&dialect, data, last)? else { return Ok(None) };
                 let raw = &data[..line.length];
                 let mut part = self.part(format);
-                part.notes.extend(doubtful_header(format, names, &String::from_utf8_lossy(raw)));
+                part.notes.extend(doubtful_header(format, names, &String::from_utf8_lossy(raw))?);
                 let stage = Stage::Reading(Layout::from_header(part, format, &scanner, line, raw)?);
                 Ok(Some(Advance::Open { bytes: line.extent, breaks: line.breaks, stage }))
             }
@@ -157,7 +157,8 @@ impl Opening {
 
     fn fixed(&self, format: &Format, names: &Names, header: Option<&str>) -> Result<Stage> {
         let mut part = Part { fields: fixed::fields(format, names, header)?, ..self.part(format) };
-        part.notes.extend(header.and_then(|header| doubtful_header(format, names, header)));
+        part.notes
+            .extend(header.map_or(Ok(None), |header| doubtful_header(format, names, header))?);
         Ok(Stage::Fixed { part, header: header.unwrap_or_default().to_owned() })
     }
 
@@ -202,17 +203,25 @@ impl Opening {
 }
 
 /// Under `format.fields` nothing else looks at the header, which may be a record after all.
-fn doubtful_header(format: &Format, names: &Names, header: &str) -> Option<String> {
+fn doubtful_header(format: &Format, names: &Names, header: &str) -> Result<Option<String>> {
+    let Some(fields) = &format.fields else { return Ok(None) };
     let words: Vec<_> =
         header.split(|c: char| !c.is_alphanumeric() && c != '_').map(fold).collect();
-    let known =
-        format.fields.as_ref()?.iter().chain(&names.known).any(|name| words.contains(&fold(name)));
     let header = Excerpt(header.as_bytes());
-    (!known).then(|| {
-        format!(
-            "warning: skipped {header} as the header; if it is a record, set format.header = false"
-        )
-    })
+    if fields.iter().chain(&names.known).any(|name| words.contains(&fold(name))) {
+        return Ok(None);
+    }
+    if words.iter().any(|word| word.starts_with(|c: char| c.is_ascii_digit())) {
+        return Err(Fault::job(format!(
+            "{header} looks like a record, and would be skipped as the header"
+        ))
+        .advise(
+            "Set format.header = false; and if it is a header after all, format.skip_rows = 1.",
+        ));
+    }
+    Ok(Some(format!(
+        "warning: skipped {header} as the header; if it is a record, set format.header = false"
+    )))
 }
 
 /// Refuses what is not text, and gives the length of the byte-order mark.

@@ -123,11 +123,15 @@ impl Format {
         self.given_terminator().unwrap_or_else(|| "\n".into())
     }
 
+    pub(super) fn own_keys(&self, name: &str) -> Option<&FieldFormat> {
+        let alike = || self.field.iter().find(|(key, _)| fold(key) == fold(name)).map(|it| it.1);
+        self.field.get(name).or_else(alike)
+    }
+
     /// How the values of a field are written, if it has keys of its own. An empty pattern or mark
     /// there means none.
     pub fn for_field(&self, name: &str) -> Option<Self> {
-        let alike = || self.field.iter().find(|(key, _)| fold(key) == fold(name)).map(|it| it.1);
-        let own = self.field.get(name).or_else(alike)?.clone();
+        let own = self.own_keys(name)?.clone();
         let or = |own: Option<String>, usual: &Option<String>| {
             own.or(usual.clone()).filter(|it| !it.is_empty())
         };

@@ -142,7 +142,7 @@ impl Calendar {
         };
         match patterned {
             Some(moment) => Ok(moment),
-            None if self.accepts_iso => moment::moment(text),
+            None if self.accepts_iso || names_its_month(text) => moment::moment(text),
             None => Err(Flaw::Unreadable),
         }
         .map_err(|flaw| self.unreadable(text, wanted, flaw))
@@ -206,4 +206,9 @@ fn add(text: &[u8], at: DateTime, micros: i64) -> Result<DateTime, Problem> {
                          correct it";
         Problem::with("out_of_range", text, complaint)
     })
+}
+
+/// As in `03 Feb 2026`, which no pattern can put in doubt.
+fn names_its_month(text: &[u8]) -> bool {
+    text.iter().take(8).filter(|byte| byte.is_ascii_alphabetic()).count() >= 3
 }

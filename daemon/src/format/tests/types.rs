@@ -107,7 +107,8 @@ fn spaces_after_delimiters_are_layout_if_the_header_has_them_too() {
 }
 
 #[test]
-fn a_header_that_may_be_a_record_is_warned_of() {
-    assert!(read("fields = ['a', 'b']", "1,2\n3,4\n")[0].contains("skipped \"1,2\" as the header"));
+fn a_header_that_may_be_a_record_is_refused_or_warned_of() {
+    assert!(read("fields = ['a', 'b']", "1,x\n3,y\n")[0].contains("looks like a record"));
+    assert!(read("fields = ['a', 'b']", "x,y\n3,4\n")[0].contains("skipped \"x,y\" as the header"));
     assert_eq!(read("fields = ['a', 'b']", "A,second\n3,4\n")[0], "[a/b]");
 }

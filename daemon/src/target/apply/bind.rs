@@ -33,7 +33,8 @@ impl Targets {
             let name = db.find(&rule.table)?.ok_or_else(|| {
                 let why = format!("there is no table {} in {}", rule.table, plan.database.public());
                 plan.text.mistake(&key, why).advise(
-                    "Correct the name, or create the table, for instance in `before` under [database].",
+                    "Correct the name, or create the table: with `import --create`, or in `before` \
+                     under [database].",
                 )
             })?;
             let known = targets.tables.iter().position(|table| table.name == name);
