@@ -11,6 +11,8 @@ pub struct Fault {
     pub cause: Cause,
     pub message: String,
     advice: Option<String>,
+    /// Set if the database said that a table is missing, or is there already.
+    pub table_error: Option<crate::job::TableError>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,7 +100,7 @@ impl Cause {
 
 impl Fault {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into(), advice: None }
+        Self { cause, message: message.into(), advice: None, table_error: None }
     }
 
     /// A mistake in the job, or in something that it names.
@@ -131,7 +133,7 @@ impl Fault {
 impl From<longshore_connect::Error> for Fault {
     fn from(error: longshore_connect::Error) -> Self {
         let cause = if error.transient { Cause::Connection } else { Cause::Job };
-        Self { cause, message: error.message, advice: error.advice }
+        Self { cause, message: error.message, advice: error.advice, table_error: None }
     }
 }
 

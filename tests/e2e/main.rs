@@ -25,6 +25,7 @@ mod service;
 mod sql_source;
 mod table_names;
 mod targets;
+mod tpt;
 mod values;
 
 use longshore_tests::Site;

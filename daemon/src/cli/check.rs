@@ -17,22 +17,31 @@ pub struct Check {
 
 impl Check {
     pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
-        let checked = engine::check(
-            &setting.site()?,
-            &self.file.plan(setting)?,
-            &signals::stop_on_request()?,
-        )?;
-        if out.json {
-            out.value(&checked)
-        } else {
-            show(&checked, out)
+        let job = self.file.job(setting)?;
+        let mut results = engine::check_job(&setting.site()?, &job, &signals::stop_on_request()?)?;
+        let has_steps = job.plans[0].step.is_some();
+        if has_steps && out.json {
+            out.value(
+                &serde_json::json!({ "job": job.name(), "steps": results, "notes": job.warnings }),
+            );
+            return Ok(0);
         }
+        if has_steps {
+            out.line(format!("{}: valid; {}", job.name(), counted(job.plans.len() as u64, "step")));
+            job.warnings.iter().for_each(|warning| out.line(format!("  {warning}")));
+        } else {
+            results[0].notes.splice(..0, job.warnings);
+        }
+        results
+            .iter()
+            .for_each(|checked| if out.json { out.value(checked) } else { show(checked, out) });
         Ok(0)
     }
 }
 
 fn show(checked: &Checked, out: Output) {
     let Checked { job, database, .. } = checked;
+    let job = checked.step.as_ref().map_or(job.clone(), |step| format!("\nstep {step}"));
     out.line(format!("{job}: valid; {} operator, into {database}", keyword(checked.operator)));
     for rule in &checked.rules {
         out.line(format!("  {} {}, {}", keyword(rule.mode), rule.table, rule.method));

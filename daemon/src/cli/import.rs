@@ -1,11 +1,10 @@
 //! `longshore import`: flags, written out as a job file and run as one.
 
-use super::modules::flag_value;
 use super::run::Flags;
 use super::{Output, Setting, signals};
 use crate::engine;
 use crate::fault::{Fault, Result};
-use crate::job::{JobText, Plan};
+use crate::job::{Job, JobText, Plan, flag_value, written};
 use crate::text::redacted;
 use serde::Serialize;
 use std::os::unix::fs::FileTypeExt;
@@ -139,7 +138,7 @@ impl Import {
             return Ok(0);
         }
         let name = self.job.name.as_ref().unwrap_or(&self.rule.table);
-        let plan = self.keys().and_then(|keys| plan(&keys, setting));
+        let plan = self.keys().and_then(|keys| plan(&keys, setting)).map(Job::from);
         Ok(self.flags.run(name, plan, setting, out, |site, plan, control| {
             if self.create {
                 plan.create = engine::table_definition(site, plan, false, control)?;
@@ -225,15 +224,4 @@ fn set(keys: &mut Table, dotted: &str, value: Value) -> Result<()> {
         Value::Table(inner) => set(inner, rest, value),
         _ => Err(Fault::job(format!("--set: {first} has no keys of its own"))),
     }
-}
-
-/// The tables come in the manual's order, and nothing in a flag is taken for a variable.
-fn written(keys: &Table) -> String {
-    let order = ["source", "format", "database", "checkpoint", "apply", "tables", "stream"];
-    let (mut top, mut text) = (keys.clone(), String::new());
-    for name in order {
-        let section: Table = top.remove_entry(name).into_iter().collect();
-        text += &if section.is_empty() { String::new() } else { format!("\n{section}") };
-    }
-    format!("{top}{text}").replace("${", "$${")
 }

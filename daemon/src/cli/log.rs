@@ -91,6 +91,7 @@ fn details(event: &Event) -> String {
         Event::Paused(stop) | Event::Interrupted(stop) | Event::Refused(stop) => {
             first_line(&stop.error)
         }
+        Event::StepFinished { step, counts } => format!("{step}: {counts}"),
         Event::AlreadyLoaded { skipped } => format!("skipped {}", counted(*skipped, "file")),
     }
 }

@@ -1,6 +1,7 @@
 //! The `longshore` command: one file for each of its commands, and what they share.
 
 mod check;
+mod convert;
 mod daemon;
 mod export;
 mod import;
@@ -19,7 +20,7 @@ mod status;
 mod steer;
 
 use crate::fault::{Fault, Result};
-use crate::job::{Plan, Source};
+use crate::job::{Job, JobName, JobText, Source, Surroundings, folder_of, tpt};
 use clap::{Args, Parser, Subcommand};
 use output::Output;
 use setting::{Global, Setting};
@@ -51,6 +52,8 @@ enum Command {
     Import(Box<import::Import>),
     /// Validate a job against its source and targets; writes nothing
     Check(check::Check),
+    /// Print a TPT script as a job file
+    Convert(convert::Convert),
     /// Show the state of one job, or of all
     Status(status::Status),
     /// Show the events behind a job's state
@@ -83,19 +86,31 @@ enum Command {
     Isolated { socket: i32 },
 }
 
-/// A job file and its variables.
+/// A job file or a TPT script, and what it is read against.
 #[derive(Args)]
 struct JobFile {
     job_file: PathBuf,
-    /// Set a job variable
+    #[command(flatten)]
+    surrounding: Surrounding,
+    /// Read this file or glob instead of the job's source
+    #[arg(long, value_name = "PATH")]
+    source: Option<String>,
+}
+
+#[derive(Args)]
+struct Surrounding {
+    /// Set a job variable; for a TPT script, also several, as "A='x', B=1"
     #[arg(short = 'u', long = "var", value_name = "NAME=VALUE")]
     variables: Vec<String>,
     /// Read job variables from a file of NAME = value lines
     #[arg(short = 'v', long = "var-file", value_name = "FILE")]
     variable_files: Vec<PathBuf>,
-    /// Read this file or glob instead of the job's source
-    #[arg(long, value_name = "PATH")]
-    source: Option<String>,
+    /// Use this database, whatever the job or its TdpId says
+    #[arg(long, value_name = "URL")]
+    database: Option<String>,
+    /// Give the job this name
+    #[arg(short = 'j', long, value_name = "JOB")]
+    name: Option<JobName>,
 }
 
 pub fn main() -> ExitCode {
@@ -108,6 +123,7 @@ pub fn main() -> ExitCode {
         Command::Run(run) => run.run(&setting, out),
         Command::Import(import) => import.run(&setting, out),
         Command::Check(check) => check.run(&setting, out),
+        Command::Convert(convert) => convert.run(&setting, out),
         Command::Status(status) => status.run(&setting, out),
         Command::Log(log) => log.run(&setting, out),
         Command::Rejects(rejects) => rejects.run(&setting, out),
@@ -129,9 +145,20 @@ pub fn main() -> ExitCode {
     }))
 }
 
-impl JobFile {
-    fn plan(&self, setting: &Setting) -> Result<Plan> {
+impl Surrounding {
+    fn read(&self, setting: &Setting, job: &JobText) -> Result<Surroundings> {
         let mut around = setting.config()?.trusting();
+        around.database = self.database.as_deref().map(release::address).transpose()?;
+        around.name.clone_from(&self.name);
+        if tpt::is_script(job) {
+            around.script_variable_files = self
+                .variable_files
+                .iter()
+                .map(|file| JobText::read(file))
+                .collect::<Result<_>>()?;
+            around.script_variable_flags.clone_from(&self.variables);
+            return Ok(around);
+        }
         let variables = &mut around.variables;
         self.variable_files.iter().try_for_each(|file| variables.read_file(file))?;
         for assignment in &self.variables {
@@ -141,12 +168,25 @@ impl JobFile {
             })?;
             variables.set(name, value);
         }
-        let mut plan = Plan::read(&self.job_file, &around)?;
+        Ok(around)
+    }
+}
+
+impl JobFile {
+    fn job(&self, setting: &Setting) -> Result<Job> {
+        let text = JobText::read(&self.job_file)?;
+        let around = self.surrounding.read(setting, &text)?;
+        let mut job = Job::parse(text, &folder_of(&self.job_file)?, &around)?;
         if let Some(path) = &self.source {
-            let path = std::path::absolute(path)
-                .map_err(|error| Fault::job(format!("--source: {error}")))?;
-            plan.source = Source::files(&path.to_string_lossy());
+            let refuse = |why: &dyn std::fmt::Display| Fault::job(format!("--source: {why}"));
+            let path = std::path::absolute(path).map_err(|error| refuse(&error))?;
+            if job.plans[0].step.is_some() {
+                return Err(
+                    refuse(&"the job has steps").advise("Use a job of one load, or `import`.")
+                );
+            }
+            job.plans[0].source = Source::files(&path.to_string_lossy());
         }
-        Ok(plan)
+        Ok(job)
     }
 }

@@ -4,7 +4,7 @@ use super::{Output, REFUSED, Setting, signals};
 use crate::fault::{Fault, Result};
 use crate::host::conformance::{self, Subject, Verdict};
 use crate::host::{About, Context};
-use crate::job::{Plan, keyword};
+use crate::job::{Plan, flag_value, keyword};
 use serde_json::{Map, Value, json};
 use std::time::Duration;
 
@@ -33,11 +33,6 @@ struct Test {
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     Plan::interval(text.parse().unwrap_or_default())
-}
-
-/// The value of a flag that stands for a key of a job file.
-pub fn flag_value(text: &str) -> toml::Value {
-    text.parse().ok().filter(|it: &toml::Value| !it.is_datetime()).unwrap_or_else(|| text.into())
 }
 
 impl Test {

@@ -4,7 +4,7 @@ use super::{JobFile, Output, Setting, progress, signals};
 use crate::control::Control;
 use crate::engine::{self, Request, Site};
 use crate::fault::Result;
-use crate::job::Plan;
+use crate::job::{Job, Plan};
 use crate::service::Rerun;
 use crate::state::Report;
 use std::time::Duration;
@@ -37,30 +37,32 @@ fn interval(seconds: &str) -> Result<Duration, &'static str> {
 impl Run {
     pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
         let name = self.file.job_file.file_stem().unwrap_or_default().to_string_lossy();
-        Ok(self.flags.run(&name, self.file.plan(setting), setting, out, |_, _, _| Ok(())))
+        Ok(self.flags.run(&name, self.file.job(setting), setting, out, |_, _, _| Ok(())))
     }
 }
 
 impl Flags {
-    /// `name` stands for the job if there is no plan. `prepare` may complete the plan.
+    /// `name` stands for the job if it could not be read. `prepare` may complete its first plan.
     pub fn run(
         &self,
         name: &str,
-        plan: Result<Plan>,
+        job: Result<Job>,
         setting: &Setting,
         out: Output,
         prepare: impl FnOnce(&Site, &mut Plan, &Control) -> Result<()>,
     ) -> u8 {
         let Rerun { again, from_start } = self.rerun;
         let request = Request { again, from_start, wait: self.wait, service: None };
-        let report = plan.and_then(|mut plan| {
-            plan.checkpoint_time = self.checkpoint_seconds.unwrap_or(plan.checkpoint_time);
+        let report = job.and_then(|mut job| {
+            for plan in &mut job.plans {
+                plan.checkpoint_time = self.checkpoint_seconds.unwrap_or(plan.checkpoint_time);
+            }
             setting.require_ownership()?;
             let site = setting.site()?;
             let control = signals::stop_on_request()?;
             progress::while_running(&control, || {
-                prepare(&site, &mut plan, &control)?;
-                Ok(engine::run(&site, &plan, request, &control))
+                prepare(&site, &mut job.plans[0], &control)?;
+                Ok(engine::run_job(&site, &job, request, &control))
             })
         });
         let report = report.unwrap_or_else(|fault| Report::refusal(name, &fault));

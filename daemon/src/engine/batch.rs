@@ -119,13 +119,9 @@ impl<'a> Batcher<'a> {
         self.converters = vec![Converter::new(&self.plan.format)?.spelled(part.spelling)];
         self.converter_of.clear();
         for slot in &self.layout.slots {
-            let own = self.plan.format.for_field(&self.layout.fields[slot.field]);
+            let own = Converter::for_field(&self.plan.format, &self.layout.fields[slot.field]);
             self.converter_of.push(own.as_ref().map_or(0, |_| self.converters.len()));
-            self.converters.extend(
-                own.map(|own| Converter::new(&own))
-                    .transpose()?
-                    .map(|it| it.spelled(part.spelling)),
-            );
+            self.converters.extend(own.transpose()?.map(|it| it.spelled(part.spelling)));
         }
         self.batch.heading = heading;
         self.batch.source.clone_from(&part.name);

@@ -1,15 +1,15 @@
 //! A dry run: setup's checks and the first records, in a transaction that is never committed.
 
 use super::reader::{Reader, Start};
-use super::{Site, opening};
+use super::{Site, opening, steps};
 use crate::control::{Control, POLL};
 use crate::fault::{Cause, Fault, Result};
-use crate::job::{Mode, Operator, Plan};
+use crate::job::{Job, Mode, Operator, Plan};
 use crate::state::Reject;
 use crate::target::apply::{Assignment, Layout, Step, Strategy};
 use crate::target::ledger::Ledgers;
 use crate::target::own::OwnTables;
-use crate::target::{Connector, IfMissing, TableName, apply::Targets};
+use crate::target::{Connector, Database, IfMissing, TableName, apply::Targets};
 use serde::Serialize;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -24,6 +24,8 @@ const PATIENCE: Duration = Duration::from_secs(3);
 #[derive(Serialize)]
 pub struct Checked {
     pub job: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
     pub operator: Operator,
     pub database: String,
     pub rules: Vec<CheckedRule>,
@@ -50,10 +52,30 @@ pub struct CheckedRule {
 }
 
 pub fn check(site: &Site, plan: &Plan, control: &Control) -> Result<Checked> {
-    let if_missing = if plan.before.is_empty() { IfMissing::Fail } else { IfMissing::Pretend };
-    let mut db = Connector::new(plan.database.clone(), control.clone()).connect(if_missing)?;
-    let db = &mut *db;
+    Ok(check_job(site, &plan.clone().into(), control)?.swap_remove(0))
+}
+
+/// One result for each step that loads. None sees the records of those before it.
+pub fn check_job(site: &Site, job: &Job, control: &Control) -> Result<Vec<Checked>> {
+    let if_missing = if steps::may_create(job) { IfMissing::Pretend } else { IfMissing::Fail };
+    let mut db = Connector::new(job.database().clone(), control.clone()).connect(if_missing)?;
     db.script("BEGIN")?;
+    let mut results = Vec::new();
+    for plan in &job.plans {
+        match plan.statements() {
+            Some(statements) => steps::execute(&mut *db, plan, statements)?,
+            None => results.push(check_load(site, plan, &mut *db, control)?),
+        }
+    }
+    Ok(results)
+}
+
+fn check_load(
+    site: &Site,
+    plan: &Plan,
+    db: &mut dyn Database,
+    control: &Control,
+) -> Result<Checked> {
     let open = Ledgers::find(db)?.open_runs(db)?.into_iter().find(|run| run.job == plan.name);
     opening::run_before(db, plan, open.as_ref().map_or(&[], |run| &run.detail.before))?;
     let targets = Targets::describe(db, plan)?;
@@ -81,6 +103,7 @@ pub fn check(site: &Site, plan: &Plan, control: &Control) -> Result<Checked> {
     let own = tables.work_tables().chain(tables.error_tables()).chain([&tables.log]);
     let mut checked = Checked {
         job: plan.name.to_string(),
+        step: plan.step.as_ref().map(|step| step.name.clone()),
         operator: plan.operator,
         database: plan.database.public(),
         rules: layout.steps.iter().map(|step| rule(&layout, &strategy, step)).collect(),

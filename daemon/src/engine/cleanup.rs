@@ -2,7 +2,7 @@
 
 use super::attempt::{Attempt, Writes};
 use crate::fault::Result;
-use crate::state::{Event, Phase};
+use crate::state::Phase;
 use crate::target::ledger::{RunRow, Stage};
 use crate::target::own::Ending;
 use crate::target::{Database, Presence, rejects};
@@ -28,7 +28,7 @@ pub fn clean_up(attempt: &mut Attempt) -> Result<()> {
     let notes = finish(attempt.db, &mut attempt.run, plan.tables.keep)?;
     attempt.commit("cleanup")?;
     notes.into_iter().for_each(|note| attempt.job.note(note));
-    attempt.job.journal.append(Event::Finished { counts: attempt.run.detail.counts })
+    attempt.job.journal.append(attempt.run.finished())
 }
 
 /// Ends an applied run in the open transaction. Returns where its rejects are, and any warnings.

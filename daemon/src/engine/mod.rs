@@ -21,17 +21,18 @@ mod release;
 mod request;
 mod setup;
 mod skipping;
+mod steps;
 mod stream;
 mod submission;
 mod survey;
 mod workspace;
 
-pub use check::{Checked, check};
+pub use check::{Checked, check, check_job};
 pub use journal::StateDir;
 pub use rejected::{Exported, RejectCause, Rejected, export, rejected};
 pub use release::{Release, Subject, release};
 pub use request::{Claim, Request, Unattended};
-pub use submission::{refuse, run};
+pub use submission::{refuse, run, run_job};
 pub use survey::table_definition;
 
 use crate::host::Modules;

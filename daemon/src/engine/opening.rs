@@ -40,7 +40,9 @@ pub fn begin(
         other_runs(db, plan, existing.iter().flatten())?;
     }
     let fresh = old.is_none() && job.awaited.is_none();
-    if fresh && (skipping::nothing_is_new(job, db, ledgers, &existing)? || spent.is_some()) {
+    // A step makes one run, whatever has become of its files since.
+    let is_over = spent.is_some() || (following && job.step.is_some());
+    if fresh && (skipping::nothing_is_new(job, db, ledgers, &existing)? || is_over) {
         db.script("ROLLBACK")?;
         return Ok(Next::NothingNew);
     }
@@ -83,7 +85,14 @@ pub fn begin(
     tables.check_free(db, &others)?;
     tables.create(db, &layout.work_definition(false))?;
     let claimed = job.request.claim().map(|claim| &claim.id);
-    let id = old.as_ref().map(|old| &old.id).or(claimed).cloned().unwrap_or_else(new_run_id);
+    let of_step = job.step.as_ref().map(|step| step.run_id(claimed));
+    let id = old
+        .as_ref()
+        .map(|old| &old.id)
+        .or(of_step.as_ref())
+        .or(claimed)
+        .cloned()
+        .unwrap_or_else(new_run_id);
     let mut identities = Vec::new();
     for target in &names {
         db.attach(target, &id, plan.guard).map_err(|fault| fault.within(target))?;
@@ -114,6 +123,7 @@ pub fn begin(
                 opened.heading.map(|heading| HeadingFrom { from: 0, heading }),
             ),
             empties: plan.replaces() || plan.deletes_before(),
+            step: job.step.clone(),
         },
     };
     if old.is_some() {
@@ -146,7 +156,8 @@ fn spent_claim(
     db: &mut dyn Database,
     ledgers: &Ledgers,
 ) -> Result<Option<RunRow>> {
-    let Some(claim) = job.request.claim() else { return Ok(None) };
+    let is_last = job.step.as_ref().is_none_or(|step| step.is_last);
+    let Some(claim) = job.request.claim().filter(|_| is_last) else { return Ok(None) };
     match ledgers.run(db, &claim.id)? {
         Some(run) if run.job != job.plan.name => {
             Err(Fault::job(format!("this job file has already run, as job {}", run.job))
@@ -161,7 +172,7 @@ fn recount(job: &mut Submission, run: &RunRow) -> Result<Next> {
     job.journal.append(setup::began(job.plan, run))?;
     let counts = run.detail.counts;
     if run.stage == Stage::Finished {
-        return job.journal.append(Event::Finished { counts }).map(|()| Next::Finished);
+        return job.journal.append(run.finished()).map(|()| Next::Finished);
     }
     job.journal.append(Event::Released { counts }).map(|()| Next::NothingNew)
 }
@@ -244,7 +255,7 @@ pub fn slow_lookups(layout: &Layout) -> Vec<String> {
     warnings.collect()
 }
 
-fn new_run_id() -> RunId {
+pub fn new_run_id() -> RunId {
     let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
     RunId(format!("{time}-{:06x}", fastrand::u32(..1 << 24)))
 }

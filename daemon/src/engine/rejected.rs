@@ -34,11 +34,12 @@ pub struct RejectCause {
 
 /// Counts them all, and gives the first `limit`.
 pub fn rejected(job: &JobName, state: JobState, address: Address, limit: u32) -> Result<Rejected> {
-    let (mut db, run, tables) = connect(&state, address)?;
+    let (mut db, runs) = connect(&state, address)?;
     let mut found = uncommitted(&state).to_vec();
     let mut examples: Vec<_> = found.iter().map(|reject| (reject.clone(), 1)).collect();
-    for table in &tables {
-        let id = &run.as_ref().expect("the tables are its own").id;
+    for (id, table) in
+        runs.iter().flat_map(|(run, tables)| tables.iter().map(|table| (&run.id, table)))
+    {
         found.extend(rejects::read(&mut *db, table, id, limit.into())?);
         examples.extend(rejects::examples(&mut *db, table, id, EXAMPLES)?);
     }
@@ -83,7 +84,7 @@ pub fn export(
     address: Address,
     out: &mut dyn FnMut(Exported) -> Result<()>,
 ) -> Result<()> {
-    let (mut db, run, tables) = connect(state, address)?;
+    let (mut db, runs) = connect(state, address)?;
     let mut warnings = Vec::new();
     if state.open_run().is_some() {
         warnings.push(
@@ -91,9 +92,25 @@ pub fn export(
                 .into(),
         );
     }
-    let Some(run) = run.filter(|_| !tables.is_empty()) else {
-        return out(Exported::End { warnings });
-    };
+    if runs.iter().any(|(run, _)| run.detail.step.is_some()) {
+        warnings.push(
+            "this job has steps, so load the export with `longshore import` or a job of one step"
+                .into(),
+        );
+    }
+    for (run, tables) in runs.iter().filter(|(_, tables)| !tables.is_empty()) {
+        export_run(&mut *db, run, tables, &mut warnings, out)?;
+    }
+    out(Exported::End { warnings })
+}
+
+fn export_run(
+    db: &mut dyn Database,
+    run: &RunRow,
+    tables: &[TableName],
+    warnings: &mut Vec<String>,
+    out: &mut dyn FnMut(Exported) -> Result<()>,
+) -> Result<()> {
     let detail = &run.detail;
     let Some(first) = detail.headings.first() else {
         return Err(Fault::job(format!(
@@ -120,8 +137,7 @@ pub fn export(
             out(Exported::Under(heading.preamble.clone()))?;
         }
         out(Exported::Record([&bytes, heading.line_end.as_bytes()].concat()))
-    })?;
-    out(Exported::End { warnings })
+    })
 }
 
 /// Those that a stop rolled back, and only the journal has.
@@ -132,17 +148,25 @@ fn uncommitted(state: &JobState) -> &[Reject] {
     }
 }
 
-type Connected = (Box<dyn Database>, Option<RunRow>, Vec<TableName>);
+type Connected = (Box<dyn Database>, Vec<(RunRow, Vec<TableName>)>);
 
-/// The last run, and those of its error tables that are still there.
+/// The last run and the steps before it, each with those of its error tables that are still there.
 fn connect(state: &JobState, address: Address) -> Result<Connected> {
     let mut db = Connector::new(address, Control::default()).connect(IfMissing::Fail)?;
-    let run = state.run.as_ref().map(|run| Ledgers::find(&mut *db)?.run(&mut *db, &run.id));
-    let (run, mut tables) = (run.transpose()?.flatten(), Vec::new());
-    for table in run.iter().flat_map(|run| run.detail.tables.error_tables()) {
-        if matches!(db.presence(table)?, Presence::Marked(_)) {
-            tables.push(table.clone());
-        }
+    let (ledgers, mut runs) = (Ledgers::find(&mut *db)?, Vec::new());
+    let last = state.run.as_ref().map(|run| ledgers.run(&mut *db, &run.id)).transpose()?.flatten();
+    for done in last.iter().flat_map(|run| &run.detail.step).flat_map(|step| &step.done) {
+        runs.extend(ledgers.run(&mut *db, &done.run)?);
     }
-    Ok((db, run, tables))
+    let mut found = Vec::new();
+    for run in runs.into_iter().chain(last) {
+        let mut tables = Vec::new();
+        for table in run.detail.tables.error_tables() {
+            if matches!(db.presence(table)?, Presence::Marked(_)) {
+                tables.push(table.clone());
+            }
+        }
+        found.push((run, tables));
+    }
+    Ok((db, found))
 }

@@ -2,7 +2,7 @@
 
 use super::journal::{Recorder, running};
 use super::submission::{hold, open_journal};
-use super::{StateDir, cleanup};
+use super::{StateDir, cleanup, steps};
 use crate::control::Control;
 use crate::crash;
 use crate::fault::{Fault, Result};
@@ -63,6 +63,13 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
     let was_open = journal.as_ref().is_some_and(|journal| journal.state().open_run().is_some());
     follow(&mut journal, db, &ledgers, &address)?;
     let Some(mut run) = ledgers.open_runs(db)?.into_iter().find(|run| run.job == job) else {
+        if steps::abandon(db, &ledgers, &job)? {
+            db.commit()?;
+            let report = journal.as_mut().map_or(Ok(Report::blank(job.as_str())), dismiss)?;
+            let notes =
+                vec!["the steps that finished stay done; the next run starts at the first".into()];
+            return Ok(Report { state: State::Released, notes, ..report });
+        }
         return Ok(match journal {
             Some(journal) if was_open && journal.state().open_run().is_none() => journal.report(),
             Some(mut journal) if is_stopped_in_setup(journal.state()) => dismiss(&mut journal)?,
@@ -81,9 +88,12 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
     let counts = logged.map_or(run.detail.counts, |logged| logged.counts);
     run.claim(db, &holder)?;
     let mut notes = abandon(db, &mut run, request)?;
+    let is_between_steps = steps::abandon(db, &ledgers, &job)?;
     crash::around(format_args!("{phase}:commit:release"), || db.commit())?;
     follow(&mut journal, db, &ledgers, &address)?;
-    if let Some(journal) = journal.as_mut().filter(|it| is_stopped_in_setup(it.state())) {
+    if let Some(journal) =
+        journal.as_mut().filter(|it| is_between_steps || is_stopped_in_setup(it.state()))
+    {
         dismiss(journal)?;
     }
     notes.extend(journal.iter().flat_map(Recorder::kept_files));
@@ -213,8 +223,8 @@ fn follow(
     let Some(open) = journal.state().run.as_ref().filter(|run| run.open || restoring) else {
         return Ok(());
     };
-    let event = match ledgers.run(db, &open.id)?.map(|run| (run.stage, run.detail.counts)) {
-        Some((Stage::Finished, counts)) => Event::Finished { counts },
+    let event = match ledgers.run(db, &open.id)?.map(|run| (run.stage, run.finished())) {
+        Some((Stage::Finished, finished)) => finished,
         Some((Stage::Restoration, _)) if !restoring => Event::Restoration { counts: open.counts },
         Some((Stage::Released, _)) => Event::Released { counts: open.counts },
         None if address.is(&open.database) => Event::Released { counts: open.counts },

@@ -42,6 +42,9 @@ struct Found {
 }
 
 pub fn setup(job: &mut Submission, db: &mut dyn Database) -> Result<Next> {
+    if let Some(statements) = job.plan.statements() {
+        return super::steps::run_statements(job, db, statements);
+    }
     db.begin()?;
     let ledgers = Ledgers::find(db)?;
     loop {
@@ -71,9 +74,9 @@ pub fn setup(job: &mut Submission, db: &mut dyn Database) -> Result<Next> {
                 job.journal.append(Event::Released { counts })?;
                 continue;
             }
-            (Decision::JournalFinished, ..) => {
+            (Decision::JournalFinished, Some(found), _) => {
                 db.script("ROLLBACK")?;
-                job.journal.append(Event::Finished { counts })?;
+                job.journal.append(found.run.finished())?;
                 Ok(Next::Finished)
             }
             (Decision::StartOver, Some(Found { run, .. }), _) => {
@@ -162,7 +165,7 @@ fn resume(
         false => ledgers.history(db, &plan.name, &tables)?.files,
     };
     let read = restart_log::parts(db, &run)?;
-    run.detail.settings = settings;
+    (run.detail.settings, run.detail.step) = (settings, job.step.clone());
     run.claim(db, &job.connector.holder)?;
     run.save(db)?;
     commit(job, db, &run, &progress)?;

@@ -21,12 +21,17 @@ pub fn nothing_is_new(
     let Some(targets) = targets.iter().cloned().collect::<Option<Vec<_>>>() else {
         return Ok(following);
     };
-    if !following && (job.request.again || all_empty(db, &targets)?) {
+    if !following && (job.request.again || job.step.is_some() || all_empty(db, &targets)?) {
         return Ok(false);
     }
-    let (history, whole) = (ledgers.history(db, &job.plan.name, &targets)?, job.plan.replaces());
+    let (history, whole) =
+        (ledgers.history(db, &job.plan.name, &targets)?, job.plan.needs_all_files());
     if history.files.is_empty() || (following && history.last.is_empty()) {
-        if following && job.request.service.is_none() && job.plan.source.module != "file" {
+        if following
+            && job.step.is_none()
+            && job.request.service.is_none()
+            && job.plan.source.module != "file"
+        {
             job.note("the run had all of its data, so the source was not read; run the job again to load what it has now".into());
         }
         return Ok(following);
@@ -65,7 +70,8 @@ pub fn loads_everything(
     targets: &[TableName],
 ) -> Result<bool> {
     let again = job.request.again && job.earlier.is_none();
-    Ok(again || job.plan.replaces() || all_empty(db, targets)?)
+    // An earlier step may have undone what the files loaded last time.
+    Ok(again || job.step.is_some() || job.plan.needs_all_files() || all_empty(db, targets)?)
 }
 
 /// Notes what a new run leaves out or takes again, where that may not be what was meant.

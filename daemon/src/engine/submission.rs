@@ -5,12 +5,12 @@ use super::journal::{Recorder, running};
 use super::reader::{Opened, Reader};
 use super::request::{Request, Unattended};
 use super::setup::{self, Next, Work};
-use super::{Site, StateDir, acquisition, application, cleanup, stream};
+use super::{Site, StateDir, acquisition, application, cleanup, steps, stream};
 use crate::control::{Control, POLL};
 use crate::fault::{Cause, Fault, Response, Result};
-use crate::job::{JobName, Operator, Plan};
+use crate::job::{Job, JobName, Operator, Plan};
 use crate::state::{Counts, Event, Reject, Report, RunId, Standing, State, Stop};
-use crate::target::ledger::{Ledgers, fenced};
+use crate::target::ledger::{Ledgers, StepMark, fenced};
 use crate::target::{Connector, Database, IfMissing};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -29,7 +29,10 @@ const MOST_NOTES: usize = 50;
 /// What lasts from one attempt to the next.
 pub(super) struct Submission<'a> {
     pub site: &'a Site,
+    pub whole: &'a Job,
+    /// That of the step under way, which `step` places among the others.
     pub plan: &'a Plan,
+    pub step: Option<StepMark>,
     pub request: Request,
     pub control: &'a Control,
     pub journal: Recorder,
@@ -55,6 +58,12 @@ pub(super) struct Submission<'a> {
 
 /// Runs a job, or resumes it, until it ends or has to stop.
 pub fn run(site: &Site, plan: &Plan, request: Request, control: &Control) -> Report {
+    run_job(site, &plan.clone().into(), request, control)
+}
+
+/// Like [`run`], for a job that may have steps.
+pub fn run_job(site: &Site, whole: &Job, request: Request, control: &Control) -> Report {
+    let plan = &whole.plans[0];
     let journal = match open_journal(&site.state, &plan.name, request.wait, control) {
         Ok(journal) => journal,
         Err(fault) if request.defers(&fault) => return Report::queued(&plan.name, fault.message),
@@ -62,7 +71,9 @@ pub fn run(site: &Site, plan: &Plan, request: Request, control: &Control) -> Rep
     };
     let mut submission = Submission {
         site,
+        whole,
         plan,
+        step: None,
         request,
         control,
         journal,
@@ -75,7 +86,7 @@ pub fn run(site: &Site, plan: &Plan, request: Request, control: &Control) -> Rep
         uncommitted: Vec::new(),
         unjournalled: None,
         failures: 0,
-        notes: Vec::new(),
+        notes: whole.warnings.iter().take(MOST_NOTES / 2).cloned().collect(),
     };
     let result = match submission.enter() {
         Ok(true) => submission.persist(),
@@ -172,7 +183,41 @@ impl Submission<'_> {
     fn attempt(&mut self) -> Result<()> {
         self.control.proceed()?;
         self.uncommitted.clear();
+        if self.step.is_some() {
+            if self.journal.state().standing == Standing::Finished {
+                return Ok(());
+            }
+            self.earlier = None;
+        }
         let mut db = self.connect()?;
+        if self.plan.step.is_none() {
+            return self.load(&mut *db);
+        }
+        for _ in &self.whole.plans {
+            // The claim has had its outcome, and no step of it is owed again.
+            let is_spent = self.earlier.is_some() && self.step.is_none();
+            steps::select(self, &mut *db)?;
+            let (name, is_last) =
+                self.step.as_ref().map(|it| (it.name.clone(), it.is_last)).unwrap_or_default();
+            if is_spent && !is_last {
+                break;
+            }
+            self.load(&mut *db).map_err(|fault| match fault.cause {
+                Cause::Stopped | Cause::PauseRequested => fault,
+                _ => fault.within(format_args!("step {name}")),
+            })?;
+            (self.claimed, self.earlier, self.has_read, self.retrieved) = (None, None, false, 0);
+            self.request.from_start = false;
+            if is_last {
+                break;
+            }
+            self.control.proceed()?;
+        }
+        Ok(())
+    }
+
+    /// Takes the plan's run to its end.
+    fn load(&mut self, db: &mut dyn Database) -> Result<()> {
         loop {
             match setup::setup(self, &mut *db)? {
                 Next::NothingNew => return Ok(()),
@@ -197,8 +242,8 @@ impl Submission<'_> {
         let plan = self.plan;
         let if_missing = match self.journal.state().open_run() {
             Some(run) if !plan.database.is(&run.database) => IfMissing::Pretend,
-            _ if plan.before.is_empty() && plan.create.is_none() => IfMissing::Fail,
-            _ => IfMissing::Create,
+            _ if steps::may_create(self.whole) => IfMissing::Create,
+            _ => IfMissing::Fail,
         };
         let mut db = self.connector.connect(if_missing)?;
         if hold(&mut *db, &plan.name, self.control)? {
@@ -228,7 +273,10 @@ impl Submission<'_> {
         } else if report.already_loaded {
             (report.counts, report.resumed_from) = (Counts::default(), 0);
         }
-        report.earlier = self.earlier.filter(|earlier| earlier.run != report.run).map(Box::new);
+        report.earlier = self
+            .earlier
+            .filter(|earlier| earlier.run != report.run && self.step.is_none())
+            .map(Box::new);
         report.notes.append(&mut self.notes);
         report
     }

@@ -57,7 +57,9 @@ impl Workspace {
                 keeper::let_go(&self.job, Keep::UntilPause);
                 return Ok(Vec::new());
             }
-            Event::Finished { .. } => self.remove().map(|()| Vec::new()),
+            Event::Finished { .. } | Event::StepFinished { .. } => {
+                self.remove().map(|()| Vec::new())
+            }
             Event::Released { .. } | Event::Restoration { .. } => self.set_aside(),
             _ => return Ok(Vec::new()),
         };

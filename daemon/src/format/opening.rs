@@ -47,6 +47,9 @@ pub struct Opening {
     delimiter: Option<String>,
     /// Lines passed over without the job's asking.
     skipped: u64,
+    /// `skip_rows` is not for this part.
+    #[serde(default)]
+    keeps_top: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,8 +70,15 @@ pub enum Advance {
 }
 
 impl Opening {
-    pub fn new(name: String, format: &Format) -> Self {
-        Self { name, next: Task::Signature, delimiter: format.given_delimiter(), skipped: 0 }
+    pub fn new(name: String, format: &Format, is_first: bool) -> Self {
+        let keeps_top = !is_first && !format.skip_rows_in_every_file;
+        Self {
+            name,
+            keeps_top,
+            next: Task::Signature,
+            delimiter: format.given_delimiter(),
+            skipped: 0,
+        }
     }
 
     /// Takes the next step through `data`. `None` asks for more of it.
@@ -87,7 +97,7 @@ impl Opening {
         match self.next {
             Task::Signature => {
                 let Some(length) = signature(data, last)? else { return Ok(None) };
-                self.next = Task::SkipRows(format.skip_rows);
+                self.next = Task::SkipRows(if self.keeps_top { 0 } else { format.skip_rows });
                 Ok(Some(skip(length)))
             }
             Task::SkipRows(0) if format.r#type == FormatType::Jsonl => {

@@ -29,6 +29,9 @@ pub struct Cursor {
     /// Every JSON part has the fields that the first was found to have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     json_fields: Option<Vec<String>>,
+    /// Some part has begun.
+    #[serde(default)]
+    begun: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +60,7 @@ pub struct Records<I = Feed> {
     scanner: Scanner,
     json_fields: Option<Vec<String>>,
     keys: Keys,
+    begun: bool,
     /// The extent of the record that was returned last, which stays pending while it is borrowed.
     lent: usize,
     /// How much was pending when the opening last asked for more.
@@ -81,6 +85,7 @@ impl<I: Input> Records<I> {
         Ok(Self {
             feed: Decoded::at(feed, encoding, point, from.stage.name())?,
             json_fields: from.json_fields.clone(),
+            begun: from.begun,
             keys: Keys::new(format, from.json_fields.as_deref().unwrap_or_default()),
             format: format.clone(),
             names,
@@ -123,7 +128,15 @@ impl<I: Input> Records<I> {
         // With bytes still pending the mark lies before the end, which the feed will report again.
         let ending = self.ending.clone().filter(|_| self.feed.pending().is_empty());
         let ((mark, decoding), json_fields) = (self.feed.place(), self.json_fields.clone());
-        Cursor { mark, stage: self.stage.clone(), lines: self.lines, ending, decoding, json_fields }
+        Cursor {
+            mark,
+            stage: self.stage.clone(),
+            lines: self.lines,
+            ending,
+            decoding,
+            json_fields,
+            begun: self.begun,
+        }
     }
 
     /// What it takes to write records as the current part has them.
@@ -171,8 +184,14 @@ impl<I: Input> Records<I> {
             }
             match self.feed.fill(wait).map_err(|fault| self.name_part(fault))? {
                 Fill::PartBegins(name) => {
-                    (self.stage, self.tried) =
-                        (Stage::Opening(Opening::new(name, &self.format)), 0);
+                    (self.stage, self.tried) = (
+                        Stage::Opening(Opening::new(
+                            name,
+                            &self.format,
+                            !std::mem::replace(&mut self.begun, true),
+                        )),
+                        0,
+                    );
                 }
                 Fill::Data => {}
                 Fill::PartEnds { fingerprint } => self.ending = Some(Ending { fingerprint }),
@@ -213,7 +232,24 @@ impl<I: Input> Records<I> {
             .part()
             .filter(|part| part.spelling == Spelling::Rows)
             .map(|part| &part.fields[..]);
-        match (&self.stage, self.feed.feed.columns()) {
+        let by_place = self
+            .format
+            .fields
+            .as_deref()
+            .or((!self.format.header).then_some(&self.names.positional[..]));
+        let columns = match (self.feed.feed.columns(), by_place) {
+            (Some(columns), Some(names)) if columns.len() != names.len() => {
+                let message = format!(
+                    "the source has {} columns, and the job expects {}",
+                    columns.len(),
+                    names.len()
+                );
+                return Err(Fault::job(message)
+                    .advise("Correct format.fields, or what the source selects."));
+            }
+            (columns, names) => columns.map(|columns| names.unwrap_or(columns)),
+        };
+        match (&self.stage, columns) {
             (Stage::Opening(opening), Some(columns)) => {
                 self.format.check_for_rows()?;
                 let (name, fields) = (opening.name.clone(), columns.to_vec());

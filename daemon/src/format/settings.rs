@@ -52,6 +52,10 @@ pub struct FieldFormat {
     pub time_zone: Option<String>,
     pub decimal: Option<String>,
     pub thousands: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_at: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_at_bytes: Option<usize>,
 }
 
 /// How the input is written. `docs/formats.md` describes each key.
@@ -77,6 +81,8 @@ pub struct Format {
     pub decimal: String,
     pub thousands: Option<String>,
     pub max_record_size: usize,
+    pub by_name: bool,
+    pub skip_rows_in_every_file: bool,
     pub encoding: Option<String>,
     pub short_records: ShortRecords,
     pub long_records: LongRecords,
@@ -107,6 +113,8 @@ impl Default for Format {
             decimal: ".".into(),
             thousands: None,
             max_record_size: 64 << 20,
+            by_name: true,
+            skip_rows_in_every_file: true,
             encoding: None,
             short_records: ShortRecords::Reject,
             long_records: LongRecords::Reject,

@@ -51,7 +51,7 @@ impl Stage {
                 Heading::new(format, part, &layout.header, layout.unnamed.clone())
             }
             Self::Fixed { header, .. } => Heading::new(format, part, header.as_bytes(), Vec::new()),
-            Self::Rows(_) => {
+            Self::Rows(_) if format.header => {
                 let names: Vec<_> = part.fields.iter().map(|name| Some(name.as_str())).collect();
                 let header = super::write_record(format, ",", &names);
                 Heading::new(format, part, header.as_bytes(), Vec::new())

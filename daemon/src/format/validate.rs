@@ -52,10 +52,13 @@ impl Format {
 
     /// Rows need no cutting, and spell their numbers and NULLs in one way.
     pub(super) fn check_for_rows(&self) -> Result<()> {
-        const APPLY: [&str; 8] = [
+        const APPLY: [&str; 11] = [
             "types",
             "field",
             "null",
+            "by_name",
+            "header",
+            "fields",
             "ignore_fields",
             "date_format",
             "timestamp_format",

@@ -88,6 +88,18 @@ impl Expression {
         })
     }
 
+    /// The field's name, if the expression is `trim(:field)`.
+    pub fn trimmed_field(&self) -> Option<&str> {
+        match &self.pieces[..] {
+            [Piece::Sql(open), Piece::Field(name), Piece::Sql(close)]
+                if open.eq_ignore_ascii_case("trim(") && close == ")" =>
+            {
+                Some(name)
+            }
+            _ => None,
+        }
+    }
+
     /// The field's name, if the expression is that field and nothing more.
     pub fn bare_field(&self) -> Option<&str> {
         self.fields().next().filter(|_| self.pieces.len() == 1)

@@ -1,38 +1,40 @@
 //! The TOML job file.
 
 use super::*;
-use crate::fault::{Fault, Result};
+use crate::fault::Result;
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+/// The keys of a job, and of each of its steps.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct JobFile {
     name: Option<JobName>,
-    #[serde(default)]
-    operator: Operator,
+    operator: Option<Operator>,
     commit: Option<Commit>,
     error_limit: Option<u64>,
     #[serde(default)]
     pause_after_acquisition: bool,
     #[serde(default)]
     guard: bool,
-    source: serde_json::Map<String, serde_json::Value>,
+    source: Option<serde_json::Map<String, serde_json::Value>>,
     #[serde(default)]
     format: Format,
-    database: DatabaseKeys,
-    #[serde(default)]
-    checkpoint: CheckpointKeys,
-    apply: Vec<RuleKeys>,
+    database: Option<DatabaseKeys>,
+    checkpoint: Option<CheckpointKeys>,
+    apply: Option<Vec<RuleKeys>>,
     #[serde(default)]
     tables: Tables,
     stream: Option<Stream>,
+    step: Option<Vec<JobFile>>,
+    sql: Option<Vec<String>>,
+    ignore_errors: Option<Vec<TableError>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct DatabaseKeys {
     url: Option<String>,
@@ -43,7 +45,7 @@ struct DatabaseKeys {
     after: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct CheckpointKeys {
     seconds: Option<f64>,
@@ -60,6 +62,8 @@ struct RuleKeys {
     when: Option<String>,
     #[serde(default)]
     values: BTreeMap<String, String>,
+    #[serde(default)]
+    row: Vec<String>,
     set: Option<BTreeMap<String, String>>,
     #[serde(default)]
     duplicates: Treatment,
@@ -69,68 +73,171 @@ struct RuleKeys {
     allow_empty: bool,
 }
 
-impl Plan {
-    pub fn read(path: &Path, around: &Surroundings) -> Result<Self> {
-        let text = JobText::read(path)?;
-        let absolute = std::path::absolute(path)
-            .map_err(|error| Fault::job(format!("cannot find {}: {error}", path.display())))?;
-        Self::parse(text, absolute.parent().unwrap_or(Path::new("/")), around)
+/// What every step of a job has.
+struct Shared<'a> {
+    name: JobName,
+    database: Address,
+    sql: DatabaseKeys,
+    checkpoint: CheckpointKeys,
+    folder: &'a Path,
+    around: &'a Surroundings,
+}
+
+/// A plan for each step, or for the one load.
+pub(super) fn plans(text: JobText, folder: &Path, around: &Surroundings) -> Result<Vec<Plan>> {
+    let mut file = deserialize(&text, around)?;
+    let name = match around.name.clone().or(file.name.take()) {
+        Some(name) => name,
+        None => (text.path.file_stem().unwrap_or_default().to_string_lossy().parse())
+            .map_err(|why| text.mistake("name", format!("{why}; set `name`")))?,
+    };
+    let keys = file.database.take().or(around.database.as_ref().map(|_| DatabaseKeys::default()));
+    let keys = keys.ok_or_else(|| text.mistake("database", "missing key `database`"))?;
+    let (key, database) = match (&around.database, &keys.url, &keys.connection) {
+        (Some(given), ..) => ("database", Ok(given.clone())),
+        (_, Some(url), None) => ("database.url", around.address(url, folder)),
+        (_, None, Some(name)) => ("database.connection", around.connection(name)),
+        _ => ("database", Err("[database] needs either `url` or `connection`".into())),
+    };
+    let database = database.map_err(|why| text.mistake(key, why))?;
+    if matches!(database, Address::Mssql(_)) {
+        return Err(text.mistake(key, Address::NO_TARGET));
+    }
+    let checkpoint = file.checkpoint.unwrap_or_default();
+    let shared = Shared { name, database, sql: keys, checkpoint, folder, around };
+    let Some(steps) = file.step.take() else {
+        file.refuse(&text, &["sql", "ignore_errors"], "this key belongs in a [[step]]")?;
+        return Ok(vec![file.plan(&shared, None, text)?]);
+    };
+    file.refuse(&text, &LOAD_KEYS, "with steps, this key belongs in a [[step]]")?;
+    file.refuse(&text, &["sql", "ignore_errors"], "this key belongs in a [[step]]")?;
+    if !shared.sql.before.is_empty() || !shared.sql.after.is_empty() {
+        return Err(
+            text.mistake("database", "with steps, `before` and `after` are steps with `sql`")
+        );
+    }
+    if !(1..=Job::MOST_STEPS).contains(&steps.len()) {
+        return Err(text.mistake("step", format!("a job has 1 to {} steps", Job::MOST_STEPS)));
+    }
+    let step = |(index, mut keys): (usize, JobFile)| {
+        let text = text.of_step(index);
+        keys.refuse(&text, &["database", "step"], "this key is the whole job's, not a step's")?;
+        let statements = keys.sql.take().map(|sql| Statements {
+            sql,
+            ignore_errors: keys.ignore_errors.take().unwrap_or_default(),
+        });
+        match statements {
+            Some(_) => keys.refuse(&text, &LOAD_KEYS, "a step either has `sql` or loads")?,
+            None => keys.refuse(&text, &["ignore_errors"], "this key is for a step with `sql`")?,
+        }
+        let name = keys.name.take().map_or((index + 1).to_string(), |name| name.to_string());
+        keys.plan(&shared, Some(Step { name, index, statements }), text)
+    };
+    steps.into_iter().enumerate().map(step).collect()
+}
+
+const LOAD_KEYS: [&str; 10] = [
+    "operator",
+    "commit",
+    "error_limit",
+    "pause_after_acquisition",
+    "guard",
+    "source",
+    "format",
+    "apply",
+    "tables",
+    "stream",
+];
+
+impl JobFile {
+    /// Fails if any of `keys` is given.
+    fn refuse(&self, text: &JobText, keys: &[&str], why: &str) -> Result<()> {
+        let Tables { work, et, uv, log, keep } = &self.tables;
+        let given = [
+            ("operator", self.operator.is_some()),
+            ("commit", self.commit.is_some()),
+            ("error_limit", self.error_limit.is_some()),
+            ("pause_after_acquisition", self.pause_after_acquisition),
+            ("guard", self.guard),
+            ("source", self.source.is_some()),
+            ("format", self.format != Format::default()),
+            ("database", self.database.is_some()),
+            ("apply", self.apply.is_some()),
+            ("tables", work.len() + et.len() + uv.len() > 0 || log.is_some() || *keep),
+            ("stream", self.stream.is_some()),
+            ("step", self.step.is_some()),
+            ("sql", self.sql.is_some()),
+            ("ignore_errors", self.ignore_errors.is_some()),
+        ];
+        let misplaced = given.into_iter().find(|(key, is_given)| *is_given && keys.contains(key));
+        misplaced.map_or(Ok(()), |(key, _)| Err(text.mistake(key, format!("`{key}`: {why}"))))
     }
 
-    /// Relative paths in the job start at `folder`.
-    pub fn parse(text: JobText, folder: &Path, around: &Surroundings) -> Result<Self> {
-        let file = deserialize(&text, around)?;
-        let name = match file.name {
-            Some(name) => name,
-            None => (text.path.file_stem().unwrap_or_default().to_string_lossy().parse())
-                .map_err(|why| text.mistake("name", format!("{why}; set `name`")))?,
-        };
-        let source = Source::parse(file.source, &text, around)?;
-        let (key, database) = match (&file.database.url, &file.database.connection) {
-            (Some(url), None) => ("database.url", around.address(url, folder)),
-            (None, Some(name)) => ("database.connection", around.connection(name)),
-            _ => ("database", Err("[database] needs either `url` or `connection`".into())),
-        };
-        let database = database.map_err(|why| text.mistake(key, why))?;
-        if matches!(database, Address::Mssql(_)) {
-            return Err(text.mistake(key, Address::NO_TARGET));
+    fn plan(self, shared: &Shared, step: Option<Step>, text: JobText) -> Result<Plan> {
+        let Shared { database, folder, around, .. } = shared;
+        let loads = step.as_ref().is_none_or(|step| step.statements.is_none());
+        for (key, is_given) in [("source", self.source.is_some()), ("apply", self.apply.is_some())]
+        {
+            if loads && !is_given {
+                return Err(text.mistake(key, format!("missing key `{key}`")));
+            }
         }
-        source.check_database(&database, &file.database.before, &text, folder, around)?;
+        let source = Source::parse(self.source.unwrap_or_default(), &text, around)?;
+        source.check_database(database, &shared.sql.before, &text, folder, around)?;
         let mut context = Context::at(folder);
         context.roots = around.roots();
-        let checkpoint_time = Self::interval(file.checkpoint.seconds.unwrap_or(10.0))
+        let checkpoint = self.checkpoint.unwrap_or(shared.checkpoint);
+        let checkpoint_time = Plan::interval(checkpoint.seconds.unwrap_or(10.0))
             .map_err(|why| text.mistake("checkpoint.seconds", why))?;
-        let streams = file.operator == Operator::Stream;
-        if file.stream.is_some() && !streams {
+        let streams = self.operator == Some(Operator::Stream);
+        if self.stream.is_some() && !streams {
             return Err(text.mistake("stream", "[stream] needs operator = \"stream\""));
         }
-        if file.commit.is_some() && streams {
+        if self.commit.is_some() && streams {
             return Err(text.mistake("commit", "a stream commits each pack; remove `commit`"));
         }
-        let rules = file.apply.into_iter().enumerate();
-        let plan = Self {
-            name,
-            operator: file.operator,
-            commit: file.commit.unwrap_or_default(),
-            error_limit: file.error_limit,
-            pause_after_acquisition: file.pause_after_acquisition,
-            guard: file.guard,
+        let rules = self.apply.into_iter().flatten().enumerate();
+        let plan = Plan {
+            name: shared.name.clone(),
+            step,
+            operator: self.operator.unwrap_or_default(),
+            commit: self.commit.unwrap_or_default(),
+            error_limit: self.error_limit,
+            pause_after_acquisition: self.pause_after_acquisition,
+            guard: self.guard,
             context,
             source,
-            format: file.format,
-            rules: rules.map(|(i, keys)| keys.parse(i, &text, &database)).collect::<Result<_>>()?,
-            database,
+            format: self.format,
+            rules: rules.map(|(i, keys)| keys.parse(i, &text, database)).collect::<Result<_>>()?,
+            database: database.clone(),
             create: None,
-            before: file.database.before,
-            after: file.database.after,
+            before: shared.sql.before.clone(),
+            after: shared.sql.after.clone(),
             checkpoint_time,
-            checkpoint_rows: file.checkpoint.rows.map(NonZeroU64::get),
-            tables: file.tables,
-            stream: file.stream.unwrap_or_default(),
+            checkpoint_rows: checkpoint.rows.map(NonZeroU64::get),
+            tables: self.tables,
+            stream: self.stream.unwrap_or_default(),
             text,
         };
         plan.validate()?;
         Ok(plan)
+    }
+}
+
+impl Plan {
+    /// For a job that is one load; [`Job::read`] takes any.
+    pub fn read(path: &Path, around: &Surroundings) -> Result<Self> {
+        Self::parse(JobText::read(path)?, &folder_of(path)?, around)
+    }
+
+    /// Relative paths in the job start at `folder`.
+    pub fn parse(text: JobText, folder: &Path, around: &Surroundings) -> Result<Self> {
+        let plan = Job::parse(text, folder, around)?.plans.swap_remove(0);
+        if plan.step.is_some() {
+            Err(plan.text.mistake("name", "steps cannot be used here"))
+        } else {
+            Ok(plan)
+        }
     }
 
     /// A checkpoint interval given in seconds.
@@ -159,6 +266,7 @@ impl RuleKeys {
             key: self.key,
             when: self.when.map(|sql| expression("when", &sql)).transpose()?,
             values: assignments("values", self.values)?,
+            row: self.row.iter().map(|sql| expression("row", sql)).collect::<Result<_>>()?,
             set: self.set.map(|set| assignments("set", set)).transpose()?,
             duplicates: self.duplicates,
             missing: self.missing,

@@ -1,21 +1,26 @@
-//! Job files, read into one validated [`Plan`].
+//! Job files and TPT scripts, read into a validated [`Plan`] for each step.
 
 mod expression;
 mod file;
 mod name;
 mod settings;
 mod source;
+mod steps;
 mod surroundings;
 mod text;
+pub mod tpt;
 mod validate;
 mod variables;
+mod write;
 
 pub use expression::{Expression, Piece};
 pub use name::{Identifier, JobName, SqlName};
-pub use settings::Settings;
+pub use settings::{Settings, names_a_secret};
+pub use steps::{Job, Statements, Step, TableError, folder_of};
 pub use surroundings::{Allow, Permit, Surroundings};
 pub use text::JobText;
 pub use variables::Variables;
+pub use write::{flag_value, written};
 
 use crate::format::Format;
 use crate::host::Placement;
@@ -28,6 +33,8 @@ use std::time::Duration;
 #[derive(Clone)]
 pub struct Plan {
     pub name: JobName,
+    /// `None` for a job that is one load.
+    pub step: Option<Step>,
     pub operator: Operator,
     pub commit: Commit,
     pub error_limit: Option<u64>,
@@ -85,6 +92,8 @@ pub struct Rule {
     pub key: Option<Vec<String>>,
     pub when: Option<Expression>,
     pub values: Vec<(String, Expression)>,
+    /// A value for each of the table's writable columns, or none.
+    pub row: Vec<Expression>,
     pub set: Option<Vec<(String, Expression)>>,
     pub duplicates: Treatment,
     pub missing: Treatment,
@@ -155,7 +164,7 @@ impl Mode {
 impl Rule {
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
         let assigned = self.values.iter().chain(self.set.iter().flatten());
-        self.when.iter().chain(assigned.map(|(_, expression)| expression))
+        self.when.iter().chain(&self.row).chain(assigned.map(|(_, expression)| expression))
     }
 }
 
@@ -176,6 +185,15 @@ impl Plan {
         words.any(|word| {
             ["delete", "truncate", "drop"].iter().any(|it| word.eq_ignore_ascii_case(it))
         })
+    }
+
+    pub fn statements(&self) -> Option<&Statements> {
+        self.step.as_ref()?.statements.as_ref()
+    }
+
+    /// Whether leaving out some files would change what the others load.
+    pub fn needs_all_files(&self) -> bool {
+        self.replaces() || !self.format.skip_rows_in_every_file
     }
 
     pub fn replaces(&self) -> bool {

@@ -26,6 +26,9 @@ impl Settings {
         settings.add("tables.et", json!(plan.tables.et));
         settings.add("tables.uv", json!(plan.tables.uv));
         settings.add("tables.log", json!(plan.tables.log));
+        if let Some(step) = &plan.step {
+            settings.add("step", json!(step.index));
+        }
         settings.add("source.module", json!(plan.source.module));
         for (key, value) in plan.source.options.iter().filter(|(key, _)| binds(key)) {
             // Credentials may change, and even a digest of one would be a stored secret.
@@ -37,7 +40,8 @@ impl Settings {
         }
         let rules = plan.rules.iter().map(|rule| {
             let (how, columns) = ((rule.mode, rule.duplicates, rule.missing), &rule.key);
-            json!([rule.table, how, columns, rule.when, rule.values, rule.set])
+            let keys = json!([rule.table, how, columns, rule.when, rule.values, rule.set]);
+            if rule.row.is_empty() { keys } else { json!([keys, rule.row]) }
         });
         settings.add(Self::RULES, rules.collect());
         settings
@@ -56,7 +60,9 @@ impl Settings {
 
 /// Whether a module's option decides what is read. Limits, checks and credentials do not.
 fn binds(key: &str) -> bool {
-    let credential = |word| matches!(word, "password" | "secret" | "token");
-    !matches!(key, "settle_seconds" | "max_fallback_size" | "verify")
-        && !key.split('_').any(credential)
+    !matches!(key, "settle_seconds" | "max_fallback_size" | "verify") && !names_a_secret(key)
+}
+
+pub fn names_a_secret(key: &str) -> bool {
+    key.split('_').any(|word| matches!(word, "password" | "secret" | "token"))
 }

@@ -1,6 +1,6 @@
 //! What a job file is read against: variables, named connections, and limits on what it may reach.
 
-use super::Variables;
+use super::{JobName, JobText, Variables};
 use crate::target::Address;
 use crate::text::nearest;
 use longshore_plugin_api::Roots;
@@ -11,6 +11,12 @@ use std::path::Path;
 #[derive(Clone, Default)]
 pub struct Surroundings {
     pub variables: Variables,
+    /// For a TPT script, which has a syntax of its own for both.
+    pub script_variable_files: Vec<JobText>,
+    pub script_variable_flags: Vec<String>,
+    /// These two stand in for whatever the job says.
+    pub database: Option<Address>,
+    pub name: Option<JobName>,
     pub connections: BTreeMap<String, Address>,
     /// `None` for a job that may do whatever its user can.
     pub permit: Option<Permit>,

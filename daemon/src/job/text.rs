@@ -2,7 +2,10 @@
 
 use crate::fault::{Fault, Result};
 use crate::text::{abridged, nearest, redacted};
-use std::io::Read;
+use longshore_plugin_api::Roots;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use toml::de::{DeTable, DeValue};
@@ -11,6 +14,10 @@ use toml::de::{DeTable, DeValue};
 pub struct JobText {
     pub path: PathBuf,
     text: Arc<str>,
+    /// What the keys of this text's step start with.
+    scope: String,
+    /// For a text that was made from a script: dotted keys, and the file and offset of each.
+    origins: Arc<[(String, JobText, usize)]>,
 }
 
 impl JobText {
@@ -18,11 +25,11 @@ impl JobText {
     const FLAGS: &str = "(import)";
 
     pub fn read(path: &Path) -> Result<Self> {
-        Self::read_from(path, std::fs::File::open(path))
+        Self::read_from(path, File::open(path))
     }
 
     /// `path` is the name that messages use.
-    pub fn read_from(path: &Path, file: std::io::Result<impl Read>) -> Result<Self> {
+    pub fn read_from(path: &Path, file: io::Result<impl Read>) -> Result<Self> {
         let unusable = |why: &dyn std::fmt::Display| {
             Fault::job(format!("cannot read {}: {why}", path.display()))
                 .advise("Name a readable text file of at most 1 MiB, saved as UTF-8.")
@@ -38,7 +45,45 @@ impl JobText {
     }
 
     pub fn new(path: &Path, text: &str) -> Self {
-        Self { path: path.to_owned(), text: text.trim_start_matches('\u{feff}').into() }
+        Self {
+            path: path.to_owned(),
+            text: text.trim_start_matches('\u{feff}').into(),
+            scope: String::new(),
+            origins: [].into(),
+        }
+    }
+
+    /// Reads a file that has to be under `roots`, and does not wait if it is a FIFO.
+    pub fn read_within(path: &Path, roots: &Roots) -> Result<Self> {
+        let opened = roots
+            .admit(path)
+            .map_err(io::Error::other)
+            .and_then(|_| File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path));
+        Self::read_from(
+            path,
+            opened.and_then(|file| {
+                roots.admit_open(&file, path).map(|()| file).map_err(io::Error::other)
+            }),
+        )
+    }
+
+    pub(super) fn translated(
+        path: &Path,
+        text: &str,
+        origins: Vec<(String, JobText, usize)>,
+    ) -> Self {
+        Self { origins: origins.into(), ..Self::new(path, text) }
+    }
+
+    pub(super) fn of_step(&self, index: usize) -> Self {
+        Self { scope: format!("step.{index}."), ..self.clone() }
+    }
+
+    /// `FILE:LINE`
+    pub(super) fn line_at(&self, offset: usize) -> String {
+        let line =
+            self.text.as_bytes().iter().take(offset).filter(|byte| **byte == b'\n').count() + 1;
+        format!("{}:{line}", self.path.display())
     }
 
     /// A job that stands for a command's flags, so that its line numbers mean nothing to the user.
@@ -52,7 +97,14 @@ impl JobText {
 
     /// A mistake at a dotted `key` such as `apply.0.table`, or at the nearest table that is there.
     pub fn mistake(&self, key: &str, message: impl AsRef<str>) -> Fault {
-        self.mistake_at(self.locate(key), message.as_ref())
+        let key = format!("{}{key}", if key.starts_with("database") { "" } else { &self.scope });
+        let within = self.origins.iter().filter(|(known, ..)| {
+            known.is_empty() || format!("{key}.").starts_with(&format!("{known}."))
+        });
+        match within.max_by_key(|(known, ..)| known.len()) {
+            Some((_, script, offset)) => script.mistake_at(Some(*offset), message.as_ref()),
+            None => self.mistake_at(self.locate(&key), message.as_ref()),
+        }
     }
 
     /// TOML puts a key under the last header before it, which is easily overlooked for those of the
@@ -68,7 +120,7 @@ impl JobText {
     /// A mistake at a byte offset.
     pub fn mistake_at(&self, offset: Option<usize>, message: &str) -> Fault {
         let (path, message) = (self.path.display(), redacted(&with_suggestion(message)));
-        let flags = self.path.as_os_str() == Self::FLAGS;
+        let flags = self.path.as_os_str() == Self::FLAGS || !self.origins.is_empty();
         let Some((before, after)) = offset.and_then(|at| self.text.split_at_checked(at)) else {
             return Fault::job(if flags { message } else { format!("{path}: {message}") });
         };

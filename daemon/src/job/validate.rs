@@ -15,7 +15,7 @@ impl Plan {
             .map_err(|(key, why)| self.text.mistake(&format!("format.{key}"), why))?;
         let rules = 1..=MOST_RULES;
         let why = format!("a job has 1 to {MOST_RULES} [[apply]] rules");
-        require(rules.contains(&self.rules.len()), "apply", &why)?;
+        require(rules.contains(&self.rules.len()) || self.statements().is_some(), "apply", &why)?;
         if self.operator == Operator::Stream {
             let why = "a stream applies records as they come, so it cannot pause before that";
             require(!self.pause_after_acquisition, "pause_after_acquisition", why)?;
@@ -23,9 +23,13 @@ impl Plan {
         }
         let why = "a source that never ends needs operator = \"stream\"";
         require(!self.follows() || self.operator == Operator::Stream, "source.follow", why)?;
-        for (key, statements) in [("before", &self.before), ("after", &self.after)] {
+        require(!self.follows() || self.step.is_none(), "source.follow", "a step has to end")?;
+        let sql = &self.statements().map(|it| it.sql.clone()).unwrap_or_default();
+        for (key, statements) in
+            [("database.before", &self.before), ("database.after", &self.after), ("sql", sql)]
+        {
             for (index, sql) in statements.iter().enumerate() {
-                let key = format!("database.{key}.{index}");
+                let key = format!("{key}.{index}");
                 let why = "Longshore opens and commits the transaction; leave this statement out";
                 require(!controls_transaction(sql), &key, why)?;
                 let why = "VACUUM cannot run in a transaction; run it apart from the job";
@@ -50,6 +54,11 @@ impl Plan {
                 replaces || !rule.allow_empty,
                 "allow_empty",
                 "this is for mode = \"replace\"",
+            )?;
+            require(
+                rule.row.is_empty() || rule.mode.inserts(),
+                "row",
+                "`row` is for the modes that insert",
             )?;
             let why = "`set` is for the modes update and upsert; an insert takes `values`";
             require(rule.set.is_none() || rule.mode.updates(), "set", why)?;

@@ -28,6 +28,10 @@ impl Variables {
         Ok(())
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter()
+    }
+
     pub fn set(&mut self, name: &str, value: &str) {
         self.0.insert(name.trim().to_owned(), value.to_owned());
     }

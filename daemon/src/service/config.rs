@@ -107,7 +107,7 @@ impl Config {
             http: http.transpose()?,
             roots: keys.roots.map(paths),
             allow: keys.allow,
-            trusting: Surroundings { variables: keys.variables, connections, permit: None },
+            trusting: Surroundings { variables: keys.variables, connections, ..Default::default() },
             file,
         })
     }

@@ -191,12 +191,9 @@ impl Drops {
             let entries = fs::read_dir(folder).inspect_err(|error| {
                 service.complaints.make(format!("cannot read {}: {error}", folder.display()));
             });
-            for entry in entries
-                .into_iter()
-                .flatten()
-                .flatten()
-                .filter(|entry| spool::is_job_file(&entry.file_name()))
-            {
+            for entry in entries.into_iter().flatten().flatten().filter(|entry| {
+                spool::is_job_file(&entry.file_name()) || spool::is_script(&entry.path())
+            }) {
                 let (path, Ok(metadata)) = (entry.path(), entry.metadata()) else { continue };
                 let ready = match open(&path) {
                     Ok(file) => has_settled(&file, settle) && !self.is_being_written(&path, &file),
@@ -218,15 +215,16 @@ fn hint(event: notify::Event) -> Option<Hint> {
     if event.need_rescan() {
         return Some(Hint::Overflow);
     }
-    let path = event
-        .paths
-        .into_iter()
-        .next()
-        .filter(|path| path.file_name().is_some_and(spool::is_job_file))?;
+    let path = event.paths.into_iter().next()?;
+    let is_job = || path.file_name().is_some_and(spool::is_job_file);
     match event.kind {
-        EventKind::Modify(ModifyKind::Data(_)) => Some(Hint::Written(path)),
+        EventKind::Modify(ModifyKind::Data(_)) if is_job() => Some(Hint::Written(path)),
         EventKind::Modify(ModifyKind::Name(RenameMode::To))
-        | EventKind::Access(AccessKind::Close(AccessMode::Write)) => Some(Hint::Complete(path)),
+        | EventKind::Access(AccessKind::Close(AccessMode::Write))
+            if is_job() || spool::is_script(&path) =>
+        {
+            Some(Hint::Complete(path))
+        }
         _ => None,
     }
 }
@@ -246,7 +244,7 @@ fn claim<'n>(
     let names: Vec<OsString> =
         names.filter(|name| !folder.entry(name).is_dir()).map(OsStr::to_owned).collect();
     for name in names {
-        let claim = Claimed::new(spool, &name);
+        let claim = Claimed::dropped(spool, &name);
         let rename = || fs::rename(folder.entry(&name), claimed.entry(claim.name()));
         match crash::around(format_args!("service:claim"), rename) {
             Ok(()) => claims.push(claim),

@@ -4,14 +4,11 @@ use super::Config;
 use super::spool::Claimed;
 use crate::engine::StateDir;
 use crate::fault::{Fault, Result};
-use crate::job::{JobName, JobText, Plan, Surroundings};
+use crate::job::{Job, JobName, JobText, Surroundings, tpt};
 use crate::state::JobState;
 use crate::target::Address;
 use crate::text::redacted;
 use serde::{Deserialize, Serialize};
-use std::fs::File;
-use std::io;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 /// Starts the last line of a submitted job's copy.
@@ -64,10 +61,17 @@ impl Origin {
     }
 
     /// The job as the service would run it now.
-    pub fn plan(&self, state: &StateDir, config: &Config) -> Result<Plan> {
+    pub fn plan(&self, state: &StateDir, config: &Config) -> Result<Job> {
         let (text, around) = self.read(state, config)?;
         let folder = text.path.parent().unwrap_or(Path::new("/")).to_owned();
-        Plan::parse(text, &folder, &around)
+        if matches!(self, Self::File(_)) && tpt::is_script(&text) {
+            let why = format!(
+                "{} was run with variables that the service does not have",
+                text.path.display()
+            );
+            return Err(Fault::job(why).advise("Run the same command again."));
+        }
+        Job::parse(text, &folder, &around)
     }
 
     /// The `name` in a job that may have mistakes elsewhere.
@@ -80,7 +84,7 @@ impl Origin {
         Ok(match self {
             Self::File(path) => {
                 let around = config.confining(None);
-                (read_within(path, &around)?, around)
+                (JobText::read_within(path, &around.roots())?, around)
             }
             Self::Claim(claim) if claim.spool == own_spool(state) => {
                 let around = config.confining(None);
@@ -99,23 +103,17 @@ fn read_submitted(claim: &Claimed, around: &Surroundings) -> Result<JobText> {
     let parts = copy.as_str().rsplit_once(TRAILER);
     match parts.and_then(|(text, trailer)| Some((text, serde_json::from_str(trailer).ok()?))) {
         Some((text, Submitted { path, copied: true })) => Ok(JobText::new(&path, text)),
-        Some((_, Submitted { path, .. })) => read_within(&path, around).map_err(|fault| {
-            fault.advise(
+        Some((_, Submitted { path, .. })) => {
+            JobText::read_within(&path, &around.roots()).map_err(|fault| {
+                fault.advise(
                 "A job that holds a password is not copied, so the service must be able to read it \
                  where it is. Use a named connection instead.",
             )
-        }),
+            })
+        }
         None => Err(Fault::job(format!("{} has lost its last line", claim.path().display()))
             .advise("Submit the job again.")),
     }
-}
-
-fn read_within(path: &Path, around: &Surroundings) -> Result<JobText> {
-    let opened = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path);
-    let admitted = opened.and_then(|file| {
-        around.roots().admit_open(&file, path).map(|()| file).map_err(io::Error::other)
-    });
-    JobText::read_from(path, admitted)
 }
 
 /// Where a job's latest run is. The journal has no password, so that comes from the job's file or
@@ -123,18 +121,18 @@ fn read_within(path: &Path, around: &Surroundings) -> Result<JobText> {
 pub fn database_of(job: &JobName, state: &StateDir, config: &Config) -> Result<Address> {
     let journal = state.state(job)?;
     let plan = match Origin::of(&journal) {
-        Origin::File(path) => Plan::read(&path, &config.trusting()),
+        Origin::File(path) => Job::read(&path, &config.trusting()),
         claim => claim.plan(state, config),
     };
     let Some(run) = &journal.run else {
-        return plan.map(|plan| plan.database).map_err(|_| {
+        return plan.map(|plan| plan.database().clone()).map_err(|_| {
             Fault::job(format!("the state directory has no run of job {job}")).advise(
                 "Check the name and --state-dir, or say where the run is with --database URL.",
             )
         });
     };
     let mut known = plan
-        .map(|plan| plan.database)
+        .map(|plan| plan.database().clone())
         .into_iter()
         .chain(config.trusting().connections.into_values());
     match known.find(|address| address.is(&run.database)) {

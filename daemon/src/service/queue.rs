@@ -3,7 +3,7 @@
 use super::jobs::Origin;
 use super::protocol::Rerun;
 use crate::control::{Control, Halt};
-use crate::job::{JobName, Plan};
+use crate::job::{Job, JobName};
 use crate::state::{Report, RunId};
 use crate::target::Address;
 use std::collections::{HashMap, HashSet};
@@ -57,10 +57,11 @@ struct Taken<'q> {
 }
 
 impl Ticket {
-    pub fn new(id: RunId, origin: Origin, plan: &Plan) -> Self {
+    pub fn new(id: RunId, origin: Origin, job: &Job) -> Self {
+        let plan = &job.plans[0];
         let place = plan.database.place();
         // Two spellings of one table only lose their order: the database's lock still parts them.
-        let tables = plan.rules.iter().map(|rule| {
+        let tables = job.plans.iter().flat_map(|plan| &plan.rules).map(|rule| {
             let schema = rule.table.schema.as_ref().map_or("", |schema| &schema.text);
             let schema = if ["public", "main"].contains(&schema) { "" } else { schema };
             format!("{place} {}", format!("{schema}.{}", rule.table.name.text).to_lowercase())

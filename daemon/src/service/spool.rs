@@ -3,19 +3,20 @@
 //! Other users write to a drop directory, so nothing in one is reached through a link.
 
 use crate::crash;
+use crate::job::tpt;
 use crate::state::{Report, RunId, State};
 use crate::text::cut;
 use longshore_file::folder::Folder;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicI64, Ordering};
 
 pub const CLAIMED: &str = "claimed";
 pub const DONE: &str = "done";
 pub const FAILED: &str = "failed";
-const EXTENSIONS: [&str; 1] = ["toml"];
+const EXTENSIONS: [&str; 2] = ["toml", "tpt"];
 /// With the id and the extension, a name then fits in 255 bytes.
 const STEM: usize = 200;
 /// `d` is a decimal digit, and `x` a hexadecimal one.
@@ -34,6 +35,23 @@ pub fn is_job_file(name: &OsStr) -> bool {
     let extension = Path::new(name).extension().unwrap_or_default();
     EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
         && !longshore_file::arrival::is_temporary(&name.to_string_lossy())
+}
+
+/// Whether a file of any other name starts as a TPT job.
+pub fn is_script(path: &Path) -> bool {
+    let is_final = !longshore_file::arrival::is_temporary(
+        &path.file_name().unwrap_or_default().to_string_lossy(),
+    );
+    // Opening a FIFO would set its writer going.
+    let is_small = || path.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= 1 << 20);
+    let start = || {
+        let (file, mut start) =
+            (Folder::open(path.parent()?).ok()?.read(path.file_name()?).ok()?, Vec::new());
+        file.take(16 << 10).read_to_end(&mut start).ok().map(|_| start)
+    };
+    is_final
+        && is_small()
+        && start().is_some_and(|start| tpt::starts_as_job(&String::from_utf8_lossy(&start)))
 }
 
 /// The id of a claim made at this microsecond, less its random end. Ids sort by time.
@@ -74,6 +92,12 @@ impl Claimed {
         };
         let (stem, extension) = (cut(stem, STEM).to_owned(), extension.to_owned());
         Self { spool: spool.to_owned(), id: new_id(), stem, extension }
+    }
+
+    /// The same for a dropped file, which is a script if its name does not say what it is.
+    pub fn dropped(spool: &Path, name: &OsStr) -> Self {
+        let claim = Self::new(spool, name);
+        if is_job_file(name) { claim } else { Self { extension: EXTENSIONS[1].into(), ..claim } }
     }
 
     /// The claim whose [`Self::path`] this is.

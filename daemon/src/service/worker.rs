@@ -49,14 +49,14 @@ impl Service {
             .plan(&self.state, &self.config())
             .map_err(|fault| self.refuse(&origin, &fault))?;
         // A damaged journal is the engine's to report.
-        let journal = self.state.state(&plan.name).unwrap_or_default();
+        let journal = self.state.state(plan.name()).unwrap_or_default();
         let continues = resumes || origin.path().as_os_str() == journal.job_file.as_str();
         let mut ticket = Ticket::new(id.clone(), origin, &plan);
         ticket.rerun = rerun;
         let outcome = ticket.outcome();
         self.queue().admit(ticket, journal.open_run().is_some(), continues);
         self.poke();
-        let report = Report::queued(&plan.name, format!("submission {id}"));
+        let report = Report::queued(plan.name(), format!("submission {id}"));
         Ok(Admitted { report: Report { submission: Some(id), ..report }, outcome })
     }
 
@@ -166,7 +166,7 @@ impl Service {
         let service = Some(Unattended { claim, tried: turn.tried });
         let site =
             Site { state: self.state.clone(), modules: Modules::new(config.plugin_dirs.clone()) };
-        engine::run(
+        engine::run_job(
             &site,
             &plan,
             Request { again, from_start, wait: false, service },

@@ -72,6 +72,11 @@ pub enum Event {
     Restoration {
         counts: Counts,
     },
+    /// The run was a step, and the job goes on with the next.
+    StepFinished {
+        step: String,
+        counts: Counts,
+    },
 }
 
 /// Why a submission ended early.
@@ -154,6 +159,7 @@ impl Event {
             Self::Finished { .. } => "finished",
             Self::Released { .. } => "released",
             Self::Restoration { .. } => "restoration",
+            Self::StepFinished { .. } => "step_finished",
         }
     }
 }
@@ -215,6 +221,22 @@ impl Counts {
             ("ignored", self.ignored),
             ("rejected", self.rejected),
         ]
+    }
+}
+
+impl std::ops::Add for Counts {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            read: self.read + other.read,
+            retrieved: self.retrieved + other.retrieved,
+            inserted: self.inserted + other.inserted,
+            updated: self.updated + other.updated,
+            deleted: self.deleted + other.deleted,
+            ignored: self.ignored + other.ignored,
+            rejected: self.rejected + other.rejected,
+        }
     }
 }
 

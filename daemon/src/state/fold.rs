@@ -103,6 +103,10 @@ impl longshore_journal::Fold for JobState {
                 self.fruitless = 0;
                 return;
             }
+            Event::StepFinished { .. } => {
+                (self.fruitless, self.in_setup) = (0, true);
+                return;
+            }
             Event::Held { .. } => Standing::Paused(Stop::held()),
             Event::Queued { reason } => Standing::Queued(reason.clone()),
             Event::Paused(stop) => Standing::Paused(stop.clone()),
@@ -155,7 +159,7 @@ impl Run {
             }
             Event::Held { counts } => (self.counts, self.held) = (*counts, true),
             Event::Applied { counts } => (self.counts, self.applied) = (*counts, true),
-            Event::Finished { counts } => {
+            Event::Finished { counts } | Event::StepFinished { counts, .. } => {
                 (self.counts, self.phase, self.open) = (*counts, Phase::Cleanup, false);
             }
             Event::Released { counts } | Event::Restoration { counts } => {

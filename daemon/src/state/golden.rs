@@ -48,6 +48,7 @@ fn events() -> Vec<(Event, &'static str)> {
         (Event::Interrupted(stop(vec![])), "0a0165016100"),
         (Event::Refused(stop(vec![])), "0b0165016100"),
         (Event::AlreadyLoaded { skipped: 4 }, "0c04"),
+        (Event::StepFinished { step: "s".into(), counts }, "100173010203040506ac02"),
         (Event::Finished { counts }, "0d010203040506ac02"),
         (Event::Released { counts }, "0e010203040506ac02"),
         (Event::Restoration { counts }, "0f010203040506ac02"),

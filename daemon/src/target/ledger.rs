@@ -4,6 +4,7 @@
 //! in its first target's schema, and every such table that can be read is consulted.
 
 use super::own::OwnTables;
+pub use super::step_mark::StepMark;
 use super::{Database, Datum, MARK, Presence, TableName};
 use crate::fault::{Cause, Fault, Result};
 use crate::format::Heading;
@@ -76,6 +77,33 @@ pub struct Detail {
     /// The job deletes what its targets held, so it must not be used to load its rejects.
     #[serde(default)]
     pub empties: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<StepMark>,
+}
+
+impl Detail {
+    /// For a run that has done nothing yet.
+    pub fn blank(operator: Operator, tables: OwnTables, settings: Settings) -> Self {
+        let (identities, guard, follows, fields, staged, reload) = Default::default();
+        let (before, after, counts, headings, empties, step) = Default::default();
+        Self {
+            operator,
+            tables,
+            identities,
+            guard,
+            follows,
+            settings,
+            fields,
+            staged,
+            reload,
+            before,
+            after,
+            counts,
+            headings,
+            empties,
+            step,
+        }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -129,6 +157,23 @@ impl Ledgers {
 
     pub fn run(&self, db: &mut dyn Database, id: &RunId) -> Result<Option<RunRow>> {
         Ok(self.select(db, "run_id = $1", &[id.0.as_str().into()])?.pop())
+    }
+
+    /// The job's last run, open or not.
+    pub fn latest(&self, db: &mut dyn Database, job: &JobName) -> Result<Option<RunRow>> {
+        let mut latest = None;
+        for ledger in &self.0 {
+            let sql = format!(
+                "SELECT run_no, run_id FROM {} WHERE job = $1 ORDER BY run_no DESC LIMIT 1",
+                ledger.sql()
+            );
+            latest = latest.max(
+                db.query(&sql, &[job.as_str().into()])?
+                    .pop()
+                    .map(|row| (row[0].number(), row[1].string())),
+            );
+        }
+        latest.map_or(Ok(None), |(_, id)| self.run(db, &RunId(id)))
     }
 
     fn select(&self, db: &mut dyn Database, filter: &str, params: &[Datum]) -> Result<Vec<RunRow>> {

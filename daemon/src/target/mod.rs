@@ -12,6 +12,7 @@ pub mod rejects;
 pub mod restart_log;
 mod rows;
 mod sqlite;
+mod step_mark;
 mod table;
 
 pub use address::{Address, Connector, IfMissing};
@@ -51,6 +52,8 @@ pub trait Database {
 
     /// The table that a job means by `name`.
     fn find(&mut self, name: &SqlName) -> Result<Option<TableName>>;
+    /// Where a table goes whose name has no schema.
+    fn default_schema(&mut self) -> Result<String>;
     fn describe(&mut self, name: &TableName) -> Result<Table>;
     /// Every table of this name that can be read, whatever its schema.
     fn tables_named(&mut self, name: &str) -> Result<Vec<TableName>>;

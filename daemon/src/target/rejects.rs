@@ -135,7 +135,9 @@ pub fn each_record(
             size += row[1].number();
             size - row[1].number() < PAGE.1
         });
-        let Some(last) = page.last().map(|row| row[0].number()) else { return Ok(()) };
+        let Some(last) = page.last().map(|row| row[0].number()) else {
+            return db.script(&format!("DROP TABLE {scratch}"));
+        };
         let raw = dialect.hex_of("raw");
         let sql =
             format!("SELECT n, {raw}, record FROM {scratch} WHERE n > $1 AND n <= $2 ORDER BY n");

@@ -1,6 +1,7 @@
 //! Fuzz targets. Each takes any bytes, and panics if Longshore does or contradicts itself.
 
 mod records;
+mod script;
 
 pub type Target = fn(&[u8]);
 
@@ -10,6 +11,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("jsonl", records::jsonl),
     ("fixed", records::fixed),
     ("compressed", records::compressed),
+    ("tpt", script::tpt),
 ];
 
 #[test]

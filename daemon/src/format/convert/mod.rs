@@ -29,6 +29,8 @@ pub struct Converter {
 struct Scalars {
     nulls: Vec<String>,
     trim: bool,
+    /// The most characters, and the most bytes, that are kept of a text.
+    cut: Option<(usize, usize)>,
     numbers: Numbers,
     calendar: Calendar,
     decoded: Vec<u8>,
@@ -40,12 +42,26 @@ impl Converter {
         let scalars = Scalars {
             nulls: format.null.clone(),
             trim: format.trim,
+            cut: None,
             numbers: Numbers::new(format),
             calendar: Calendar::new(format).map_err(Fault::job)?,
             decoded: Vec::new(),
         };
         let json_numbers = Numbers::new(&Format::default());
         Ok(Self { spelling: Spelling::Text, scalars, json_numbers, unescaped: String::new() })
+    }
+
+    /// `None` if the field has no keys of its own.
+    pub fn for_field(format: &Format, name: &str) -> Option<Result<Self>> {
+        let (own, keys) = (format.for_field(name)?, format.own_keys(name)?);
+        let most = |limit: Option<usize>| limit.unwrap_or(usize::MAX);
+        Some(Self::new(&own).map(|mut converter| {
+            converter.scalars.cut = keys
+                .cut_at
+                .or(keys.cut_at_bytes)
+                .map(|_| (most(keys.cut_at), most(keys.cut_at_bytes)));
+            converter
+        }))
     }
 
     #[must_use]
@@ -116,7 +132,10 @@ impl Scalars {
             Kind::Float32 => self.numbers.float(text).map(Value::Float32),
             Kind::Float64 => self.numbers.float(text).map(Value::Float64),
             Kind::Boolean => text::boolean(text).map(Value::Boolean),
-            Kind::Text { max_chars } => text::text(text, max_chars).map(Value::Text),
+            Kind::Text { max_chars } => {
+                text::text(self.cut.map_or(text, |most| text::cut(text, most)), max_chars)
+                    .map(Value::Text)
+            }
             Kind::Other => text::text(text, None).map(Value::Text),
             Kind::Date => self.calendar.date(text).map(Value::Date),
             Kind::Time => self.calendar.time(text).map(Value::Time),

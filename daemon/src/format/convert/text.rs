@@ -66,3 +66,10 @@ pub fn bytes<'a>(field: &'a [u8], decoded: &'a mut Vec<u8>) -> Result<&'a [u8], 
     })?;
     Ok(decoded)
 }
+
+/// Cuts between characters. What is not UTF-8 is left whole, to be rejected.
+pub fn cut(bytes: &[u8], (most_chars, most_bytes): (usize, usize)) -> &[u8] {
+    let Ok(text) = str::from_utf8(bytes) else { return bytes };
+    let end = text.char_indices().nth(most_chars).map_or(text.len(), |(at, _)| at);
+    &bytes[..text.floor_char_boundary(end.min(most_bytes))]
+}

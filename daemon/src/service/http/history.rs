@@ -160,7 +160,7 @@ impl Run {
             Event::Checkpoint { counts, .. }
             | Event::Applied { counts }
             | Event::Held { counts } => self.counts = counts,
-            Event::Finished { counts } => {
+            Event::Finished { counts } | Event::StepFinished { counts, .. } => {
                 (self.counts, self.outcome) = (counts, Some(State::Finished));
             }
             Event::Released { counts } | Event::Restoration { counts } => {

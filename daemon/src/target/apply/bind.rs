@@ -1,109 +1,13 @@
 //! Matching fields to columns, and refusing a job whose names do not add up.
 
-use super::{Assignment, Formula, Layout, Slot, Step, assigned};
+use super::{Assignment, Formula, Slot, Step, Targets, assigned, matching};
 use crate::fault::{Fault, Result};
-use crate::format::{Kind, Names};
-use crate::job::{Expression, Mode, Operator, Piece, Plan, Rule, keyword};
-use crate::target::{Database, Dialect, Filled, Table, TableName, Type, joined, quote};
+use crate::format::Kind;
+use crate::job::{Expression, Mode, Piece, Plan, Rule, keyword};
+use crate::target::{Filled, Table, Type, joined, quote};
 use crate::text::{abridged, cut, nearest};
 
-/// The place of `wanted` in `names`, regardless of letter case and surrounding spaces. An exact
-/// match wins; two inexact ones are no match.
-pub fn matching<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
-    let fold = |name: &str| name.trim().to_lowercase();
-    let folded = fold(wanted);
-    names.clone().position(|name| name == wanted).or_else(|| {
-        let mut alike = names.enumerate().filter(|(_, name)| fold(name) == folded);
-        alike.next().filter(|_| alike.next().is_none()).map(|(place, _)| place)
-    })
-}
-
-/// The job's tables, in order of first mention.
-pub struct Targets {
-    pub tables: Vec<Table>,
-    of_rule: Vec<usize>,
-    dialect: &'static dyn Dialect,
-}
-
-impl Targets {
-    pub fn describe(db: &mut dyn Database, plan: &Plan) -> Result<Self> {
-        let mut targets = Self { tables: Vec::new(), of_rule: Vec::new(), dialect: db.dialect() };
-        for (index, rule) in plan.rules.iter().enumerate() {
-            let key = format!("apply.{index}.table");
-            let name = db.find(&rule.table)?.ok_or_else(|| {
-                let why = format!("there is no table {} in {}", rule.table, plan.database.public());
-                plan.text.mistake(&key, why).advise(
-                    "Correct the name, or create the table: with `import --create`, or in `before` \
-                     under [database].",
-                )
-            })?;
-            let known = targets.tables.iter().position(|table| table.name == name);
-            targets.of_rule.push(known.unwrap_or(targets.tables.len()));
-            if known.is_none() {
-                targets.tables.push(db.describe(&name)?);
-            }
-        }
-        Ok(targets)
-    }
-
-    pub fn names(&self) -> Vec<TableName> {
-        self.tables.iter().map(|table| table.name.clone()).collect()
-    }
-
-    /// What a header may hold, and what the fields are called when there is none.
-    pub fn field_names(&self, plan: &Plan) -> Names {
-        let columns = self.tables.iter().flat_map(|table| &table.columns).map(|c| c.name.as_str());
-        let mentioned = plan.rules.iter().flat_map(Rule::expressions).flat_map(Expression::fields);
-        let mentioned = mentioned.collect::<Vec<_>>().into_iter();
-        let ignored = plan.format.ignore_fields.iter().map(String::as_str);
-        let writable = self.tables[0].columns.iter().filter(|c| c.filled != Filled::Generated);
-        let only_inserts =
-            plan.create.is_some() || plan.rules.iter().all(|rule| rule.mode.only_inserts());
-        let bare =
-            self.tables[0].columns.iter().filter(|c| only_inserts && c.filled == Filled::Null);
-        let optional =
-            bare.filter(|c| !c.not_null || plan.create.is_some()).map(|c| c.name.as_str());
-        Names {
-            optional: optional.chain(mentioned.clone()).map(str::to_owned).collect(),
-            hurried: plan.operator == Operator::Stream,
-            creating: false,
-            known: columns.chain(mentioned).chain(ignored).map(str::to_owned).collect(),
-            positional: writable.map(|column| column.name.clone()).collect(),
-        }
-    }
-
-    /// Stands in for the header of a source that has nothing in it.
-    pub fn assumed_fields(&self, plan: &Plan) -> Vec<String> {
-        let columns = self.tables.iter().flat_map(|table| &table.columns);
-        let writable = columns.filter(|c| c.filled != Filled::Generated).map(|c| c.name.as_str());
-        let mentioned = plan.rules.iter().flat_map(Rule::expressions).flat_map(Expression::fields);
-        let mut fields: Vec<String> = Vec::new();
-        for name in writable.chain(mentioned).chain(plan.format.types.keys().map(String::as_str)) {
-            if matching(name, fields.iter().map(String::as_str)).is_none() {
-                fields.push(name.to_owned());
-            }
-        }
-        fields
-    }
-
-    pub fn bind(self, plan: &Plan, fields: Vec<String>) -> Result<Layout> {
-        let mut binder = Binder::new(plan, &self, &fields)?;
-        let rules = plan.rules.iter().enumerate();
-        let steps = rules.map(|(index, rule)| binder.step(index, rule)).collect::<Result<_>>()?;
-        let slots = binder.slots;
-        let reads_tables = plan.rules.iter().flat_map(Rule::expressions).any(|e| e.reads_tables);
-        Ok(Layout {
-            dialect: self.dialect,
-            fields,
-            slots,
-            targets: self.tables,
-            steps,
-            reads_tables,
-        })
-    }
-}
-
-struct Binder<'a> {
+pub(super) struct Binder<'a> {
     plan: &'a Plan,
     targets: &'a Targets,
     fields: &'a [String],
@@ -111,16 +15,18 @@ struct Binder<'a> {
     namesakes: Vec<Vec<Option<usize>>>,
     /// Each (target, column, field) where some rule puts the field into the column as it is.
     mappings: Vec<(usize, usize, usize)>,
-    slots: Vec<Slot>,
+    pub slots: Vec<Slot>,
 }
 
 impl<'a> Binder<'a> {
-    fn new(plan: &'a Plan, targets: &'a Targets, fields: &'a [String]) -> Result<Self> {
+    pub fn new(plan: &'a Plan, targets: &'a Targets, fields: &'a [String]) -> Result<Self> {
         let (namesakes, mappings, slots) = Default::default();
         let mut binder = Self { plan, targets, fields, namesakes, mappings, slots };
         let ignore = plan.format.ignore_fields.iter().map(String::as_str);
-        let ignored: Vec<_> =
-            fields.iter().map(|f| f.is_empty() || matching(f, ignore.clone()).is_some()).collect();
+        let ignored: Vec<_> = fields
+            .iter()
+            .map(|f| f.is_empty() || !plan.format.by_name || matching(f, ignore.clone()).is_some())
+            .collect();
         for table in &targets.tables {
             binder.namesakes.push(binder.namesakes_in(table, &ignored)?);
         }
@@ -139,6 +45,9 @@ impl<'a> Binder<'a> {
         }
         if let Some(name) = plan.format.field.keys().find(|name| binder.field(name).is_none()) {
             return Err(binder.no_field(&format!("format.field.{name}"), name));
+        }
+        if !plan.format.by_name {
+            return Ok(binder);
         }
         binder.mappings = binder.find_mappings();
         // Slots are made in the source's order first, so that editing a rule seldom moves them.
@@ -244,6 +153,9 @@ impl<'a> Binder<'a> {
         of: &Expression,
         into: Option<&Type>,
     ) -> Result<Formula> {
+        if let Some(formula) = into.and_then(|into| self.as_declared(target, of, into)) {
+            return Ok(formula);
+        }
         let into = into.filter(|_| of.bare_field().is_some());
         let pieces = of.pieces.iter().map(|piece| match piece {
             Piece::Sql(sql) => Ok(Piece::Sql(sql.clone())),
@@ -254,6 +166,53 @@ impl<'a> Binder<'a> {
             }
         });
         pieces.collect::<Result<_>>().map(Formula)
+    }
+
+    /// Without `format.by_name`, a declared type holds on the way into a text column too, and a
+    /// field needs no trimming on the way into any other.
+    fn as_declared(&mut self, target: usize, of: &Expression, into: &Type) -> Option<Formula> {
+        let is_text = |ty: &Type| matches!(ty.kind, Kind::Text { .. });
+        let name = if is_text(into) { of.bare_field() } else { of.trimmed_field() };
+        let field = self.field(name.filter(|_| !self.plan.format.by_name)?)?;
+        if !is_text(into) {
+            return Some(Formula(vec![Piece::Field(self.slot(field, into.clone()))]));
+        }
+        let declared = Some(self.field_type(target, field)).filter(|ty| !is_text(ty))?;
+        Some(Formula(vec![Piece::Field(self.slot(field, declared)), Piece::Sql(String::new())]))
+    }
+
+    /// Adds a rule's `row` to its `values`, which may repeat some of it.
+    fn add_row(
+        &mut self,
+        at: &str,
+        target: usize,
+        row: &[Expression],
+        values: &mut Vec<Assignment>,
+    ) -> Result<()> {
+        let (key, table) = (format!("{at}.row"), &self.targets.tables[target]);
+        let columns =
+            table.columns.iter().enumerate().filter(|(_, it)| it.filled != Filled::Generated);
+        let (count, name) = (columns.clone().count(), &table.name);
+        if !row.is_empty() && row.len() != count {
+            return Err(self.plan.text.mistake(
+                &key,
+                format!("there are {} values for the {count} columns of {name}", row.len()),
+            ));
+        }
+        for ((column, it), expression) in columns.zip(row) {
+            let value = self.formula(&key, target, expression, Some(&it.ty))?;
+            match assigned(values, column) {
+                None => values.push(Assignment { column, value }),
+                Some(given) if given.value == value => {}
+                Some(_) => {
+                    return Err(self
+                        .plan
+                        .text
+                        .mistake(&key, format!("{} is given two different values", it.name)));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn assignments(
@@ -279,10 +238,11 @@ impl<'a> Binder<'a> {
         Ok(assignments)
     }
 
-    fn step(&mut self, index: usize, rule: &Rule) -> Result<Step> {
+    pub fn step(&mut self, index: usize, rule: &Rule) -> Result<Step> {
         let (at, target) = (format!("apply.{index}"), self.targets.of_rule[index]);
         let table = &self.targets.tables[target];
         let mut values = self.assignments(&format!("{at}.values"), target, &rule.values)?;
+        self.add_row(&at, target, &rule.row, &mut values)?;
         for (column, field) in self.namesakes[target].clone().into_iter().enumerate() {
             if let Some(field) = field.filter(|_| assigned(&values, column).is_none()) {
                 let slot = self.slot(field, table.columns[column].ty.clone());

@@ -11,13 +11,14 @@ mod routine;
 mod screen;
 mod sql;
 mod strategy;
+mod targets;
 
-pub use bind::{Targets, matching};
 pub use layout::*;
 pub use routine::*;
 pub use screen::violates;
 pub use sql::{Fields, Sql, WORK};
 pub use strategy::Strategy;
+pub use targets::{Targets, matching};
 
 use super::{Database, Extent, Rows, TableName, joined};
 use crate::fault::{Cause, Fault, Result};

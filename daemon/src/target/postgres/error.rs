@@ -1,6 +1,7 @@
 //! Sorting the server's errors by their SQLSTATE.
 
 use crate::fault::{Cause, Fault};
+use crate::job::TableError;
 use longshore_connect::postgres::{is_lost, means_busy, means_lost, message};
 
 /// Codes that start with one of these are about the values in a row: cardinality, data, integrity,
@@ -39,5 +40,11 @@ pub fn fault(error: &tokio_postgres::Error) -> Fault {
         None if is_lost(error) => Cause::Connection,
         None => Cause::Database,
     };
-    Fault::new(cause, message(error))
+    let mut fault = Fault::new(cause, message(error));
+    fault.table_error = match error.code().map(|code| code.code()) {
+        Some("42P01") => Some(TableError::MissingTable),
+        Some("42P07") => Some(TableError::ExistingTable),
+        _ => None,
+    };
+    fault
 }

@@ -194,6 +194,10 @@ impl Database for Postgres {
         Ok(None)
     }
 
+    fn default_schema(&mut self) -> Result<String> {
+        Ok((self as &mut dyn Database).value("SELECT current_schema()::text", &[])?.string())
+    }
+
     fn describe(&mut self, name: &TableName) -> Result<Table> {
         catalog::describe(self, name)
     }

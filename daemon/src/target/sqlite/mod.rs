@@ -11,6 +11,7 @@ pub use singly::Rollbacks;
 use super::apply::{Outcome, Routine};
 use super::*;
 use crate::control::Control;
+use crate::job::TableError;
 use longshore_connect::sqlite::opens_no_file;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, functions::FunctionFlags};
@@ -110,10 +111,18 @@ impl Sqlite {
         if let (Cause::Busy | Cause::Stopped, Err(halt)) = (cause, self.control.keep_waiting()) {
             return halt;
         }
-        match error {
+        let mut fault = match error {
             rusqlite::Error::SqlInputError { msg, .. } => Fault::new(cause, msg),
             error => Fault::new(cause, error.to_string()),
+        };
+        // SQLite has one code for all of these, and never translates its messages.
+        if fault.message.starts_with("no such table:") || fault.message.starts_with("no such view:")
+        {
+            fault.table_error = Some(TableError::MissingTable);
+        } else if fault.message.ends_with(" already exists") {
+            fault.table_error = Some(TableError::ExistingTable);
         }
+        fault
     }
 
     /// Runs `action` on the connection, and words its error.
@@ -243,6 +252,10 @@ impl Database for Sqlite {
             return Ok(None);
         }
         Ok(self.tables_named(&name.name.text)?.pop())
+    }
+
+    fn default_schema(&mut self) -> Result<String> {
+        Ok("main".into())
     }
 
     fn describe(&mut self, name: &TableName) -> Result<Table> {

@@ -1,0 +1,183 @@
+//! A job of several steps: which one is next, and running one that is only SQL.
+//!
+//! Each step is a run of its own, whose row in `longshore_loads` holds a [`StepMark`]. So the
+//! database settles which steps are done, as it does which records are.
+
+use super::setup::{self, Next};
+use super::submission::Submission;
+use crate::crash;
+use crate::fault::{Cause, Fault, Result};
+use crate::job::{Job, Plan, Settings, Statements};
+use crate::state::{Event, RunId};
+use crate::target::ledger::{Detail, Ledgers, RunRow, Stage, StepMark};
+use crate::target::own::OwnTables;
+use crate::target::{Database, TableName};
+use crate::text::digest;
+
+/// Points the submission at the step that is to run now.
+pub fn select(job: &mut Submission, db: &mut dyn Database) -> Result<()> {
+    let (whole, ledgers) = (job.whole, Ledgers::find(db)?);
+    let journalled = job.journal.state().open_run().map(|run| run.id.clone());
+    let latest = ledgers.latest(db, whole.name())?;
+    let is_journalled = latest.as_ref().is_some_and(|run| Some(&run.id) == journalled.as_ref());
+    let is_foreign = latest.as_ref().is_some_and(|run| {
+        run.detail.step.is_none() && !matches!(run.stage, Stage::Finished | Stage::Released)
+    });
+    let is_lost =
+        !is_journalled && job.journal.state().open_run().is_some_and(|run| !run.targets.is_empty());
+    if is_foreign || is_lost {
+        let why = "this job has an open run that is not one of its steps in this database";
+        let release = format!("`longshore release {}`", whole.name().shell_word());
+        return Err(
+            Fault::job(why).advise(format!("Finish that run, or abandon it with {release}."))
+        );
+    }
+    let mut mark = StepMark::first(new_series(job));
+    match latest.as_ref().and_then(|run| Some((run, run.detail.step.as_ref()?))) {
+        Some((run, _)) if run.stage == Stage::Released && is_journalled => {
+            job.journal.append(Event::Released { counts: run.detail.counts })?;
+        }
+        Some((run, last)) if run.stage != Stage::Released && !last.abandoned => {
+            // The claim has made this run, so it is only asked for the outcome.
+            let is_spent = job.request.claim().is_some_and(|claim| claim.id == run.id);
+            if run.stage != Stage::Finished || is_journalled || is_spent {
+                mark = last.clone();
+            } else if !last.is_last {
+                mark = last.next(run);
+            }
+        }
+        _ => {}
+    }
+    let index = mark.done.len();
+    let changed = mark
+        .done
+        .iter()
+        .zip(&whole.plans)
+        .position(|(done, plan)| done.digest != step_digest(plan));
+    if let Some(plan) = changed.map(|index| &whole.plans[index]).or(whole
+        .plans
+        .get(index)
+        .is_none()
+        .then(|| &whole.plans[0]))
+    {
+        let why = "the steps that have finished are not the job's first steps any more";
+        let release = format!("`longshore release {}`", plan.name.shell_word());
+        return Err(plan.text.mistake("sql", why).advise(format!(
+            "Undo the change to go on, or start from the first step after {release}."
+        )));
+    }
+    job.plan = &whole.plans[index];
+    (mark.name, mark.digest) = (step_name(job.plan).to_owned(), step_digest(job.plan));
+    mark.is_last = index + 1 == whole.plans.len();
+    job.step = Some(mark);
+    Ok(())
+}
+
+fn new_series(job: &Submission) -> RunId {
+    let open = job.journal.state().open_run().filter(|run| run.targets.is_empty());
+    // The first step was journalled and never committed, and is run again under that id.
+    let unfinished = open.map(|run| RunId(run.id.0.trim_end_matches(".1").to_owned()));
+    unfinished
+        .or(job.request.claim().map(|claim| claim.id.clone()))
+        .unwrap_or_else(super::opening::new_run_id)
+}
+
+fn step_name(plan: &Plan) -> &str {
+    plan.step.as_ref().map_or("", |step| &step.name)
+}
+
+/// What a finished step did must be what the job still says, as far as the later steps rely on it.
+fn step_digest(plan: &Plan) -> String {
+    let sql = plan.statements().map(|statements| &statements.sql);
+    let tables: Vec<_> = plan.rules.iter().map(|rule| &rule.table).collect();
+    digest(&serde_json::json!([step_name(plan), sql, tables]).to_string())
+}
+
+/// Runs a step of SQL, and records that in the same transaction.
+pub fn run_statements(
+    job: &mut Submission,
+    db: &mut dyn Database,
+    statements: &Statements,
+) -> Result<Next> {
+    let (plan, ledgers) = (job.plan, Ledgers::find(db)?);
+    let mark = job.step.clone().expect("only a step has statements");
+    let journalled = job
+        .journal
+        .state()
+        .open_run()
+        .filter(|run| run.targets.is_empty())
+        .map(|run| run.id.clone());
+    let id = journalled.unwrap_or_else(|| mark.run_id(job.request.claim().map(|claim| &claim.id)));
+    if let Some(done) = ledgers.run(db, &id)? {
+        if job.earlier.is_none() {
+            job.journal.append(setup::began(plan, &done))?;
+            job.journal.append(done.finished())?;
+        }
+        return Ok(Next::NothingNew);
+    }
+    db.begin()?;
+    execute(db, plan, statements)?;
+    db.exclude_other_setups()?;
+    let schema = db.default_schema()?;
+    let tables = OwnTables {
+        sets: Vec::new(),
+        log: TableName { schema: schema.clone(), name: String::new() },
+    };
+    let run = RunRow {
+        ledger: Ledgers::of_schema(db, &schema)?,
+        id,
+        job: plan.name.clone(),
+        stage: Stage::Finished,
+        attempt: 1,
+        holder: job.connector.holder.clone(),
+        applied: 0,
+        detail: Detail {
+            step: Some(mark),
+            ..Detail::blank(plan.operator, tables, Settings::default())
+        },
+    };
+    ledgers.insert(db, &run)?;
+    // Journalled first, so that a commit that is never heard of is looked for by its id.
+    job.journal.append(setup::began(plan, &run))?;
+    job.journal.append(Event::Attempt { number: 1, resumed_from: 0 })?;
+    crash::around(format_args!("setup:commit:step"), || db.commit())?;
+    job.journal.append(run.finished()).map(|()| Next::NothingNew)
+}
+
+pub fn execute(db: &mut dyn Database, plan: &Plan, statements: &Statements) -> Result<()> {
+    for (index, sql) in statements.sql.iter().enumerate() {
+        match db.tentatively(|db| db.script(sql))? {
+            Err(fault)
+                if fault.table_error.is_some_and(|it| statements.ignore_errors.contains(&it)) => {}
+            Err(fault) if matches!(fault.cause, Cause::Row | Cause::Database) => {
+                return Err(plan.text.mistake(&format!("sql.{index}"), fault.message));
+            }
+            result => result?,
+        }
+    }
+    Ok(())
+}
+
+/// Makes the job's next submission start at its first step. False if it would anyway.
+pub fn abandon(
+    db: &mut dyn Database,
+    ledgers: &Ledgers,
+    job: &crate::job::JobName,
+) -> Result<bool> {
+    let Some(mut run) = ledgers.latest(db, job)?.filter(|run| run.stage == Stage::Finished) else {
+        return Ok(false);
+    };
+    let Some(mark) = run.detail.step.as_mut().filter(|mark| !mark.is_last && !mark.abandoned)
+    else {
+        return Ok(false);
+    };
+    mark.abandoned = true;
+    run.save(db).map(|()| true)
+}
+
+/// Whether the job has anything in it that could make a database's file.
+pub fn may_create(job: &Job) -> bool {
+    job.plans
+        .iter()
+        .any(|plan| !plan.before.is_empty() || plan.create.is_some() || plan.statements().is_some())
+}

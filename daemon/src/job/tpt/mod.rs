@@ -1,0 +1,208 @@
+//! TPT job scripts, translated into a job file's keys. `docs/coming-from-tpt.md` is the manual.
+//!
+//! A script is cut into tokens, its includes and variables are put in, and each APPLY becomes a
+//! step. What runs is the job file that `convert` prints, so the two cannot differ; only its
+//! mistakes are shown in the script.
+
+mod apply;
+mod attributes;
+mod cursor;
+mod ddl;
+mod dml;
+mod expand;
+mod expression;
+mod fields;
+mod lexer;
+mod names;
+mod producer;
+mod script;
+mod step;
+mod types;
+
+use std::path::Path;
+
+use toml::{Table, Value};
+
+use self::expand::{Expander, Values};
+use self::script::Script;
+use self::step::Steps;
+use super::{Job, JobText, Surroundings};
+use crate::fault::Result;
+use crate::target::Address;
+
+type Parsed<T> = Result<T, Mistake>;
+
+/// Where something was written: in the script, or in one of its includes.
+#[derive(Debug, Clone, Copy)]
+struct Place {
+    file: usize,
+    offset: usize,
+    /// It stands for a value from outside the script, so nothing lies after it.
+    pinned: bool,
+}
+
+#[derive(Debug)]
+struct Mistake {
+    at: Place,
+    message: String,
+}
+
+impl Place {
+    const START: Self = Self { file: 0, offset: 0, pinned: false };
+
+    fn after(self, bytes: usize) -> Self {
+        if self.pinned { self } else { Self { offset: self.offset + bytes, ..self } }
+    }
+
+    fn pinned(self) -> Self {
+        Self { pinned: true, ..self }
+    }
+}
+
+impl Mistake {
+    fn new(at: Place, message: impl Into<String>) -> Self {
+        Self { at, message: message.into() }
+    }
+
+    fn unsupported(at: Place, what: &str) -> Self {
+        Self::new(at, format!("{what} is not supported"))
+    }
+}
+
+pub struct Translation {
+    /// They name no database.
+    pub keys: Table,
+    pub tdp_id: Option<String>,
+    pub warnings: Vec<String>,
+    /// Dotted keys, each with the file and the offset that it came from.
+    pub origins: Vec<(String, JobText, usize)>,
+}
+
+/// Whether a file's name or content makes it a script.
+pub fn is_script(text: &JobText) -> bool {
+    text.path.extension().is_some_and(|it| it.eq_ignore_ascii_case("tpt"))
+        || starts_as_job(text.as_str())
+}
+
+/// Whether DEFINE JOB comes with nothing before it but comments, SET, INCLUDE and USING.
+pub fn starts_as_job(text: &str) -> bool {
+    let mut rest = text.trim_start_matches('\u{feff}').trim_start();
+    while let Some(end) = [("/*", "*/"), ("--", "\n")]
+        .iter()
+        .find_map(|(open, end)| rest.starts_with(open).then_some(end))
+    {
+        rest = rest.split_once(end).unwrap_or_default().1.trim_start();
+    }
+    let words: Vec<_> = rest.split_whitespace().take(2000).map(str::to_uppercase).collect();
+    matches!(&words[..], [first, second, ..] if ["DEFINE", "USING", "SET", "INCLUDE"].contains(&first.as_str()) && !second.starts_with('='))
+        && words.windows(2).any(|pair| pair[0] == "DEFINE" && pair[1] == "JOB")
+}
+
+/// Includes start at `folder`.
+pub fn translate(text: &JobText, folder: &Path, around: &Surroundings) -> Result<Translation> {
+    let (mut files, values) = (vec![text.clone()], Values::given(around)?);
+    let open = text.path.canonicalize().into_iter().collect();
+    let expander = Expander { files: &mut files, values, roots: around.roots(), open, size: 0 };
+    read(expander, folder, around).map_err(|Mistake { at, message }| {
+        files[at.file]
+            .mistake_at(Some(at.offset), &message)
+            .advise("Correct the script and run it again.")
+    })
+}
+
+fn read(mut expander: Expander, folder: &Path, around: &Surroundings) -> Parsed<Translation> {
+    let mut tokens = Vec::new();
+    expander.expand(folder, &mut tokens)?;
+    let tokens = lexer::nest(tokens)?;
+    let script = Script::parse(&tokens)?;
+    if let Some((_, apply)) = script.steps.get(Job::MOST_STEPS) {
+        return Err(Mistake::new(apply.at, format!("a job has at most {} steps", Job::MOST_STEPS)));
+    }
+    let mut steps = Steps {
+        script: &script,
+        values: &expander.values,
+        tables: Default::default(),
+        tdp_id: None,
+        warnings: Vec::new(),
+    };
+    let mut translated = Vec::new();
+    // How tables are named depends on the database, which the first pass may have to find.
+    for flat in [false, true] {
+        (steps.tables.flat, steps.warnings) = (flat, Vec::new());
+        translated =
+            script.steps.iter().map(|(_, apply)| steps.translate(apply)).collect::<Parsed<_>>()?;
+        let named =
+            || connection(around, &steps.tdp_id.as_ref()?.value).map(|(_, address)| address);
+        if !matches!(around.database.as_ref().or_else(named), Some(Address::Sqlite { .. })) {
+            break;
+        }
+    }
+    let mut origins = vec![("name".to_owned(), script.name.at())];
+    origins.push(("database".into(), steps.tdp_id.as_ref().unwrap_or(&script.name).at()));
+    let mut keys = Table::new();
+    if translated.len() == 1 && !translated[0].keys.contains_key("sql") {
+        let only = translated.remove(0);
+        origins.extend(only.origins);
+        keys = only.keys;
+    }
+    let mut listed = Vec::new();
+    for (index, (mut step, (name, _))) in translated.into_iter().zip(&script.steps).enumerate() {
+        step.keys.extend(name.as_ref().map(|name| ("name".into(), name.as_str().into())));
+        origins.extend(
+            step.origins.into_iter().map(|(key, at)| {
+                (format!("step.{index}.{key}").trim_end_matches('.').to_owned(), at)
+            }),
+        );
+        listed.push(Value::Table(step.keys));
+    }
+    keys.extend((!listed.is_empty()).then(|| ("step".into(), listed.into())));
+    keys.insert("name".into(), script.name.value.as_str().into());
+    let (files, mut warned) = (&*expander.files, std::collections::HashSet::new());
+    let warnings = steps
+        .warnings
+        .iter()
+        .filter(|(_, warning)| warned.insert(warning.to_lowercase()))
+        .take(100);
+    Ok(Translation {
+        keys,
+        warnings: warnings
+            .map(|(at, warning)| {
+                format!("warning: {}: {warning}", files[at.file].line_at(at.offset))
+            })
+            .collect(),
+        tdp_id: steps.tdp_id.map(|id| id.value),
+        origins: origins
+            .into_iter()
+            .map(|(key, at)| (key, files[at.file].clone(), at.offset))
+            .collect(),
+    })
+}
+
+/// The named connection that a `TdpId` stands for.
+fn connection<'a>(around: &'a Surroundings, tdp_id: &str) -> Option<(&'a String, &'a Address)> {
+    around.connections.iter().find(|(name, _)| name.eq_ignore_ascii_case(tdp_id.trim()))
+}
+
+impl Translation {
+    /// The job file to run, whose mistakes point into the script.
+    pub(super) fn into_job_file(
+        mut self,
+        script: &JobText,
+        around: &Surroundings,
+    ) -> Result<JobText> {
+        let named = self.tdp_id.as_ref().and_then(|id| connection(around, id));
+        let database =
+            Table::from_iter(named.map(|(name, _)| ("connection".into(), name.as_str().into())));
+        self.keys.insert("database".into(), database.into());
+        let text = JobText::translated(&script.path, &super::written(&self.keys), self.origins);
+        if named.is_none() && around.database.is_none() {
+            let why = self.tdp_id.map_or("the script has no TdpId".into(), |id| {
+                format!("no connection is named {id}, and a TdpId is never dialled")
+            });
+            return Err(text.mistake("database", why).advise(
+                "Give --database URL, or name a connection after the TdpId in the configuration.",
+            ));
+        }
+        Ok(text)
+    }
+}

@@ -1,0 +1,1 @@
+DEFINE SCHEMA orders_file DELIMITED (id VARCHAR(9), placed VARCHAR(11), note VARCHAR(50));
