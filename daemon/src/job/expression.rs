@@ -3,6 +3,7 @@
 //! The SQL belongs to the target database and is not parsed. It is only cut into tokens, far
 //! enough to find the fields and to be sure that it stays one expression inside a statement.
 
+use crate::format::Kind;
 use serde::Serialize;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -88,6 +89,22 @@ impl Expression {
         })
     }
 
+    /// The pieces, each field with the type that a `::` after it names. That cast is left out.
+    pub fn typed_pieces(&self) -> Vec<(Piece<String>, Option<Kind>)> {
+        let mut pieces: Vec<(_, Option<Kind>)> = Vec::new();
+        for piece in &self.pieces {
+            match (pieces.last_mut(), piece) {
+                (Some((Piece::Field(_), ty)), Piece::Sql(sql)) if cast(sql).is_some() => {
+                    let (kind, rest) = cast(sql).expect("seen above");
+                    *ty = Some(kind);
+                    pieces.extend((!rest.is_empty()).then(|| (Piece::Sql(rest.to_owned()), None)));
+                }
+                _ => pieces.push((piece.clone(), None)),
+            }
+        }
+        pieces
+    }
+
     /// The field's name, if the expression is `trim(:field)`.
     pub fn trimmed_field(&self) -> Option<&str> {
         match &self.pieces[..] {
@@ -104,6 +121,16 @@ impl Expression {
     pub fn bare_field(&self) -> Option<&str> {
         self.fields().next().filter(|_| self.pieces.len() == 1)
     }
+}
+
+/// The type in a leading `::type` or `::type(…)`, if Longshore converts to it, and what follows.
+fn cast(sql: &str) -> Option<(Kind, &str)> {
+    let ty = sql.strip_prefix("::")?;
+    let mut rest = split_word(ty).1;
+    if rest.starts_with('(') {
+        rest = rest.split_once(')')?.1;
+    }
+    Some((Kind::declared(&ty[..ty.len() - rest.len()])?, rest)).filter(|_| !rest.starts_with('['))
 }
 
 fn is_word(c: char) -> bool {

@@ -11,6 +11,7 @@ on_each_database!(
     the_text_format_is_fixed_width,
     the_reader_s_attributes_are_followed,
     a_cast_is_a_reject_even_on_the_way_into_a_text_column,
+    a_field_that_is_a_number_in_one_place_is_still_text_in_another,
     an_access_module_and_an_odbc_source_are_longshore_s_modules,
     error_and_work_tables_are_named_as_listed_and_else_by_default,
 );
@@ -148,6 +149,12 @@ fn a_cast_is_a_reject_even_on_the_way_into_a_text_column(site: Site) {
     let file = "007|2026-02-03|03.02.2026 14:30:05.250\nx|2026-02-03|\n2|2026-02-30|\n3||soon\n";
     let rows = load(&site, "a text, b text, c timestamp", &script(dml, "$UPDATE", ""), file, 4);
     assert_eq!(rows, ["7|2026-02-03|2026-02-03 14:30:05.25"]);
+}
+
+fn a_field_that_is_a_number_in_one_place_is_still_text_in_another(site: Site) {
+    let dml = "CASE WHEN a > 5 AND a <> '009' THEN ('INS t (:a, :a + 1, CAST(:c AS DATE) || '' '' || :c)') END";
+    let rows = load(&site, TEXTS, &script(dml, "$UPDATE", ""), "007||20260203\n009||\n1||\n", 0);
+    assert_eq!(rows, ["007|8|2026-02-03 20260203"]);
 }
 
 fn an_access_module_and_an_odbc_source_are_longshore_s_modules(site: Site) {

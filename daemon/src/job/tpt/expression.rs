@@ -216,7 +216,7 @@ impl Translator<'_> {
         };
         let chooses = matches!(function, "coalesce" | "nullif");
         if matches!(function, "abs" | "round") || (chooses && arguments.iter().any(is_number)) {
-            arguments.iter_mut().for_each(|argument| self.as_number(argument));
+            arguments.iter_mut().for_each(Sql::use_as_number);
         }
         let texts: Vec<_> = arguments.iter().map(|argument| argument.text.as_str()).collect();
         let is_moment = chooses && arguments.iter().any(|argument| argument.is_moment);
@@ -241,13 +241,6 @@ impl Translator<'_> {
         })
     }
 
-    fn as_number(&mut self, part: &mut Sql) {
-        self.fields.use_as_number(part);
-        if let Some(field) = &part.trimmed {
-            *part = Sql::field(field);
-        }
-    }
-
     /// Teradata reads text as a number wherever one is wanted, and other databases have to be told.
     fn infer(&mut self, parts: &mut [Sql], at: Place) -> Parsed<()> {
         let is = |part: &Sql, words: &[&str]| words.contains(&part.text.as_str());
@@ -266,22 +259,21 @@ impl Translator<'_> {
             if calculates && parts[place].is_moment {
                 return Err(Mistake::unsupported(at, "arithmetic on dates and times"));
             }
-            let beyond = if is(&after, &["NOT"]) {
-                near(3)
-            } else if is(&beyond, &["-", "+"]) {
-                near(3)
-            } else {
-                beyond
-            };
+            let skips_one = is(&after, &["NOT"]) || is(&beyond, &["-", "+"]);
+            let beyond = if skips_one { near(3) } else { beyond };
             let compares = (is(&after, &COMPARISONS) || is(&after, &["NOT"])) && is_number(&beyond)
                 || (is(&before, &COMPARISONS) && is_number(&near(-2)))
                 || (is(&before, &["CASE"]) && is(&after, &["WHEN"]) && is_number(&beyond));
             let is_result = is(&before, &["THEN", "ELSE"]) && is(&after, &["WHEN", "ELSE", "END"]);
             if calculates || compares || (yields_numbers && is_result) {
-                self.as_number(&mut parts[place]);
+                parts[place].use_as_number();
             }
             // An empty field is NULL, which equals nothing.
-            if parts[place].field.is_some() && is(&after, &["=", "<>"]) && beyond.text == "''" {
+            if parts[place].field.is_some()
+                && is(&after, &["=", "<>"])
+                && beyond.text == "''"
+                && !skips_one
+            {
                 parts[place + 1] = Sql::of(if after.text == "=" { "IS" } else { "IS NOT" });
                 parts[place + 2] = Sql::of("NULL");
             }

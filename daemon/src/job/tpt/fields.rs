@@ -1,4 +1,4 @@
-//! The fields of one step: what their names stand for, and what their uses say of their types.
+//! The fields of one step: what their names stand for, and what their casts say of their formats.
 
 use std::collections::BTreeMap;
 
@@ -21,15 +21,8 @@ pub struct Sql {
 pub struct Fields {
     /// In order. `None` if the schema is the target's, so that any name may be right.
     pub visible: Option<Vec<(String, Sql)>>,
-    pub casts: BTreeMap<String, Cast>,
-    /// Those that are used as numbers.
-    pub numeric: Vec<String>,
-}
-
-#[derive(PartialEq)]
-pub struct Cast {
-    pub ty: SqlType,
-    pub format: Option<(&'static str, String)>,
+    /// For each field that is cast with a FORMAT, a key of `[format.field]` and its value.
+    pub formats: BTreeMap<String, (&'static str, String)>,
 }
 
 impl Sql {
@@ -42,6 +35,22 @@ impl Sql {
             && name.chars().all(|c| c.is_alphanumeric() || c == '_');
         let text = format!(":{}", if plain { name.to_owned() } else { crate::target::quote(name) });
         Self { text, field: Some(name.into()), ..Self::default() }
+    }
+
+    fn typed(name: &str, ty: &str) -> Self {
+        let plain = Self::field(name);
+        Self {
+            text: format!("{}::{}", plain.text, ty.replace("double precision", "float8")),
+            ..plain
+        }
+    }
+
+    /// Has a field that is not cast converted as a number.
+    pub fn use_as_number(&mut self) {
+        let plain = self.field.clone().filter(|field| self.text == Self::field(field).text);
+        if let Some(field) = plain.or(self.trimmed.take()) {
+            *self = Self::typed(&field, "numeric");
+        }
     }
 
     pub fn in_brackets(self) -> Self {
@@ -62,12 +71,7 @@ impl Fields {
         })
     }
 
-    pub fn use_as_number(&mut self, sql: &Sql) {
-        let field = sql.field.as_ref().or(sql.trimmed.as_ref());
-        self.numeric.extend(field.filter(|field| !self.numeric.contains(field)).cloned());
-    }
-
-    /// A cast becomes the field's own type, so that a bad value is a reject on every database.
+    /// Longshore converts a field that is cast, so that a bad value is a reject on every database.
     pub fn cast(
         &mut self,
         value: Sql,
@@ -94,16 +98,17 @@ impl Fields {
                 )),
             };
         };
-        if !ty.is_text() {
-            let cast = Cast { format: format.map(|it| ty.format(it)).transpose()?.flatten(), ty };
-            if self.casts.get(&field).is_some_and(|earlier| *earlier != cast) {
-                return Err(Mistake::unsupported(
-                    at,
-                    &format!("a second, different cast of {field}"),
-                ));
-            }
-            self.casts.insert(field.clone(), cast);
+        if ty.is_text() {
+            return Ok(value);
         }
-        Ok(Sql { is_moment, ..Sql::field(&field) })
+        if let Some(format) = format.map(|it| ty.format(it)).transpose()?.flatten()
+            && self
+                .formats
+                .insert(field.clone(), format.clone())
+                .is_some_and(|earlier| earlier != format)
+        {
+            return Err(Mistake::unsupported(at, &format!("a second FORMAT for {field}")));
+        }
+        Ok(Sql { is_moment, ..Sql::typed(&field, &ty.sql) })
     }
 }

@@ -93,10 +93,10 @@ impl Steps<'_> {
     }
 
     fn connect(&mut self, attributes: &mut Attributes) -> Parsed<()> {
-        if let Some(id) = attributes.one("TdpId")? {
-            if !is_same(&self.tdp_id.get_or_insert_with(|| id.clone()).value, &id.value) {
-                return Err(Mistake::unsupported(id.at(), "a second TdpId in one job"));
-            }
+        if let Some(id) = attributes.one("TdpId")?
+            && !is_same(&self.tdp_id.get_or_insert_with(|| id.clone()).value, &id.value)
+        {
+            return Err(Mistake::unsupported(id.at(), "a second TdpId in one job"));
         }
         let schema = |text: Text| {
             identifier(&mut Cursor::new(&text.tokens()?, text.at()), "a database's name")
@@ -320,11 +320,8 @@ fn read_select(apply: &Apply, select: &Select, fields: &mut Fields) -> Parsed<Ve
     Ok((0..=arms).map(condition).collect())
 }
 
-/// A cast outranks the schema, and the schema a use as a number.
 fn describe_fields(producer: &mut Producer, fields: Fields) {
-    let mut own = Table::new();
-    let mut types: Table =
-        fields.numeric.into_iter().map(|name| (name, "numeric".into())).collect();
+    let (mut types, mut own) = (Table::new(), Table::new());
     for (name, ty) in producer.columns.iter().flatten() {
         types.extend((!ty.is_text()).then(|| (name.clone(), ty.sql.as_str().into())));
         match (ty.length.filter(|_| producer.truncates), producer.unit) {
@@ -335,9 +332,8 @@ fn describe_fields(producer: &mut Producer, fields: Fields) {
             (None, _) => {}
         }
     }
-    for (name, cast) in fields.casts {
-        cast.format.into_iter().for_each(|(key, value)| put_in(&mut own, &name, key, value.into()));
-        types.insert(name, cast.ty.sql.into());
+    for (name, (key, value)) in fields.formats {
+        put_in(&mut own, &name, key, value.into());
     }
     for (key, table) in
         [("types", types), ("field", own)].into_iter().filter(|(_, table)| !table.is_empty())

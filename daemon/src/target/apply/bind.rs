@@ -153,8 +153,8 @@ impl<'a> Binder<'a> {
         of: &Expression,
         into: Option<&Type>,
     ) -> Result<Formula> {
-        if let Some(formula) = into.and_then(|into| self.as_declared(target, of, into)) {
-            return Ok(formula);
+        if !self.plan.format.by_name {
+            return self.explicit_formula(key, target, of, into);
         }
         let into = into.filter(|_| of.bare_field().is_some());
         let pieces = of.pieces.iter().map(|piece| match piece {
@@ -168,17 +168,43 @@ impl<'a> Binder<'a> {
         pieces.collect::<Result<_>>().map(Formula)
     }
 
-    /// Without `format.by_name`, a declared type holds on the way into a text column too, and a
-    /// field needs no trimming on the way into any other.
-    fn as_declared(&mut self, target: usize, of: &Expression, into: &Type) -> Option<Formula> {
+    /// Without `format.by_name`, each use of a field has the type that it is cast to. One that is all
+    /// of a value, trimmed or not, takes its column's type instead, unless that is text.
+    fn explicit_formula(
+        &mut self,
+        key: &str,
+        target: usize,
+        of: &Expression,
+        into: Option<&Type>,
+    ) -> Result<Formula> {
         let is_text = |ty: &Type| matches!(ty.kind, Kind::Text { .. });
-        let name = if is_text(into) { of.bare_field() } else { of.trimmed_field() };
-        let field = self.field(name.filter(|_| !self.plan.format.by_name)?)?;
-        if !is_text(into) {
-            return Some(Formula(vec![Piece::Field(self.slot(field, into.clone()))]));
+        let pieces = match of.trimmed_field().filter(|_| into.is_some_and(|it| !is_text(it))) {
+            Some(name) => vec![(Piece::Field(name.to_owned()), None)],
+            None => of.typed_pieces(),
+        };
+        let (whole, mut formula) = (into.filter(|_| pieces.len() == 1), Vec::new());
+        for (piece, cast) in pieces {
+            let name = match piece {
+                Piece::Sql(sql) => {
+                    formula.push(Piece::Sql(sql));
+                    continue;
+                }
+                Piece::Field(name) => name,
+            };
+            let field = self.field(&name).ok_or_else(|| self.no_field(key, &name))?;
+            let own = cast.map_or_else(
+                || self.field_type(target, field),
+                |it| self.targets.dialect.type_of(it),
+            );
+            match whole.filter(|column| !is_text(column) || is_text(&own)) {
+                Some(column) => formula.push(Piece::Field(self.slot(field, column.clone()))),
+                // With more than the one piece, the formula is cast to its column's type.
+                None => {
+                    formula.extend([Piece::Field(self.slot(field, own)), Piece::Sql(String::new())])
+                }
+            }
         }
-        let declared = Some(self.field_type(target, field)).filter(|ty| !is_text(ty))?;
-        Some(Formula(vec![Piece::Field(self.slot(field, declared)), Piece::Sql(String::new())]))
+        Ok(Formula(formula))
     }
 
     /// Adds a rule's `row` to its `values`, which may repeat some of it.
