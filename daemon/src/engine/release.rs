@@ -66,8 +66,7 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
         if steps::abandon(db, &ledgers, &job)? {
             db.commit()?;
             let report = journal.as_mut().map_or(Ok(Report::blank(job.as_str())), dismiss)?;
-            let notes =
-                vec!["the steps that finished stay done; the next run starts at the first".into()];
+            let notes = vec![steps::ABANDONED.into()];
             return Ok(Report { state: State::Released, notes, ..report });
         }
         return Ok(match journal {
@@ -88,6 +87,13 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
     let counts = logged.map_or(run.detail.counts, |logged| logged.counts);
     run.claim(db, &holder)?;
     let mut notes = abandon(db, &mut run, request)?;
+    notes.extend(
+        run.detail
+            .step
+            .iter()
+            .filter(|step| !step.done.is_empty())
+            .map(|_| steps::ABANDONED.to_owned()),
+    );
     let is_between_steps = steps::abandon(db, &ledgers, &job)?;
     crash::around(format_args!("{phase}:commit:release"), || db.commit())?;
     follow(&mut journal, db, &ledgers, &address)?;

@@ -3,6 +3,7 @@
 //! Each step is a run of its own, whose row in `longshore_loads` holds a [`StepMark`]. So the
 //! database settles which steps are done, as it does which records are.
 
+use super::reader::{Reader, Start};
 use super::setup::{self, Next};
 use super::submission::Submission;
 use crate::crash;
@@ -12,7 +13,7 @@ use crate::state::{Event, RunId};
 use crate::target::ledger::{Detail, Ledgers, RunRow, Stage, StepMark};
 use crate::target::own::OwnTables;
 use crate::target::{Database, TableName};
-use crate::text::digest;
+use crate::text::{counted, digest};
 
 /// Points the submission at the step that is to run now.
 pub fn select(job: &mut Submission, db: &mut dyn Database) -> Result<()> {
@@ -66,10 +67,46 @@ pub fn select(job: &mut Submission, db: &mut dyn Database) -> Result<()> {
             "Undo the change to go on, or start from the first step after {release}."
         )));
     }
+    if index > 0 && job.step.is_none() {
+        check_files(job, db, &ledgers, &mark)?;
+        job.note(format!("skipped {} that had finished", counted(index as u64, "step")));
+    }
     job.plan = &whole.plans[index];
     (mark.name, mark.digest) = (step_name(job.plan).to_owned(), step_digest(job.plan));
     mark.is_last = index + 1 == whole.plans.len();
     job.step = Some(mark);
+    Ok(())
+}
+
+/// Tonight's file must not be passed over because last night's job got no further than its step.
+fn check_files(
+    job: &Submission,
+    db: &mut dyn Database,
+    ledgers: &Ledgers,
+    mark: &StepMark,
+) -> Result<()> {
+    for (done, plan) in mark.done.iter().zip(&job.whole.plans) {
+        let loaded =
+            ledgers.run(db, &done.run)?.map(|run| run.files(db)).transpose()?.unwrap_or_default();
+        if loaded.is_empty() {
+            continue;
+        }
+        let start = Start { loaded, only_look: true, preview: true, ..Start::default() };
+        let changed = match Reader::start(job.site, plan, Default::default(), start, job.control)?
+            .opened(job.control)
+        {
+            // Files that were taken away after they were read are not owed again.
+            Err(fault) if fault.cause == Cause::Job => None,
+            opened => opened?.changed,
+        };
+        if let Some(file) = changed {
+            let why = format!("{file} has changed since step {} loaded it", step_name(plan));
+            return Err(Fault::new(Cause::SourceChanged, why).advise(format!(
+                "Put it back, or move it away, to go on; or start from the first step after `longshore release {}`.",
+                plan.name.shell_word()
+            )));
+        }
+    }
     Ok(())
 }
 
@@ -90,7 +127,9 @@ fn step_name(plan: &Plan) -> &str {
 fn step_digest(plan: &Plan) -> String {
     let sql = plan.statements().map(|statements| &statements.sql);
     let tables: Vec<_> = plan.rules.iter().map(|rule| &rule.table).collect();
-    digest(&serde_json::json!([step_name(plan), sql, tables]).to_string())
+    let source =
+        (["path", "query", "table"].map(|key| plan.source.options.get(key)), &plan.source.module);
+    digest(&serde_json::json!([step_name(plan), sql, tables, source]).to_string())
 }
 
 /// Runs a step of SQL, and records that in the same transaction.
@@ -157,6 +196,8 @@ pub fn execute(db: &mut dyn Database, plan: &Plan, statements: &Statements) -> R
     }
     Ok(())
 }
+
+pub const ABANDONED: &str = "the steps that finished stay done, and the next run does them again";
 
 /// Makes the job's next submission start at its first step. False if it would anyway.
 pub fn abandon(

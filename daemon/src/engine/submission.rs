@@ -12,6 +12,7 @@ use crate::job::{Job, JobName, Operator, Plan};
 use crate::state::{Counts, Event, Reject, Report, RunId, Standing, State, Stop};
 use crate::target::ledger::{Ledgers, StepMark, fenced};
 use crate::target::{Connector, Database, IfMissing};
+use crate::text::counted;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -263,6 +264,14 @@ impl Submission<'_> {
         let mut report = self.journal.report();
         if let Some((state, fault)) = stopped {
             report.stop(state, &fault.message, fault.advice());
+            if let Some(done) =
+                self.step.as_ref().map(|step| step.done.len()).filter(|done| *done > 0)
+            {
+                report.notes.push(format!(
+                    "{} had finished, and will not run again",
+                    counted(done as u64, "step")
+                ));
+            }
             if self.plan.continues() {
                 report.notes.push(format!(
                     "what the writer has sent is kept and will be loaded, also with --from-start; \

@@ -56,6 +56,8 @@ pub struct FieldFormat {
     pub cut_at: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut_at_bytes: Option<usize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub placeholders: Vec<String>,
 }
 
 /// How the input is written. `docs/formats.md` describes each key.

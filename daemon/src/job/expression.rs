@@ -21,6 +21,13 @@ pub enum Piece<F> {
     Field(F),
 }
 
+/// What a `::` after a field asks for.
+pub enum Cast {
+    To(Kind),
+    /// The type of the column that the expression fills.
+    Column,
+}
+
 impl Expression {
     /// With `bracket_names`, `[…]` quotes a name, as in SQLite; otherwise it is a subscript.
     pub fn parse(sql: &str, bracket_names: bool) -> Result<Self, String> {
@@ -90,8 +97,8 @@ impl Expression {
     }
 
     /// The pieces, each field with the type that a `::` after it names. That cast is left out.
-    pub fn typed_pieces(&self) -> Vec<(Piece<String>, Option<Kind>)> {
-        let mut pieces: Vec<(_, Option<Kind>)> = Vec::new();
+    pub fn typed_pieces(&self) -> Vec<(Piece<String>, Option<Cast>)> {
+        let mut pieces: Vec<(_, Option<Cast>)> = Vec::new();
         for piece in &self.pieces {
             match (pieces.last_mut(), piece) {
                 (Some((Piece::Field(_), ty)), Piece::Sql(sql)) if cast(sql).is_some() => {
@@ -124,13 +131,15 @@ impl Expression {
 }
 
 /// The type in a leading `::type` or `::type(…)`, if Longshore converts to it, and what follows.
-fn cast(sql: &str) -> Option<(Kind, &str)> {
+fn cast(sql: &str) -> Option<(Cast, &str)> {
     let ty = sql.strip_prefix("::")?;
     let mut rest = split_word(ty).1;
     if rest.starts_with('(') {
         rest = rest.split_once(')')?.1;
     }
-    Some((Kind::declared(&ty[..ty.len() - rest.len()])?, rest)).filter(|_| !rest.starts_with('['))
+    let name = &ty[..ty.len() - rest.len()];
+    let cast = if name == "column" { Cast::Column } else { Cast::To(Kind::declared(name)?) };
+    Some((cast, rest)).filter(|_| !rest.starts_with('['))
 }
 
 fn is_word(c: char) -> bool {

@@ -13,7 +13,7 @@ mod validate;
 mod variables;
 mod write;
 
-pub use expression::{Expression, Piece};
+pub use expression::{Cast, Expression, Piece};
 pub use name::{Identifier, JobName, SqlName};
 pub use settings::{Settings, names_a_secret};
 pub use steps::{Job, Statements, Step, TableError, folder_of};

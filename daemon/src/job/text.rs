@@ -128,6 +128,13 @@ impl JobText {
         let start = before.rsplit('\n').next().unwrap_or_default();
         let column = start.chars().count();
         let line = format!("{start}{}", after.lines().next().unwrap_or_default());
+        // A script may have a password's name on one line and its value on the next.
+        let above = before[..before.len() - start.len()]
+            .trim_end_matches(|c: char| c.is_whitespace() || "=|".contains(c));
+        let is_secret = above.rsplit('\n').next().is_some_and(|it| {
+            ["password", "pwd"].iter().any(|name| it.to_lowercase().ends_with(name))
+        });
+        let line = if is_secret { "***".to_owned() } else { line };
         let line = abridged(&redacted(&line), 160).replace('\t', " ");
         if flags {
             return Fault::job(if line.starts_with('[') {

@@ -12,6 +12,7 @@ on_each_database!(
     the_reader_s_attributes_are_followed,
     a_cast_is_a_reject_even_on_the_way_into_a_text_column,
     a_field_that_is_a_number_in_one_place_is_still_text_in_another,
+    placeholders_defaults_and_division_give_the_same_on_every_database,
     an_access_module_and_an_odbc_source_are_longshore_s_modules,
     error_and_work_tables_are_named_as_listed_and_else_by_default,
 );
@@ -155,6 +156,37 @@ fn a_field_that_is_a_number_in_one_place_is_still_text_in_another(site: Site) {
     let dml = "CASE WHEN a > 5 AND a <> '009' THEN ('INS t (:a, :a + 1, CAST(:c AS DATE) || '' '' || :c)') END";
     let rows = load(&site, TEXTS, &script(dml, "$UPDATE", ""), "007||20260203\n009||\n1||\n", 0);
     assert_eq!(rows, ["007|8|2026-02-03 20260203"]);
+}
+
+fn placeholders_defaults_and_division_give_the_same_on_every_database(site: Site) {
+    let dates = "1|00000000|\n2|20260203|\n3|03/02/2026|\n4||\n";
+    let numbers = "1|NA|\n2|1999|\n3|x|\n4||\n";
+    for (value, column, file, expected) in [
+        (
+            "CASE WHEN :b = ''00000000'' THEN NULL ELSE CAST(:b AS DATE FORMAT ''YYYYMMDD'') END",
+            "date",
+            dates,
+            "NULL 2026-02-03 NULL",
+        ),
+        ("CAST(NULLIF(:b, ''00000000'') AS DATE)", "date", dates, "NULL 2026-02-03 NULL"),
+        (
+            "COALESCE(NULLIF(:b, ''00000000''), ''1900-01-01'')",
+            "date",
+            dates,
+            "1900-01-01 2026-02-03 1900-01-01",
+        ),
+        ("CASE WHEN :b IN (''?'', ''NA'') THEN 0 ELSE :b END", "integer", numbers, "0 1999 NULL"),
+        ("CASE :b WHEN ''NA'' THEN NULL ELSE :b END", "integer", numbers, "NULL 1999 NULL"),
+        ("NULLIF(:b, ''NA'') / 100", "decimal(9,2)", numbers, "NULL 19.99 NULL"),
+    ] {
+        let script = script(&format!("('INS t (:a, {value})')"), "$UPDATE", "");
+        let rows = load(&site, &format!("a integer, b {column}"), &script, file, 4);
+        assert_eq!(
+            rows.iter().map(|row| &row[2..]).collect::<Vec<_>>().join(" "),
+            expected,
+            "{value}"
+        );
+    }
 }
 
 fn an_access_module_and_an_odbc_source_are_longshore_s_modules(site: Site) {

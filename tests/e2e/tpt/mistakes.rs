@@ -25,6 +25,9 @@ fn a_syntax_error_shows_its_line_with_a_caret() {
             .says("oops")
             .mentions("hunter2")
     );
+    assert!(
+        !refused("DEFINE JOB job (\nSET UserPassword =\n'hunter2' oops\n);").mentions("hunter2")
+    );
 }
 
 #[test]

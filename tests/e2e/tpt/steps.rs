@@ -73,8 +73,11 @@ fn a_refused_step_is_taken_up_once_it_is_corrected(site: Site) {
     run(&site).finish().exits(8).says("step update_it: job.tpt:8:");
     std::fs::rename(site.path("late.txt"), site.path("b.txt")).unwrap();
     std::fs::remove_dir_all(site.state_dir()).unwrap();
+    site.write("a.txt", "3|30\n");
+    run(&site).finish().exits(8).says("a.txt has changed since step load_it loaded it");
+    std::fs::remove_file(site.path("a.txt")).unwrap();
 
-    run(&site).finish().exits(0);
+    run(&site).finish().exits(0).says("skipped 2 steps");
 
     assert_ran(&site, 1, "corrected");
 }
@@ -91,7 +94,7 @@ fn release_makes_the_next_run_start_at_the_first_step(site: Site) {
         site.write("job.tpt", SCRIPT);
         run(&site).finish().exits(8).says("longshore release job");
 
-        site.command(&["release", "job"]).finish().exits(0).says("released");
+        site.command(&["release", "job"]).finish().exits(0).says("the next run does them again");
 
         site.db.exec("DELETE FROM runs");
         run(&site).finish().exits(0);

@@ -24,6 +24,8 @@ pub struct Converter {
     /// JSON spells its numbers in one way, whatever the job says of those in strings.
     json_numbers: Numbers,
     unescaped: String,
+    /// Spellings that are NULL where they do not convert.
+    placeholders: Vec<String>,
 }
 
 struct Scalars {
@@ -48,7 +50,13 @@ impl Converter {
             decoded: Vec::new(),
         };
         let json_numbers = Numbers::new(&Format::default());
-        Ok(Self { spelling: Spelling::Text, scalars, json_numbers, unescaped: String::new() })
+        Ok(Self {
+            spelling: Spelling::Text,
+            scalars,
+            json_numbers,
+            unescaped: String::new(),
+            placeholders: Vec::new(),
+        })
     }
 
     /// `None` if the field has no keys of its own.
@@ -60,6 +68,7 @@ impl Converter {
                 .cut_at
                 .or(keys.cut_at_bytes)
                 .map(|_| (most(keys.cut_at), most(keys.cut_at_bytes)));
+            converter.placeholders.clone_from(&keys.placeholders);
             converter
         }))
     }
@@ -78,7 +87,15 @@ impl Converter {
                 self.scalars.binary(kind, field.bytes)
             }
             Spelling::Rows if self.scalars.spells_null(field.bytes, field.bytes) => Ok(Value::Null),
-            Spelling::Text | Spelling::Rows => self.scalars.convert(kind, field),
+            Spelling::Text | Spelling::Rows => {
+                self.scalars.convert(kind, field).or_else(|problem| {
+                    let is_listed =
+                        |it: &String| it.as_bytes().trim_ascii() == field.bytes.trim_ascii();
+                    let stands_in = !matches!(kind, Kind::Text { .. })
+                        && self.placeholders.iter().any(is_listed);
+                    if stands_in { Ok(Value::Null) } else { Err(problem) }
+                })
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use toml::Table;
 use super::apply::{Group, Statement};
 use super::cursor::Cursor;
 use super::expression::{Bare, Translator};
-use super::fields::Fields;
+use super::fields::{Fields, Sql};
 use super::lexer::Text;
 use super::names::{Tables, is_same};
 use super::{Mistake, Parsed, Place};
@@ -104,7 +104,8 @@ impl Reader<'_> {
                 ));
             }
         };
-        let row = self.fields.visible.iter().flatten().map(|(_, sql)| sql.text.clone()).collect();
+        let row =
+            self.fields.visible.iter().flatten().map(|(_, sql)| sql.clone().into_value()).collect();
         Ok(Rule { row, ..Rule::new(at, table, Mode::Insert) })
     }
 
@@ -227,7 +228,7 @@ impl Reader<'_> {
     fn value(&mut self, cursor: Cursor) -> Parsed<String> {
         Translator { fields: self.fields, bare: Bare::Column }
             .expression(cursor)
-            .map(|sql| sql.text)
+            .map(Sql::into_value)
     }
 }
 

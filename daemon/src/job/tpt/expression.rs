@@ -64,9 +64,7 @@ impl Translator<'_> {
         match &parts[..] {
             [] => Err(cursor.expected("a value")),
             [only] => Ok(only.clone()),
-            _ => Ok(Sql::of(
-                parts.iter().map(|part| part.text.as_str()).collect::<Vec<_>>().join(" "),
-            )),
+            _ => Ok(joined(&parts)),
         }
     }
 
@@ -187,6 +185,21 @@ impl Translator<'_> {
             ("NULLIF", [value, empty]) if empty.text == "''" && value.field.is_some() => {
                 return Ok(value.clone());
             }
+            (
+                "NULLIF",
+                [value @ Sql { field: Some(field), as_value: Some(result), .. }, literal],
+            ) if literal.text.starts_with('\'') => {
+                self.fields.compare(value, &literal.text);
+                let (as_value, unless) = (
+                    Some(Sql::unless(field, &literal.text, result)),
+                    Some((field.clone(), literal.text.clone())),
+                );
+                return Ok(Sql {
+                    as_value,
+                    unless,
+                    ..Sql::of(format!("nullif({}, {})", value.text, literal.text))
+                });
+            }
             ("ZEROIFNULL" | "NULLIFZERO", [_]) => {
                 arguments.push(Sql::of("0"));
                 if name == "ZEROIFNULL" { "coalesce" } else { "nullif" }
@@ -220,7 +233,9 @@ impl Translator<'_> {
         }
         let texts: Vec<_> = arguments.iter().map(|argument| argument.text.as_str()).collect();
         let is_moment = chooses && arguments.iter().any(|argument| argument.is_moment);
-        Ok(Sql { is_moment, ..Sql::of(format!("{function}({})", texts.join(", "))) })
+        let values: Vec<_> = arguments.iter().map(Sql::value).collect();
+        let as_value = (function == "coalesce").then(|| format!("coalesce({})", values.join(", ")));
+        Ok(Sql { is_moment, as_value, ..Sql::of(format!("{function}({})", texts.join(", "))) })
     }
 
     fn trim(&mut self, mut inner: Cursor) -> Parsed<Sql> {
@@ -264,8 +279,10 @@ impl Translator<'_> {
             let compares = (is(&after, &COMPARISONS) || is(&after, &["NOT"])) && is_number(&beyond)
                 || (is(&before, &COMPARISONS) && is_number(&near(-2)))
                 || (is(&before, &["CASE"]) && is(&after, &["WHEN"]) && is_number(&beyond));
-            let is_result = is(&before, &["THEN", "ELSE"]) && is(&after, &["WHEN", "ELSE", "END"]);
-            if calculates || compares || (yields_numbers && is_result) {
+            if is(&after, &["=", "<>", "IN", "NOT", "WHEN"]) {
+                self.fields.compare(&parts[place], &beyond.text);
+            }
+            if calculates || compares || (yields_numbers && is_result(parts, place)) {
                 parts[place].use_as_number();
             }
             // An empty field is NULL, which equals nothing.
@@ -278,8 +295,35 @@ impl Translator<'_> {
                 parts[place + 2] = Sql::of("NULL");
             }
         }
+        // Text that is read as a number divides with a fraction, which SQLite would drop.
+        if parts.iter().any(|part| part.text.contains("::numeric")) {
+            parts
+                .iter_mut()
+                .filter(|part| part.text == "/")
+                .for_each(|part| part.text = "* 1.0 /".into());
+        }
         Ok(())
     }
+}
+
+fn joined(parts: &[Sql]) -> Sql {
+    let texts: Vec<_> = parts.iter().map(|part| part.text.as_str()).collect();
+    let is_one_case = texts.iter().filter(|it| **it == "CASE").count() == 1
+        && matches!(texts[..], ["CASE", .., "END"]);
+    let values = (0..parts.len())
+        .map(|place| if is_result(parts, place) { parts[place].value() } else { texts[place] });
+    Sql {
+        as_value: is_one_case.then(|| values.collect::<Vec<_>>().join(" ")),
+        ..Sql::of(texts.join(" "))
+    }
+}
+
+/// Whether a part is all of what an arm of a CASE yields.
+fn is_result(parts: &[Sql], place: usize) -> bool {
+    let is = |place: usize, words: &[&str]| {
+        parts.get(place).is_some_and(|it| words.contains(&it.text.as_str()))
+    };
+    is(place.wrapping_sub(1), &["THEN", "ELSE"]) && is(place + 1, &["WHEN", "ELSE", "END"])
 }
 
 fn is_sign(part: &Sql) -> bool {

@@ -15,6 +15,11 @@ pub struct Sql {
     /// The same, if it is that field with its padding removed.
     pub trimmed: Option<String>,
     pub is_moment: bool,
+    /// The text for when it is all of a column's value, if a field may come out of it unchanged.
+    /// That field is then converted to the column's type.
+    pub as_value: Option<String>,
+    /// For `NULLIF(:field, 'text')`, the field and the literal.
+    pub unless: Option<(String, String)>,
 }
 
 #[derive(Default)]
@@ -23,6 +28,8 @@ pub struct Fields {
     pub visible: Option<Vec<(String, Sql)>>,
     /// For each field that is cast with a FORMAT, a key of `[format.field]` and its value.
     pub formats: BTreeMap<String, (&'static str, String)>,
+    /// The strings that each field is compared with. A value among them need not convert.
+    pub placeholders: BTreeMap<String, Vec<String>>,
 }
 
 impl Sql {
@@ -34,15 +41,35 @@ impl Sql {
         let plain = name.starts_with(char::is_alphabetic)
             && name.chars().all(|c| c.is_alphanumeric() || c == '_');
         let text = format!(":{}", if plain { name.to_owned() } else { crate::target::quote(name) });
-        Self { text, field: Some(name.into()), ..Self::default() }
+        Self {
+            as_value: Some(format!("{text}::column")),
+            text,
+            field: Some(name.into()),
+            ..Self::default()
+        }
     }
 
     fn typed(name: &str, ty: &str) -> Self {
         let plain = Self::field(name);
         Self {
             text: format!("{}::{}", plain.text, ty.replace("double precision", "float8")),
+            as_value: None,
             ..plain
         }
+    }
+
+    pub fn value(&self) -> &str {
+        self.as_value.as_ref().unwrap_or(&self.text)
+    }
+
+    /// A field alone takes its column's type anyway.
+    pub fn into_value(self) -> String {
+        self.as_value.filter(|_| self.field.is_none()).unwrap_or(self.text)
+    }
+
+    /// `NULLIF(:field, literal)`, with the field as `result` spells it.
+    pub fn unless(field: &str, literal: &str, result: &str) -> String {
+        format!("CASE WHEN {} = {literal} THEN NULL ELSE {result} END", Self::field(field).text)
     }
 
     /// Has a field that is not cast converted as a number.
@@ -50,11 +77,21 @@ impl Sql {
         let plain = self.field.clone().filter(|field| self.text == Self::field(field).text);
         if let Some(field) = plain.or(self.trimmed.take()) {
             *self = Self::typed(&field, "numeric");
+        } else if let Some((field, literal)) = self.unless.take() {
+            *self = Self::of(Self::unless(&field, &literal, &Self::typed(&field, "numeric").text));
         }
     }
 
     pub fn in_brackets(self) -> Self {
-        if self.field.is_some() { self } else { Self { text: format!("({})", self.text), ..self } }
+        if self.field.is_some() {
+            self
+        } else {
+            Self {
+                text: format!("({})", self.text),
+                as_value: self.as_value.map(|it| format!("({it})")),
+                ..self
+            }
+        }
     }
 }
 
@@ -71,6 +108,19 @@ impl Fields {
         })
     }
 
+    /// `literals` is a string, or a list of them in brackets.
+    pub fn compare(&mut self, value: &Sql, literals: &str) {
+        if let Some(field) = value
+            .field
+            .as_ref()
+            .or(value.trimmed.as_ref())
+            .filter(|_| literals.trim_start_matches('(').starts_with('\''))
+        {
+            let strings = literals.split('\'').skip(1).step_by(2).filter(|it| !it.is_empty());
+            self.placeholders.entry(field.clone()).or_default().extend(strings.map(str::to_owned));
+        }
+    }
+
     /// Longshore converts a field that is cast, so that a bad value is a reject on every database.
     pub fn cast(
         &mut self,
@@ -81,6 +131,10 @@ impl Fields {
     ) -> Parsed<Sql> {
         use super::types::Class::{Date, Time, Timestamp};
         let is_moment = matches!(ty.class, Date | Time | Timestamp);
+        if let Some((field, literal)) = value.unless.as_ref().filter(|_| !ty.is_text()) {
+            let typed = self.cast(Sql::field(field), ty, format, at)?;
+            return Ok(Sql { is_moment, ..Sql::of(Sql::unless(field, literal, &typed.text)) });
+        }
         let Some(field) = value.field.clone().or(value.trimmed.clone().filter(|_| !ty.is_text()))
         else {
             let is_literal = value.text == "NULL"

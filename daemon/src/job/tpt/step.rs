@@ -335,6 +335,9 @@ fn describe_fields(producer: &mut Producer, fields: Fields) {
     for (name, (key, value)) in fields.formats {
         put_in(&mut own, &name, key, value.into());
     }
+    for (name, strings) in fields.placeholders.into_iter().filter(|(_, it)| !it.is_empty()) {
+        put_in(&mut own, &name, "placeholders", strings.into());
+    }
     for (key, table) in
         [("types", types), ("field", own)].into_iter().filter(|(_, table)| !table.is_empty())
     {

@@ -3,7 +3,7 @@
 use super::{Assignment, Formula, Slot, Step, Targets, assigned, matching};
 use crate::fault::{Fault, Result};
 use crate::format::Kind;
-use crate::job::{Expression, Mode, Piece, Plan, Rule, keyword};
+use crate::job::{Cast, Expression, Mode, Piece, Plan, Rule, keyword};
 use crate::target::{Filled, Table, Type, joined, quote};
 use crate::text::{abridged, cut, nearest};
 
@@ -192,10 +192,11 @@ impl<'a> Binder<'a> {
                 Piece::Field(name) => name,
             };
             let field = self.field(&name).ok_or_else(|| self.no_field(key, &name))?;
-            let own = cast.map_or_else(
-                || self.field_type(target, field),
-                |it| self.targets.dialect.type_of(it),
-            );
+            let own = match (cast, into) {
+                (Some(Cast::To(kind)), _) => self.targets.dialect.type_of(kind),
+                (Some(Cast::Column), Some(column)) if !is_text(column) => column.clone(),
+                _ => self.field_type(target, field),
+            };
             match whole.filter(|column| !is_text(column) || is_text(&own)) {
                 Some(column) => formula.push(Piece::Field(self.slot(field, column.clone()))),
                 // With more than the one piece, the formula is cast to its column's type.
