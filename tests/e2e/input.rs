@@ -244,3 +244,14 @@ fn a_source_with_no_line_end_is_refused_in_bounded_memory_in_every_format() {
         }
     }
 }
+
+#[test]
+fn fields_that_are_not_mapped_by_name_may_go_unused_in_any_order() {
+    let site = Site::new(Backend::Sqlite);
+    site.db.exec("CREATE TABLE t (k integer, v text)");
+    site.write("in1.csv", "k,v\n1,a\n");
+    site.write("in2.csv", "v,k\nb,2\n");
+    site.job("source.path = 'in*.csv'\nformat.by_name = false\napply = [{ values.k = ':k' }]");
+    site.run().exits(0);
+    assert_eq!(rows(&site), ["1|NULL", "2|NULL"]);
+}

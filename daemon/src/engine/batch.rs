@@ -111,7 +111,7 @@ impl<'a> Batcher<'a> {
             let stray = part.fields.iter().enumerate().find(|(place, name)| {
                 !self.places.contains(place) && matching(name, ignored.clone()).is_none()
             });
-            if let Some((_, name)) = stray {
+            if let Some((_, name)) = stray.filter(|_| self.plan.format.by_name) {
                 let name = abridged(name, 100);
                 return Err(differs(format!("the field {name:?} is not in the first file")));
             }

@@ -285,3 +285,20 @@ fn the_service_finds_the_connection_by_tdpid_and_takes_scripts_of_any_name() {
     assert!(refused.error.unwrap().contains("outside the folders"));
     assert!(site.db.count("t") == 3 && site.path("drop/data.txt").exists());
 }
+
+#[test]
+fn a_teradata_database_is_a_schema_however_it_is_named() {
+    let site = Site::new(Backend::Postgres);
+    let ddl = "APPLY ('SET SESSION DATABASE stage; CT t (a CHAR(5), b CLOB, c LONG VARCHAR) PRIMARY INDEX (a);'), \
+               ('CREATE TABLE mart.copy AS (SEL * FROM t) WITH NO DATA; DEL t ALL; RENAME TABLE mart.copy TO mart.u') \
+               TO OPERATOR ($DDL); APPLY";
+    let script =
+        script("($INSERT 't'), ($INSERT 'mart.u')", "$UPDATE ATTR (WorkingDatabase = 'stage')", "");
+    site.db.exec("CREATE SCHEMA stage; CREATE SCHEMA mart");
+    site.write("job.tpt", script.replace("APPLY", ddl));
+    site.write("in.txt", "a|b|c\n");
+
+    run(&site).finish().exits(0);
+
+    assert_eq!(site.db.rows("SELECT * FROM stage.t UNION ALL SELECT * FROM mart.u"), ["a|b|c"; 2]);
+}

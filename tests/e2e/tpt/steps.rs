@@ -164,3 +164,17 @@ fn a_step_s_keys_are_refused_where_they_do_not_belong() {
         site.run().exits(8).says(words);
     }
 }
+
+#[test]
+fn the_service_resumes_a_paused_step_and_no_earlier_one() {
+    let site = Site::new(Backend::Sqlite);
+    set_up(&site);
+    let _daemon = site.serve();
+    let script = SCRIPT.replace("FileName = '", "FileName = '../");
+    site.drop_file("job.tpt", script.replace("($UPDATE)", "($UPDATE ATTR (PauseAcq = 'Y'))"));
+    site.await_status("job", |report| report.state == "paused");
+
+    site.command(&["resume", "job", "--wait"]).finish().exits(0);
+
+    assert_ran(&site, 1, "resumed");
+}

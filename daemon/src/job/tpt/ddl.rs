@@ -16,7 +16,7 @@ const IDLE: [&str; 9] = [
     "BEGIN TRANSACTION",
     "END TRANSACTION",
     "COMMIT",
-    "SET SESSION",
+    "SET SESSION DATEFORM",
 ];
 const VERBS: [(&str, &str); 4] =
     [("INS", "INSERT"), ("UPD", "UPDATE"), ("DEL", "DELETE"), ("SEL", "SELECT")];
@@ -43,11 +43,11 @@ impl Ddl<'_> {
     /// The statements that stand for one of Teradata's.
     pub fn translate(&mut self, mut cursor: Cursor) -> Parsed<Vec<String>> {
         let at = cursor.at();
-        if cursor.eat_any(&IDLE) {
+        if cursor.eat_any(&["DATABASE", "SET SESSION DATABASE"]) {
+            self.tables.default = Some(identifier(&mut cursor, "a database's name")?);
             return Ok(Vec::new());
         }
-        if cursor.eat("DATABASE") {
-            self.tables.default = Some(identifier(&mut cursor, "a database's name")?);
+        if cursor.eat_any(&IDLE) {
             return Ok(Vec::new());
         }
         if cursor.eat("CREATE SET TABLE") {
