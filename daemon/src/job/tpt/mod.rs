@@ -16,6 +16,7 @@ mod lexer;
 mod names;
 mod producer;
 mod script;
+mod select;
 mod step;
 mod types;
 

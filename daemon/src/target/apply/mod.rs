@@ -7,6 +7,7 @@
 
 mod bind;
 mod layout;
+mod mismatch;
 mod routine;
 mod screen;
 mod sql;
