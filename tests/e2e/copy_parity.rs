@@ -103,7 +103,7 @@ fn every_type_that_longshore_encodes_is_stored_as_copy_stores_it() {
     let types = "smallint integer bigint numeric numeric(12,4) real float8 boolean text varchar(8) char(8) \
                  date time timestamp timestamp(2) timestamptz uuid json jsonb bytea";
     let types: Vec<_> = types.split(' ').collect();
-    let seed = std::env::var("LONGSHORE_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let seed = longshore_tests::seed();
     let (site, mut random) = (Site::new(Backend::Postgres), Rng::with_seed(seed));
     let columns: String = types.iter().enumerate().map(|(i, it)| format!(", c{i} {it}")).collect();
     site.db.exec(&format!("CREATE TABLE t (id integer{columns}); CREATE TABLE copied (LIKE t)"));

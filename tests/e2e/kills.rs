@@ -26,7 +26,7 @@ struct Trial {
 
 impl Trial {
     fn run(&self, undisturbed: Site) {
-        let seed = std::env::var("LONGSHORE_SEED").map_or(1, |seed| seed.parse().unwrap());
+        let seed = longshore_tests::seed();
         println!("LONGSHORE_SEED={seed}");
         let accounts = Accounts::new(seed, self.records, self.bad_one_in);
         let keys = format!("checkpoint.rows = {}", self.checkpoint_rows);

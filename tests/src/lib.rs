@@ -60,6 +60,11 @@ macro_rules! on_each_database {
     };
 }
 
+/// `LONGSHORE_SEED`, or 1.
+pub fn seed() -> u64 {
+    std::env::var("LONGSHORE_SEED").map_or(1, |seed| seed.parse().unwrap())
+}
+
 /// Polls `condition`, and fails the test if it does not come to hold within [`DEADLINE`].
 #[track_caller]
 pub fn wait_until(what: &str, condition: impl FnMut() -> bool) {

@@ -76,12 +76,18 @@ pub struct Batcher<'a> {
 
 impl<'a> Batcher<'a> {
     pub fn new(plan: &'a Plan, layout: &'a Layout, after: u64, sample: usize) -> Result<Self> {
+        let (mut converters, mut converter_of) = (vec![Converter::new(&plan.format)?], Vec::new());
+        for slot in &layout.slots {
+            let own = Converter::for_field(&plan.format, &layout.fields[slot.field]).transpose()?;
+            converter_of.push(if own.is_some() { converters.len() } else { 0 });
+            converters.extend(own);
+        }
         let slots = 0..layout.slots.len();
         Ok(Self {
             plan,
             layout,
-            converters: Vec::new(),
-            converter_of: Vec::new(),
+            converters,
+            converter_of,
             places: Vec::new(),
             unchecked: slots.filter(|slot| layout.slots[*slot].ty.checked_as.is_some()).collect(),
             record: after,
@@ -116,13 +122,7 @@ impl<'a> Batcher<'a> {
                 return Err(differs(format!("the field {name:?} is not in the first file")));
             }
         }
-        self.converters = vec![Converter::new(&self.plan.format)?.spelled(part.spelling)];
-        self.converter_of.clear();
-        for slot in &self.layout.slots {
-            let own = Converter::for_field(&self.plan.format, &self.layout.fields[slot.field]);
-            self.converter_of.push(own.as_ref().map_or(0, |_| self.converters.len()));
-            self.converters.extend(own.transpose()?.map(|it| it.spelled(part.spelling)));
-        }
+        self.converters = self.converters.drain(..).map(|it| it.spelled(part.spelling)).collect();
         self.batch.heading = heading;
         self.batch.source.clone_from(&part.name);
         self.batch.notes.extend(part.notes.iter().map(|note| format!("{}: {note}", part.name)));

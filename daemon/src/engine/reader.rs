@@ -105,6 +105,18 @@ impl Reader {
         Ok(Self { orders, answers, closing })
     }
 
+    /// Compares the source with the files that were `loaded`, and reads none of its records.
+    pub fn look(
+        site: &Site,
+        plan: &Plan,
+        loaded: Files,
+        preview: bool,
+        control: &Control,
+    ) -> Result<Opened> {
+        let start = Start { loaded, only_look: true, preview, ..Start::default() };
+        Self::start(site, plan, Names::default(), start, control)?.opened(control)
+    }
+
     /// Waits for the first header. `None` if the source has been idle for `patience` instead.
     pub fn opened_within(&self, patience: Duration, control: &Control) -> Result<Option<Opened>> {
         let mut idle = None::<Instant>;

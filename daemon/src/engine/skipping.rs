@@ -1,9 +1,8 @@
 //! Which files a new run leaves out, because the job has loaded them.
 
-use super::reader::{Opened, Reader, Start};
+use super::reader::{Opened, Reader};
 use super::submission::Submission;
 use crate::fault::{Cause, Result};
-use crate::format::Names;
 use crate::state::Event;
 use crate::target::ledger::Ledgers;
 use crate::target::{Database, TableName};
@@ -37,10 +36,7 @@ pub fn nothing_is_new(
         return Ok(following);
     }
     let loaded = if whole { history.last } else { history.files };
-    let start = Start { loaded, only_look: true, ..Start::default() };
-    let found = match Reader::start(job.site, job.plan, Names::default(), start, job.control)?
-        .opened(job.control)
-    {
+    let found = match Reader::look(job.site, job.plan, loaded, false, job.control) {
         // Files that were taken away after they were read are not owed again.
         Err(fault) if following && fault.cause == Cause::Job => return Ok(true),
         result => result?,

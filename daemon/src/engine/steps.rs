@@ -3,7 +3,7 @@
 //! Each step is a run of its own, whose row in `longshore_loads` holds a [`StepMark`]. So the
 //! database settles which steps are done, as it does which records are.
 
-use super::reader::{Reader, Start};
+use super::reader::Reader;
 use super::setup::{self, Next};
 use super::submission::Submission;
 use crate::crash;
@@ -55,12 +55,8 @@ pub fn select(job: &mut Submission, db: &mut dyn Database) -> Result<()> {
         .iter()
         .zip(&whole.plans)
         .position(|(done, plan)| done.digest != step_digest(plan));
-    if let Some(plan) = changed.map(|index| &whole.plans[index]).or(whole
-        .plans
-        .get(index)
-        .is_none()
-        .then(|| &whole.plans[0]))
-    {
+    if changed.is_some() || index >= whole.plans.len() {
+        let plan = &whole.plans[changed.unwrap_or(0)];
         let why = "the steps that have finished are not the job's first steps any more";
         let release = format!("`longshore release {}`", plan.name.shell_word());
         return Err(plan.text.mistake("sql", why).advise(format!(
@@ -91,10 +87,7 @@ fn check_files(
         if loaded.is_empty() {
             continue;
         }
-        let start = Start { loaded, only_look: true, preview: true, ..Start::default() };
-        let changed = match Reader::start(job.site, plan, Default::default(), start, job.control)?
-            .opened(job.control)
-        {
+        let changed = match Reader::look(job.site, plan, loaded, true, job.control) {
             // Files that were taken away after they were read are not owed again.
             Err(fault) if fault.cause == Cause::Job => None,
             opened => opened?.changed,

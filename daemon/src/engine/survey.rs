@@ -173,7 +173,7 @@ impl Survey<'_> {
             if name.trim().is_empty() || name.contains(['\0', '\u{fffd}']) {
                 return refuse("is empty or not valid text; check format.encoding");
             }
-            if !seen.insert(name.trim().to_lowercase()) {
+            if !seen.insert(crate::format::fold(name)) {
                 return refuse("comes twice");
             }
             let long_decimals = self.dialect.keeps_long_decimals();

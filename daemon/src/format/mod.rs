@@ -41,6 +41,6 @@ pub use value::{Decimal, Value};
 pub const MAX_FIELDS: usize = 10_000;
 
 /// Names match regardless of letter case and surrounding spaces.
-fn fold(name: &str) -> String {
+pub(crate) fn fold(name: &str) -> String {
     name.trim().to_lowercase()
 }

@@ -48,7 +48,7 @@ pub fn keep(job: &JobName, fd: OwnedFd, span: Keep) -> std::io::Result<()> {
     told
 }
 
-/// Closes the job's descriptor, if it was to be kept no longer than `reached`.
+/// Closes the job's descriptor, if its span ends at or before `reached`.
 pub fn let_go(job: &JobName, reached: Keep) {
     for span in SPANS.into_iter().filter(|span| reached == Keep::UntilEnd || *span == reached) {
         let name = name(job, span);

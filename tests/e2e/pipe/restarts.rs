@@ -35,7 +35,7 @@ fn kill_at_random(
     source: &str,
     mut start_writer: impl FnMut(&Site) -> Option<Process>,
 ) {
-    let seed = std::env::var("LONGSHORE_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let seed = longshore_tests::seed();
     let (accounts, mut random) = (Accounts::new(seed, 40_000, 100), fastrand::Rng::with_seed(seed));
     let operator = if site.db.backend() == Backend::Sqlite { "stream" } else { "update" };
     accounts.set_up(site, &job(source, &format!("operator = '{operator}'\ncheckpoint.rows = 200")));

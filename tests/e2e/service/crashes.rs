@@ -81,7 +81,7 @@ on_each_database!(a_thousand_job_files_run_once_each_through_twenty_kills);
 fn a_thousand_job_files_run_once_each_through_twenty_kills(site: Site) {
     const JOBS: usize = 1000;
     const KILLS: usize = 20;
-    let seed = std::env::var("LONGSHORE_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let seed = longshore_tests::seed();
     println!("LONGSHORE_SEED={seed}");
     let mut random = fastrand::Rng::with_seed(seed);
     site.db.exec("CREATE TABLE runs (id integer)");

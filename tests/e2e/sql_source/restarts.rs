@@ -28,7 +28,7 @@ fn a_killed_load_resumes_at_its_checkpoint(origin: Origin) {
 }
 
 fn a_load_killed_at_random_is_exact(origin: Origin) {
-    let seed = std::env::var("LONGSHORE_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let seed = longshore_tests::seed();
     println!("LONGSHORE_SEED={seed}");
     let mut random = fastrand::Rng::with_seed(seed);
     origin.numbered(ROWS);

@@ -3,14 +3,13 @@
 use super::Layout;
 use super::bind::Binder;
 use crate::fault::Result;
-use crate::format::Names;
+use crate::format::{Names, fold};
 use crate::job::{Expression, Operator, Plan, Rule};
 use crate::target::{Database, Dialect, Filled, Table, TableName};
 
 /// The place of `wanted` in `names`, regardless of letter case and surrounding spaces. An exact
 /// match wins; two inexact ones are no match.
 pub fn matching<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
-    let fold = |name: &str| name.trim().to_lowercase();
     let folded = fold(wanted);
     names.clone().position(|name| name == wanted).or_else(|| {
         let mut alike = names.enumerate().filter(|(_, name)| fold(name) == folded);
