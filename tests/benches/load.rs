@@ -117,7 +117,7 @@ impl Loader {
     fn name(self, backend: Backend) -> String {
         match (self, backend) {
             (Self::Native, Backend::Sqlite) => "sqlite3 .import".to_owned(),
-            (Self::Native, Backend::Postgres) => r"psql \copy".to_owned(),
+            (Self::Native, _) => r"psql \copy".to_owned(),
             (Self::Longshore(operator), _) => format!("longshore {operator}"),
             (Self::Through(route), _) => format!("  {route:?}").to_lowercase(),
         }
@@ -132,7 +132,7 @@ impl Loader {
                 sqlite.arg(format!(".import --csv --skip 1 '{input}' t"));
                 sqlite
             }
-            (Self::Native, Backend::Postgres) => {
+            (Self::Native, _) => {
                 let mut psql = Command::new(postgres_program("psql"));
                 psql.env_clear().args(["-X", "-d", &site.db.url(), "-c"]);
                 psql.arg(format!(r"\copy t FROM '{input}' (FORMAT csv, HEADER)"));

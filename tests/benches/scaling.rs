@@ -37,7 +37,7 @@ fn main() {
         for case in &CASES {
             let site = || match backend {
                 Backend::Sqlite => Site::new(backend),
-                Backend::Postgres => Site::on(&cluster),
+                _ => Site::on(&cluster),
             };
             let [quarter, whole] = [rows / 4, rows].map(|rows| case.seconds(&site(), rows));
             let (database, name, ratio) = (format!("{backend:?}"), case.name, whole / quarter);

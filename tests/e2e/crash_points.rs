@@ -17,7 +17,7 @@ const KEYS: &str = r#"
         "INSERT INTO steps VALUES ('before')",
     ]
     database.after = [
-        "INSERT INTO steps SELECT 'after ' || count(*) FROM t",
+        "INSERT INTO steps SELECT concat('after ', count(*)) FROM t",
         "INSERT INTO steps VALUES ('last')",
     ]
 "#;

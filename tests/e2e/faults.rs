@@ -41,17 +41,18 @@ fn one_process_outlives_a_crash_of_the_server_in_each_phase() {
     }
 }
 
-#[test]
-fn a_connection_cut_at_any_commit_loses_and_repeats_nothing() {
+on_each_server!(a_connection_cut_at_any_commit_loses_and_repeats_nothing);
+
+fn a_connection_cut_at_any_commit_loses_and_repeats_nothing(like: Site) {
     let accounts = Accounts::new(1, 30, 4);
     for (way, cut) in
         WAYS.iter().flat_map(|way| [(way, Cut::BeforeCommit), (way, Cut::AfterCommit)])
     {
         for commit in 1.. {
             println!("{way}: {cut:?} {commit}");
-            let site = Site::new(Backend::Postgres);
-            let proxy = Proxy::cutting(&Cluster::shared(), cut, commit);
-            let url = proxy.url(site.db.name());
+            let site = like.another();
+            let proxy = Proxy::cutting(&site.db, cut, commit);
+            let url = proxy.url();
             accounts.set_up(&site, &format!("checkpoint.rows = 20\ndatabase.url = '{url}'\n{way}"));
 
             assert_eq!(site.run().exits(4).counts(), accounts.counts);
@@ -74,6 +75,10 @@ fn presumed_dead(site: &Site) -> Process {
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
              WHERE datname = current_database() AND application_name LIKE 'longshore %'",
         );
+    } else if site.db.backend() == Backend::Mssql {
+        let sql = "SELECT session_id FROM sys.dm_exec_sessions \
+            WHERE database_id = DB_ID() AND program_name LIKE 'longshore %'";
+        site.db.exec(&format!("KILL {}", site.db.value(sql)));
     } else {
         let is_lock = |path: &std::path::PathBuf| path.to_str().unwrap().contains("-longshore-");
         std::fs::remove_file(site.folder().join(site.files().into_keys().find(is_lock).unwrap()))

@@ -24,8 +24,26 @@ fn types(site: &Site) -> String {
             "SELECT replace(replace(udt_name, 'int8', 'bigint'), 'bool', 'boolean') \
              FROM information_schema.columns WHERE table_name = 't' ORDER BY ordinal_position"
         }
+        Backend::Mssql => {
+            "SELECT type_name(system_type_id) FROM sys.columns \
+             WHERE object_id = OBJECT_ID('t') ORDER BY column_id"
+        }
     };
     site.db.rows(sql).join(" ")
+}
+
+/// Types by the names that [`types`] gives for this database.
+fn named(site: &Site, types: &str) -> String {
+    let own = |name| match name {
+        _ if site.db.backend() != Backend::Mssql => name,
+        "text" | "json" => "nvarchar",
+        "numeric" => "decimal",
+        "boolean" => "bit",
+        "timestamp" => "datetime2",
+        "timestamptz" => "datetimeoffset",
+        _ => name,
+    };
+    types.split(' ').map(own).collect::<Vec<_>>().join(" ")
 }
 
 fn a_created_table_has_types_that_lose_nothing(site: Site) {
@@ -60,9 +78,12 @@ fn a_created_table_has_types_that_lose_nothing(site: Site) {
     ];
     site.write("in.csv", lines.concat());
 
-    import(&site, "in.csv", &["--create"]).finish().exits(0).says("created t (c0 bigint, c1 text");
+    import(&site, "in.csv", &["--create"])
+        .finish()
+        .exits(0)
+        .says(&named(&site, "created t (c0 bigint, c1 text"));
 
-    assert_eq!(types(&site), columns.map(|column| column.2).join(" "));
+    assert_eq!(types(&site), named(&site, &columns.map(|column| column.2).join(" ")));
     let first = site.db.value("SELECT c1, c2, c3, c4, c6, c16 FROM t WHERE c0 = 1");
     assert_eq!(
         first,
@@ -74,7 +95,7 @@ fn a_value_at_the_very_end_still_decides_its_column_s_type(site: Site) {
     site.write("a.csv", numbered_csv(30_000));
     site.write("b.csv", "note,id\nlate,A7\n");
     import(&site, "*.csv", &["--create"]).finish().exits(0);
-    assert_eq!((types(&site), site.db.count("t")), ("text text".into(), 30_001));
+    assert_eq!((types(&site), site.db.count("t")), (named(&site, "text text"), 30_001));
 }
 
 fn json_keys_that_come_late_get_their_columns(site: Site) {
@@ -84,7 +105,7 @@ fn json_keys_that_come_late_get_their_columns(site: Site) {
 
     import(&site, "in.jsonl", &["--create", "--key", "id", "--mode", "upsert"]).finish().exits(0);
 
-    assert_eq!(types(&site), "bigint text json");
+    assert_eq!(types(&site), named(&site, "bigint text json"));
     assert_eq!(
         site.db.value("SELECT id, tags FROM t WHERE zip IS NULL"),
         "9007199254740993|[1.10,\"x\"]"
@@ -108,7 +129,7 @@ fn standard_input_is_surveyed_and_then_loaded(site: Site) {
     let script =
         format!("gzip < in.csv | \"$0\" import - --into '{}' --table t --create", site.db.url());
     site.shell(&script).finish().exits(0);
-    assert_eq!(types(&site), "bigint text");
+    assert_eq!(types(&site), named(&site, "bigint text"));
     assert_numbered(&site, 60_000);
 }
 

@@ -1,5 +1,15 @@
 //! End-to-end tests. They are one binary, since each binary takes seconds to link.
 
+/// Like `on_each_database!`, without SQLite.
+macro_rules! on_each_server {
+    ($name:ident) => {
+        mod $name {
+            longshore_tests::on_each_database!(@test $name, postgres, Postgres);
+            longshore_tests::on_each_database!(@server $name);
+        }
+    };
+}
+
 mod commands;
 mod connections;
 mod copy_parity;
@@ -13,6 +23,7 @@ mod kills;
 mod loading;
 mod model;
 mod modules;
+mod mssql;
 mod operators;
 mod pipe;
 mod rejects;

@@ -161,6 +161,11 @@ fn a_reader_sees_old_rows_or_new_ones_in_all_targets_together(site: Site) {
     site.db.exec("INSERT INTO t VALUES (0, 'old'); CREATE TABLE u (id integer, note text)");
     if site.db.backend() == Backend::Sqlite {
         site.db.rows("PRAGMA journal_mode = WAL");
+    } else if site.db.backend() == Backend::Mssql {
+        // Without row versions a reader waits for the load, or deadlocks with it.
+        site.db.exec(
+            "IF @@VERSION NOT LIKE 'Babelfish%' EXEC ('ALTER DATABASE CURRENT SET READ_COMMITTED_SNAPSHOT ON')",
+        );
     }
     let (mut session, mut seen) = (site.db.session(), Vec::new());
     let mut look = || {

@@ -1,7 +1,7 @@
 //! What the next attempt does, after a kill, a signal or a change.
 
 use crate::{after_checkpoint, assert_numbered, numbered, numbered_csv};
-use longshore_tests::{Backend, Cluster, Cut, Proxy, Site, on_each_database};
+use longshore_tests::{Cut, Proxy, Site, on_each_database};
 use std::fs;
 
 on_each_database!(
@@ -169,13 +169,14 @@ fn sigterm_and_sigint_checkpoint_and_stop(site: Site) {
     }
 }
 
-#[test]
-fn a_lost_answer_to_any_commit_makes_no_duplicates() {
+on_each_server!(a_lost_answer_to_any_commit_makes_no_duplicates);
+
+fn a_lost_answer_to_any_commit_makes_no_duplicates(like: Site) {
     for commit in 1.. {
         println!("cut after commit {commit}");
-        let site = Site::new(Backend::Postgres);
-        let proxy = Proxy::cutting(&Cluster::shared(), Cut::AfterCommit, commit);
-        let url = proxy.url(site.db.name());
+        let site = like.another();
+        let proxy = Proxy::cutting(&site.db, Cut::AfterCommit, commit);
+        let url = proxy.url();
         numbered(&site, 5, &format!("checkpoint.rows = 3\ndatabase.url = '{url}'"));
 
         site.run().exits(0);

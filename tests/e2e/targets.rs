@@ -14,7 +14,7 @@ on_each_database!(
 fn awkward_names_load_as_named(site: Site) {
     let table = match site.db.backend() {
         Backend::Sqlite => r#""Line Item""#,
-        Backend::Postgres => {
+        Backend::Postgres | Backend::Mssql => {
             site.db.exec(r#"CREATE SCHEMA "Sales""#);
             r#""Sales"."LineItem""#
         }
@@ -31,10 +31,14 @@ fn awkward_names_load_as_named(site: Site) {
     assert_eq!(site.db.rows(&format!("SELECT * FROM {table}")), ["1|c|d"]);
 }
 
-#[test]
-fn the_longest_table_name_gets_work_tables_that_fit() {
-    let site = Site::new(Backend::Postgres);
-    let stem = "n".repeat(60);
+fn name_limit(site: &Site) -> usize {
+    if site.db.backend() == Backend::Mssql { 128 } else { 63 }
+}
+
+on_each_server!(the_longest_table_name_gets_work_tables_that_fit);
+
+fn the_longest_table_name_gets_work_tables_that_fit(site: Site) {
+    let stem = "n".repeat(name_limit(&site) - 3);
     site.db.exec(&format!("CREATE TABLE {stem}abc (id integer)"));
     site.write("in.csv", "id\n1\nx\n");
     site.job(&format!("apply = [{{ table = '{stem}abc' }}]"));
@@ -45,10 +49,10 @@ fn the_longest_table_name_gets_work_tables_that_fit() {
     assert_eq!(site.db.count(&format!("{stem}_ET")), 1);
 }
 
-#[test]
-fn two_names_that_are_the_same_once_cut_are_refused() {
-    let site = Site::new(Backend::Postgres);
-    let stem = "n".repeat(62);
+on_each_server!(two_names_that_are_the_same_once_cut_are_refused);
+
+fn two_names_that_are_the_same_once_cut_are_refused(site: Site) {
+    let stem = "n".repeat(name_limit(&site) - 1);
     site.db.exec(&format!("CREATE TABLE {stem}a (id integer); CREATE TABLE {stem}b (id integer)"));
     site.write("in.csv", "id\n1\n");
     site.job(&format!("apply = [{{ table = '{stem}a' }}, {{ table = '{stem}b' }}]"));
@@ -59,9 +63,9 @@ fn two_names_that_are_the_same_once_cut_are_refused() {
 }
 
 fn a_generated_column_is_left_out_and_cannot_be_mapped(site: Site) {
-    site.db.exec(
-        "CREATE TABLE t (w integer, h integer, area integer GENERATED ALWAYS AS (w * h) STORED)",
-    );
+    let usual = "integer GENERATED ALWAYS AS (w * h) STORED";
+    let area = site.db.pick(usual, usual, "AS w * h");
+    site.db.exec(&format!("CREATE TABLE t (w integer, h integer, area {area})"));
     site.write("in.csv", "w,h\n2,3\n");
 
     site.job("apply = [{ values = { area = ':w + :h' } }]");
@@ -76,6 +80,7 @@ fn explicit_ids_are_kept_and_the_next_default_is_above_them(site: Site) {
     let columns: &[_] = match site.db.backend() {
         Backend::Sqlite => &["integer PRIMARY KEY", "integer PRIMARY KEY AUTOINCREMENT"],
         Backend::Postgres => &["serial", "integer GENERATED ALWAYS AS IDENTITY"],
+        Backend::Mssql => &["integer IDENTITY", "integer IDENTITY PRIMARY KEY"],
     };
     for column in columns {
         let site = site.another();
@@ -91,7 +96,8 @@ fn explicit_ids_are_kept_and_the_next_default_is_above_them(site: Site) {
 }
 
 fn records_without_a_parent_go_to_uv(site: Site) {
-    for timing in ["", "DEFERRABLE INITIALLY DEFERRED"] {
+    let deferred = "DEFERRABLE INITIALLY DEFERRED";
+    for timing in ["", site.db.pick(deferred, deferred, "ON DELETE CASCADE")] {
         let site = site.another();
         site.db.exec(&format!(
             "CREATE TABLE parent (id integer PRIMARY KEY); INSERT INTO parent VALUES (1), (2);
@@ -121,6 +127,9 @@ fn a_trigger_fires_once_for_each_row_across_kills(site: Site) {
             "CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
                  AS 'BEGIN INSERT INTO audit VALUES (new.id); RETURN new; END';
              CREATE TRIGGER noted AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION note()"
+        }
+        Backend::Mssql => {
+            "CREATE TRIGGER noted ON t AFTER INSERT AS INSERT INTO audit SELECT id FROM inserted"
         }
     });
 

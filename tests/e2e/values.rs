@@ -47,13 +47,6 @@ fn assert_converts(site: &Site, column: &str, keys: &str, cases: &[Case]) {
     outcome.exits(if rejects { 4 } else { 0 });
 }
 
-fn either<T>(site: &Site, sqlite: T, postgres: T) -> T {
-    match site.db.backend() {
-        Backend::Sqlite => sqlite,
-        Backend::Postgres => postgres,
-    }
-}
-
 fn integers_keep_to_their_columns_range(site: Site) {
     let bigint = [
         ("9223372036854775807", Ok("9223372036854775807")),
@@ -66,8 +59,11 @@ fn integers_keep_to_their_columns_range(site: Site) {
     assert_converts(&site, "bigint", "", &bigint);
     let smallint = [("-32768", Ok("-32768")), ("70000", Err("out_of_range"))];
     assert_converts(&site, "smallint", "", &smallint);
-    let (column, most, over) =
-        either(&site, ("tinyint", "127", "300"), ("integer", "2147483647", "2147483648"));
+    let (column, most, over) = site.db.pick(
+        ("tinyint", "127", "300"),
+        ("integer", "2147483647", "2147483648"),
+        ("tinyint", "255", "256"),
+    );
     assert_converts(&site, column, "", &[(most, Ok(most)), (over, Err("out_of_range"))]);
 }
 
@@ -77,7 +73,7 @@ fn decimals_are_exact_or_rejected(site: Site) {
         ("-1234.5678", Ok("-1234.5678")),
         ("0.000100", Ok("0.0001")),
         ("1.00011e1", Ok("10.0011")),
-        (widest, either(&site, Err("unstorable"), Ok(widest))),
+        (widest, site.db.pick(Err("unstorable"), Ok(widest), Ok(widest))),
         ("0.00001", Err("too_many_decimals")),
         ("1000000000000000", Err("out_of_range")),
         ("12,5", Err("invalid_number")),
@@ -89,18 +85,18 @@ fn floats_keep_their_value(site: Site) {
     let cases = [
         ("0.30000000000000004", Ok("0.30000000000000004")),
         ("-2.5e3", Ok("-2500")),
-        ("Infinity", Ok(either(&site, "inf", "Infinity"))),
-        ("NaN", either(&site, Err("unstorable"), Ok("NaN"))),
+        ("Infinity", site.db.pick(Ok("inf"), Ok("Infinity"), Err("unstorable"))),
+        ("NaN", site.db.pick(Err("unstorable"), Ok("NaN"), Err("unstorable"))),
         ("1e999", Err("out_of_range")),
         ("1.2.3", Err("invalid_number")),
     ];
     assert_converts(&site, "double precision", "", &cases);
-    let tiny = either(&site, "1e-999", "1e-50");
+    let tiny = site.db.pick("1e-999", "1e-50", "1e-50");
     assert_converts(&site, "real", "", &[("0.1", Ok("0.1")), (tiny, Err("out_of_range"))]);
 }
 
 fn booleans_take_the_usual_spellings(site: Site) {
-    let (yes, no) = either(&site, (Ok("1"), Ok("0")), (Ok("t"), Ok("f")));
+    let (yes, no) = site.db.pick((Ok("1"), Ok("0")), (Ok("t"), Ok("f")), (Ok("1"), Ok("0")));
     let cases = [("TRUE", yes), ("y", yes), ("0", no), ("Off", no), ("2", Err("invalid_boolean"))];
     assert_converts(&site, "boolean", "", &cases);
 }
@@ -152,7 +148,7 @@ fn timestamps_without_a_zone_stay_as_written(site: Site) {
 }
 
 fn timestamps_with_a_zone_are_instants_and_clock_changes_are_rejected(site: Site) {
-    let utc = |time: &str| format!("{time}{}", either(&site, "+00:00", "+00"));
+    let utc = |time: &str| format!("{time}{}", site.db.pick("+00:00", "+00", "+00"));
     let (summer, offset) = (utc("2023-07-01 10:00:00"), utc("2023-10-29 01:30:00"));
     let cases = [
         ("2023-07-01 12:00", Ok(&*summer)),
@@ -180,6 +176,11 @@ fn json_is_checked(site: Site) {
         ("{a: 1}", Err("invalid_json")),
         (r#"["\u0000"]"#, Err("nul_character")),
     ];
+    if site.db.backend() == Backend::Mssql {
+        // It keeps JSON in text columns, so the field's type has to ask for the check.
+        let keys = "format = { by_name = false, types.v = 'json' }\napply = [{ values = { id = ':id', v = ':v' } }]";
+        return assert_converts(&site, "nvarchar(max)", keys, &cases);
+    }
     assert_converts(&site, "json", "", &cases);
     assert_converts(&site, "jsonb", "", &cases);
 }
@@ -187,7 +188,7 @@ fn json_is_checked(site: Site) {
 fn bytes_come_as_hexadecimal_or_as_they_are(site: Site) {
     let cases =
         [(r"\x00FF", Ok(r"\x00ff")), ("a b", Ok(r"\x612062")), (r"\x0", Err("invalid_hex"))];
-    assert_converts(&site, either(&site, "blob", "bytea"), "", &cases);
+    assert_converts(&site, site.db.pick("blob", "bytea", "varbinary(max)"), "", &cases);
 }
 
 fn local_spellings_are_read_by_the_format(site: Site) {

@@ -1,12 +1,13 @@
 //! A test's own view of its database, with every value as text.
 
-use crate::{Cluster, DEADLINE};
+use crate::{Cluster, DEADLINE, mssql};
 use postgres::SimpleQueryMessage;
 use rusqlite::types::ValueRef;
 use std::error::Error;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -14,6 +15,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 pub enum Backend {
     Sqlite,
     Postgres,
+    Mssql,
 }
 
 /// An empty database. Each call connects anew, so it holds no lock and outlives a server's crash.
@@ -22,6 +24,7 @@ pub struct Db(Place);
 enum Place {
     Sqlite(PathBuf),
     Postgres { cluster: Arc<Cluster>, name: String },
+    Mssql { name: String },
 }
 
 /// One connection, for a test that holds a transaction or a lock open.
@@ -30,6 +33,7 @@ pub struct Session(Connection);
 enum Connection {
     Sqlite(rusqlite::Connection),
     Postgres(Box<postgres::Client>),
+    Mssql(Box<mssql::Connection>),
 }
 
 impl Db {
@@ -45,10 +49,31 @@ impl Db {
         Self(Place::Postgres { cluster, name })
     }
 
+    pub(crate) fn mssql() -> Self {
+        let name = format!("longshore_test_{:x}", fastrand::u64(..));
+        mssql::administer(&format!("CREATE DATABASE {name}")).unwrap();
+        Self(Place::Mssql { name })
+    }
+
+    /// The one of three things that is for this kind of database.
+    pub fn pick<T>(&self, sqlite: T, postgres: T, mssql: T) -> T {
+        match self.backend() {
+            Backend::Sqlite => sqlite,
+            Backend::Postgres => postgres,
+            Backend::Mssql => mssql,
+        }
+    }
+
+    /// `sql` with this database's names for the types in a CREATE TABLE.
+    pub fn spell(&self, sql: &str) -> String {
+        if self.backend() == Backend::Mssql { mssql::respelled(sql) } else { sql.to_owned() }
+    }
+
     pub fn backend(&self) -> Backend {
         match self.0 {
             Place::Sqlite(_) => Backend::Sqlite,
             Place::Postgres { .. } => Backend::Postgres,
+            Place::Mssql { .. } => Backend::Mssql,
         }
     }
 
@@ -56,7 +81,7 @@ impl Db {
     pub fn name(&self) -> &str {
         match &self.0 {
             Place::Sqlite(path) => path.to_str().unwrap(),
-            Place::Postgres { name, .. } => name,
+            Place::Postgres { name, .. } | Place::Mssql { name } => name,
         }
     }
 
@@ -66,6 +91,7 @@ impl Db {
             Place::Postgres { cluster, name } => {
                 format!("postgres://postgres@127.0.0.1:{}/{name}", cluster.port())
             }
+            Place::Mssql { name } => mssql::url(Some(name)),
         }
     }
 
@@ -78,13 +104,14 @@ impl Db {
                 Session(Connection::Sqlite(connection))
             }
             Place::Postgres { cluster, name } => Session::postgres(cluster, name).unwrap(),
+            Place::Mssql { name } => Session::mssql(name).unwrap(),
         }
     }
 
     /// Runs one or more statements.
     #[track_caller]
     pub fn exec(&self, sql: &str) {
-        self.session().exec(sql);
+        self.session().exec(&self.spell(sql));
     }
 
     /// See [`Session::rows`].
@@ -117,6 +144,9 @@ impl Db {
                 "SELECT lower(tablename) FROM pg_tables \
                  WHERE schemaname NOT IN ('pg_catalog', 'information_schema') ORDER BY 1"
             }
+            Backend::Mssql => {
+                "SELECT lower(name) COLLATE Latin1_General_BIN2 FROM sys.tables ORDER BY 1"
+            }
         })
     }
 
@@ -133,6 +163,11 @@ impl Drop for Db {
         {
             _ = session.try_exec(&format!("DROP DATABASE {name} WITH (FORCE)"));
         }
+        if let Place::Mssql { name } = &self.0 {
+            // The server takes a moment to notice that a client has gone.
+            let dropped = || mssql::administer(&format!("DROP DATABASE {name}")).is_ok();
+            crate::holds_within(Duration::from_secs(2), dropped);
+        }
     }
 }
 
@@ -145,6 +180,10 @@ impl Session {
         Ok(Self(Connection::Postgres(Box::new(config.connect(postgres::NoTls)?))))
     }
 
+    fn mssql(database: &str) -> Result<Self> {
+        Ok(Self(Connection::Mssql(Box::new(mssql::Connection::open(&mssql::url(Some(database)))?))))
+    }
+
     #[track_caller]
     pub fn exec(&mut self, sql: &str) {
         self.try_exec(sql).expect(sql);
@@ -155,6 +194,7 @@ impl Session {
         match &mut self.0 {
             Connection::Sqlite(sqlite) => sqlite.execute_batch(sql).map_err(|e| e.to_string()),
             Connection::Postgres(client) => client.batch_execute(sql).map_err(|e| format!("{e:?}")),
+            Connection::Mssql(server) => server.rows(sql).map(drop).map_err(|e| e.to_string()),
         }
     }
 
@@ -164,6 +204,7 @@ impl Session {
         match &mut self.0 {
             Connection::Sqlite(connection) => sqlite_rows(connection, sql).expect(sql),
             Connection::Postgres(client) => postgres_rows(client, sql).expect(sql),
+            Connection::Mssql(server) => server.rows(sql).expect(sql),
         }
     }
 }

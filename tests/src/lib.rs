@@ -22,6 +22,7 @@ pub mod bench;
 mod cluster;
 mod db;
 mod disk;
+pub mod mssql;
 mod outcome;
 mod process;
 mod proxy;
@@ -42,15 +43,21 @@ use std::time::{Duration, Instant};
 /// Long enough that only a hang reaches it, however busy the machine.
 pub const DEADLINE: Duration = Duration::from_secs(120);
 
-/// Makes the tests `NAME::sqlite` and `NAME::postgres` of each `fn NAME(site: Site)`.
+/// Makes the tests `NAME::sqlite`, `NAME::postgres` and `NAME::mssql` of each `fn NAME(site: Site)`.
 #[macro_export]
 macro_rules! on_each_database {
     ($($(#[$attribute:meta])* $name:ident),+ $(,)?) => {$(
         mod $name {
             $crate::on_each_database!(@test $(#[$attribute])* $name, sqlite, Sqlite);
             $crate::on_each_database!(@test $(#[$attribute])* $name, postgres, Postgres);
+            $crate::on_each_database!(@server $(#[$attribute])* $name);
         }
     )+};
+    // A test that is ignored needs a server of its own, or minutes.
+    (@server #[$attribute:meta] $name:ident) => {};
+    (@server $name:ident) => {
+        $crate::on_each_database!(@test #[ignore = "needs LONGSHORE_TEST_MSSQL_URL"] $name, mssql, Mssql);
+    };
     (@test $(#[$attribute:meta])* $name:ident, $test:ident, $backend:ident) => {
         #[test]
         $(#[$attribute])*

@@ -1,6 +1,6 @@
-//! A TCP proxy in front of a test's own PostgreSQL, to lose the connection at an exact moment.
+//! A TCP proxy in front of a test's database server, to lose the connection at an exact moment.
 
-use crate::Cluster;
+use crate::{Backend, Db};
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
@@ -18,6 +18,7 @@ pub enum Cut {
 /// Cuts one connection at one COMMIT, and passes everything else on. It cannot see into TLS.
 pub struct Proxy {
     port: u16,
+    url: String,
     plan: Arc<Plan>,
 }
 
@@ -30,26 +31,31 @@ struct Plan {
 
 impl Proxy {
     /// `commit` counts from 1, over all connections.
-    pub fn cutting(cluster: &Cluster, cut: Cut, commit: u64) -> Self {
+    pub fn cutting(db: &Db, cut: Cut, commit: u64) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (port, server_port) = (listener.local_addr().unwrap().port(), cluster.port());
+        let (port, url) = (listener.local_addr().unwrap().port(), db.url());
+        let server = url.split_once('@').unwrap().1.split_once('/').unwrap().0.to_owned();
+        let plain =
+            if db.backend() == Backend::Mssql { "encrypt=disable" } else { "sslmode=disable" };
+        let url = format!("{}?{plain}", url.split('?').next().unwrap());
+        let url = url.replace(&server, &format!("127.0.0.1:{port}"));
         let plan = Arc::new(Plan { cut, at: commit, commits: 0.into(), closed: false.into() });
         let shared = plan.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten().take_while(|_| !shared.closed.load(SeqCst))
             {
-                if let Ok(server) = TcpStream::connect(("127.0.0.1", server_port)) {
+                if let Ok(server) = TcpStream::connect(&server) {
                     let plan = shared.clone();
                     thread::spawn(move || plan.relay(&client, &server));
                 }
             }
         });
-        Self { port, plan }
+        Self { port, url, plan }
     }
 
-    /// The URL of a database behind the proxy.
-    pub fn url(&self, database: &str) -> String {
-        format!("postgres://postgres@127.0.0.1:{}/{database}?sslmode=disable", self.port)
+    /// The URL of the database behind the proxy.
+    pub fn url(&self) -> &str {
+        &self.url
     }
 
     pub fn has_cut(&self) -> bool {
@@ -72,7 +78,7 @@ impl Plan {
             scope.spawn(|| pump(server, client, |_| !doomed.load(SeqCst)));
             pump(client, server, |bytes| {
                 // A client waits for its last answer before it commits, so the word arrives whole.
-                let due = bytes.ends_with(b"COMMIT\0")
+                let due = (bytes.ends_with(b"COMMIT\0") || bytes.ends_with(b"C\0O\0M\0M\0I\0T\0"))
                     && self.commits.fetch_add(1, SeqCst) + 1 == self.at;
                 doomed.fetch_or(due, SeqCst);
                 !(due && self.cut == Cut::BeforeCommit)

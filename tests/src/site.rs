@@ -21,6 +21,7 @@ impl Site {
         match backend {
             Backend::Sqlite => Self::inside(&std::env::temp_dir()),
             Backend::Postgres => Self::on(&Cluster::shared()),
+            Backend::Mssql => Self { db: Db::mssql(), folder: new_folder(&std::env::temp_dir()) },
         }
     }
 
@@ -86,7 +87,7 @@ impl Site {
         fn fill(table: &mut Value, key: &str, default: &str) {
             table.as_table_mut().unwrap().entry(key).or_insert(default.into());
         }
-        let mut job: Table = keys.parse().expect("the job's keys are TOML");
+        let mut job: Table = self.db.spell(keys).parse().expect("the job's keys are TOML");
         job.entry("source").or_insert(toml::toml!(path = "in.csv").into());
         fill(job.entry("database").or_insert(Table::new().into()), "url", &self.db.url());
         for rule in job.entry("apply").or_insert(vec![Table::new()].into()).as_array_mut().unwrap()

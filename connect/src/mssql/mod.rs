@@ -24,17 +24,24 @@ const KEEPALIVE: TcpKeepalive = TcpKeepalive::new()
     .with_interval(Duration::from_secs(10))
     .with_retries(3);
 
-/// The numbers of the server's errors that pass by themselves.
-const TRANSIENT: [&[u32]; 4] = [
-    // Data moved under a scan, a deadlock, a lock timeout, a snapshot conflict.
-    &[601, 1205, 1222, 3960],
-    // The session was killed, or the server is stopping, paused, full or being upgraded.
-    &[596, 6005, 17142, 17809, 18401],
-    // The database is being recovered, or is failing over.
-    &[921, 922, 976, 978, 983, 4221],
-    // Azure SQL is moving or throttling it.
-    &[10928, 10929, 40197, 40501, 40613, 49918, 49919, 49920],
-];
+/// Whether an error's number says that the transaction met another, or a shortage, and may be tried
+/// again: data moved under a scan, no lock or memory was to be had, a deadlock, a snapshot conflict.
+pub fn means_busy(number: u32) -> bool {
+    [601, 701, 1204, 1205, 1222, 3960, 8645, 8651, 41301, 41302, 41305, 41325].contains(&number)
+}
+
+/// Whether it says that the session is gone, or the database is away for the moment.
+pub fn means_lost(number: u32) -> bool {
+    const LOST: [&[u32]; 3] = [
+        // The session was killed, or the server is stopping, paused, full or being upgraded.
+        &[596, 6005, 17142, 17809, 18401],
+        // The database is being recovered, or is failing over.
+        &[921, 922, 976, 978, 983, 4221],
+        // Azure SQL is moving or throttling it.
+        &[10928, 10929, 40197, 40501, 40613, 49918, 49919, 49920],
+    ];
+    LOST.iter().any(|numbers| numbers.contains(&number))
+}
 
 /// `application` is what the server shows for the session, unless the URL gives a name.
 pub async fn connect(params: &Params, application: &str) -> Result<Client> {
@@ -70,7 +77,7 @@ impl From<Tds> for Error {
     fn from(error: Tds) -> Self {
         match error {
             Tds::Server(error) => {
-                let transient = TRANSIENT.iter().any(|codes| codes.contains(&error.code()));
+                let transient = means_busy(error.code()) || means_lost(error.code());
                 let message = error.message().trim_end_matches('.');
                 Self::new(transient, format!("{message} (error {})", error.code()))
             }

@@ -19,7 +19,7 @@ pub struct Import {
     /// A file, a glob in quotes, a FIFO, or - for standard input
     #[arg(required = true)]
     source: Vec<String>,
-    /// The database: sqlite:FILE or postgres://…
+    /// The database: sqlite:FILE, postgres://… or mssql://…
     #[arg(long, value_name = "URL")]
     into: String,
     #[command(flatten)]

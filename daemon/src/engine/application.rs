@@ -34,6 +34,7 @@ pub fn apply(attempt: &mut Attempt, layout: &Layout) -> Result<()> {
     attempt.run.save_files(attempt.db, &files)?;
     let stage = std::mem::replace(&mut attempt.run.stage, Stage::Applied);
     attempt.commit("applied").inspect_err(|_| attempt.run.stage = stage)?;
+    attempt.job.connector.rollbacks.forget();
     attempt.job.journal.append(Event::Applied { counts: attempt.progress.counts })
 }
 
@@ -54,7 +55,7 @@ fn apply_ranges(attempt: &mut Attempt, layout: &Layout) -> Result<Vec<u64>> {
     let plan = attempt.plan;
     let tables = attempt.run.detail.tables.clone();
     let work: Vec<&TableName> = tables.work_tables().collect();
-    let mut applier = Applier::new(layout);
+    let mut applier = Applier::new(layout, attempt.job.connector.rollbacks.clone());
     let mut inserted = vec![0; layout.targets.len()];
     let mut may_have_copies = plan.operator == Operator::Load;
     let in_ranges = plan.commit == Commit::Checkpointed;

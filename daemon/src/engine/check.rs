@@ -57,13 +57,28 @@ pub fn check(site: &Site, plan: &Plan, control: &Control) -> Result<Checked> {
 
 /// One result for each step that loads. None sees the records of those before it.
 pub fn check_job(site: &Site, job: &Job, control: &Control) -> Result<Vec<Checked>> {
+    let connector = Connector::new(job.database().clone(), control.clone());
+    loop {
+        match check_steps(site, job, &connector, control) {
+            Err(fault) if fault.cause == Cause::RolledBack => {}
+            result => return result,
+        }
+    }
+}
+
+fn check_steps(
+    site: &Site,
+    job: &Job,
+    connector: &Connector,
+    control: &Control,
+) -> Result<Vec<Checked>> {
     let if_missing = if steps::may_create(job) { IfMissing::Pretend } else { IfMissing::Fail };
-    let mut db = Connector::new(job.database().clone(), control.clone()).connect(if_missing)?;
-    db.script("BEGIN")?;
+    let mut db = connector.connect(if_missing)?;
+    db.begin_trial()?;
     let mut results = Vec::new();
     for plan in &job.plans {
         match plan.statements() {
-            Some(statements) => steps::execute(&mut *db, plan, statements)?,
+            Some(statements) => steps::execute(&mut *db, plan, statements, &connector.rollbacks)?,
             None => results.push(check_load(site, plan, &mut *db, control)?),
         }
     }

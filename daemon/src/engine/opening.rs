@@ -27,7 +27,7 @@ pub fn begin(
     let plan = job.plan;
     let spent = if old.is_none() { spent_claim(job, db, ledgers)? } else { None };
     if let Some(run) = spent.as_ref().filter(|_| job.earlier.is_none()) {
-        db.script("ROLLBACK")?;
+        db.rollback()?;
         return recount(job, run);
     }
     let mut existing = Vec::new();
@@ -43,7 +43,7 @@ pub fn begin(
     // A step makes one run, whatever has become of its files since.
     let is_over = spent.is_some() || (following && job.step.is_some());
     if fresh && (skipping::nothing_is_new(job, db, ledgers, &existing)? || is_over) {
-        db.script("ROLLBACK")?;
+        db.rollback()?;
         return Ok(Next::NothingNew);
     }
     if following {
@@ -192,7 +192,7 @@ fn open_source(
     if let Some(opened) = reader.opened_within(POLL, job.control)? {
         return Ok(Some((reader, opened)));
     }
-    db.script("ROLLBACK")?;
+    db.rollback()?;
     job.control.live().waiting = Some("the source has no data yet".into());
     let opened = reader.opened(job.control)?;
     job.awaited = Some((reader, opened));

@@ -54,9 +54,10 @@ fn fetch(
     let text = layout.dialect.type_of(Kind::Text { max_chars: None });
     let slot_of = |field| layout.slots.iter().find(|slot| slot.field == field);
     let slots: Vec<_> = (0..layout.fields.len()).map(slot_of).collect();
-    let fields = slots
-        .iter()
-        .map(|slot| layout.dialect.cast(slot.map_or("NULL", |slot| &slot.column), &text));
+    let fields = slots.iter().map(|slot| match slot {
+        Some(slot) => layout.dialect.text_of(&slot.column, &slot.ty),
+        None => layout.dialect.text_of("NULL", &text),
+    });
     let fields = fields.collect::<Vec<_>>().join(", ");
     let selection = Selection::of(refusals.iter().map(|refusal| refusal.record).collect());
     let from = Sql::new(layout, Fields::Work).from(work, &selection);

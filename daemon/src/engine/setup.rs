@@ -75,7 +75,7 @@ pub fn setup(job: &mut Submission, db: &mut dyn Database) -> Result<Next> {
                 continue;
             }
             (Decision::JournalFinished, Some(found), _) => {
-                db.script("ROLLBACK")?;
+                db.rollback()?;
                 job.journal.append(found.run.finished())?;
                 Ok(Next::Finished)
             }

@@ -10,6 +10,7 @@ use crate::crash;
 use crate::fault::{Cause, Fault, Result};
 use crate::job::{Job, Plan, Settings, Statements};
 use crate::state::{Event, RunId};
+use crate::target::apply::Rollbacks;
 use crate::target::ledger::{Detail, Ledgers, RunRow, Stage, StepMark};
 use crate::target::own::OwnTables;
 use crate::target::{Database, TableName};
@@ -148,7 +149,7 @@ pub fn run_statements(
         return Ok(Next::NothingNew);
     }
     db.begin()?;
-    execute(db, plan, statements)?;
+    execute(db, plan, statements, &job.connector.rollbacks)?;
     db.exclude_other_setups()?;
     let schema = db.default_schema()?;
     let tables = OwnTables {
@@ -173,18 +174,34 @@ pub fn run_statements(
     job.journal.append(setup::began(plan, &run))?;
     job.journal.append(Event::Attempt { number: 1, resumed_from: 0 })?;
     crash::around(format_args!("setup:commit:step"), || db.commit())?;
+    job.connector.rollbacks.forget();
     job.journal.append(run.finished()).map(|()| Next::NothingNew)
 }
 
-pub fn execute(db: &mut dyn Database, plan: &Plan, statements: &Statements) -> Result<()> {
+pub fn execute(
+    db: &mut dyn Database,
+    plan: &Plan,
+    statements: &Statements,
+    rollbacks: &Rollbacks,
+) -> Result<()> {
+    let step = step_digest(plan);
+    let ignored =
+        |fault: &Fault| fault.table_error.is_some_and(|it| statements.ignore_errors.contains(&it));
     for (index, sql) in statements.sql.iter().enumerate() {
-        match db.tentatively(|db| db.script(sql))? {
-            Err(fault)
-                if fault.table_error.is_some_and(|it| statements.ignore_errors.contains(&it)) => {}
-            Err(fault) if matches!(fault.cause, Cause::Row | Cause::Database) => {
+        if rollbacks.skips_statement(&step, index) {
+            continue;
+        }
+        match db.tentatively(|db| db.script(sql)) {
+            Ok(Ok(())) => {}
+            Ok(Err(fault)) if ignored(&fault) => {}
+            Err(fault) if ignored(&fault) => {
+                rollbacks.skip_statement(&step, index);
+                return Err(Fault::new(Cause::RolledBack, fault.message));
+            }
+            Ok(Err(fault)) | Err(fault) if matches!(fault.cause, Cause::Row | Cause::Database) => {
                 return Err(plan.text.mistake(&format!("sql.{index}"), fault.message));
             }
-            result => result?,
+            Ok(Err(fault)) | Err(fault) => return Err(fault),
         }
     }
     Ok(())

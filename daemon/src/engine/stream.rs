@@ -17,7 +17,7 @@ pub fn stream(attempt: &mut Attempt, layout: &Layout, reader: &Reader) -> Result
     let settings = &attempt.plan.stream;
     let latency = Duration::from_millis(settings.latency_ms);
     let mut intake = Intake::new(attempt, layout, reader, Writes::Targets);
-    let mut applier = Applier::new(layout);
+    let mut applier = Applier::new(layout, attempt.job.connector.rollbacks.clone());
     if !settings.robust {
         forget_unlogged_rejects(attempt)?;
     }
@@ -59,16 +59,14 @@ fn apply(
 ) -> Result<()> {
     let Some(first) = batch.first_row else { return Ok(()) };
     let last = attempt.progress.counts.read;
-    let scratch = layout.dialect.scratch_table();
-    let outcome = match applier.copy_cleanly(attempt.db, &batch.rows)? {
+    let (scratch, range) = (layout.dialect.scratch_table(), Selection::range(first, last));
+    let outcome = match applier.copy_cleanly(attempt.db, &batch.rows, &range)? {
         Some(outcome) => outcome,
         None => {
-            let (name, columns) = (scratch.sql(), layout.work_definition(true));
-            attempt.db.script(&format!("CREATE TABLE IF NOT EXISTS {name} ({columns})"))?;
-            attempt.db.script(&layout.dialect.clear_scratch())?;
+            attempt.db.script(&layout.dialect.empty_scratch(&layout.work_definition(true)))?;
             attempt.db.copy(&scratch, &layout.work_columns(), &batch.rows, Extent::Whole)?;
             let work = vec![&scratch; layout.targets.len()];
-            applier.apply(attempt.db, &work, &Selection::range(first, last))?
+            applier.apply(attempt.db, &work, &range)?
         }
     };
     refusals::record(attempt, layout, &scratch, &outcome)?;

@@ -46,8 +46,10 @@ pub fn table_definition(
         |name: &str| matching(name, rule.key.iter().flatten().map(String::as_str)).is_some();
     let declared = |name: &str, kind: Kind| match kind {
         // As numbers, the keys 1.1 and 1.10 would be one.
-        Kind::Decimal { .. } if is_key(name) => dialect.declared(&Kind::Text { max_chars: None }),
-        kind => dialect.declared(&kind),
+        Kind::Decimal { .. } if is_key(name) => {
+            dialect.declared(&Kind::Text { max_chars: None }, true)
+        }
+        kind => dialect.declared(&kind, is_key(name)),
     };
     let names = || found.columns.iter().map(|(name, _)| name.as_str());
     let mut lines: Vec<_> = (found.columns.iter())
@@ -73,7 +75,7 @@ pub fn table_definition(
     }
     let parts = rule.table.schema.iter().chain([&rule.table.name]);
     let table = parts.map(|part| quote(&dialect.stored_name(part))).collect::<Vec<_>>().join(".");
-    Ok(Some(format!("CREATE TABLE IF NOT EXISTS {table} (\n  {}\n)", lines.join(",\n  "))))
+    Ok(Some(format!("{} (\n  {}\n)", dialect.create_if_absent(&table), lines.join(",\n  "))))
 }
 
 /// A name that needs no quotes in SQL is stored as it would be without them.
@@ -167,7 +169,7 @@ impl Survey<'_> {
             if looks_like_data && format.fields.is_none() && part.spelling == Default::default() {
                 return refuse("looks like data");
             }
-            if name.trim().len() > self.dialect.identifier_limit() {
+            if self.dialect.cut_name(name.trim(), 0) != name.trim() {
                 return refuse("is too long for a column");
             }
             if name.trim().is_empty() || name.contains(['\0', '\u{fffd}']) {

@@ -21,6 +21,8 @@ pub struct Inference {
     zoned: [Converter; 2],
     /// Whether the database keeps a decimal of any length.
     long_decimals: bool,
+    /// The most digits before and after the point.
+    digits: (usize, usize),
 }
 
 impl Inference {
@@ -41,7 +43,16 @@ impl Inference {
         kinds.extend([Kind::Json, Kind::Bytes]);
         let (converter, zoned) =
             (converter(&format.time_zone)?, [converter("UTC")?, converter("+01:00")?]);
-        Ok(Self { kinds, seen: false, patterned, spelling, converter, zoned, long_decimals })
+        Ok(Self {
+            kinds,
+            seen: false,
+            patterned,
+            spelling,
+            converter,
+            zoned,
+            long_decimals,
+            digits: (0, 0),
+        })
     }
 
     pub fn see(&mut self, field: Field) {
@@ -56,7 +67,13 @@ impl Inference {
     }
 
     pub fn kind(&self) -> Kind {
-        self.kinds.first().filter(|_| self.seen).cloned().unwrap_or(TEXT)
+        let (whole, fraction) = self.digits;
+        match self.kinds.first().filter(|_| self.seen) {
+            Some(Kind::Decimal { .. }) => {
+                Kind::Decimal { digits: Some(((whole + fraction) as u32, fraction as i32)) }
+            }
+            kind => kind.cloned().unwrap_or(TEXT),
+        }
     }
 
     fn fits(&mut self, kind: &Kind, field: Field) -> bool {
@@ -110,6 +127,8 @@ impl Inference {
         let Ok(Value::Decimal(number)) = self.converter.convert(&DECIMAL, field) else {
             return false;
         };
+        self.digits =
+            (self.digits.0.max(number.whole.len()), self.digits.1.max(number.fraction.len()));
         let digits = number.whole.len() + number.fraction.len();
         match kind {
             Kind::Integer { .. } if !number.fraction.is_empty() => false,

@@ -14,7 +14,8 @@ pub struct Decimal<'a> {
     pub fraction: &'a [u8],
 }
 
-/// A field that fits its column. Times are whole microseconds, and years run from 1 to 9999.
+/// A field that fits its column. Years run from 1 to 9999, and times are whole microseconds unless
+/// the converter keeps them whole.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value<'a> {
     Null,
@@ -30,6 +31,8 @@ pub enum Value<'a> {
     Timestamp(DateTime),
     /// In UTC.
     TimestampTz(DateTime),
+    /// The same, with the seconds east of UTC at which it was written.
+    Zoned(DateTime, i32),
     Uuid([u8; 16]),
     Bytes(&'a [u8]),
 }
@@ -61,7 +64,9 @@ impl Display for Value<'_> {
             Self::Date(date) => write_date(f, date),
             Self::Time(time) => write_time(f, time),
             Self::Timestamp(at) => write_timestamp(f, at),
-            Self::TimestampTz(at) => write_timestamp(f, at).and_then(|()| f.write_str("+00:00")),
+            Self::TimestampTz(at) | Self::Zoned(at, _) => {
+                write_timestamp(f, at).and_then(|()| f.write_str("+00:00"))
+            }
             Self::Uuid(bytes) => uuid::Uuid::from_bytes(bytes).fmt(f),
             Self::Bytes(bytes) => {
                 f.write_str("\\x")?;

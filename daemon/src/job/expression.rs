@@ -29,7 +29,7 @@ pub enum Cast {
 }
 
 impl Expression {
-    /// With `bracket_names`, `[…]` quotes a name, as in SQLite; otherwise it is a subscript.
+    /// With `bracket_names`, `[…]` quotes a name, as in SQLite and SQL Server; otherwise it is a subscript.
     pub fn parse(sql: &str, bracket_names: bool) -> Result<Self, String> {
         let mut expression = Self { pieces: Vec::new(), reads_tables: false };
         let mut depth = 0usize;
@@ -52,6 +52,7 @@ impl Expression {
                 '[' if bracket_names => after.split_once(']').ok_or("a [ is never closed")?.1,
                 '$' => after_dollar_quoted(rest)?,
                 ':' => after.strip_prefix(':').unwrap_or(after),
+                '@' if bracket_names && after.starts_with('@') => &after[1..],
                 '?' | '@' if bracket_names => return Err("write a field as :name".into()),
                 ';' | '\0' => return Err("only one expression can stand here, with no ;".into()),
                 '(' => {

@@ -100,9 +100,6 @@ pub(super) fn plans(text: JobText, folder: &Path, around: &Surroundings) -> Resu
         _ => ("database", Err("[database] needs either `url` or `connection`".into())),
     };
     let database = database.map_err(|why| text.mistake(key, why))?;
-    if matches!(database, Address::Mssql(_)) {
-        return Err(text.mistake(key, Address::NO_TARGET));
-    }
     let checkpoint = file.checkpoint.unwrap_or_default();
     let shared = Shared { name, database, sql: keys, checkpoint, folder, around };
     let Some(steps) = file.step.take() else {
@@ -250,7 +247,7 @@ impl Plan {
 impl RuleKeys {
     fn parse(self, index: usize, text: &JobText, database: &Address) -> Result<Rule> {
         let expression = |key: &str, sql: &str| {
-            Expression::parse(sql, matches!(database, Address::Sqlite { .. }))
+            Expression::parse(sql, !matches!(database, Address::Postgres(_)))
                 .map_err(|why| text.mistake(&format!("apply.{index}.{key}"), why))
         };
         let assignments = |key: &str, map: BTreeMap<String, String>| {

@@ -1,8 +1,10 @@
 //! Database URLs.
 
+use super::apply::Rollbacks;
+use super::mssql::Mssql;
 use super::{Database, postgres, sqlite};
 use crate::control::Control;
-use crate::fault::{Fault, Result};
+use crate::fault::Result;
 use longshore_connect::{Url, mssql};
 use longshore_plugin_api::Roots;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -17,7 +19,6 @@ pub enum Address {
         confined: bool,
     },
     Postgres(postgres::Params),
-    /// Only a source can be here.
     Mssql(mssql::Params),
 }
 
@@ -31,9 +32,6 @@ pub enum IfMissing {
 }
 
 impl Address {
-    pub const NO_TARGET: &str =
-        "SQL Server can be read, by the sql module, but not loaded; use SQLite or PostgreSQL";
-
     /// A relative path starts at `folder`. The error never quotes the URL.
     pub fn parse(url: &str, folder: &Path) -> Result<Self, String> {
         Self::parse_within(url, folder, None)
@@ -125,7 +123,7 @@ pub struct Connector {
     control: Control,
     /// Tells this process's connections and attempts from all others.
     pub holder: String,
-    rollbacks: sqlite::Rollbacks,
+    pub rollbacks: Rollbacks,
 }
 
 impl Connector {
@@ -135,16 +133,17 @@ impl Connector {
     }
 
     pub fn connect(&self, if_missing: IfMissing) -> Result<Box<dyn Database>> {
-        let control = self.control.clone();
+        let (control, rollbacks) = (self.control.clone(), self.rollbacks.clone());
         Ok(match &self.address {
             Address::Sqlite { path, confined } => {
-                let rollbacks = self.rollbacks.clone();
                 Box::new(sqlite::Sqlite::open(path, *confined, if_missing, control, rollbacks)?)
             }
             Address::Postgres(params) => {
                 Box::new(postgres::Postgres::connect(params, &self.holder, control)?)
             }
-            Address::Mssql(_) => return Err(Fault::job(Address::NO_TARGET)),
+            Address::Mssql(params) => {
+                Box::new(Mssql::connect(params, &self.holder, control, rollbacks)?)
+            }
         })
     }
 }

@@ -5,7 +5,7 @@
 
 use super::own::OwnTables;
 pub use super::step_mark::StepMark;
-use super::{Database, Datum, MARK, Presence, TableName};
+use super::{Database, Datum, MARK, OwnTypes, Presence, TableName};
 use crate::fault::{Cause, Fault, Result};
 use crate::format::Heading;
 use crate::job::{JobName, Operator, Settings, keyword};
@@ -16,10 +16,6 @@ use std::collections::BTreeMap;
 
 const NAME: &str = "longshore_loads";
 const VERSION: u64 = 1;
-const COLUMNS: &str = "run_id text PRIMARY KEY, job text NOT NULL, run_no bigint NOT NULL, \
-    state text NOT NULL, attempt bigint NOT NULL, holder text NOT NULL, applied bigint NOT NULL, \
-    started_at text NOT NULL, updated_at text NOT NULL, version bigint NOT NULL, \
-    detail text NOT NULL, files text NOT NULL";
 
 /// The fingerprint of each part's content, by the part's name.
 pub type Files = BTreeMap<String, String>;
@@ -140,7 +136,10 @@ impl Ledgers {
     pub fn of_schema(db: &mut dyn Database, schema: &str) -> Result<TableName> {
         let table = TableName { schema: schema.to_owned(), name: NAME.to_owned() };
         match db.presence(&table)? {
-            Presence::Absent => db.create(&table, COLUMNS, &mark())?,
+            Presence::Absent => {
+                db.create(&table, &columns(db.dialect().own_types()), &mark())?;
+                db.dialect().ledger_index(&table).map_or(Ok(()), |sql| db.script(&sql))?;
+            }
             Presence::Marked(found) if found == mark() => {}
             _ => {
                 return Err(Fault::job(format!("{table} exists, and Longshore did not create it"))
@@ -163,10 +162,10 @@ impl Ledgers {
     pub fn latest(&self, db: &mut dyn Database, job: &JobName) -> Result<Option<RunRow>> {
         let mut latest = None;
         for ledger in &self.0 {
-            let sql = format!(
-                "SELECT run_no, run_id FROM {} WHERE job = $1 ORDER BY run_no DESC LIMIT 1",
-                ledger.sql()
-            );
+            let from = db.dialect().ledger_source(ledger);
+            let sql =
+                format!("SELECT run_no, run_id FROM {from} WHERE job = $1 ORDER BY run_no DESC");
+            let sql = db.dialect().limited(&sql, 1);
             latest = latest.max(
                 db.query(&sql, &[job.as_str().into()])?
                     .pop()
@@ -180,7 +179,10 @@ impl Ledgers {
         let mut runs = Vec::new();
         for ledger in &self.0 {
             let columns = "run_id, job, state, attempt, holder, applied, detail, version";
-            let sql = format!("SELECT {columns} FROM {} WHERE {filter}", ledger.sql());
+            let sql = format!(
+                "SELECT {columns} FROM {} WHERE {filter}",
+                db.dialect().ledger_source(ledger)
+            );
             for row in db.query(&sql, params)? {
                 if row[7].number() != VERSION {
                     let run = row[0].string();
@@ -214,7 +216,10 @@ impl Ledgers {
         for ledger in &self.0 {
             let filter =
                 "job = $1 AND (state = 'finished' OR state = 'released' AND files <> '{}')";
-            let sql = format!("SELECT run_no, detail, files FROM {} WHERE {filter}", ledger.sql());
+            let sql = format!(
+                "SELECT run_no, detail, files FROM {} WHERE {filter}",
+                db.dialect().ledger_source(ledger)
+            );
             for row in db.query(&sql, &[job.as_str().into()])? {
                 if row[1].json::<Detail>(ledger)?.tables.targets().any(|t| targets.contains(t)) {
                     runs.push((row[0].number(), row[2].json::<Files>(ledger)?));
@@ -231,7 +236,10 @@ impl Ledgers {
         let job = Datum::from(run.job.as_str());
         let mut last = 0;
         for ledger in &self.0 {
-            let sql = format!("SELECT max(run_no) FROM {} WHERE job = $1", ledger.sql());
+            let sql = format!(
+                "SELECT max(run_no) FROM {} WHERE job = $1",
+                db.dialect().ledger_source(ledger)
+            );
             last = last.max(db.value(&sql, std::slice::from_ref(&job))?.number());
         }
         let values = format!("$1, $2, $3, $4, $5, $6, 0, $7, $7, {VERSION}, $8, '{{}}'");
@@ -255,7 +263,7 @@ impl Ledgers {
 impl RunRow {
     /// Starts a new attempt. No earlier one can commit after this transaction does.
     pub fn claim(&mut self, db: &mut dyn Database, holder: &str) -> Result<()> {
-        self.update(db, "attempt = attempt + 1, holder = $5", &[holder.into()])?;
+        self.update(db, ", attempt = attempt + 1, holder = $5", &[holder.into()])?;
         self.attempt += 1;
         self.holder = holder.to_owned();
         Ok(())
@@ -264,17 +272,17 @@ impl RunRow {
     /// Begins a transaction that can only commit while this attempt is the run's latest.
     pub fn begin(&self, db: &mut dyn Database) -> Result<()> {
         db.begin()?;
-        self.update(db, "attempt = attempt", &[])
+        self.update(db, "", &[])
     }
 
     pub fn save(&self, db: &mut dyn Database) -> Result<()> {
         let stage = keyword(self.stage);
         let values = [stage.as_str().into(), self.applied.into(), json!(self.detail).into()];
-        self.update(db, "state = $5, applied = $6, detail = $7", &values)
+        self.update(db, ", state = $5, applied = $6, detail = $7", &values)
     }
 
     pub fn save_files(&self, db: &mut dyn Database, files: &Files) -> Result<()> {
-        self.update(db, "files = $5", &[json!(files).into()])
+        self.update(db, ", files = $5", &[json!(files).into()])
     }
 
     pub fn files(&self, db: &mut dyn Database) -> Result<Files> {
@@ -282,11 +290,11 @@ impl RunRow {
         db.value(&sql, &[self.id.0.as_str().into()])?.json(&self.ledger)
     }
 
-    /// Every write to the row is fenced. The parameters of `set` are numbered from 5.
+    /// Every write to the row is fenced. `set` starts with a comma, and its parameters with `$5`.
     fn update(&self, db: &mut dyn Database, set: &str, values: &[Datum]) -> Result<()> {
         let ledger = self.ledger.sql();
         let fence = "run_id = $1 AND attempt = $2 AND holder = $3";
-        let sql = format!("UPDATE {ledger} SET updated_at = $4, {set} WHERE {fence}");
+        let sql = format!("UPDATE {ledger} SET updated_at = $4{set} WHERE {fence}");
         let own =
             [self.id.0.as_str().into(), self.attempt.into(), self.holder.as_str().into(), now()];
         match db.execute(&sql, &[&own, values].concat())? {
@@ -322,6 +330,15 @@ impl RunRow {
 
 pub fn fenced(run: &RunId) -> Fault {
     Fault::new(Cause::Fenced, format!("run {run} was taken over by another process, or released"))
+}
+
+fn columns(OwnTypes { word, text, .. }: OwnTypes) -> String {
+    format!(
+        "run_id {word} PRIMARY KEY, job {word} NOT NULL, run_no bigint NOT NULL, \
+         state {word} NOT NULL, attempt bigint NOT NULL, holder {word} NOT NULL, \
+         applied bigint NOT NULL, started_at {word} NOT NULL, updated_at {word} NOT NULL, \
+         version bigint NOT NULL, detail {text} NOT NULL, files {text} NOT NULL"
+    )
 }
 
 fn mark() -> String {

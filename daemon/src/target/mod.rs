@@ -5,7 +5,9 @@
 
 mod address;
 pub mod apply;
+mod dialect;
 pub mod ledger;
+mod mssql;
 pub mod own;
 mod postgres;
 pub mod rejects;
@@ -14,16 +16,18 @@ mod rows;
 mod sqlite;
 mod step_mark;
 mod table;
+mod waiting;
 
 pub use address::{Address, Connector, IfMissing};
+pub use dialect::{Dialect, OwnTypes, Savepoint};
+pub use mssql::Fit;
 pub use rows::{Encoding, Extent, Rows};
 pub use table::*;
 
 use crate::fault::{Cause, Fault, Result};
-use crate::format::Kind;
-use crate::job::{Identifier, JobName, SqlName};
+use crate::job::{JobName, SqlName};
 use crate::state::RunId;
-use apply::{Outcome, Routine};
+use apply::{Outcome, Routine, Step};
 
 /// One connection. Dropping it rolls back an open transaction and frees what [`Self::hold`] took.
 pub trait Database {
@@ -32,7 +36,14 @@ pub trait Database {
     /// Takes the job for as long as this connection lives. False if a live process has it.
     fn hold(&mut self, job: &JobName) -> Result<bool>;
     fn begin(&mut self) -> Result<()>;
+    /// Begins a transaction that will not be committed.
+    fn begin_trial(&mut self) -> Result<()> {
+        self.script("BEGIN")
+    }
     fn commit(&mut self) -> Result<()>;
+    fn rollback(&mut self) -> Result<()> {
+        self.script("ROLLBACK")
+    }
     /// Keeps every other run's setup waiting until this transaction ends.
     fn exclude_other_setups(&mut self) -> Result<()>;
 
@@ -41,6 +52,14 @@ pub trait Database {
     /// Parameters are written `$1`, `$2`. Returns the number of rows changed.
     fn execute(&mut self, sql: &str, params: &[Datum]) -> Result<u64>;
     fn query(&mut self, sql: &str, params: &[Datum]) -> Result<Vec<Vec<Datum>>>;
+    /// Runs a rule's `INSERT … SELECT`. Returns the number of rows.
+    fn insert_set(&mut self, sql: &str, _table: &Table, _step: &Step) -> Result<u64> {
+        self.execute(sql, &[])
+    }
+    /// Fails if the statement could not be run, and does not run it.
+    fn validate(&mut self, sql: &str) -> Result<()> {
+        self.query(&format!("EXPLAIN {sql}"), &[]).map(drop)
+    }
     /// Inserts rows by the database's bulk path. `columns` are quoted already.
     fn copy(
         &mut self,
@@ -89,61 +108,6 @@ pub trait Database {
     /// Moves the sequence behind a column past the values that were loaded into it.
     fn advance_sequence(&mut self, _table: &TableName, _column: &str) -> Result<()> {
         Ok(())
-    }
-}
-
-/// How a database spells things.
-pub trait Dialect: Sync {
-    fn encoding(&self) -> Encoding;
-    /// In bytes.
-    fn identifier_limit(&self) -> usize;
-    /// The name that the database stores when a table is created with this identifier.
-    fn stored_name(&self, identifier: &Identifier) -> String;
-    fn same_name(&self, a: &str, b: &str) -> bool;
-    fn type_of(&self, kind: Kind) -> Type;
-    fn bytes_type(&self) -> &'static str;
-    /// The type that a new table's column of this kind gets.
-    fn declared(&self, kind: &Kind) -> String {
-        self.type_of(kind.clone()).cast
-    }
-    /// Whether a decimal column keeps more digits than a float would.
-    fn keeps_long_decimals(&self) -> bool {
-        true
-    }
-    /// The bytes in a text or binary column.
-    fn size_of(&self, column: &str) -> String {
-        format!("octet_length({column})")
-    }
-    /// A binary column as hexadecimal digits.
-    fn hex_of(&self, column: &str) -> String;
-    /// The type of a work table's record number.
-    fn record_type(&self, scratch: bool) -> &'static str;
-    /// The name of a table that only this connection sees.
-    fn scratch_table(&self) -> TableName;
-    fn clear_scratch(&self) -> String;
-    /// `sql` as a value of type `ty`. Never cuts text short.
-    fn cast(&self, sql: &str, ty: &Type) -> String;
-    /// `sql`, made to fail if it is a NULL that the database would let into a primary key.
-    fn keyed(&self, sql: String, _table: &Table, _column: &Column) -> String {
-        sql
-    }
-    /// `INSERT` or `UPDATE`, such that a conflict fails the statement and nothing more.
-    fn verb(&self, verb: &str, _table: &Table) -> String {
-        verb.to_owned()
-    }
-    /// An equality that is answered by looking `value` up in the index on `column`.
-    fn looked_up(&self, column: &str, value: &str, _ty: &Type) -> String {
-        format!("{column} = {value}")
-    }
-    /// True if `column` is one of `numbers`, a list with commas.
-    fn among(&self, column: &str, numbers: &str) -> String {
-        format!("{column} IN ({numbers})")
-    }
-    /// Whether statements cost so much more than rows that changes are worth gathering into sets.
-    fn prefers_sets(&self) -> bool;
-    /// Goes between an insert's columns and its values.
-    fn insert_option(&self) -> &'static str {
-        ""
     }
 }
 
@@ -231,13 +195,13 @@ impl dyn Database + '_ {
         &mut self,
         action: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<Result<T>> {
-        self.script("SAVEPOINT longshore_try")?;
+        let Savepoint { set, keep, undo } = self.dialect().savepoint();
+        self.script(set)?;
         let result = action(self);
         match &result {
-            Ok(_) => self.script("RELEASE longshore_try")?,
+            Ok(_) => keep.map_or(Ok(()), |keep| self.script(keep))?,
             Err(fault) => {
                 let local = [Cause::Row, Cause::Database, Cause::Permission, Cause::Busy];
-                let undo = "ROLLBACK TO longshore_try; RELEASE longshore_try";
                 if !local.contains(&fault.cause) || self.script(undo).is_err() {
                     return Err(fault.clone());
                 }
@@ -252,7 +216,8 @@ impl dyn Database + '_ {
     }
 
     pub fn is_empty(&mut self, table: &TableName) -> Result<bool> {
-        Ok(self.query(&format!("SELECT 1 FROM {} LIMIT 1", table.sql()), &[])?.is_empty())
+        let sql = self.dialect().limited(&format!("SELECT 1 FROM {}", table.sql()), 1);
+        Ok(self.query(&sql, &[])?.is_empty())
     }
 }
 

@@ -8,7 +8,7 @@ use super::{Database, Dialect, MARK, Presence, TableName, rejects, restart_log};
 use crate::fault::{Fault, Result};
 use crate::job::{Identifier, Operator, Plan, SqlName};
 use crate::state::{self, RunId};
-use crate::text::{cut, digest};
+use crate::text::digest;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -114,11 +114,11 @@ impl OwnTables {
         }
         let limit = dialect.identifier_limit();
         let name = |role: Role, chosen: Option<&SqlName>, target: &TableName| {
-            let default = format!("{}{}", cut(&target.name, limit - 3), role.suffix());
+            let default = format!("{}{}", dialect.cut_name(&target.name, 3), role.suffix());
             let default = Identifier { text: default, quoted: false };
             let name = dialect.stored_name(chosen.map_or(&default, |chosen| &chosen.name));
-            if name.len() > limit {
-                let why = format!("{name} is longer than the database's limit of {limit} bytes");
+            if dialect.cut_name(&name, 0) != name {
+                let why = format!("{name} is longer than the database's limit of {limit}");
                 return Err(plan.text.mistake(&format!("tables.{}", role.key()), why));
             }
             let schema = chosen.and_then(|chosen| chosen.schema.as_ref());
@@ -203,8 +203,10 @@ impl OwnTables {
         for own in self.all() {
             let columns = match own.role {
                 Role::Work => work_columns.to_owned(),
-                Role::Et | Role::Uv => rejects::columns(db.dialect(), own.role == Role::Et),
-                Role::Log => restart_log::COLUMNS.to_owned(),
+                Role::Et | Role::Uv => {
+                    rejects::columns(db.dialect().own_types(), own.role == Role::Et)
+                }
+                Role::Log => restart_log::columns(db.dialect().own_types()),
             };
             let mark = format!("{}{}", own.mark(), digest(&columns));
             if let Some(found) = own.found(db)? {

@@ -1,26 +1,18 @@
 //! The error tables: ET for records that could not be converted, UV for those a target refused.
 
-use super::{Database, Datum, Dialect, Extent, Rows, TableName};
+use super::{Database, Datum, Extent, OwnTypes, Rows, TableName};
 use crate::fault::Result;
 use crate::format::Value;
 use crate::state::{Reject, RunId};
 
-const SHARED: [(&str, &str); 8] = [
-    ("run_id", "text"),
-    ("source", "text"),
-    ("record_no", "bigint"),
-    ("line_no", "bigint"),
-    ("field", "text"),
-    ("code", "text"),
-    ("message", "text"),
-    ("record", "text"),
-];
-
 const LISTED: &str = "source, record_no, line_no, field, code, message, record";
 
-pub fn columns(dialect: &dyn Dialect, with_raw: bool) -> String {
-    let raw = with_raw.then_some(("raw", dialect.bytes_type()));
-    super::joined(SHARED.into_iter().chain(raw).map(|(name, ty)| format!("{name} {ty}")), ", ")
+pub fn columns(OwnTypes { word, text, bytes, .. }: OwnTypes, with_raw: bool) -> String {
+    let raw = if with_raw { format!(", raw {bytes}") } else { String::new() };
+    format!(
+        "run_id {word}, source {text}, record_no bigint, line_no bigint, field {text}, \
+         code {word}, message {text}, record {text}{raw}"
+    )
 }
 
 /// Appends to one error table. Every reject has its exact bytes if the table is an ET; none if not.
@@ -31,7 +23,9 @@ pub fn write<'a>(
     rejects: impl IntoIterator<Item = (&'a Reject, Option<&'a [u8]>)>,
 ) -> Result<()> {
     let mut rows = Rows::new(db.dialect().encoding(), 0);
-    let mut columns = SHARED.map(|(name, _)| name.to_owned()).to_vec();
+    let mut columns: Vec<_> =
+        ["run_id"].into_iter().chain(LISTED.split(", ")).map(Into::into).collect();
+    let shared = columns.len();
     // PostgreSQL's text cannot hold a NUL, and SQLite's functions stop at one.
     let text = |rows: &mut Rows, text: &str| rows.plain(Value::Text(&text.replace('\0', "\\0")));
     for (reject, raw) in rejects {
@@ -48,7 +42,7 @@ pub fn write<'a>(
         }
         if let Some(raw) = raw {
             rows.plain(Value::Bytes(raw));
-            columns.resize(SHARED.len() + 1, "raw".to_owned());
+            columns.resize(shared + 1, "raw".to_owned());
         }
         rows.end_row();
     }
@@ -73,11 +67,9 @@ pub fn read(
     run: &RunId,
     limit: u64,
 ) -> Result<Vec<Reject>> {
-    let sql = format!(
-        "SELECT {LISTED} FROM {} WHERE run_id = $1 ORDER BY record_no LIMIT $2",
-        table.sql()
-    );
-    let rows = db.query(&sql, &[run.0.as_str().into(), limit.into()])?;
+    let sql = format!("SELECT {LISTED} FROM {} WHERE run_id = $1 ORDER BY record_no", table.sql());
+    let sql = db.dialect().limited(&sql, limit.min(i64::MAX as u64));
+    let rows = db.query(&sql, &[run.0.as_str().into()])?;
     Ok(rows.iter().map(|row| reject(table, row)).collect())
 }
 
@@ -112,9 +104,9 @@ pub fn each_record(
     const PAGE: (u64, u64) = (5000, 8 << 20);
     // The error tables have no index, so paging through them would take quadratic time.
     let (dialect, scratch) = (db.dialect(), db.dialect().scratch_table().sql());
-    let (number, bytes) = (dialect.record_type(true), dialect.bytes_type());
+    let (number, OwnTypes { text, bytes, .. }) = (dialect.record_type(true), dialect.own_types());
     db.script(&format!(
-        "CREATE TABLE {scratch} (n {number}, raw {bytes}, record text, size bigint)"
+        "CREATE TABLE {scratch} (n {number}, raw {bytes}, record {text}, size bigint)"
     ))?;
     for (table, has_raw) in tables {
         let (column, table) = (if *has_raw { "raw" } else { "record" }, table.sql());
@@ -129,8 +121,9 @@ pub fn each_record(
     }
     let mut done = 0;
     loop {
-        let sql = format!("SELECT n, size FROM {scratch} WHERE n > $1 ORDER BY n LIMIT $2");
-        let (sizes, mut size) = (db.query(&sql, &[done.into(), PAGE.0.into()])?, 0);
+        let sql = format!("SELECT n, size FROM {scratch} WHERE n > $1 ORDER BY n");
+        let sql = dialect.limited(&sql, PAGE.0);
+        let (sizes, mut size) = (db.query(&sql, &[done.into()])?, 0);
         let page = sizes.iter().take_while(|row| {
             size += row[1].number();
             size - row[1].number() < PAGE.1
@@ -142,9 +135,10 @@ pub fn each_record(
         let sql =
             format!("SELECT n, {raw}, record FROM {scratch} WHERE n > $1 AND n <= $2 ORDER BY n");
         for row in db.query(&sql, &[done.into(), last.into()])? {
-            let bytes = row[2]
-                .text()
-                .map_or_else(|| hex::decode(row[1].string()).unwrap_or_default(), Into::into);
+            let bytes = row[2].text().map_or_else(
+                || hex::decode(row[1].string().trim_start_matches("\\x")).unwrap_or_default(),
+                Into::into,
+            );
             take(row[0].number(), row[2].text().is_none(), bytes)?;
         }
         done = last;

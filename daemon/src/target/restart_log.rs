@@ -3,16 +3,20 @@
 //! One row holds the checkpoint. One more for each finished part holds its fingerprint, so that a
 //! checkpoint stays small however many files came before it.
 
-use super::Database;
 use super::ledger::{Files, RunRow};
+use super::{Database, OwnTypes};
 use crate::fault::Result;
 use crate::format::Cursor;
 use crate::state::{CheckpointKind, Counts, Event};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-pub const COLUMNS: &str = "run_id text NOT NULL, kind text NOT NULL, name text NOT NULL, \
-    attempt bigint NOT NULL, detail text NOT NULL, PRIMARY KEY (kind, name)";
+pub fn columns(OwnTypes { word, path, text, primary_key, .. }: OwnTypes) -> String {
+    format!(
+        "run_id {word} NOT NULL, kind {word} NOT NULL, name {path} NOT NULL, \
+         attempt bigint NOT NULL, detail {text} NOT NULL, {primary_key} (kind, name)"
+    )
+}
 
 /// Stored as JSON. A later release may add keys, with defaults.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -1,12 +1,13 @@
 //! Rows in a database's own bulk format, so that they are encoded once, off the writing thread.
 
-use super::{Type, postgres, sqlite};
+use super::{Type, mssql, postgres, sqlite};
 use crate::format::{Problem, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
     Sqlite,
     Postgres,
+    Mssql,
 }
 
 /// Each row is its fields, then its place in the source.
@@ -48,6 +49,7 @@ impl Rows {
         match self.encoding {
             Encoding::Sqlite => sqlite::encode::field(value, ty, &mut self.bytes),
             Encoding::Postgres => postgres::encode::field(value, ty, &mut self.bytes),
+            Encoding::Mssql => mssql::encode::field(value, ty, &mut self.bytes),
         }
     }
 
@@ -57,6 +59,7 @@ impl Rows {
         match self.encoding {
             Encoding::Sqlite => sqlite::encode::plain(value, &mut self.bytes),
             Encoding::Postgres => postgres::encode::plain(value, &mut self.bytes),
+            Encoding::Mssql => mssql::encode::plain(value, &mut self.bytes),
         }
     }
 

@@ -1,6 +1,6 @@
 //! What is known about a target table.
 
-use super::quote;
+use super::{Fit, quote};
 use crate::format::Kind;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -65,6 +65,14 @@ pub struct Type {
     pub checked_as: Option<String>,
     /// The column turns text that looks like a number into one, as SQLite's may.
     pub numeric_affinity: bool,
+    /// What else a column of SQL Server's asks of a value.
+    pub fit: Fit,
+}
+
+impl Type {
+    pub fn new(kind: Kind, staged: String, cast: String) -> Self {
+        Self { kind, staged, cast, checked_as: None, numeric_affinity: false, fit: Fit::Any }
+    }
 }
 
 #[derive(Deserialize)]
@@ -85,13 +93,16 @@ pub struct Referrer {
 
 impl TableName {
     pub fn sql(&self) -> String {
-        format!("{}.{}", quote(&self.schema), quote(&self.name))
+        match self.schema.is_empty() {
+            true => quote(&self.name),
+            false => format!("{}.{}", quote(&self.schema), quote(&self.name)),
+        }
     }
 }
 
 impl fmt::Display for TableName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.schema != "main" && self.schema != "public" {
+        if !["main", "public", "dbo"].contains(&self.schema.as_str()) {
             write!(f, "{}.", self.schema)?;
         }
         f.write_str(&self.name)

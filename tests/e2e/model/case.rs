@@ -1,6 +1,7 @@
 //! Drawing a job, its tables and its input.
 
 use fastrand::Rng;
+use longshore_tests::Backend;
 use std::fmt::Write;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,6 +74,8 @@ pub struct Case {
     pub records: Vec<Record>,
     /// A crash point for each of the first attempts.
     pub kills: Vec<String>,
+    /// A unique index takes two NULLs for equal.
+    pub nulls_collide: bool,
     interval: usize,
     pack: usize,
     guard: bool,
@@ -91,13 +94,15 @@ pub fn shown(row: &Row, null: &str, separator: &str) -> String {
 }
 
 impl Case {
-    pub fn draw(seed: u64, operator: Operator) -> Self {
+    pub fn draw(seed: u64, operator: Operator, backend: Backend) -> Self {
         let random = &mut Rng::with_seed(seed);
         let loads = matches!(operator, Operator::Load { .. });
         let mut tables = vec![Table::draw(random, "t", None, loads)];
         if !loads && one_in(random, 3) {
             tables.push(Table::draw(random, "u", Some(&tables[0]), true));
         }
+        // SQL Server has no deferred constraints.
+        tables.iter_mut().for_each(|table| table.deferred &= backend != Backend::Mssql);
         let count = if loads { 1 } else { tables.len() + random.usize(..3) };
         let rules = (0..count).map(|place| {
             let table = if place < tables.len() { place } else { random.usize(..tables.len()) };
@@ -120,7 +125,8 @@ impl Case {
         let mut part = || (records.len() / pick(random, &[1, 2, 3, 9])).max(1);
         let (interval, pack) = (part(), part());
         let kills = (0..random.usize(..4)).map(|_| draw_kill(random, operator)).collect();
-        Self { operator, tables, rules, records, kills, interval, pack, guard: one_in(random, 4) }
+        let (nulls_collide, guard) = (backend == Backend::Mssql, one_in(random, 4));
+        Self { operator, tables, rules, records, kills, nulls_collide, interval, pack, guard }
     }
 
     pub fn schema(&self) -> String {

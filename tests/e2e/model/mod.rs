@@ -39,7 +39,7 @@ fn try_cases(like: &Site, operator: Operator, cases: u64) {
     let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let first = setting("LONGSHORE_SEED", 1);
     for seed in first..first + setting("LONGSHORE_CASES", cases) {
-        let (site, case) = (like.another(), Case::draw(seed, operator));
+        let (site, case) = (like.another(), Case::draw(seed, operator, like.db.backend()));
         let what = format!("LONGSHORE_SEED={seed}\n{}\n{}", case.schema(), case.job());
         site.db.exec(&case.schema());
         site.write("in.csv", case.csv());

@@ -111,7 +111,9 @@ fn broken(case: &Case, tables: &[Vec<Row>]) -> Codes {
             let null = row[..table.key].contains(&None)
                 || (table.amount_required && row[AMOUNT].is_none());
             let negative = table.amount_checked && row[AMOUNT].is_some_and(|amount| amount < 0);
-            let repeated = table.code_unique && row[CODE].is_some_and(|code| !seen.insert(code));
+            let repeated = table.code_unique
+                && (row[CODE].is_some() || case.nulls_collide)
+                && !seen.insert(row[CODE]);
             let orphan = row[PARENT].is_some_and(|parent| match table.parent {
                 Parent::None => false,
                 Parent::Fixed => parent > PARENTS,

@@ -2,7 +2,7 @@
 
 use super::{fed, holder, job, make_fifo, piped, records, send, writer};
 use crate::{after_checkpoint, assert_numbered, numbered_csv};
-use longshore_tests::{Accounts, Backend, Cluster, Cut, Process, Proxy, Site, on_each_database};
+use longshore_tests::{Accounts, Backend, Cut, Process, Proxy, Site, on_each_database};
 use std::time::Duration;
 
 on_each_database!(
@@ -115,10 +115,9 @@ fn a_run_that_needs_no_more_data_says_that_it_did_not_read_the_pipe() {
 #[test]
 fn standard_input_goes_on_from_its_fallback_file_after_a_lost_connection() {
     for isolate in [false, true] {
-        let cluster = Cluster::shared();
-        let (site, proxy) = (Site::on(&cluster), Proxy::cutting(&cluster, Cut::BeforeCommit, 3));
-        let keys =
-            format!("checkpoint.rows = 20000\ndatabase.url = '{}'", proxy.url(site.db.name()));
+        let site = Site::new(Backend::Postgres);
+        let proxy = Proxy::cutting(&site.db, Cut::BeforeCommit, 3);
+        let keys = format!("checkpoint.rows = 20000\ndatabase.url = '{}'", proxy.url());
         piped(&site, &format!("isolate = {isolate}"), &keys);
         site.write("in.csv", numbered_csv(150_000));
 

@@ -39,6 +39,10 @@ fn sigterm_cuts_a_long_application_short(site: Site) {
              'BEGIN PERFORM pg_sleep(least(n, 3600)) FROM delay; RETURN NEW; END';
              CREATE TRIGGER slowly BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION slow()"
         }
+        Backend::Mssql => {
+            "CREATE TRIGGER slowly ON t AFTER INSERT AS \
+             DECLARE @n bigint = (SELECT n FROM delay); WHILE @n > 0 SET @n = @n - 1"
+        }
     });
     let daemon = site.serve();
     site.drop_job("job", "");

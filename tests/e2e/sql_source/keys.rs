@@ -49,7 +49,7 @@ fn a_key_of_any_type_resumes(origin: Origin) {
             ("char(9)", "id"),
             ("money", "id / 100.0"),
         ],
-        None => &[
+        _ => &[
             (
                 "decimal(38, 10)",
                 "CAST(CONCAT('1000000000000000000000000000.', 1000000000 + id) AS decimal(38, 10))",
@@ -74,7 +74,7 @@ fn a_key_of_any_type_resumes(origin: Origin) {
         // A restart that fell back to counting from the start would refuse this.
         let first = match origin.backend() {
             Some(_) => "SELECT id FROM $T ORDER BY a LIMIT 1",
-            None => "SELECT TOP 1 id FROM $T ORDER BY a",
+            _ => "SELECT TOP 1 id FROM $T ORDER BY a",
         };
         origin.exec(&format!("DELETE FROM $T WHERE id = ({first})"));
 
@@ -158,7 +158,7 @@ fn keys_that_the_collation_takes_for_equal_are_refused(origin: Origin) {
             );
             "caseless"
         }
-        None => "Latin1_General_CI_AS",
+        _ => "Latin1_General_CI_AS",
     };
     origin.exec(&format!("CREATE TABLE $T (id integer, note varchar(9) COLLATE {collation})"));
     origin.exec("INSERT INTO $T VALUES (1, 'abc'), (2, 'ABC')");

@@ -1,8 +1,6 @@
 //! The database that a test reads from.
 
-use longshore_connect::{Url, mssql};
-use longshore_tests::{Backend, Site};
-use std::path::Path;
+use longshore_tests::{Backend, Site, mssql};
 
 /// A database, and the name of a table that the test may make in it.
 pub struct Origin {
@@ -29,7 +27,7 @@ impl Origin {
     }
 
     pub fn mssql() -> Self {
-        let url = std::env::var("LONGSHORE_TEST_MSSQL_URL").expect("LONGSHORE_TEST_MSSQL_URL");
+        let url = mssql::url(None);
         Self { table: format!("longshore_test_{:x}", fastrand::u64(..)), place: Place::Mssql(url) }
     }
 
@@ -46,7 +44,7 @@ impl Origin {
     pub fn url(&self) -> String {
         match &self.place {
             Place::Own(site) => site.db.url(),
-            Place::Mssql(_) => self.params().secret_url().unwrap(),
+            Place::Mssql(url) => url.clone(),
         }
     }
 
@@ -94,20 +92,8 @@ impl Origin {
         format!("[source]\n{source}")
     }
 
-    fn params(&self) -> mssql::Params {
-        let Place::Mssql(url) = &self.place else { panic!("not SQL Server") };
-        match Url::parse(url, Path::new("/"), None).unwrap() {
-            Url::Mssql(params) => params,
-            _ => panic!("LONGSHORE_TEST_MSSQL_URL is not SQL Server's"),
-        }
-    }
-
     fn send(&self, sql: &str) -> Result<(), Box<dyn std::error::Error>> {
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-            let mut client = mssql::connect(&self.params(), "longshore tests").await?;
-            client.simple_query(sql).await?.into_results().await?;
-            Ok(())
-        })
+        mssql::Connection::open(&self.url())?.rows(sql).map(drop)
     }
 }
 

@@ -17,9 +17,13 @@ on_each_database!(
     error_and_work_tables_are_named_as_listed_and_else_by_default,
 );
 
+fn schema(site: &Site) -> &'static str {
+    site.db.pick("public", "public", "dbo")
+}
+
 fn defined_operators_create_load_and_tidy(site: Site) {
     let set_up = |site: &Site| {
-        site.write("job.tpt", include_str!("scripts/classic.tpt"));
+        site.write("job.tpt", include_str!("scripts/classic.tpt").replace("public", schema(site)));
         let file = b"head\n 1|ada|03/02/2026|1|12.5|x\n2|b\xD6b|28/02/2026|2|7|\n3|c|31/02/2026|1|1|\n1|d|01/01/2026|1|1|\n";
         site.write("in/staff.txt", file);
     };
@@ -95,8 +99,9 @@ fn insert_without_a_schema_reads_a_glob_and_archives_it(site: Site) {
             site.write("job.tpt", "DEFINE JOB job (APPLY $INSERT TO OPERATOR ($UPDATE) SELECT * FROM OPERATOR ($FILE_READER););");
         };
         let variables = format!(
-            "TargetTable='t', TargetWorkingDatabase='public', FileReaderFileName='*.dat', SkipRows=1, \
-             FileReaderSkipRowsEveryFile='{every_file}', FileReaderArchiveDirectoryPath='old'"
+            "TargetTable='t', TargetWorkingDatabase='{}', FileReaderFileName='*.dat', SkipRows=1, \
+             FileReaderSkipRowsEveryFile='{every_file}', FileReaderArchiveDirectoryPath='old'",
+            schema(&site)
         );
         run_both_ways(&site, set_up, &["-u", &variables], 0);
 
@@ -155,7 +160,9 @@ fn a_cast_is_a_reject_even_on_the_way_into_a_text_column(site: Site) {
 fn a_field_that_is_a_number_in_one_place_is_still_text_in_another(site: Site) {
     let dml = "CASE WHEN a > 5 AND a <> '009' THEN ('INS t (:a, :a + 1, CAST(:c AS DATE) || '' '' || :c)') END";
     let rows = load(&site, TEXTS, &script(dml, "$UPDATE", ""), "007||20260203\n009||\n1||\n", 0);
-    assert_eq!(rows, ["007|8|2026-02-03 20260203"]);
+    // SQL Server has no decimal without a scale.
+    let sum = site.db.pick("8", "8", "8.0000000000");
+    assert_eq!(rows, [format!("007|{sum}|2026-02-03 20260203")]);
 }
 
 fn placeholders_defaults_and_division_give_the_same_on_every_database(site: Site) {
@@ -286,15 +293,15 @@ fn the_service_finds_the_connection_by_tdpid_and_takes_scripts_of_any_name() {
     assert!(site.db.count("t") == 3 && site.path("drop/data.txt").exists());
 }
 
-#[test]
-fn a_teradata_database_is_a_schema_however_it_is_named() {
-    let site = Site::new(Backend::Postgres);
+on_each_server!(a_teradata_database_is_a_schema_however_it_is_named);
+
+fn a_teradata_database_is_a_schema_however_it_is_named(site: Site) {
     let ddl = "APPLY ('SET SESSION DATABASE stage; CT t (a CHAR(5), b CLOB, c LONG VARCHAR) PRIMARY INDEX (a);'), \
                ('CREATE TABLE mart.copy AS (SEL * FROM t) WITH NO DATA; DEL t ALL; RENAME TABLE mart.copy TO mart.u') \
                TO OPERATOR ($DDL); APPLY";
     let script =
         script("($INSERT 't'), ($INSERT 'mart.u')", "$UPDATE ATTR (WorkingDatabase = 'stage')", "");
-    site.db.exec("CREATE SCHEMA stage; CREATE SCHEMA mart");
+    ["stage", "mart"].iter().for_each(|name| site.db.exec(&format!("CREATE SCHEMA {name}")));
     site.write("job.tpt", script.replace("APPLY", ddl));
     site.write("in.txt", "a|b|c\n");
 

@@ -1,7 +1,7 @@
 //! Steps: each runs once, whatever happens between them.
 
 use super::{command, run};
-use longshore_tests::{Backend, Cluster, Cut, Proxy, Site, on_each_database};
+use longshore_tests::{Backend, Cut, Proxy, Site, on_each_database};
 
 on_each_database!(
     a_script_killed_at_any_point_repeats_no_step,
@@ -102,16 +102,14 @@ fn release_makes_the_next_run_start_at_the_first_step(site: Site) {
     }
 }
 
-#[test]
-fn a_lost_answer_to_any_commit_repeats_no_step() {
-    let cluster = Cluster::shared();
+on_each_server!(a_lost_answer_to_any_commit_repeats_no_step);
+
+fn a_lost_answer_to_any_commit_repeats_no_step(like: Site) {
     for commit in 1.. {
-        let (site, proxy) =
-            (Site::on(&cluster), Proxy::cutting(&cluster, Cut::AfterCommit, commit));
+        let site = like.another();
+        let proxy = Proxy::cutting(&site.db, Cut::AfterCommit, commit);
         set_up(&site);
-        site.command(&["run", "job.tpt", "--database", &proxy.url(site.db.name())])
-            .finish()
-            .exits(0);
+        site.command(&["run", "job.tpt", "--database", proxy.url()]).finish().exits(0);
         assert_ran(&site, 1, &format!("commit {commit}"));
         if !proxy.has_cut() {
             return assert!(commit > 8);
@@ -142,9 +140,9 @@ fn the_service_goes_on_after_a_kill_between_steps_or_after_the_last() {
     }
 }
 
-#[test]
-fn check_tries_every_step_and_changes_nothing() {
-    let site = Site::new(Backend::Postgres);
+on_each_server!(check_tries_every_step_and_changes_nothing);
+
+fn check_tries_every_step_and_changes_nothing(site: Site) {
     set_up(&site);
     command(&site, "check").finish().exits(0).says("valid; 4 steps").says("step update_it");
     assert_eq!(site.db.tables(), ["runs"]);

@@ -7,9 +7,9 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 
-use super::moment::{self, DAY, Flaw, Moment, SECOND};
+use super::moment::{self, Clock, Flaw, Moment};
 use super::{OR_NULL, pattern};
-use crate::format::{Format, Problem};
+use crate::format::{Format, Problem, Value};
 
 /// The zone for an IANA name or an offset. The machine's own zone is never an answer.
 pub fn find_zone(name: &str) -> Result<TimeZone, String> {
@@ -41,6 +41,8 @@ pub struct Calendar {
     zone_name: String,
     /// Seconds east of UTC, if the zone's clocks never change.
     fixed_offset: Option<i32>,
+    /// Times keep their nanoseconds, and instants their offset.
+    pub whole: bool,
 }
 
 impl Calendar {
@@ -54,6 +56,7 @@ impl Calendar {
             fixed_offset: zone.to_fixed_offset().ok().map(Offset::seconds),
             zone,
             zone_name: format.time_zone.clone(),
+            whole: false,
         })
     }
 
@@ -80,13 +83,14 @@ impl Calendar {
         let clock = moment::clock(text).map_err(|_| {
             invalid(&format!("is not a time such as 14:30:00 or 2:30 PM; {OR_NULL}"))
         })?;
-        if clock.micros >= DAY {
+        let since_midnight = self.since_midnight(&clock);
+        if since_midnight.as_hours() >= 24 {
             let complaint = "is later than 23:59:59.999999; correct it";
             return Err(Problem::with("out_of_range", text, complaint));
         }
         let shift = match (clock.offset, self.fixed_offset) {
-            (None, _) => 0,
-            (Some(from), Some(to)) => i64::from(to - from) * SECOND,
+            (None, _) => SignedDuration::ZERO,
+            (Some(from), Some(to)) => seconds(to - from),
             (Some(_), None) => {
                 return Err(invalid(
                     "has an offset but no date, so its time in format.time_zone is unknown; \
@@ -94,7 +98,11 @@ impl Calendar {
                 ));
             }
         };
-        Ok(Time::midnight().wrapping_add(SignedDuration::from_micros(clock.micros + shift)))
+        Ok(Time::midnight().wrapping_add(since_midnight + shift))
+    }
+
+    fn since_midnight(&self, clock: &Clock) -> SignedDuration {
+        SignedDuration::from_nanos(clock.micros * 1000 + if self.whole { clock.rest } else { 0 })
     }
 
     /// The time on the clocks of the job's zone.
@@ -104,19 +112,20 @@ impl Calendar {
             (local, None) => Ok(local),
             (written, Some(offset)) => {
                 let to = self.fixed_offset.unwrap_or_else(|| self.offset_at(written, offset));
-                add(text, written, i64::from(to - offset) * SECOND)
+                add(text, written, seconds(to - offset))
             }
         }
     }
 
     #[inline]
-    pub fn utc(&self, text: &[u8]) -> Result<DateTime, Problem> {
+    pub fn instant(&self, text: &[u8]) -> Result<Value<'static>, Problem> {
         let (written, offset) = self.timestamp(text)?;
         let offset = match offset.or(self.fixed_offset) {
             Some(offset) => offset,
             None => self.offset_of_local(text, written)?,
         };
-        add(text, written, -i64::from(offset) * SECOND)
+        let utc = add(text, written, seconds(-offset))?;
+        Ok(if self.whole { Value::Zoned(utc, offset) } else { Value::TimestampTz(utc) })
     }
 
     #[inline]
@@ -129,7 +138,10 @@ impl Calendar {
 
     fn any_timestamp(&self, text: &[u8]) -> Result<(DateTime, Option<i32>), Problem> {
         let Moment { date, clock } = self.moment(text, Wanted::Timestamp)?;
-        Ok((add(text, date.to_datetime(Time::midnight()), clock.micros)?, clock.offset))
+        Ok((
+            add(text, date.to_datetime(Time::midnight()), self.since_midnight(&clock))?,
+            clock.offset,
+        ))
     }
 
     fn moment(&self, text: &[u8], wanted: Wanted) -> Result<Moment, Problem> {
@@ -197,10 +209,13 @@ impl Calendar {
     }
 }
 
+fn seconds(count: i32) -> SignedDuration {
+    SignedDuration::from_secs(count.into())
+}
+
 #[inline]
-fn add(text: &[u8], at: DateTime, micros: i64) -> Result<DateTime, Problem> {
-    let sum =
-        if micros == 0 { Ok(at) } else { at.checked_add(SignedDuration::from_micros(micros)) };
+fn add(text: &[u8], at: DateTime, time: SignedDuration) -> Result<DateTime, Problem> {
+    let sum = if time.is_zero() { Ok(at) } else { at.checked_add(time) };
     sum.ok().filter(|sum| sum.year() > 0).ok_or_else(|| {
         let complaint = "falls outside the years 0001 to 9999 once rounded and moved to its zone; \
                          correct it";

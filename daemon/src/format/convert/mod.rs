@@ -73,6 +73,11 @@ impl Converter {
         }))
     }
 
+    /// From now on times keep their nanoseconds, and instants their offset.
+    pub fn keep_times_whole(&mut self) {
+        self.scalars.calendar.whole = true;
+    }
+
     #[must_use]
     pub fn spelled(self, spelling: Spelling) -> Self {
         Self { spelling, ..self }
@@ -157,7 +162,7 @@ impl Scalars {
             Kind::Date => self.calendar.date(text).map(Value::Date),
             Kind::Time => self.calendar.time(text).map(Value::Time),
             Kind::Timestamp => self.calendar.local(text).map(Value::Timestamp),
-            Kind::TimestampTz => self.calendar.utc(text).map(Value::TimestampTz),
+            Kind::TimestampTz => self.calendar.instant(text),
             Kind::Uuid => text::uuid(text).map(Value::Uuid),
             Kind::Json => json::json(field.bytes).map(Value::Text),
             Kind::Bytes => text::bytes(field.bytes, &mut self.decoded).map(Value::Bytes),

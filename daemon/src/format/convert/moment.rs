@@ -34,6 +34,8 @@ pub struct Moment {
 pub struct Clock {
     /// Since midnight. Rounding, `24:00` and a leap second can each reach the next day.
     pub micros: i64,
+    /// The nanoseconds that rounding took away, or added if negative.
+    pub rest: i64,
     /// Seconds east of UTC.
     pub offset: Option<i32>,
 }
@@ -187,8 +189,8 @@ impl<'a> Reader<'a> {
             }
         }
         let mut hour = hour.or_else(|| small(first))?;
-        let fraction =
-            if second.is_some() && self.eat(b".,").is_some() { self.micros()? } else { 0 };
+        let has_fraction = second.is_some() && self.eat(b".,").is_some();
+        let (fraction, rest) = if has_fraction { self.fraction()? } else { (0, 0) };
         self.skip(b" ");
         let after_noon = self.eat_word("pm");
         if after_noon || self.eat_word("am") {
@@ -201,19 +203,22 @@ impl<'a> Reader<'a> {
         let micros = i64::from(hour * 3600 + minute * 60 + second) * SECOND + fraction;
         let offset = if self.0.is_empty() { None } else { Some(offset(self.0)?) };
         let valid = minute < 60 && second <= 60 && (hour < 24 || micros == DAY);
-        valid.then_some(Clock { micros, offset })
+        valid.then_some(Clock { micros, rest, offset })
     }
 
-    fn micros(&mut self) -> Option<i64> {
+    /// In microseconds, and the rest.
+    fn fraction(&mut self) -> Option<(i64, i64)> {
         let digits = self.digits();
         if digits.len() <= 6 {
-            return Some(i64::from(number(digits)?) * 10_i64.pow(6 - digits.len() as u32));
+            return Some((i64::from(number(digits)?) * 10_i64.pow(6 - digits.len() as u32), 0));
         }
         // A double cannot tell digits beyond these apart.
         let mut text = [b'0'; 32];
         text[0] = b'.';
         text[1..].iter_mut().zip(digits).for_each(|(place, &digit)| *place = digit);
-        str::from_utf8(&text).ok()?.parse().ok().map(round_to_micros)
+        let text = str::from_utf8(&text).ok()?;
+        let micros = round_to_micros(text.parse().ok()?);
+        Some((micros, text[1..10].parse::<i64>().ok()? - micros * 1000))
     }
 
     /// The number after a colon, or 0 if there is no colon.

@@ -19,7 +19,7 @@ pub fn check_pattern(pattern: &str) -> Result<(), String> {
         .map_err(|error| format!("{pattern:?} is not a strftime pattern: {error}"))?;
     match read(pattern, written.trim_ascii().as_bytes(), false) {
         Some(Moment { date, clock }) if date == sample.date() => {
-            let sound = [0, micros(sample.time())].contains(&clock.micros);
+            let sound = [0, clock_at(sample.time(), None).micros].contains(&clock.micros);
             sound.then_some(()).ok_or_else(|| format!("{pattern:?} needs %p with its %I, or %H"))
         }
         _ => Err(format!(
@@ -43,7 +43,7 @@ pub fn read(pattern: &str, text: &[u8], then_clock: bool) -> Option<Moment> {
     let rest = text.get(length..)?;
     if let Some(instant) = parsed.timestamp() {
         let utc = Offset::UTC.to_datetime(instant);
-        let clock = Clock { micros: micros(utc.time()), offset: Some(0) };
+        let clock = clock_at(utc.time(), Some(0));
         return rest.is_empty().then_some(Moment { date: utc.date(), clock });
     }
     let date = parsed.to_date().ok().filter(|date| date.year() > 0)?;
@@ -54,15 +54,17 @@ pub fn read(pattern: &str, text: &[u8], then_clock: bool) -> Option<Moment> {
     }
     let offset = parsed.offset().map(Offset::seconds);
     let clock = match (parsed.hour(), rest) {
-        (Some(_), []) => Clock { micros: micros(parsed.to_time().ok()?), offset },
-        (None, []) => Clock { micros: 0, offset },
+        (Some(_), []) => clock_at(parsed.to_time().ok()?, offset),
+        (None, []) => clock_at(Time::midnight(), offset),
         (None, _) if then_clock && offset.is_none() => clock_after_date(rest).ok()?,
         _ => return None,
     };
     Some(Moment { date, clock })
 }
 
-fn micros(time: Time) -> i64 {
-    time.duration_since(Time::midnight()).as_secs() * SECOND
-        + round_to_micros(f64::from(time.subsec_nanosecond()) / 1e9)
+fn clock_at(time: Time, offset: Option<i32>) -> Clock {
+    let (seconds, nanos) =
+        (time.duration_since(Time::midnight()).as_secs(), time.subsec_nanosecond());
+    let fraction = round_to_micros(f64::from(nanos) / 1e9);
+    Clock { micros: seconds * SECOND + fraction, rest: i64::from(nanos) - fraction * 1000, offset }
 }

@@ -4,7 +4,7 @@ use super::cursor::Cursor;
 use super::lexer::{Kind, Token};
 use super::names::{Tables, identifier};
 use super::types::{Class, SqlType};
-use super::{Mistake, Parsed, Place};
+use super::{Flavor, Mistake, Parsed, Place, transact};
 
 /// These have nothing to do here: a step is one transaction, and a job resumes its own load.
 const IDLE: [&str; 9] = [
@@ -62,7 +62,12 @@ impl Ddl<'_> {
             let old = self.tables.take(&mut cursor)?;
             cursor.eat_any(&["TO", "AS"]);
             let new = self.tables.take(&mut cursor)?;
-            format!("ALTER TABLE {old} RENAME TO {}", new.rsplit('.').next().unwrap_or_default())
+            let new = new.rsplit('.').next().unwrap_or_default();
+            if self.is_transact() {
+                let [old, new] = [&*old, new.trim_matches('"')].map(|it| Flavor::Mssql.string(it));
+                return Ok(vec![format!("EXEC sp_rename {old}, {new}, 'OBJECT'")]);
+            }
+            format!("ALTER TABLE {old} RENAME TO {new}")
         } else if cursor.eat_any(&["DELETE FROM", "DELETE", "DEL FROM", "DEL"]) {
             let table = self.tables.take(&mut cursor)?;
             cursor.eat("ALL");
@@ -75,6 +80,10 @@ impl Ddl<'_> {
             self.plain(cursor)?
         };
         Ok(vec![sql.trim_end().to_owned()])
+    }
+
+    fn is_transact(&self) -> bool {
+        self.tables.flavor == Flavor::Mssql
     }
 
     fn create_table(&mut self, mut cursor: Cursor) -> Parsed<Vec<String>> {
@@ -112,10 +121,13 @@ impl Ddl<'_> {
                     crate::text::cut(&name, 50),
                     indexes.len() + 1
                 ));
+                // In SQL Server, the name of an index is its table's own.
+                let unless = if self.is_transact() { "" } else { " IF NOT EXISTS" };
                 match is_unique {
                     true => elements.push(format!("UNIQUE ({columns})")),
-                    false => indexes
-                        .push(format!("CREATE INDEX IF NOT EXISTS {name} ON {table} ({columns})")),
+                    false => {
+                        indexes.push(format!("CREATE INDEX{unless} {name} ON {table} ({columns})"))
+                    }
                 }
             } else if !cursor.eat_any(&["NO PRIMARY INDEX", ","]) {
                 return Err(cursor.expected("an index, or the end of the statement"));
@@ -146,7 +158,11 @@ impl Ddl<'_> {
         }
         cursor.eat("NO PRIMARY INDEX");
         cursor.finish("the end of the statement")?;
-        Ok(vec![format!("CREATE TABLE {table} AS SELECT * FROM ({query}) AS made{filter}")])
+        let head = match self.is_transact() {
+            true => format!("SELECT * INTO {table}"),
+            false => format!("CREATE TABLE {table} AS SELECT *"),
+        };
+        Ok(vec![format!("{head} FROM ({query}) AS made{filter}")])
     }
 
     /// A column, or a constraint of the table.
@@ -177,6 +193,7 @@ impl Ddl<'_> {
         } else {
             ty.sql
         };
+        let sql = if self.is_transact() { transact::column_type(&sql) } else { sql };
         Ok(format!("{name} {sql} {}", self.plain(Cursor::new(&kept, cursor.at()))?)
             .trim_end()
             .to_owned())
@@ -214,14 +231,25 @@ impl Ddl<'_> {
         let is_typed = token.is_any(&["DATE", "TIME", "TIMESTAMP"]);
         Ok(match &token.kind {
             // SQLite's cast to a date gives a number.
-            _ if is_typed && last.is_some_and(|last| last.is("AS")) && self.tables.flat => {
+            _ if is_typed
+                && last.is_some_and(|last| last.is("AS"))
+                && self.tables.flavor == Flavor::Sqlite =>
+            {
                 return Err(Mistake::unsupported(token.at, "a cast to a date or time in SQLite"));
             }
             _ if is_typed && matches!(cursor.kind(), Some(Kind::Text(_))) => {
                 self.word(cursor, None)?
             }
-            _ if token.is("DATE") && last.is_some_and(|last| last.is("DEFAULT")) => {
-                "CURRENT_DATE".into()
+            _ if token.is("CURRENT_DATE")
+                || (token.is("DATE") && last.is_some_and(|last| last.is("DEFAULT"))) =>
+            {
+                if self.is_transact() { transact::TODAY } else { "CURRENT_DATE" }.into()
+            }
+            _ if self.is_transact()
+                && token.is("TIMESTAMP")
+                && last.is_some_and(|last| last.is("AS")) =>
+            {
+                transact::column_type("timestamp")
             }
             _ if token.is_any(&["CURRENT_TIMESTAMP", "CURRENT_TIME"]) => {
                 cursor.try_group();
@@ -238,7 +266,7 @@ impl Ddl<'_> {
             Kind::Sign(sign) if sign == "^=" => "<>".into(),
             Kind::Number(text) | Kind::Sign(text) => text.clone(),
             Kind::Name(name) => crate::target::quote(name),
-            Kind::Text(text) => format!("'{}'", text.value.replace('\'', "''")),
+            Kind::Text(text) => self.tables.flavor.string(&text.value),
             _ => {
                 return Err(Mistake::unsupported(
                     token.at,

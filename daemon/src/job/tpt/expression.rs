@@ -1,10 +1,10 @@
-//! Teradata's expressions, in SQL that every target takes.
+//! Teradata's expressions, in the target's SQL.
 
 use super::cursor::Cursor;
-use super::fields::{Fields, Sql};
+use super::fields::{Fields, Sql, is_string};
 use super::lexer::{Kind, Token};
 use super::types::SqlType;
-use super::{Mistake, Parsed, Place};
+use super::{Flavor, Mistake, Parsed, Place, transact};
 use crate::target::quote;
 
 const LONGEST: usize = 1 << 20;
@@ -61,11 +61,23 @@ impl Translator<'_> {
             parts.push(part);
         }
         self.infer(&mut parts, at)?;
+        if self.is_transact() {
+            transact::concatenate(&mut parts, at)?;
+        }
         match &parts[..] {
             [] => Err(cursor.expected("a value")),
             [only] => Ok(only.clone()),
             _ => Ok(joined(&parts)),
         }
+    }
+
+    fn is_transact(&self) -> bool {
+        self.fields.flavor == Flavor::Mssql
+    }
+
+    fn call(&self, function: &str, arguments: &[&str]) -> Sql {
+        let own = transact::call(function, arguments).filter(|_| self.is_transact());
+        Sql::of(own.unwrap_or_else(|| format!("{function}({})", arguments.join(", "))))
     }
 
     fn part(&mut self, cursor: &mut Cursor) -> Parsed<Sql> {
@@ -81,7 +93,7 @@ impl Translator<'_> {
             Kind::Text(text) if cursor.sees(&["XC", "XB"]) => {
                 Err(Mistake::unsupported(text.at(), "a hexadecimal literal"))
             }
-            Kind::Text(text) => Ok(Sql::of(format!("'{}'", text.value.replace('\'', "''")))),
+            Kind::Text(text) => Ok(Sql::of(self.fields.flavor.string(&text.value))),
             Kind::Number(number) if number.parse::<f64>().is_ok() => Ok(Sql::of(number)),
             Kind::Sign(sign)
                 if ["||", ","]
@@ -91,6 +103,9 @@ impl Translator<'_> {
                     .any(|it| it == sign) =>
             {
                 Ok(Sql::of(sign))
+            }
+            Kind::Word(_) if self.is_transact() && token.is_any(&["TRUE", "FALSE"]) => {
+                Ok(Sql::of(format!("CAST({} AS bit)", u8::from(token.is("TRUE")))))
             }
             Kind::Word(word) if token.is_any(&KEYWORDS) => Ok(Sql::of(word.to_uppercase())),
             Kind::Word(_) if token.is_any(&["SELECT", "SEL", "FROM"]) => {
@@ -142,7 +157,12 @@ impl Translator<'_> {
                 {
                     cursor.take();
                 }
-                format!("CURRENT_{}", word.trim_start_matches("CURRENT_"))
+                match word.trim_start_matches("CURRENT_") {
+                    part @ ("DATE" | "TIME") if self.is_transact() => {
+                        format!("CAST(CURRENT_TIMESTAMP AS {part})")
+                    }
+                    part => format!("CURRENT_{part}"),
+                }
             }
         };
         Ok(Sql { text, is_moment: true, ..Sql::default() })
@@ -188,7 +208,7 @@ impl Translator<'_> {
             (
                 "NULLIF",
                 [value @ Sql { field: Some(field), as_value: Some(result), .. }, literal],
-            ) if literal.text.starts_with('\'') => {
+            ) if is_string(&literal.text) => {
                 self.fields.compare(value, &literal.text);
                 let (as_value, unless) = (
                     Some(Sql::unless(field, &literal.text, result)),
@@ -235,7 +255,7 @@ impl Translator<'_> {
         let is_moment = chooses && arguments.iter().any(|argument| argument.is_moment);
         let values: Vec<_> = arguments.iter().map(Sql::value).collect();
         let as_value = (function == "coalesce").then(|| format!("coalesce({})", values.join(", ")));
-        Ok(Sql { is_moment, as_value, ..Sql::of(format!("{function}({})", texts.join(", "))) })
+        Ok(Sql { is_moment, as_value, ..self.call(function, &texts) })
     }
 
     fn trim(&mut self, mut inner: Cursor) -> Parsed<Sql> {
@@ -250,7 +270,8 @@ impl Translator<'_> {
         let value = self.expression(value)?;
         Ok(match what {
             Some(what) => {
-                Sql::of(format!("{function}({}, {})", value.text, self.expression(what)?.text))
+                let what = self.expression(what)?;
+                self.call(function, &[&value.text, &what.text])
             }
             None => Sql { trimmed: value.field, ..Sql::of(format!("{function}({})", value.text)) },
         })

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::lexer::Text;
 use super::types::SqlType;
-use super::{Mistake, Parsed, Place};
+use super::{Flavor, Mistake, Parsed, Place, transact};
 
 /// A translated expression.
 #[derive(Clone, Default)]
@@ -24,6 +24,7 @@ pub struct Sql {
 
 #[derive(Default)]
 pub struct Fields {
+    pub flavor: Flavor,
     /// In order. `None` if the schema is the target's, so that any name may be right.
     pub visible: Option<Vec<(String, Sql)>>,
     /// For each field that is cast with a FORMAT, a key of `[format.field]` and its value.
@@ -114,7 +115,7 @@ impl Fields {
             .field
             .as_ref()
             .or(value.trimmed.as_ref())
-            .filter(|_| literals.trim_start_matches('(').starts_with('\''))
+            .filter(|_| is_string(literals.trim_start_matches('(')))
         {
             let strings = literals.split('\'').skip(1).step_by(2).filter(|it| !it.is_empty());
             self.placeholders.entry(field.clone()).or_default().extend(strings.map(str::to_owned));
@@ -137,10 +138,13 @@ impl Fields {
         }
         let Some(field) = value.field.clone().or(value.trimmed.clone().filter(|_| !ty.is_text()))
         else {
-            let is_literal = value.text == "NULL"
-                || (value.text.starts_with('\'') && value.text.ends_with('\''));
+            let is_literal =
+                value.text == "NULL" || (is_string(&value.text) && value.text.ends_with('\''));
             let is_iso = format.is_none_or(|it| it.value.to_uppercase().starts_with("YYYY-MM-DD"));
             return match () {
+                () if ty.is_text() && format.is_none() && self.flavor == Flavor::Mssql => {
+                    Ok(Sql::of(transact::as_text(&value.text)))
+                }
                 () if ty.is_text() && format.is_none() => {
                     Ok(Sql::of(format!("CAST({} AS text)", value.text)))
                 }
@@ -165,4 +169,8 @@ impl Fields {
         }
         Ok(Sql { is_moment, ..Sql::typed(&field, &ty.sql) })
     }
+}
+
+pub fn is_string(sql: &str) -> bool {
+    sql.trim_start_matches('N').starts_with('\'')
 }

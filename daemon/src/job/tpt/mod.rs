@@ -18,6 +18,7 @@ mod producer;
 mod script;
 mod select;
 mod step;
+mod transact;
 mod types;
 
 use std::path::Path;
@@ -127,14 +128,16 @@ fn read(mut expander: Expander, folder: &Path, around: &Surroundings) -> Parsed<
         warnings: Vec::new(),
     };
     let mut translated = Vec::new();
-    // How tables are named depends on the database, which the first pass may have to find.
-    for flat in [false, true] {
-        (steps.tables.flat, steps.warnings) = (flat, Vec::new());
+    // The SQL depends on the database, which the first pass may have to find.
+    let mut flavor = Flavor::of(around.database.as_ref());
+    for _ in 0..2 {
+        (steps.tables.flavor, steps.warnings) = (flavor, Vec::new());
         translated =
             script.steps.iter().map(|(_, apply)| steps.translate(apply)).collect::<Parsed<_>>()?;
         let named =
             || connection(around, &steps.tdp_id.as_ref()?.value).map(|(_, address)| address);
-        if !matches!(around.database.as_ref().or_else(named), Some(Address::Sqlite { .. })) {
+        flavor = Flavor::of(around.database.as_ref().or_else(named));
+        if flavor == steps.tables.flavor {
             break;
         }
     }
@@ -205,5 +208,31 @@ impl Translation {
             ));
         }
         Ok(text)
+    }
+}
+
+/// The kind of database that a script's SQL is translated for.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Flavor {
+    #[default]
+    Postgres,
+    /// It has no schemas, so they are left out of every name.
+    Sqlite,
+    Mssql,
+}
+
+impl Flavor {
+    fn of(database: Option<&Address>) -> Self {
+        match database {
+            Some(Address::Sqlite { .. }) => Self::Sqlite,
+            Some(Address::Mssql(_)) => Self::Mssql,
+            _ => Self::Postgres,
+        }
+    }
+
+    /// Without its N, SQL Server would put `?` for what its code page lacks.
+    fn string(self, text: &str) -> String {
+        let prefix = if self == Self::Mssql && !text.is_ascii() { "N" } else { "" };
+        format!("{prefix}'{}'", text.replace('\'', "''"))
     }
 }

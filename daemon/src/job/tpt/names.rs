@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use super::cursor::Cursor;
 use super::lexer::{Kind, Text};
-use super::{Mistake, Parsed};
+use super::{Flavor, Mistake, Parsed};
 use crate::target::quote;
 
 #[derive(Default)]
 pub struct Tables {
-    /// The target has no schemas, so they are left out of every name.
-    pub flat: bool,
+    pub flavor: Flavor,
     /// The schema that each name had before it was left out.
     dropped: BTreeMap<String, String>,
     /// The step's `WorkingDatabase`.
@@ -43,7 +42,7 @@ impl Tables {
             false => (self.default.clone(), first),
         };
         match schema {
-            Some(schema) if !self.flat => Ok(format!("{schema}.{name}")),
+            Some(schema) if self.flavor != Flavor::Sqlite => Ok(format!("{schema}.{name}")),
             Some(schema) => {
                 match self.dropped.insert(name.replace('"', "").to_lowercase(), schema.clone()) {
                     Some(other) if !is_same(&other, &schema) => Err(Mistake::new(

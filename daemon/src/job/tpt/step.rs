@@ -155,7 +155,7 @@ impl Steps<'_> {
             .columns
             .as_ref()
             .map(|all| all.iter().map(|(name, _)| (name.clone(), Sql::field(name))).collect());
-        let mut fields = Fields { visible, ..Fields::default() };
+        let mut fields = Fields { visible, flavor: self.tables.flavor, ..Fields::default() };
         let conditions = read_select(apply, select, &mut fields)?;
         let target = if let [(only, _)] = &targets[..] { Some(only.as_str()) } else { None };
         let (mut reader, mut rules) =

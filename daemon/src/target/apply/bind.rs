@@ -6,7 +6,7 @@ use crate::fault::{Fault, Result};
 use crate::format::Kind;
 use crate::job::{Cast, Expression, Piece, Plan, Rule, keyword};
 use crate::target::{Filled, Table, Type, quote};
-use crate::text::{cut, nearest};
+use crate::text::nearest;
 
 pub(super) struct Binder<'a> {
     pub plan: &'a Plan,
@@ -135,7 +135,7 @@ impl<'a> Binder<'a> {
                     self.slots.len() + 1,
                     self.fields[field].trim().replace('\0', "")
                 );
-                let column = quote(cut(&name, self.targets.dialect.identifier_limit()));
+                let column = quote(self.targets.dialect.cut_name(&name, 0));
                 self.slots.push(Slot { field, ty, column });
                 self.slots.len() - 1
             },

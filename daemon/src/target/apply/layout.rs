@@ -83,7 +83,8 @@ impl Layout {
     pub fn work_definition(&self, scratch: bool) -> String {
         let slots = self.slots.iter().map(|slot| format!("{} {}", slot.column, slot.ty.staged));
         let record = self.dialect.record_type(scratch);
-        format!("{}, {RECORD} {record}, {SOURCE} text, {LINE} bigint", joined(slots, ", "))
+        let path = self.dialect.own_types().path;
+        format!("{}, {RECORD} {record}, {SOURCE} {path}, {LINE} bigint", joined(slots, ", "))
     }
 
     /// Differs between two layouts that cannot share staged records. Lengths and ranges are left

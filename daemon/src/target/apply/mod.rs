@@ -8,6 +8,7 @@
 mod bind;
 mod layout;
 mod mismatch;
+mod rollbacks;
 mod routine;
 mod screen;
 mod sql;
@@ -15,8 +16,8 @@ mod strategy;
 mod targets;
 
 pub use layout::*;
+pub use rollbacks::Rollbacks;
 pub use routine::*;
-pub use screen::violates;
 pub use sql::{Fields, Sql, WORK};
 pub use strategy::Strategy;
 pub use targets::{Targets, matching};
@@ -61,15 +62,33 @@ pub struct Applier<'a> {
     strategy: Strategy,
     /// Per target: its last set was refused, so the next is checked before it is tried.
     wary: Vec<bool>,
+    rollbacks: Rollbacks,
 }
 
 impl<'a> Applier<'a> {
-    pub fn new(layout: &'a Layout) -> Self {
-        Self { layout, strategy: Strategy::choose(layout), wary: vec![false; layout.targets.len()] }
+    pub fn new(layout: &'a Layout, rollbacks: Rollbacks) -> Self {
+        let (strategy, wary) = (Strategy::choose(layout), vec![false; layout.targets.len()]);
+        Self { layout, strategy, wary, rollbacks }
     }
 
     /// Applies a range of records. `work` has each target's work table; they hold the same rows.
     pub fn apply(
+        &mut self,
+        db: &mut dyn Database,
+        work: &[&TableName],
+        range: &Selection,
+    ) -> Result<Outcome> {
+        self.apply_range(db, work, range).inspect_err(|fault| self.learn(fault, range))
+    }
+
+    /// A set that took the transaction with it is not tried again.
+    fn learn(&self, fault: &Fault, range: &Selection) {
+        if fault.cause == Cause::RolledBack && !self.rollbacks.avoids_sets(range) {
+            self.rollbacks.avoid_sets(range);
+        }
+    }
+
+    fn apply_range(
         &mut self,
         db: &mut dyn Database,
         work: &[&TableName],
@@ -102,12 +121,13 @@ impl<'a> Applier<'a> {
         work: &TableName,
         range: &Selection,
     ) -> Result<Option<u64>> {
-        if self.strategy.together {
+        if self.strategy.together || self.rollbacks.avoids_sets(range) {
             return Ok(None);
         }
         let sql = Sql::new(self.layout, Fields::Work);
         let Some(taken) = sql.taken(self.layout.steps.iter()) else { return Ok(Some(0)) };
-        let count = format!("SELECT count(*) {} AND ({taken}) IS NOT TRUE", sql.from(work, range));
+        let count =
+            format!("SELECT count(*) {} AND {} = 0", sql.from(work, range), sql::flag(&taken));
         try_set(db, |db| Ok(db.value(&count, &[])?.number()))
     }
 
@@ -156,15 +176,20 @@ impl<'a> Applier<'a> {
     ) -> Result<Option<Outcome>> {
         let sets =
             Sets { layout: self.layout, sql: Sql::new(self.layout, Fields::Work), target: 0, work };
-        self.shortcut(db, |db| sets.apply(db, range))
+        self.shortcut(db, range, |db| sets.apply(db, range))
     }
 
-    /// Sends rows straight into the target by the bulk path, if its one rule is a plain insert and
-    /// nothing is refused.
-    pub fn copy_cleanly(&mut self, db: &mut dyn Database, rows: &Rows) -> Result<Option<Outcome>> {
+    /// Sends the rows of `range` straight into the target by the bulk path, if its one rule is a
+    /// plain insert and nothing is refused.
+    pub fn copy_cleanly(
+        &mut self,
+        db: &mut dyn Database,
+        rows: &Rows,
+        range: &Selection,
+    ) -> Result<Option<Outcome>> {
         let layout = self.layout;
         let Some(columns) = self.strategy.direct.clone() else { return Ok(None) };
-        self.shortcut(db, |db| {
+        self.shortcut(db, range, |db| {
             db.copy(&layout.targets[0].name, &columns, rows, Extent::Fields)?;
             let mut outcome = Outcome::new(layout);
             outcome.count(0, Count::Inserted, rows.len() as u64);
@@ -175,13 +200,16 @@ impl<'a> Applier<'a> {
     fn shortcut(
         &mut self,
         db: &mut dyn Database,
+        range: &Selection,
         action: impl FnOnce(&mut dyn Database) -> Result<Outcome>,
     ) -> Result<Option<Outcome>> {
-        if self.wary[0] || !self.strategy.inserts_every_record {
+        if self.wary[0] || !self.strategy.inserts_every_record || self.rollbacks.avoids_sets(range)
+        {
             return Ok(None);
         }
         db.applying(true)?;
-        let outcome = try_set(db, action).map_err(|f| f.within(&self.layout.targets[0].name))?;
+        let outcome = try_set(db, action).inspect_err(|fault| self.learn(fault, range));
+        let outcome = outcome.map_err(|f| f.within(&self.layout.targets[0].name))?;
         db.applying(false)?;
         self.wary[0] = outcome.is_none();
         Ok(outcome)
@@ -198,10 +226,12 @@ fn try_set<T>(
     db: &mut dyn Database,
     action: impl FnOnce(&mut dyn Database) -> Result<T>,
 ) -> Result<Option<T>> {
-    match db.tentatively(|db| action(db))? {
-        Ok(value) => Ok(Some(value)),
-        Err(fault) if matches!(fault.cause, Cause::Row | Cause::Database) => Ok(None),
-        Err(fault) => Err(fault),
+    let explicable = |fault: &Fault| matches!(fault.cause, Cause::Row | Cause::Database);
+    match db.tentatively(|db| action(db)) {
+        Ok(Ok(value)) => Ok(Some(value)),
+        Ok(Err(fault)) if explicable(&fault) => Ok(None),
+        Err(fault) if explicable(&fault) => Err(Fault::new(Cause::RolledBack, fault.message)),
+        Ok(Err(fault)) | Err(fault) => Err(fault),
     }
 }
 
@@ -256,7 +286,8 @@ impl Sets<'_> {
         for (index, step) in self.layout.steps_of(self.target) {
             let set = self.sql.set(step, self.work, picked);
             let changed = set.change.map(|sql| db.execute(&sql, &[])).transpose()?;
-            let inserted = set.insert.map_or(Ok(0), |sql| db.execute(&sql, &[]))?;
+            let inserted =
+                set.insert.map_or(Ok(0), |sql| db.insert_set(&sql, self.sql.table(step), step))?;
             outcome.count(index, Count::Inserted, inserted);
             let found = match (step.mode, changed) {
                 (Mode::Insert | Mode::Replace, _) => continue,
@@ -278,7 +309,8 @@ impl Sets<'_> {
 
 /// Removes every record that equals an earlier one in all its fields, and says how many.
 pub fn discard_copies(db: &mut dyn Database, layout: &Layout, work: &TableName) -> Result<u64> {
-    let (work, fields) = (work.sql(), joined(layout.slots.iter().map(|slot| &slot.column), ", "));
+    let exactly = |slot: &Slot| layout.dialect.exactly(&slot.column, &slot.ty);
+    let (work, fields) = (work.sql(), joined(layout.slots.iter().map(exactly), ", "));
     let numbered = format!(
         "SELECT {RECORD}, row_number() OVER (PARTITION BY {fields} ORDER BY {RECORD}) AS n FROM {work}"
     );

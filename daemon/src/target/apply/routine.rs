@@ -124,6 +124,16 @@ impl Single {
             absent: sql.insert_one(step).map_or_else(|| Absent::End(missing()), Absent::Insert),
         }
     }
+
+    /// The one way in which a rule can itself refuse a record.
+    pub fn mark(self) -> Option<Reason> {
+        match (self.found, self.absent) {
+            (Ending::Refused(reason), _) | (_, Absent::End(Ending::Refused(reason))) => {
+                Some(reason)
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Count {

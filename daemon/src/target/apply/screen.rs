@@ -1,11 +1,14 @@
 //! Queries that find the records which cannot go in a set.
 
-use super::sql::{column, exists};
+use super::sql::{column, flag};
 use super::strategy::Rounds;
 use super::{Assignment, RECORD, Selection, Sets, Sql, Step, WORK, assigned, columns_of};
 use crate::fault::Result;
 use crate::job::Mode;
 use crate::target::{Database, Table, joined, quote};
+
+const NEVER: &str = "1 = 0";
+const ALWAYS: &str = "1 = 1";
 
 impl Sets<'_> {
     /// The records to keep out of this round: all but the first of each key and, if `wary`, those
@@ -21,17 +24,21 @@ impl Sets<'_> {
         let key = self.sql.values(&self.layout.targets[self.target], &rounds.key);
         let repeated =
             format!("row_number() OVER (PARTITION BY {key} ORDER BY {WORK}.{RECORD}) > 1");
-        let mut reasons = vec![if rounds.key.is_empty() { "false".to_owned() } else { repeated }];
+        let mut reasons = vec![if rounds.key.is_empty() { NEVER.to_owned() } else { repeated }];
         reasons.extend(steps.clone().filter(|_| wary).map(|step| match &step.when {
             Some(when) => {
-                format!("CASE WHEN {} THEN {} END", self.sql.formula(when), self.sql.doubt(step))
+                format!(
+                    "CASE WHEN {} THEN {} END = 1",
+                    self.sql.formula(when),
+                    flag(&self.sql.doubt(step))
+                )
             }
             None => self.sql.doubt(step),
         }));
-        let (held, from) = (reasons.join(" OR "), self.sql.from(self.work, left));
-        let taken = self.sql.taken(steps).unwrap_or("true".into());
+        let (held, from) = (flag(&reasons.join(" OR ")), self.sql.from(self.work, left));
+        let taken = self.sql.taken(steps).unwrap_or(ALWAYS.into());
         let judged = format!("SELECT {WORK}.{RECORD}, {held} AS held {from} AND {taken}");
-        let sql = format!("SELECT {RECORD} FROM ({judged}) AS judged WHERE held ORDER BY 1");
+        let sql = format!("SELECT {RECORD} FROM ({judged}) AS judged WHERE held = 1 ORDER BY 1");
         Ok(db.query(&sql, &[])?.iter().map(|row| row[0].number()).collect())
     }
 
@@ -58,7 +65,7 @@ impl Sets<'_> {
                 let taken = self
                     .sql
                     .taken([&self.layout.steps[*step]].into_iter())
-                    .unwrap_or("true".into());
+                    .unwrap_or(ALWAYS.into());
                 let (key, values) =
                     (self.sql.values(table, &rounds.key), self.sql.values(table, values));
                 format!(
@@ -69,17 +76,21 @@ impl Sets<'_> {
             let index = &writes[0].1;
             let (keys, values) = (names("k", rounds.key.len()), names("u", index.len()));
             let by_another = format!(
-                "FROM {} WHERE {} AND ({}) IS NOT TRUE",
+                "FROM {} WHERE {} AND {} = 0",
                 table.name.sql(),
                 equal("u", index),
-                equal("k", &rounds.key)
+                flag(&equal("k", &rounds.key))
+            );
+            let (dialect, wanted) = (self.layout.dialect, joined(wanted, " UNION "));
+            let given = joined((0..index.len()).map(|i| format!("u{i} IS NOT NULL")), " AND ");
+            let judged = format!(
+                "SELECT {values}, {} AS held FROM ({wanted}) AS wanted ({keys}, {values}) WHERE {given}",
+                flag(&dialect.exists(&by_another))
             );
             let sql = format!(
-                "SELECT 1 FROM ({}) AS wanted ({keys}, {values}) WHERE ({values}) IS NOT NULL \
-                 GROUP BY {values} HAVING count(*) > 1 OR bool_or({}) LIMIT 1",
-                joined(wanted, " UNION "),
-                exists(&by_another)
+                "SELECT 1 FROM ({judged}) AS judged GROUP BY {values} HAVING count(*) > 1 OR max(held) = 1"
             );
+            let sql = dialect.limited(&sql, 1);
             if !db.query(&sql, &[])?.is_empty() {
                 return Ok(true);
             }
@@ -92,14 +103,17 @@ impl Sql<'_> {
     /// True of a record that the step would probably not just apply.
     fn doubt(&self, step: &Step) -> String {
         let table = self.table(step);
-        let found =
-            if step.key.is_empty() { "false".to_owned() } else { exists(&self.lookup(step)) };
+        let found = if step.key.is_empty() {
+            NEVER.to_owned()
+        } else {
+            self.layout.dialect.exists(&self.lookup(step))
+        };
         let row = |assignments: &[Assignment], unassigned: &dyn Fn(usize) -> String, from: &str| {
             let columns = table.columns.iter().enumerate().map(|(place, column)| {
                 let value = assigned(assignments, place).map(|a| self.value(table, a));
                 format!("{} AS {}", value.unwrap_or_else(|| unassigned(place)), quote(&column.name))
             });
-            violates(
+            self.violates(
                 table,
                 &format!("SELECT {} {from}", joined(columns, ", ")),
                 &columns_of(assignments),
@@ -110,32 +124,44 @@ impl Sql<'_> {
         let updated = || row(&step.set, &|place| column(table, place), &self.lookup(step));
         match step.mode {
             Mode::Insert | Mode::Replace => format!("({found} OR {})", inserted()),
-            Mode::Upsert => format!("CASE WHEN {found} THEN {} ELSE {} END", updated(), inserted()),
+            Mode::Upsert => format!(
+                "CASE WHEN {found} THEN {} ELSE {} END = 1",
+                flag(&updated()),
+                flag(&inserted())
+            ),
             Mode::Update => format!("(NOT {found} OR {})", updated()),
             Mode::Delete => format!("NOT {found}"),
         }
     }
-}
 
-/// True if the row that the query `row` gives breaks a CHECK, or breaks a NOT NULL or a foreign key
-/// of the `written` columns.
-pub fn violates(table: &Table, row: &str, written: &[usize]) -> String {
-    let required = written.iter().filter(|place| table.columns[**place].not_null);
-    let nulls = required.map(|place| format!("{} IS NULL", column(table, *place)));
-    let checks = table.checks.iter().map(|check| format!("NOT ({check})"));
-    let keys = table.foreign_keys.iter().filter(|key| {
-        !key.parent_columns.is_empty() && key.columns.iter().any(|place| written.contains(place))
-    });
-    let orphans = keys.map(|key| {
-        let pairs = key.columns.iter().zip(&key.parent_columns);
-        let equal =
-            pairs.map(|(own, its)| format!("longshore_p.{} = {}", quote(its), column(table, *own)));
-        let parent =
-            format!("FROM {} AS longshore_p WHERE {}", key.parent.sql(), joined(equal, " AND "));
-        let given = key.columns.iter().map(|own| format!("{} IS NOT NULL", column(table, *own)));
-        format!("(({}) AND NOT {})", joined(given, " OR "), exists(&parent))
-    });
-    let broken =
-        joined(["false".to_owned()].into_iter().chain(nulls).chain(checks).chain(orphans), " OR ");
-    exists(&format!("FROM ({row}) AS {} WHERE {broken}", quote(&table.name.name)))
+    /// True if the row that the query `row` gives breaks a CHECK, or breaks a NOT NULL or a foreign key
+    /// of the `written` columns.
+    pub fn violates(&self, table: &Table, row: &str, written: &[usize]) -> String {
+        let exists = |from_where: &str| self.layout.dialect.exists(from_where);
+        let required = written.iter().filter(|place| table.columns[**place].not_null);
+        let nulls = required.map(|place| format!("{} IS NULL", column(table, *place)));
+        let checks = table.checks.iter().map(|check| format!("NOT ({check})"));
+        let keys = table.foreign_keys.iter().filter(|key| {
+            !key.parent_columns.is_empty()
+                && key.columns.iter().any(|place| written.contains(place))
+        });
+        let orphans = keys.map(|key| {
+            let pairs = key.columns.iter().zip(&key.parent_columns);
+            let equal = pairs
+                .map(|(own, its)| format!("longshore_p.{} = {}", quote(its), column(table, *own)));
+            let parent = format!(
+                "FROM {} AS longshore_p WHERE {}",
+                key.parent.sql(),
+                joined(equal, " AND ")
+            );
+            let given =
+                key.columns.iter().map(|own| format!("{} IS NOT NULL", column(table, *own)));
+            format!("(({}) AND NOT {})", joined(given, " OR "), exists(&parent))
+        });
+        let broken = joined(
+            [NEVER.to_owned()].into_iter().chain(nulls).chain(checks).chain(orphans),
+            " OR ",
+        );
+        exists(&format!("FROM ({row}) AS {} WHERE {broken}", quote(&table.name.name)))
+    }
 }

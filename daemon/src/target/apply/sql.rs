@@ -47,7 +47,7 @@ impl<'a> Sql<'a> {
         let (slot, dialect) = (&self.layout.slots[index], self.layout.dialect);
         match self.fields {
             Fields::Work if slot.ty.staged == slot.ty.cast => format!("{WORK}.{}", slot.column),
-            Fields::Work => dialect.cast(&format!("{WORK}.{}", slot.column), &slot.ty),
+            Fields::Work => dialect.unstaged(&format!("{WORK}.{}", slot.column), &slot.ty),
             Fields::Bound => format!("?{}", index + 1),
             Fields::Unknown => format!("(SELECT {})", dialect.cast("NULL", &slot.ty)),
         }
@@ -147,8 +147,24 @@ impl<'a> Sql<'a> {
         Some(format!("{} WHERE {}", self.change(step)?, self.matches(self.table(step), &step.key)))
     }
 
+    /// The UPDATE or DELETE for `records`, which is a work table and its WHERE.
+    pub fn change_from(&self, step: &Step, records: &str) -> Option<String> {
+        let (table, dialect) = (self.table(step), self.layout.dialect);
+        let with = if step.mode == Mode::Delete { dialect.joins_delete() } else { "FROM" };
+        let equal = step.key.iter().map(|key| {
+            let (ty, value) = (&table.columns[key.column].ty, self.value(table, key));
+            dialect.looked_up(&column(table, key.column), &value, ty)
+        });
+        Some(format!("{} {with} {records} AND {}", self.change(step)?, joined(equal, " AND ")))
+    }
+
+    pub fn insert_from(&self, step: &Step, records: &str) -> String {
+        let (head, values) = self.insert(step);
+        format!("{head} SELECT {values} FROM {records}")
+    }
+
     pub fn set(&self, step: &Step, work: &TableName, selection: &Selection) -> SetStatements {
-        let table = self.table(step);
+        let (table, dialect) = (self.table(step), self.layout.dialect);
         let when = step.when.as_ref().map(|when| format!(" AND {}", self.formula(when)));
         let records = format!(
             "{} AS {WORK} WHERE {}{}",
@@ -156,35 +172,26 @@ impl<'a> Sql<'a> {
             self.selected(selection),
             when.unwrap_or_default()
         );
-        let change = self.change(step).map(|head| {
-            let with = if step.mode == Mode::Delete { "USING" } else { "FROM" };
-            let equal = step.key.iter().map(|key| {
-                let (ty, value) = (&table.columns[key.column].ty, self.value(table, key));
-                self.layout.dialect.looked_up(&column(table, key.column), &value, ty)
-            });
-            format!("{head} {with} {records} AND {}", joined(equal, " AND "))
-        });
         let insert = step.mode.inserts().then(|| {
-            let (head, values) = self.insert(step);
-            let absent = (step.mode == Mode::Upsert)
-                .then(|| format!(" AND NOT {}", exists(&self.lookup(step))));
+            let mut insert = self.insert_from(step, &records);
+            if step.mode == Mode::Upsert {
+                insert += &format!(" AND NOT {}", dialect.exists(&self.lookup(step)));
+            }
             // Numbers drawn from a sequence should follow the source's order.
-            let order = (!self.layout.dialect.prefers_sets()
-                || step.values.len() < table.columns.len())
-            .then(|| format!(" ORDER BY {WORK}.{RECORD}"));
-            format!(
-                "{head} SELECT {values} FROM {records}{}{}",
-                absent.unwrap_or_default(),
-                order.unwrap_or_default()
-            )
+            if !dialect.prefers_sets() || step.values.len() < table.columns.len() {
+                insert += &format!(" ORDER BY {WORK}.{RECORD}");
+            }
+            insert
         });
-        SetStatements { change, insert, count: format!("SELECT count(*) FROM {records}") }
+        let (change, count) =
+            (self.change_from(step, &records), format!("SELECT count(*) FROM {records}"));
+        SetStatements { change, insert, count }
     }
 }
 
-/// Like EXISTS, which a planner may answer by reading the whole table, once for every range.
-pub fn exists(from_where: &str) -> String {
-    format!("((SELECT 1 {from_where} LIMIT 1) IS NOT NULL)")
+/// 1 if the condition is true, and else 0. SQL Server has no truth values.
+pub fn flag(condition: &str) -> String {
+    format!("CASE WHEN {condition} THEN 1 ELSE 0 END")
 }
 
 pub fn column(table: &Table, column: usize) -> String {
@@ -223,14 +230,12 @@ impl Layout {
             statements
                 .extend(whole.into_iter().flatten().map(|statement| ("table".into(), statement)));
             for (key, statement) in statements {
-                db.query(&format!("EXPLAIN {statement}"), &[]).map_err(
-                    |fault: Fault| match fault.cause {
-                        Cause::Row | Cause::Database => {
-                            plan.text.mistake(&format!("apply.{index}.{key}"), fault.message)
-                        }
-                        _ => fault,
-                    },
-                )?;
+                db.validate(&statement).map_err(|fault: Fault| match fault.cause {
+                    Cause::Row | Cause::Database => {
+                        plan.text.mistake(&format!("apply.{index}.{key}"), fault.message)
+                    }
+                    _ => fault,
+                })?;
             }
         }
         Ok(())

@@ -102,6 +102,10 @@ impl Rounds {
         }
         let mut rivals = Vec::new();
         for unique in table.uniques.iter().filter(|unique| !same_set(unique, &columns_of(&key))) {
+            let nullable = unique.iter().any(|column| !table.columns[*column].not_null);
+            if nullable && layout.dialect.nulls_collide() {
+                return None;
+            }
             let mut writes = Vec::new();
             for (index, step) in steps.clone() {
                 writes.extend(
@@ -145,7 +149,10 @@ fn written(table: &Table, step: &Step, unique: &[usize]) -> Option<Vec<Vec<Assig
 
 fn direct_columns(layout: &Layout) -> Option<Vec<String>> {
     let (table, values) = (&layout.targets[0], &layout.steps[0].values);
-    if values.len() != layout.slots.len() || table.resolves_conflicts {
+    if values.len() != layout.slots.len()
+        || table.resolves_conflicts
+        || !layout.dialect.copies_into_targets()
+    {
         return None;
     }
     let column = |slot: usize| {

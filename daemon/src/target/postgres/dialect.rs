@@ -3,7 +3,7 @@
 use super::encode::integer_width;
 use crate::format::Kind;
 use crate::job::Identifier;
-use crate::target::{Dialect, Encoding, TableName, Type};
+use crate::target::{Dialect, Encoding, OwnTypes, TableName, Type};
 
 pub struct PostgresDialect;
 
@@ -43,12 +43,12 @@ impl Dialect for PostgresDialect {
         native(kind, cast)
     }
 
-    fn bytes_type(&self) -> &'static str {
-        "bytea"
+    fn own_types(&self) -> OwnTypes {
+        OwnTypes { bytes: "bytea", ..OwnTypes::USUAL }
     }
 
     /// `jsonb` would reorder keys and respell numbers.
-    fn declared(&self, kind: &Kind) -> String {
+    fn declared(&self, kind: &Kind, _is_key: bool) -> String {
         if *kind == Kind::Json { "json".into() } else { self.type_of(kind.clone()).cast }
     }
 
@@ -65,8 +65,9 @@ impl Dialect for PostgresDialect {
         TableName { schema: "pg_temp".into(), name: "longshore_pack".into() }
     }
 
-    fn clear_scratch(&self) -> String {
-        format!("TRUNCATE {}", self.scratch_table().sql())
+    fn empty_scratch(&self, columns: &str) -> String {
+        let table = self.scratch_table().sql();
+        format!("CREATE TABLE IF NOT EXISTS {table} ({columns}); TRUNCATE {table}")
     }
 
     fn cast(&self, sql: &str, ty: &Type) -> String {
@@ -100,11 +101,5 @@ impl Dialect for PostgresDialect {
 /// A type that the client converts to. JSON is staged as text, which can be compared and sorted.
 pub fn native(kind: Kind, cast: &str) -> Type {
     let staged = if kind == Kind::Json { "text" } else { cast };
-    Type {
-        kind,
-        staged: staged.into(),
-        cast: cast.into(),
-        checked_as: None,
-        numeric_affinity: false,
-    }
+    Type::new(kind, staged.into(), cast.into())
 }

@@ -50,7 +50,9 @@ pub fn plain(value: Value, out: &mut Vec<u8>) {
         Value::Text(text) => put(text.as_bytes(), out),
         Value::Date(date) => put(&days(date).to_be_bytes(), out),
         Value::Time(time) => put(&microseconds(time).to_be_bytes(), out),
-        Value::Timestamp(at) | Value::TimestampTz(at) => put(&timestamp(at).to_be_bytes(), out),
+        Value::Timestamp(at) | Value::TimestampTz(at) | Value::Zoned(at, _) => {
+            put(&timestamp(at).to_be_bytes(), out)
+        }
         Value::Uuid(bytes) => put(&bytes, out),
         Value::Bytes(bytes) => put(bytes, out),
     }

@@ -12,6 +12,7 @@ pub use longshore_connect::postgres::Params;
 use super::apply::{Outcome, RECORD, Routine};
 use super::*;
 use crate::control::Control;
+use crate::job::Identifier;
 use crate::text::{checksum, digest};
 use bytes::Bytes;
 use futures_util::SinkExt;

@@ -47,7 +47,7 @@ pub fn apply(db: &mut dyn Database, routine: &Routine, outcome: &mut Outcome) ->
     }
     outcome.untaken += untaken;
     let marks: Vec<_> =
-        routine.layout.steps.iter().map(|step| mark(Single::new(sql, step))).collect();
+        routine.layout.steps.iter().map(|step| Single::new(sql, step).mark()).collect();
     for (record, step, state, column, message) in refused {
         let reason = marks[step].clone().filter(|_| state.is_empty()).unwrap_or_else(|| Reason {
             code: reject_code(&state).to_owned(),
@@ -57,14 +57,6 @@ pub fn apply(db: &mut dyn Database, routine: &Routine, outcome: &mut Outcome) ->
         outcome.end(record, step, Ending::Refused(reason));
     }
     Ok(())
-}
-
-/// The one way in which a rule can itself refuse a record.
-fn mark(single: Single) -> Option<Reason> {
-    match (single.found, single.absent) {
-        (Ending::Refused(reason), _) | (_, Absent::End(Ending::Refused(reason))) => Some(reason),
-        _ => None,
-    }
 }
 
 /// One rule for the record in hand. An error takes back the whole block and nothing else.
@@ -232,7 +224,7 @@ impl<'a> Fold<'a> {
             values = sql.values(table, &step.set),
             into = joined(into, ", "),
             alias = quote(&table.name.name),
-            violates = violates(table, "SELECT longshore_next.*", &written),
+            violates = sql.violates(table, "SELECT longshore_next.*", &written),
             unmoved = joined(unmoved, ""),
         )
     }

@@ -2,7 +2,7 @@
 
 use crate::format::Kind;
 use crate::job::Identifier;
-use crate::target::{Column, Dialect, Encoding, Table, TableName, Type, literal};
+use crate::target::{Column, Dialect, Encoding, OwnTypes, Table, TableName, Type, literal};
 
 /// A function of Longshore's connection that fails with its argument as the message.
 pub const REFUSE: &str = "longshore_refuse";
@@ -28,16 +28,15 @@ impl Dialect for SqliteDialect {
 
     /// Work tables declare no types, so that they hold each value exactly as it was converted.
     fn type_of(&self, kind: Kind) -> Type {
-        let (staged, cast) = Default::default();
-        Type { kind, staged, cast, checked_as: None, numeric_affinity: false }
+        Type::new(kind, String::new(), String::new())
     }
 
-    fn bytes_type(&self) -> &'static str {
-        "blob"
+    fn own_types(&self) -> OwnTypes {
+        OwnTypes::USUAL
     }
 
     /// Not `integer`, which as a primary key would make up a number for a NULL.
-    fn declared(&self, kind: &Kind) -> String {
+    fn declared(&self, kind: &Kind, _is_key: bool) -> String {
         let name = match kind {
             Kind::Integer { .. } => "bigint",
             Kind::Decimal { .. } => "numeric",
@@ -70,8 +69,9 @@ impl Dialect for SqliteDialect {
         TableName { schema: "temp".into(), name: "longshore_pack".into() }
     }
 
-    fn clear_scratch(&self) -> String {
-        format!("DELETE FROM {}", self.scratch_table().sql())
+    fn empty_scratch(&self, columns: &str) -> String {
+        let table = self.scratch_table().sql();
+        format!("CREATE TABLE IF NOT EXISTS {table} ({columns}); DELETE FROM {table}")
     }
 
     /// SQLite does decimal arithmetic in floating point, where 0.1 + 0.2 is not 0.3. Its own CAST

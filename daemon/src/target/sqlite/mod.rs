@@ -6,7 +6,7 @@ pub mod encode;
 mod hold;
 mod singly;
 
-pub use singly::Rollbacks;
+use super::apply::Rollbacks;
 
 use super::apply::{Outcome, Routine};
 use super::*;

@@ -1,19 +1,11 @@
 //! One record at a time, through prepared statements.
 
 use super::Sqlite;
-use crate::fault::{Cause, Fault, Result};
+use crate::fault::Result;
 use crate::target::apply::*;
 use rusqlite::{ErrorCode, Row, Statement, ffi};
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::rc::Rc;
 
 pub const ORPHAN: &str = "FOREIGN KEY constraint failed";
-
-/// The records, each with its step, for which a trigger rolled back the whole transaction. They are
-/// remembered across connections, and rejected without being tried when the work is done again.
-#[derive(Clone, Default)]
-pub struct Rollbacks(Rc<RefCell<BTreeMap<(u64, usize), Reason>>>);
 
 struct Prepared<'c> {
     statement: Statement<'c>,
@@ -58,8 +50,8 @@ pub fn apply(db: &Sqlite, routine: &Routine, outcome: &mut Outcome) -> Result<()
         let record = row.get::<_, i64>(routine.layout.slots.len()).map_err(fault)?.cast_unsigned();
         let mut taken = made > 0;
         for (place, next) in moves.iter_mut().enumerate().skip(std::mem::take(&mut made)) {
-            if let Some(reason) = db.rollbacks.0.borrow().get(&(record, next.step)) {
-                outcome.end(record, next.step, Ending::Refused(reason.clone()));
+            if let Some(reason) = db.rollbacks.reason(record, next.step) {
+                outcome.end(record, next.step, Ending::Refused(reason));
                 taken = true;
                 continue;
             }
@@ -79,9 +71,7 @@ pub fn apply(db: &Sqlite, routine: &Routine, outcome: &mut Outcome) -> Result<()
                     savepoint("RELEASE longshore_one")?;
                 }
                 Err(reason) if db.connection.is_autocommit() => {
-                    let fault = Fault::new(Cause::RolledBack, reason.message.clone());
-                    db.rollbacks.0.borrow_mut().insert((record, next.step), reason);
-                    return Err(fault);
+                    return Err(db.rollbacks.ended_by(record, next.step, reason));
                 }
                 Err(reason) => {
                     outcome.end(record, next.step, Ending::Refused(reason));

@@ -1,0 +1,66 @@
+//! What made the database end a whole transaction over one record or statement.
+//!
+//! It is remembered across connections, so that the work can be done again without it.
+
+use super::{Reason, Selection};
+use crate::fault::{Cause, Fault};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+#[derive(Clone, Default)]
+pub struct Rollbacks(Rc<RefCell<Known>>);
+
+#[derive(Default)]
+struct Known {
+    /// By record and step. They are rejected without being tried again.
+    records: BTreeMap<(u64, usize), Reason>,
+    /// The first and last record of each set that failed. These go one by one.
+    sets: Vec<(u64, u64)>,
+    /// The statements, each by its step's name and its place, whose error the job ignores.
+    statements: BTreeSet<(String, usize)>,
+}
+
+impl Rollbacks {
+    pub fn ended_by(&self, record: u64, step: usize, reason: Reason) -> Fault {
+        let fault = Fault::new(Cause::RolledBack, reason.message.clone());
+        self.0.borrow_mut().records.insert((record, step), reason);
+        fault
+    }
+
+    pub fn reason(&self, record: u64, step: usize) -> Option<Reason> {
+        self.0.borrow().records.get(&(record, step)).cloned()
+    }
+
+    /// Those of one step within a selection's range.
+    pub fn records(&self, step: usize, Selection { first, last, .. }: &Selection) -> Vec<u64> {
+        let known = self.0.borrow();
+        let within = known.records.range((*first, 0)..=(*last, usize::MAX)).map(|(key, _)| key);
+        within.filter(|key| key.1 == step).map(|key| key.0).collect()
+    }
+
+    pub(super) fn avoid_sets(&self, range: &Selection) {
+        self.0.borrow_mut().sets.push((range.first, range.last));
+    }
+
+    pub(super) fn avoids_sets(&self, range: &Selection) -> bool {
+        self.0
+            .borrow()
+            .sets
+            .iter()
+            .any(|(first, last)| *first <= range.last && range.first <= *last)
+    }
+
+    pub fn skip_statement(&self, step: &str, place: usize) {
+        self.0.borrow_mut().statements.insert((step.into(), place));
+    }
+
+    pub fn skips_statement(&self, step: &str, place: usize) -> bool {
+        self.0.borrow().statements.contains(&(step.into(), place))
+    }
+
+    /// The next run numbers its records from 1 again.
+    pub fn forget(&self) {
+        self.0.take();
+    }
+}

@@ -1,0 +1,94 @@
+//! A connection that is waited on from ordinary blocking code.
+
+use super::error;
+use crate::control::Control;
+use crate::fault::{Cause, Fault, Result};
+use crate::format::Value;
+use crate::target::Datum;
+use crate::target::waiting::Waiter;
+use longshore_connect::mssql::{Client, Params, connect};
+use tiberius::{ColumnData, Query};
+
+pub struct Wire {
+    /// `None` once a call was given up, which leaves the connection in the middle of a message.
+    client: Option<Client>,
+    waiter: Waiter,
+    params: Params,
+    application: String,
+}
+
+impl Wire {
+    pub fn connect(params: &Params, application: String, control: Control) -> Result<Self> {
+        let waiter = Waiter::new(control)?;
+        let mut wire = Self { client: None, waiter, params: params.clone(), application };
+        wire.reconnect().map(|()| wire)
+    }
+
+    pub fn reconnect(&mut self) -> Result<()> {
+        self.client = Some(self.waiter.wait(connect(&self.params, &self.application))??);
+        Ok(())
+    }
+
+    pub fn call<T>(
+        &mut self,
+        action: impl AsyncFnOnce(&mut Client) -> tiberius::Result<T>,
+    ) -> Result<T> {
+        let closed = || Fault::new(Cause::Connection, "the connection is closed");
+        let mut client = self.client.take().ok_or_else(closed)?;
+        let answer = self.waiter.wait(action(&mut client))?;
+        self.client = Some(client);
+        answer.map_err(error::fault)
+    }
+
+    /// The rows of each result. Without parameters `sql` is a plain batch, whose temporary tables
+    /// and settings outlast it.
+    pub fn results(&mut self, sql: &str, params: &[Datum]) -> Result<Vec<Vec<Vec<Datum>>>> {
+        let results = self.call(async |client| {
+            if params.is_empty() {
+                return client.simple_query(sql).await?.into_results().await;
+            }
+            let mut query = Query::new(numbered(sql));
+            for param in params {
+                match param {
+                    Datum::Null => query.bind(None::<&str>),
+                    Datum::Integer(number) => query.bind(*number),
+                    Datum::Text(text) => query.bind(text.as_str()),
+                }
+            }
+            query.query(client).await?.into_results().await
+        })?;
+        let row = |row: tiberius::Row| row.into_iter().map(datum).collect();
+        Ok(results.into_iter().map(|rows| rows.into_iter().map(row).collect()).collect())
+    }
+}
+
+/// Respells `$1` as `@P1`, outside names and strings.
+pub fn numbered(sql: &str) -> String {
+    let (mut respelled, mut open) = (String::new(), None);
+    for c in sql.chars() {
+        match (c, open) {
+            ('\'' | '"', None) => open = Some(c),
+            _ if Some(c) == open => open = None,
+            _ => {}
+        }
+        if c == '$' && open.is_none() { respelled.push_str("@P") } else { respelled.push(c) }
+    }
+    respelled
+}
+
+/// Longshore's queries cast every other type to text. A user's script may select anything, unread.
+fn datum(cell: ColumnData) -> Datum {
+    let shown = |value: Value| Datum::Text(value.to_string());
+    match cell {
+        ColumnData::Bit(Some(bit)) => Datum::Integer(bit.into()),
+        ColumnData::U8(Some(number)) => Datum::Integer(number.into()),
+        ColumnData::I16(Some(number)) => Datum::Integer(number.into()),
+        ColumnData::I32(Some(number)) => Datum::Integer(number.into()),
+        ColumnData::I64(Some(number)) => Datum::Integer(number),
+        ColumnData::F32(Some(real)) => shown(Value::Float32(real)),
+        ColumnData::F64(Some(real)) => shown(Value::Float64(real)),
+        ColumnData::Binary(Some(bytes)) => shown(Value::Bytes(&bytes)),
+        ColumnData::String(Some(text)) => Datum::Text(text.into_owned()),
+        _ => Datum::Null,
+    }
+}
