@@ -142,7 +142,7 @@ fn the_printed_job_loads_the_same_table(site: Site) {
     let job = import(&site, "${x}.csv", &flags).arg("--print-job").finish().exits(0).stdout;
 
     assert!(!site.db.has_table("t"));
-    site.write("job.toml", job);
+    site.printed_job(&job);
     site.run().exits(0);
     assert_eq!(
         site.db.rows("SELECT * FROM t ORDER BY id"),

@@ -97,6 +97,14 @@ impl Site {
         self.write(&format!("{name}.toml"), job.to_string());
     }
 
+    /// Writes a job that the binary printed as `job.toml`, with the password that it left out.
+    pub fn printed_job(&self, text: &str) {
+        let url = self.db.url();
+        let Some((user, server)) = url.split_once('@') else { return self.write("job.toml", text) };
+        let bare = user.rsplit_once(':').filter(|(it, _)| it.contains(':')).map_or(user, |it| it.0);
+        self.write("job.toml", text.replace(&format!("{bare}@{server}"), &url));
+    }
+
     /// `longshore` in the site's folder, which is also its home, with no arguments yet.
     pub fn bare_command(&self) -> Invocation {
         Invocation::new(crate::binary(), self.folder())

@@ -124,7 +124,10 @@ impl Params {
     pub fn password(&self) -> Result<Option<String>> {
         match &self.password_file {
             Some(path) => crate::password_in(path).map(Some),
-            None => Ok(self.get("password").map(str::to_owned)),
+            None => {
+                let inherited = || std::env::var("SQLCMDPASSWORD").ok().filter(|_| !self.confined);
+                Ok(self.get("password").map(str::to_owned).or_else(inherited))
+            }
         }
     }
 

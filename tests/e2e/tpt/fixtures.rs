@@ -34,7 +34,10 @@ fn defined_operators_create_load_and_tidy(site: Site) {
     assert_eq!(site.db.value("SELECT line_no, code FROM staff_e1"), "4|invalid_date");
     assert_eq!((site.db.count("staff_e2"), report.counts.rejected), (1, 2));
     assert_eq!(report.notes.iter().filter(|note| note.contains("PrivateLogName")).count(), 1);
-    site.command(&["rejects", "job"]).finish().exits(0).says("2 rejects");
+    site.command(&["rejects", "job", "--database", &site.db.url()])
+        .finish()
+        .exits(0)
+        .says("2 rejects");
     assert_eq!(run(&site).finish().exits(4).counts(), report.counts);
     assert_eq!((site.db.count("staff"), site.db.count("staff_e1")), (2, 1));
 }

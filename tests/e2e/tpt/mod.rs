@@ -43,7 +43,7 @@ fn run_both_ways(site: &Site, set_up: impl Fn(&Site), flags: &[&str], status: i3
     let other = site.another();
     [site, &other].into_iter().for_each(set_up);
     let outcome = run(site).args(flags).finish().exits(status);
-    other.write("job.toml", command(&other, "convert").args(flags).finish().exits(0).stdout);
+    other.printed_job(&command(&other, "convert").args(flags).finish().exits(0).stdout);
     assert_eq!(other.run().exits(status).counts(), outcome.counts());
     assert_eq!(contents(&other), contents(site));
     outcome

@@ -5,7 +5,6 @@ use super::encode::{Cell, DAY, cells};
 use crate::target::{Extent, Rows, TableName, joined};
 use longshore_connect::mssql::Client;
 use tiberius::error::Error;
-use tiberius::numeric::Numeric;
 use tiberius::time::{Date, DateTime2, DateTimeOffset, Time};
 use tiberius::{
     ColumnData, FixedLenType, IntoSql, Query, Result, SqlBulkCopyOption, TokenRow, TypeInfo, Uuid,
@@ -96,7 +95,6 @@ pub fn value<'a>(cell: Cell<'a>, ty: &TypeInfo) -> Result<ColumnData<'a>> {
     }
     let (family, length) = match ty {
         TypeInfo::VarLenSized(context) => (context.r#type(), context.len()),
-        TypeInfo::VarLenSizedPrecision { .. } => (Decimaln, 0),
         TypeInfo::FixedLen(FixedLenType::Int8) => (Intn, 8),
         _ => return Err(changed()),
     };
@@ -114,9 +112,6 @@ pub fn value<'a>(cell: Cell<'a>, ty: &TypeInfo) -> Result<ColumnData<'a>> {
         (Bitn, _) => ColumnData::Bit(of!(Cell::Boolean(truth) => truth)),
         (Floatn, 4) => ColumnData::F32(of!(Cell::Float32(real) => real)),
         (Floatn, _) => ColumnData::F64(of!(Cell::Float64(real) => real)),
-        (Decimaln, _) => ColumnData::Numeric(
-            of!(Cell::Decimal(digits, scale) => Numeric::new_with_scale(digits, scale)),
-        ),
         (Guid, _) => ColumnData::Guid(of!(Cell::Uuid(bytes) => Uuid::from_bytes(bytes))),
         (NVarchar, _) => ColumnData::String(of!(Cell::Text(text) => text.into())),
         (BigVarBin, _) => ColumnData::Binary(of!(Cell::Bytes(bytes) => bytes.into())),

@@ -68,7 +68,7 @@ impl Dialect for MssqlDialect {
     fn own_types(&self) -> OwnTypes {
         OwnTypes {
             word: "nvarchar(400) COLLATE Latin1_General_BIN2",
-            path: "nvarchar(4000) COLLATE Latin1_General_BIN2",
+            path: "nvarchar(2000) COLLATE Latin1_General_BIN2",
             text: "nvarchar(max)",
             bytes: "varbinary(max)",
             // Its entries may have 1,700 bytes, and a clustered one's only 900.

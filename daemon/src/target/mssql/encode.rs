@@ -1,7 +1,7 @@
 //! Values on their way to SQL Server: each made to fit its column, and kept as a [`Cell`].
 
 use super::types::{CodePage, Fit};
-use crate::format::{Decimal, Kind, Problem, Value};
+use crate::format::{Decimal, Problem, Value};
 use crate::target::Type;
 use crate::text::abridged;
 use jiff::civil::{Date, DateTime, Time};
@@ -19,8 +19,6 @@ const YEAR_1: DateTime = DateTime::constant(1, 1, 1, 0, 0, 0, 0);
 pub enum Cell<'a> {
     Null,
     Integer(i64),
-    /// Its digits, and how many of them are decimals.
-    Decimal(i128, u8),
     Float32(f32),
     Float64(f64),
     Boolean(bool),
@@ -36,7 +34,11 @@ fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, 
 }
 
 pub fn field(value: Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), Problem> {
-    fitted(value, ty).map(|cell| put(cell, out))
+    match value {
+        Value::Decimal(decimal) => put(Cell::Text(&spelled(decimal, ty)?), out),
+        _ => put(fitted(value, ty)?, out),
+    }
+    Ok(())
 }
 
 /// Longshore's own columns are integers, text and bytes.
@@ -63,7 +65,7 @@ pub fn cells(mut row: &[u8]) -> impl Iterator<Item = Cell<'_>> {
     })
 }
 
-pub fn fitted<'a>(value: Value<'a>, ty: &Type) -> Result<Cell<'a>, Problem> {
+fn fitted<'a>(value: Value<'a>, ty: &Type) -> Result<Cell<'a>, Problem> {
     let unstorable = || refusal("unstorable", value, "is not a number that SQL Server stores");
     let moment = |at| rounded(ticks(at), &ty.fit).map_err(|range| outside(value, range));
     Ok(match value {
@@ -73,19 +75,7 @@ pub fn fitted<'a>(value: Value<'a>, ty: &Type) -> Result<Cell<'a>, Problem> {
         Value::Uuid(bytes) => Cell::Uuid(bytes),
         Value::Float32(real) if real.is_normal() || real == 0.0 => Cell::Float32(real),
         Value::Float64(real) if real.is_normal() || real == 0.0 => Cell::Float64(real),
-        Value::Float32(_) | Value::Float64(_) => return Err(unstorable()),
-        Value::Decimal(decimal) => {
-            let Kind::Decimal { digits: Some((_, scale)) } = ty.kind else {
-                return Err(unstorable());
-            };
-            let digits = scaled(decimal, scale as usize);
-            if let Fit::Money { bits } = ty.fit
-                && !(-1 << (bits - 1)..1 << (bits - 1)).contains(&digits)
-            {
-                return Err(outside(value, &format!("the range of {}", ty.cast)));
-            }
-            Cell::Decimal(digits, scale as u8)
-        }
+        Value::Float32(_) | Value::Float64(_) | Value::Decimal(_) => return Err(unstorable()),
         Value::Text(text) => Cell::Text(fitted_text(text, &ty.fit)?),
         Value::Bytes(bytes) => match ty.fit {
             Fit::Bytes { most } if bytes.len() > most as usize => {
@@ -110,11 +100,20 @@ pub fn fitted<'a>(value: Value<'a>, ty: &Type) -> Result<Cell<'a>, Problem> {
     })
 }
 
-/// The converter has seen to it that there are at most 38 digits, and only zeros past the scale.
-fn scaled(Decimal { negative, whole, fraction }: Decimal, scale: usize) -> i128 {
-    let digits = whole.iter().chain(fraction.iter().chain(std::iter::repeat(&b'0')).take(scale));
-    let number = digits.fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0'));
-    if negative { -number } else { number }
+/// In one spelling for each number. The converter has seen to it that the digits fit.
+fn spelled(decimal: Decimal, ty: &Type) -> Result<String, Problem> {
+    let significant =
+        decimal.fraction.iter().rposition(|digit| *digit != b'0').map_or(0, |at| at + 1);
+    let decimal = Decimal { fraction: &decimal.fraction[..significant], ..decimal };
+    if let Fit::Money { bits } = ty.fit {
+        let fraction = decimal.fraction.iter().chain(b"0000").take(4);
+        let digits = decimal.whole.iter().chain(fraction);
+        let amount = digits.fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0'));
+        if amount - i128::from(decimal.negative) >= 1 << (bits - 1) {
+            return Err(outside(Value::Decimal(decimal), &format!("the range of {}", ty.cast)));
+        }
+    }
+    Ok(decimal.to_string())
 }
 
 fn fitted_text<'a>(text: &'a str, fit: &Fit) -> Result<&'a str, Problem> {

@@ -279,7 +279,10 @@ impl Database for Mssql {
     }
 
     fn apply_singly(&mut self, routine: &Routine, outcome: &mut Outcome) -> Result<()> {
-        let results = self.wire.results(&singly::batch(routine, &self.rollbacks), &[])?;
-        singly::read(routine, &results.concat(), &self.rollbacks, outcome)
+        singly::portions(routine.selection).iter().try_for_each(|portion| {
+            let results =
+                self.wire.results(&singly::batch(routine, portion, &self.rollbacks), &[])?;
+            singly::read(routine, &results.concat(), &self.rollbacks, outcome)
+        })
     }
 }

@@ -17,19 +17,35 @@ const COUNTED: &str = "longshore_counted";
 const MARKED: u64 = 0;
 const KNOWN: u64 = 1;
 
-pub fn batch(routine: &Routine, rollbacks: &Rollbacks) -> String {
+/// The most records that one batch lists.
+const LISTED: usize = 200;
+
+/// The routine's records, a batch's worth at a time.
+pub fn portions(selection: &Selection) -> Vec<Selection> {
+    match &selection.only {
+        Some(only) => only.chunks(LISTED).map(|records| Selection::of(records.to_vec())).collect(),
+        None => vec![selection.clone()],
+    }
+}
+
+pub fn batch(routine: &Routine, portion: &Selection, rollbacks: &Rollbacks) -> String {
     let sql = Sql::new(routine.layout, Fields::Work);
     let counters =
         routine.steps.iter().flat_map(|(index, _)| Count::ALL.map(|count| counter(*index, count)));
     let counters: Vec<_> = ["@longshore_untaken".to_owned()].into_iter().chain(counters).collect();
     let steps =
         routine.steps.iter().map(|(index, step)| block(sql, routine, *index, step, rollbacks));
-    let next =
-        "SELECT @longshore_record = min(n) FROM @longshore_todo WHERE n > @longshore_record;";
+    let listed =
+        portion.only.as_deref().map(|only| format!(" AND {RECORD} IN ({})", numbers(only)));
+    let next = format!(
+        "SELECT @longshore_record = min({RECORD}) FROM {} \
+         WHERE {RECORD} > @longshore_record AND {RECORD} <= {}{};",
+        routine.work.sql(),
+        portion.last,
+        listed.unwrap_or_default()
+    );
     format!(
-        "DECLARE @longshore_todo TABLE (n bigint NOT NULL PRIMARY KEY);
-        DECLARE @longshore_record bigint = 0, @longshore_rows bigint, @longshore_taken bit, {variables};
-        INSERT INTO @longshore_todo SELECT {WORK}.{RECORD} {from};
+        "DECLARE @longshore_record bigint = {before}, @longshore_rows bigint, @longshore_taken bit, {variables};
         {next}
         WHILE @longshore_record IS NOT NULL BEGIN
             SET @longshore_taken = 0;
@@ -40,10 +56,14 @@ pub fn batch(routine: &Routine, rollbacks: &Rollbacks) -> String {
         IF XACT_STATE() = -1 ROLLBACK TRANSACTION;
         {counts}",
         variables = joined(counters.iter().map(|name| format!("{name} bigint = 0")), ", "),
-        from = sql.from(routine.work, routine.selection),
+        before = portion.first - 1,
         steps = joined(steps, "\n"),
         counts = joined(counters.iter().map(|name| format!("SELECT '{COUNTED}', {name};")), " "),
     )
+}
+
+fn numbers(records: &[u64]) -> String {
+    joined(records.iter().map(u64::to_string), ",")
 }
 
 fn counter(step: usize, count: Count) -> String {
@@ -88,8 +108,7 @@ fn block(sql: Sql, routine: &Routine, index: usize, step: &Step, rollbacks: &Rol
     }
     let known = rollbacks.records(index, routine.selection);
     if !known.is_empty() {
-        let listed =
-            format!("@longshore_record IN ({})", joined(known.iter().map(u64::to_string), ","));
+        let listed = format!("@longshore_record IN ({})", numbers(&known));
         work = branch(
             &listed,
             format!("SET @longshore_taken = 1; {}", report(&KNOWN.to_string())),

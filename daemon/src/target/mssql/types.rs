@@ -9,8 +9,8 @@ use encoding_rs::Encoding;
 
 /// Compares text by its characters, but for trailing spaces.
 pub const BINARY: &str = "Latin1_General_BIN2";
-/// The most UTF-16 units in an `nvarchar` that is not `(max)`.
-pub const SHORT_TEXT: u32 = 4000;
+/// The longest `nvarchar` that the driver declares rightly to a bulk insert, short of `(max)`.
+const SHORT_TEXT: u32 = 2000;
 pub const MOST_DIGITS: u32 = 38;
 
 /// What a column asks of a value beyond its [`Kind`].
@@ -88,7 +88,8 @@ impl Described {
         let integer = |min: i64| plain(Kind::Integer { min, max: !min });
         let decimal = |precision, scale: u8, fit| {
             let kind = Kind::Decimal { digits: Some((precision, scale.into())) };
-            ty(kind, &format!("decimal({MOST_DIGITS},{scale})"), fit)
+            // The driver sends a small number in fewer bytes, which Babelfish reads as another.
+            ty(kind, "nvarchar(41)", fit)
         };
         let code_page = Some(CodePage::numbered(self.code_page));
         let scale = Fit::Scale(self.scale);
@@ -150,7 +151,7 @@ pub fn text(most: Option<u32>, code_page: Option<CodePage>, collation: &str) -> 
         _ => "max".into(),
     };
     let staged = format!("nvarchar({}) COLLATE {collation}", size(SHORT_TEXT));
-    let cast = code_page.map_or(staged.clone(), |_| format!("varchar({})", size(2 * SHORT_TEXT)));
+    let cast = code_page.map_or(staged.clone(), |_| format!("varchar({})", size(8000)));
     let fit = Fit::Text { most, code_page, collation: collation.into() };
     Type { fit, ..Type::new(Kind::Text { max_chars: most }, staged, cast) }
 }
