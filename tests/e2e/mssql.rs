@@ -280,18 +280,14 @@ fn before_may_not_leave_a_transaction_open(site: Site) {
 fn names_may_stand_in_brackets_and_the_url_may_be_a_connection_string(site: Site) {
     site.db.exec("CREATE TABLE [my t] ([a b] int)");
     site.write("in.csv", "a b\n1\n");
-    let url = site.db.url();
-    let (login, rest) = url.trim_start_matches("mssql://").split_once('@').unwrap();
-    let ((user, password), server) =
-        (login.split_once(':').unwrap(), rest.split_once('/').unwrap().0);
+    let [user, password, server] = longshore_tests::mssql::login();
     let (server, database) = (server.replace(':', ","), site.db.name());
     site.job(&format!(
         "database.url = 'Server={server};Database={database};User ID={user};TrustServerCertificate=True'
          apply = [{{ table = '[dbo].[my t]' }}]"
     ));
-    let password = percent_encoding::percent_decode_str(password).decode_utf8().unwrap();
 
-    site.attempt().env("SQLCMDPASSWORD", &*password).finish().exits(0);
+    site.attempt().env("SQLCMDPASSWORD", password).finish().exits(0);
 
     assert_eq!(site.db.value("SELECT * FROM [my t]"), "1");
 }

@@ -19,6 +19,16 @@ pub fn url(database: Option<&str>) -> String {
     database.map_or(url.clone(), |database| format!("{server}/{database}{query}"))
 }
 
+/// The user, the password, and `HOST:PORT`.
+pub fn login() -> [String; 3] {
+    let url = url(None);
+    let (login, rest) = url.trim_start_matches("mssql://").split_once('@').unwrap();
+    let ((user, password), server) =
+        (login.split_once(':').unwrap(), rest.split_once('/').unwrap().0);
+    [user, password, server]
+        .map(|it| percent_encoding::percent_decode_str(it).decode_utf8().unwrap().into())
+}
+
 fn params(url: &str) -> mssql::Params {
     match Url::parse(url, &std::env::current_dir().unwrap(), None).unwrap() {
         Url::Mssql(params) => params,

@@ -144,7 +144,8 @@ pub fn native(kind: Kind, staged: &str, cast: &str) -> Type {
     Type::new(kind, staged.into(), cast.into())
 }
 
-/// It is staged under its column's collation, so that keys compare there as they do in the target.
+/// It is staged under its column's collation, so that keys compare there as they do in the target,
+/// and with room to spare, since widening a column is a way to mend a paused run.
 pub fn text(most: Option<u32>, code_page: Option<CodePage>, collation: &str) -> Type {
     let size = |limit: u32| match most {
         Some(most) if most <= limit => limit.to_string(),

@@ -1,5 +1,9 @@
 //! What the benchmarks share.
 
+mod data;
+
+pub use data::{Input, TABLE};
+
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
