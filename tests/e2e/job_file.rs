@@ -102,6 +102,18 @@ fn vacuum_is_refused_before_anything_is_loaded() {
 }
 
 #[test]
+fn no_spelling_of_commit_or_rollback_gets_into_before() {
+    let site = Site::new(Backend::Sqlite);
+    numbered(&site, 1, "");
+    for end in
+        ["COMMIT TRANSACTION", "-- done\\ncommit", "END TRANSACTION", "ROLLBACK; DELETE FROM t"]
+    {
+        site.job(&format!("database.before = [\"DELETE FROM t; {end}\"]"));
+        site.command(&["check", "job.toml"]).finish().exits(8).says("leave this statement out");
+    }
+}
+
+#[test]
 fn relative_paths_start_at_the_job_file() {
     let site = Site::new(Backend::Sqlite);
     numbered(&site, 3, "database.url = 'sqlite:test.db'");

@@ -23,7 +23,10 @@ on_mssql!(
     a_conversion_that_dooms_the_transaction_rejects_only_its_record,
     constraints_stay_trusted_and_nulls_beat_defaults,
     a_rowversion_column_is_left_out,
-    before_may_not_leave_a_transaction_open,
+    before_may_not_begin_or_end_a_transaction,
+    what_before_sets_does_not_reach_the_load,
+    two_text_fields_are_not_joined_where_a_sum_is_meant,
+    an_upsert_by_another_key_leaves_the_identity_alone,
     names_may_stand_in_brackets_and_the_url_may_be_a_connection_string,
     a_job_s_setup_does_not_wait_for_another_s_open_transaction,
 );
@@ -271,25 +274,62 @@ fn a_rowversion_column_is_left_out(site: Site) {
     assert_eq!(site.db.value("SELECT id FROM t"), "7");
 }
 
-fn before_may_not_leave_a_transaction_open(site: Site) {
-    crate::numbered(&site, 1, "database.before = ['DELETE t BEGIN TRANSACTION']");
-    site.run().exits(8).says("began or ended a transaction");
-    assert_eq!(site.db.tables(), ["t"]);
+fn before_may_not_begin_or_end_a_transaction(site: Site) {
+    crate::numbered(&site, 1, "");
+    site.db.exec("INSERT t VALUES (0, 'old')");
+    for sql in [
+        "DELETE t BEGIN TRANSACTION",
+        "DELETE t COMMIT",
+        "SELECT 1 ROLLBACK DELETE t",
+        "USE master",
+    ] {
+        site.job(&format!("database.before = ['{sql}']"));
+        for command in ["check", "run"] {
+            site.command(&[command, "job.toml"])
+                .finish()
+                .exits(8)
+                .says("began or ended a transaction");
+            assert_eq!((site.db.count("t"), site.db.tables().len()), (1, 1), "{sql}");
+        }
+    }
+}
+
+fn what_before_sets_does_not_reach_the_load(site: Site) {
+    let keys = "database.before = ['SET ROWCOUNT 1; SET XACT_ABORT ON; DELETE t']";
+    assert_eq!(load(&site, "id int CHECK (id > 0)", keys, "id\n1\n0\n2\n"), ["1", "2", "2|check"]);
+}
+
+fn two_text_fields_are_not_joined_where_a_sum_is_meant(site: Site) {
+    let rule = "apply = [{ values.n = ':a + :b' }]";
+    site.db.exec("CREATE TABLE t (n int)");
+    site.write("in.csv", "a,b\n10,20\n");
+    site.job(rule);
+
+    site.run().exits(8).says("format.types");
+
+    let keys = format!("{rule}\nformat.types = {{ a = 'int', b = 'int' }}");
+    assert_eq!(outcome(&site, &keys, "a,b\n10,20\n").1, ["30"]);
+}
+
+fn an_upsert_by_another_key_leaves_the_identity_alone(site: Site) {
+    let (columns, keys) =
+        ("id int IDENTITY, k int UNIQUE, n int", "apply = [{ mode = 'upsert', key = ['k'] }]");
+    assert_eq!(load(&site, columns, keys, "id,k,n\n5,1,1\n6,1,2\n"), ["5|1|2"]);
 }
 
 fn names_may_stand_in_brackets_and_the_url_may_be_a_connection_string(site: Site) {
-    site.db.exec("CREATE TABLE [my t] ([a b] int)");
+    site.db.exec("CREATE TABLE [my.t] ([a b] int)");
     site.write("in.csv", "a b\n1\n");
     let [user, password, server] = longshore_tests::mssql::login();
     let (server, database) = (server.replace(':', ","), site.db.name());
     site.job(&format!(
         "database.url = 'Server={server};Database={database};User ID={user};TrustServerCertificate=True'
-         apply = [{{ table = '[dbo].[my t]' }}]"
+         apply = [{{ table = '[dbo].[my.t]' }}]"
     ));
 
     site.attempt().env("SQLCMDPASSWORD", password).finish().exits(0);
 
-    assert_eq!(site.db.value("SELECT * FROM [my t]"), "1");
+    assert_eq!(site.db.value("SELECT * FROM [my.t]"), "1");
 }
 
 fn a_job_s_setup_does_not_wait_for_another_s_open_transaction(site: Site) {

@@ -56,6 +56,10 @@ pub async fn connect(params: &Params, application: &str) -> Result<Client> {
                 let host = host.split('\\').next().unwrap_or_default();
                 Ok(log_on(config, host, port).await?)
             }
+            Err(error @ Tds::Server(_)) if params.password()?.is_none() => Err(match Error::from(error) {
+                error if error.transient => error,
+                error => error.advise("No password was given. Put it in the URL (for a job's name, with --database), or in SQLCMDPASSWORD."),
+            }),
             other => Ok(other?),
         }
     };
@@ -85,8 +89,9 @@ impl From<Tds> for Error {
                 // The driver goes on to advise programmers.
                 let end = message.find(" To connect anyway").unwrap_or(message.len());
                 Self::lasting(message[..end].trim_end_matches('.')).advise(
-                    "Name the certificate of the server's authority with ca_file=FILE, or skip \
-                     the check with trust_server_certificate=true.",
+                    "Name the certificate of the server's authority with ca_file=FILE and the \
+                     name in its own with host_name_in_certificate=NAME, or skip the check with \
+                     trust_server_certificate=true.",
                 )
             }
             // These kinds come of certificates that cannot be loaded, and of a failed handshake.

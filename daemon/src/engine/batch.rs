@@ -82,9 +82,7 @@ impl<'a> Batcher<'a> {
             converter_of.push(if own.is_some() { converters.len() } else { 0 });
             converters.extend(own);
         }
-        if layout.dialect.keeps_times_whole() {
-            converters.iter_mut().for_each(Converter::keep_times_whole);
-        }
+        converters.iter_mut().for_each(|converter| layout.dialect.adapt(converter));
         let slots = 0..layout.slots.len();
         Ok(Self {
             plan,

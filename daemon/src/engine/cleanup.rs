@@ -15,7 +15,7 @@ pub fn clean_up(attempt: &mut Attempt) -> Result<()> {
         attempt.job.control.proceed()?;
         attempt.begin(Writes::OwnTables)?;
         detach(attempt.db, &attempt.run)?;
-        attempt.db.script(sql).map_err(|mut fault| {
+        attempt.db.job_script(sql).map_err(|mut fault| {
             let why = format!("the records are loaded, but `after` failed: {fault}");
             fault.message = plan.text.mistake(&format!("database.after.{index}"), why).message;
             fault

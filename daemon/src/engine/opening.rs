@@ -220,7 +220,7 @@ pub fn other_runs<'t>(
 pub fn run_before(db: &mut dyn Database, plan: &Plan, done: &[String]) -> Result<Vec<String>> {
     for (index, sql) in plan.before.iter().enumerate() {
         if !done.contains(&digest(sql)) {
-            db.script(sql).map_err(|fault| match fault.cause {
+            db.job_script(sql).map_err(|fault| match fault.cause {
                 Cause::Row | Cause::Database => {
                     plan.text.mistake(&format!("database.before.{index}"), fault.message)
                 }

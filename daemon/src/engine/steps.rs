@@ -191,7 +191,7 @@ pub fn execute(
         if rollbacks.skips_statement(&step, index) {
             continue;
         }
-        match db.tentatively(|db| db.script(sql)) {
+        match db.tentatively(|db| db.job_script(sql)) {
             Ok(Ok(())) => {}
             Ok(Err(fault)) if ignored(&fault) => {}
             Err(fault) if ignored(&fault) => {

@@ -84,7 +84,10 @@ impl Identifier {
     /// Splits the first identifier off `text`.
     fn take(text: &str) -> Option<(Self, &str)> {
         let Some(mut rest) = text.trim_start().strip_prefix('"') else {
-            let (name, rest) = text.split_at(text.find('.').unwrap_or(text.len()));
+            // A dot between SQL Server's brackets is part of the name.
+            let from = text.find(']').filter(|_| text.trim_start().starts_with('[')).unwrap_or(0);
+            let (name, rest) =
+                text.split_at(text[from..].find('.').map_or(text.len(), |dot| from + dot));
             return Some((Self { text: name.trim().to_owned(), quoted: false }, rest));
         };
         let mut name = String::new();

@@ -76,7 +76,17 @@ impl Plan {
 fn controls_transaction(sql: &str) -> bool {
     // BEGIN and END further on may belong to the body of a trigger or a function.
     matches!(first_word(sql).as_str(), "begin" | "start" | "end" | "abort" | "commit" | "rollback")
-        || sql.split(';').any(|statement| statement.trim().eq_ignore_ascii_case("commit"))
+        || sql.split(';').any(|statement| {
+            let code = statement.lines().map(|line| line.split("--").next().unwrap_or_default());
+            let words = code.collect::<Vec<_>>().join(" ").to_lowercase();
+            match words.split_whitespace().collect::<Vec<_>>()[..] {
+                ["commit"] | ["commit" | "end", "work" | "transaction" | "and", ..] => true,
+                ["rollback" | "abort"] | ["rollback" | "abort", "work" | "transaction"] => {
+                    first_word(sql) != "create"
+                }
+                _ => false,
+            }
+        })
 }
 
 fn first_word(statement: &str) -> String {

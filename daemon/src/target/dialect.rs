@@ -1,7 +1,7 @@
 //! How a database spells things. The defaults are what SQLite and PostgreSQL share.
 
 use super::{Column, Encoding, Table, TableName, Type};
-use crate::format::Kind;
+use crate::format::{Converter, Kind};
 use crate::job::Identifier;
 
 /// The types of the columns in Longshore's own tables.
@@ -62,8 +62,14 @@ pub trait Dialect: Sync {
     fn keeps_long_decimals(&self) -> bool {
         true
     }
-    /// Whether times may keep more than microseconds, and the offset that they were written with.
-    fn keeps_times_whole(&self) -> bool {
+    /// Sets up a converter for what this database keeps, and how its users spell values.
+    fn adapt(&self, _converter: &mut Converter) {}
+    /// Whether a column that a sequence fills can be updated.
+    fn updates_sequences(&self) -> bool {
+        true
+    }
+    /// Whether `+` joins two texts, even if they spell numbers.
+    fn plus_joins_text(&self) -> bool {
         false
     }
     /// What goes before a new table's columns. `table` is quoted already.

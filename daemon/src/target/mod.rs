@@ -49,6 +49,10 @@ pub trait Database {
 
     /// Runs any number of statements that take no parameters.
     fn script(&mut self, sql: &str) -> Result<()>;
+    /// The same for a job's own SQL, which must leave the transaction and the session as they are.
+    fn job_script(&mut self, sql: &str) -> Result<()> {
+        self.script(sql)
+    }
     /// Parameters are written `$1`, `$2`. Returns the number of rows changed.
     fn execute(&mut self, sql: &str, params: &[Datum]) -> Result<u64>;
     fn query(&mut self, sql: &str, params: &[Datum]) -> Result<Vec<Vec<Datum>>>;

@@ -36,6 +36,7 @@ struct Scalars {
     numbers: Numbers,
     calendar: Calendar,
     decoded: Vec<u8>,
+    reads_0x: bool,
 }
 
 impl Converter {
@@ -48,6 +49,7 @@ impl Converter {
             numbers: Numbers::new(format),
             calendar: Calendar::new(format).map_err(Fault::job)?,
             decoded: Vec::new(),
+            reads_0x: false,
         };
         let json_numbers = Numbers::new(&Format::default());
         Ok(Self {
@@ -76,6 +78,11 @@ impl Converter {
     /// From now on times keep their nanoseconds, and instants their offset.
     pub fn keep_times_whole(&mut self) {
         self.scalars.calendar.whole = true;
+    }
+
+    /// From now on `0x` starts hexadecimal bytes, as `\x` does.
+    pub fn read_0x_as_hexadecimal(&mut self) {
+        self.scalars.reads_0x = true;
     }
 
     #[must_use]
@@ -165,14 +172,16 @@ impl Scalars {
             Kind::TimestampTz => self.calendar.instant(text),
             Kind::Uuid => text::uuid(text).map(Value::Uuid),
             Kind::Json => json::json(field.bytes).map(Value::Text),
-            Kind::Bytes => text::bytes(field.bytes, &mut self.decoded).map(Value::Bytes),
+            Kind::Bytes => {
+                text::bytes(field.bytes, self.reads_0x, &mut self.decoded).map(Value::Bytes)
+            }
         }
     }
 
     /// A binary field of a row, for a column that is not binary.
     #[cold]
     fn binary<'a>(&'a mut self, kind: &Kind, written: &'a [u8]) -> Result<Value<'a>, Problem> {
-        let bytes = text::bytes(written, &mut self.decoded)?;
+        let bytes = text::bytes(written, false, &mut self.decoded)?;
         match (kind, bytes.try_into()) {
             (Kind::Text { max_chars }, _) => text::text(bytes, *max_chars).map(Value::Text),
             (Kind::Uuid, Ok(uuid)) => Ok(Value::Uuid(uuid)),

@@ -56,12 +56,20 @@ pub fn uuid(text: &[u8]) -> Result<[u8; 16], Problem> {
     })
 }
 
-pub fn bytes<'a>(field: &'a [u8], decoded: &'a mut Vec<u8>) -> Result<&'a [u8], Problem> {
-    let Some(digits) = field.trim_ascii().strip_prefix(b"\\x") else { return Ok(field) };
+pub fn bytes<'a>(
+    field: &'a [u8],
+    reads_0x: bool,
+    decoded: &'a mut Vec<u8>,
+) -> Result<&'a [u8], Problem> {
+    let digits = match field.trim_ascii() {
+        [b'\\', b'x', digits @ ..] => digits,
+        [b'0', b'x', digits @ ..] if reads_0x => digits,
+        _ => return Ok(field),
+    };
     decoded.resize(digits.len() / 2, 0);
     hex::decode_to_slice(digits, decoded).map_err(|_| {
         let complaint =
-            "starts with \\x but does not go on in pairs of hexadecimal digits; correct it";
+            "starts as hexadecimal but does not go on in pairs of such digits; correct it";
         Problem::with("invalid_hex", field, complaint)
     })?;
     Ok(decoded)

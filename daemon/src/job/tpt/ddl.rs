@@ -264,7 +264,10 @@ impl Ddl<'_> {
                 .map_or(word.as_str(), |verb| verb.1)
                 .into(),
             Kind::Sign(sign) if sign == "||" && self.is_transact() => {
-                return Err(Mistake::unsupported(token.at, "|| in a DDL operator's statement for SQL Server"));
+                return Err(Mistake::unsupported(
+                    token.at,
+                    "|| in a DDL operator's statement for SQL Server",
+                ));
             }
             Kind::Sign(sign) if sign == "^=" => "<>".into(),
             Kind::Number(text) | Kind::Sign(text) => text.clone(),

@@ -282,7 +282,11 @@ impl<'a> Binder<'a> {
         let set = match &rule.set {
             Some(set) => self.assignments(&format!("{at}.set"), target, set)?,
             None if rule.mode.updates() => {
-                values.iter().filter(|v| !key.contains(v)).cloned().collect()
+                let is_fixed = |column: usize| {
+                    table.columns[column].filled == Filled::Sequence
+                        && !self.targets.dialect.updates_sequences()
+                };
+                values.iter().filter(|v| !key.contains(v) && !is_fixed(v.column)).cloned().collect()
             }
             None => Vec::new(),
         };

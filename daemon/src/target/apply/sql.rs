@@ -2,8 +2,9 @@
 
 use super::{Assignment, Formula, Layout, RECORD, Selection, Step};
 use crate::fault::{Cause, Fault, Result};
+use crate::format::Kind;
 use crate::job::{Mode, Piece, Plan};
-use crate::target::{Database, Table, TableName, joined, quote};
+use crate::target::{Database, Table, TableName, Type, joined, quote};
 
 /// What statements call the work table, or the record in hand.
 pub const WORK: &str = "longshore_w";
@@ -199,11 +200,42 @@ pub fn column(table: &Table, column: usize) -> String {
 }
 
 impl Layout {
+    /// The key and column of an assignment that would put two texts, joined, where a sum is meant.
+    fn adds_texts(&self, step: &Step) -> Option<(&'static str, usize)> {
+        let is_text = |ty: &Type| matches!(ty.kind, Kind::Text { .. });
+        let joins = |pieces: &[Piece<usize>]| {
+            matches!(pieces, [Piece::Field(a), Piece::Sql(sign), Piece::Field(b)]
+                if sign.trim() == "+" && is_text(&self.slots[*a].ty) && is_text(&self.slots[*b].ty))
+        };
+        let is_number = |ty: &Type| {
+            matches!(
+                ty.kind,
+                Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float32 | Kind::Float64
+            )
+        };
+        let all = step
+            .values
+            .iter()
+            .map(|it| ("values", it))
+            .chain(step.set.iter().map(|it| ("set", it)));
+        let mut numbers =
+            all.filter(|(_, it)| is_number(&self.targets[step.target].columns[it.column].ty));
+        let found = numbers
+            .find(|(_, it)| self.dialect.plus_joins_text() && it.value.0.windows(3).any(joins));
+        found.map(|(key, it)| (key, it.column))
+    }
+
     /// Has the database plan every statement, so that a mistake shows before any record is read.
     pub fn prepare(&self, db: &mut dyn Database, plan: &Plan) -> Result<()> {
         let sql = Sql::new(self, Fields::Unknown);
         for (index, step) in self.steps.iter().enumerate() {
             let (table, name) = (sql.table(step), sql.table(step).name.sql());
+            if let Some((key, column)) = self.adds_texts(step) {
+                let why = "+ would join two fields as text; give them types in format.types";
+                return Err(plan
+                    .text
+                    .mistake(&format!("apply.{index}.{key}.{}", table.columns[column].name), why));
+            }
             // The expressions go first, each alone, so that the error points at the right one.
             let mut statements = Vec::new();
             statements.extend(

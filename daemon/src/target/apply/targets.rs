@@ -32,8 +32,8 @@ impl Targets {
             let name = db.find(&rule.table)?.ok_or_else(|| {
                 let why = format!("there is no table {} in {}", rule.table, plan.database.public());
                 plan.text.mistake(&key, why).advise(
-                    "Correct the name, or create the table: with `import --create`, or in `before` \
-                     under [database].",
+                    "Correct the name, grant access to the table, or create it: with `import --create`, \
+                     or in `before` under [database].",
                 )
             })?;
             let known = targets.tables.iter().position(|table| table.name == name);

@@ -1,7 +1,7 @@
 //! SQL Server's spelling.
 
 use super::types::{self, BINARY, Described, Fit, MOST_DIGITS};
-use crate::format::Kind;
+use crate::format::{Converter, Kind};
 use crate::job::Identifier;
 use crate::target::{Dialect, Encoding, OwnTypes, Savepoint, TableName, Type, literal};
 
@@ -93,7 +93,16 @@ impl Dialect for MssqlDialect {
         format!("IF OBJECT_ID({}) IS NULL CREATE TABLE {table}", string(table))
     }
 
-    fn keeps_times_whole(&self) -> bool {
+    fn adapt(&self, converter: &mut Converter) {
+        converter.keep_times_whole();
+        converter.read_0x_as_hexadecimal();
+    }
+
+    fn updates_sequences(&self) -> bool {
+        false
+    }
+
+    fn plus_joins_text(&self) -> bool {
         true
     }
 

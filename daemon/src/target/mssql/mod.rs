@@ -20,14 +20,13 @@ use crate::text::digest;
 use dialect::{MssqlDialect, string};
 use longshore_connect::mssql::Params;
 
-/// A server's defaults may differ. Without ANSI_WARNINGS it would cut text to fit, and with
+/// A server's defaults may differ, and a job's SQL may change them. Without ANSI_WARNINGS it would cut text to fit, and with
 /// XACT_ABORT one refused row would end the transaction.
 const SETTINGS: &str = "
     SET ANSI_NULLS ON; SET ANSI_NULL_DFLT_ON ON; SET ANSI_PADDING ON; SET ANSI_WARNINGS ON;
     SET ARITHABORT ON; SET CONCAT_NULL_YIELDS_NULL ON; SET QUOTED_IDENTIFIER ON; SET NOCOUNT ON;
     SET NUMERIC_ROUNDABORT OFF; SET XACT_ABORT OFF; SET IMPLICIT_TRANSACTIONS OFF;
-    SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-    SELECT count(*) FROM sys.databases WHERE database_id = DB_ID() AND delayed_durability = 2";
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET ROWCOUNT 0; SET TEXTSIZE 2147483647";
 
 /// The name of the extended property that holds a table's mark, and of the key to a guard.
 const PROPERTY: &str = "N'longshore'";
@@ -37,7 +36,6 @@ pub struct Mssql {
     rollbacks: Rollbacks,
     /// The database forces delayed durability, so a commit alone is not on disk.
     delays_commits: bool,
-    in_transaction: bool,
 }
 
 impl Mssql {
@@ -48,18 +46,14 @@ impl Mssql {
         rollbacks: Rollbacks,
     ) -> Result<Self> {
         let wire = wire::Wire::connect(params, format!("longshore {holder}"), control)?;
-        let mut mssql = Self { wire, rollbacks, delays_commits: false, in_transaction: false };
-        mssql.delays_commits = mssql.ask(SETTINGS, &[])?.number() > 0;
+        let mut mssql = Self { wire, rollbacks, delays_commits: false };
+        let delays = "SELECT delayed_durability FROM sys.databases WHERE database_id = DB_ID()";
+        mssql.delays_commits = mssql.ask(&format!("{SETTINGS}; {delays}"), &[])?.number() == 2;
         Ok(mssql)
     }
 
     fn ask(&mut self, sql: &str, params: &[Datum]) -> Result<Datum> {
         (self as &mut dyn Database).value(sql, params)
-    }
-
-    /// Runs statements of Longshore's own, which leave the transaction as it is.
-    fn send(&mut self, sql: &str) -> Result<()> {
-        self.wire.results(sql, &[]).map(drop)
     }
 
     /// False if another session has the lock for longer than `patience`, in milliseconds.
@@ -105,14 +99,13 @@ impl Database for Mssql {
         if !held {
             // Babelfish goes down, with all its sessions, at the fifth refusal in one of them.
             self.wire.reconnect()?;
-            self.send(SETTINGS)?;
+            self.script(SETTINGS)?;
         }
         Ok(held)
     }
 
     fn begin(&mut self) -> Result<()> {
-        self.in_transaction = true;
-        self.send("BEGIN TRANSACTION")
+        self.script("BEGIN TRANSACTION")
     }
 
     fn begin_trial(&mut self) -> Result<()> {
@@ -120,14 +113,8 @@ impl Database for Mssql {
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.in_transaction = false;
-        self.send("COMMIT")?;
-        if self.delays_commits { self.send("EXEC sys.sp_flush_log") } else { Ok(()) }
-    }
-
-    fn rollback(&mut self) -> Result<()> {
-        self.in_transaction = false;
-        self.send("ROLLBACK")
+        self.script("COMMIT")?;
+        if self.delays_commits { self.script("EXEC sys.sp_flush_log") } else { Ok(()) }
     }
 
     fn exclude_other_setups(&mut self) -> Result<()> {
@@ -135,14 +122,25 @@ impl Database for Mssql {
         had.then_some(()).ok_or_else(|| Fault::new(Cause::Busy, "deadlock with another setup"))
     }
 
-    /// Transactions nest here, so after a BEGIN in a user's script the COMMIT would commit nothing.
     fn script(&mut self, sql: &str) -> Result<()> {
-        self.send(sql)?;
-        if self.in_transaction && self.ask("SELECT @@TRANCOUNT", &[])?.number() != 1 {
-            let why = "the statement began or ended a transaction; leave that to Longshore";
-            return Err(Fault::new(Cause::Database, why));
+        self.wire.results(sql, &[]).map(drop)
+    }
+
+    /// Transactions nest, so a COMMIT in the script ends only an inner one. What follows a ROLLBACK
+    /// opens an implicit one, which is never committed.
+    fn job_script(&mut self, sql: &str) -> Result<()> {
+        const STATE: &str = "SELECT @@TRANCOUNT, DB_ID()";
+        let before =
+            self.query(&format!("BEGIN TRANSACTION; {STATE}; SET IMPLICIT_TRANSACTIONS ON"), &[])?;
+        let done = self.script(sql);
+        self.script(SETTINGS)?;
+        if self.query(STATE, &[])? == before {
+            return self.script("COMMIT TRANSACTION").and(done);
         }
-        Ok(())
+        self.script("IF @@TRANCOUNT > 0 ROLLBACK")?;
+        let why =
+            "the statement began or ended a transaction, or left the database; it is taken back";
+        done.and(Err(Fault::new(Cause::Database, why)))
     }
 
     fn execute(&mut self, sql: &str, params: &[Datum]) -> Result<u64> {
@@ -163,8 +161,8 @@ impl Database for Mssql {
     /// A plan needs the SHOWPLAN permission. A batch is compiled whole, even what it then skips.
     fn validate(&mut self, sql: &str) -> Result<()> {
         match sql.starts_with("SELECT ") {
-            true => self.send(&MssqlDialect.limited(sql, 0)),
-            false => self.send(&format!("IF 1 = 0 {sql}")),
+            true => self.script(&MssqlDialect.limited(sql, 0)),
+            false => self.script(&format!("IF 1 = 0 {sql}")),
         }
     }
 
@@ -179,6 +177,11 @@ impl Database for Mssql {
     }
 
     fn find(&mut self, name: &SqlName) -> Result<Option<TableName>> {
+        if MssqlDialect.stored_name(&name.name).starts_with('#') {
+            return Err(Fault::job(format!(
+                "{name} would be a temporary table, which ends with its session"
+            )));
+        }
         let parts = name.schema.iter().chain([&name.name]);
         let spelling = joined(parts.map(|part| quote(&MssqlDialect.stored_name(part))), ".");
         let sql = "DECLARE @id int = OBJECT_ID($1, 'U'); \
@@ -210,9 +213,9 @@ impl Database for Mssql {
 
     fn create(&mut self, table: &TableName, columns: &str, mark: &str) -> Result<()> {
         // In one batch, a CREATE that failed would not keep the mark off a table that was there.
-        self.send(&format!("CREATE TABLE {} ({columns})", table.sql()))?;
+        self.script(&format!("CREATE TABLE {} ({columns})", table.sql()))?;
         let [mark, schema, name] = [mark, &table.schema, &table.name].map(string);
-        self.send(&format!(
+        self.script(&format!(
             "EXEC sp_addextendedproperty {PROPERTY}, {mark}, 'SCHEMA', {schema}, 'TABLE', {name}"
         ))
     }
@@ -228,7 +231,7 @@ impl Database for Mssql {
     }
 
     fn drop_table(&mut self, table: &TableName) -> Result<()> {
-        self.send(&format!(
+        self.script(&format!(
             "SET LOCK_TIMEOUT 5000; DROP TABLE {}; SET LOCK_TIMEOUT -1",
             table.sql()
         ))
@@ -238,7 +241,7 @@ impl Database for Mssql {
         if !guard {
             return Ok(());
         }
-        self.send(&format!(
+        self.script(&format!(
             "CREATE TRIGGER {} ON {} AFTER INSERT, UPDATE, DELETE AS BEGIN
                 IF coalesce(CAST(SESSION_CONTEXT({PROPERTY}) AS nvarchar(4000)), N'') <> {}
                     THROW 50000, N{}, 1;
@@ -252,7 +255,10 @@ impl Database for Mssql {
 
     fn detach(&mut self, table: &TableName, run: &RunId) -> Result<()> {
         let trigger = guard_trigger(table, run);
-        self.send(&format!("IF OBJECT_ID({}) IS NOT NULL DROP TRIGGER {trigger}", string(&trigger)))
+        self.script(&format!(
+            "IF OBJECT_ID({}) IS NOT NULL DROP TRIGGER {trigger}",
+            string(&trigger)
+        ))
     }
 
     fn identity(&mut self, table: &TableName, _run: &RunId) -> Result<Option<String>> {
@@ -261,7 +267,7 @@ impl Database for Mssql {
 
     fn pass_guard(&mut self, _table: &TableName, run: &RunId, passing: bool) -> Result<()> {
         if passing {
-            self.send(&format!("EXEC sp_set_session_context {PROPERTY}, {}", string(&run.0)))?;
+            self.script(&format!("EXEC sp_set_session_context {PROPERTY}, {}", string(&run.0)))?;
         }
         Ok(())
     }

@@ -21,7 +21,7 @@ fn ty(name: &str, size: u32, code_page: u32) -> Type {
 /// What the driver is handed for a field, or the reject's code.
 fn sent(ty: &Type, text: &str) -> String {
     let mut converter = Converter::new(&Format::default()).unwrap();
-    converter.keep_times_whole();
+    MssqlDialect.adapt(&mut converter);
     let (field, mut row) = (Field { bytes: text.as_bytes(), quoted: false }, Vec::new());
     let value = converter.convert(&ty.kind, field);
     if let Err(problem) = value.and_then(|value| encode::field(value, ty, &mut row)) {
@@ -133,7 +133,7 @@ fn text_is_measured_as_its_column_measures_it() {
     const LONG: &str = "text_too_long";
     assert_sent("nvarchar", 4, &[("𝄞", "𝄞"), ("上下", "上下"), ("𝄞é", LONG)]);
     assert_sent("varchar", 2, &[("é€", "é€"), ("ééé", LONG), ("Ā", "unstorable")]);
-    assert_sent("binary", 2, &[(r"\x00ff", "0 255"), (r"\x000000", LONG)]);
+    assert_sent("binary", 2, &[(r"\x00ff", "0 255"), ("0x00FF", "0 255"), (r"\x000000", LONG)]);
     assert_eq!(["é", "€"].map(|text| sent(&ty("varchar", 2, 65001), text)), ["é", LONG]);
     assert_eq!(["Ж", "é"].map(|text| sent(&ty("char", 2, 1251), text)), ["Ж", "unstorable"]);
     let judged_by_the_server = |code_page| ty("varchar", 2, code_page).checked_as.is_some();
