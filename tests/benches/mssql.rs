@@ -13,18 +13,21 @@ fn main() {
     if std::env::var_os("LONGSHORE_TEST_MSSQL_URL").is_none() {
         return println!("SKIPPED: LONGSHORE_TEST_MSSQL_URL is not set.");
     }
-    let input = Input::new(1..=rows);
+    let input = Input::of(1..=rows);
     let mut times = LOADERS.map(|_| Vec::new());
     for _ in 0..turns {
         for (loader, times) in LOADERS.iter().zip(&mut times) {
             let site = Site::new(Backend::Mssql);
-            site.db.exec(&bench::TABLE.replace("note text", "note varchar(60)"));
+            site.db.exec(&input.table.replace("note text", "note varchar(60)"));
             times.push(measure(command(loader, &site, &input), 0).time.as_secs_f64());
-            assert_eq!(site.db.value(&Input::query("len")), input.totals, "{loader}");
+            assert_eq!(
+                site.db.value(&input.query.replace("length(", "len(")),
+                input.totals,
+                "{loader}"
+            );
         }
     }
-    times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
-    let medians = times.map(|times| times[times.len() / 2]);
+    let medians = times.map(|times| bench::median(times.into_iter()));
     println!("{rows} rows; the median of {turns} turns");
     for (loader, seconds) in LOADERS.iter().zip(medians) {
         println!("{loader:<9}{seconds:>8.2} s{:>7.2}", seconds / medians[0]);

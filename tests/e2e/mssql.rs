@@ -115,10 +115,9 @@ fn assert_survive(site: &Site, columns: &[(&str, &str, &str)], operator: &str) {
 
 fn every_type_beside_every_other_survives_a_trip_in_and_out(site: Site) {
     // A walk that takes every step from one type to another once.
-    let (mut walk, count) = (Vec::new(), TYPES.len());
-    for first in 0..count {
-        walk.extend((first + 1..count).flat_map(|second| [TYPES[first], TYPES[second]]));
-        walk.push(TYPES[first]);
+    let mut walk = Vec::new();
+    for (place, first) in TYPES.into_iter().enumerate() {
+        walk.extend(TYPES[place + 1..].iter().flat_map(|second| [first, *second]).chain([first]));
     }
     // A row's fixed part holds 8,060 bytes.
     for start in (0..walk.len()).step_by(150) {

@@ -32,7 +32,7 @@ mod site;
 pub use accounts::Accounts;
 pub use cluster::{Cluster, postgres_program};
 pub use db::{Backend, Db, Session};
-pub use disk::SmallDisk;
+pub use disk::{LoopDisk, SmallDisk};
 pub use outcome::{Counts, Outcome, Report};
 pub use process::{Invocation, Process, binary, is_alive};
 pub use proxy::{Cut, Proxy};

@@ -99,6 +99,7 @@ impl Invocation {
         let outcome = self.env("LONGSHORE_CRASH_LOG", log.path()).finish();
         let log = fs::read_to_string(&log).unwrap();
         let names: Vec<_> = log.lines().collect();
+        assert!(!names.is_empty(), "no crash point was passed (is it a debug build?)\n{outcome}");
         let visit = |i: usize| names[..=i].iter().filter(|name| **name == names[i]).count();
         (outcome, (0..names.len()).map(|i| format!("{}#{}", names[i], visit(i))).collect())
     }

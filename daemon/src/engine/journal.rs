@@ -1,12 +1,13 @@
 //! The state directory, and one job's journal in it.
 
 use super::workspace::Workspace;
+use super::world::{Log, Real, World};
 use crate::crash;
 use crate::fault::{Cause, Fault, Result};
 use crate::job::JobName;
 use crate::state::{Entry, Event, JobState, Report, Standing};
 use crate::text::nearest;
-use longshore_journal::{Error, Journal, Stream, Verified};
+use longshore_journal::{Error, Stream, Verified};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -145,7 +146,11 @@ impl StateDir {
     }
 
     pub(super) fn open(&self, job: &JobName) -> Result<Recorder> {
-        let journal = self.stream(job).open().map_err(|error| fault(job, error))?;
+        self.open_in(&Real, job)
+    }
+
+    pub(super) fn open_in(&self, world: &dyn World, job: &JobName) -> Result<Recorder> {
+        let journal = world.journal(self.stream(job).path()).map_err(|error| fault(job, error))?;
         Ok(Recorder {
             job: job.clone(),
             journal,
@@ -158,7 +163,7 @@ impl StateDir {
 /// A job's journal, locked by this process.
 pub(super) struct Recorder {
     job: JobName,
-    journal: Journal<JobState>,
+    journal: Box<dyn Log>,
     workspace: Workspace,
     /// The source's files that a release has set aside.
     left: Vec<PathBuf>,

@@ -26,14 +26,16 @@ mod stream;
 mod submission;
 mod survey;
 mod workspace;
+mod world;
 
 pub use check::{Checked, check, check_job};
 pub use journal::StateDir;
 pub use rejected::{Exported, RejectCause, Rejected, export, rejected};
 pub use release::{Release, Subject, release};
 pub use request::{Claim, Request, Unattended};
-pub use submission::{refuse, run, run_job};
+pub use submission::{refuse, run, run_in, run_job};
 pub use survey::table_definition;
+pub use world::{Log, World};
 
 use crate::host::Modules;
 

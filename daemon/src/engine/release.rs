@@ -2,6 +2,7 @@
 
 use super::journal::{Recorder, running};
 use super::submission::{hold, open_journal};
+use super::world::Real;
 use super::{StateDir, cleanup, steps};
 use crate::control::Control;
 use crate::crash;
@@ -54,7 +55,8 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
     let db = &mut *db;
     // Another host's job gets no journal here.
     let known = state.jobs()?.contains(&job);
-    let mut journal = known.then(|| open_journal(state, &job, false, control)).transpose()?;
+    let mut journal =
+        known.then(|| open_journal(&Real, state, &job, false, control)).transpose()?;
     if !hold(db, &job, control)? {
         return Err(running(&job));
     }
@@ -143,7 +145,7 @@ fn dismiss_unstarted(
     if !unstarted(&state.state(job)?) {
         return Err(fault);
     }
-    let mut journal = open_journal(state, job, false, control)?;
+    let mut journal = open_journal(&Real, state, job, false, control)?;
     if unstarted(journal.state()) { dismiss(&mut journal) } else { Err(fault) }
 }
 

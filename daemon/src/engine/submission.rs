@@ -5,6 +5,7 @@ use super::journal::{Recorder, running};
 use super::reader::{Opened, Reader};
 use super::request::{Request, Unattended};
 use super::setup::{self, Next, Work};
+use super::world::{Real, World};
 use super::{Site, StateDir, acquisition, application, cleanup, steps, stream};
 use crate::control::{Control, POLL};
 use crate::fault::{Cause, Fault, Response, Result};
@@ -29,6 +30,7 @@ const MOST_NOTES: usize = 50;
 
 /// What lasts from one attempt to the next.
 pub(super) struct Submission<'a> {
+    world: &'a dyn World,
     pub site: &'a Site,
     pub whole: &'a Job,
     /// That of the step under way, which `step` places among the others.
@@ -64,13 +66,25 @@ pub fn run(site: &Site, plan: &Plan, request: Request, control: &Control) -> Rep
 
 /// Like [`run`], for a job that may have steps.
 pub fn run_job(site: &Site, whole: &Job, request: Request, control: &Control) -> Report {
+    run_in(&Real, site, whole, request, control)
+}
+
+/// Like [`run_job`], with another disk, connection or clock than the real ones.
+pub fn run_in(
+    world: &dyn World,
+    site: &Site,
+    whole: &Job,
+    request: Request,
+    control: &Control,
+) -> Report {
     let plan = &whole.plans[0];
-    let journal = match open_journal(&site.state, &plan.name, request.wait, control) {
+    let journal = match open_journal(world, &site.state, &plan.name, request.wait, control) {
         Ok(journal) => journal,
         Err(fault) if request.defers(&fault) => return Report::queued(&plan.name, fault.message),
         Err(fault) => return unrecorded(site, &plan.name, &fault),
     };
     let mut submission = Submission {
+        world,
         site,
         whole,
         plan,
@@ -170,7 +184,7 @@ impl Submission<'_> {
                 _ => return Err(fault),
             };
             self.control.live().waiting = Some(fault.message);
-            self.control.sleep(wait)?;
+            self.world.sleep(self.control, wait)?;
         }
     }
 
@@ -246,7 +260,7 @@ impl Submission<'_> {
             _ if steps::may_create(self.whole) => IfMissing::Create,
             _ => IfMissing::Fail,
         };
-        let mut db = self.connector.connect(if_missing)?;
+        let mut db = self.world.connection(self.connector.connect(if_missing)?);
         if hold(&mut *db, &plan.name, self.control)? {
             return Ok(db);
         }
@@ -350,6 +364,7 @@ fn unrecorded(site: &Site, job: &JobName, fault: &Fault) -> Report {
 }
 
 pub(super) fn open_journal(
+    world: &dyn World,
     state: &StateDir,
     job: &JobName,
     wait: bool,
@@ -357,7 +372,7 @@ pub(super) fn open_journal(
 ) -> Result<Recorder> {
     let start = Instant::now();
     loop {
-        match state.open(job) {
+        match state.open_in(world, job) {
             Err(fault)
                 if fault.cause == Cause::Locked && (wait || start.elapsed() < LINGER / 3) =>
             {

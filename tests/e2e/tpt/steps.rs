@@ -94,7 +94,10 @@ fn release_makes_the_next_run_start_at_the_first_step(site: Site) {
         site.write("job.tpt", SCRIPT);
         run(&site).finish().exits(8).says("longshore release job");
 
-        site.command(&["release", "job"]).finish().exits(0).says("the next run does them again");
+        site.command(&["release", "job", "--database", &site.db.url()])
+            .finish()
+            .exits(0)
+            .says("the next run does them again");
 
         site.db.exec("DELETE FROM runs");
         run(&site).finish().exits(0);

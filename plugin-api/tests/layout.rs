@@ -1,0 +1,85 @@
+//! What a compiled module depends on. A line here never changes: structs only grow at their end.
+
+#![cfg(target_pointer_width = "64")]
+
+use longshore_plugin_api::abi::*;
+use std::mem::offset_of;
+
+/// Asserts each field's offset and width.
+macro_rules! pinned {
+    ($name:ident { $($field:ident: $offset:literal + $width:literal),* $(,)? }) => {$(
+        let found = (offset_of!($name, $field), width(|it: &$name| &it.$field));
+        assert_eq!(found, ($offset, $width), "{}", stringify!($name.$field));
+    )*};
+}
+
+fn width<S, F>(_field: fn(&S) -> &F) -> usize {
+    size_of::<F>()
+}
+
+#[test]
+fn every_field_keeps_its_place() {
+    pinned!(Failure { size: 0 + 8, message: 8 + 8, capacity: 16 + 8 });
+    pinned!(Description {
+        size: 0 + 8,
+        name: 8 + 8,
+        version: 16 + 8,
+        summary: 24 + 8,
+        restart: 32 + 4
+    });
+    pinned!(Request {
+        size: 0 + 8,
+        options: 8 + 8,
+        base: 16 + 8,
+        roots: 24 + 8,
+        root_count: 32 + 8,
+        connection: 40 + 8,
+        workspace: 48 + 8,
+        kept: 56 + 8,
+        purpose: 64 + 4,
+    });
+    pinned!(Block {
+        size: 0 + 8,
+        kind: 8 + 4,
+        done: 16 + 8,
+        total: 24 + 8,
+        text: 32 + 8,
+        data: 40 + 8,
+        data_len: 48 + 8,
+        columns: 56 + 8,
+        column_count: 64 + 8,
+        row_count: 72 + 8,
+        field_kinds: 80 + 8,
+        field_ends: 88 + 8,
+    });
+    pinned!(Table {
+        size: 0 + 8,
+        abi_version: 8 + 4,
+        describe: 16 + 8,
+        open: 24 + 8,
+        read: 32 + 8,
+        close: 40 + 8,
+        position: 48 + 8,
+        seek: 56 + 8,
+        commit: 64 + 8,
+        settle: 72 + 8,
+        restart: 80 + 8,
+        keep: 88 + 8,
+    });
+}
+
+#[test]
+fn every_constant_keeps_its_value() {
+    assert_eq!(ABI_VERSION, 1);
+    let statuses =
+        [STATUS_OK, STATUS_INVALID_OPTIONS, STATUS_TRANSIENT, STATUS_SOURCE_CHANGED, STATUS_FATAL];
+    assert_eq!(statuses, [0, 1, 2, 3, 4]);
+    assert_eq!([RESTART_NEVER, RESTART_REPLAY, RESTART_SEEK], [1, 2, 3]);
+    let blocks =
+        [BLOCK_PART_BEGINS, BLOCK_BYTES, BLOCK_ROWS, BLOCK_PART_ENDS, BLOCK_IDLE, BLOCK_END];
+    assert_eq!(blocks, [1, 2, 3, 4, 5, 6]);
+    assert_eq!([FIELD_NULL, FIELD_TEXT, FIELD_BYTES], [0, 1, 2]);
+    assert_eq!([SETTLED_SAME, SETTLED_DIFFERENT, SETTLED_ABSENT], [1, 2, 3]);
+    assert_eq!([PURPOSE_STAGE, PURPOSE_STREAM, PURPOSE_PREVIEW], [0, 1, 2]);
+    assert_eq!([KEEP_UNTIL_PAUSE, KEEP_UNTIL_END], [1, 2]);
+}
