@@ -9,7 +9,54 @@ on_each_database!(
     explicit_ids_are_kept_and_the_next_default_is_above_them,
     records_without_a_parent_go_to_uv,
     a_trigger_fires_once_for_each_row_across_kills,
+    a_stream_makes_up_no_key_for_a_null,
+    a_stream_keeps_the_first_of_two_records_that_a_partial_index_tells_alike,
 );
+
+fn a_stream_makes_up_no_key_for_a_null(site: Site) {
+    site.db.exec("CREATE TABLE t (id integer PRIMARY KEY, code integer)");
+    site.write("in.csv", "id,code\n,1\n5,2\n");
+    site.job("operator = 'stream'");
+
+    site.run().exits(4);
+
+    assert_eq!(site.db.rows("SELECT * FROM t"), ["5|2"]);
+    assert_eq!(site.db.rows("SELECT record_no, code FROM t_UV"), ["1|not_null"]);
+}
+
+fn a_stream_keeps_the_first_of_two_records_that_a_partial_index_tells_alike(site: Site) {
+    site.db.exec("CREATE TABLE t (id integer PRIMARY KEY, code integer)");
+    site.db.exec("CREATE UNIQUE INDEX once ON t (code) WHERE code > 0");
+    site.write("in.csv", "id,code\n5,0\n3,7\n9,7\n");
+    site.job("operator = 'stream'");
+
+    site.run().exits(4);
+
+    assert_eq!(site.db.rows("SELECT * FROM t ORDER BY 1"), ["3|7", "5|0"]);
+}
+
+#[test]
+fn an_upsert_counts_right_and_draws_no_number_for_an_update() {
+    let site = Site::new(Backend::Postgres);
+    site.db.exec(
+        "CREATE TABLE plain (id integer PRIMARY KEY, code integer);
+        CREATE TABLE drawn (id integer PRIMARY KEY, code integer, n serial);
+        CREATE TABLE late (id integer PRIMARY KEY DEFERRABLE, code integer);
+        CREATE TABLE parted (LIKE plain INCLUDING ALL) PARTITION BY RANGE (id);
+        CREATE TABLE part PARTITION OF parted DEFAULT",
+    );
+    site.write("in.csv", "id,code\n1,1\n2,2\n3,3\n");
+    for table in ["plain", "drawn", "late", "parted"] {
+        site.db.exec(&format!("INSERT INTO {table} VALUES (1, 0), (2, 0)"));
+        site.job(&format!("name = '{table}'\napply = [{{ table = '{table}', mode = 'upsert' }}]"));
+
+        let counts = site.run().exits(0).counts();
+
+        assert_eq!((counts.inserted, counts.updated), (1, 2), "{table}");
+        assert_eq!(site.db.value(&format!("SELECT sum(code) FROM {table}")), "6");
+    }
+    assert_eq!(site.db.value("SELECT n FROM drawn WHERE id = 3"), "3");
+}
 
 fn awkward_names_load_as_named(site: Site) {
     let table = match site.db.backend() {

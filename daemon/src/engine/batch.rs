@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 /// A batch is full at this many bytes.
-const SIZE: usize = 2 << 20;
+const SIZE: usize = 4 << 20;
 /// Roughly what a reject or an unchecked value takes beside its text.
 const OVERHEAD: usize = 200;
 /// The most of a record that is shown as text. The `raw` column has all of it.
@@ -158,10 +158,13 @@ impl<'a> Batcher<'a> {
     #[inline]
     fn convert(&mut self, record: &Record) -> Result<(), (usize, Problem)> {
         for (index, (slot, place)) in self.layout.slots.iter().zip(&self.places).enumerate() {
-            (self.converters[self.converter_of[index]]
-                .convert(&slot.ty.kind, record.field(*place)))
-            .and_then(|value| self.batch.rows.field(value, &slot.ty))
-            .map_err(|problem| (index, problem))?;
+            let converted = self.converters[self.converter_of[index]].convert_for(
+                &slot.ty.kind,
+                record.field(*place),
+                #[inline(always)]
+                |value| self.batch.rows.field(value, &slot.ty),
+            );
+            converted.map_err(|problem| (index, problem))?;
         }
         Ok(())
     }

@@ -83,7 +83,7 @@ pub fn begin(
     db.exclude_other_setups()?;
     let others = other_runs(db, plan, names.iter())?;
     tables.check_free(db, &others)?;
-    tables.create(db, &layout.work_definition(false))?;
+    tables.create(db, &layout.work_definition())?;
     let claimed = job.request.claim().map(|claim| &claim.id);
     let of_step = job.step.as_ref().map(|step| step.run_id(claimed));
     let id = old

@@ -86,7 +86,7 @@ impl Reader {
         start: Start,
         control: &Control,
     ) -> Result<Self> {
-        let ((orders, ordered), (answering, answers)) = (mpsc::channel(), mpsc::sync_channel(2));
+        let ((orders, ordered), (answering, answers)) = (mpsc::channel(), mpsc::sync_channel(1));
         let (site, plan, closing) = (site.clone(), plan.clone(), Control::default());
         let link = Link {
             site,

@@ -27,8 +27,8 @@ pub fn stream(attempt: &mut Attempt, layout: &Layout, reader: &Reader) -> Result
         let halted = attempt.job.control.proceed();
         let wait = oldest.map_or(POLL, |oldest| latency.saturating_sub(oldest.elapsed()).min(POLL));
         let mut reached = None;
-        if let Some(batch) = intake.next(attempt, wait)? {
-            apply(attempt, layout, &mut applier, &batch)?;
+        if let Some(mut batch) = intake.next(attempt, wait)? {
+            apply(attempt, layout, &mut applier, &mut batch)?;
             attempt.show(batch.progress.0, batch.progress.1);
             if batch.last {
                 return intake.checkpoint_as(attempt, CheckpointKind::EndOfData);
@@ -55,20 +55,17 @@ fn apply(
     attempt: &mut Attempt,
     layout: &Layout,
     applier: &mut Applier,
-    batch: &Batch,
+    batch: &mut Batch,
 ) -> Result<()> {
     let Some(first) = batch.first_row else { return Ok(()) };
     let last = attempt.progress.counts.read;
     let (scratch, range) = (layout.dialect.scratch_table(), Selection::range(first, last));
-    let outcome = match applier.copy_cleanly(attempt.db, &batch.rows, &range)? {
-        Some(outcome) => outcome,
-        None => {
-            attempt.db.script(&layout.dialect.empty_scratch(&layout.work_definition(true)))?;
-            attempt.db.copy(&scratch, &layout.work_columns(), &batch.rows, Extent::Whole)?;
-            let work = vec![&scratch; layout.targets.len()];
-            applier.apply(attempt.db, &work, &range)?
-        }
-    };
+    let mut outcome = applier.copy_directly(attempt.db, &mut batch.rows, &range)?;
+    if !batch.rows.is_empty() {
+        attempt.db.script(&layout.dialect.empty_scratch(&layout.work_definition()))?;
+        attempt.db.copy(&scratch, &layout.work_columns(), &batch.rows, Extent::Whole)?;
+        outcome.add(applier.apply(attempt.db, &vec![&scratch; layout.targets.len()], &range)?);
+    }
     refusals::record(attempt, layout, &scratch, &outcome)?;
     attempt.run.applied = attempt.run.applied.max(last);
     Ok(())

@@ -35,7 +35,7 @@ pub use problem::Problem;
 pub use record::{Field, Names, Part, Record, Shape, Spelling, Step};
 pub use records::{Cursor, Records};
 pub use settings::{FieldFormat, Format, FormatType, LongRecords, ShortRecords, WidthUnit};
-pub use value::{Decimal, Value};
+pub use value::{Decimal, Value, date_text, timestamp_text};
 
 /// The most fields that a record may have.
 pub const MAX_FIELDS: usize = 10_000;

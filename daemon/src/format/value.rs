@@ -61,11 +61,13 @@ impl Display for Value<'_> {
             Self::Float64(n) => write_float(f, n),
             Self::Boolean(b) => b.fmt(f),
             Self::Text(text) => f.write_str(text),
-            Self::Date(date) => write_date(f, date),
-            Self::Time(time) => write_time(f, time),
-            Self::Timestamp(at) => write_timestamp(f, at),
+            Self::Date(date) => write_ascii(f, &date_text(date)),
+            Self::Time(time) => {
+                write_timestamp(f, Date::ZERO.to_datetime(time), "0000-01-01 ".len())
+            }
+            Self::Timestamp(at) => write_timestamp(f, at, 0),
             Self::TimestampTz(at) | Self::Zoned(at, _) => {
-                write_timestamp(f, at).and_then(|()| f.write_str("+00:00"))
+                write_timestamp(f, at, 0).and_then(|()| f.write_str("+00:00"))
             }
             Self::Uuid(bytes) => uuid::Uuid::from_bytes(bytes).fmt(f),
             Self::Bytes(bytes) => {
@@ -91,31 +93,33 @@ where
 }
 
 // SQLite stores dates as this text, once a row, so the digits are placed without `write!`.
-fn write_date(f: &mut Formatter, date: Date) -> fmt::Result {
+#[inline]
+pub fn date_text(date: Date) -> [u8; 10] {
     let mut text = *b"0000-00-00";
     put_digits(&mut text[..4], date.year().into());
     put_digits(&mut text[5..7], date.month().into());
     put_digits(&mut text[8..], date.day().into());
-    write_ascii(f, &text)
+    text
 }
 
-fn write_time(f: &mut Formatter, time: Time) -> fmt::Result {
-    let mut text = *b"00:00:00.000000000";
-    put_digits(&mut text[..2], time.hour().into());
-    put_digits(&mut text[3..5], time.minute().into());
-    put_digits(&mut text[6..8], time.second().into());
-    if time.subsec_nanosecond() == 0 {
-        return write_ascii(f, &text[..8]);
-    }
-    put_digits(&mut text[9..], time.subsec_nanosecond());
-    let zeros = text.iter().rev().take_while(|&&digit| digit == b'0').count();
-    write_ascii(f, &text[..text.len() - zeros])
+/// Up to the whole seconds.
+#[inline]
+pub fn timestamp_text(at: DateTime) -> [u8; 19] {
+    let mut text = *b"0000-00-00 00:00:00";
+    text[..10].copy_from_slice(&date_text(at.date()));
+    put_digits(&mut text[11..13], at.hour().into());
+    put_digits(&mut text[14..16], at.minute().into());
+    put_digits(&mut text[17..], at.second().into());
+    text
 }
 
-fn write_timestamp(f: &mut Formatter, at: DateTime) -> fmt::Result {
-    write_date(f, at.date())?;
-    f.write_str(" ")?;
-    write_time(f, at.time())
+/// Leaves out the first `skipped` bytes.
+fn write_timestamp(f: &mut Formatter, at: DateTime, skipped: usize) -> fmt::Result {
+    write_ascii(f, &timestamp_text(at)[skipped..])?;
+    let mut fraction = *b".000000000";
+    put_digits(&mut fraction[1..], at.subsec_nanosecond());
+    let last = fraction.iter().rposition(|digit| (b'1'..=b'9').contains(digit));
+    write_ascii(f, &fraction[..last.map_or(0, |last| last + 1)])
 }
 
 #[inline]

@@ -78,7 +78,7 @@ pub trait Dialect: Sync {
     }
 
     /// The type of a work table's record number.
-    fn record_type(&self, scratch: bool) -> &'static str;
+    fn record_type(&self) -> &'static str;
     /// The name of a table that only this connection sees.
     fn scratch_table(&self) -> TableName;
     /// Creates it, or empties it if it is there.

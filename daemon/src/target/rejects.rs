@@ -104,9 +104,9 @@ pub fn each_record(
     const PAGE: (u64, u64) = (5000, 8 << 20);
     // The error tables have no index, so paging through them would take quadratic time.
     let (dialect, scratch) = (db.dialect(), db.dialect().scratch_table().sql());
-    let (number, OwnTypes { text, bytes, .. }) = (dialect.record_type(true), dialect.own_types());
+    let OwnTypes { text, bytes, .. } = dialect.own_types();
     db.script(&format!(
-        "CREATE TABLE {scratch} (n {number}, raw {bytes}, record {text}, size bigint)"
+        "CREATE TABLE {scratch} (n bigint PRIMARY KEY, raw {bytes}, record {text}, size bigint)"
     ))?;
     for (table, has_raw) in tables {
         let (column, table) = (if *has_raw { "raw" } else { "record" }, table.sql());

@@ -11,6 +11,7 @@ pub enum Encoding {
 }
 
 /// Each row is its fields, then its place in the source.
+#[derive(Clone)]
 pub struct Rows {
     encoding: Encoding,
     bytes: Vec<u8>,
@@ -44,7 +45,7 @@ impl Rows {
     }
 
     /// Adds a converted field to the open row, unless the database would change its value.
-    #[inline]
+    #[inline(always)]
     pub fn field(&mut self, value: Value, ty: &Type) -> Result<(), Problem> {
         match self.encoding {
             Encoding::Sqlite => sqlite::encode::field(value, ty, &mut self.bytes),
@@ -54,7 +55,7 @@ impl Rows {
     }
 
     /// Adds a value for a column of Longshore's own, whose integers are 64 bits wide.
-    #[inline]
+    #[inline(always)]
     pub fn plain(&mut self, value: Value) {
         match self.encoding {
             Encoding::Sqlite => sqlite::encode::plain(value, &mut self.bytes),
@@ -88,6 +89,24 @@ impl Rows {
     pub fn retain(&mut self, keep: impl Fn(usize) -> bool) {
         let mut index = 0..;
         self.spans.retain(|_| index.next().is_some_and(&keep));
+    }
+
+    /// Each row's value of an integer field; `None` for NULL, or if the encoding cannot tell.
+    pub fn integers(&self, field: usize) -> impl Iterator<Item = Option<i64>> {
+        self.iter(Extent::Fields).map(move |row| match self.encoding {
+            Encoding::Sqlite => sqlite::encode::values(row).nth(field)?.as_i64().ok(),
+            Encoding::Postgres => postgres::encode::integer(row, field),
+            Encoding::Mssql => None,
+        })
+    }
+
+    /// Whether the bulk path would let a NULL in one of these fields into a primary key.
+    pub fn slips_null_into(&self, key: &[usize]) -> bool {
+        let is_null = |row, field: &usize| {
+            sqlite::encode::values(row).nth(*field) == Some(rusqlite::types::ValueRef::Null)
+        };
+        self.encoding == Encoding::Sqlite
+            && self.iter(Extent::Fields).any(|row| key.iter().any(|field| is_null(row, field)))
     }
 
     pub fn len(&self) -> usize {

@@ -27,10 +27,12 @@ pub struct Table {
     pub referrers: Vec<Referrer>,
     /// Triggers or policies run on each row, and may read or write anything.
     pub reactive: bool,
-    /// It has constraints that the lists above cannot express.
+    /// It has a unique index, or a part with constraints, that the lists above leave out.
     pub opaque: bool,
     /// Its definition says what to do about a conflict, as SQLite allows.
     pub resolves_conflicts: bool,
+    /// It takes PostgreSQL's `ON CONFLICT`, and can tell which rows that updated.
+    pub merges: bool,
 }
 
 pub struct Column {

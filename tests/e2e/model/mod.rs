@@ -3,7 +3,7 @@
 mod case;
 mod oracle;
 
-use case::{Case, Operator};
+use case::{Case, Mode, Operator, Rule};
 use longshore_tests::{Site, assert_same_rows, on_each_database};
 
 on_each_database!(
@@ -12,6 +12,8 @@ on_each_database!(
     an_atomic_load_equals_the_model,
     a_checkpointed_load_equals_the_model,
     a_stream_equals_the_model,
+    a_stream_of_plain_inserts_equals_the_model,
+    a_lone_upsert_equals_the_model,
 );
 
 fn an_atomic_update_equals_the_model(site: Site) {
@@ -34,12 +36,29 @@ fn a_stream_equals_the_model(site: Site) {
     try_cases(&site, Operator::Stream, 20);
 }
 
+/// These two have short cuts of their own, and are seldom drawn.
+fn a_stream_of_plain_inserts_equals_the_model(site: Site) {
+    let plain = |rules: &[Rule]| matches!(rules, [Rule { mode: Mode::Insert, when: None, .. }]);
+    try_cases_with(&site, Operator::Stream, 20, plain);
+}
+
+fn a_lone_upsert_equals_the_model(site: Site) {
+    let lone = |rules: &[Rule]| matches!(rules, [Rule { mode: Mode::Upsert, adds: false, .. }]);
+    try_cases_with(&site, Operator::Update { atomic: false }, 15, lone);
+}
+
+fn try_cases(like: &Site, operator: Operator, cases: usize) {
+    try_cases_with(like, operator, cases, |_| true);
+}
+
 /// `LONGSHORE_SEED` is the first seed, and `LONGSHORE_CASES` how many are tried.
-fn try_cases(like: &Site, operator: Operator, cases: u64) {
+fn try_cases_with(like: &Site, operator: Operator, cases: usize, wanted: fn(&[Rule]) -> bool) {
     let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
-    let first = setting("LONGSHORE_SEED", 1);
-    for seed in first..first + setting("LONGSHORE_CASES", cases) {
-        let (site, case) = (like.another(), Case::draw(seed, operator, like.db.backend()));
+    let seeds = setting("LONGSHORE_SEED", 1) as u64..;
+    let drawn = seeds.map(|seed| (seed, Case::draw(seed, operator, like.db.backend())));
+    let drawn = drawn.filter(|(_, case)| wanted(&case.rules));
+    for (seed, case) in drawn.take(setting("LONGSHORE_CASES", cases)) {
+        let site = like.another();
         let what = format!("LONGSHORE_SEED={seed}\n{}\n{}", case.schema(), case.job());
         site.db.exec(&case.schema());
         site.write("in.csv", case.csv());

@@ -91,7 +91,6 @@ impl Converter {
     }
 
     /// The value borrows from the field, or from the converter where it had to be rewritten.
-    #[inline]
     pub fn convert<'a>(&'a mut self, kind: &Kind, field: Field<'a>) -> Result<Value<'a>, Problem> {
         match self.spelling {
             Spelling::Json => self.json_value(kind, field.bytes),
@@ -100,7 +99,7 @@ impl Converter {
             }
             Spelling::Rows if self.scalars.spells_null(field.bytes, field.bytes) => Ok(Value::Null),
             Spelling::Text | Spelling::Rows => {
-                self.scalars.convert(kind, field).or_else(|problem| {
+                self.scalars.convert(kind, field, Ok).or_else(|problem| {
                     let is_listed =
                         |it: &String| it.as_bytes().trim_ascii() == field.bytes.trim_ascii();
                     let stands_in = !matches!(kind, Kind::Text { .. })
@@ -108,6 +107,22 @@ impl Converter {
                     if stands_in { Ok(Value::Null) } else { Err(problem) }
                 })
             }
+        }
+    }
+
+    /// The same, for a value that goes straight on to `take`. That is inlined once for each type,
+    /// so no [`Value`] is ever built and looked into again, which would take a third of the time.
+    #[inline(always)]
+    pub fn convert_for(
+        &mut self,
+        kind: &Kind,
+        field: Field,
+        take: impl FnOnce(Value) -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        if self.spelling == Spelling::Text && self.placeholders.is_empty() {
+            self.scalars.convert(kind, field, take)
+        } else {
+            take(self.convert(kind, field)?)
         }
     }
 
@@ -137,13 +152,18 @@ impl Converter {
         if self.scalars.spells_null(bytes, bytes) {
             return Ok(Value::Null);
         }
-        self.scalars.convert(kind, Field { bytes, quoted: true })
+        self.scalars.convert(kind, Field { bytes, quoted: true }, Ok)
     }
 }
 
 impl Scalars {
-    #[inline]
-    fn convert<'a>(&'a mut self, kind: &Kind, field: Field<'a>) -> Result<Value<'a>, Problem> {
+    #[inline(always)]
+    fn convert<'a, T>(
+        &'a mut self,
+        kind: &Kind,
+        field: Field<'a>,
+        take: impl FnOnce(Value<'a>) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
         let is_text = matches!(kind, Kind::Text { .. });
         let keeps_padding = is_text && (field.quoted || !self.trim);
         let text = if keeps_padding { field.bytes } else { field.bytes.trim_ascii() };
@@ -153,27 +173,29 @@ impl Scalars {
             text.is_empty() || self.spells_null(text, field.bytes)
         };
         if is_null {
-            return Ok(Value::Null);
+            return take(Value::Null);
         }
         match *kind {
-            Kind::Integer { min, max } => self.numbers.integer(text, min, max).map(Value::Integer),
-            Kind::Decimal { digits } => self.numbers.decimal(text, digits).map(Value::Decimal),
-            Kind::Float32 => self.numbers.float(text).map(Value::Float32),
-            Kind::Float64 => self.numbers.float(text).map(Value::Float64),
-            Kind::Boolean => text::boolean(text).map(Value::Boolean),
-            Kind::Text { max_chars } => {
-                text::text(self.cut.map_or(text, |most| text::cut(text, most)), max_chars)
-                    .map(Value::Text)
+            Kind::Integer { min, max } => {
+                take(Value::Integer(self.numbers.integer(text, min, max)?))
             }
-            Kind::Other => text::text(text, None).map(Value::Text),
-            Kind::Date => self.calendar.date(text).map(Value::Date),
-            Kind::Time => self.calendar.time(text).map(Value::Time),
-            Kind::Timestamp => self.calendar.local(text).map(Value::Timestamp),
-            Kind::TimestampTz => self.calendar.instant(text),
-            Kind::Uuid => text::uuid(text).map(Value::Uuid),
-            Kind::Json => json::json(field.bytes).map(Value::Text),
+            Kind::Decimal { digits } => take(Value::Decimal(self.numbers.decimal(text, digits)?)),
+            Kind::Float32 => take(Value::Float32(self.numbers.float(text)?)),
+            Kind::Float64 => take(Value::Float64(self.numbers.float(text)?)),
+            Kind::Boolean => take(Value::Boolean(text::boolean(text)?)),
+            Kind::Text { max_chars } => {
+                let kept = self.cut.map_or(text, |most| text::cut(text, most));
+                take(Value::Text(text::text(kept, max_chars)?))
+            }
+            Kind::Other => take(Value::Text(text::text(text, None)?)),
+            Kind::Date => take(Value::Date(self.calendar.date(text)?)),
+            Kind::Time => take(Value::Time(self.calendar.time(text)?)),
+            Kind::Timestamp => take(Value::Timestamp(self.calendar.local(text)?)),
+            Kind::TimestampTz => take(self.calendar.instant(text)?),
+            Kind::Uuid => take(Value::Uuid(text::uuid(text)?)),
+            Kind::Json => take(Value::Text(json::json(field.bytes)?)),
             Kind::Bytes => {
-                text::bytes(field.bytes, self.reads_0x, &mut self.decoded).map(Value::Bytes)
+                take(Value::Bytes(text::bytes(field.bytes, self.reads_0x, &mut self.decoded)?))
             }
         }
     }

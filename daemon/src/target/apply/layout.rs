@@ -80,9 +80,9 @@ impl Layout {
     }
 
     /// The columns of a work table, or of a stream's scratch table, as CREATE TABLE lists them.
-    pub fn work_definition(&self, scratch: bool) -> String {
+    pub fn work_definition(&self) -> String {
         let slots = self.slots.iter().map(|slot| format!("{} {}", slot.column, slot.ty.staged));
-        let record = self.dialect.record_type(scratch);
+        let record = self.dialect.record_type();
         let path = self.dialect.own_types().path;
         format!("{}, {RECORD} {record}, {SOURCE} {path}, {LINE} bigint", joined(slots, ", "))
     }

@@ -11,6 +11,7 @@ mod mismatch;
 mod rollbacks;
 mod routine;
 mod screen;
+mod sets;
 mod sql;
 mod strategy;
 mod targets;
@@ -22,13 +23,13 @@ pub use sql::{Fields, Sql, WORK};
 pub use strategy::Strategy;
 pub use targets::{Targets, matching};
 
-use super::{Database, Extent, Rows, TableName, joined};
+use super::{Database, Datum, Extent, Rows, TableName, joined};
 use crate::fault::{Cause, Fault, Result};
-use crate::job::Mode;
-use strategy::Rounds;
+use sets::{Sets, try_set};
+use strategy::Direct;
 
-/// With fewer records than this left, another round costs more than it saves.
-const FEW: usize = 32;
+/// After an upsert in one statement has failed, this many ranges go without trying it.
+const MERGE_PAUSE: u8 = 16;
 
 /// Some of the records in a work table.
 #[derive(Clone)]
@@ -62,13 +63,15 @@ pub struct Applier<'a> {
     strategy: Strategy,
     /// Per target: its last set was refused, so the next is checked before it is tried.
     wary: Vec<bool>,
+    /// Per target: what is left of a [`MERGE_PAUSE`].
+    pauses: Vec<u8>,
     rollbacks: Rollbacks,
 }
 
 impl<'a> Applier<'a> {
     pub fn new(layout: &'a Layout, rollbacks: Rollbacks) -> Self {
-        let (strategy, wary) = (Strategy::choose(layout), vec![false; layout.targets.len()]);
-        Self { layout, strategy, wary, rollbacks }
+        let (strategy, targets) = (Strategy::choose(layout), layout.targets.len());
+        Self { layout, strategy, wary: vec![false; targets], pauses: vec![0; targets], rollbacks }
     }
 
     /// Applies a range of records. `work` has each target's work table; they hold the same rows.
@@ -150,6 +153,15 @@ impl<'a> Applier<'a> {
             }
             *wary = true;
         }
+        let pause = &mut self.pauses[target];
+        *pause = pause.saturating_sub(1);
+        if way.merges && !*wary && *pause == 0 {
+            if let Some(done) = try_set(db, |db| sets.merge(db, range))? {
+                outcome.add(done);
+                return Ok(());
+            }
+            *pause = MERGE_PAUSE;
+        }
         let refusals = outcome.refusals.len();
         let (mut left, mut order) = (Some(range.clone()), None);
         if let Some(rounds) = &way.rounds
@@ -176,134 +188,79 @@ impl<'a> Applier<'a> {
     ) -> Result<Option<Outcome>> {
         let sets =
             Sets { layout: self.layout, sql: Sql::new(self.layout, Fields::Work), target: 0, work };
-        self.shortcut(db, range, |db| sets.apply(db, range))
+        if self.wary[0] {
+            return Ok(None);
+        }
+        let outcome = self.shortcut(db, range, |db| sets.apply(db, range))?;
+        self.wary[0] = outcome.is_none();
+        Ok(outcome)
     }
 
-    /// Sends the rows of `range` straight into the target by the bulk path, if its one rule is a
-    /// plain insert and nothing is refused.
-    pub fn copy_cleanly(
+    /// Sends rows of `range` straight into the target by the bulk path, if its one rule is a plain
+    /// insert. It leaves in `rows` those that may be refused.
+    pub fn copy_directly(
         &mut self,
         db: &mut dyn Database,
-        rows: &Rows,
+        rows: &mut Rows,
         range: &Selection,
-    ) -> Result<Option<Outcome>> {
-        let layout = self.layout;
-        let Some(columns) = self.strategy.direct.clone() else { return Ok(None) };
-        self.shortcut(db, range, |db| {
-            db.copy(&layout.targets[0].name, &columns, rows, Extent::Fields)?;
-            let mut outcome = Outcome::new(layout);
-            outcome.count(0, Count::Inserted, rows.len() as u64);
-            Ok(outcome)
-        })
+    ) -> Result<Outcome> {
+        let (table, mut outcome) = (&self.layout.targets[0], Outcome::new(self.layout));
+        let Some(Direct { columns, key, counter }) = &self.strategy.direct else {
+            return Ok(outcome);
+        };
+        let copy = |db: &mut dyn Database, rows: &Rows| match rows.slips_null_into(key) {
+            true => Err(Fault::new(Cause::Row, "a key is NULL")),
+            false => db.copy(&table.name, columns, rows, Extent::Fields),
+        };
+        let given = rows.len();
+        if !self.wary[0] && self.shortcut(db, range, |db| copy(db, rows))?.is_some() {
+            rows.retain(|_| false);
+        } else if let Some((slot, column)) = *counter {
+            // A key above all before it is no duplicate, and no row that is left behind can come
+            // before it with the same key.
+            let copy_rising = |db: &mut dyn Database| {
+                let mut highest = match db.value(&sql::highest(table, column), &[])? {
+                    Datum::Integer(key) => Some(key),
+                    _ => None,
+                };
+                let rises = |key: Option<i64>| {
+                    let rises = key > highest;
+                    highest = highest.max(key);
+                    rises
+                };
+                let (rising, mut picked): (Vec<_>, _) =
+                    (rows.integers(slot).map(rises).collect(), rows.clone());
+                picked.retain(|row| rising[row]);
+                copy(db, &picked).map(|()| rising)
+            };
+            if let Some(copied) = self.shortcut(db, range, copy_rising)? {
+                rows.retain(|row| !copied[row]);
+            }
+        }
+        self.wary[0] = !rows.is_empty();
+        outcome.count(0, Count::Inserted, (given - rows.len()) as u64);
+        Ok(outcome)
     }
 
-    fn shortcut(
-        &mut self,
+    fn shortcut<T>(
+        &self,
         db: &mut dyn Database,
         range: &Selection,
-        action: impl FnOnce(&mut dyn Database) -> Result<Outcome>,
-    ) -> Result<Option<Outcome>> {
-        if self.wary[0] || !self.strategy.inserts_every_record || self.rollbacks.avoids_sets(range)
-        {
+        action: impl FnOnce(&mut dyn Database) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if !self.strategy.inserts_every_record || self.rollbacks.avoids_sets(range) {
             return Ok(None);
         }
         db.applying(true)?;
-        let outcome = try_set(db, action).inspect_err(|fault| self.learn(fault, range));
-        let outcome = outcome.map_err(|f| f.within(&self.layout.targets[0].name))?;
+        let done = try_set(db, action).inspect_err(|fault| self.learn(fault, range));
+        let done = done.map_err(|fault| fault.within(&self.layout.targets[0].name))?;
         db.applying(false)?;
-        self.wary[0] = outcome.is_none();
-        Ok(outcome)
+        Ok(done)
     }
 
     /// Whether a record equal to an earlier one is sure to be refused by the first target.
     pub fn refuses_copies(&self) -> bool {
         self.strategy.refuses_copies
-    }
-}
-
-/// Runs a set-based step. `None` if it failed in a way that single records may explain.
-fn try_set<T>(
-    db: &mut dyn Database,
-    action: impl FnOnce(&mut dyn Database) -> Result<T>,
-) -> Result<Option<T>> {
-    let explicable = |fault: &Fault| matches!(fault.cause, Cause::Row | Cause::Database);
-    match db.tentatively(|db| action(db)) {
-        Ok(Ok(value)) => Ok(Some(value)),
-        Ok(Err(fault)) if explicable(&fault) => Ok(None),
-        Err(fault) if explicable(&fault) => Err(Fault::new(Cause::RolledBack, fault.message)),
-        Ok(Err(fault)) | Err(fault) => Err(fault),
-    }
-}
-
-/// The set-based statements for one target.
-struct Sets<'a> {
-    layout: &'a Layout,
-    sql: Sql<'a>,
-    target: usize,
-    work: &'a TableName,
-}
-
-impl Sets<'_> {
-    /// Each round applies the first record of every key. Returns what has to go one by one.
-    ///
-    /// A round must take a fair share of what is left, so the work is linear however hot a key is.
-    fn in_rounds(
-        &self,
-        db: &mut dyn Database,
-        rounds: &Rounds,
-        range: &Selection,
-        wary: &mut bool,
-        outcome: &mut Outcome,
-    ) -> Result<Option<Selection>> {
-        let mut left = range.clone();
-        while left.most() >= FEW {
-            let round = try_set(db, |db| {
-                let held = self.held_back(db, rounds, &left, *wary)?;
-                if held.len() * 8 > left.most() * 7 {
-                    return Ok(None);
-                }
-                let picked = Selection { except: held, ..left.clone() };
-                Ok(Some((self.apply(db, &picked)?, picked.except)))
-            })?;
-            match round {
-                Some(Some((done, held))) => {
-                    outcome.add(done);
-                    if held.is_empty() {
-                        return Ok(None);
-                    }
-                    left = Selection::of(held);
-                }
-                None if !*wary => *wary = true,
-                _ => break,
-            }
-        }
-        Ok(Some(left))
-    }
-
-    /// Applies each rule in turn to records that do not depend on each other.
-    fn apply(&self, db: &mut dyn Database, picked: &Selection) -> Result<Outcome> {
-        let mut outcome = Outcome::new(self.layout);
-        for (index, step) in self.layout.steps_of(self.target) {
-            let set = self.sql.set(step, self.work, picked);
-            let changed = set.change.map(|sql| db.execute(&sql, &[])).transpose()?;
-            let inserted =
-                set.insert.map_or(Ok(0), |sql| db.insert_set(&sql, self.sql.table(step), step))?;
-            outcome.count(index, Count::Inserted, inserted);
-            let found = match (step.mode, changed) {
-                (Mode::Insert | Mode::Replace, _) => continue,
-                (Mode::Upsert, Some(changed)) => changed,
-                _ => {
-                    let found = db.value(&set.count, &[])?.number() - inserted;
-                    if step.mode != Mode::Upsert && changed != Some(found) {
-                        return Err(Fault::new(Cause::Row, "some records found no row"));
-                    }
-                    found
-                }
-            };
-            let count = if step.mode == Mode::Delete { Count::Deleted } else { Count::Updated };
-            outcome.count(index, count, found);
-        }
-        Ok(outcome)
     }
 }
 

@@ -1,8 +1,9 @@
 //! Queries that find the records which cannot go in a set.
 
-use super::sql::{column, flag};
-use super::strategy::Rounds;
-use super::{Assignment, RECORD, Selection, Sets, Sql, Step, WORK, assigned, columns_of};
+use super::sets::Sets;
+use super::sql::{column, flag, highest};
+use super::strategy::{Rounds, counter};
+use super::{Assignment, RECORD, Selection, Sql, Step, WORK, assigned, columns_of};
 use crate::fault::Result;
 use crate::job::Mode;
 use crate::target::{Database, Table, joined, quote};
@@ -103,10 +104,14 @@ impl Sql<'_> {
     /// True of a record that the step would probably not just apply.
     fn doubt(&self, step: &Step) -> String {
         let table = self.table(step);
-        let found = if step.key.is_empty() {
-            NEVER.to_owned()
-        } else {
-            self.layout.dialect.exists(&self.lookup(step))
+        let exists = self.layout.dialect.exists(&self.lookup(step));
+        let found = match counter(table, step) {
+            Some(key) => {
+                let (value, highest) = (self.value(table, key), highest(table, key.column));
+                format!("CASE WHEN {value} > ({highest}) THEN 0 ELSE {} END = 1", flag(&exists))
+            }
+            None if step.key.is_empty() => NEVER.to_owned(),
+            None => exists,
         };
         let row = |assignments: &[Assignment], unassigned: &dyn Fn(usize) -> String, from: &str| {
             let columns = table.columns.iter().enumerate().map(|(place, column)| {

@@ -164,30 +164,54 @@ impl<'a> Sql<'a> {
         format!("{head} SELECT {values} FROM {records}")
     }
 
-    pub fn set(&self, step: &Step, work: &TableName, selection: &Selection) -> SetStatements {
-        let (table, dialect) = (self.table(step), self.layout.dialect);
+    /// A work table and the WHERE for those of `selection` that the step takes.
+    fn records(&self, step: &Step, work: &TableName, selection: &Selection) -> String {
         let when = step.when.as_ref().map(|when| format!(" AND {}", self.formula(when)));
-        let records = format!(
-            "{} AS {WORK} WHERE {}{}",
-            work.sql(),
-            self.selected(selection),
-            when.unwrap_or_default()
-        );
+        let (work, selected) = (work.sql(), self.selected(selection));
+        format!("{work} AS {WORK} WHERE {selected}{}", when.unwrap_or_default())
+    }
+
+    /// Numbers drawn from a sequence should follow the source's order.
+    fn in_order(&self, step: &Step, insert: String) -> String {
+        let fills_all = step.values.len() == self.table(step).columns.len();
+        match fills_all && self.layout.dialect.prefers_sets() {
+            true => insert,
+            false => format!("{insert} ORDER BY {WORK}.{RECORD}"),
+        }
+    }
+
+    pub fn set(&self, step: &Step, work: &TableName, selection: &Selection) -> SetStatements {
+        let records = self.records(step, work, selection);
         let insert = step.mode.inserts().then(|| {
             let mut insert = self.insert_from(step, &records);
             if step.mode == Mode::Upsert {
-                insert += &format!(" AND NOT {}", dialect.exists(&self.lookup(step)));
+                insert += &format!(" AND NOT {}", self.layout.dialect.exists(&self.lookup(step)));
             }
-            // Numbers drawn from a sequence should follow the source's order.
-            if !dialect.prefers_sets() || step.values.len() < table.columns.len() {
-                insert += &format!(" ORDER BY {WORK}.{RECORD}");
-            }
-            insert
+            self.in_order(step, insert)
         });
         let (change, count) =
             (self.change_from(step, &records), format!("SELECT count(*) FROM {records}"));
         SetStatements { change, insert, count }
     }
+
+    /// For a table that [merges](Table::merges). It answers how many rows it inserted and updated:
+    /// an updated one carries the lock that was taken on it, and so has an `xmax`.
+    pub fn merge(&self, step: &Step, work: &TableName, selection: &Selection) -> String {
+        let name = |a: &Assignment| quote(&self.table(step).columns[a.column].name);
+        let insert = self.insert_from(step, &self.records(step, work, selection));
+        format!(
+            "WITH longshore_done AS ({} ON CONFLICT ({}) DO UPDATE SET {} RETURNING xmax = 0 AS new) \
+             SELECT count(*) FILTER (WHERE new), count(*) FILTER (WHERE NOT new) FROM longshore_done",
+            self.in_order(step, insert),
+            joined(step.key.iter().map(name), ", "),
+            joined(step.set.iter().map(|a| format!("{0} = excluded.{0}", name(a))), ", "),
+        )
+    }
+}
+
+/// Asks for the highest value in an integer column.
+pub fn highest(table: &Table, place: usize) -> String {
+    format!("SELECT CAST(max({}) AS bigint) FROM {}", column(table, place), table.name.sql())
 }
 
 /// 1 if the condition is true, and else 0. SQL Server has no truth values.

@@ -1,8 +1,9 @@
 //! Which short cuts give the same result as applying one record at a time.
 
 use super::{Assignment, Layout, Step, assigned, columns_of};
+use crate::format::Kind;
 use crate::job::Mode;
-use crate::target::{Filled, Table, quote, same_set};
+use crate::target::{Column, Filled, Table, quote, same_set};
 
 pub struct Strategy {
     /// What one record does may change what the next does anywhere, so each goes through all the
@@ -13,14 +14,25 @@ pub struct Strategy {
     pub inserts_every_record: bool,
     /// And no two rows of its target can be equal.
     pub refuses_copies: bool,
-    /// And its slots are the target's columns, here quoted, as they are.
-    pub direct: Option<Vec<String>>,
+    /// And its slots are the target's columns, as they are.
+    pub direct: Option<Direct>,
+}
+
+pub struct Direct {
+    /// Quoted, one for each slot.
+    pub columns: Vec<String>,
+    /// The slots that fill the primary key.
+    pub key: Vec<usize>,
+    /// The slot and column of the [`counter`], if rows with different keys may come in any order.
+    pub counter: Option<(usize, usize)>,
 }
 
 #[derive(Default)]
 pub struct Way {
     /// Only inserts, and if they succeed all at once they would have succeeded in order.
     pub only_inserts: bool,
+    /// One upsert, that may be tried as an insert which updates where it meets its key.
+    pub merges: bool,
     pub rounds: Option<Rounds>,
 }
 
@@ -45,14 +57,14 @@ impl Strategy {
             targets,
             inserts_every_record: plain,
             refuses_copies: plain && !step.key.is_empty() && step.key.iter().all(certain),
-            direct: direct_columns(layout).filter(|_| plain),
+            direct: Direct::choose(layout).filter(|_| plain),
         }
     }
 
     /// How a target is applied, in words.
     pub fn describe(&self, target: usize) -> &'static str {
         match &self.targets[target] {
-            Way { only_inserts: false, rounds: None } => "record by record",
+            Way { only_inserts: false, rounds: None, .. } => "record by record",
             _ => "in sets",
         }
     }
@@ -84,11 +96,46 @@ impl Way {
             return Self::default();
         }
         let in_rounds = layout.dialect.prefers_sets() && !table.opaque;
+        let rounds = in_rounds.then(|| Rounds::choose(layout, target)).flatten();
+        let alone = steps.clone().count() == 1
+            && rounds.as_ref().is_some_and(|rounds| rounds.rivals.is_empty());
         Self {
+            merges: alone && steps.clone().all(|step| merges(table, step)),
             only_inserts: steps.all(|step| step.mode.only_inserts()),
-            rounds: in_rounds.then(|| Rounds::choose(layout, target)).flatten(),
+            rounds,
         }
     }
+}
+
+/// Such an insert makes a whole row even to update one, so that must neither fail nor draw a number.
+fn merges(table: &Table, step: &Step) -> bool {
+    let inserted = |assignment: &Assignment| step.values.contains(assignment);
+    table.merges
+        && step.mode == Mode::Upsert
+        && !step.key.is_empty()
+        && !step.set.is_empty()
+        && step.key.iter().all(|key| key.value.bare().is_some() && inserted(key))
+        && step.set.iter().all(inserted)
+        && left_out(table, step).all(|column| match column.filled {
+            Filled::Null => !column.not_null,
+            filled => filled != Filled::Sequence,
+        })
+}
+
+/// The columns that an insert gives no value.
+fn left_out<'t>(table: &'t Table, step: &Step) -> impl Iterator<Item = &'t Column> {
+    let columns = table.columns.iter().enumerate();
+    columns.filter(|(place, _)| assigned(&step.values, *place).is_none()).map(|(_, column)| column)
+}
+
+/// The integer field that the key's index starts with. Loads mostly bring it in rising order, and
+/// then a key need not be looked up to be known as new.
+pub fn counter<'s>(table: &Table, step: &'s Step) -> Option<&'s Assignment> {
+    let index = table.uniques.iter().find(|unique| same_set(unique, &columns_of(&step.key)))?;
+    assigned(&step.key, *index.first()?).filter(|key| {
+        key.value.bare().is_some()
+            && matches!(table.columns[key.column].ty.kind, Kind::Integer { .. })
+    })
 }
 
 impl Rounds {
@@ -147,18 +194,31 @@ fn written(table: &Table, step: &Step, unique: &[usize]) -> Option<Vec<Vec<Assig
     Some(writes)
 }
 
-fn direct_columns(layout: &Layout) -> Option<Vec<String>> {
-    let (table, values) = (&layout.targets[0], &layout.steps[0].values);
-    if values.len() != layout.slots.len()
-        || table.resolves_conflicts
-        || !layout.dialect.copies_into_targets()
-    {
-        return None;
+impl Direct {
+    fn choose(layout: &Layout) -> Option<Self> {
+        let (table, step) = (&layout.targets[0], &layout.steps[0]);
+        if step.values.len() != layout.slots.len()
+            || table.resolves_conflicts
+            || !layout.dialect.copies_into_targets()
+        {
+            return None;
+        }
+        let column = |slot: usize| {
+            let value = step.values.iter().find(|value| value.value.bare() == Some(slot))?;
+            let column = &table.columns[value.column];
+            (column.ty.staged == column.ty.cast).then(|| quote(&column.name))
+        };
+        let any_order = table.uniques.len() == 1
+            && !table.opaque
+            && left_out(table, step)
+                .all(|it| matches!(it.filled, Filled::Null | Filled::Generated));
+        let counter = counter(table, step).filter(|_| any_order);
+        Some(Self {
+            columns: (0..layout.slots.len()).map(column).collect::<Option<_>>()?,
+            key: (table.primary_key.iter())
+                .filter_map(|column| assigned(&step.values, *column)?.value.bare())
+                .collect(),
+            counter: counter.and_then(|key| Some((key.value.bare()?, key.column))),
+        })
     }
-    let column = |slot: usize| {
-        let value = values.iter().find(|value| value.value.bare() == Some(slot))?;
-        let column = &table.columns[value.column];
-        (column.ty.staged == column.ty.cast).then(|| quote(&column.name))
-    };
-    (0..layout.slots.len()).map(column).collect()
 }

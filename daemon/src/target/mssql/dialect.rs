@@ -134,7 +134,7 @@ impl Dialect for MssqlDialect {
         }
     }
 
-    fn record_type(&self, _scratch: bool) -> &'static str {
+    fn record_type(&self) -> &'static str {
         "bigint NOT NULL PRIMARY KEY"
     }
 

@@ -217,6 +217,7 @@ fn layout(mode: Mode) -> Layout {
         referrers,
         reactive,
         opaque,
+        merges: false,
         resolves_conflicts,
     };
     let step = Step {
@@ -256,7 +257,7 @@ fn sets_are_applied_with_update_insert_and_delete() {
     let records = "FROM #pack AS w WHERE w.record BETWEEN 1 AND 9";
 
     assert_eq!(
-        upsert.work_definition(true),
+        upsert.work_definition(),
         "f0 int, f1 nvarchar(2000) COLLATE C, longshore_record bigint NOT NULL PRIMARY KEY, \
          longshore_source nvarchar(2000) COLLATE Latin1_General_BIN2, longshore_line bigint"
     );
@@ -276,7 +277,7 @@ fn sets_are_applied_with_update_insert_and_delete() {
         plain(&set(&delete).change.unwrap()),
         format!("DELETE FROM T {records} AND t.id = w.f0")
     );
-    assert_eq!(Strategy::choose(&layout(Mode::Insert)).direct, None);
+    assert!(Strategy::choose(&layout(Mode::Insert)).direct.is_none());
 }
 
 #[test]

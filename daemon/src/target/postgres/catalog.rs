@@ -17,6 +17,7 @@ struct Described {
     referrers: Vec<Referrer>,
     reactive: bool,
     opaque: bool,
+    merges: bool,
 }
 
 #[derive(Deserialize)]
@@ -69,6 +70,7 @@ pub fn describe(db: &mut dyn Database, name: &TableName) -> Result<Table> {
         referrers: found.referrers,
         reactive: found.reactive,
         resolves_conflicts: false,
+        merges: found.merges,
     })
 }
 

@@ -82,6 +82,9 @@ SELECT json_build_object(
                 WHERE NOT tgisinternal AND tgenabled <> 'D' AND NOT starts_with(tgname, $2))
         OR EXISTS (SELECT FROM pg_class JOIN family ON oid = id
                    WHERE relhasrules OR relkind = 'f' OR row_security_active(oid)),
+    'merges',
+        EXISTS (SELECT FROM pg_class JOIN target ON oid = id WHERE relkind = 'r')
+        AND NOT EXISTS (SELECT FROM pg_index JOIN target ON indrelid = id WHERE NOT indimmediate),
     -- A partition or child with constraints of its own.
     'opaque', EXISTS (
         SELECT FROM family JOIN pg_class ON oid = id

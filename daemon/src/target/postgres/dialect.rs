@@ -3,6 +3,7 @@
 use super::encode::integer_width;
 use crate::format::Kind;
 use crate::job::Identifier;
+use crate::target::apply::RECORD;
 use crate::target::{Dialect, Encoding, OwnTypes, TableName, Type};
 
 pub struct PostgresDialect;
@@ -56,18 +57,22 @@ impl Dialect for PostgresDialect {
         format!("encode({column}, 'hex')")
     }
 
-    /// A work table gets its index once it is full.
-    fn record_type(&self, scratch: bool) -> &'static str {
-        if scratch { "bigint PRIMARY KEY" } else { "bigint" }
+    /// Its index is made apart from it.
+    fn record_type(&self) -> &'static str {
+        "bigint"
     }
 
     fn scratch_table(&self) -> TableName {
         TableName { schema: "pg_temp".into(), name: "longshore_pack".into() }
     }
 
+    /// The index costs nothing to fill, and spares the planner a scan that it is told to avoid.
     fn empty_scratch(&self, columns: &str) -> String {
         let table = self.scratch_table().sql();
-        format!("CREATE TABLE IF NOT EXISTS {table} ({columns}); TRUNCATE {table}")
+        format!(
+            "CREATE TABLE IF NOT EXISTS {table} ({columns}); TRUNCATE {table}; \
+             CREATE INDEX IF NOT EXISTS longshore_pack_record ON {table} USING brin ({RECORD})"
+        )
     }
 
     fn cast(&self, sql: &str, ty: &Type) -> String {

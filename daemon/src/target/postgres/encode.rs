@@ -19,12 +19,14 @@ pub fn integer_width(max: i64) -> usize {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn field(value: Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), Problem> {
     match (value, &ty.kind) {
-        (Value::Integer(number), Kind::Integer { max, .. }) => {
-            put(&number.to_be_bytes()[8 - integer_width(*max)..], out);
-        }
+        (Value::Integer(number), Kind::Integer { max, .. }) => match integer_width(*max) {
+            2 => put(&(number as i16).to_be_bytes(), out),
+            4 => put(&(number as i32).to_be_bytes(), out),
+            _ => put(&number.to_be_bytes(), out),
+        },
         (Value::Decimal(Decimal { whole, fraction, .. }), _)
             if whole.len() > NUMERIC_DIGITS.0 || fraction.len() > NUMERIC_DIGITS.1 =>
         {
@@ -38,7 +40,7 @@ pub fn field(value: Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), Problem> 
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 pub fn plain(value: Value, out: &mut Vec<u8>) {
     match value {
         Value::Null => out.extend_from_slice(&(-1i32).to_be_bytes()),
@@ -58,7 +60,19 @@ pub fn plain(value: Value, out: &mut Vec<u8>) {
     }
 }
 
-#[inline]
+/// An integer field of an encoded row, unless it is NULL.
+pub fn integer(mut row: &[u8], field: usize) -> Option<i64> {
+    let mut fields = std::iter::from_fn(|| {
+        let (length, rest) = row.split_first_chunk()?;
+        let bytes;
+        (bytes, row) = rest.split_at(i32::from_be_bytes(*length).max(0) as usize);
+        Some(bytes)
+    });
+    let (first, rest) = fields.nth(field)?.split_first()?;
+    Some(rest.iter().fold(first.cast_signed().into(), |n: i64, byte| n << 8 | i64::from(*byte)))
+}
+
+#[inline(always)]
 fn put(bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(&(bytes.len() as u32).to_be_bytes());
     out.extend_from_slice(bytes);

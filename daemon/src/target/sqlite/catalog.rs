@@ -17,19 +17,22 @@ pub fn describe(db: &mut Sqlite, name: &TableName) -> Result<Table> {
     let place = |name: &Datum| described.iter().position(|row| row[0] == *name);
     let primary_key: Vec<_> =
         (0..described.len()).filter(|i| described[*i][4].number() > 0).collect();
-    let entries =
-        ask("SELECT list.name, list.\"unique\" AND NOT list.partial, list.origin, info.name \
+    let entries = ask(
+        "SELECT list.name, list.\"unique\" AND NOT list.partial, list.origin, info.name, list.\"unique\" \
          FROM pragma_index_list($1) AS list, pragma_index_info(list.name) AS info \
-         ORDER BY list.name, info.seqno")?;
+         ORDER BY list.name, info.seqno",
+    )?;
     // A primary key with no index of its own is the row id.
     let row_id =
         primary_key.first().filter(|_| entries.iter().all(|row| row[2].text() != Some("pk")));
     let mut uniques: Vec<_> = row_id.map(|column| vec![*column]).into_iter().collect();
-    let mut indexed = uniques.concat();
+    let (mut indexed, mut opaque) = (uniques.concat(), false);
     for index in entries.chunk_by(|a, b| a[0] == b[0]) {
         indexed.extend(place(&index[0][3]));
         let columns: Option<Vec<_>> = index.iter().map(|row| place(&row[3])).collect();
-        uniques.extend(columns.filter(|_| index[0][1].number() == 1));
+        let listed = columns.filter(|_| index[0][1].number() == 1);
+        opaque |= listed.is_none() && index[0][4].number() == 1;
+        uniques.extend(listed);
     }
     let columns = described.iter().enumerate().map(|(place, row)| Column {
         name: row[0].string(),
@@ -64,6 +67,7 @@ pub fn describe(db: &mut Sqlite, name: &TableName) -> Result<Table> {
         primary_key,
         uniques,
         indexed,
+        // No pragma lists them.
         checks: Vec::new(),
         foreign_keys: (parents.iter())
             .map(|row| ForeignKey {
@@ -80,8 +84,8 @@ pub fn describe(db: &mut Sqlite, name: &TableName) -> Result<Table> {
             })
             .collect(),
         reactive: triggers.iter().any(|row| !row[0].string().starts_with(MARK)),
-        // No pragma lists CHECK constraints.
-        opaque: true,
+        opaque,
+        merges: false,
         resolves_conflicts: definition.iter().any(|row| says_conflict(&row[0].string())),
     })
 }

@@ -61,7 +61,7 @@ impl Dialect for SqliteDialect {
         format!("hex({column})")
     }
 
-    fn record_type(&self, _scratch: bool) -> &'static str {
+    fn record_type(&self) -> &'static str {
         "INTEGER PRIMARY KEY"
     }
 

@@ -1,9 +1,10 @@
 //! Values on their way to SQLite: a tag, then eight bytes, then as many more for text and blobs.
 
-use crate::format::{Decimal, Kind, Problem, Value};
+use crate::format::{Decimal, Kind, Problem, Value, date_text, timestamp_text};
 use crate::target::Type;
 use crate::text::abridged;
-use rusqlite::types::ValueRef;
+use rusqlite::ffi::SQLITE_STATIC;
+use rusqlite::types::{Assign, ToSql, ValueRef};
 use std::io::Write;
 
 const NULL: u8 = 0;
@@ -15,7 +16,7 @@ const BLOB: u8 = 4;
 /// The decimal digits that always survive a trip through a REAL.
 const REAL_DIGITS: usize = 15;
 
-#[inline]
+#[inline(always)]
 pub fn field(value: Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), Problem> {
     let value = match value {
         Value::Decimal(decimal) => number(decimal, ty).ok_or_else(|| {
@@ -33,29 +34,42 @@ pub fn field(value: Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), Problem> 
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 pub fn plain(value: Value, out: &mut Vec<u8>) {
-    let mut put = |tag: u8, word: [u8; 8], rest: &[u8]| {
-        out.push(tag);
-        out.extend_from_slice(&word);
-        out.extend_from_slice(rest);
-    };
     match value {
-        Value::Null => put(NULL, [0; 8], &[]),
-        Value::Integer(number) => put(INTEGER, number.to_ne_bytes(), &[]),
-        Value::Boolean(truth) => put(INTEGER, i64::from(truth).to_ne_bytes(), &[]),
-        Value::Float32(real) => put(REAL, f64::from(real).to_ne_bytes(), &[]),
-        Value::Float64(real) => put(REAL, real.to_ne_bytes(), &[]),
-        Value::Text(text) => put(TEXT, (text.len() as u64).to_ne_bytes(), text.as_bytes()),
-        Value::Bytes(bytes) => put(BLOB, (bytes.len() as u64).to_ne_bytes(), bytes),
-        _ => {
-            put(TEXT, [0; 8], &[]);
-            let start = out.len();
-            write!(out, "{value}").expect("writing to memory cannot fail");
-            let length = (out.len() - start) as u64;
-            out[start - 8..start].copy_from_slice(&length.to_ne_bytes());
+        Value::Null => put(NULL, [0; 8], out),
+        Value::Integer(number) => put(INTEGER, number.to_ne_bytes(), out),
+        Value::Boolean(truth) => put(INTEGER, i64::from(truth).to_ne_bytes(), out),
+        Value::Float32(real) => put(REAL, f64::from(real).to_ne_bytes(), out),
+        Value::Float64(real) => put(REAL, real.to_ne_bytes(), out),
+        Value::Text(text) => put_bytes(TEXT, text.as_bytes(), out),
+        Value::Bytes(bytes) => put_bytes(BLOB, bytes, out),
+        Value::Date(date) => put_bytes(TEXT, &date_text(date), out),
+        Value::Timestamp(at) if at.subsec_nanosecond() == 0 => {
+            put_bytes(TEXT, &timestamp_text(at), out)
         }
+        _ => put_shown(value, out),
     }
+}
+
+#[inline(always)]
+fn put(tag: u8, word: [u8; 8], out: &mut Vec<u8>) {
+    out.push(tag);
+    out.extend_from_slice(&word);
+}
+
+#[inline(always)]
+fn put_bytes(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
+    put(tag, (bytes.len() as u64).to_ne_bytes(), out);
+    out.extend_from_slice(bytes);
+}
+
+fn put_shown(value: Value, out: &mut Vec<u8>) {
+    put(TEXT, [0; 8], out);
+    let start = out.len();
+    write!(out, "{value}").expect("writing to memory cannot fail");
+    let length = (out.len() - start) as u64;
+    out[start - 8..start].copy_from_slice(&length.to_ne_bytes());
 }
 
 /// The values of one encoded row.
@@ -74,6 +88,28 @@ pub fn values(mut row: &[u8]) -> impl Iterator<Item = ValueRef<'_>> {
             _ => ValueRef::Null,
         })
     })
+}
+
+/// A parameter whose text SQLite reads where it lies. A copy of each would cost a tenth of a load.
+pub struct Lent<'a>(ValueRef<'a>);
+
+impl<'a> Lent<'a> {
+    /// # Safety
+    ///
+    /// The value must live until the statement's parameter is cleared or bound again.
+    pub unsafe fn new(value: ValueRef<'a>) -> Self {
+        Self(value)
+    }
+}
+
+impl ToSql for Lent<'_> {
+    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+        match self.0 {
+            // SAFETY: the caller of `new` keeps the text alive.
+            ValueRef::Text(text) => unsafe { assign.assign_text_slice(text, SQLITE_STATIC()) },
+            other => other.to_sql(assign),
+        }
+    }
 }
 
 /// The INTEGER or REAL that reads back as exactly this decimal, if there is one.

@@ -12,6 +12,7 @@ use super::apply::{Outcome, Routine};
 use super::*;
 use crate::control::Control;
 use crate::job::TableError;
+use encode::Lent;
 use longshore_connect::sqlite::opens_no_file;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, functions::FunctionFlags};
@@ -233,7 +234,9 @@ impl Database for Sqlite {
                 while rows.len() >= at_once {
                     let values = rows.by_ref().take(at_once).flat_map(encode::values);
                     for (index, value) in values.enumerate() {
-                        statement.raw_bind_parameter(index + 1, value)?;
+                        // SAFETY: the rows outlive this borrowing of the statement, and the cache
+                        // clears its parameters when it takes it back.
+                        statement.raw_bind_parameter(index + 1, unsafe { Lent::new(value) })?;
                     }
                     statement.raw_execute()?;
                 }

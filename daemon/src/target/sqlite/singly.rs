@@ -2,6 +2,7 @@
 
 use super::Sqlite;
 use crate::fault::Result;
+use crate::target::Table;
 use crate::target::apply::*;
 use rusqlite::{ErrorCode, Row, Statement, ffi};
 
@@ -19,19 +20,16 @@ struct Move<'c> {
     when: Option<Prepared<'c>>,
     find: Option<Prepared<'c>>,
     insert: Option<Prepared<'c>>,
+    /// An insert of a key that exists just fails, so the key is looked up only then.
+    inserts_first: bool,
 }
 
 pub fn apply(db: &Sqlite, routine: &Routine, outcome: &mut Outcome) -> Result<()> {
     let fault = |error| db.fault(error);
     let sql = Sql::new(routine.layout, Fields::Bound);
-    let moves =
-        routine.steps.iter().map(|(index, step)| Move::new(db, *index, Single::new(sql, step)));
+    let moves = routine.steps.iter().map(|(index, step)| Move::new(db, *index, sql, step));
     let mut moves = moves.collect::<rusqlite::Result<Vec<_>>>().map_err(fault)?;
-    // A failed statement undoes itself, unless a trigger or a deferred key is involved.
-    let fenced_in = routine.steps.iter().any(|(_, step)| {
-        let table = sql.table(step);
-        table.reactive || !table.foreign_keys.is_empty() || !table.referrers.is_empty()
-    });
+    let fenced_in = routine.steps.iter().any(|(_, step)| is_involved(sql.table(step)));
     let savepoint = |sql: &str| match fenced_in {
         true => db.connection.prepare_cached(sql).and_then(|mut s| s.raw_execute()).map_err(fault),
         false => Ok(0),
@@ -90,8 +88,14 @@ pub fn apply(db: &Sqlite, routine: &Routine, outcome: &mut Outcome) -> Result<()
     Ok(())
 }
 
+/// A failed statement undoes itself, unless a trigger or a deferred key is involved.
+fn is_involved(table: &Table) -> bool {
+    table.reactive || !table.foreign_keys.is_empty() || !table.referrers.is_empty()
+}
+
 impl<'c> Move<'c> {
-    fn new(db: &'c Sqlite, step: usize, single: Single) -> rusqlite::Result<Self> {
+    fn new(db: &'c Sqlite, index: usize, sql: Sql, step: &Step) -> rusqlite::Result<Self> {
+        let (single, table) = (Single::new(sql, step), sql.table(step));
         let prepare = |sql: Option<String>| sql.map(|sql| Prepared::new(db, &sql)).transpose();
         Ok(Self {
             when: prepare(single.when.as_ref().map(|when| format!("SELECT 1 WHERE {when}")))?,
@@ -103,7 +107,14 @@ impl<'c> Move<'c> {
                 Absent::Insert(sql) => Some(sql.clone()),
                 Absent::End(_) => None,
             })?,
-            step,
+            inserts_first: step.mode.only_inserts()
+                && !is_involved(table)
+                && table.is_unique(&columns_of(&step.key))
+                && step
+                    .key
+                    .iter()
+                    .all(|key| key.value.bare().is_some() && step.values.contains(key)),
+            step: index,
             single,
         })
     }
@@ -114,6 +125,14 @@ impl<'c> Move<'c> {
             |prepared: &mut Option<Prepared>| prepared.as_mut().map(|p| p.hits(row)).transpose();
         Ok(if hit(&mut self.when)? == Some(false) {
             None
+        } else if self.inserts_first {
+            match hit(&mut self.insert) {
+                Ok(_) => Some(Ending::Counted(Count::Inserted)),
+                Err(error) if is_about_the_row(&error) && hit(&mut self.find)? == Some(true) => {
+                    Some(self.single.found.clone())
+                }
+                Err(error) => return Err(error),
+            }
         } else if hit(&mut self.find)? == Some(true) {
             Some(self.single.found.clone())
         } else if let Absent::End(ending) = &self.single.absent {
