@@ -79,3 +79,14 @@ fn an_error_about_a_url_does_not_show_its_password() {
     }
     assert_unrecorded(&site);
 }
+
+#[test]
+fn an_error_about_a_connection_string_does_not_show_its_password() {
+    for (setting, error) in [("Encrypt=sometimes", "encrypt"), ("Colour=red", "unknown key")] {
+        let site = Site::new(Backend::Sqlite);
+        let url = format!("Server=db.invalid;UID=me;Pwd={PASSWORD};{setting}");
+        numbered(&site, 1, &format!("database.url = '{url}'"));
+
+        assert_unsaid(&site.run().exits(8).says(error));
+    }
+}

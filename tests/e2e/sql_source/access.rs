@@ -105,14 +105,6 @@ fn a_sources_password_reaches_no_file_and_no_output() {
 }
 
 #[test]
-fn sql_server_is_refused_as_a_target() {
-    let site = target("database.url = 'Server=127.0.0.1,1;UID=me;Pwd=opensesame'");
-    site.write("in.csv", "id\n1\n");
-
-    assert!(!site.run().says("SQL Server can be read").mentions(PASSWORD));
-}
-
-#[test]
 #[ignore = "needs LONGSHORE_TEST_MSSQL_URL"]
 fn mssql_refuses_a_wrong_password_and_a_wrong_certificate() {
     let origin = Origin::mssql();
