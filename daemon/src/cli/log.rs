@@ -2,6 +2,7 @@
 
 use super::Setting;
 use super::output::{self, Output};
+use crate::engine::Seen;
 use crate::fault::Result;
 use crate::job::JobName;
 use crate::service::{Call, Client};
@@ -22,22 +23,27 @@ pub struct Log {
 
 impl Log {
     pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
-        let (mut shown, mut seen) = (0, None);
+        let mut seen = Seen::default();
         loop {
             // Asked first, so that the events which ended the job are among those read.
             let going = self.follow && self.is_going(setting)?;
-            let updated = Some(setting.state.state(&self.job)?.updated);
-            if std::mem::replace(&mut seen, updated) != updated {
-                let events = setting.state.events(&self.job)?;
-                events.iter().skip(shown).for_each(|(sequence, entry)| show(*sequence, entry, out));
-                shown = events.len();
-            }
+            let events = self.events(setting, &mut seen)?;
+            events.iter().for_each(|(sequence, entry)| show(*sequence, entry, out));
             match going {
                 true => std::thread::sleep(FOLLOW),
-                false if shown > 0 || self.is_going(setting)? => return Ok(0),
+                false if seen.events > 0 || self.is_going(setting)? => return Ok(0),
                 false => return Err(setting.state.unknown(&self.job)),
             }
         }
+    }
+
+    fn events(&self, setting: &Setting, seen: &mut Seen) -> Result<Vec<(u64, Entry)>> {
+        setting.state.news(&self.job, seen).or_else(|fault| {
+            let call = Call::Events { job: self.job.clone(), seen: *seen };
+            let (events, now) = setting.service_instead(fault)?.call(call)?;
+            *seen = now;
+            Ok(events)
+        })
     }
 
     fn is_going(&self, setting: &Setting) -> Result<bool> {

@@ -6,7 +6,7 @@ use crate::engine::{self, Exported, Rejected};
 use crate::fault::Result;
 use crate::job::JobName;
 use crate::service::{Call, Client, database_of};
-use crate::state::{JobState, Standing};
+use crate::state::JobState;
 use crate::target::Address;
 use crate::text::{abridged, counted, grouped};
 use std::path::{Path, PathBuf};
@@ -27,27 +27,30 @@ pub struct Rejects {
 
 /// Who has the database's credentials.
 enum Route {
-    Direct(Address),
+    Direct(Box<JobState>, Address),
     Service(Client),
 }
 
 impl Rejects {
     pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
-        let (job, state) = (&self.job, setting.state.state(&self.job)?);
-        if state.standing == Standing::Unknown {
-            return Err(setting.state.unknown(job));
-        }
+        let job = &self.job;
         let route = match (&self.database, setting.service_of(job)?) {
-            (Some(url), _) => Route::Direct(release::address(url)?),
             (None, Some(service)) => Route::Service(service),
-            (None, None) => Route::Direct(database_of(job, &setting.state, &setting.config()?)?),
+            (url, _) => {
+                let state = setting.state.known(job)?;
+                let address = match url {
+                    Some(url) => release::address(url)?,
+                    None => database_of(job, &setting.state, &setting.config()?)?,
+                };
+                Route::Direct(Box::new(state), address)
+            }
         };
         if let Some(file) = &self.export {
-            return self.export(route, &state, file, out).map(|()| 0);
+            return self.export(route, file, out).map(|()| 0);
         }
         let limit = self.limit.unwrap_or(if out.json { 1000 } else { 0 });
         let found: Rejected = match route {
-            Route::Direct(address) => engine::rejected(job, state, address, limit)?,
+            Route::Direct(state, address) => engine::rejected(job, *state, address, limit)?,
             Route::Service(service) => service.call(Call::Rejects { job: job.clone(), limit })?,
         };
         if out.json {
@@ -69,11 +72,11 @@ impl Rejects {
         Ok(0)
     }
 
-    fn export(&self, route: Route, state: &JobState, file: &Path, out: Output) -> Result<()> {
+    fn export(&self, route: Route, file: &Path, out: Output) -> Result<()> {
         let (job, mut export) = (&self.job, Export::to(file));
         match route {
-            Route::Direct(address) => {
-                engine::export(state, address, &mut |piece| export.take(piece))?
+            Route::Direct(state, address) => {
+                engine::export(&state, address, &mut |piece| export.take(piece))?
             }
             Route::Service(service) => {
                 service.call_for_each(Call::Export { job: job.clone() }, |piece| {

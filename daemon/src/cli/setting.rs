@@ -14,8 +14,8 @@ const SYSTEM_CONFIG: &str = "/etc/longshore/longshore.toml";
 
 #[derive(clap::Args)]
 pub struct Global {
-    /// Where the journals are [default: $XDG_STATE_HOME/longshore]
-    #[arg(long, global = true, value_name = "DIR", env = "LONGSHORE_STATE_DIR")]
+    /// Where the journals are [default: $LONGSHORE_STATE_DIR, or $XDG_STATE_HOME/longshore]
+    #[arg(long, global = true, value_name = "DIR", env = "LONGSHORE_STATE_DIR", hide_env = true)]
     state_dir: Option<PathBuf>,
     /// Use the installed service's state directory and configuration
     #[arg(long, global = true)]
@@ -68,12 +68,20 @@ impl Setting {
 
     /// The service, if it is running and the job is its own. It has the job's credentials.
     pub fn service_of(&self, job: &JobName) -> Result<Option<Client>> {
-        let state = self.state.state(job)?;
+        let state = match self.state.state(job) {
+            Ok(state) => state,
+            Err(fault) => return self.service_instead(fault).map(Some),
+        };
         // A job that waits for its first turn has no journal yet.
         match service::is_claimed(&state) || state.standing == Standing::Unknown {
             true => Client::connect(&self.state),
             false => Ok(None),
         }
+    }
+
+    /// For journals that this user cannot read: the service's group may ask the service.
+    pub fn service_instead(&self, unread: Fault) -> Result<Client> {
+        Client::connect(&self.state)?.ok_or(unread)
     }
 
     /// Files that another user made, root too, would be closed to the installed service.

@@ -8,13 +8,23 @@ use crate::job::JobName;
 use crate::state::{Entry, Event, JobState, Report, Standing};
 use crate::text::nearest;
 use longshore_journal::{Error, Stream, Verified};
+use serde::{Deserialize, Serialize};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 const READERS: usize = 16;
+const NOT_OURS: &str = "Check --state-dir and its permissions. Journals are closed to other \
+    users; for the installed service's, put `sudo -u longshore` in front of this command.";
 
 #[derive(Clone)]
 pub struct StateDir(PathBuf);
+
+/// How far a journal has been followed.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Seen {
+    pub events: usize,
+    updated: Option<i64>,
+}
 
 impl StateDir {
     pub fn at(path: PathBuf) -> Self {
@@ -35,8 +45,7 @@ impl StateDir {
         let entries = match std::fs::read_dir(&folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.map_err(|error| {
-                Fault::job(format!("cannot read {}: {error}", folder.display()))
-                    .advise("Check --state-dir and its permissions.")
+                Fault::job(format!("cannot read {}: {error}", folder.display())).advise(NOT_OURS)
             })?,
         };
         let names = entries.flatten().map(|entry| entry.file_name());
@@ -48,6 +57,12 @@ impl StateDir {
 
     pub fn state(&self, job: &JobName) -> Result<JobState> {
         self.stream(job).state().map_err(|error| fault(job, error))
+    }
+
+    /// Refuses a name that has no journal.
+    pub fn known(&self, job: &JobName) -> Result<JobState> {
+        let state = self.state(job)?;
+        if state.standing == Standing::Unknown { Err(self.unknown(job)) } else { Ok(state) }
     }
 
     /// Asks something of every job, several at a time: after a reboot each read waits for the disk.
@@ -104,6 +119,17 @@ impl StateDir {
 
     pub fn events(&self, job: &JobName) -> Result<Vec<(u64, Entry)>> {
         self.stream(job).events::<JobState>().map_err(|error| fault(job, error))
+    }
+
+    /// The events that come after `seen`, which is brought up to date.
+    pub fn news(&self, job: &JobName, seen: &mut Seen) -> Result<Vec<(u64, Entry)>> {
+        let updated = Some(self.state(job)?.updated);
+        if seen.updated == updated {
+            return Ok(Vec::new());
+        }
+        let all = self.events(job)?;
+        let before = std::mem::replace(seen, Seen { events: all.len(), updated });
+        Ok(all.into_iter().skip(before.events).collect())
     }
 
     /// Folds the events of the newest `segments`, starting from the state before them.
@@ -207,6 +233,9 @@ fn fault(job: &JobName, error: Error) -> Fault {
             if matches!(source.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) =>
         {
             Fault::new(Cause::DiskFull, worded.message)
+        }
+        Error::Io { source, .. } if source.kind() == ErrorKind::PermissionDenied => {
+            worded.advise(NOT_OURS)
         }
         Error::Io { .. } => worded.advise("Check --state-dir, its permissions and its disk."),
         Error::Corrupt { .. } => worded.advise(format!(

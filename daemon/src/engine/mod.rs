@@ -29,7 +29,7 @@ mod workspace;
 mod world;
 
 pub use check::{Checked, check, check_job};
-pub use journal::StateDir;
+pub use journal::{Seen, StateDir};
 pub use rejected::{Exported, RejectCause, Rejected, export, rejected};
 pub use release::{Release, Subject, release};
 pub use request::{Claim, Request, Unattended};

@@ -20,13 +20,18 @@ impl Service {
     pub fn answer(&self, call: Call, early: &mut dyn FnMut(Value) -> Result<()>) -> Result<Value> {
         let report = match call {
             Call::List => return Ok(json!(self.reports()?)),
+            Call::Events { job, mut seen } => {
+                return Ok(json!((self.state.news(&job, &mut seen)?, seen)));
+            }
             Call::Rejects { job, limit } => {
+                let state = self.state.known(&job)?;
                 let address = database_of(&job, &self.state, &self.config())?;
-                return Ok(json!(engine::rejected(&job, self.state.state(&job)?, address, limit)?));
+                return Ok(json!(engine::rejected(&job, state, address, limit)?));
             }
             Call::Export { job } => {
+                let state = self.state.known(&job)?;
                 let (address, mut last) = (database_of(&job, &self.state, &self.config())?, None);
-                engine::export(&self.state.state(&job)?, address, &mut |piece| {
+                engine::export(&state, address, &mut |piece| {
                     last.replace(json!(piece)).map_or(Ok(()), &mut *early)
                 })?;
                 return Ok(last.unwrap_or_default());

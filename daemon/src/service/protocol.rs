@@ -1,7 +1,7 @@
 //! The control socket's messages, and its client. A connection carries one line of JSON each way,
 //! except that an export is answered with a line for each piece.
 
-use crate::engine::StateDir;
+use crate::engine::{Seen, StateDir};
 use crate::fault::{Cause, Fault, Result};
 use crate::job::JobName;
 use longshore_file::folder::Folder;
@@ -56,6 +56,10 @@ pub enum Call {
     },
     Status {
         job: JobName,
+    },
+    Events {
+        job: JobName,
+        seen: Seen,
     },
     List,
 }

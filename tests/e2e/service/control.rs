@@ -185,3 +185,31 @@ fn an_outage_is_logged_and_checkpoint_does_not_wait_it_out() {
     site.command(&["checkpoint", "job"]).finish().says("the job is waiting");
     daemon.await_log("warning: job: waiting: ");
 }
+
+#[test]
+#[ignore = "needs root, and setpriv"]
+fn a_member_who_cannot_read_the_journals_controls_jobs_through_the_service() {
+    let site = numbered_site(0);
+    site.write("in.csv", numbered_csv(3) + "x,bad\n");
+    let daemon = site.serve();
+    site.drop_job("job", "pause_after_acquisition = true");
+    site.failed("job");
+    std::os::unix::fs::chown(site.state_dir().join("jobs"), Some(1), Some(1)).unwrap();
+    let member = |command: &str| {
+        site.shell(&format!("setpriv --bounding-set -all \"$0\" --state-dir state {command}"))
+            .finish()
+    };
+
+    member("status job").exits(0).says("paused");
+    assert_eq!(member("log job --follow --json").exits(0).json_lines(), site.events());
+    member("rejects job").exits(0).says("x,bad");
+    member("rejects job --export bad.csv").exits(0).says("wrote 1 record");
+    member("release job").exits(0).says("released");
+    for command in ["status", "log", "rejects", "release"] {
+        member(&format!("{command} other")).exits(8).says("there is no job other");
+    }
+    daemon.kill();
+    for command in ["status", "status job", "log job", "rejects job", "release job"] {
+        member(command).exits(8).says("sudo -u longshore");
+    }
+}
