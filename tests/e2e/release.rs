@@ -121,6 +121,7 @@ fn releasing_a_stream_says_what_stays(site: Site) {
 
     release(&site, &[]).exits(0).says("4 records stay in t");
 
+    assert_eq!((site.status().counts.read, site.status().counts.inserted), (4, 4));
     assert_numbered(&site, 4);
     assert_free(&site);
 }

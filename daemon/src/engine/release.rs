@@ -8,7 +8,7 @@ use crate::control::Control;
 use crate::crash;
 use crate::fault::{Fault, Result};
 use crate::job::{JobName, Operator, SqlName};
-use crate::state::{Counts, Event, JobState, OwnTables, Phase, Report, Standing, State};
+use crate::state::{Counts, Event, JobState, OwnTables, Phase, Report, Run, Standing, State};
 use crate::target::ledger::{Ledgers, RunRow, Stage};
 use crate::target::own::Ending;
 use crate::target::{Address, Connector, Database, IfMissing, TableName, restart_log};
@@ -83,10 +83,7 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
         _ => Phase::Application,
     };
     let attempt = run.attempt;
-    let logged = journal.as_ref().and_then(|journal| journal.state().run.as_ref());
-    let logged =
-        logged.filter(|logged| logged.id == run.id && logged.counts.read > run.detail.counts.read);
-    let counts = logged.map_or(run.detail.counts, |logged| logged.counts);
+    let counts = latest_counts(&run, journal.as_ref().and_then(|it| it.state().run.as_ref()));
     run.claim(db, &holder)?;
     let mut notes = abandon(db, &mut run, request)?;
     notes.extend(
@@ -115,6 +112,12 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
         notes,
         ..Report::blank(job.as_str())
     })
+}
+
+/// The journal is ahead of the run's row while records are staged, and behind it once they are applied.
+fn latest_counts(run: &RunRow, logged: Option<&Run>) -> Counts {
+    let ahead = logged.filter(|it| it.id == run.id && it.counts.read > run.detail.counts.read);
+    ahead.map_or(run.detail.counts, |logged| logged.counts)
 }
 
 /// Whether the latest submission ended before it reached a run.
@@ -186,8 +189,9 @@ fn abandon(db: &mut dyn Database, run: &mut RunRow, request: &Release) -> Result
     if run.detail.operator == Operator::Stream {
         let Counts { inserted, updated, deleted, rejected, .. } = run.detail.counts;
         let [inserted, updated, deleted] = [inserted, updated, deleted].map(grouped);
+        let stay = if run.applied == 1 { "stays" } else { "stay" };
         notes.push(format!(
-            "the first {} stay in {targets}: {inserted} inserted, {updated} updated, {deleted} deleted",
+            "the first {} {stay} in {targets}: {inserted} inserted, {updated} updated, {deleted} deleted",
             counted(run.applied, "record")
         ));
         notes.extend(remember_files(db, run)?);
@@ -231,10 +235,14 @@ fn follow(
     let Some(open) = journal.state().run.as_ref().filter(|run| run.open || restoring) else {
         return Ok(());
     };
-    let event = match ledgers.run(db, &open.id)?.map(|run| (run.stage, run.finished())) {
-        Some((Stage::Finished, finished)) => finished,
-        Some((Stage::Restoration, _)) if !restoring => Event::Restoration { counts: open.counts },
-        Some((Stage::Released, _)) => Event::Released { counts: open.counts },
+    let event = match ledgers.run(db, &open.id)? {
+        Some(run) if run.stage == Stage::Finished => run.finished(),
+        Some(run) if run.stage == Stage::Restoration && !restoring => {
+            Event::Restoration { counts: latest_counts(&run, Some(open)) }
+        }
+        Some(run) if run.stage == Stage::Released => {
+            Event::Released { counts: latest_counts(&run, Some(open)) }
+        }
         None if address.is(&open.database) => Event::Released { counts: open.counts },
         _ => return Ok(()),
     };
