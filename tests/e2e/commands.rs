@@ -219,3 +219,22 @@ fn a_run_begun_by_the_library_is_resumed_by_the_linked_in_module() {
 }
 
 const LIBRARY: &str = "liblongshore_file.so";
+
+#[test]
+fn the_example_job_and_the_example_script_load_the_same_rows() {
+    let site = Site::new(Backend::Sqlite);
+    site.write("orders.csv", include_str!("../../examples/orders.csv"));
+    site.write("orders.toml", include_str!("../../examples/orders.toml"));
+    site.write("orders.tpt", include_str!("../../examples/orders.tpt"));
+    let load = |arguments: &[&str]| {
+        site.command(arguments).args(&["--database", &site.db.url()]).finish().exits(0);
+        let rows = site.db.rows("SELECT * FROM orders ORDER BY id");
+        site.db.exec("DELETE FROM orders");
+        rows
+    };
+
+    let rows = load(&["run", "orders.toml"]);
+
+    assert_eq!(rows.len(), 5);
+    assert_eq!(load(&["run", "orders.tpt", "-u", "File='orders.csv'"]), rows);
+}

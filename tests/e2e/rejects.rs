@@ -139,7 +139,8 @@ fn the_service_exports_any_number_of_rejects_and_warns_of_a_job_that_would_empty
 
     let result = export(&site);
 
-    assert!(result["warnings"][0].as_str().unwrap().contains("empties its table"));
+    let warning = result["warnings"][0].as_str().unwrap();
+    assert!(warning.contains("empties its table") && warning.contains("--mode insert"));
     assert!(std::fs::read_to_string(site.path("bad.txt")).unwrap() == format!("id\n{bad}"));
 }
 

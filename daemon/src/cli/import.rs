@@ -16,7 +16,7 @@ use toml::{Table, Value};
     after_help = "A message that names the key format.date_format means --date-format, and so on."
 )]
 pub struct Import {
-    /// A file, a glob in quotes, a FIFO, or - for standard input
+    /// One file, a glob in quotes, a FIFO, or - for standard input
     #[arg(required = true)]
     source: Vec<String>,
     /// The database: sqlite:FILE, postgres://… or mssql://…
@@ -46,6 +46,7 @@ struct JobFlags {
     /// The job's name, for `status` and `rejects` [default: the table's, in lower case]
     #[arg(long)]
     name: Option<String>,
+    /// update and load are all or nothing; stream commits as it goes [default: update]
     #[arg(long, value_parser = ["update", "load", "stream"])]
     operator: Option<String>,
     /// Pause once more records than this are rejected
@@ -55,8 +56,10 @@ struct JobFlags {
 
 #[derive(clap::Args, Serialize)]
 struct RuleFlags {
+    /// The table to load, as NAME or SCHEMA.NAME
     #[arg(long)]
     table: String,
+    /// What a record does; replace empties the table first [default: insert]
     #[arg(long, value_parser = ["insert", "update", "upsert", "delete", "replace"])]
     mode: Option<String>,
     /// The columns that find a record's row; with --create, the primary key

@@ -33,7 +33,7 @@ const STOPPED: u8 = 12;
 
 /// A bulk loader that resumes after any crash, with no row lost or loaded twice.
 #[derive(Parser)]
-#[command(name = "longshore", version, after_help = EXIT_STATUS)]
+#[command(name = "longshore", version, after_help = MORE)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -41,8 +41,9 @@ struct Cli {
     global: Global,
 }
 
-const EXIT_STATUS: &str = "Exit status: 0 finished; 4 finished with rejected records; 8 refused; \
-    12 stopped part-way, and the same command goes on; 2 bad flags.";
+const MORE: &str = "Exit status: 0 finished; 4 finished with rejected records; 8 refused; \
+    12 stopped part-way, and the same command goes on; 2 bad flags.\n\n\
+    The manual starts at README.md, which the package installs in /usr/share/doc/longshore.";
 
 #[derive(Subcommand)]
 enum Command {

@@ -14,7 +14,7 @@ use serde::Serialize;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// About this many records are tried, and this many of them shown.
+/// At least this many records are tried, and this many of them shown.
 const TRIED: u64 = 1000;
 const SHOWN: usize = 5;
 /// How long a source may have nothing to give before the check goes on without it.

@@ -123,13 +123,13 @@ fn check_format(attempt: &Attempt, batch: &Batch) -> Result<()> {
     let first_row = batch.first_row.unwrap_or(u64::MAX);
     let leading = batch.rejects.iter().filter(|(reject, _)| reject.record_no < first_row);
     let failed = attempt.progress.counts.rejected + leading.count() as u64;
+    let all = batch.last && batch.first_row.is_none();
     let which = match failed {
-        HOPELESS.. => format!("the first {}", counted(HOPELESS, "record")),
-        1.. if batch.last && batch.first_row.is_none() => {
-            format!("its {}", counted(failed, "record"))
-        }
+        HOPELESS.. => format!("none of the first {} converted", counted(HOPELESS, "record")),
+        1 if all => "its only record did not convert".to_owned(),
+        2.. if all => format!("none of its {} converted", counted(failed, "record")),
         _ => return Ok(()),
     };
-    let message = format!("the source has the wrong format: none of {which} converted");
+    let message = format!("the source has the wrong format: {which}");
     Err(Fault::new(Cause::Format, message + &attempt.first_reject()))
 }

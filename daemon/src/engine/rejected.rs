@@ -120,7 +120,10 @@ fn export_run(
         .advise("Select the `record` column of its error tables instead."));
     };
     if detail.empties {
-        warnings.push("this job empties its table, so load the export with `longshore import`, not with the job".into());
+        let instead = "`longshore import --mode insert` or `--mode upsert`";
+        warnings.push(format!(
+            "this job empties its table, and would leave only the export in it; load that with {instead}"
+        ));
     }
     if detail.tables.sets.len() > 1 {
         warnings.push("a record that one target refused may be in the others already".into());
