@@ -42,6 +42,24 @@ fn one_process_outlives_a_crash_of_the_server_in_each_phase() {
 }
 
 on_each_server!(a_connection_cut_at_any_commit_loses_and_repeats_nothing);
+on_each_server!(a_restart_waits_for_the_server_to_end_the_dead_process_s_session);
+
+fn a_restart_waits_for_the_server_to_end_the_dead_process_s_session(like: Site) {
+    for point in ["before:setup:commit:setup".to_owned(), after_checkpoint(2)] {
+        let site = like.another();
+        let proxy = Proxy::cutting(&site.db, Cut::BeforeCommit, u64::MAX);
+        numbered(&site, 10, &format!("checkpoint.rows = 2\ndatabase.url = '{}'", proxy.url()));
+        proxy.linger(true);
+        site.attempt().crash_at(&point);
+
+        let mut second = site.attempt().spawn();
+        wait_until("it waits", || second.has_ended() || site.status().state == "queued");
+        proxy.linger(false);
+
+        second.wait().exits(0);
+        assert_numbered(&site, 10);
+    }
+}
 
 fn a_connection_cut_at_any_commit_loses_and_repeats_nothing(like: Site) {
     let accounts = Accounts::new(1, 30, 4);

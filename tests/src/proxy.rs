@@ -6,6 +6,7 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::thread;
+use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cut {
@@ -27,6 +28,7 @@ struct Plan {
     at: u64,
     commits: AtomicU64,
     closed: AtomicBool,
+    lingers: AtomicBool,
 }
 
 impl Proxy {
@@ -39,7 +41,8 @@ impl Proxy {
             if db.backend() == Backend::Mssql { "encrypt=disable" } else { "sslmode=disable" };
         let url = format!("{}?{plain}", url.split('?').next().unwrap());
         let url = url.replace(&server, &format!("127.0.0.1:{port}"));
-        let plan = Arc::new(Plan { cut, at: commit, commits: 0.into(), closed: false.into() });
+        let (closed, lingers) = Default::default();
+        let plan = Arc::new(Plan { cut, at: commit, commits: 0.into(), closed, lingers });
         let shared = plan.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten().take_while(|_| !shared.closed.load(SeqCst))
@@ -58,6 +61,11 @@ impl Proxy {
         &self.url
     }
 
+    /// While on, the server is not told that a client has gone.
+    pub fn linger(&self, on: bool) {
+        self.plan.lingers.store(on, SeqCst);
+    }
+
     pub fn has_cut(&self) -> bool {
         self.plan.commits.load(SeqCst) >= self.plan.at
     }
@@ -66,6 +74,7 @@ impl Proxy {
 impl Drop for Proxy {
     fn drop(&mut self) {
         self.plan.closed.store(true, SeqCst);
+        self.linger(false);
         // The listener sees the flag only when a connection wakes it.
         _ = TcpStream::connect(("127.0.0.1", self.port));
     }
@@ -75,8 +84,8 @@ impl Plan {
     fn relay(&self, client: &TcpStream, server: &TcpStream) {
         let doomed = AtomicBool::new(false);
         thread::scope(|scope| {
-            scope.spawn(|| pump(server, client, |_| !doomed.load(SeqCst)));
-            pump(client, server, |bytes| {
+            scope.spawn(|| self.pump(server, client, |_| !doomed.load(SeqCst)));
+            self.pump(client, server, |bytes| {
                 // A client waits for its last answer before it commits, so the word arrives whole.
                 let due = (bytes.ends_with(b"COMMIT\0") || bytes.ends_with(b"C\0O\0M\0M\0I\0T\0"))
                     && self.commits.fetch_add(1, SeqCst) + 1 == self.at;
@@ -85,17 +94,20 @@ impl Plan {
             });
         });
     }
-}
 
-/// Copies until either side closes or `passes` says no, and then closes both.
-fn pump(mut from: &TcpStream, mut to: &TcpStream, passes: impl Fn(&[u8]) -> bool) {
-    _ = to.set_nodelay(true);
-    let mut buffer = [0; 1 << 16];
-    while let Ok(length @ 1..) = from.read(&mut buffer) {
-        if !passes(&buffer[..length]) || to.write_all(&buffer[..length]).is_err() {
-            break;
+    /// Copies until either side closes or `passes` says no, and then closes both.
+    fn pump(&self, mut from: &TcpStream, mut to: &TcpStream, passes: impl Fn(&[u8]) -> bool) {
+        _ = to.set_nodelay(true);
+        let mut buffer = [0; 1 << 16];
+        while let Ok(length @ 1..) = from.read(&mut buffer) {
+            if !passes(&buffer[..length]) || to.write_all(&buffer[..length]).is_err() {
+                break;
+            }
         }
+        while self.lingers.load(SeqCst) {
+            thread::sleep(Duration::from_millis(10));
+        }
+        _ = from.shutdown(Shutdown::Both);
+        _ = to.shutdown(Shutdown::Both);
     }
-    _ = from.shutdown(Shutdown::Both);
-    _ = to.shutdown(Shutdown::Both);
 }

@@ -11,6 +11,7 @@ mod attempt;
 mod batch;
 mod check;
 mod cleanup;
+mod holding;
 mod intake;
 mod journal;
 mod opening;

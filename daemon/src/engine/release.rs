@@ -1,7 +1,7 @@
 //! Abandoning a run. Like setup, it is one transaction, and the journal follows the database.
 
+use super::holding::{LEFT_OVER, hold, is_left_over, open_journal, was_cut_off};
 use super::journal::{Recorder, running};
-use super::submission::{hold, open_journal};
 use super::world::Real;
 use super::{StateDir, cleanup, steps};
 use crate::control::Control;
@@ -57,8 +57,12 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
     let known = state.jobs()?.contains(&job);
     let mut journal =
         known.then(|| open_journal(&Real, state, &job, false, control)).transpose()?;
-    if !hold(db, &job, control)? {
-        return Err(running(&job));
+    while !hold(db, &job, control)? {
+        let Some(state) = journal.as_ref().map(Recorder::state) else { return Err(running(&job)) };
+        if !is_left_over(db, &address, &job, state, was_cut_off(state))? {
+            return Err(running(&job));
+        }
+        control.live().waiting = Some(LEFT_OVER.into());
     }
     db.begin()?;
     let ledgers = Ledgers::find(db)?;

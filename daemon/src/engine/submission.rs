@@ -1,13 +1,14 @@
 //! One process's work on one job: as many attempts as it takes, and the outcome.
 
 use super::attempt::{Attempt, advised};
+use super::holding::{LEFT_OVER, hold, is_left_over, open_journal, was_cut_off};
 use super::journal::{Recorder, running};
 use super::reader::{Opened, Reader};
 use super::request::{Request, Unattended};
 use super::setup::{self, Next, Work};
 use super::world::{Real, World};
 use super::{Site, StateDir, acquisition, application, cleanup, steps, stream};
-use crate::control::{Control, POLL};
+use crate::control::Control;
 use crate::fault::{Cause, Fault, Response, Result};
 use crate::job::{Job, JobName, Operator, Plan};
 use crate::state::{Counts, Event, Reject, Report, RunId, Standing, State, Stop};
@@ -15,14 +16,12 @@ use crate::target::ledger::{Ledgers, StepMark, fenced};
 use crate::target::{Connector, Database, IfMissing};
 use crate::text::counted;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// The waits between attempts that get nowhere, in milliseconds.
 const BACK_OFF: [u64; 8] = [250, 500, 1000, 2000, 4000, 8000, 8000, 8000];
 /// With no run open there is no work to save, and a wrong address is the likelier cause.
 const TRIES_IN_SETUP: usize = 3;
-/// How long a dead holder's lock may take to go.
-const LINGER: Duration = Duration::from_secs(3);
 const QUEUE_POLL: Duration = Duration::from_millis(500);
 /// The service pauses a run after this many attempts in a row have died with no progress.
 const MOST_DEATHS: u32 = 3;
@@ -56,6 +55,8 @@ pub(super) struct Submission<'a> {
     pub unjournalled: Option<Event>,
     /// Attempts in a row that committed no work.
     pub failures: usize,
+    /// The process before this one did not end in good order.
+    follows_cut: bool,
     notes: Vec<String>,
 }
 
@@ -91,6 +92,7 @@ pub fn run_in(
         step: None,
         request,
         control,
+        follows_cut: was_cut_off(journal.state()),
         journal,
         connector: Connector::new(plan.database.clone(), control.clone()),
         claimed: None,
@@ -261,16 +263,29 @@ impl Submission<'_> {
             _ => IfMissing::Fail,
         };
         let mut db = self.world.connection(self.connector.connect(if_missing)?);
-        if hold(&mut *db, &plan.name, self.control)? {
-            return Ok(db);
-        }
-        let Some(id) = &self.claimed else { return Err(running(&plan.name)) };
-        match Ledgers::find(&mut *db)?.run(&mut *db, id)? {
-            Some(run) if run.holder == self.connector.holder => {
-                Err(Fault::new(Cause::Connection, "the server still has the last connection"))
+        while !hold(&mut *db, &plan.name, self.control)? {
+            let (state, cut_off) = (self.journal.state(), self.follows_cut || self.failures > 0);
+            // The service has its own way to wait, which frees the worker.
+            if self.request.service.is_some()
+                || !is_left_over(&mut *db, &plan.database, &plan.name, state, cut_off)?
+            {
+                return Err(self.shut_out(&mut *db)?);
             }
-            _ => Err(fenced(id)),
+            self.defer(LEFT_OVER.into())?;
+            self.control.live().waiting = Some(LEFT_OVER.into());
         }
+        Ok(db)
+    }
+
+    /// Why another session has the job.
+    fn shut_out(&self, db: &mut dyn Database) -> Result<Fault> {
+        let Some(id) = &self.claimed else { return Ok(running(&self.plan.name)) };
+        Ok(match Ledgers::find(db)?.run(db, id)? {
+            Some(run) if run.holder == self.connector.holder => {
+                Fault::new(Cause::Connection, "the server still has the last connection")
+            }
+            _ => fenced(id),
+        })
     }
 
     fn conclude(mut self, result: Result<()>) -> Report {
@@ -361,37 +376,4 @@ fn unrecorded(site: &Site, job: &JobName, fault: &Fault) -> Report {
     };
     report.stop(stopped_state(fault, state.is_some()), &fault.message, fault.advice());
     report
-}
-
-pub(super) fn open_journal(
-    world: &dyn World,
-    state: &StateDir,
-    job: &JobName,
-    wait: bool,
-    control: &Control,
-) -> Result<Recorder> {
-    let start = Instant::now();
-    loop {
-        match state.open_in(world, job) {
-            Err(fault)
-                if fault.cause == Cause::Locked && (wait || start.elapsed() < LINGER / 3) =>
-            {
-                control.live().waiting = Some(fault.message);
-                control.sleep(POLL)?;
-            }
-            opened => return opened,
-        }
-    }
-}
-
-/// Takes the job in the database. False if a live process has it.
-pub(super) fn hold(db: &mut dyn Database, job: &JobName, control: &Control) -> Result<bool> {
-    let start = Instant::now();
-    while !db.hold(job)? {
-        if start.elapsed() > LINGER {
-            return Ok(false);
-        }
-        control.sleep(POLL)?;
-    }
-    Ok(true)
 }

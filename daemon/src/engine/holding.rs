@@ -1,0 +1,74 @@
+//! One process at a time has a job: by its journal on this host, and by a lock in the database.
+
+use super::StateDir;
+use super::journal::Recorder;
+use super::world::World;
+use crate::control::{Control, POLL};
+use crate::fault::{Cause, Result};
+use crate::job::JobName;
+use crate::state::{JobState, Standing};
+use crate::target::ledger::Ledgers;
+use crate::target::{Address, Database};
+use std::time::{Duration, Instant};
+
+/// How long a dead holder's lock usually takes to go.
+const LINGER: Duration = Duration::from_secs(3);
+
+pub const LEFT_OVER: &str = "the server is still ending the session of the attempt before";
+
+pub fn open_journal(
+    world: &dyn World,
+    state: &StateDir,
+    job: &JobName,
+    wait: bool,
+    control: &Control,
+) -> Result<Recorder> {
+    let start = Instant::now();
+    loop {
+        match state.open_in(world, job) {
+            Err(fault)
+                if fault.cause == Cause::Locked && (wait || start.elapsed() < LINGER / 3) =>
+            {
+                control.live().waiting = Some(fault.message);
+                control.sleep(POLL)?;
+            }
+            opened => return opened,
+        }
+    }
+}
+
+/// Takes the job in the database. False if a live process has it.
+pub fn hold(db: &mut dyn Database, job: &JobName, control: &Control) -> Result<bool> {
+    let start = Instant::now();
+    while !db.hold(job)? {
+        if start.elapsed() > LINGER {
+            return Ok(false);
+        }
+        control.sleep(POLL)?;
+    }
+    Ok(true)
+}
+
+/// Whether the journal's last process may have left a statement running.
+pub fn was_cut_off(state: &JobState) -> bool {
+    matches!(state.standing, Standing::Active | Standing::Interrupted(_) | Standing::Queued(_))
+}
+
+/// Whether the lock that [`hold`] did not get is a dead process's. A server keeps it until that
+/// session is rolled back, however long that takes. Whoever has the journal knows that the
+/// attempts in it are over.
+pub fn is_left_over(
+    db: &mut dyn Database,
+    address: &Address,
+    job: &JobName,
+    journal: &JobState,
+    cut_off: bool,
+) -> Result<bool> {
+    if matches!(address, Address::Sqlite { .. }) {
+        return Ok(false);
+    }
+    let open = Ledgers::find(db)?.open_runs(db)?.into_iter().find(|run| run.job == *job);
+    Ok(open.map_or(cut_off, |open| {
+        journal.open_run().is_some_and(|own| own.id == open.id && own.attempt >= open.attempt)
+    }))
+}
