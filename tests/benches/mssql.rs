@@ -14,11 +14,13 @@ fn main() {
         return println!("SKIPPED: LONGSHORE_TEST_MSSQL_URL is not set.");
     }
     let input = Input::of(1..=rows);
+    // Babelfish misreads the shorter decimals that freebcp sends for a lower precision.
+    let table = input.table.replace("note text", "note varchar(60)").replace("(12,2)", "(38,2)");
     let mut times = LOADERS.map(|_| Vec::new());
     for _ in 0..turns {
         for (loader, times) in LOADERS.iter().zip(&mut times) {
             let site = Site::new(Backend::Mssql);
-            site.db.exec(&input.table.replace("note text", "note varchar(60)"));
+            site.db.exec(&table);
             times.push(measure(command(loader, &site, &input), 0).time.as_secs_f64());
             assert_eq!(
                 site.db.value(&input.query.replace("length(", "len(")),
