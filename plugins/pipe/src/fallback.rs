@@ -6,6 +6,7 @@
 //! | `fallback.OFFSET.CHECKSUM` | a stream's later bytes, from that [`Point`] to the next file |
 //! | `previous.…` | the same for the writer before, until the one that started over has caught up |
 //! | `.state` | a [`State`], as JSON |
+//! | `.synced` | `v1 OFFSET`: the bytes before it are on disk. Only for a writer that goes on. |
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
@@ -19,6 +20,7 @@ use crate::point::Point;
 const CURRENT: &str = "fallback";
 const PREVIOUS: &str = "previous";
 const STATE: &str = ".state";
+const SYNCED: &str = ".synced";
 
 /// What is known of the writer.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -111,12 +113,32 @@ impl Fallback {
 
     pub fn record(&mut self, writer: Writer) -> io::Result<()> {
         self.sync()?;
+        self.if_durable(|| self.note_synced())?;
         let draft = self.folder.join(".draft");
         let mut file = File::create(&draft)?;
         file.write_all(&serde_json::to_vec(&State::One { writer })?)?;
         self.if_durable(|| file.sync_all())?;
         fs::rename(draft, self.folder.join(STATE))?;
         self.if_durable(|| self.lock.sync_all())
+    }
+
+    /// A power cut can leave zeros where bytes were not yet synced. Drops the first, and all after it.
+    pub fn drop_unwritten(&mut self) -> io::Result<()> {
+        let noted = match fs::read_to_string(self.folder.join(SYNCED)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            text => text?.strip_prefix("v1 ").and_then(|offset| offset.parse().ok()),
+        };
+        let (file, len) = self.last();
+        let doubtful = self.end.saturating_sub(noted.unwrap_or(self.end)).min(len);
+        let mut tail = vec![0; doubtful as usize];
+        file.read_exact_at(&mut tail, len - doubtful)?;
+        if let Some(zero) = memchr::memchr(0, &tail) {
+            let dropped = doubtful - zero as u64;
+            file.set_len(len - dropped)?;
+            file.sync_data()?;
+            self.end -= dropped;
+        }
+        Ok(())
     }
 
     /// The first offset that is still here.
@@ -178,10 +200,18 @@ impl Fallback {
 
     fn sync(&mut self) -> io::Result<()> {
         if self.synced < self.end {
-            self.if_durable(|| self.last().0.sync_data())?;
+            self.if_durable(|| self.last().0.sync_data().and_then(|()| self.note_synced()))?;
             self.synced = self.end;
         }
         Ok(())
+    }
+
+    /// It has one length and is written in place, so a power cut leaves the old offset or the new.
+    fn note_synced(&self) -> io::Result<()> {
+        let mut options = File::options();
+        let file = options.write(true).create(true).open(self.folder.join(SYNCED))?;
+        file.write_all_at(format!("v1 {:020}", self.end).as_bytes(), 0)?;
+        file.sync_data()
     }
 
     fn if_durable(&self, sync: impl FnOnce() -> io::Result<()>) -> io::Result<()> {

@@ -80,6 +80,7 @@ impl Supply {
             false => self.record(Writer::Awaited).and(Err(error)),
         })?;
         if was_attached && self.kept.is_none() && !inlet.survived {
+            self.fallback.drop_unwritten().map_err(|error| self.disk(error))?;
             return self.record(Writer::Cut);
         }
         self.inlet = Some(inlet);

@@ -146,6 +146,27 @@ fn a_pipe_that_nothing_held_open_pauses_the_run_and_says_where_to_go_on() {
     assert_numbered(&site, 5);
 }
 
+/// ext4 can record a file's new length before its new bytes.
+#[test]
+fn zeros_that_a_power_cut_leaves_in_the_fallback_file_are_asked_for_again() {
+    let site = Site::new(Backend::Sqlite);
+    piped(&site, "path = 'fifo', on_restart = 'continue'", "checkpoint.rows = 2");
+    let (process, synced) = (site.attempt().spawn(), numbered_csv(2) + "0,sent \0 so\n");
+    let fifo = send(&site, &synced);
+    site.await_status("job", |report| report.counts.read == 2);
+    process.kill();
+    drop(fifo);
+    let kept = synced + "3,no";
+    site.write("state/sources/job/fallback", format!("{kept}\0\0\0\0\0\0\0note 4\n"));
+
+    site.run().exits(12).says(&format!("goes on after byte {},", kept.len()));
+
+    let process = site.attempt().spawn();
+    send(&site, &format!("te 3\n{}", records(4..=5)));
+    assert_eq!(process.wait().exits(4).counts().rejected, 1);
+    assert_numbered(&site, 5);
+}
+
 #[test]
 fn what_a_refused_job_took_from_a_writer_that_goes_on_is_loaded_once_the_job_is_corrected() {
     let site = Site::new(Backend::Sqlite);
