@@ -1,7 +1,7 @@
 //! What the next attempt does, after a kill, a signal or a change.
 
 use crate::{after_checkpoint, assert_numbered, numbered, numbered_csv};
-use longshore_tests::{Cut, Proxy, Site, on_each_database};
+use longshore_tests::{Backend, Cut, Proxy, Site, on_each_database};
 use std::fs;
 
 on_each_database!(
@@ -77,6 +77,19 @@ fn a_change_before_the_checkpoint_is_refused_though_size_and_mtime_are_kept(site
     site.write("in.csv", numbered_csv(10));
     assert_eq!(site.run().exits(0).report().resumed_from, 4);
     assert_numbered(&site, 10);
+}
+
+/// The file module checks whole blocks, and the host only the one that holds the checkpoint.
+#[test]
+fn a_change_many_blocks_before_the_checkpoint_is_refused() {
+    let site = Site::new(Backend::Sqlite);
+    numbered(&site, 200_000, "checkpoint.rows = 90_000");
+    site.attempt().crash_at(&after_checkpoint(2));
+    rewrite_keeping_mtime(&site, &numbered_csv(200_000).replacen("note 3", "NOTE 3", 1));
+
+    site.run().exits(8).says("in.csv").says("changed").says("--from-start");
+
+    assert_eq!(site.db.count("t"), 0);
 }
 
 fn a_change_after_the_checkpoint_is_loaded(site: Site) {
