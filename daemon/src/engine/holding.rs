@@ -37,7 +37,7 @@ pub fn open_journal(
     }
 }
 
-/// Takes the job in the database. False if a live process has it.
+/// Takes the job in the database. False if another session still has it after [`LINGER`].
 pub fn hold(db: &mut dyn Database, job: &JobName, control: &Control) -> Result<bool> {
     let start = Instant::now();
     while !db.hold(job)? {
