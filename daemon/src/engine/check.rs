@@ -91,7 +91,7 @@ fn check_load(
     db: &mut dyn Database,
     control: &Control,
 ) -> Result<Checked> {
-    let open = Ledgers::find(db)?.open_runs(db)?.into_iter().find(|run| run.job == plan.name);
+    let open = Ledgers::find(db)?.open_run_of(db, &plan.name)?;
     opening::run_before(db, plan, open.as_ref().map_or(&[], |run| &run.detail.before))?;
     let targets = Targets::describe(db, plan)?;
     let names = targets.names();

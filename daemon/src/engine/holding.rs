@@ -67,7 +67,7 @@ pub fn is_left_over(
     if matches!(address, Address::Sqlite { .. }) {
         return Ok(false);
     }
-    let open = Ledgers::find(db)?.open_runs(db)?.into_iter().find(|run| run.job == *job);
+    let open = Ledgers::find(db)?.open_run_of(db, job)?;
     Ok(open.map_or(cut_off, |open| {
         journal.open_run().is_some_and(|own| own.id == open.id && own.attempt >= open.attempt)
     }))

@@ -68,7 +68,7 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
     let ledgers = Ledgers::find(db)?;
     let was_open = journal.as_ref().is_some_and(|journal| journal.state().open_run().is_some());
     follow(&mut journal, db, &ledgers, &address)?;
-    let Some(mut run) = ledgers.open_runs(db)?.into_iter().find(|run| run.job == job) else {
+    let Some(mut run) = ledgers.open_run_of(db, &job)? else {
         if steps::abandon(db, &ledgers, &job)? {
             db.commit()?;
             let report = journal.as_mut().map_or(Ok(Report::blank(job.as_str())), dismiss)?;

@@ -51,7 +51,7 @@ pub fn setup(job: &mut Submission, db: &mut dyn Database) -> Result<Next> {
         let journalled = job.journal.state().open_run().cloned();
         let run = match &journalled {
             Some(run) => ledgers.run(db, &run.id)?,
-            None => ledgers.open_runs(db)?.into_iter().find(|run| run.job == job.plan.name),
+            None => ledgers.open_run_of(db, &job.plan.name)?,
         };
         if let Some(run) = &run
             && job.claimed.as_ref() == Some(&run.id)

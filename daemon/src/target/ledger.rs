@@ -154,6 +154,10 @@ impl Ledgers {
         self.select(db, "state NOT IN ('finished', 'released')", &[])
     }
 
+    pub fn open_run_of(&self, db: &mut dyn Database, job: &JobName) -> Result<Option<RunRow>> {
+        Ok(self.open_runs(db)?.into_iter().find(|run| run.job == *job))
+    }
+
     pub fn run(&self, db: &mut dyn Database, id: &RunId) -> Result<Option<RunRow>> {
         Ok(self.select(db, "run_id = $1", &[id.0.as_str().into()])?.pop())
     }
