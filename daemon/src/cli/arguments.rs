@@ -1,6 +1,6 @@
 //! Taking secrets out of this process's command line, which every user can read with `ps`.
 
-use crate::secrets::passwords;
+use longshore_model::secrets::passwords;
 use std::fs;
 
 /// Overwrites each URL's password, and whatever follows an equals sign within a value: which

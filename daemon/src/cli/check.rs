@@ -1,11 +1,11 @@
 //! `longshore check`
 
 use super::{JobFile, Output, Setting, signals};
-use crate::engine::{self, Checked};
-use crate::fault::Result;
-use crate::job::keyword;
-use crate::state::Effect;
-use crate::text::{abridged, counted, grouped};
+use longshore_engine as engine;
+use longshore_engine::Checked;
+use longshore_model::fault::Result;
+use longshore_model::state::Effect;
+use longshore_model::text::{abridged, counted, grouped, keyword};
 
 /// The most bytes of a value that the sample shows.
 const CELL: usize = 40;

@@ -1,8 +1,8 @@
 //! `longshore convert`
 
 use super::{Output, Setting, Surrounding, printed_job};
-use crate::fault::{Fault, Result};
-use crate::job::{JobText, folder_of, tpt};
+use longshore_job::{JobText, folder_of};
+use longshore_model::fault::{Fault, Result};
 use std::path::PathBuf;
 use toml::Table;
 
@@ -16,13 +16,13 @@ pub struct Convert {
 impl Convert {
     pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
         let text = JobText::read(&self.script)?;
-        if !tpt::is_script(&text) {
+        if !text.is_script() {
             return Err(Fault::job(format!("{} is not a TPT script", self.script.display()))
                 .advise("Name a file that ends in .tpt, or starts with DEFINE JOB."));
         }
         let around = self.surrounding.read(setting, &text)?;
-        let tpt::Translation { mut keys, tdp_id, mut warnings, .. } =
-            tpt::translate(&text, &folder_of(&self.script)?, &around)?;
+        let longshore_tpt::Translation { mut keys, tdp_id, mut warnings, .. } =
+            longshore_tpt::translate(&text, &folder_of(&self.script)?, &around)?;
         let database = match (&around.database, tdp_id) {
             (Some(address), _) => ("url", address.public()),
             (None, Some(id)) => ("connection", id),

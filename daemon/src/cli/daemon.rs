@@ -1,8 +1,8 @@
 //! `longshore daemon`
 
 use super::Setting;
-use crate::fault::Result;
 use crate::service::{self, Options};
+use longshore_model::fault::Result;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

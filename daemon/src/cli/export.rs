@@ -1,8 +1,8 @@
 //! The files that `rejects --export` writes: one for each way that the source's parts are laid out.
 
-use crate::engine::Exported;
-use crate::fault::{Fault, Result};
-use crate::format::NOTICE;
+use longshore_engine::Exported;
+use longshore_format::NOTICE;
+use longshore_model::fault::{Fault, Result};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::os::unix::fs::OpenOptionsExt;

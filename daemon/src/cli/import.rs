@@ -2,10 +2,10 @@
 
 use super::run::Foreground;
 use super::{Output, Setting, printed_job, signals};
-use crate::engine;
-use crate::fault::{Fault, Result};
-use crate::job::{Job, JobText, flag_value, written};
-use crate::secrets::passwords;
+use longshore_engine as engine;
+use longshore_job::{Job, JobText, flag_value, written};
+use longshore_model::fault::{Fault, Result};
+use longshore_model::secrets::passwords;
 use serde::Serialize;
 use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
@@ -219,7 +219,7 @@ fn job(keys: &Table, setting: &Setting) -> Result<Job> {
     let here = std::env::current_dir()
         .map_err(|error| Fault::job(format!("there is no current folder: {error}")))?;
     let text = JobText::of_flags(&written(keys));
-    let mut job = Job::parse(text, &here, &setting.config()?.trusting())?;
+    let mut job = longshore_tpt::parse_job(text, &here, &setting.config()?.trusting())?;
     job.plans[0].source.anchor(&here);
     Ok(job)
 }

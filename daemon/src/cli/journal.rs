@@ -1,9 +1,9 @@
 //! `longshore journal verify` and `longshore journal repair`
 
 use super::{Output, REFUSED, Setting};
-use crate::fault::Result;
-use crate::job::JobName;
-use crate::text::counted;
+use longshore_model::fault::Result;
+use longshore_model::name::JobName;
+use longshore_model::text::counted;
 use serde_json::json;
 
 #[derive(clap::Subcommand)]

@@ -2,13 +2,14 @@
 
 use super::output::local_time;
 use super::{Output, Setting, Surrounding, release};
-use crate::engine::{self, Among, Load};
-use crate::fault::{Fault, Result};
-use crate::job::{JobName, SqlName};
 use crate::service::{Call, database_of};
-use crate::state::Standing;
-use crate::target::delivery::DeliveryKind;
-use crate::text::grouped;
+use longshore_database::delivery::DeliveryKind;
+use longshore_engine as engine;
+use longshore_engine::{Among, Load};
+use longshore_model::fault::{Fault, Result};
+use longshore_model::name::{JobName, SqlName};
+use longshore_model::state::Standing;
+use longshore_model::text::grouped;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]

@@ -2,12 +2,12 @@
 
 use super::output::{self, Output};
 use super::{Named, Setting};
-use crate::engine::{Among, Seen};
-use crate::fault::Result;
-use crate::job::JobName;
 use crate::service::{Call, Client};
-use crate::state::{Entry, Event, Report, State};
-use crate::text::{counted, grouped, some_of};
+use longshore_engine::{Among, Seen};
+use longshore_model::fault::Result;
+use longshore_model::name::JobName;
+use longshore_model::state::{Entry, Event, Report, State};
+use longshore_model::text::{counted, grouped, some_of};
 use serde_json::{Value, json};
 use std::time::Duration;
 

@@ -1,8 +1,8 @@
 //! `longshore completions` and `longshore man`, both made from the definition of the flags.
 
 use super::Cli;
-use crate::fault::{Fault, Result};
 use clap::CommandFactory;
+use longshore_model::fault::{Fault, Result};
 use std::io::Write;
 use std::path::PathBuf;
 

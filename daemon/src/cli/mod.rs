@@ -22,9 +22,10 @@ mod signals;
 mod status;
 mod steer;
 
-use crate::fault::{Fault, Result};
-use crate::job::{Job, JobName, JobText, Surroundings, folder_of};
 use clap::{Args, Parser, Subcommand};
+use longshore_job::{Job, JobText, Surroundings, folder_of};
+use longshore_model::fault::{Fault, Result};
+use longshore_model::name::JobName;
 use output::Output;
 use setting::{Global, Setting};
 use std::path::{Path, PathBuf};
@@ -88,7 +89,7 @@ enum Command {
     /// Write the manual pages into a folder
     #[command(hide = true)]
     Man(manual::Man),
-    #[command(name = crate::host::isolate::COMMAND, hide = true)]
+    #[command(name = longshore_host::isolate::COMMAND, hide = true)]
     Isolated { socket: i32 },
 }
 
@@ -132,7 +133,8 @@ pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
     arguments::hide_secrets();
     if let Command::Isolated { socket } = command {
-        return crate::host::isolate::serve(socket).map_or(REFUSED.into(), |()| ExitCode::SUCCESS);
+        return longshore_host::isolate::serve(socket)
+            .map_or(REFUSED.into(), |()| ExitCode::SUCCESS);
     }
     let out = Output { json: global.json };
     let status = global.setting().and_then(|setting| match command {
@@ -175,7 +177,7 @@ impl Surrounding {
     fn job(&self, file: &Path, setting: &Setting) -> Result<Job> {
         let text = JobText::read(file)?;
         let around = self.read(setting, &text)?;
-        Job::parse(text, &folder_of(file)?, &around)
+        longshore_tpt::parse_job(text, &folder_of(file)?, &around)
     }
 }
 

@@ -1,10 +1,12 @@
 //! `longshore modules`
 
 use super::{Output, REFUSED, Setting, signals};
-use crate::fault::{Fault, Result};
-use crate::host::conformance::{self, Subject, Verdict};
-use crate::host::{About, Context};
-use crate::job::{Plan, flag_value, keyword};
+use longshore_host::About;
+use longshore_host::conformance::{self, Subject, Verdict};
+use longshore_job::{Plan, flag_value};
+use longshore_model::fault::{Fault, Result};
+use longshore_model::text::keyword;
+use longshore_plugin_api::Context;
 use serde_json::{Map, Value, json};
 use std::time::Duration;
 

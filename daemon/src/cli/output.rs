@@ -1,8 +1,8 @@
 //! Everything that is printed goes through here, and has its control characters escaped.
 
-use crate::fault::{Cause, Fault};
-use crate::state::{Counts, Report, State, Stop};
-use crate::text::{counted, grouped, printable};
+use longshore_model::fault::{Cause, Fault};
+use longshore_model::state::{Counts, Report, State, Stop};
+use longshore_model::text::{counted, grouped, printable};
 use serde::Serialize;
 use serde_json::json;
 use std::io::Write;

@@ -1,8 +1,8 @@
 //! A job file for standard output, from where it goes into logs and repositories.
 
-use crate::control::Control;
-use crate::host::{Modules, Placement, bundled_declarations};
-use crate::job::{is_secret_option, written};
+use longshore_host::{Modules, Placement, bundled_declarations};
+use longshore_job::{is_secret_option, written};
+use longshore_model::control::Control;
 use toml::{Table, Value};
 
 /// Stands for `${env:` until the job is written, which would escape that.

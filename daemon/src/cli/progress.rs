@@ -1,9 +1,9 @@
 //! The progress bar, drawn only on a terminal. Elsewhere, a wait that nobody asked for gets a line.
 
-use crate::control::{Control, Live};
-use crate::state::Phase;
-use crate::text::{abridged, grouped, printable};
 use indicatif::{ProgressBar, ProgressStyle};
+use longshore_model::control::{Control, Live};
+use longshore_model::state::Phase;
+use longshore_model::text::{abridged, grouped, printable};
 use std::io::Write;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};

@@ -2,13 +2,14 @@
 
 use super::export::Export;
 use super::{Output, Setting, release};
-use crate::engine::{self, Among, Exported, Rejected};
-use crate::fault::Result;
-use crate::job::JobName;
 use crate::service::{Call, Client, database_of};
-use crate::state::JobState;
-use crate::target::Address;
-use crate::text::{abridged, counted, grouped};
+use longshore_connect::Address;
+use longshore_engine as engine;
+use longshore_engine::{Among, Exported, Rejected};
+use longshore_model::fault::Result;
+use longshore_model::name::JobName;
+use longshore_model::state::JobState;
+use longshore_model::text::{abridged, counted, grouped};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -47,7 +48,7 @@ impl Rejects {
             out.value(&found);
             return Ok(0);
         }
-        let show = |reject: &crate::state::Reject| {
+        let show = |reject: &longshore_model::state::Reject| {
             let record = abridged(&reject.record, 200).replace('\n', "\\n");
             out.line(format!("  {reject}\n    {record}"));
         };

@@ -1,11 +1,12 @@
 //! `longshore release`
 
 use super::{Output, Setting, signals};
-use crate::engine::{self, Among, Subject};
-use crate::fault::{Fault, Result};
-use crate::job::{JobName, SqlName};
 use crate::service::{Call, database_of};
-use crate::target::Address;
+use longshore_connect::Address;
+use longshore_engine as engine;
+use longshore_engine::{Among, Subject};
+use longshore_model::fault::{Fault, Result};
+use longshore_model::name::{JobName, SqlName};
 
 #[derive(clap::Args)]
 pub struct Release {

@@ -1,11 +1,12 @@
 //! `longshore run`
 
 use super::{JobFile, Output, Setting, progress, signals};
-use crate::control::Control;
-use crate::engine::{self, Request, Site};
-use crate::fault::Result;
-use crate::job::{Flags, Job};
-use crate::state::Report;
+use longshore_engine as engine;
+use longshore_engine::{Request, Site};
+use longshore_job::{Flags, Job};
+use longshore_model::control::Control;
+use longshore_model::fault::Result;
+use longshore_model::state::Report;
 
 #[derive(clap::Args)]
 pub struct Run {

@@ -1,11 +1,11 @@
 //! The global flags: which state directory, configuration and modules a command works with.
 
-use crate::engine::{Site, StateDir};
-use crate::fault::{Fault, Result};
-use crate::host::Modules;
-use crate::job::JobName;
 use crate::service::{self, Client, Config};
-use crate::state::Standing;
+use longshore_engine::{Site, StateDir};
+use longshore_host::Modules;
+use longshore_model::fault::{Fault, Result};
+use longshore_model::name::JobName;
+use longshore_model::state::Standing;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 

@@ -1,7 +1,7 @@
 //! Ctrl-C and SIGTERM, for a command in the foreground.
 
-use crate::control::{Control, Halt};
-use crate::fault::{Fault, Result};
+use longshore_model::control::{Control, Halt};
+use longshore_model::fault::{Fault, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 

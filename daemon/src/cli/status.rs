@@ -2,12 +2,12 @@
 
 use super::output::duration;
 use super::{Named, Output, Setting};
-use crate::engine::Among;
-use crate::fault::Result;
-use crate::job::JobName;
 use crate::service::{Call, Client};
-use crate::state::Report;
-use crate::text::{abridged, grouped};
+use longshore_engine::Among;
+use longshore_model::fault::Result;
+use longshore_model::name::JobName;
+use longshore_model::state::Report;
+use longshore_model::text::{abridged, grouped};
 
 #[derive(clap::Args)]
 pub struct Status {

@@ -1,10 +1,10 @@
 //! `longshore submit`, `resume`, `pause` and `checkpoint`: requests to the service.
 
 use super::{JobFile, Named, Output, STOPPED, Setting, absolute};
-use crate::fault::{Cause, Result};
-use crate::job::{Flags, JobText};
 use crate::service::{Call, Client, DatabaseUrl, Overrides, VariableFile};
-use crate::state::{Report, State};
+use longshore_job::{Flags, JobText};
+use longshore_model::fault::{Cause, Result};
+use longshore_model::state::{Report, State};
 
 #[derive(clap::Args)]
 pub struct Submit {

@@ -3,9 +3,9 @@
 //! An error or a note may quote a record: in Longshore's words, a database's or a module's. So they
 //! go only where no more can be read than through the target.
 
-use crate::job::JobName;
-use crate::state::{Report, State, Stop};
 use longshore_file::folder::Readers;
+use longshore_model::name::JobName;
+use longshore_model::state::{Report, State, Stop};
 use std::fs::Metadata;
 use std::io::IsTerminal;
 use std::os::unix::fs::MetadataExt;

@@ -2,10 +2,10 @@
 
 use super::Service;
 use super::queue::{Queue, Ticket};
-use crate::fault::{Cause, Result};
-use crate::job::JobName;
-use crate::state::{Phase, Report, State};
-use crate::text::counted;
+use longshore_model::fault::{Cause, Result};
+use longshore_model::name::JobName;
+use longshore_model::state::{Phase, Report, State};
+use longshore_model::text::counted;
 use std::collections::{BTreeMap, HashMap};
 
 impl Service {

@@ -2,14 +2,15 @@
 
 use super::admission::{Admission, Admitted};
 use super::protocol::Call;
-use super::spool;
-use super::{Service, database_of, locked};
-use crate::control::{Control, POLL};
-use crate::engine::{self, Among, Namesake, Release, Subject};
-use crate::fault::{Fault, Result};
-use crate::job::{Flags, JobName};
-use crate::state::{JobState, Report, State};
-use crate::target::Address;
+use super::{Service, database_of, locked, spool};
+use longshore_connect::Address;
+use longshore_engine as engine;
+use longshore_engine::{Among, Namesake, Release, Subject};
+use longshore_job::Flags;
+use longshore_model::control::{Control, POLL};
+use longshore_model::fault::{Fault, Result};
+use longshore_model::name::JobName;
+use longshore_model::state::{JobState, Report, State};
 use serde_json::{Value, json};
 
 impl Service {

@@ -1,8 +1,8 @@
 //! The configuration file, and how far it trusts a job.
 
-use crate::fault::{Fault, Result};
-use crate::job::{Allow, JobText, Permit, Surroundings, Variables};
-use crate::target::Address;
+use longshore_connect::Address;
+use longshore_job::{Allow, JobText, Permit, Surroundings, Variables};
+use longshore_model::fault::{Fault, Result};
 use longshore_plugin_api::Roots;
 use serde::Deserialize;
 use std::collections::BTreeMap;

@@ -6,10 +6,10 @@ use super::jobs::own_spool;
 use super::log::{Level, log};
 use super::protocol::SOCKET;
 use super::{Config, Service, locked};
-use crate::engine::StateDir;
-use crate::fault::{Fault, Result};
-use crate::state::Phase;
+use longshore_engine::StateDir;
 use longshore_file::folder::Folder;
+use longshore_model::fault::{Fault, Result};
+use longshore_model::state::Phase;
 use sd_notify::NotifyState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -54,7 +54,7 @@ struct Daemon {
 
 /// Runs until SIGTERM or Ctrl-C.
 pub fn serve(state: &StateDir, options: Options) -> Result<()> {
-    crate::host::keeper::inherit()
+    longshore_host::keeper::inherit()
         .map_err(|error| Fault::job(format!("cannot take over what systemd held: {error}")))?;
     let (wake, wakes) = mpsc::channel();
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])

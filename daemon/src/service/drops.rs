@@ -6,7 +6,7 @@ use super::jobs::Origin;
 use super::log::{Level, log};
 use super::spool::{self, CLAIMED, Claimed};
 use super::{Config, Service, locked};
-use crate::crash;
+use longshore_engine::crash;
 use longshore_file::arrival::{has_settled, has_writer};
 use longshore_file::folder::Folder;
 use notify::event::{AccessKind, AccessMode, EventKind, ModifyKind, RenameMode};

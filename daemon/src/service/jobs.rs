@@ -3,11 +3,12 @@
 use super::Config;
 use super::sidecar::Sidecar;
 use super::spool::Claimed;
-use crate::engine::StateDir;
-use crate::fault::{Fault, Result};
-use crate::job::{Job, JobName, JobText, Secrecy, Surroundings, tpt};
-use crate::state::{JobState, Standing};
-use crate::target::Address;
+use longshore_connect::Address;
+use longshore_engine::StateDir;
+use longshore_job::{Job, JobText, Secrecy, Surroundings};
+use longshore_model::fault::{Fault, Result};
+use longshore_model::name::JobName;
+use longshore_model::state::{JobState, Standing};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -82,7 +83,7 @@ impl Origin {
     pub fn plan(&self, sidecar: &Sidecar, state: &StateDir, config: &Config) -> Result<Job> {
         let (text, mut around) = self.read(state, config)?;
         let folder = text.path.parent().unwrap_or(Path::new("/")).to_owned();
-        if matches!(self, Self::File(_)) && tpt::is_script(&text) {
+        if matches!(self, Self::File(_)) && text.is_script() {
             let why = format!(
                 "{} was run with variables that the service does not have",
                 text.path.display()
@@ -90,7 +91,7 @@ impl Origin {
             return Err(Fault::job(why).advise("Run the same command again."));
         }
         sidecar.overrides.surround(&text, &mut around)?;
-        let mut job = Job::parse(text, &folder, &around)?;
+        let mut job = longshore_tpt::parse_job(text, &folder, &around)?;
         sidecar.overrides.source.iter().try_for_each(|path| job.read_instead(path))?;
         job.obey(sidecar.flags);
         Ok(job)
@@ -154,7 +155,9 @@ fn read_copy(claim: &Claimed) -> Result<(String, Submitted)> {
 pub fn database_of(job: &JobName, state: &StateDir, config: &Config) -> Result<Address> {
     let journal = state.state(job)?;
     let plan = match Origin::of(&journal) {
-        Origin::File(path) => Job::read(&path, &config.trusting()),
+        Origin::File(path) => JobText::read(&path).and_then(|text| {
+            longshore_tpt::parse_job(text, &longshore_job::folder_of(&path)?, &config.trusting())
+        }),
         claim => claim.sidecar(state).and_then(|sidecar| claim.plan(&sidecar, state, config)),
     };
     // A submission that was refused may have named a database that is not there.

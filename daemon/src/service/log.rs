@@ -1,7 +1,7 @@
 //! The service's log: one line a message, on standard error.
 
 use super::locked;
-use crate::text::printable;
+use longshore_model::text::printable;
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::io::Write;

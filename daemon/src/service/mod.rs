@@ -30,8 +30,8 @@ pub use jobs::{database_of, is_claimed};
 pub use overrides::{DatabaseUrl, Overrides, VariableFile};
 pub use protocol::{Call, Client};
 
-use crate::engine::{Site, StateDir};
-use crate::host::Modules;
+use longshore_engine::{Site, StateDir};
+use longshore_host::Modules;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;

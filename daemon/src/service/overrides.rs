@@ -2,9 +2,10 @@
 //!
 //! The service stores them, so they may hold no secret. They are as little trusted as the job.
 
-use crate::fault::{Fault, Result};
-use crate::job::{JobName, JobText, Secrecy, Surroundings};
-use crate::secrets::passwords;
+use longshore_job::{JobText, Secrecy, Surroundings};
+use longshore_model::fault::{Fault, Result};
+use longshore_model::name::JobName;
+use longshore_model::secrets::passwords;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 

@@ -2,10 +2,11 @@
 //! except that an export is answered with a line for each piece.
 
 use super::Overrides;
-use crate::engine::{Seen, StateDir};
-use crate::fault::{Cause, Fault, Result};
-use crate::job::{Flags, JobName};
+use longshore_engine::{Seen, StateDir};
 use longshore_file::folder::Folder;
+use longshore_job::Flags;
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::name::JobName;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};

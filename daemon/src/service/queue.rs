@@ -1,10 +1,11 @@
 //! Who runs next. Nothing here does I/O.
 
 use super::jobs::Origin;
-use crate::control::{Control, Halt};
-use crate::job::{Flags, Job, JobName};
-use crate::state::{Report, RunId};
-use crate::target::Address;
+use longshore_connect::Address;
+use longshore_job::{Flags, Job};
+use longshore_model::control::{Control, Halt};
+use longshore_model::name::JobName;
+use longshore_model::state::{Report, RunId};
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};

@@ -7,9 +7,10 @@
 use super::jobs::own_spool;
 use super::overrides::Overrides;
 use super::spool::{self, Claimed};
-use crate::engine::{QueuedFile, StateDir};
-use crate::fault::{Fault, Result};
-use crate::job::{Flags, JobName};
+use longshore_engine::{QueuedFile, StateDir};
+use longshore_job::Flags;
+use longshore_model::fault::{Fault, Result};
+use longshore_model::name::JobName;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::fs;

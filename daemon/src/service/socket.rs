@@ -2,8 +2,8 @@
 
 use super::Service;
 use super::protocol::{Answer, Envelope, SOCKET, VERSION};
-use crate::fault::{Fault, Result};
 use longshore_file::folder::Folder;
+use longshore_model::fault::{Fault, Result};
 use serde_json::{Value, json};
 use std::fs::{self, Permissions};
 use std::io::{self, BufRead, BufReader, Read, Write};

@@ -3,11 +3,10 @@
 //! Other users write to a drop directory, so nothing in one is reached through a link.
 
 use super::audience;
-use crate::crash;
-use crate::job::tpt;
-use crate::state::{Report, RunId, State};
-use crate::text::cut;
+use longshore_engine::crash;
 use longshore_file::folder::Folder;
+use longshore_model::state::{Report, RunId, State};
+use longshore_model::text::cut;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -53,7 +52,8 @@ pub fn is_script(path: &Path) -> bool {
     };
     is_final
         && is_small()
-        && start().is_some_and(|start| tpt::starts_as_job(&String::from_utf8_lossy(&start)))
+        && start()
+            .is_some_and(|start| longshore_job::starts_as_job(&String::from_utf8_lossy(&start)))
 }
 
 /// The id of a claim made at this microsecond, less its random end. Ids sort by time.

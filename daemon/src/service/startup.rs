@@ -5,8 +5,8 @@ use super::jobs::{Origin, own_spool};
 use super::log::{Level, log};
 use super::spool::{self, CLAIMED, Claimed};
 use super::{Service, locked};
-use crate::fault::Result;
-use crate::state::{Standing, Stop};
+use longshore_model::fault::Result;
+use longshore_model::state::{Standing, Stop};
 use std::collections::HashSet;
 use std::path::Path;
 

@@ -1,9 +1,10 @@
 //! The record readers. An input's first three bytes choose the settings, a block size and a restart
 //! point. The rest must read the same whole, in those blocks, and from that point.
 
-use longshore::fault::Result;
-use longshore::format::*;
-use longshore::host::{Fill, Mark, Settled};
+use longshore_format::*;
+use longshore_model::fault::Result;
+use longshore_model::source::{Fill, Input, Mark};
+use longshore_plugin_api::Settled;
 use std::time::Duration;
 
 const TYPES: &str =

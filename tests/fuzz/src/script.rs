@@ -1,8 +1,8 @@
 //! The reader of TPT scripts, as far as the plan.
 
-use longshore::host::Roots;
-use longshore::job::{Allow, Job, JobText, Permit, Surroundings};
-use longshore::target::Address;
+use longshore_connect::Address;
+use longshore_job::{Allow, JobText, Permit, Surroundings};
+use longshore_plugin_api::Roots;
 use std::path::Path;
 
 pub fn tpt(input: &[u8]) {
@@ -16,7 +16,7 @@ pub fn tpt(input: &[u8]) {
     around
         .script_variable_flags
         .push("Operator='UPDATE', Instances=1, TargetTable='orders', FileName='x'".into());
-    _ = Job::parse(
+    _ = longshore_tpt::parse_job(
         JobText::new(Path::new("job.tpt"), &String::from_utf8_lossy(input)),
         folder,
         &around,

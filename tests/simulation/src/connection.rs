@@ -1,11 +1,11 @@
 //! A connection that loses requests and answers, and whose client can die at any call.
 
 use crate::host::{Mishap, Process};
-use longshore::fault::{Cause, Fault, Result};
-use longshore::job::{JobName, SqlName};
-use longshore::state::RunId;
-use longshore::target::apply::{Outcome, Routine};
-use longshore::target::*;
+use longshore_database::apply::{Outcome, Routine};
+use longshore_database::*;
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::name::{JobName, SqlName};
+use longshore_model::state::RunId;
 use std::rc::Rc;
 
 pub struct Connection {

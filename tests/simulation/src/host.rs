@@ -2,12 +2,12 @@
 
 use crate::connection::Connection;
 use crate::disk::{Fault as DiskFault, Model};
-use longshore::control::{Control, Halt};
-use longshore::engine::{Log, World};
-use longshore::fault::{Cause, Fault, Result};
-use longshore::state::{Entry, JobState};
-use longshore::target::Database;
+use longshore_database::Database;
+use longshore_engine::{Log, World};
 use longshore_journal::{Error, Journal, Stream};
+use longshore_model::control::{Control, Halt};
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::state::{Entry, JobState};
 use std::cell::{Cell, RefCell};
 use std::path::Path;
 use std::rc::Rc;

@@ -2,13 +2,13 @@
 
 use super::survey::Surveyor;
 use super::{metrics, page};
-use crate::fault::Result;
 use crate::service::daemon::BEAT;
 use crate::service::{Service, locked};
 use hyper::header::{self, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::http::uri::Authority;
 use hyper::{Method, StatusCode};
+use longshore_model::fault::Result;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -2,8 +2,8 @@
 //! number of events.
 
 use crate::service::audience;
-use crate::state::{Counts, Entry, Event, JobState, Phase, RunId, Standing, State, Stop};
-use crate::text::abridged;
+use longshore_model::state::{Counts, Entry, Event, JobState, Phase, RunId, Standing, State, Stop};
+use longshore_model::text::abridged;
 use std::collections::VecDeque;
 
 /// A run with more spans, or more restarts, loses the older half.

@@ -3,12 +3,12 @@
 use super::history::Run;
 use super::survey::{Group, Job, Survey};
 use super::{time, timeline};
-use crate::job::JobName;
-use crate::state::{Counts, State};
-use crate::text::{abridged, counted, grouped, printable};
+use aws_lc_rs::digest::{SHA256, digest};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use longshore_model::name::JobName;
+use longshore_model::state::{Counts, State};
+use longshore_model::text::{abridged, counted, grouped, printable};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use ring::digest::{SHA256, digest};
 use std::sync::LazyLock;
 
 const STYLE: &str = include_str!("page.css");

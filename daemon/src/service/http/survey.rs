@@ -2,10 +2,10 @@
 
 use super::history::History;
 use super::time;
-use crate::fault::Result;
-use crate::job::JobName;
 use crate::service::{Service, audience};
-use crate::state::{Report, State};
+use longshore_model::fault::Result;
+use longshore_model::name::JobName;
+use longshore_model::state::{Report, State};
 use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -2,8 +2,8 @@
 
 use super::history::{Course, Doing, Restart, Run, Span};
 use super::time::{length, moment};
-use crate::state::Phase;
-use crate::text::{counted, grouped};
+use longshore_model::state::Phase;
+use longshore_model::text::{counted, grouped};
 use maud::{Markup, html};
 
 const PHASES: [Phase; 4] = [Phase::Setup, Phase::Acquisition, Phase::Application, Phase::Cleanup];

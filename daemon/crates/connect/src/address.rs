@@ -1,0 +1,106 @@
+//! Where a job's database is.
+
+use crate::{Result, Url, mssql, postgres};
+use longshore_plugin_api::Roots;
+use std::path::{Path, PathBuf};
+
+/// Where a database is, and the credentials for it. It has no `Debug`, so that it cannot be logged.
+#[derive(Clone)]
+pub enum Address {
+    Sqlite {
+        path: PathBuf,
+        /// The path has no links in it, and the job's SQL may open no other file.
+        confined: bool,
+    },
+    Postgres(postgres::Params),
+    Mssql(mssql::Params),
+}
+
+impl Address {
+    /// A relative path starts at `folder`. The error never quotes the URL.
+    pub fn parse(url: &str, folder: &Path) -> Result<Self, String> {
+        Self::parse_within(url, folder, None)
+    }
+
+    /// For a URL that may name files only under `roots`, and gets none of this user's credentials.
+    pub fn parse_confined(url: &str, folder: &Path, roots: &Roots) -> Result<Self, String> {
+        Self::parse_within(url, folder, Some(roots))
+    }
+
+    fn parse_within(url: &str, folder: &Path, roots: Option<&Roots>) -> Result<Self, String> {
+        Ok(match Url::parse(url, folder, roots)? {
+            Url::Sqlite(path) => Self::Sqlite { path, confined: roots.is_some() },
+            Url::Postgres(params) => Self::Postgres(params),
+            Url::Mssql(params) => Self::Mssql(params),
+        })
+    }
+
+    /// An address that the administrator gave, for a job that may not reach past it.
+    #[must_use]
+    pub fn confined(self) -> Self {
+        let Self::Sqlite { path, .. } = self else { return self };
+        Self::Sqlite { path: real_path(&path), confined: true }
+    }
+
+    /// The file is read at every connection.
+    pub fn with_password_file(self, file: PathBuf) -> Result<Self, String> {
+        match self {
+            Self::Sqlite { .. } => Err("a SQLite database has no password".into()),
+            Self::Postgres(params) => Ok(Self::Postgres(params.with_password_file(file))),
+            Self::Mssql(params) => Ok(Self::Mssql(params.with_password_file(file))),
+        }
+    }
+
+    /// Each host and port that may be connected to.
+    pub fn servers(&self) -> Vec<(&str, &str)> {
+        match self {
+            Self::Sqlite { .. } => Vec::new(),
+            Self::Postgres(params) => params.servers(),
+            Self::Mssql(params) => vec![params.server()],
+        }
+    }
+
+    /// The same for two addresses of one database, as far as can be told without connecting.
+    /// The names of journals are made from it, so its spelling never changes.
+    pub fn place(&self) -> String {
+        match self {
+            Self::Sqlite { path, .. } => {
+                format!("sqlite {}", real_path(path).as_os_str().as_encoded_bytes().escape_ascii())
+            }
+            Self::Postgres(params) => format!("postgres {}", serde_json::json!(params.place())),
+            Self::Mssql(params) => format!("mssql {}", serde_json::json!(params.place())),
+        }
+    }
+
+    /// The URL without its secrets.
+    pub fn public(&self) -> String {
+        match self {
+            Self::Sqlite { path, .. } => format!("sqlite:{}", path.display()),
+            Self::Postgres(params) => params.public(),
+            Self::Mssql(params) => params.public(),
+        }
+    }
+
+    /// The URL with its password, for an access module.
+    pub fn secret_url(&self) -> Result<String> {
+        Ok(match self {
+            Self::Sqlite { .. } => self.public(),
+            Self::Postgres(params) => params.secret_url()?,
+            Self::Mssql(params) => params.secret_url()?,
+        })
+    }
+
+    /// Whether `public`, an earlier [`Self::public`], names this same database.
+    pub fn is(&self, public: &str) -> bool {
+        if let Self::Postgres(params) = self {
+            return params.is(public);
+        }
+        Self::parse(public, Path::new("/")).is_ok_and(|other| other.place() == self.place())
+    }
+}
+
+/// The file need not exist.
+fn real_path(path: &Path) -> PathBuf {
+    let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(in_real_folder).unwrap_or_else(|| path.to_owned())
+}

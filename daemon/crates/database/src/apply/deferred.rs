@@ -1,0 +1,279 @@
+//! Constraints that are checked when the transaction ends.
+//!
+//! The database only says that one is broken, not by which record. So the records are looked for in
+//! the rows that break it, and the work is done again without them. Where none can be found, it is
+//! done again with every constraint checked at each record.
+
+use super::sets::try_set;
+use super::sql::column;
+use super::{
+    Applier, Assignment, Fields, Layout, RECORD, Reason, Selection, Sql, Step, WORK, assigned,
+    columns_of,
+};
+use crate::{Database, Link, Table, TableName, joined};
+use longshore_job::Mode;
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::name::quote;
+
+/// Leaving a record out may orphan others. This many generations of them are looked for.
+const MOST_PASSES: usize = 32;
+
+/// How to find the records of one step that break a constraint.
+struct Suspects {
+    /// A query for them.
+    query: String,
+    /// True of a record that was left out, if it would break nothing now.
+    is_clear: Option<String>,
+    reason: Reason,
+}
+
+type Search = fn(&Sql, &Step, &str) -> Vec<Suspects>;
+
+/// In this order, since leaving out the records of one kind may mend the next.
+const SEARCHES: [Search; 3] = [
+    |sql, step, records| sql.repeating(step, records),
+    |sql, step, records| sql.abandoning(step, records),
+    |sql, step, records| sql.orphaned(step, records),
+];
+
+impl Layout {
+    /// Whether a later record can mend what an earlier one has broken.
+    pub fn defers(&self) -> bool {
+        self.steps.iter().any(|step| {
+            let (table, set) = (&self.targets[step.target], columns_of(&step.set));
+            let deferred = &table.deferred;
+            let frees = |columns: &[usize]| {
+                matches!(step.mode, Mode::Delete | Mode::Replace)
+                    || columns.iter().any(|column| set.contains(column))
+            };
+            let is_target = |link: &Link| self.targets.iter().any(|it| it.name == link.other);
+            deferred.others
+                || deferred.parents.iter().any(is_target)
+                || deferred.children.iter().any(|link| frees(&link.columns))
+                || deferred.uniques.iter().any(|unique| step.mode != Mode::Replace && frees(unique))
+        })
+    }
+}
+
+impl Applier<'_> {
+    /// Lets deferred constraints wait while `range` is applied, if they should. Says whether they do.
+    pub fn defer(&self, db: &mut dyn Database, range: &Selection) -> bool {
+        let defers = self.strategy.defers && !self.rollbacks.is_hasty(range);
+        db.defer(defers);
+        defers
+    }
+
+    /// Learns how to apply `range` so that it does not end in `broken` again.
+    pub fn blame(
+        &self,
+        db: &mut dyn Database,
+        work: &TableName,
+        range: &Selection,
+        broken: &Fault,
+    ) -> Result<()> {
+        let sql = Sql::new(self.layout, Fields::Work);
+        let has_passes = self.rollbacks.count_pass(range) <= MOST_PASSES;
+        if self.rollbacks.revoke(!has_passes) {
+            return Ok(());
+        }
+        for search in SEARCHES.into_iter().filter(|_| has_passes) {
+            let mut is_found = false;
+            for (index, step) in self.layout.steps.iter().enumerate() {
+                for Suspects { query, reason, .. } in
+                    search(&sql, step, &sql.records(step, work, range))
+                {
+                    for row in try_set(db, |db| db.query(&query, &[]))?.unwrap_or_default() {
+                        is_found |= self.rollbacks.blame(row[0].number(), index, &reason);
+                    }
+                }
+            }
+            if is_found {
+                return Ok(());
+            }
+        }
+        let is_referred_to = |step: &&Step| !sql.table(step).deferred.children.is_empty();
+        if self.layout.steps.iter().filter(is_referred_to).any(|step| step.mode == Mode::Replace) {
+            return Err(Fault::new(Cause::Database, &broken.message).advise(
+                "The table is as it was. Put the rows that other tables refer to into the input, or \
+                 change those tables, then run the job again.",
+            ));
+        }
+        self.rollbacks.hasten(range);
+        Ok(())
+    }
+
+    /// Once the constraints hold: takes back the blame that leaving other records out has made wrong,
+    /// once for each record. True if there was any, so that `range` must be applied again.
+    pub fn pardon(
+        &self,
+        db: &mut dyn Database,
+        work: &TableName,
+        range: &Selection,
+    ) -> Result<bool> {
+        let (sql, mut cleared) = (Sql::new(self.layout, Fields::Work), Vec::new());
+        for (index, step) in self.layout.steps.iter().enumerate() {
+            for suspects in SEARCHES.iter().flat_map(|search| search(&sql, step, "")) {
+                let blamed = self.rollbacks.blamed(index, range, &suspects.reason);
+                let Some(is_clear) = suspects.is_clear.filter(|_| !blamed.is_empty()) else {
+                    continue;
+                };
+                let query = format!(
+                    "SELECT {RECORD} {} AND {is_clear}",
+                    sql.from(work, &Selection::of(blamed))
+                );
+                let rows = try_set(db, |db| db.query(&query, &[]))?.unwrap_or_default();
+                cleared.extend(rows.iter().map(|row| (row[0].number(), index)));
+            }
+        }
+        if cleared.is_empty() || self.rollbacks.count_pass(range) > MOST_PASSES {
+            self.rollbacks.pardon(&[]);
+            return Ok(false);
+        }
+        self.rollbacks.pardon(&cleared);
+        Ok(true)
+    }
+}
+
+impl Sql<'_> {
+    /// The records whose rows have no parent.
+    fn orphaned(&self, step: &Step, records: &str) -> Vec<Suspects> {
+        let table = self.table(step);
+        let mut suspects = Vec::new();
+        for link in table.deferred.parents.iter().filter(|link| !link.other_columns.is_empty()) {
+            let given = link.columns.iter().map(|it| format!("{} IS NOT NULL", column(table, *it)));
+            let orphans = format!(
+                "FROM {} WHERE {} AND NOT EXISTS (SELECT 1 FROM {} AS longshore_o WHERE {})",
+                table.name.sql(),
+                joined(given, " AND "),
+                link.other.sql(),
+                linked(table, link)
+            );
+            let why = format!("{} has no row for this value, even at the end", link.other);
+            for written in writes(step, &link.columns) {
+                let is_orphan = self.is_among(table, &written, &orphans);
+                let query = format!("SELECT {RECORD} FROM {records} AND {is_orphan}");
+                let is_clear = picked(&written, &link.columns)
+                    .map(|values| self.is_in_other(table, &values, link));
+                let reason = reason("foreign_key", table, &link.columns, &why);
+                suspects.push(Suspects { query, is_clear, reason });
+            }
+        }
+        suspects
+    }
+
+    /// The records that took away a row that others still refer to.
+    fn abandoning(&self, step: &Step, records: &str) -> Vec<Suspects> {
+        let table = self.table(step);
+        let suspects = table.deferred.children.iter().filter_map(|link| {
+            let moves = link.columns.iter().any(|column| assigned(&step.set, *column).is_some());
+            let key = picked(&step.key, &link.columns)?;
+            let theirs = link.other_columns.iter().map(|it| format!("longshore_o.{}", quote(it)));
+            let query = format!(
+                "SELECT {RECORD} FROM {records} AND ({}) IN (SELECT {} FROM {} AS longshore_o \
+                 WHERE NOT EXISTS (SELECT 1 FROM {} WHERE {}))",
+                self.values(table, &key),
+                joined(theirs, ", "),
+                link.other.sql(),
+                table.name.sql(),
+                linked(table, link)
+            );
+            let why = format!("{} still refers to this row at the end", link.other);
+            ((moves || step.mode == Mode::Delete) && !link.other_columns.is_empty()).then(|| {
+                Suspects {
+                    query,
+                    is_clear: Some(format!("NOT {}", self.is_in_other(table, &key, link))),
+                    reason: reason("foreign_key", table, &link.columns, &why),
+                }
+            })
+        });
+        suspects.collect()
+    }
+
+    /// The records that gave their rows a value that an earlier row has.
+    fn repeating(&self, step: &Step, records: &str) -> Vec<Suspects> {
+        let (table, name) = (self.table(step), self.table(step).name.sql());
+        let mut suspects = Vec::new();
+        for unique in &table.deferred.uniques {
+            let columns = joined(unique.iter().map(|it| column(table, *it)), ", ");
+            let repeats = format!(
+                "FROM {name} WHERE ({columns}) IN \
+                 (SELECT {columns} FROM {name} GROUP BY {columns} HAVING count(*) > 1)"
+            );
+            for written in writes(step, unique) {
+                let Some(values) = picked(&written, unique) else { continue };
+                let values = self.values(table, &values);
+                let query = format!(
+                    "SELECT {RECORD} FROM (SELECT {RECORD}, row_number() OVER (PARTITION BY {values} \
+                     ORDER BY {WORK}.{RECORD} DESC) AS place, (SELECT count(*) FROM {name} \
+                     WHERE ({columns}) = ({values})) AS holders FROM {records} AND {}) AS ranked \
+                     WHERE place < holders",
+                    self.is_among(table, &written, &repeats)
+                );
+                let why = format!("another row of {} still has this value at the end", table.name);
+                let is_clear = Some(format!(
+                    "NOT EXISTS (SELECT 1 FROM {name} WHERE ({columns}) = ({values}))"
+                ));
+                suspects.push(Suspects {
+                    query,
+                    is_clear,
+                    reason: reason("unique", table, unique, &why),
+                });
+            }
+        }
+        suspects
+    }
+
+    /// True of a record whose `values`, one for each of the link's columns, some row of the other table has.
+    fn is_in_other(&self, table: &Table, values: &[Assignment], link: &Link) -> String {
+        let theirs =
+            joined(link.other_columns.iter().map(|it| format!("longshore_o.{}", quote(it))), ", ");
+        let (other, values) = (link.other.sql(), self.values(table, values));
+        format!("EXISTS (SELECT 1 FROM {other} AS longshore_o WHERE ({theirs}) = ({values}))")
+    }
+
+    /// True of a record whose `values` are those of one of the table's `rows`, a `FROM … WHERE …`.
+    fn is_among(&self, table: &Table, values: &[Assignment], rows: &str) -> String {
+        let columns = joined(values.iter().map(|it| column(table, it.column)), ", ");
+        format!("({}) IN (SELECT {columns} {rows})", self.values(table, values))
+    }
+}
+
+/// For the step's insert and its update, if they write any of `columns`: the values that tell the row
+/// that a record wrote.
+fn writes(step: &Step, columns: &[usize]) -> Vec<Vec<Assignment>> {
+    // Any other expression may read the row as it was then.
+    let is_known = |it: &&Assignment| it.value.bare().is_some() || step.values.contains(it);
+    let each = [&step.values, &step.set].into_iter().filter_map(|assignments| {
+        let written: Vec<_> =
+            assignments.iter().filter(|it| columns.contains(&it.column)).collect();
+        let is_whole = step.mode.only_inserts() && written.len() == columns.len();
+        let key =
+            step.key.iter().filter(|key| !is_whole && assigned(&step.set, key.column).is_none());
+        let telling: Vec<_> =
+            written.iter().copied().filter(is_known).chain(key).cloned().collect();
+        (!written.is_empty() && !telling.is_empty()).then_some(telling)
+    });
+    let mut writes: Vec<_> = each.collect();
+    writes.dedup();
+    writes
+}
+
+/// The assignments to `columns`, in their order, if each has one.
+fn picked(assignments: &[Assignment], columns: &[usize]) -> Option<Vec<Assignment>> {
+    columns.iter().map(|column| assigned(assignments, *column).cloned()).collect()
+}
+
+/// True where a row of the table and one of the other, as `longshore_o`, are linked.
+fn linked(table: &Table, link: &Link) -> String {
+    let pairs = link.columns.iter().zip(&link.other_columns);
+    joined(
+        pairs.map(|(own, its)| format!("longshore_o.{} = {}", quote(its), column(table, *own))),
+        " AND ",
+    )
+}
+
+fn reason(code: &str, table: &Table, columns: &[usize], why: &str) -> Reason {
+    let names = joined(columns.iter().map(|column| &table.columns[*column].name), ", ");
+    let message = format!("a deferred constraint on ({names}) failed: {why}");
+    Reason { code: code.to_owned(), column: Some(names), message }
+}

@@ -1,0 +1,64 @@
+//! What is said of a job whose fields, rules and columns do not add up.
+
+use super::bind::Binder;
+use super::{Step, assigned};
+use crate::{Filled, Table, joined};
+use longshore_job::Mode;
+use longshore_model::fault::Fault;
+use longshore_model::text::{abridged, nearest};
+
+impl Binder<'_> {
+    pub fn no_field(&self, key: &str, name: &str) -> Fault {
+        let fields = abridged(&self.fields.join(", "), 300);
+        self.plan
+            .text
+            .mistake(key, format!("the source has no field {name:?}; its fields are {fields}"))
+    }
+
+    pub fn stray_field(&self, field: usize, others_match: bool) -> Fault {
+        let (tables, name) = (&self.targets.tables, abridged(&self.fields[field], 100));
+        let columns = tables.iter().flat_map(|table| &table.columns).map(|c| c.name.as_str());
+        let tables = joined(tables.iter().map(|table| table.name.to_string()), " or ");
+        let fault = Fault::job(format!(
+            "the field {name:?} matches no column of {tables} and is in no expression"
+        ));
+        fault.advise(if others_match {
+            let near = nearest(&name, columns).unwrap_or_default();
+            format!(
+                "The nearest column is {near}. Map the field in `values`, or list it in \
+                 format.ignore_fields."
+            )
+        } else {
+            format!(
+                "No field matches: the columns are {}. Under [format], check `delimiter`, set \
+                 `skip_rows` for lines above the header, or header = false if there is none.",
+                abridged(&joined(columns, ", "), 300)
+            )
+        })
+    }
+}
+
+/// Why a rule can do no good with any record, if that is so.
+pub fn hopeless(step: &Step, table: &Table) -> Option<String> {
+    let name = &table.name;
+    let unfilled = table.columns.iter().enumerate().find(|(place, column)| {
+        column.not_null && column.filled == Filled::Null && assigned(&step.values, *place).is_none()
+    });
+    let cascade =
+        table.referrers.iter().find(|other| other.follows_deletes && other.table != *name);
+    match (step.mode, unfilled, cascade) {
+        (Mode::Update, ..) if step.set.is_empty() => {
+            Some(format!("there is nothing to update: only the key of {name} has fields"))
+        }
+        (mode, ..) if mode.inserts() && step.values.is_empty() => {
+            Some(format!("no field matches a column of {name}"))
+        }
+        (Mode::Replace, _, Some(other)) => {
+            Some(format!("emptying {name} would cascade to {}; use upsert instead", other.table))
+        }
+        (mode, Some((_, column)), _) if mode.only_inserts() && !table.reactive => {
+            Some(format!("{name}.{} cannot be NULL, and has no field and no default", column.name))
+        }
+        _ => None,
+    }
+}

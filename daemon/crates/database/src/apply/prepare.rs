@@ -1,0 +1,92 @@
+//! Finding the mistakes in a job's rules before any record is read.
+
+use super::absent::MOST_WATCHED;
+use super::{Fields, Layout, Sql, Step};
+use crate::{Database, Type};
+use longshore_format::Kind;
+use longshore_job::{Mode, Piece, Plan};
+use longshore_model::fault::{Cause, Fault, Result};
+
+impl Layout {
+    /// The key and column of an assignment that would put two texts, joined, where a sum is meant.
+    fn adds_texts(&self, step: &Step) -> Option<(&'static str, usize)> {
+        let is_text = |ty: &Type| matches!(ty.kind, Kind::Text { .. });
+        let joins = |pieces: &[Piece<usize>]| {
+            matches!(pieces, [Piece::Field(a), Piece::Sql(sign), Piece::Field(b)]
+                if sign.trim() == "+" && is_text(&self.slots[*a].ty) && is_text(&self.slots[*b].ty))
+        };
+        let is_number = |ty: &Type| {
+            matches!(
+                ty.kind,
+                Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float32 | Kind::Float64
+            )
+        };
+        let all = step
+            .values
+            .iter()
+            .map(|it| ("values", it))
+            .chain(step.set.iter().map(|it| ("set", it)));
+        let mut numbers =
+            all.filter(|(_, it)| is_number(&self.targets[step.target].columns[it.column].ty));
+        let found = numbers
+            .find(|(_, it)| self.dialect.plus_joins_text() && it.value.0.windows(3).any(joins));
+        found.map(|(key, it)| (key, it.column))
+    }
+
+    /// Has the database plan every statement, so that a mistake shows before any record is read.
+    pub fn prepare(&self, db: &mut dyn Database, plan: &Plan) -> Result<()> {
+        db.admit(self, plan)?;
+        let sql = Sql::new(self, Fields::Unknown);
+        for (index, step) in self.steps.iter().enumerate() {
+            let (table, name) = (sql.table(step), sql.table(step).name.sql());
+            if let Some((key, column)) = self.adds_texts(step) {
+                let why = "+ would join two fields as text; give them types in format.types";
+                return Err(plan
+                    .text
+                    .mistake(&format!("apply.{index}.{key}.{}", table.columns[column].name), why));
+            }
+            if self.watched(step).len() > MOST_WATCHED {
+                let why = format!(
+                    "{} has UPDATE OF triggers on more than {MOST_WATCHED} columns that a record may \
+                     lack; give those columns expressions in `set`",
+                    table.name
+                );
+                return Err(plan.text.mistake(&format!("apply.{index}"), why));
+            }
+            // The expressions go first, each alone, so that the error points at the right one.
+            let mut statements = Vec::new();
+            statements.extend(
+                step.when
+                    .iter()
+                    .map(|w| ("when".into(), format!("SELECT 1 WHERE {}", sql.formula(w)))),
+            );
+            let from = format!(" FROM {name}");
+            for (key, assignments, from) in
+                [("values", &step.key, ""), ("values", &step.values, ""), ("set", &step.set, &from)]
+            {
+                statements.extend(assignments.iter().filter(|a| a.value.bare().is_none()).map(
+                    |a| {
+                        (
+                            format!("{key}.{}", table.columns[a.column].name),
+                            format!("SELECT {}{from}", sql.value(table, a)),
+                        )
+                    },
+                ));
+            }
+            let lookup = (!step.key.is_empty()).then(|| format!("SELECT 1 {}", sql.lookup(step)));
+            let emptying = (step.mode == Mode::Replace).then(|| format!("DELETE FROM {name}"));
+            let whole = [lookup, sql.change_one(step), sql.insert_one(step), emptying];
+            statements
+                .extend(whole.into_iter().flatten().map(|statement| ("table".into(), statement)));
+            for (key, statement) in statements {
+                db.validate(&statement).map_err(|fault: Fault| match fault.cause {
+                    Cause::Row | Cause::Database => {
+                        plan.text.mistake(&format!("apply.{index}.{key}"), fault.message)
+                    }
+                    _ => fault,
+                })?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,210 @@
+//! Applying records one at a time: what a database is asked to do, and what it answers.
+
+use super::{Assignment, Fields, Layout, RECORD, Selection, Sql, Step, WORK};
+use crate::{TableName, joined};
+use longshore_job::{Mode, Treatment};
+use longshore_model::state::Counts;
+
+pub struct Routine<'a> {
+    pub layout: &'a Layout,
+    /// The steps to run on each record, each with its place among all steps.
+    pub steps: Vec<(usize, &'a Step)>,
+    /// Gives the work table's rows in the order in which they are to be applied.
+    pub query: String,
+    pub work: &'a TableName,
+    pub selection: &'a Selection,
+}
+
+/// One rule for one record. Every mode is the same three moves: look for the row with the record's
+/// key, changing it on the way if the mode says so; if it was there, end as `found`; if not,
+/// `absent`.
+pub struct Single {
+    pub when: Option<String>,
+    /// A condition under which the record is refused before any of that.
+    pub barred: Option<(String, Reason)>,
+    /// An insert with no key has nothing to look for.
+    pub find: Option<Find>,
+    /// The first of these whose condition holds takes the place of `find`.
+    pub narrower: Vec<(String, Find)>,
+    pub found: Ending,
+    /// How it ends if the row is there, and a trigger or a policy keeps it from being changed.
+    pub withheld: Option<Ending>,
+    pub absent: Absent,
+}
+
+pub enum Find {
+    /// `FROM … WHERE …`
+    Lookup(String),
+    /// An UPDATE or a DELETE, without its WHERE, which is [`Sql::matches`].
+    Change(String),
+}
+
+pub enum Absent {
+    Insert(String),
+    End(Ending),
+}
+
+#[derive(Clone)]
+pub enum Ending {
+    Counted(Count),
+    Refused(Reason),
+}
+
+#[derive(Clone, Copy)]
+pub enum Count {
+    Inserted,
+    Updated,
+    Deleted,
+    Ignored,
+}
+
+#[derive(Clone)]
+pub struct Reason {
+    pub code: String,
+    pub column: Option<String>,
+    pub message: String,
+}
+
+pub struct Refusal {
+    pub record: u64,
+    pub step: usize,
+    pub reason: Reason,
+}
+
+pub struct Outcome {
+    /// Per step, indexed by [`Count`].
+    counts: Vec<[u64; 4]>,
+    /// Records that no rule took.
+    pub untaken: u64,
+    pub refusals: Vec<Refusal>,
+}
+
+impl<'a> Routine<'a> {
+    /// For one target or for all. With `by_key`, each key's records are brought together.
+    pub fn new(
+        layout: &'a Layout,
+        target: Option<usize>,
+        work: &'a TableName,
+        selection: &'a Selection,
+        by_key: Option<&[Assignment]>,
+    ) -> Self {
+        let sql = Sql::new(layout, Fields::Work);
+        let steps = layout.steps.iter().enumerate();
+        let steps: Vec<_> =
+            steps.filter(|(_, step)| target.is_none_or(|t| t == step.target)).collect();
+        // Only a key of plain fields can be sorted by: an expression might fail on some record.
+        let plain = by_key.filter(|key| key.iter().all(|part| part.value.bare().is_some()));
+        let key = plain.into_iter().flatten().map(|part| sql.value(sql.table(steps[0].1), part));
+        let order = joined(key.chain([RECORD.to_owned()]), ", ");
+        let query = format!("SELECT {WORK}.* {} ORDER BY {order}", sql.from(work, selection));
+        Self { layout, steps, query, work, selection }
+    }
+}
+
+impl Single {
+    pub fn new(sql: Sql, step: &Step) -> Self {
+        let table = sql.table(step);
+        let key = joined(step.key.iter().map(|key| &table.columns[key.column].name), ", ");
+        let reason =
+            |code: &str, message| Reason { code: code.into(), column: Some(key.clone()), message };
+        let treat = |treatment, code: &str, message: String| match treatment {
+            Treatment::Ignore | Treatment::IgnoreEqual => Ending::Counted(Count::Ignored),
+            Treatment::Mark => Ending::Refused(reason(code, message)),
+        };
+        let name = &table.name;
+        let lookup = || (!step.key.is_empty()).then(|| Find::Lookup(sql.lookup(step)));
+        let missing =
+            || treat(step.missing, "missing", format!("{name} has no row with this key ({key})"));
+        let find = |set: &[Assignment]| sql.change(step, set).map(Find::Change).or_else(lookup);
+        let narrower = sql.narrower_sets(step).into_iter();
+        let null_key =
+            format!("the key ({key}) has a NULL, so no record could find this row again");
+        let other = format!("{name} has a row with this key ({key}) and other values");
+        let policy = format!("row security keeps this role from changing that row of {name}");
+        Self {
+            when: step.when.as_ref().map(|when| sql.formula(when)),
+            barred: (sql.unkeyed(step).map(|nulls| (nulls, reason("null_key", null_key))))
+                .or(sql.rivals(step).map(|rivals| (rivals, reason("duplicate", other)))),
+            find: find(&step.set),
+            narrower: narrower.filter_map(|(lacks, set)| Some((lacks, find(&set)?))).collect(),
+            withheld: match sql.change(step, &step.set) {
+                Some(_) if table.policy.is_some() => {
+                    Some(Ending::Refused(reason("policy", policy)))
+                }
+                Some(_) if table.skips => Some(Ending::Counted(Count::Ignored)),
+                _ => None,
+            },
+            found: match step.mode {
+                Mode::Insert | Mode::Replace => treat(
+                    step.duplicates,
+                    "duplicate",
+                    format!("{name} already has a row with this key ({key})"),
+                ),
+                Mode::Update | Mode::Upsert => Ending::Counted(Count::Updated),
+                Mode::Delete => Ending::Counted(Count::Deleted),
+            },
+            absent: sql.insert_one(step).map_or_else(|| Absent::End(missing()), Absent::Insert),
+        }
+    }
+
+    /// The ways in which the rule itself can refuse a record.
+    pub fn marks(self) -> Vec<Reason> {
+        let absent = if let Absent::End(ending) = self.absent { Some(ending) } else { None };
+        let endings = [self.found].into_iter().chain(absent).chain(self.withheld);
+        let reasons = endings.filter_map(|ending| match ending {
+            Ending::Refused(reason) => Some(reason),
+            Ending::Counted(_) => None,
+        });
+        self.barred.map(|(_, reason)| reason).into_iter().chain(reasons).collect()
+    }
+
+    /// The only one, on a table with no policy.
+    pub fn mark(self) -> Option<Reason> {
+        self.marks().into_iter().next()
+    }
+}
+
+impl Count {
+    pub const ALL: [Self; 4] = [Self::Inserted, Self::Updated, Self::Deleted, Self::Ignored];
+}
+
+impl Outcome {
+    pub fn new(layout: &Layout) -> Self {
+        Self { counts: vec![[0; 4]; layout.steps.len()], untaken: 0, refusals: Vec::new() }
+    }
+
+    pub fn count(&mut self, step: usize, count: Count, records: u64) {
+        self.counts[step][count as usize] += records;
+    }
+
+    pub fn end(&mut self, record: u64, step: usize, ending: Ending) {
+        match ending {
+            Ending::Counted(count) => self.count(step, count, 1),
+            Ending::Refused(reason) => self.refusals.push(Refusal { record, step, reason }),
+        }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        for (own, more) in self.counts.iter_mut().flatten().zip(other.counts.concat()) {
+            *own += more;
+        }
+        self.untaken += other.untaken;
+        self.refusals.extend(other.refusals);
+    }
+
+    pub fn of_step(&self, step: usize, count: Count) -> u64 {
+        self.counts[step][count as usize]
+    }
+
+    pub fn total(&self, count: Count) -> u64 {
+        self.counts.iter().map(|counts| counts[count as usize]).sum()
+    }
+
+    pub fn add_to(&self, counts: &mut Counts) {
+        counts.inserted += self.total(Count::Inserted);
+        counts.updated += self.total(Count::Updated);
+        counts.deleted += self.total(Count::Deleted);
+        counts.ignored += self.total(Count::Ignored) + self.untaken;
+        counts.rejected += self.refusals.len() as u64;
+    }
+}

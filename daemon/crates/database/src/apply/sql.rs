@@ -1,0 +1,280 @@
+//! The statements that carry out a rule, for one record or for a set of them.
+
+use super::{Assignment, Formula, Layout, RECORD, Selection, Step, columns_of};
+use crate::{Table, TableName, Type, joined, same_set};
+use longshore_format::Kind;
+use longshore_job::{Mode, Piece, Treatment};
+use longshore_model::name::quote;
+
+/// What statements call the work table, or the record in hand.
+pub const WORK: &str = "longshore_w";
+
+/// Where a statement finds the fields.
+#[derive(Clone, Copy)]
+pub enum Fields {
+    /// As columns of [`WORK`].
+    Work,
+    /// As the parameters `?1`, `?2`, one for each slot.
+    Bound,
+    /// Nowhere: each is an unknown value of the right type. For checking a statement.
+    Unknown,
+}
+
+#[derive(Clone, Copy)]
+pub struct Sql<'a> {
+    pub layout: &'a Layout,
+    pub(super) fields: Fields,
+}
+
+/// One rule over a set of records with distinct keys.
+pub struct SetStatements {
+    /// The UPDATE or DELETE.
+    pub change: Option<String>,
+    pub insert: Option<String>,
+    /// Counts the records that the rule takes.
+    pub count: String,
+}
+
+impl<'a> Sql<'a> {
+    pub fn new(layout: &'a Layout, fields: Fields) -> Self {
+        Self { layout, fields }
+    }
+
+    pub fn table(&self, step: &Step) -> &'a Table {
+        &self.layout.targets[step.target]
+    }
+
+    fn slot(&self, index: usize) -> String {
+        let (slot, dialect) = (&self.layout.slots[index], self.layout.dialect);
+        match self.fields {
+            Fields::Work if slot.ty.staged == slot.ty.cast => format!("{WORK}.{}", slot.column),
+            Fields::Work => dialect.unstaged(&format!("{WORK}.{}", slot.column), &slot.ty),
+            Fields::Bound => format!("?{}", index + 1),
+            Fields::Unknown => format!("(SELECT {})", dialect.cast("NULL", &slot.ty)),
+        }
+    }
+
+    pub fn formula(&self, formula: &Formula) -> String {
+        let is_text = |slot: usize| matches!(self.layout.slots[slot].ty.kind, Kind::Text { .. });
+        let pieces = formula.0.iter().enumerate().map(|(place, piece)| match piece {
+            Piece::Sql(sql) => sql.clone(),
+            Piece::Field(slot) if is_text(*slot) && formula.reckons_with(place) => {
+                format!("({})", self.layout.dialect.operand(self.slot(*slot)))
+            }
+            Piece::Field(slot) => format!("({})", self.slot(*slot)),
+        });
+        format!("({})", joined(pieces, ""))
+    }
+
+    /// An assignment's value, as its column's type.
+    pub fn value(&self, table: &Table, Assignment { column, value }: &Assignment) -> String {
+        match value.bare() {
+            Some(slot) => self.slot(slot),
+            None => self.layout.dialect.cast(&self.formula(value), &table.columns[*column].ty),
+        }
+    }
+
+    pub fn values(&self, table: &Table, assignments: &[Assignment]) -> String {
+        joined(assignments.iter().map(|assignment| self.value(table, assignment)), ", ")
+    }
+
+    pub(super) fn stored(&self, table: &Table, assignment: &Assignment) -> String {
+        let column = &table.columns[assignment.column];
+        self.layout.dialect.keyed(self.value(table, assignment), table, column)
+    }
+
+    /// True of the target's rows that have the record's key, as its unique index compares keys.
+    pub fn matches(&self, step: &Step) -> String {
+        self.matching(step, |column, value, _| format!("{column} = {value}"))
+    }
+
+    fn matching(&self, step: &Step, equal: impl Fn(&str, &str, &Type) -> String) -> String {
+        let (table, key) = (self.table(step), columns_of(&step.key));
+        let index = table.collations.iter().find(|index| same_set(&index.columns, &key));
+        let (collations, nulls_match) =
+            (index.map(|it| &it.collations), self.layout.nulls_match(step));
+        let part = |key: &Assignment| {
+            let (own, name) = (&table.columns[key.column], column(table, key.column));
+            let collation = collations.into_iter().flatten().find(|(it, _)| *it == key.column);
+            let collation = collation.map(|(_, name)| format!(" COLLATE {name}"));
+            let value = self.value(table, key) + &collation.unwrap_or_default();
+            match equal(&name, &value, &own.ty) {
+                equal if !nulls_match || own.not_null => equal,
+                equal => format!("({equal} OR ({name} IS NULL AND {value} IS NULL))"),
+            }
+        };
+        joined(step.key.iter().map(part), " AND ")
+    }
+
+    /// True of a record that an upsert could never find again, since its key is NULL or absent.
+    pub fn unkeyed(&self, step: &Step) -> Option<String> {
+        let table = self.table(step);
+        let nulls_match = self.layout.nulls_match(step);
+        let parts = step.key.iter().filter_map(|key| {
+            if table.columns[key.column].not_null || nulls_match {
+                self.lacks(key).filter(|_| table.defaults.contains_key(&key.column))
+            } else {
+                Some(format!("{} IS NULL", self.value(table, key)))
+            }
+        });
+        let parts = joined(parts, " OR ");
+        (step.mode == Mode::Upsert && !parts.is_empty()).then(|| format!("({parts})"))
+    }
+
+    /// True of a record whose key is that of a row with other values, if the step ignores only equal ones.
+    pub fn rivals(&self, step: &Step) -> Option<String> {
+        let (table, dialect) = (self.table(step), self.layout.dialect);
+        let equal = step.values.iter().map(|it| {
+            let ty = &table.columns[it.column].ty;
+            // Some of these types have no equality.
+            let as_text = matches!(ty.kind, Kind::Json | Kind::Other | Kind::Compound(_));
+            let [old, new] = [column(table, it.column), self.value(table, it)]
+                .map(|sql| if as_text { dialect.text_of(&sql, ty) } else { sql });
+            format!("({old} = {new} OR ({old} IS NULL AND {new} IS NULL))")
+        });
+        let applies = step.duplicates == Treatment::IgnoreEqual
+            && step.mode.only_inserts()
+            && !step.key.is_empty();
+        applies.then(|| {
+            dialect.exists(&format!(
+                "{} AND {} = 0",
+                self.lookup(step),
+                flag(&joined(equal, " AND "))
+            ))
+        })
+    }
+
+    /// `FROM … WHERE …`, for the rows with the record's key.
+    pub fn lookup(&self, step: &Step) -> String {
+        format!("FROM {} WHERE {}", self.table(step).name.sql(), self.matches(step))
+    }
+
+    /// True of the records that some of these steps take. `None` if they take all.
+    pub fn taken<'s>(&self, steps: impl Iterator<Item = &'s Step>) -> Option<String> {
+        let conditions: Option<Vec<_>> =
+            steps.map(|s| Some(self.formula(s.when.as_ref()?))).collect();
+        conditions.map(|conditions| format!("({})", conditions.join(" OR ")))
+    }
+
+    /// `FROM … WHERE …`, for some records of a work table.
+    pub fn from(&self, work: &TableName, selection: &Selection) -> String {
+        format!("FROM {} AS {WORK} WHERE {}", work.sql(), self.selected(selection))
+    }
+
+    fn selected(&self, Selection { first, last, only, except }: &Selection) -> String {
+        let record = format!("{WORK}.{RECORD}");
+        let among = |records: &[u64]| {
+            self.layout.dialect.among(&record, &joined(records.iter().map(u64::to_string), ","))
+        };
+        let only = only.as_ref().map(|only| among(only));
+        let except = (!except.is_empty()).then(|| format!("NOT {}", among(except)));
+        let range = format!("{record} BETWEEN {first} AND {last}");
+        joined([range].into_iter().chain(only).chain(except), " AND ")
+    }
+
+    /// `INSERT INTO … (columns)`, and the values for them.
+    fn insert(&self, step: &Step) -> (String, String) {
+        let (table, dialect) = (self.table(step), self.layout.dialect);
+        let columns =
+            joined(step.values.iter().map(|a| quote(&table.columns[a.column].name)), ", ");
+        let (verb, option) = (dialect.verb("INSERT", table), dialect.insert_option());
+        let values = joined(step.values.iter().map(|a| self.inserted(table, a)), ", ");
+        (format!("{verb} INTO {} ({columns}){option}", table.name.sql()), values)
+    }
+
+    /// `UPDATE … SET …`, or `DELETE FROM …`. An upsert into a table that is all key has neither.
+    pub fn change(&self, step: &Step, assignments: &[Assignment]) -> Option<String> {
+        let table = self.table(step);
+        if step.mode == Mode::Delete {
+            return Some(format!("DELETE FROM {}", table.name.sql()));
+        }
+        let set = |a: &Assignment| {
+            format!("{} = {}", quote(&table.columns[a.column].name), self.updated(table, a))
+        };
+        let (verb, set) =
+            (self.layout.dialect.verb("UPDATE", table), joined(assignments.iter().map(set), ", "));
+        (!assignments.is_empty()).then(|| format!("{verb} {} SET {set}", table.name.sql()))
+    }
+
+    pub fn insert_one(&self, step: &Step) -> Option<String> {
+        let (head, values) = step.mode.inserts().then(|| self.insert(step))?;
+        Some(format!("{head} VALUES ({values})"))
+    }
+
+    pub fn change_one(&self, step: &Step) -> Option<String> {
+        Some(format!("{} WHERE {}", self.change(step, &step.set)?, self.matches(step)))
+    }
+
+    /// The UPDATE or DELETE for `records`, which is a work table and its WHERE.
+    pub fn change_from(&self, step: &Step, records: &str) -> Option<String> {
+        let dialect = self.layout.dialect;
+        let with = if step.mode == Mode::Delete { dialect.joins_delete() } else { "FROM" };
+        let equal = self.matching(step, |column, value, ty| dialect.looked_up(column, value, ty));
+        Some(format!("{} {with} {records} AND {equal}", self.change(step, &step.set)?))
+    }
+
+    pub fn insert_from(&self, step: &Step, records: &str) -> String {
+        let (head, values) = self.insert(step);
+        format!("{head} SELECT {values} FROM {records}")
+    }
+
+    /// A work table and the WHERE for those of `selection` that the step takes.
+    pub(super) fn records(&self, step: &Step, work: &TableName, selection: &Selection) -> String {
+        let when = step.when.as_ref().map(|when| format!(" AND {}", self.formula(when)));
+        let (work, selected) = (work.sql(), self.selected(selection));
+        format!("{work} AS {WORK} WHERE {selected}{}", when.unwrap_or_default())
+    }
+
+    /// Numbers drawn from a sequence should follow the source's order.
+    fn in_order(&self, step: &Step, insert: String) -> String {
+        let table = self.table(step);
+        let may_draw = self.layout.sparse && !table.defaults.is_empty();
+        let fills_all = step.values.len() == table.columns.len() && !may_draw;
+        match fills_all && self.layout.dialect.prefers_sets() {
+            true => insert,
+            false => format!("{insert} ORDER BY {WORK}.{RECORD}"),
+        }
+    }
+
+    pub fn set(&self, step: &Step, work: &TableName, selection: &Selection) -> SetStatements {
+        let records = self.records(step, work, selection);
+        let insert = step.mode.inserts().then(|| {
+            let mut insert = self.insert_from(step, &records);
+            if step.mode == Mode::Upsert {
+                insert += &format!(" AND NOT {}", self.layout.dialect.exists(&self.lookup(step)));
+            }
+            self.in_order(step, insert)
+        });
+        let (change, count) =
+            (self.change_from(step, &records), format!("SELECT count(*) FROM {records}"));
+        SetStatements { change, insert, count }
+    }
+
+    /// For a table that [merges](Table::merges). It answers how many rows it inserted and updated:
+    /// an updated one carries the lock that was taken on it, and so has an `xmax`.
+    pub fn merge(&self, step: &Step, work: &TableName, selection: &Selection) -> String {
+        let name = |a: &Assignment| quote(&self.table(step).columns[a.column].name);
+        let insert = self.insert_from(step, &self.records(step, work, selection));
+        format!(
+            "WITH longshore_done AS ({} ON CONFLICT ({}) DO UPDATE SET {} RETURNING xmax = 0 AS new) \
+             SELECT count(*) FILTER (WHERE new), count(*) FILTER (WHERE NOT new) FROM longshore_done",
+            self.in_order(step, insert),
+            joined(step.key.iter().map(name), ", "),
+            joined(step.set.iter().map(|a| format!("{0} = excluded.{0}", name(a))), ", "),
+        )
+    }
+}
+
+/// Asks for the highest value in an integer column.
+pub fn highest(table: &Table, place: usize) -> String {
+    format!("SELECT CAST(max({}) AS bigint) FROM {}", column(table, place), table.name.sql())
+}
+
+/// 1 if the condition is true, and else 0. SQL Server has no truth values.
+pub fn flag(condition: &str) -> String {
+    format!("CASE WHEN {condition} THEN 1 ELSE 0 END")
+}
+
+pub fn column(table: &Table, column: usize) -> String {
+    format!("{}.{}", quote(&table.name.name), quote(&table.columns[column].name))
+}

@@ -1,0 +1,80 @@
+//! The tables that outlast runs. Each schema whose tables are loaded has its own, and every one that
+//! can be read is consulted.
+
+use super::{Database, Dialect, MARK, OwnTypes, Presence, TableName};
+use longshore_model::fault::{Cause, Fault, Result};
+
+pub struct Permanent {
+    /// What follows `longshore_` in its name.
+    pub purpose: &'static str,
+    pub columns: fn(OwnTypes) -> String,
+    /// The statements that index it.
+    pub indexes: fn(&dyn Dialect, &TableName) -> Vec<String>,
+    /// What a row is about.
+    pub subject: Subject,
+}
+
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Target,
+    Delivery,
+    Run,
+}
+
+impl Permanent {
+    pub fn name(&self) -> String {
+        format!("longshore_{}", self.purpose)
+    }
+
+    pub(super) fn mark(&self) -> String {
+        format!("{MARK}{}", self.purpose)
+    }
+
+    /// Each one that this connection can read, or the view that stands in for it.
+    pub fn find(&self, db: &mut dyn Database) -> Result<Vec<TableName>> {
+        let mut found = db.shares(&self.name())?;
+        for table in db.tables_named(&self.name())? {
+            let is_shared = found.iter().any(|view| view.schema == table.schema);
+            if !is_shared && db.presence(&table)? == Presence::Marked(self.mark()) {
+                found.push(table);
+            }
+        }
+        Ok(found)
+    }
+
+    /// The one to write to in a schema, created if need be, and whether it was. Other setups must
+    /// be kept out meanwhile.
+    pub fn of_schema(&self, db: &mut dyn Database, schema: &str) -> Result<(TableName, bool)> {
+        if let Some(table) = self.find(db)?.into_iter().find(|table| table.schema == schema) {
+            return Ok((table, false));
+        }
+        let table = TableName { schema: schema.to_owned(), name: self.name() };
+        match db.presence(&table)? {
+            Presence::Absent => {
+                db.create(&table, &(self.columns)(db.dialect().own_types()), &self.mark())?;
+                self.equip(db, &table).map(|()| (table, true))
+            }
+            Presence::Marked(found) if found == self.mark() => {
+                Err(Fault::new(Cause::Permission, format!("{table} is closed to this role"))
+                    .advise(
+                        "Grant this role CREATE on the schema, and run any job once as the table's \
+                     owner; or grant it SELECT, INSERT, UPDATE and DELETE on the table.",
+                    ))
+            }
+            _ => Err(Fault::job(format!("{table} exists, and Longshore did not create it"))
+                .advise("Rename it: Longshore needs that name for its record of loads.")),
+        }
+    }
+
+    /// Indexes the table, and opens it to the other roles that load.
+    pub fn equip(&self, db: &mut dyn Database, table: &TableName) -> Result<()> {
+        (self.indexes)(db.dialect(), table).iter().try_for_each(|sql| db.script(sql))?;
+        db.share(table, self.subject)
+    }
+}
+
+/// The refusal of a row whose format is not known yet.
+pub fn from_later_release(table: &TableName) -> Fault {
+    Fault::job(format!("a later release has written to {table}"))
+        .advise("Upgrade Longshore on this host.")
+}

@@ -1,0 +1,140 @@
+//! PostgreSQL's spelling.
+
+use super::encode::integer_width;
+use crate::apply::RECORD;
+use crate::{Dialect, Encoding, OwnTypes, TableName, Type};
+use longshore_format::Kind;
+use longshore_model::name::Identifier;
+
+pub struct PostgresDialect;
+
+impl Dialect for PostgresDialect {
+    fn encoding(&self) -> Encoding {
+        Encoding::Postgres
+    }
+
+    fn identifier_limit(&self) -> usize {
+        63
+    }
+
+    fn stored_name(&self, Identifier { text, quoted }: &Identifier) -> String {
+        if *quoted { text.clone() } else { text.to_ascii_lowercase() }
+    }
+
+    fn same_name(&self, a: &str, b: &str) -> bool {
+        a == b
+    }
+
+    fn type_of(&self, kind: Kind) -> Type {
+        let cast = match kind {
+            Kind::Integer { max, .. } => ["smallint", "integer", "bigint"][integer_width(max) / 4],
+            Kind::Decimal { .. } => "numeric",
+            Kind::Float32 => "real",
+            Kind::Float64 => "double precision",
+            Kind::Boolean => "boolean",
+            Kind::Text { .. } | Kind::Other | Kind::Compound(_) => "text",
+            Kind::Date => "date",
+            Kind::Time => "time",
+            Kind::Timestamp => "timestamp",
+            Kind::TimestampTz => "timestamptz",
+            Kind::Uuid => "uuid",
+            Kind::Json => "jsonb",
+            Kind::Bytes => "bytea",
+        };
+        native(kind, cast)
+    }
+
+    fn own_types(&self) -> OwnTypes {
+        OwnTypes { bytes: "bytea", ..OwnTypes::USUAL }
+    }
+
+    /// `jsonb` would reorder keys and respell numbers.
+    fn declared(&self, kind: &Kind, _is_key: bool) -> String {
+        if *kind == Kind::Json { "json".into() } else { self.type_of(kind.clone()).cast }
+    }
+
+    fn hex_of(&self, column: &str) -> String {
+        format!("encode({column}, 'hex')")
+    }
+
+    /// Its index is made apart from it.
+    fn record_type(&self) -> &'static str {
+        "bigint"
+    }
+
+    fn scratch_table(&self) -> TableName {
+        TableName { schema: "pg_temp".into(), name: "longshore_pack".into() }
+    }
+
+    /// The index costs nothing to fill, and spares the planner a scan that it is told to avoid.
+    fn empty_scratch(&self, columns: &str) -> String {
+        let table = self.scratch_table().sql();
+        format!(
+            "CREATE TABLE IF NOT EXISTS {table} ({columns}); TRUNCATE {table}; \
+             CREATE INDEX IF NOT EXISTS longshore_pack_record ON {table} USING brin ({RECORD})"
+        )
+    }
+
+    /// Nothing but a failed cast can raise an error inside an expression.
+    fn cast(&self, sql: &str, ty: &Type) -> String {
+        let cast = self.unstaged(sql, ty);
+        let Some(whole) = uncut(ty) else { return cast };
+        let fits = format!("CAST({cast} AS {whole}) = CAST({sql} AS {whole}) OR {sql} IS NULL");
+        let zero = format!("CASE WHEN {fits} THEN '0' ELSE 'too long for {}' END", ty.cast);
+        format!("CASE WHEN CAST({zero} AS integer) = 0 THEN {cast} END")
+    }
+
+    /// `money` reads text by the server's locale, in which a point may part thousands.
+    fn unstaged(&self, column: &str, ty: &Type) -> String {
+        let cast = format!("CAST({column} AS {})", ty.cast);
+        if ty.cast != "money" {
+            return cast;
+        }
+        let text = format!("CAST({column} AS text)");
+        format!(
+            "CASE WHEN {text} ~ '^-?[0-9]+[.][0-9]+$' THEN CAST(CAST({text} AS numeric) AS money) ELSE {cast} END"
+        )
+    }
+
+    fn retyped(&self, ty: &str) -> String {
+        format!("TYPE {ty}")
+    }
+
+    /// With a plain equality the planner may read the whole target for every range, and does when
+    /// an ANALYZE has seen it empty. It cannot hash or merge on `= ANY`.
+    fn looked_up(&self, column: &str, value: &str, ty: &Type) -> String {
+        if ty.cast.ends_with("[]") {
+            format!("{column} = {value}")
+        } else {
+            format!("{column} = ANY (ARRAY[{value}])")
+        }
+    }
+
+    /// IS TRUE keeps the list a hashed filter, where the planner might make a join of it.
+    fn among(&self, column: &str, numbers: &str) -> String {
+        format!("(({column} IN (SELECT unnest('{{{numbers}}}'::bigint[]))) IS TRUE)")
+    }
+
+    fn prefers_sets(&self) -> bool {
+        true
+    }
+
+    fn insert_option(&self) -> &'static str {
+        " OVERRIDING SYSTEM VALUE"
+    }
+}
+
+/// For a type that cuts a long text short with no error, the type that holds it whole.
+pub fn uncut(ty: &Type) -> Option<&'static str> {
+    match ty.cast.as_str() {
+        "name" | "\"char\"" => Some("text"),
+        "name[]" | "\"char\"[]" => Some("text[]"),
+        _ => None,
+    }
+}
+
+/// A type that the client converts to. JSON is staged as text, which can be compared and sorted.
+pub fn native(kind: Kind, cast: &str) -> Type {
+    let staged = if kind == Kind::Json { "text" } else { cast };
+    Type::new(kind, staged.into(), cast.into())
+}

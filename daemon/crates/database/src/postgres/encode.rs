@@ -1,0 +1,171 @@
+//! Values in the binary format of COPY: a 32-bit length, then the type's own wire form.
+
+use crate::Type;
+use jiff::civil::{Date, DateTime, Time};
+use longshore_format::{Decimal, Far, Kind, Problem, Reach, Value};
+use std::ops::Range;
+
+pub const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
+pub const TRAILER: &[u8] = b"\xff\xff";
+
+/// The most digits that `numeric` holds before and after the point.
+const NUMERIC_DIGITS: (usize, usize) = (131_072, 16_383);
+
+/// In microseconds.
+const DAY: i64 = 86_400_000_000;
+/// What `date` and `timestamp` hold, in days from the year 2000.
+const DATES: Range<i64> = -2_451_545..2_145_031_949;
+const TIMESTAMPS: Range<i64> = -2_451_545..106_751_983;
+
+/// The width in bytes of the narrowest integer type that holds `max`.
+pub fn integer_width(max: i64) -> usize {
+    match max {
+        ..=0x7fff => 2,
+        0x8000..=0x7fff_ffff => 4,
+        _ => 8,
+    }
+}
+
+#[inline(always)]
+pub fn field(value: Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), Problem> {
+    match (value, &ty.kind) {
+        (Value::Integer(number), Kind::Integer { max, .. }) => match integer_width(*max) {
+            2 => put(&(number as i16).to_be_bytes(), out),
+            4 => put(&(number as i32).to_be_bytes(), out),
+            _ => put(&number.to_be_bytes(), out),
+        },
+        (Value::Decimal(Decimal { whole, fraction, .. }), _)
+            if whole.len() > NUMERIC_DIGITS.0 || fraction.len() > NUMERIC_DIGITS.1 =>
+        {
+            return Err(Problem {
+                code: "unstorable",
+                message: "more digits than numeric holds".into(),
+            });
+        }
+        (Value::Far(value), _) => return far(value, out),
+        _ => plain(value, out),
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub fn plain(value: Value, out: &mut Vec<u8>) {
+    match value {
+        Value::Null => out.extend_from_slice(&(-1i32).to_be_bytes()),
+        Value::Integer(number) => put(&number.to_be_bytes(), out),
+        Value::Decimal(decimal) => numeric(decimal, out),
+        Value::Float32(real) => put(&real.to_be_bytes(), out),
+        Value::Float64(real) => put(&real.to_be_bytes(), out),
+        Value::Boolean(truth) => put(&[u8::from(truth)], out),
+        Value::Text(text) => put(text.as_bytes(), out),
+        Value::Date(date) => put(&days(date).to_be_bytes(), out),
+        Value::Time(time) => put(&microseconds(time).to_be_bytes(), out),
+        Value::Timestamp(at) | Value::TimestampTz(at) | Value::Zoned(at, _) => {
+            put(&timestamp(at).to_be_bytes(), out)
+        }
+        Value::Uuid(bytes) => put(&bytes, out),
+        Value::Bytes(bytes) => put(bytes, out),
+        Value::Far(_) => unreachable!("only a field can be far"),
+    }
+}
+
+#[cold]
+fn far(value: Far, out: &mut Vec<u8>) -> Result<(), Problem> {
+    let day_within = |range: Range<i64>, last_year: &str, near: DateTime, cycles: i32| {
+        let day = i64::from(days(near.date())) + i64::from(cycles) * Reach::CYCLE_DAYS;
+        range.contains(&day).then_some(day).ok_or_else(|| Problem {
+            code: "out_of_range",
+            message: format!(
+                "\"{value}\" falls outside 4714-11-24 BC to {last_year}-12-31; correct it"
+            ),
+        })
+    };
+    match value {
+        // These have no digits, and a sign of their own.
+        Far::Number(number) => {
+            let sign = match number {
+                f64::INFINITY => 0xD0,
+                f64::NEG_INFINITY => 0xF0,
+                _ => 0xC0,
+            };
+            put(&[0, 0, 0, 0, sign, 0, 0, 0], out);
+        }
+        Far::EndOfDay => put(&DAY.to_be_bytes(), out),
+        Far::Date(reach) => {
+            let day = match reach {
+                Reach::Earliest => i32::MIN,
+                Reach::Latest => i32::MAX,
+                Reach::At { near, cycles } => day_within(DATES, "5874897", near, cycles)? as i32,
+            };
+            put(&day.to_be_bytes(), out);
+        }
+        Far::Timestamp(reach) | Far::TimestampTz(reach) => {
+            let at = match reach {
+                Reach::Earliest => i64::MIN,
+                Reach::Latest => i64::MAX,
+                Reach::At { near, cycles } => {
+                    day_within(TIMESTAMPS, "294276", near, cycles)? * DAY
+                        + microseconds(near.time())
+                }
+            };
+            put(&at.to_be_bytes(), out);
+        }
+    }
+    Ok(())
+}
+
+/// An integer field of an encoded row, unless it is NULL.
+pub fn integer(mut row: &[u8], field: usize) -> Option<i64> {
+    let mut fields = std::iter::from_fn(|| {
+        let (length, rest) = row.split_first_chunk()?;
+        let bytes;
+        (bytes, row) = rest.split_at(i32::from_be_bytes(*length).max(0) as usize);
+        Some(bytes)
+    });
+    let (first, rest) = fields.nth(field)?.split_first()?;
+    Some(rest.iter().fold(first.cast_signed().into(), |n: i64, byte| n << 8 | i64::from(*byte)))
+}
+
+#[inline(always)]
+fn put(bytes: &[u8], out: &mut Vec<u8>) {
+    out.extend_from_slice(&(bytes.len() as u32).to_be_bytes());
+    out.extend_from_slice(bytes);
+}
+
+#[inline]
+fn days(date: Date) -> i32 {
+    const EPOCH: Date = Date::constant(2000, 1, 1);
+    (date.duration_since(EPOCH).as_secs() / 86_400) as i32
+}
+
+#[inline]
+fn microseconds(time: Time) -> i64 {
+    let seconds =
+        (i64::from(time.hour()) * 60 + i64::from(time.minute())) * 60 + i64::from(time.second());
+    seconds * 1_000_000 + i64::from(time.subsec_nanosecond() / 1000)
+}
+
+#[inline]
+fn timestamp(at: DateTime) -> i64 {
+    i64::from(days(at.date())) * DAY + microseconds(at.time())
+}
+
+/// Digits in base 10,000, grouped outwards from the point. The server strips the zero groups.
+fn numeric(Decimal { negative, whole, fraction }: Decimal, out: &mut Vec<u8>) {
+    let (before, after) = (whole.len().div_ceil(4), fraction.len().div_ceil(4));
+    let weight = (before as u16).wrapping_sub(1);
+    out.extend_from_slice(&(8 + 2 * (before + after) as u32).to_be_bytes());
+    for word in
+        [(before + after) as u16, weight, if negative { 0x4000 } else { 0 }, fraction.len() as u16]
+    {
+        out.extend_from_slice(&word.to_be_bytes());
+    }
+    let group =
+        |digits: &[u8]| digits.iter().fold(0, |sum, digit| sum * 10 + u16::from(digit - b'0'));
+    for digits in whole.rchunks(4).rev() {
+        out.extend_from_slice(&group(digits).to_be_bytes());
+    }
+    for digits in fraction.chunks(4) {
+        out.extend_from_slice(&(group(digits) * 10u16.pow(4 - digits.len() as u32)).to_be_bytes());
+    }
+}

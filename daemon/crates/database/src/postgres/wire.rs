@@ -1,0 +1,62 @@
+//! A connection that is waited on from ordinary blocking code.
+
+use super::lock_watch::LockWatch;
+use super::{Params, error};
+use crate::waiting::Waiter;
+use longshore_connect::postgres::{Access, Canceller, connect};
+use longshore_model::control::Control;
+use longshore_model::fault::Result;
+use std::time::Duration;
+use tokio::task::JoinHandle;
+use tokio_postgres::{Client, Error};
+
+pub struct Wire {
+    waiter: Waiter,
+    pub locks: Option<LockWatch>,
+    /// Taken only to close it.
+    client: Option<Client>,
+    task: JoinHandle<Result<(), Error>>,
+    canceller: Canceller,
+}
+
+impl Wire {
+    pub fn connect(params: &Params, application: &str, control: Control) -> Result<Self> {
+        let waiter = Waiter::new(control)?;
+        let (client, connection, canceller) =
+            waiter.wait(connect(params, application, Access::Write))??;
+        let task = waiter.runtime.spawn(connection);
+        Ok(Self { waiter, locks: None, client: Some(client), task, canceller })
+    }
+
+    pub fn call<T>(&self, action: impl AsyncFnOnce(&Client) -> Result<T, Error>) -> Result<T> {
+        let client = self.client.as_ref().expect("open until dropped");
+        let watched = async {
+            let Some(locks) = &self.locks else { return action(client).await };
+            tokio::select! {
+                biased;
+                answer = action(client) => answer,
+                never = locks.run(&self.waiter.control) => match never {},
+            }
+        };
+        self.waiter.wait(watched)?.map_err(|error| error::fault(&error))
+    }
+}
+
+impl Drop for Wire {
+    /// Logs off, so that the job's lock is free by the time this process has gone. Failures are of
+    /// no interest: closing the socket ends the session too.
+    fn drop(&mut self) {
+        let Waiter { runtime, control } = &self.waiter;
+        let abandoned = control.keep_waiting().is_err();
+        self.client = None;
+        let (task, canceller) = (&mut self.task, &self.canceller);
+        let closing = async {
+            if abandoned {
+                canceller.cancel().await;
+            }
+            task.await
+        };
+        _ = runtime
+            .block_on(async { tokio::time::timeout(Duration::from_millis(500), closing).await });
+    }
+}

@@ -1,0 +1,51 @@
+//! Running a job's own SQL.
+
+use super::Sqlite;
+use crate::Database;
+use longshore_job::{Flavor, statements};
+use longshore_model::fault::{Cause, Fault, Result};
+use rusqlite::config::DbConfig;
+
+/// Inside a transaction, nothing that the SQL does can commit.
+pub fn run(db: &mut Sqlite, sql: &str) -> Result<()> {
+    let is_inside = !db.connection.is_autocommit();
+    db.connection.commit_hook(Some(move || is_inside)).map_err(|error| db.fault(error))?;
+    let done = run_each(db, sql);
+    db.connection.commit_hook(None::<fn() -> bool>).map_err(|error| db.fault(error))?;
+    if is_inside && db.connection.is_autocommit() {
+        return done.and(Err(Fault::new(Cause::Database, "the statement ended the transaction")));
+    }
+    done
+}
+
+fn run_each(db: &mut Sqlite, sql: &str) -> Result<()> {
+    let statements = statements(sql, Flavor::Sqlite);
+    for statement in statements.map_err(|why| Fault::new(Cause::Database, why))? {
+        match foreign_keys(statement.text) {
+            // The pragma does nothing inside a transaction, where this call still does.
+            Some(on) => enforce_foreign_keys(db, on)?,
+            None => db.script(statement.text)?,
+        }
+    }
+    Ok(())
+}
+
+pub fn enforce_foreign_keys(db: &mut Sqlite, on: bool) -> Result<()> {
+    let set = db.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, on);
+    set.map(drop).map_err(|error| db.fault(error))
+}
+
+/// What a `PRAGMA foreign_keys` sets. SQLite itself is asked, since it has many spellings for each.
+fn foreign_keys(statement: &str) -> Option<bool> {
+    let tokens = longshore_job::tokens(statement, Flavor::Sqlite);
+    let is = |token: &(_, &str), word: &str| {
+        token.1.trim_matches(['"', '\'', '`', '[', ']']).eq_ignore_ascii_case(word)
+    };
+    let name = tokens.iter().take(4).position(|token| is(token, "foreign_keys"))?;
+    if !is(&tokens[0], "pragma") || name + 1 == tokens.len() {
+        return None;
+    }
+    let idle = rusqlite::Connection::open_in_memory().ok()?;
+    idle.execute_batch(statement).ok()?;
+    idle.db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY).ok()
+}

@@ -1,0 +1,240 @@
+//! One record at a time, through prepared statements.
+
+use super::Sqlite;
+use crate::Table;
+use crate::apply::*;
+use longshore_model::fault::Result;
+use rusqlite::{ErrorCode, Row, Statement, ffi};
+
+pub const ORPHAN: &str = "FOREIGN KEY constraint failed";
+
+struct Prepared<'c> {
+    statement: Statement<'c>,
+    /// The slots that it takes as parameters.
+    slots: Vec<usize>,
+}
+
+struct Move<'c> {
+    step: usize,
+    single: Single,
+    when: Option<Prepared<'c>>,
+    barred: Option<Prepared<'c>>,
+    find: Option<Prepared<'c>>,
+    narrower: Vec<(Prepared<'c>, Prepared<'c>)>,
+    /// Finds a row that a trigger has kept from being changed.
+    withheld: Option<Prepared<'c>>,
+    insert: Option<Prepared<'c>>,
+    /// An insert of a key that exists just fails, so the key is looked up only then.
+    inserts_first: bool,
+}
+
+pub fn apply(db: &Sqlite, routine: &Routine, outcome: &mut Outcome) -> Result<()> {
+    let fault = |error| db.fault(error);
+    let sql = Sql::new(routine.layout, Fields::Bound);
+    let moves = routine.steps.iter().map(|(index, step)| Move::new(db, *index, sql, step));
+    let mut moves = moves.collect::<rusqlite::Result<Vec<_>>>().map_err(fault)?;
+    let fenced_in = routine.steps.iter().any(|(_, step)| is_involved(sql.table(step)));
+    let savepoint = |sql: &str| match fenced_in {
+        true => db.connection.prepare_cached(sql).and_then(|mut s| s.raw_execute()).map_err(fault),
+        false => Ok(0),
+    };
+    // SQLite says only whether some deferred key dangles, not how many do.
+    let dangling = db.defers || db.deferred_violations();
+    // SQLite applies no rounds, so the selection is a whole range.
+    let (work, Selection { first, last, .. }) = (routine.work.sql(), routine.selection);
+    let rest =
+        format!("SELECT * FROM {work} WHERE {RECORD} BETWEEN ?1 AND {last} ORDER BY {RECORD}");
+    let mut rest = db.connection.prepare(&rest).map_err(fault)?;
+    let mut records = rest.query([first.cast_signed()]).map_err(fault)?;
+    // How many moves the next record has been through.
+    let mut made = 0;
+    'records: while let Some(row) = records.next().map_err(fault)? {
+        let record = row.get::<_, i64>(routine.layout.slots.len()).map_err(fault)?.cast_unsigned();
+        let mut taken = made > 0;
+        for (place, next) in moves.iter_mut().enumerate().skip(std::mem::take(&mut made)) {
+            if let Some(reason) = db.rollbacks.reason(record, next.step) {
+                // Other records may have been left out since, and the rule may count them.
+                if next.when.as_mut().is_none_or(|when| when.hits(row).unwrap_or(true)) {
+                    outcome.end(record, next.step, Ending::Refused(reason));
+                    taken = true;
+                }
+                continue;
+            }
+            savepoint("SAVEPOINT longshore_one")?;
+            let tried = match next.make(db, row) {
+                Ok(_) if fenced_in && !dangling && db.deferred_violations() => {
+                    Err(reason(ORPHAN.into()))
+                }
+                Ok(ending) => Ok(ending),
+                Err(error) if is_about_the_row(&error) => Err(reason(error.to_string())),
+                Err(error) => return Err(fault(error)),
+            };
+            match tried {
+                Ok(ending) => {
+                    taken |= ending.is_some();
+                    ending.into_iter().for_each(|ending| outcome.end(record, next.step, ending));
+                    savepoint("RELEASE longshore_one")?;
+                }
+                Err(reason) if db.connection.is_autocommit() => {
+                    return Err(db.rollbacks.ended_by(record, next.step, reason));
+                }
+                Err(reason) => {
+                    outcome.end(record, next.step, Ending::Refused(reason));
+                    // In a transaction that has changed the schema, ROLLBACK TO ends every query.
+                    drop(records);
+                    savepoint("ROLLBACK TO longshore_one")?;
+                    savepoint("RELEASE longshore_one")?;
+                    records = rest.query([record.cast_signed()]).map_err(fault)?;
+                    made = place + 1;
+                    continue 'records;
+                }
+            }
+        }
+        outcome.untaken += u64::from(!taken);
+    }
+    Ok(())
+}
+
+/// A failed statement undoes itself, unless a trigger or a deferred key is involved.
+fn is_involved(table: &Table) -> bool {
+    table.reactive || !table.foreign_keys.is_empty() || !table.referrers.is_empty()
+}
+
+impl<'c> Move<'c> {
+    fn new(db: &'c Sqlite, index: usize, sql: Sql, step: &Step) -> rusqlite::Result<Self> {
+        let (single, table) = (Single::new(sql, step), sql.table(step));
+        let prepare = |sql: Option<String>| sql.map(|sql| Prepared::new(db, &sql)).transpose();
+        let test = |condition: &String| format!("SELECT 1 WHERE {condition}");
+        let finding = |find: &Find| match find {
+            Find::Lookup(from) => format!("SELECT 1 {from}"),
+            Find::Change(change) => format!("{change} WHERE {}", sql.matches(step)),
+        };
+        let narrower = single.narrower.iter().map(|(lacks, find)| {
+            Ok((Prepared::new(db, &test(lacks))?, Prepared::new(db, &finding(find))?))
+        });
+        Ok(Self {
+            when: prepare(single.when.as_ref().map(test))?,
+            barred: prepare(single.barred.as_ref().map(|(nulls, _)| test(nulls)))?,
+            find: prepare(single.find.as_ref().map(finding))?,
+            narrower: narrower.collect::<rusqlite::Result<_>>()?,
+            withheld: prepare(
+                single.withheld.as_ref().map(|_| finding(&Find::Lookup(sql.lookup(step)))),
+            )?,
+            insert: prepare(match &single.absent {
+                Absent::Insert(sql) => Some(sql.clone()),
+                Absent::End(_) => None,
+            })?,
+            inserts_first: step.mode.only_inserts()
+                && !is_involved(table)
+                && table.is_unique(&columns_of(&step.key))
+                && step
+                    .key
+                    .iter()
+                    .all(|key| key.value.bare().is_some() && step.values.contains(key)),
+            step: index,
+            single,
+        })
+    }
+
+    /// `None` if the rule does not take the record.
+    fn make(&mut self, db: &Sqlite, row: &Row) -> rusqlite::Result<Option<Ending>> {
+        let hit =
+            |prepared: &mut Option<Prepared>| prepared.as_mut().map(|p| p.hits(row)).transpose();
+        Ok(if hit(&mut self.when)? == Some(false) {
+            None
+        } else if hit(&mut self.barred)? == Some(true) {
+            self.single.barred.clone().map(|(_, reason)| Ending::Refused(reason))
+        } else if self.inserts_first {
+            match hit(&mut self.insert) {
+                Ok(_) => Some(Ending::Counted(Count::Inserted)),
+                Err(error) if is_about_the_row(&error) && hit(&mut self.find)? == Some(true) => {
+                    Some(self.single.found.clone())
+                }
+                Err(error) => return Err(error),
+            }
+        } else if self.finds(row)? {
+            Some(self.single.found.clone())
+        } else if hit(&mut self.withheld)? == Some(true) {
+            self.single.withheld.clone()
+        } else if let Absent::End(ending) = &self.single.absent {
+            Some(ending.clone())
+        } else {
+            // A trigger that takes the row out of the statement may have put it into another table.
+            let before = db.connection.total_changes();
+            let inserted =
+                hit(&mut self.insert)? == Some(true) || db.connection.total_changes() > before;
+            Some(Ending::Counted(if inserted { Count::Inserted } else { Count::Ignored }))
+        })
+    }
+
+    fn finds(&mut self, row: &Row) -> rusqlite::Result<bool> {
+        for (lacks, find) in &mut self.narrower {
+            if lacks.hits(row)? {
+                return find.hits(row);
+            }
+        }
+        self.find.as_mut().map_or(Ok(false), |find| find.hits(row))
+    }
+}
+
+impl<'c> Prepared<'c> {
+    fn new(db: &'c Sqlite, sql: &str) -> rusqlite::Result<Self> {
+        let statement = db.connection.prepare(sql)?;
+        let slots = 0..statement.parameter_count();
+        let slots = slots.filter(|slot| statement.parameter_name(slot + 1).is_some()).collect();
+        Ok(Self { statement, slots })
+    }
+
+    /// Whether it finds or changes any row.
+    fn hits(&mut self, row: &Row) -> rusqlite::Result<bool> {
+        for &slot in &self.slots {
+            self.statement.raw_bind_parameter(slot + 1, row.get_ref(slot)?)?;
+        }
+        if self.statement.column_count() > 0 {
+            Ok(self.statement.raw_query().next()?.is_some())
+        } else {
+            Ok(self.statement.raw_execute()? > 0)
+        }
+    }
+}
+
+/// Once a statement is prepared, SQLite's generic error comes from a function that was given a
+/// value it cannot take.
+fn is_about_the_row(error: &rusqlite::Error) -> bool {
+    use ErrorCode::*;
+    matches!(error.sqlite_error_code(), Some(ConstraintViolation | TypeMismatch | TooBig | Unknown))
+}
+
+fn reason(message: String) -> Reason {
+    let (kind, about) = message.split_once(" constraint failed").unwrap_or_default();
+    let code = match kind {
+        "UNIQUE" => "unique",
+        "NOT NULL" => "not_null",
+        "CHECK" => "check",
+        "FOREIGN KEY" => "foreign_key",
+        _ => "refused",
+    };
+    let column =
+        about.split_once('.').filter(|_| code == "not_null").map(|(_, column)| column.to_owned());
+    Reason { code: code.to_owned(), column, message }
+}
+
+impl Sqlite {
+    /// Whether COMMIT would fail on a deferred foreign key. No pragma makes those immediate.
+    pub(super) fn deferred_violations(&self) -> bool {
+        let (mut current, mut highest) = (0, 0);
+        // SAFETY: the handle is open for as long as `self`, no other thread uses it, and the call
+        // writes only the two integers.
+        unsafe {
+            let handle = self.connection.handle();
+            ffi::sqlite3_db_status(
+                handle,
+                ffi::SQLITE_DBSTATUS_DEFERRED_FKS,
+                &mut current,
+                &mut highest,
+                0,
+            );
+        }
+        current > 0
+    }
+}

@@ -1,0 +1,81 @@
+//! What a run's row says of the job's other steps.
+
+use super::TableName;
+use super::ledger::RunRow;
+use longshore_model::state::{Counts, Event, RunId};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StepMark {
+    /// What the ids of all the steps' runs start with.
+    pub series: RunId,
+    pub name: String,
+    pub digest: String,
+    pub is_last: bool,
+    /// The steps before it.
+    pub done: Vec<DoneStep>,
+    /// Their counts, added up.
+    pub earlier: Counts,
+    /// The job was released after this step, so the next is never run.
+    pub abandoned: bool,
+    #[serde(default)]
+    pub course: Course,
+}
+
+/// What each step hands on to the next.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Course {
+    /// The first step was run with `--again`.
+    pub again: bool,
+    /// The targets that had rows or did not exist before the first step, so that only a step can
+    /// have made them empty.
+    pub not_empty: Vec<TableName>,
+    /// The targets that were empty for, or replaced by, an earlier load.
+    pub cleared: Vec<TableName>,
+    /// A note from each step so far that has ignored an error.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct DoneStep {
+    pub run: RunId,
+    pub digest: String,
+}
+
+impl StepMark {
+    pub fn first(series: RunId) -> Self {
+        let (name, digest, done, earlier, course) = Default::default();
+        Self { series, name, digest, is_last: false, done, earlier, abandoned: false, course }
+    }
+
+    /// The mark of the step after this one, whose run has finished.
+    pub fn next(&self, run: &RunRow) -> Self {
+        let done =
+            [&self.done[..], &[DoneStep { run: run.id.clone(), digest: self.digest.clone() }]]
+                .concat();
+        let (earlier, course) = (self.earlier + run.detail.counts, self.course.clone());
+        Self { done, earlier, course, ..Self::first(self.series.clone()) }
+    }
+
+    /// The last step has the id of the service's claim, which is how that claim is known to be spent.
+    pub fn run_id(&self, claim: Option<&RunId>) -> RunId {
+        match self.is_last {
+            true => claim.unwrap_or(&self.series).clone(),
+            false => RunId(format!("{}.{}", self.series, self.done.len() + 1)),
+        }
+    }
+}
+
+impl RunRow {
+    /// The event for a run that has finished. The last step's has the counts of them all.
+    pub fn finished(&self) -> Event {
+        let counts = self.detail.counts;
+        match &self.detail.step {
+            Some(step) if !step.is_last => Event::StepFinished { step: step.name.clone(), counts },
+            Some(step) => Event::Finished { counts: step.earlier + counts },
+            None => Event::Finished { counts },
+        }
+    }
+}

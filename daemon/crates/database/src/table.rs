@@ -1,0 +1,186 @@
+//! What is known about a target table.
+
+use super::Fit;
+use longshore_format::Kind;
+use longshore_model::name::quote;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// A table's name as the database stores it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TableName {
+    pub schema: String,
+    pub name: String,
+}
+
+#[derive(Default, PartialEq)]
+pub struct Table {
+    pub name: TableName,
+    pub columns: Vec<Column>,
+    /// Here and below, columns are given by their place in `columns`.
+    pub primary_key: Vec<usize>,
+    /// Unique indexes over whole columns and all rows, the primary key among them.
+    pub uniques: Vec<Vec<usize>>,
+    /// Unique indexes that take two NULLs for equal. They are not among `uniques`.
+    pub null_equal: Vec<Vec<usize>>,
+    pub collations: Vec<Collated>,
+    /// The columns that some index starts with.
+    pub indexed: Vec<usize>,
+    /// CHECK conditions, where the database can list them.
+    pub checks: Vec<String>,
+    pub foreign_keys: Vec<ForeignKey>,
+    pub referrers: Vec<Referrer>,
+    pub deferred: Deferred,
+    /// An expression for what an insert gives each column that it leaves out, unless that is NULL.
+    pub defaults: BTreeMap<usize, String>,
+    /// The columns that this role may not write.
+    pub closed: Vec<usize>,
+    /// The columns for which a trigger runs whenever an UPDATE names them.
+    pub watched: Vec<usize>,
+    /// Triggers, policies or functions run on each row, and may read or write anything.
+    pub reactive: bool,
+    /// A trigger or a rule may keep a statement from changing its row, with no error.
+    pub skips: bool,
+    /// Set if row security applies to this role.
+    pub policy: Option<Policy>,
+    /// Rules rewrite its statements.
+    pub has_rules: bool,
+    /// It is a partition or has some, and they may draw from sequences that it does not.
+    pub has_kin: bool,
+    /// A crash of the server empties it.
+    pub unlogged: bool,
+    /// It has a unique index, or a part with constraints, that the lists above leave out.
+    pub opaque: bool,
+    /// Its definition has a conflict end the transaction, or keep half a statement, as SQLite allows.
+    pub resolves_conflicts: bool,
+    /// It takes PostgreSQL's `ON CONFLICT`, and can tell which rows that updated.
+    pub merges: bool,
+}
+
+/// Conditions that hold of the rows that a role may update, and of those that it may delete.
+#[derive(PartialEq, Deserialize)]
+pub struct Policy {
+    pub update: String,
+    pub delete: String,
+}
+
+/// A unique index that may compare text otherwise than its columns do.
+#[derive(PartialEq)]
+pub struct Collated {
+    pub columns: Vec<usize>,
+    /// Columns, each with its collation as SQL names it.
+    pub collations: Vec<(usize, String)>,
+}
+
+/// The constraints that are checked when a transaction ends.
+#[derive(Default, PartialEq, Deserialize)]
+pub struct Deferred {
+    /// Its own foreign keys.
+    pub parents: Vec<Link>,
+    /// The foreign keys that refer to it.
+    pub children: Vec<Link>,
+    pub uniques: Vec<Vec<usize>>,
+    /// There are others, such as constraint triggers, that a change to this table may break.
+    pub others: bool,
+}
+
+/// A foreign key, seen from one of its two tables.
+#[derive(PartialEq, Deserialize)]
+pub struct Link {
+    pub columns: Vec<usize>,
+    pub other: TableName,
+    /// Empty where the other table cannot be looked into.
+    pub other_columns: Vec<String>,
+}
+
+#[derive(PartialEq)]
+pub struct Column {
+    pub name: String,
+    /// The type as the table declares it.
+    pub declared: String,
+    pub ty: Type,
+    pub not_null: bool,
+    pub filled: Filled,
+}
+
+/// What a column holds when an insert leaves it out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+pub enum Filled {
+    Null,
+    Default,
+    Sequence,
+    /// Computed from the other columns; it cannot be written.
+    Generated,
+}
+
+/// How a field reaches a column.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Type {
+    /// What the client converts it to.
+    pub kind: Kind,
+    /// The SQL type of the work table's column.
+    pub staged: String,
+    /// The SQL type that expressions see.
+    pub cast: String,
+    /// The full SQL type, if only the server can convert to it.
+    pub checked_as: Option<String>,
+    /// The column turns text that looks like a number into one, as SQLite's may.
+    pub numeric_affinity: bool,
+    /// What else a column of SQL Server's asks of a value.
+    pub fit: Fit,
+}
+
+impl Type {
+    pub fn new(kind: Kind, staged: String, cast: String) -> Self {
+        Self { kind, staged, cast, checked_as: None, numeric_affinity: false, fit: Fit::Any }
+    }
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct ForeignKey {
+    pub columns: Vec<usize>,
+    pub parent: TableName,
+    /// Empty where the parent cannot be looked into.
+    pub parent_columns: Vec<String>,
+}
+
+/// A table with a foreign key to this one, and which changes here go on to change it.
+#[derive(PartialEq, Deserialize)]
+pub struct Referrer {
+    pub table: TableName,
+    pub follows_deletes: bool,
+    pub follows_updates: bool,
+}
+
+impl TableName {
+    pub fn sql(&self) -> String {
+        match self.schema.is_empty() {
+            true => quote(&self.name),
+            false => format!("{}.{}", quote(&self.schema), quote(&self.name)),
+        }
+    }
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !["main", "public", "dbo"].contains(&self.schema.as_str()) {
+            write!(f, "{}.", self.schema)?;
+        }
+        f.write_str(&self.name)
+    }
+}
+
+impl Table {
+    pub fn is_unique(&self, columns: &[usize]) -> bool {
+        self.uniques.iter().any(|unique| same_set(unique, columns))
+    }
+
+    pub fn references(&self, parent: &TableName) -> bool {
+        self.foreign_keys.iter().any(|key| key.parent == *parent)
+    }
+}
+
+pub fn same_set(a: &[usize], b: &[usize]) -> bool {
+    a.iter().all(|item| b.contains(item)) && b.iter().all(|item| a.contains(item))
+}

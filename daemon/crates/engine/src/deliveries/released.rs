@@ -1,0 +1,60 @@
+//! What a release does to a job's deliveries.
+
+use longshore_database::deliveries::Deliveries;
+use longshore_database::delivery::{Delivery, Destination};
+use longshore_database::ledger::{RunRow, Stage};
+use longshore_database::restart_log::{self, Progress};
+use longshore_database::target_log::TargetLogs;
+use longshore_database::{Database, upgrade};
+use longshore_job::Operator;
+use longshore_model::fault::Result;
+use longshore_model::state::OwnTables;
+
+/// What a run has applied stays, so the next run must know which files that came from. Returns
+/// whether the next run can go on from there.
+pub fn record_applied(db: &mut dyn Database, run: &mut RunRow) -> Result<bool> {
+    let is_open = matches!(run.stage, Stage::Acquisition | Stage::Application);
+    if !is_open || run.applied == 0 || run.detail.tables.survey(db)?.0 != OwnTables::All {
+        return Ok(false);
+    }
+    let was_first_release = run.version == 1;
+    upgrade::open_run(db, run)?;
+    let mut deliveries = Deliveries::of(db, &run.job)?;
+    if run.detail.operator == Operator::Stream {
+        let cursor = Progress::read(db, run)?.unwrap_or_default().cursor;
+        // Only a module that names its parts can meet one again.
+        if let Some(name) =
+            cursor.part().filter(|_| was_first_release && cursor.mark.position.starts_with(b"v1 "))
+        {
+            return deliveries.save(db, &mut upgrade::stopped_in(run, name)).map(|()| false);
+        }
+        return Ok(deliveries.newest(db, Some(1))?.iter().any(|it| it.run == run.id));
+    }
+    let (logs, mut targets) = (TargetLogs::find(db)?, Vec::new());
+    for table in run.detail.tables.targets() {
+        let era = logs.read(db, table)?.map_or(0, |log| log.era);
+        targets.push(Destination { table: table.clone(), era, filled: true });
+    }
+    let mut passed = 0;
+    for part in restart_log::parts(db, run)? {
+        if passed >= run.applied {
+            break;
+        }
+        passed += part.done() - part.from;
+        let (run, at, targets) = (run.id.clone(), jiff::Timestamp::now(), targets.clone());
+        deliveries.save(db, &mut Delivery { run, at, targets, unsure: true, ..part })?;
+    }
+    Ok(false)
+}
+
+/// The targets have been emptied as the operator was told to, so whatever they held is to be loaded again.
+pub fn forget_deliveries(db: &mut dyn Database, run: &RunRow) -> Result<()> {
+    db.exclude_other_setups()?;
+    let mut logs = TargetLogs::find(db)?;
+    for target in run.detail.tables.targets() {
+        logs.change(db, target, &run.ledger.schema, |log| {
+            (log.era, log.first_era) = (log.era + 1, log.era + 1)
+        })?;
+    }
+    Ok(())
+}

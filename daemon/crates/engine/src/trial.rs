@@ -1,0 +1,65 @@
+//! Running a job's SQL in a transaction that is to be rolled back.
+//!
+//! A rollback does not take back everything: a sequence that was set, a file that was written, a
+//! program that ran. A statement that is seen to do any of that is passed over.
+
+use longshore_database::Database;
+use longshore_job::{Flavor, batches, commands, lasting_effect};
+use longshore_model::fault::{Fault, Result};
+
+pub struct Trial {
+    flavor: Flavor,
+    /// Whether even a gap in a sequence is too much. To prevent one, other sessions may have to wait.
+    spares_sequences: bool,
+    /// What was passed over, and why.
+    pub notes: Vec<String>,
+}
+
+impl Trial {
+    /// For `check`, which may leave no trace.
+    pub fn traceless(flavor: Flavor) -> Self {
+        Self { flavor, spares_sequences: true, notes: Vec::new() }
+    }
+
+    /// For a run, which may draw from sequences as any attempt that fails does.
+    pub fn rehearsal(flavor: Flavor) -> Self {
+        Self { spares_sequences: false, ..Self::traceless(flavor) }
+    }
+
+    /// `place` names the SQL in a note.
+    pub fn script(&mut self, db: &mut dyn Database, sql: &str, place: &str) -> Result<()> {
+        for batch in batches(sql, self.flavor) {
+            let seen = commands(batch, self.flavor);
+            let effect = match seen.iter().find_map(|it| lasting_effect(it, self.flavor)) {
+                None => db.contain(&seen, self.spares_sequences)?,
+                effect => effect,
+            };
+            match effect {
+                None => db.job_script(batch)?,
+                Some(effect) => self.notes.push(format!(
+                    "a statement in {place} was not tried, since a rollback does not undo {effect}"
+                )),
+            }
+        }
+        Ok(())
+    }
+
+    /// What fails may only lack something that was passed over.
+    pub fn explain(&self, mut fault: Fault) -> Fault {
+        fault.message.extend(self.notes.iter().take(3).map(|note| format!("\nnote: {note}")));
+        fault
+    }
+}
+
+/// Runs a job's SQL, in earnest if there is no trial.
+pub fn script(
+    db: &mut dyn Database,
+    sql: &str,
+    place: &str,
+    trial: Option<&mut Trial>,
+) -> Result<()> {
+    match trial {
+        Some(trial) => trial.script(db, sql, place),
+        None => db.job_script(sql),
+    }
+}

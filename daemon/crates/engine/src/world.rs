@@ -1,0 +1,48 @@
+//! The engine's ways to the disk, the database and the clock, which a simulation can step into.
+
+use longshore_database::Database;
+use longshore_journal::{Error, Journal, Stream};
+use longshore_model::control::Control;
+use longshore_model::fault::Result;
+use longshore_model::state::{Entry, JobState};
+use std::path::Path;
+use std::time::Duration;
+
+/// How many segments a journal keeps. Only the newest decides anything; the others are for `log`.
+const KEPT_SEGMENTS: usize = 8;
+
+/// The defaults are the real thing.
+pub trait World {
+    fn journal(&self, folder: &Path) -> Result<Box<dyn Log>, Error> {
+        Ok(Box::new(Stream::at(folder).keeping(KEPT_SEGMENTS).open::<JobState>()?))
+    }
+
+    fn connection(&self, db: Box<dyn Database>) -> Box<dyn Database> {
+        db
+    }
+
+    /// Waits between two attempts.
+    fn sleep(&self, control: &Control, time: Duration) -> Result<()> {
+        control.sleep(time)
+    }
+}
+
+pub struct Real;
+
+impl World for Real {}
+
+/// A job's journal, open for appending.
+pub trait Log {
+    fn state(&self) -> &JobState;
+    fn append(&mut self, entry: &Entry) -> Result<(), Error>;
+}
+
+impl Log for Journal<JobState> {
+    fn state(&self) -> &JobState {
+        self.state()
+    }
+
+    fn append(&mut self, entry: &Entry) -> Result<(), Error> {
+        self.append(entry)
+    }
+}

@@ -1,0 +1,221 @@
+//! A feed as UTF-8 text, whatever each part's compression and encoding.
+//!
+//! Plain UTF-8 passes through untouched. In any other part, a point is a mark from which decoding
+//! can start afresh, and a [`Decoding`] that says how much text follows it. Compressed data has
+//! only one such mark, at its start, so it is read forward from there.
+
+mod charset;
+mod inflate;
+mod transcode;
+mod translation;
+
+use self::charset::Limit;
+use self::inflate::Compression;
+use self::translation::Translation;
+use super::delimited::starts_with;
+use super::formulas::has_notice;
+use encoding_rs::{Encoding, UTF_8};
+use longshore_model::control::POLL;
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::source::{Fill, Input, Mark};
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+pub use self::charset::Charset;
+
+/// The text between a mark and a point.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Decoding {
+    /// `None` if the mark is at the start of its part, whose first bytes then decide.
+    encoding: Option<String>,
+    offset: u64,
+    /// CRC-64/NVME.
+    checksum: u64,
+    /// Bytes that only a wider relative of the job's encoding has were not taken for text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    limited: bool,
+}
+
+impl Decoding {
+    fn at_mark(encoding: Option<&'static Encoding>, named: Charset) -> Self {
+        let (encoding, limited) = (encoding.map(|it| it.name().into()), named.limit != Limit::None);
+        Self { encoding, limited, ..Self::default() }
+    }
+}
+
+pub struct Decoded<I> {
+    pub feed: I,
+    /// The encoding of parts that have no byte-order mark.
+    named: Charset,
+    state: State,
+    /// The fingerprint of a part that the feed has ended, until its text has ended too.
+    ending: Option<Option<String>>,
+}
+
+enum State {
+    Plain,
+    /// Too little of the part has come to tell what it is. The mark is its start.
+    Undecided(Mark, Charset),
+    Translating(Box<Translation>),
+}
+
+impl<I: Input> Decoded<I> {
+    /// Resumes the feed. `part` is the name of the part that the point is in.
+    pub fn at(
+        mut feed: I,
+        named: Charset,
+        (mark, decoding): (&Mark, Option<&Decoding>),
+        part: &str,
+    ) -> Result<Self> {
+        feed.resume(mark)?;
+        let mut decoded = Self { feed, named, state: State::Plain, ending: None };
+        let Some(decoding) = decoding else { return Ok(decoded) };
+        // The text up to the point has to come out as it did before.
+        let is_limited = decoding.limited || decoding.offset == 0;
+        let named = if is_limited { named } else { Charset::whole(named.encoding) };
+        decoded.state = match &decoding.encoding {
+            None => State::Undecided(mark.clone(), named),
+            Some(name) => {
+                let encoding = Charset::named(name).map_err(Fault::job)?.encoding;
+                State::Translating(
+                    Translation::new(mark.clone(), None, Some(encoding), named)?.into(),
+                )
+            }
+        };
+        if !decoded.skip(decoding).map_err(|fault| fault.within(part))? {
+            let message =
+                format!("{part} has changed: it differs from what was read before the checkpoint");
+            return Err(Fault::new(Cause::SourceChanged, message));
+        }
+        Ok(decoded)
+    }
+
+    /// Whether the text that follows is the one described.
+    fn skip(&mut self, decoding: &Decoding) -> Result<bool> {
+        let (mut left, mut checksum) = (decoding.offset, 0);
+        while left > 0 {
+            self.feed.proceed()?;
+            if !matches!(self.fill(POLL)?, Fill::Data | Fill::Idle) {
+                return Ok(false);
+            }
+            let len = left.min(self.pending().len() as u64) as usize;
+            checksum = longshore_model::source::extend_checksum(checksum, &self.pending()[..len]);
+            self.consume(len);
+            left -= len as u64;
+        }
+        Ok(checksum == decoding.checksum)
+    }
+
+    #[inline]
+    pub fn pending(&self) -> &[u8] {
+        match &self.state {
+            State::Plain => self.feed.pending(),
+            State::Undecided(..) => &[],
+            State::Translating(translation) => translation.pending(),
+        }
+    }
+
+    #[inline]
+    pub fn consume(&mut self, n: usize) {
+        match &mut self.state {
+            State::Translating(translation) => translation.consume(n),
+            _ => self.feed.consume(n),
+        }
+    }
+
+    /// The point just after the consumed text. Like a feed's mark, it is between parts once
+    /// `PartEnds` has come and nothing is pending.
+    pub fn place(&mut self) -> (Mark, Option<Decoding>) {
+        match &mut self.state {
+            State::Undecided(start, _) => (start.clone(), Some(Decoding::default())),
+            State::Translating(it)
+                if !it.complete || self.ending.is_some() || !it.pending().is_empty() =>
+            {
+                let (mark, decoding) = it.place().clone();
+                (mark, Some(decoding))
+            }
+            _ => (self.feed.mark(), None),
+        }
+    }
+
+    pub fn fill(&mut self, wait: Duration) -> Result<Fill> {
+        loop {
+            let last = self.ending.is_some();
+            match &mut self.state {
+                State::Undecided(start, named) => {
+                    if let Some(state) = decide(self.feed.pending(), last, start, *named)? {
+                        self.state = state;
+                        if !self.pending().is_empty() && !last {
+                            return Ok(Fill::Data);
+                        }
+                        continue;
+                    }
+                }
+                State::Translating(translation) => {
+                    if translation.advance(&mut self.feed, last)? {
+                        return Ok(Fill::Data);
+                    }
+                }
+                State::Plain => {}
+            }
+            if let Some(fingerprint) = self.ending.take() {
+                return Ok(Fill::PartEnds { fingerprint });
+            }
+            match self.feed.fill(wait)? {
+                begins @ Fill::PartBegins(_) => {
+                    self.state = State::Undecided(self.feed.mark(), self.named);
+                    return Ok(begins);
+                }
+                Fill::PartEnds { fingerprint } => self.ending = Some(fingerprint),
+                Fill::Data
+                    if self.feed.columns().is_some() || matches!(self.state, State::Plain) =>
+                {
+                    self.state = State::Plain;
+                    return Ok(Fill::Data);
+                }
+                Fill::Data => {}
+                other => return Ok(other),
+            }
+        }
+    }
+}
+
+/// What a part's first bytes call for, once there are enough of them.
+fn decide(bytes: &[u8], last: bool, start: &Mark, named: Charset) -> Result<Option<State>> {
+    let Some(compression) = compression(bytes, last) else { return Ok(None) };
+    Ok(match (compression, marked_encoding(bytes, last, named), has_notice(bytes, last)) {
+        (None, None, _) | (None, _, None) => None,
+        (None, Some(encoding), Some(false)) if encoding == UTF_8 => Some(State::Plain),
+        _ => {
+            let translation = Translation::new(start.clone(), compression, None, named)?;
+            Some(State::Translating(translation.into()))
+        }
+    })
+}
+
+/// The outer `None` asks for more bytes.
+fn compression(bytes: &[u8], last: bool) -> Option<Option<Compression>> {
+    // Zstd data may start with any of sixteen frames that are to be skipped, as pzstd's does.
+    let skippable = [bytes.first().map_or(0x50, |first| 0x50 | (first & 0x0F)), 0x2A, 0x4D, 0x18];
+    let magic: [(&[u8], _); 3] = [
+        (b"\x1F\x8B", Compression::Gzip),
+        (b"\x28\xB5\x2F\xFD", Compression::Zstd),
+        (&skippable, Compression::Zstd),
+    ];
+    for (magic, compression) in magic {
+        if starts_with(bytes, magic, last)? {
+            return Some(Some(compression));
+        }
+    }
+    Some(None)
+}
+
+/// A byte-order mark outranks the job's encoding. `None` asks for more bytes.
+fn marked_encoding(bytes: &[u8], last: bool, named: Charset) -> Option<&'static Encoding> {
+    // UTF-32 starts as UTF-16 does, and is left as it is to be refused by name.
+    if starts_with(bytes, b"\xFF\xFE\0\0", last)? {
+        return Some(UTF_8);
+    }
+    starts_with(bytes, b"\xEF\xBB\xBF", last).and(starts_with(bytes, b"\xFE\xFF", last))?;
+    Some(Encoding::for_bom(bytes).map_or(named.encoding, |(encoding, _)| encoding))
+}

@@ -1,0 +1,78 @@
+//! An input that hashes each part's bytes as they pass, so that no file is read again for its hash.
+
+use longshore_model::fault::Result;
+use longshore_model::source::{Fill, Input, Mark};
+use longshore_plugin_api::Settled;
+use std::time::Duration;
+
+pub struct Hashed<I> {
+    pub input: I,
+    is_on: bool,
+    /// `None` in a part that was resumed in its middle.
+    hasher: Option<blake3::Hasher>,
+}
+
+/// All the bytes of a part.
+pub struct Sum {
+    pub length: u64,
+    /// BLAKE3, in hexadecimal.
+    pub hash: String,
+}
+
+impl<I> Hashed<I> {
+    /// Unless it `is_on`, the input only passes through.
+    pub fn new(input: I, is_on: bool) -> Self {
+        Self { input, is_on, hasher: None }
+    }
+
+    /// That of the part which has just ended, if it was read from its start.
+    pub fn sum(&mut self) -> Option<Sum> {
+        let hasher = self.hasher.take()?;
+        Some(Sum { length: hasher.count(), hash: hasher.finalize().to_string() })
+    }
+}
+
+impl<I: Input> Input for Hashed<I> {
+    fn settle(&mut self, name: &str, fingerprint: &str) -> Result<Settled> {
+        self.input.settle(name, fingerprint)
+    }
+
+    fn resume(&mut self, mark: &Mark) -> Result<()> {
+        self.input.resume(mark)
+    }
+
+    fn fill(&mut self, wait: Duration) -> Result<Fill> {
+        let hashed = self.input.pending().len();
+        let fill = self.input.fill(wait)?;
+        match (&fill, &mut self.hasher) {
+            (Fill::PartBegins(_), hasher) => *hasher = self.is_on.then(blake3::Hasher::new),
+            (Fill::Data | Fill::PartEnds { .. }, Some(hasher)) => {
+                hasher.update(&self.input.pending()[hashed..]);
+            }
+            _ => {}
+        }
+        Ok(fill)
+    }
+
+    #[inline]
+    fn pending(&self) -> &[u8] {
+        self.input.pending()
+    }
+
+    #[inline]
+    fn consume(&mut self, n: usize) {
+        self.input.consume(n);
+    }
+
+    fn mark(&mut self) -> Mark {
+        self.input.mark()
+    }
+
+    fn columns(&self) -> Option<&[String]> {
+        self.input.columns()
+    }
+
+    fn proceed(&self) -> Result<()> {
+        self.input.proceed()
+    }
+}

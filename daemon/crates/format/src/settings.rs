@@ -1,0 +1,205 @@
+//! The `[format]` table of a job.
+
+use super::fold;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FormatType {
+    #[default]
+    Delimited,
+    Jsonl,
+    Fixed,
+}
+
+/// What becomes of a record with too few fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ShortRecords {
+    #[default]
+    Reject,
+    Pad,
+}
+
+/// What becomes of a record with too many.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LongRecords {
+    #[default]
+    Reject,
+    Cut,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WidthUnit {
+    #[default]
+    Characters,
+    Bytes,
+}
+
+/// The keys that one field may have of its own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FieldFormat {
+    pub null: Option<Vec<String>>,
+    pub trim: Option<bool>,
+    pub date_format: Option<String>,
+    pub timestamp_format: Option<String>,
+    pub time_zone: Option<String>,
+    pub decimal: Option<String>,
+    pub thousands: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_at: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_at_bytes: Option<usize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub placeholders: Vec<String>,
+}
+
+/// How the input is written. `docs/formats.md` describes each key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default, remote = "Self")]
+pub struct Format {
+    pub r#type: FormatType,
+    #[serde(skip_deserializing)]
+    pub header: bool,
+    /// What the job itself says of `header`. Saying the default makes no other format of it.
+    #[serde(rename = "header", skip_serializing)]
+    pub stated_header: Option<bool>,
+    pub fields: Option<Vec<String>>,
+    pub types: BTreeMap<String, String>,
+    pub ignore_fields: Vec<String>,
+    pub delimiter: Option<String>,
+    pub quote: String,
+    pub escape: Option<String>,
+    pub terminator: Option<String>,
+    pub skip_rows: u64,
+    pub null: Vec<String>,
+    pub trim: bool,
+    pub keep_empty_rows: bool,
+    pub allow_empty: bool,
+    pub date_format: Option<String>,
+    pub timestamp_format: Option<String>,
+    pub time_zone: String,
+    pub decimal: String,
+    pub thousands: Option<String>,
+    pub max_record_size: usize,
+    pub by_name: bool,
+    pub skip_rows_in_every_file: bool,
+    pub encoding: Option<String>,
+    pub short_records: ShortRecords,
+    pub long_records: LongRecords,
+    pub widths: Vec<usize>,
+    pub width_unit: WidthUnit,
+    pub field: BTreeMap<String, FieldFormat>,
+}
+
+impl<'de> Deserialize<'de> for Format {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let derived = Self::deserialize(deserializer)?;
+        Ok(Self { header: derived.stated_header.unwrap_or(true), ..derived })
+    }
+}
+
+impl Serialize for Format {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+impl Default for Format {
+    fn default() -> Self {
+        Self {
+            r#type: FormatType::Delimited,
+            header: true,
+            stated_header: None,
+            fields: None,
+            types: BTreeMap::new(),
+            ignore_fields: Vec::new(),
+            delimiter: None,
+            quote: "\"".into(),
+            escape: None,
+            terminator: None,
+            skip_rows: 0,
+            null: Vec::new(),
+            trim: false,
+            keep_empty_rows: false,
+            allow_empty: false,
+            date_format: None,
+            timestamp_format: None,
+            time_zone: "UTC".into(),
+            decimal: ".".into(),
+            thousands: None,
+            max_record_size: 64 << 20,
+            by_name: true,
+            skip_rows_in_every_file: true,
+            encoding: None,
+            short_records: ShortRecords::Reject,
+            long_records: LongRecords::Reject,
+            widths: Vec::new(),
+            width_unit: WidthUnit::Characters,
+            field: BTreeMap::new(),
+        }
+    }
+}
+
+impl Format {
+    /// What to put after each line that [`write_record`](super::write_record) makes.
+    pub fn line_end(&self) -> String {
+        self.given_terminator().unwrap_or_else(|| "\n".into())
+    }
+
+    pub(super) fn own_keys(&self, name: &str) -> Option<&FieldFormat> {
+        let alike = || self.field.iter().find(|(key, _)| fold(key) == fold(name)).map(|it| it.1);
+        self.field.get(name).or_else(alike)
+    }
+
+    /// How the values of a field are written, if it has keys of its own. An empty pattern or mark
+    /// there means none.
+    pub fn for_field(&self, name: &str) -> Option<Self> {
+        let own = self.own_keys(name)?.clone();
+        let or = |own: Option<String>, usual: &Option<String>| {
+            own.or(usual.clone()).filter(|it| !it.is_empty())
+        };
+        // A pattern for the field's dates would lose to the job's pattern for timestamps.
+        let timestamps = self.timestamp_format.clone().filter(|_| own.date_format.is_none());
+        Some(Self {
+            r#type: self.r#type,
+            encoding: self.encoding.clone(),
+            null: own.null.unwrap_or_else(|| self.null.clone()),
+            trim: own.trim.unwrap_or(self.trim),
+            date_format: or(own.date_format, &self.date_format),
+            timestamp_format: or(own.timestamp_format, &timestamps),
+            time_zone: own.time_zone.unwrap_or_else(|| self.time_zone.clone()),
+            decimal: own.decimal.unwrap_or_else(|| self.decimal.clone()),
+            thousands: or(own.thousands, &self.thousands),
+            ..Self::default()
+        })
+    }
+
+    /// The keys that are not at their default.
+    pub fn given(&self) -> Vec<(String, serde_json::Value)> {
+        let (own, usual) = (serde_json::json!(self), serde_json::json!(Self::default()));
+        let keys =
+            own.as_object().into_iter().flatten().filter(|(key, value)| usual[key] != **value);
+        keys.map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
+
+    pub(super) fn given_delimiter(&self) -> Option<String> {
+        self.delimiter.as_deref().map(with_controls)
+    }
+
+    pub(super) fn given_terminator(&self) -> Option<String> {
+        self.terminator.as_deref().map(with_controls)
+    }
+}
+
+/// A shell's quotes and TOML's literal strings both leave `\t` as two characters.
+fn with_controls(separator: &str) -> String {
+    if separator.eq_ignore_ascii_case("tab") {
+        return "\t".into();
+    }
+    separator.replace("\\t", "\t").replace("\\r", "\r").replace("\\n", "\n")
+}

@@ -1,0 +1,172 @@
+//! Mistakes in the `[format]` table.
+
+use super::convert::{check_pattern, contradicts_iso, find_zone};
+use super::decode::Charset;
+use super::{Format, FormatType, Kind};
+use longshore_model::fault::{Fault, Result};
+use longshore_model::source::MAX_FIELDS;
+
+/// The offending key, and what is wrong with its value.
+type Invalid = (&'static str, String);
+
+/// The keys that each type has no use for.
+const FOREIGN: [(FormatType, &[&str]); 3] = [
+    (FormatType::Delimited, &["widths", "width_unit"]),
+    (FormatType::Fixed, &["delimiter", "quote", "escape"]),
+    (
+        FormatType::Jsonl,
+        &[
+            "delimiter",
+            "quote",
+            "escape",
+            "widths",
+            "width_unit",
+            "short_records",
+            "long_records",
+            "keep_empty_rows",
+            "trim",
+        ],
+    ),
+];
+
+impl Format {
+    /// Finds the first mistake, and gives its key and a message.
+    pub fn validate(&self) -> Result<(), Invalid> {
+        self.validate_type()?;
+        self.validate_separators()?;
+        self.validate_fields()?;
+        self.validate_values()?;
+        self.field.keys().try_for_each(|name| {
+            let checked = self.for_field(name).map_or(Ok(()), |own| own.validate_values());
+            checked.map_err(|(key, why)| ("field", format!("{key} of {name:?}: {why}")))
+        })
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        self.validate().map_err(|(key, message)| Fault::job(format!("format.{key}: {message}")))
+    }
+
+    pub(super) fn check_values(&self) -> Result<()> {
+        self.validate_values()
+            .map_err(|(key, message)| Fault::job(format!("format.{key}: {message}")))
+    }
+
+    /// Rows need no cutting, and spell their numbers and NULLs in one way.
+    pub(super) fn check_for_rows(&self) -> Result<()> {
+        const APPLY: [&str; 11] = [
+            "types",
+            "field",
+            "null",
+            "by_name",
+            "header",
+            "fields",
+            "ignore_fields",
+            "date_format",
+            "timestamp_format",
+            "time_zone",
+            "max_record_size",
+        ];
+        if self.date_format.iter().chain(&self.timestamp_format).any(|it| contradicts_iso(it)) {
+            return Err(Fault::job(
+                "a year-day-month pattern would misread the dates in a source of rows",
+            )
+            .advise("Give it to the one field that needs it, under [format.field.NAME]."));
+        }
+        match self.given().into_iter().find(|(key, _)| !APPLY.contains(&key.as_str())) {
+            Some((key, _)) => {
+                Err(Fault::job(format!("format.{key} does not apply to a source of rows"))
+                    .advise("Remove the key, and run the job again."))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn validate_type(&self) -> Result<(), Invalid> {
+        let given = self.given();
+        let foreign =
+            FOREIGN.iter().filter(|(of, _)| *of == self.r#type).flat_map(|(_, keys)| *keys);
+        for key in foreign {
+            let message = format!("does not apply to type = {}", serde_json::json!(self.r#type));
+            require(given.iter().all(|(name, _)| name != key), key, &message)?;
+        }
+        let sound = (1..=MAX_FIELDS).contains(&self.widths.len())
+            && self
+                .widths
+                .iter()
+                .all(|width| (1..=self.max_record_size.min(1 << 30)).contains(width));
+        let message = format!("must list the widths of 1 to {MAX_FIELDS} fields, each at least 1");
+        require(sound || self.r#type != FormatType::Fixed, "widths", &message)?;
+        self.encoding
+            .as_deref()
+            .map(Charset::named)
+            .transpose()
+            .map(drop)
+            .map_err(|why| ("encoding", why))
+    }
+
+    fn validate_separators(&self) -> Result<(), Invalid> {
+        let escape = self.escape.as_deref().unwrap_or_default();
+        let marks = [("quote", self.quote.as_str()), ("escape", escape)];
+        for (key, mark) in marks {
+            let fits = mark.len() <= 1 && mark.bytes().all(|b| b.is_ascii_punctuation());
+            require(fits, key, "must be one ASCII punctuation character, or \"\" for none")?;
+        }
+        let delimiter = self.given_delimiter().unwrap_or_else(|| ",".into());
+        let terminator = self.line_end();
+        for (key, separator) in [("delimiter", &delimiter), ("terminator", &terminator)] {
+            require(!separator.is_empty(), key, "must not be empty")?;
+            for (other, mark) in marks {
+                let clashes = !mark.is_empty() && separator.contains(mark);
+                require(!clashes, other, &format!("must not be part of the {key}"))?;
+            }
+        }
+        let ends_record = match self.terminator {
+            Some(_) => delimiter.contains(&terminator),
+            None => delimiter.contains(['\r', '\n']),
+        };
+        require(!ends_record, "delimiter", "must not contain what ends a record")?;
+        require(self.max_record_size > 0, "max_record_size", "must be at least 1 byte")
+    }
+
+    fn validate_fields(&self) -> Result<(), Invalid> {
+        if let Some(fields) = &self.fields {
+            let fits = (1..=MAX_FIELDS).contains(&fields.len());
+            require(fits, "fields", &format!("must list from 1 to {MAX_FIELDS} names"))?;
+            for (i, name) in fields.iter().enumerate() {
+                require(!name.trim().is_empty(), "fields", "must not hold an empty name")?;
+                // One throwaway name may stand for several unwanted fields.
+                let unique = self.ignore_fields.contains(name) || !fields[..i].contains(name);
+                require(unique, "fields", &format!("names {name:?} twice"))?;
+            }
+        }
+        for (field, declared) in &self.types {
+            let message = format!(
+                "{declared:?}, given for {field:?}, is not a known type; use one such as integer, \
+                 decimal(12,2), double, boolean, text, date, time, timestamp or timestamptz"
+            );
+            require(Kind::declared(declared).is_some(), "types", &message)?;
+        }
+        Ok(())
+    }
+
+    fn validate_values(&self) -> Result<(), Invalid> {
+        require(matches!(&*self.decimal, "." | ","), "decimal", "must be \".\" or \",\"")?;
+        if let Some(thousands) = &self.thousands {
+            let fits = thousands.chars().count() == 1
+                && !thousands.contains(|c: char| c.is_alphanumeric() || "+-".contains(c));
+            require(fits, "thousands", "must be one character, and no letter, digit or sign")?;
+            let message = format!("{thousands:?} is also the decimal mark; set `decimal` as well");
+            require(*thousands != self.decimal, "thousands", &message)?;
+        }
+        for (key, pattern) in
+            [("date_format", &self.date_format), ("timestamp_format", &self.timestamp_format)]
+        {
+            pattern.as_deref().map_or(Ok(()), check_pattern).map_err(|message| (key, message))?;
+        }
+        find_zone(&self.time_zone).map(drop).map_err(|message| ("time_zone", message))
+    }
+}
+
+fn require(holds: bool, key: &'static str, message: &str) -> Result<(), Invalid> {
+    if holds { Ok(()) } else { Err((key, message.into())) }
+}

@@ -1,0 +1,356 @@
+//! An open source's C calls, made safe.
+
+use super::calls::{Block, Calls, Piece, breach};
+use super::library::{self, Module};
+use super::rows::RowText;
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::secrets::Secrets;
+use longshore_model::source::MAX_FIELDS;
+use longshore_model::text::{grouped, redacted};
+use longshore_plugin_api::abi::{self, Failure, Request, Status, Table};
+use longshore_plugin_api::{Context, Keep, Listed, Restart, Settled};
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{ptr, slice};
+
+pub(super) const NO_REASON: &str = "failed, and gave no reason";
+const MESSAGE_CAPACITY: usize = 4096;
+/// A position is stored with every checkpoint.
+const POSITION_LIMIT: usize = 1 << 20;
+/// No sound module comes near this; a length that was negative or never set is far beyond it.
+const BLOCK_LIMIT: usize = 1 << 30;
+/// A list of parts is held in memory.
+const PART_LIMIT: usize = 1_000_000;
+
+/// An open source, closed on drop. The raw pointer keeps it on the thread that opened it.
+#[derive(Debug)]
+pub(super) struct Handle {
+    name: String,
+    restart: Restart,
+    progress: (u64, u64),
+    rows: RowText,
+    secrets: Secrets,
+    table: Table,
+    source: *mut c_void,
+}
+
+impl Handle {
+    pub fn open(module: &Module, options: &serde_json::Value, context: &Context) -> Result<Self> {
+        let Module { name, table, restart, .. } = module.clone();
+        let mut secrets = module.options.secrets_among(options);
+        context.connection().into_iter().for_each(|url| secrets.add_passwords_of(url));
+        let options = c_text(options.to_string().as_bytes())?;
+        let path = |path: &PathBuf| c_text(path.as_os_str().as_bytes());
+        let (base, folders) = (path(&context.base)?, context.roots.folders());
+        let roots = folders.into_iter().flatten().map(path).collect::<Result<Vec<_>>>()?;
+        let roots: Vec<_> = roots.iter().map(|root| root.as_ptr()).collect();
+        let connection = context.connection().map(|url| c_text(url.as_bytes())).transpose();
+        let connection = connection.map_err(|_| Fault::job("the connection holds a NUL"))?;
+        let workspace = context.workspace.as_ref().map(path).transpose()?;
+        let kept = context.kept.as_ref().map(|fd| fd.as_raw_fd());
+        let request = Request {
+            size: size_of::<Request>(),
+            options: options.as_ptr(),
+            base: base.as_ptr(),
+            roots: folders.map_or(ptr::null(), |_| roots.as_ptr()),
+            root_count: roots.len(),
+            connection: connection.as_deref().map_or(ptr::null(), CStr::as_ptr),
+            workspace: workspace.as_deref().map_or(ptr::null(), CStr::as_ptr),
+            kept: kept.as_ref().map_or(ptr::null(), ptr::from_ref),
+            purpose: context.purpose.code(),
+            isolated: context.is_isolated.into(),
+        };
+        let open = table.open.expect("checked when the module was loaded");
+        let mut source = ptr::null_mut();
+        // SAFETY: every argument, and the request's text, outlives the call.
+        call_concealing(&name, &secrets, |failure| unsafe {
+            open(&request, &mut source, failure)
+        })?;
+
+        let mut handle = Self {
+            name,
+            restart,
+            progress: (0, 0),
+            rows: RowText::default(),
+            secrets,
+            table,
+            source,
+        };
+        if let Some(restart) = table.restart {
+            let mut code = 0;
+            // SAFETY: the source is open, and the other arguments outlive the call.
+            handle.call(|failure| unsafe { restart(source, &mut code, failure) })?;
+            handle.restart = library::restart(code, &table).map_err(|why| handle.breach(why))?;
+        }
+        Ok(handle)
+    }
+
+    /// A replay's offset counts from the very start, so none of its parts may be left out.
+    fn settles(&self) -> bool {
+        self.restart == Restart::Seek && self.table.settle.is_some()
+    }
+
+    fn call(&self, body: impl FnOnce(*mut Failure) -> Status) -> Result<()> {
+        call_concealing(&self.name, &self.secrets, body)
+    }
+
+    fn breach(&self, why: impl std::fmt::Display) -> Fault {
+        breach(&self.name, why)
+    }
+}
+
+impl Calls for Handle {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn restart(&self) -> Restart {
+        self.restart
+    }
+
+    fn progress(&self) -> (u64, u64) {
+        self.progress
+    }
+
+    fn read(&mut self, wait: Duration) -> Result<(Block, &[u8])> {
+        let read = self.table.read.expect("checked when the module was loaded");
+        let timeout_ms = wait.as_micros().div_ceil(1000).try_into().unwrap_or(u32::MAX);
+        let mut block = abi::Block { size: size_of::<abi::Block>(), ..abi::Block::default() };
+        // SAFETY: the source is open, and the other arguments outlive the call.
+        self.call(|failure| unsafe { read(self.source, timeout_ms, &mut block, failure) })?;
+        self.progress = (block.done, block.total);
+
+        // SAFETY: the block's text is valid until the next call on this source.
+        let text = |what| unsafe { text(block.text, what) };
+        let bare = |block| (block, &[][..]);
+        let checked = match block.kind {
+            abi::BLOCK_PART_BEGINS => text("a part's name").map(Block::PartBegins).map(bare),
+            abi::BLOCK_BYTES if block.data_len == 0 => Ok(bare(Block::Idle)),
+            abi::BLOCK_BYTES => {
+                // SAFETY: the data is valid until the next call, which the borrow of `self` bars.
+                unsafe { array(block.data, block.data_len, BLOCK_LIMIT, "a block") }
+                    .map(|data| (Block::Data(Piece::Bytes), data))
+            }
+            // SAFETY: what the block points to is valid until the next call.
+            abi::BLOCK_ROWS => unsafe { rows(&block, &mut self.rows) },
+            // A fingerprint that cannot be settled later is of no use.
+            abi::BLOCK_PART_ENDS if block.text.is_null() || !self.settles() => {
+                Ok(bare(Block::PartEnds(None)))
+            }
+            abi::BLOCK_PART_ENDS => text("a fingerprint").map(Some).map(Block::PartEnds).map(bare),
+            abi::BLOCK_IDLE => Ok(bare(Block::Idle)),
+            abi::BLOCK_END => Ok(bare(Block::End)),
+            kind => Err(format!("a block is of the unknown kind {kind}")),
+        };
+        checked.map_err(|why| breach(&self.name, why))
+    }
+
+    fn position(&mut self) -> Result<Option<Vec<u8>>> {
+        let (Restart::Seek, Some(position)) = (self.restart, self.table.position) else {
+            return Ok(None);
+        };
+        let (mut data, mut len) = (ptr::null(), 0);
+        // SAFETY: the source is open, and the other arguments outlive the call.
+        self.call(|failure| unsafe { position(self.source, &mut data, &mut len, failure) })?;
+        // SAFETY: the bytes are valid until the next call, and are copied before it.
+        match unsafe { array(data, len, POSITION_LIMIT, "a position") } {
+            Ok([]) => Err(self.breach("a position past the start is empty")),
+            Ok(position) => Ok(Some(position.to_vec())),
+            Err(why) => Err(self.breach(why)),
+        }
+    }
+
+    fn seek(&mut self, position: &[u8]) -> Result<()> {
+        let (Restart::Seek, Some(seek)) = (self.restart, self.table.seek) else {
+            let message = format!("module `{}` can no longer seek to the checkpoint", self.name);
+            return Err(Fault::job(message).advise(
+                "Put back the module and the options that the run began with, or use --from-start.",
+            ));
+        };
+        let (data, len) = (position.as_ptr(), position.len());
+        // SAFETY: the source is open, and the other arguments outlive the call.
+        self.call(|failure| unsafe { seek(self.source, data, len, failure) })
+    }
+
+    fn commit(&mut self, position: &[u8], applied: bool) -> Result<()> {
+        let Some(commit) = self.table.commit else { return Ok(()) };
+        let (data, len, applied) = (position.as_ptr(), position.len(), applied.into());
+        // SAFETY: the source is open, and the other arguments outlive the call.
+        self.call(|failure| unsafe { commit(self.source, data, len, applied, failure) })
+    }
+
+    fn settle(&mut self, name: &str, fingerprint: &str) -> Result<Settled> {
+        let Some(settle) = self.table.settle.filter(|_| self.settles()) else {
+            return Ok(Settled::Absent);
+        };
+        let (name, fingerprint) = (c_text(name.as_bytes())?, c_text(fingerprint.as_bytes())?);
+        let mut code = 0;
+        // SAFETY: the source is open, and the other arguments outlive the call.
+        self.call(|failure| unsafe {
+            settle(self.source, name.as_ptr(), fingerprint.as_ptr(), &mut code, failure)
+        })?;
+        Settled::from_code(code)
+            .ok_or_else(|| self.breach(format!("settle gave the unknown answer {code}")))
+    }
+
+    fn keep(&mut self) -> Result<Option<(OwnedFd, Keep)>> {
+        let Some(keep) = self.table.keep else { return Ok(None) };
+        let (mut fd, mut span) = (-1, 0);
+        // SAFETY: the source is open, and the other arguments outlive the call.
+        self.call(|failure| unsafe { keep(self.source, &mut fd, &mut span, failure) })?;
+        let keep = match Keep::from_code(span) {
+            None if span == 0 => return Ok(None),
+            Some(keep) if fd >= 0 => keep,
+            _ => return Err(self.breach(format!("keep gave the descriptor {fd} and span {span}"))),
+        };
+        // SAFETY: the descriptor is only duplicated, which fails if it is not open.
+        let copy = unsafe { BorrowedFd::borrow_raw(fd) }.try_clone_to_owned();
+        copy.map(|fd| Some((fd, keep))).map_err(|error| self.breach(format!("keep: {error}")))
+    }
+
+    fn list(&mut self) -> Result<Vec<Listed>> {
+        let list = self.table.list.ok_or_else(|| self.breach("it has no `list`"))?;
+        let mut parts = Vec::new();
+        while parts.len() <= PART_LIMIT {
+            let mut part = abi::Part { size: size_of::<abi::Part>(), ..abi::Part::default() };
+            // SAFETY: the source is open, and the other arguments outlive the call.
+            self.call(|failure| unsafe { list(self.source, parts.len(), &mut part, failure) })?;
+            if part.name.is_null() {
+                return Ok(parts);
+            }
+            // SAFETY: the part's text is valid until the next call on this source.
+            let text =
+                |pointer, what| unsafe { text(pointer, what) }.map_err(|why| self.breach(why));
+            parts.push(Listed {
+                name: text(part.name, "a part's name")?,
+                path: text(part.path, "a part's path")?,
+                place: text(part.place, "a part's place")?,
+                stamp: (!part.stamp.is_null()).then(|| text(part.stamp, "a stamp")).transpose()?,
+                length: part.length,
+                modified: part.modified,
+                arriving: part.arriving != 0,
+            });
+        }
+        Err(Fault::job(format!("the source has over {} files", grouped(PART_LIMIT as u64)))
+            .advise("Narrow the glob, or move loaded files away with archive_dir."))
+    }
+
+    fn leave(&mut self, name: Option<&str>) -> Result<()> {
+        let leave = self.table.leave.ok_or_else(|| self.breach("it has `list` and no `leave`"))?;
+        let name = name.map(|name| c_text(name.as_bytes())).transpose()?;
+        let name = name.as_deref().map_or(ptr::null(), CStr::as_ptr);
+        // SAFETY: the source is open, and the other arguments outlive the call.
+        self.call(|failure| unsafe { leave(self.source, name, failure) })
+    }
+
+    fn take(&mut self, name: &str) -> Result<()> {
+        let take = self.table.take.ok_or_else(|| self.breach("it has `list` and no `take`"))?;
+        let name = c_text(name.as_bytes())?;
+        // SAFETY: the source is open, and the other arguments outlive the call.
+        self.call(|failure| unsafe { take(self.source, name.as_ptr(), failure) })
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        if let Some(close) = self.table.close {
+            // SAFETY: the source is open, and nothing can use it after this.
+            unsafe { close(self.source) }
+        }
+    }
+}
+
+/// For a call that needs no source, and so knows no secret.
+pub(super) fn call(module: &str, body: impl FnOnce(*mut Failure) -> Status) -> Result<()> {
+    call_concealing(module, &Secrets::default(), body)
+}
+
+/// Makes a call with room for its message, and turns a failure into a fault.
+fn call_concealing(
+    module: &str,
+    secrets: &Secrets,
+    body: impl FnOnce(*mut Failure) -> Status,
+) -> Result<()> {
+    let mut buffer = [0u8; MESSAGE_CAPACITY];
+    let mut failure = Failure {
+        size: size_of::<Failure>(),
+        message: buffer.as_mut_ptr().cast(),
+        capacity: buffer.len(),
+    };
+    let cause = match body(&mut failure) {
+        abi::STATUS_OK => return Ok(()),
+        abi::STATUS_INVALID_OPTIONS => Cause::Job,
+        abi::STATUS_TRANSIENT => Cause::SourceAway,
+        abi::STATUS_SOURCE_CHANGED => Cause::SourceChanged,
+        abi::STATUS_FATAL => Cause::Source,
+        status => return Err(breach(module, format!("a call gave the unknown status {status}"))),
+    };
+    Err(match &buffer[..memchr::memchr(0, &buffer).unwrap_or(buffer.len())] {
+        [] => Fault::new(cause, format!("module `{module}` {NO_REASON}")),
+        message => {
+            let message = secrets.conceal(&String::from_utf8_lossy(message));
+            Fault::new(cause, message.lines().map(redacted).collect::<Vec<_>>().join("\n"))
+        }
+    })
+}
+
+/// # Safety
+///
+/// `pointer` is null, or points to bytes that end with a NUL.
+pub(super) unsafe fn text(pointer: *const c_char, what: &str) -> Result<String, String> {
+    if pointer.is_null() {
+        return Err(format!("{what} is a null pointer"));
+    }
+    // SAFETY: the caller's promise.
+    let text = unsafe { CStr::from_ptr(pointer) };
+    text.to_str().map(str::to_owned).map_err(|_| format!("{what}, {text:?}, is not UTF-8"))
+}
+
+/// # Safety
+///
+/// Each of the block's pointers is null, or as [`abi::Block`] specifies.
+unsafe fn rows<'a>(block: &abi::Block, out: &'a mut RowText) -> Result<(Block, &'a [u8]), String> {
+    if !(1..=MAX_FIELDS).contains(&block.column_count) {
+        return Err(format!("rows have {} columns, not 1 to {MAX_FIELDS}", block.column_count));
+    }
+    let fields = block.row_count.saturating_mul(block.column_count);
+    // SAFETY: the caller's promise.
+    let (names, kinds, ends, data) = unsafe {
+        let names = array(block.columns, block.column_count, MAX_FIELDS, "a list of columns")?;
+        (
+            names.iter().map(|name| text(*name, "a column's name")).collect::<Result<_, _>>()?,
+            array(block.field_kinds, fields, BLOCK_LIMIT, "a list of fields")?,
+            array(block.field_ends, fields, BLOCK_LIMIT, "a list of fields")?,
+            array(block.data, block.data_len, BLOCK_LIMIT, "a block")?,
+        )
+    };
+    Ok((Block::Data(Piece::Rows(names)), out.write(block.column_count, kinds, ends, data)?))
+}
+
+/// # Safety
+///
+/// `data` is null, or points to `len` items that stay unchanged for `'a`.
+unsafe fn array<'a, T>(
+    data: *const T,
+    len: usize,
+    limit: usize,
+    what: &str,
+) -> Result<&'a [T], String> {
+    let size = len.saturating_mul(size_of::<T>());
+    match len {
+        0 => Ok(&[]),
+        _ if len > limit => Err(format!("{what} has the length {len}, and the limit is {limit}")),
+        _ if data.is_null() => Err(format!("{what} of {size} bytes is a null pointer")),
+        _ if !data.is_aligned() => Err(format!("{what} is not aligned")),
+        // SAFETY: the caller's promise.
+        _ => Ok(unsafe { slice::from_raw_parts(data, len) }),
+    }
+}
+
+fn c_text(bytes: &[u8]) -> Result<CString> {
+    CString::new(bytes)
+        .map_err(|_| Fault::job(format!("\"{}\" holds a NUL character", bytes.escape_ascii())))
+}

@@ -1,0 +1,92 @@
+//! The child's side: the module's calls, made as the parent asks.
+
+use super::wire::{Opening, Request, Wire, Yield};
+use crate::calls::{Block, Calls};
+use crate::handle::Handle;
+use crate::{About, Module, Modules};
+use longshore_model::fault::{Fault, Result};
+use longshore_plugin_api::{Context, Purpose, Roots};
+use serde::Serialize;
+use std::io;
+use std::os::fd::{AsFd, FromRawFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+
+/// Answers requests on the inherited socket until the parent hangs up.
+pub fn serve(socket: RawFd) -> io::Result<()> {
+    // SAFETY: `fcntl` touches no memory, and fails unless the descriptor is open.
+    if unsafe { libc::fcntl(socket, libc::F_SETFD, libc::FD_CLOEXEC) } < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the descriptor is open, and was inherited for this purpose alone.
+    let mut wire = Wire::on(unsafe { UnixStream::from_raw_fd(socket) });
+    let Some(Request::Load { dirs, name }) = next(&mut wire) else { return Ok(()) };
+    let module = Modules::exactly(dirs.into_iter().map(PathBuf::from).collect()).find(&name);
+    answer(&mut wire, module.clone().map(About::from))?;
+    let (Ok(module), Some(Request::Open(opening))) = (module, next(&mut wire)) else {
+        return Ok(());
+    };
+    let handle = open(&module, opening, &mut wire);
+    answer(&mut wire, handle.as_ref().map(|it| it.restart().code()).map_err(Fault::clone))?;
+    let Ok(mut handle) = handle else { return Ok(()) };
+    while let Some(request) = next(&mut wire) {
+        obey(request, &mut handle, &mut wire)?;
+    }
+    Ok(())
+}
+
+fn open(module: &Module, opening: Opening, wire: &mut Wire) -> Result<Handle> {
+    let mut context = Context::at(opening.base);
+    if let Some(roots) = opening.roots {
+        context.roots = Roots::only(roots.into_iter().map(PathBuf::from).collect());
+    }
+    context.set_connection(opening.connection);
+    context.workspace = opening.workspace.map(PathBuf::from);
+    context.kept = wire.descriptor.take().map(Into::into);
+    context.purpose = Purpose::from_code(opening.purpose);
+    context.is_isolated = true;
+    let options = serde_json::from_str(&opening.options);
+    Handle::open(module, &options.map_err(|error| Fault::job(error.to_string()))?, &context)
+}
+
+fn obey(request: Request, handle: &mut Handle, wire: &mut Wire) -> io::Result<()> {
+    match request {
+        Request::Read(wait) => {
+            // Asking for the position ends the loan of the block's bytes.
+            let mut bytes = std::mem::take(&mut wire.bytes);
+            bytes.clear();
+            let block = handle.read(wait).map(|(block, data)| {
+                data.clone_into(&mut bytes);
+                block
+            });
+            let read = block.map(|block| {
+                let position = if block == Block::Idle { Ok(None) } else { handle.position() };
+                Yield { block, progress: handle.progress(), position }
+            });
+            wire.send(&read, &bytes, None)?;
+            wire.bytes = bytes;
+            Ok(())
+        }
+        Request::Seek(position) => answer(wire, handle.seek(&position)),
+        Request::Commit(position, applied) => answer(wire, handle.commit(&position, applied)),
+        Request::Settle(name, fingerprint) => {
+            answer(wire, handle.settle(&name, &fingerprint).map(|settled| settled.code()))
+        }
+        Request::Keep => match handle.keep() {
+            Ok(Some((fd, keep))) => wire.send(&Result::<_>::Ok(keep.code()), &[], Some(fd.as_fd())),
+            none => answer(wire, none.map(|_| 0_u32)),
+        },
+        Request::List => answer(wire, handle.list()),
+        Request::Leave(name) => answer(wire, handle.leave(name.as_deref())),
+        Request::Take(name) => answer(wire, handle.take(&name)),
+        Request::Load { .. } | Request::Open(_) => Err(io::ErrorKind::InvalidData.into()),
+    }
+}
+
+fn next(wire: &mut Wire) -> Option<Request> {
+    wire.receive(&mut || Ok(())).ok()
+}
+
+fn answer(wire: &mut Wire, result: Result<impl Serialize>) -> io::Result<()> {
+    wire.send(&result, &[], None)
+}

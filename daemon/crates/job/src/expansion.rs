@@ -1,0 +1,216 @@
+//! Putting variables into a job file. They go into the parsed strings, so that a value can never
+//! become TOML syntax, and are escaped where such a string is SQL or a shell command.
+
+use super::variables::{Part, Segment, segments};
+use super::{Flavor, JobText, Surroundings, shell, sql};
+use longshore_model::fault::Result;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+/// The most that a job's variables may come to, each counted once for each use.
+const MOST_BYTES: usize = 16 << 20;
+
+/// Where a job uses variables.
+#[derive(Default)]
+pub struct Uses {
+    /// Those in its rules and its SQL, with their values.
+    pub in_sql: BTreeMap<String, String>,
+    /// Some variable says which database it loads.
+    pub in_address: bool,
+}
+
+/// What a string is.
+#[derive(Clone, Copy, PartialEq)]
+enum Language {
+    Text,
+    Sql(Flavor),
+    Shell,
+}
+
+/// The part of a job that a string is in, as far as [`Uses`] cares.
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Address,
+    Sql,
+    Other,
+}
+
+struct Expansion<'a> {
+    text: &'a JobText,
+    folder: &'a Path,
+    around: Surroundings,
+    uses: Uses,
+    names: BTreeSet<String>,
+    size: usize,
+}
+
+/// The job's keys, less `[variables]`, whose values count where the surroundings give none.
+pub fn expanded<'t>(
+    text: &'t JobText,
+    folder: &Path,
+    around: &Surroundings,
+) -> Result<(Spanned<DeTable<'t>>, Uses)> {
+    let mut root = DeTable::parse(text.as_str())
+        .map_err(|error| text.toml_mistake(&error, &super::text::JOB_TOP_LEVEL))?;
+    let (uses, names, size) = Default::default();
+    let mut expansion = Expansion { text, folder, around: around.clone(), uses, names, size };
+    if let Some(own) = root.get_mut().remove("variables") {
+        let mistake = |at: usize| text.mistake_at(Some(at), "[variables] holds strings, by name");
+        for (name, value) in own.get_ref().as_table().ok_or_else(|| mistake(own.span().start))? {
+            let value = value.get_ref().as_str().ok_or_else(|| mistake(value.span().start))?;
+            expansion.around.variables.set_default(name.get_ref(), value);
+        }
+    }
+    let mut flavor = around.database.as_ref().map(Flavor::of);
+    if let Some(DeValue::Table(keys)) = root.get_mut().get_mut("database").map(Spanned::get_mut) {
+        let own = expansion.address(keys, Within::Address)?;
+        flavor = flavor.or(own);
+    }
+    expansion.job(root.get_mut(), flavor)?;
+    if let Some((given, wanted)) = around.variables.misspelt(&expansion.names) {
+        let why = format!("the job has no variable {given}; did you mean {wanted}?");
+        return Err(text.mistake(&format!("variables.{wanted}"), why));
+    }
+    Ok((root, expansion.uses))
+}
+
+impl Expansion<'_> {
+    /// The keys of a job, or of one of its steps.
+    fn job(&mut self, keys: &mut DeTable, flavor: Option<Flavor>) -> Result<()> {
+        for (key, value) in keys.iter_mut() {
+            match &**key.get_ref() {
+                "step" => tables(value).try_for_each(|step| self.job(step, flavor))?,
+                "source" => tables(value).try_for_each(|source| self.source(source))?,
+                "sql" => self.sql(value, flavor, Within::Sql)?,
+                "database" | "apply" => {
+                    for (key, value) in tables(value).flat_map(|keys| keys.iter_mut()) {
+                        match &**key.get_ref() {
+                            "url" | "connection" => {}
+                            "before" | "after" | "when" | "values" | "row" | "set" => {
+                                self.sql(value, flavor, Within::Sql)?;
+                            }
+                            _ => self.value(value, Language::Text, Within::Sql)?,
+                        }
+                    }
+                }
+                _ => self.value(value, Language::Text, Within::Other)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Expands `url` and `connection`, and returns the kind of database that they name.
+    fn address(&mut self, keys: &mut DeTable, within: Within) -> Result<Option<Flavor>> {
+        let url = self.string_at(keys, "url", within)?;
+        let address = match (url, self.string_at(keys, "connection", within)?) {
+            (Some(url), _) => self.around.address(&url, self.folder).ok(),
+            (None, name) => name.and_then(|name| self.around.connection(&name).ok()),
+        };
+        Ok(address.as_ref().map(Flavor::of))
+    }
+
+    fn string_at(&mut self, keys: &mut DeTable, key: &str, of: Within) -> Result<Option<String>> {
+        let Some(value) = keys.get_mut(key) else { return Ok(None) };
+        self.value(value, Language::Text, of)?;
+        Ok(value.get_ref().as_str().map(str::to_owned))
+    }
+
+    fn source(&mut self, keys: &mut DeTable) -> Result<()> {
+        let module = self.string_at(keys, "module", Within::Other)?.unwrap_or_default();
+        let flavor = self.address(keys, Within::Other)?;
+        keys.iter_mut().try_for_each(|(key, value)| match (&*module, &**key.get_ref()) {
+            (_, "module" | "url" | "connection") => Ok(()),
+            ("sql", "query") => self.sql(value, flavor, Within::Other),
+            ("pipe", "command") => self.command(value),
+            _ => self.value(value, Language::Text, Within::Other),
+        })
+    }
+
+    /// A list of arguments goes to no shell, unless it starts one.
+    fn command(&mut self, command: &mut Spanned<DeValue>) -> Result<()> {
+        let DeValue::Array(arguments) = command.get_mut() else {
+            return self.value(command, Language::Shell, Within::Other);
+        };
+        let (mut program, mut language) = (None, Language::Text);
+        for argument in arguments.iter_mut() {
+            self.value(argument, language, Within::Other)?;
+            let word = argument.get_ref().as_str().unwrap_or_default();
+            let is_next = shell::takes_command(program.get_or_insert(word.to_owned()), word);
+            language = if is_next { Language::Shell } else { Language::Text };
+        }
+        Ok(())
+    }
+
+    /// Without a database the job is about to be refused, and its SQL is left as it is.
+    fn sql(&mut self, value: &mut Spanned<DeValue>, of: Option<Flavor>, at: Within) -> Result<()> {
+        of.map_or(Ok(()), |flavor| self.value(value, Language::Sql(flavor), at))
+    }
+
+    fn value(&mut self, value: &mut Spanned<DeValue>, is: Language, at: Within) -> Result<()> {
+        let offset = value.span().start;
+        match value.get_mut() {
+            DeValue::String(string) => {
+                let expanded = self.string(string, is, at);
+                *string = expanded.map_err(|why| self.text.mistake_at(Some(offset), &why))?.into();
+                Ok(())
+            }
+            DeValue::Array(items) => items.iter_mut().try_for_each(|it| self.value(it, is, at)),
+            DeValue::Table(keys) => keys.iter_mut().try_for_each(|(_, it)| self.value(it, is, at)),
+            _ => Ok(()),
+        }
+    }
+
+    /// No message shows a value, which may be a secret.
+    fn string(&mut self, text: &str, language: Language, within: Within) -> Result<String, String> {
+        let mut pieces = Vec::new();
+        for segment in segments(text)? {
+            pieces.push(match segment {
+                Segment::Text(text) => (text.to_owned(), None),
+                Segment::Variable { name, is_code } => {
+                    (self.variable(name, within)?, (!is_code).then_some(name))
+                }
+            });
+        }
+        let parts: Vec<_> =
+            pieces.iter().map(|(text, name)| Part { text, is_value: name.is_some() }).collect();
+        let filled = match language {
+            Language::Text => return Ok(parts.iter().map(|part| part.text).collect()),
+            Language::Sql(flavor) => sql::fill(&parts, flavor, sql::is_plain),
+            Language::Shell => shell::fill(&parts),
+        };
+        filled.map(|texts| texts.concat()).map_err(|(index, why)| {
+            let name = pieces[index].1.unwrap_or_default();
+            format!("${{{name}}} cannot go here: {why}; if it holds code, write ${{sql:{name}}}")
+        })
+    }
+
+    fn variable(&mut self, name: &str, within: Within) -> Result<String, String> {
+        let value = self.around.variable(name)?;
+        self.size += value.len();
+        if self.size > MOST_BYTES {
+            return Err("variables make the job larger than 16 MiB".into());
+        }
+        self.names.insert(name.to_owned());
+        match within {
+            Within::Sql => _ = self.uses.in_sql.insert(name.to_owned(), value.clone()),
+            Within::Address => self.uses.in_address = true,
+            Within::Other => {}
+        }
+        Ok(value)
+    }
+}
+
+/// A table, or those of a list. Anything else is a mistake that is reported later.
+fn tables<'v, 't>(
+    value: &'v mut Spanned<DeValue<'t>>,
+) -> impl Iterator<Item = &'v mut DeTable<'t>> {
+    let values: Vec<_> = match value.get_mut() {
+        DeValue::Array(items) => items.iter_mut().map(Spanned::get_mut).collect(),
+        one => vec![one],
+    };
+    values
+        .into_iter()
+        .filter_map(|it| if let DeValue::Table(keys) = it { Some(keys) } else { None })
+}

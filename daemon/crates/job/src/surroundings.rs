@@ -1,0 +1,130 @@
+//! What a job file is read against: variables, named connections, and limits on what it may reach.
+
+use super::{JobText, Variables};
+use longshore_connect::Address;
+use longshore_model::fault::{Fault, Result};
+use longshore_model::name::JobName;
+use longshore_model::text::nearest;
+use longshore_plugin_api::Roots;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    pub variables: Variables,
+    /// For a TPT script, which has a syntax of its own for both.
+    pub script_variable_files: Vec<JobText>,
+    pub script_variable_flags: Vec<String>,
+    /// These two stand in for whatever the job says.
+    pub database: Option<Address>,
+    pub name: Option<JobName>,
+    pub connections: BTreeMap<String, Address>,
+    /// `None` for a job that may do whatever its user can.
+    pub permit: Option<Permit>,
+}
+
+/// The limits on a job that is less trusted than the process that runs it.
+#[derive(Clone)]
+pub struct Permit {
+    pub roots: Roots,
+    pub allow: Allow,
+}
+
+/// The `[allow]` table of the service's configuration.
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Allow {
+    pub commands: bool,
+    pub env: Vec<String>,
+    /// `HOST` or `HOST:PORT`.
+    pub hosts: Vec<String>,
+    /// Those beside the bundled ones, which are known to keep to the roots.
+    pub modules: Vec<String>,
+}
+
+impl Surroundings {
+    pub fn roots(&self) -> Roots {
+        self.permit.as_ref().map(|permit| permit.roots.clone()).unwrap_or_default()
+    }
+
+    /// Fails unless the job is trusted, or `allowed` holds. `key` is the one that would allow it.
+    pub(super) fn require(
+        &self,
+        allowed: impl FnOnce(&Allow) -> bool,
+        what: &str,
+        key: &str,
+    ) -> Result<(), String> {
+        match &self.permit {
+            Some(permit) if !allowed(&permit.allow) => Err(forbidden(what, key)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes the variables of `-v` files and `-u` flags, which outrank those that it has.
+    pub fn set_variables(
+        &mut self,
+        job: &JobText,
+        files: Vec<JobText>,
+        flags: &[String],
+    ) -> Result<()> {
+        if job.is_script() {
+            (self.script_variable_files, self.script_variable_flags) = (files, flags.to_vec());
+            return Ok(());
+        }
+        files.iter().try_for_each(|file| self.variables.read_file(file))?;
+        for assignment in flags {
+            // Not quoted back, since it may be a password.
+            let (name, value) = assignment.split_once('=').ok_or_else(|| {
+                Fault::job("a -u has no equals sign").advise("Write -u NAME=VALUE.")
+            })?;
+            self.variables.set(name, value);
+        }
+        Ok(())
+    }
+
+    /// The value of `NAME` or `env:NAME`.
+    pub(super) fn variable(&self, name: &str) -> Result<String, String> {
+        let Some(name) = name.strip_prefix("env:") else { return self.variables.value(name) };
+        let listed = |allow: &Allow| allow.env.iter().any(|allowed| allowed == name);
+        self.require(listed, &format!("the environment variable {name}"), "env")?;
+        std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"))
+    }
+
+    /// A URL of the job's own.
+    pub fn address(&self, url: &str, folder: &Path) -> Result<Address, String> {
+        let Some(Permit { roots, allow }) = &self.permit else {
+            return Address::parse(url, folder);
+        };
+        let address = Address::parse_confined(url, folder, roots)?;
+        for (host, port) in address.servers() {
+            let both = format!("{host}:{port}");
+            let names =
+                |entry: &String| [host, &both].iter().any(|s| entry.eq_ignore_ascii_case(s));
+            if !allow.hosts.iter().any(names) {
+                return Err(
+                    forbidden(&format!("the server {both}"), "hosts") + "; use a named connection"
+                );
+            }
+        }
+        Ok(address)
+    }
+
+    pub fn connection(&self, name: &str) -> Result<Address, String> {
+        match (self.connections.get(name), nearest(name, self.connections.keys().map(|k| &**k))) {
+            (Some(address), _) if self.permit.is_some() => Ok(address.clone().confined()),
+            (Some(address), _) => Ok(address.clone()),
+            (None, Some(near)) => {
+                Err(format!("there is no connection {name}; did you mean {near}?"))
+            }
+            (None, None) => Err(format!(
+                "there is no connection {name}: connections are named in the service's \
+                 configuration, which --config or --system gives"
+            )),
+        }
+    }
+}
+
+fn forbidden(what: &str, key: &str) -> String {
+    format!("the service does not let jobs use {what} (`allow.{key}` in its configuration)")
+}

@@ -1,0 +1,251 @@
+//! A job file's text, kept so that a mistake can be shown at its line.
+
+use super::Surroundings;
+use super::excerpt::{Excerpt, Reading};
+use super::secrecy::FromEnvironment;
+use longshore_model::fault::{Fault, Result};
+use longshore_model::text::{abridged, nearest, redacted};
+use longshore_plugin_api::Roots;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use toml::de::{DeTable, DeValue};
+
+#[derive(Clone)]
+pub struct JobText {
+    pub path: PathBuf,
+    text: Arc<str>,
+    /// What the keys of this text's step start with.
+    scope: String,
+    /// For a text that was made from a script: dotted keys, and the file and offset of each.
+    origins: Arc<[(String, JobText, usize)]>,
+    pub(super) environment: Arc<FromEnvironment>,
+}
+
+impl JobText {
+    const LIMIT: u64 = 1 << 20;
+    const FLAGS: &str = "(import)";
+
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::read_from(path, File::open(path))
+    }
+
+    /// `path` is the name that messages use.
+    pub fn read_from(path: &Path, file: io::Result<impl Read>) -> Result<Self> {
+        let unusable = |why: &dyn std::fmt::Display| {
+            Fault::job(format!("cannot read {}: {why}", path.display()))
+                .advise("Name a readable text file of at most 1 MiB, saved as UTF-8.")
+        };
+        let mut bytes = Vec::new();
+        file.and_then(|file| file.take(Self::LIMIT + 1).read_to_end(&mut bytes))
+            .map_err(|error| unusable(&error))?;
+        if bytes.len() as u64 > Self::LIMIT {
+            return Err(unusable(&"it is larger than 1 MiB"));
+        }
+        let text = String::from_utf8(bytes).map_err(|_| unusable(&"it is not UTF-8"))?;
+        Ok(Self::new(path, &text))
+    }
+
+    pub fn new(path: &Path, text: &str) -> Self {
+        Self {
+            path: path.to_owned(),
+            text: text.trim_start_matches('\u{feff}').into(),
+            scope: String::new(),
+            origins: [].into(),
+            environment: Arc::default(),
+        }
+    }
+
+    /// Notes what the job takes from the environment, so that no message quotes it.
+    pub(super) fn reading_environment(self, around: &Surroundings) -> Self {
+        Self { environment: FromEnvironment::of(&self.text, around).into(), ..self }
+    }
+
+    /// `message`, with `${env:NAME}` wherever it quotes that variable's value.
+    pub fn conceal(&self, message: &str) -> String {
+        self.environment.secrets.conceal(message)
+    }
+
+    pub fn conceal_in(&self, mut fault: Fault) -> Fault {
+        fault.message = self.conceal(&fault.message);
+        fault
+    }
+
+    /// Reads a file that has to be under `roots`, and does not wait if it is a FIFO.
+    pub fn read_within(path: &Path, roots: &Roots) -> Result<Self> {
+        let opened = roots
+            .admit(path)
+            .map_err(io::Error::other)
+            .and_then(|_| File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path));
+        Self::read_from(
+            path,
+            opened.and_then(|file| {
+                roots.admit_open(&file, path).map(|()| file).map_err(io::Error::other)
+            }),
+        )
+    }
+
+    pub fn translated(path: &Path, text: &str, origins: Vec<(String, JobText, usize)>) -> Self {
+        Self { origins: origins.into(), ..Self::new(path, text) }
+    }
+
+    pub(super) fn of_step(&self, index: usize) -> Self {
+        Self { scope: format!("step.{index}."), ..self.clone() }
+    }
+
+    /// `FILE:LINE`
+    pub fn line_at(&self, offset: usize) -> String {
+        let line =
+            self.text.as_bytes().iter().take(offset).filter(|byte| **byte == b'\n').count() + 1;
+        format!("{}:{line}", self.path.display())
+    }
+
+    /// A job that stands for a command's flags, so that its line numbers mean nothing to the user.
+    pub fn of_flags(text: &str) -> Self {
+        Self::new(Path::new(Self::FLAGS), text)
+    }
+
+    pub fn is_flags(&self) -> bool {
+        self.path.as_os_str() == Self::FLAGS
+    }
+
+    /// False for flags, and for a text that was made from a script.
+    pub fn is_job_file(&self) -> bool {
+        !self.is_flags() && self.origins.is_empty()
+    }
+
+    /// Whether it was made from a script.
+    pub(super) fn is_translated(&self) -> bool {
+        !self.origins.is_empty()
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// A mistake at a dotted `key` such as `apply.0.table`, or at the nearest table that is there.
+    pub fn mistake(&self, key: &str, message: impl AsRef<str>) -> Fault {
+        let key = format!("{}{key}", if key.starts_with("database") { "" } else { &self.scope });
+        let within = self.origins.iter().filter(|(known, ..)| {
+            known.is_empty() || format!("{key}.").starts_with(&format!("{known}."))
+        });
+        match within.max_by_key(|(known, ..)| known.len()) {
+            Some((_, script, offset)) => script.mistake_at(Some(*offset), message.as_ref()),
+            None => self.mistake_at(self.locate(&key), message.as_ref()),
+        }
+    }
+
+    /// TOML puts a key under the last header before it, which is easily overlooked for those of the
+    /// `top_level`.
+    pub fn toml_mistake(&self, error: &toml::de::Error, top_level: &[&str]) -> Fault {
+        let offset = error.span().filter(|span| *span != (0..0)).map(|span| span.start);
+        let message = match unknown_key(error.message()).filter(|key| top_level.contains(key)) {
+            Some(key) => misplaced(key),
+            None => without_value(error.message().trim_end()),
+        };
+        let is_understood =
+            unknown_key(error.message()).is_none() && DeTable::parse(&self.text).is_ok();
+        self.located(
+            offset,
+            &message,
+            if is_understood { Reading::Understood } else { Reading::Unknown },
+        )
+    }
+
+    /// A mistake at a byte offset.
+    pub fn mistake_at(&self, offset: Option<usize>, message: &str) -> Fault {
+        self.located(offset, message, Reading::Understood)
+    }
+
+    fn located(&self, offset: Option<usize>, message: &str, reading: Reading) -> Fault {
+        let (path, message) = (self.path.display(), redacted(&with_suggestion(message)));
+        let (flags, message) = (!self.is_job_file(), self.conceal(&message));
+        let Some(before) = offset.and_then(|at| self.text.get(..at)) else {
+            return Fault::job(if flags { message } else { format!("{path}: {message}") });
+        };
+        let number = before.matches('\n').count() + 1;
+        let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+        let excerpt = Excerpt::at(&self.text, before.len(), reading)
+            .map(|it| (abridged(&it.line, 160).replace('\t', " "), it.indent));
+        Fault::job(match excerpt {
+            Some((line, _)) if flags && !line.starts_with('[') => format!("{line}: {message}"),
+            _ if flags => message,
+            Some((line, indent)) => {
+                let margin = " ".repeat(number.to_string().len());
+                let indent = " ".repeat(indent.min(line.chars().count()));
+                format!(
+                    "{path}:{number}:{column}: {message}\n {number} | {line}\n {margin} | {indent}^"
+                )
+            }
+            None => format!("{path}:{number}:{column}: {message}"),
+        })
+    }
+
+    fn locate(&self, key: &str) -> Option<usize> {
+        let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
+        let (mut value, mut offset) = (&root, None);
+        for part in key.split('.') {
+            let found = match value {
+                DeValue::Table(table) => table
+                    .iter()
+                    .find(|(name, _)| name.get_ref() == part)
+                    .map(|(name, value)| (name.span(), value)),
+                _ => part.parse::<usize>().ok().and_then(|i| value.get(i)).map(|v| (v.span(), v)),
+            };
+            let Some((span, inner)) = found else { break };
+            (value, offset) = (inner.get_ref(), Some(span.start));
+        }
+        offset
+    }
+
+    /// Points a module's complaint about its options at the key that it names.
+    pub fn source_mistake(&self, message: &str) -> Fault {
+        let subject = message
+            .split_once('`')
+            .filter(|(before, _)| before.is_empty() || before.ends_with(": "));
+        let key = unknown_key(message).or_else(|| subject?.1.split('`').next()).unwrap_or("path");
+        match JOB_TOP_LEVEL.contains(&key) {
+            true => self.mistake(&format!("source.{key}"), misplaced(key)),
+            false => self.mistake(&format!("source.{key}"), message),
+        }
+    }
+}
+
+pub(super) const JOB_TOP_LEVEL: [&str; 6] =
+    ["operator", "commit", "error_limit", "max_deleted", "pause_after_acquisition", "guard"];
+
+fn unknown_key(message: &str) -> Option<&str> {
+    message.split_once("unknown field `")?.1.split('`').next()
+}
+
+/// Drops the value from serde's "invalid type: string "x", expected …". The line shows it, if it may.
+fn without_value(message: &str) -> String {
+    let parts = message.strip_prefix("invalid type: ").and_then(|it| it.rsplit_once(", expected "));
+    let Some((found, expected)) = parts else { return message.to_owned() };
+    let kind = found.split(['"', '`']).next().unwrap_or_default().trim_end();
+    format!("invalid type: {kind}, expected {expected}")
+}
+
+fn misplaced(key: &str) -> String {
+    format!("`{key}` does not belong here; it goes above the file's first [table]")
+}
+
+/// Rewords serde's "unknown field `x`, expected one of `a`, `b`" to name the nearest choice.
+fn with_suggestion(message: &str) -> String {
+    for (serde_word, word) in [("unknown field `", "key"), ("unknown variant `", "value")] {
+        let Some((before, rest)) = message.split_once(serde_word) else { continue };
+        let mut quoted = rest.split('`').step_by(2);
+        let unknown = quoted.next().unwrap_or_default();
+        if let Some(choice) = nearest(unknown, quoted.clone()) {
+            let all = quoted.collect::<Vec<_>>().join(", ");
+            return format!(
+                "{before}unknown {word} `{unknown}`; did you mean `{choice}`? (valid here: {all})"
+            );
+        }
+    }
+    (message.replace("missing field", "missing key"))
+        .replace("map, expected a sequence", "one table; write its header in [[double brackets]]")
+        .replace("expected a sequence", "expected a list in [square brackets]")
+}

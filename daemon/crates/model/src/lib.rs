@@ -1,0 +1,14 @@
+//! The words that every other layer uses: names, faults, marks in a source, events, and the tables
+//! that decide recovery and repeats.
+//!
+//! Nothing here touches a file, a socket or a database, so each decision can be tested as a table.
+
+#![forbid(unsafe_code)]
+
+pub mod control;
+pub mod fault;
+pub mod name;
+pub mod secrets;
+pub mod source;
+pub mod state;
+pub mod text;

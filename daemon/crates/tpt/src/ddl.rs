@@ -1,0 +1,311 @@
+//! The DDL operator's statements, without what only Teradata has.
+
+use super::cursor::Cursor;
+use super::lexer::{Kind, Token};
+use super::names::{Tables, identifier};
+use super::types::{Class, SqlType};
+use super::{Flavor, Mistake, Parsed, Place, cast, transact};
+
+/// These have nothing to do here: a step is one transaction, and a job resumes its own load.
+const IDLE: [&str; 9] = [
+    "RELEASE MLOAD",
+    "COLLECT",
+    "SET QUERY_BAND",
+    "BT",
+    "ET",
+    "BEGIN TRANSACTION",
+    "END TRANSACTION",
+    "COMMIT",
+    "SET SESSION DATEFORM",
+];
+const VERBS: [(&str, &str); 4] =
+    [("INS", "INSERT"), ("UPD", "UPDATE"), ("DEL", "DELETE"), ("SEL", "SELECT")];
+/// What Teradata has of its own, and would mean something else or nothing to another database.
+const FOREIGN: [&str; 10] = [
+    "FORMAT",
+    "QUALIFY",
+    "SAMPLE",
+    "MACRO",
+    "EXEC",
+    "EXECUTE",
+    "VOLATILE",
+    "TEMPORARY",
+    "UPPERCASE",
+    "UC",
+];
+
+pub struct Ddl<'a> {
+    pub tables: &'a mut Tables,
+    pub warnings: &'a mut Vec<(Place, String)>,
+}
+
+impl Ddl<'_> {
+    /// The statements that stand for one of Teradata's.
+    pub fn translate(&mut self, mut cursor: Cursor) -> Parsed<Vec<String>> {
+        let at = cursor.at();
+        if cursor.eat_any(&["DATABASE", "SET SESSION DATABASE"]) {
+            self.tables.default = Some(identifier(&mut cursor, "a database's name")?);
+            return Ok(Vec::new());
+        }
+        if cursor.eat_any(&IDLE) {
+            return Ok(Vec::new());
+        }
+        if cursor.eat("CREATE SET TABLE") {
+            self.warnings
+                .push((at, "a SET table becomes an ordinary one, which takes equal rows".into()));
+            return self.create_table(cursor);
+        }
+        if cursor.eat_any(&["CREATE MULTISET TABLE", "CREATE TABLE", "CT"]) {
+            return self.create_table(cursor);
+        }
+        let sql = if cursor.eat("RENAME TABLE") {
+            let old = self.tables.take(&mut cursor)?;
+            cursor.eat_any(&["TO", "AS"]);
+            let new = self.tables.take(&mut cursor)?;
+            let new = new.rsplit('.').next().unwrap_or_default();
+            if self.is_transact() {
+                let [old, new] = [&*old, new.trim_matches('"')].map(|it| Flavor::Mssql.string(it));
+                return Ok(vec![format!("EXEC sp_rename {old}, {new}, 'OBJECT'")]);
+            }
+            format!("ALTER TABLE {old} RENAME TO {new}")
+        } else if cursor.eat_any(&["DELETE FROM", "DELETE", "DEL FROM", "DEL"]) {
+            let table = self.tables.take(&mut cursor)?;
+            cursor.eat("ALL");
+            format!("DELETE FROM {table} {}", self.plain(cursor)?)
+        } else if cursor.eat_any(&["INSERT INTO", "INSERT", "INS INTO", "INS"]) {
+            let table = self.tables.take(&mut cursor)?;
+            let values = if cursor.rest.len() == 1 { " VALUES" } else { "" };
+            format!("INSERT INTO {table}{values} {}", self.plain(cursor)?)
+        } else {
+            self.plain(cursor)?
+        };
+        Ok(vec![sql.trim_end().to_owned()])
+    }
+
+    fn is_transact(&self) -> bool {
+        self.tables.flavor == Flavor::Mssql
+    }
+
+    fn create_table(&mut self, mut cursor: Cursor) -> Parsed<Vec<String>> {
+        let table = self.tables.take(&mut cursor)?;
+        // FALLBACK, JOURNAL and the like, of which some have a value in brackets.
+        while cursor.eat(",") {
+            while !cursor.is_done() && !cursor.sees(&[",", "AS"]) && { cursor }
+                .try_group()
+                .is_none()
+            {
+                cursor.take();
+            }
+        }
+        if cursor.eat("AS") {
+            return self.create_table_as(&table, cursor);
+        }
+        let mut elements = cursor
+            .group()?
+            .split(",")
+            .into_iter()
+            .map(|it| self.element(it))
+            .collect::<Parsed<Vec<_>>>()?;
+        let mut indexes = Vec::new();
+        while !cursor.is_done() {
+            let is_unique = cursor.eat("UNIQUE");
+            if cursor.eat("PARTITION BY") {
+                cursor.until(&["INDEX", "UNIQUE"]);
+            } else if cursor.eat_any(&["PRIMARY INDEX", "INDEX"]) {
+                _ = identifier(&mut cursor, "");
+                let columns = self.plain(cursor.group()?)?;
+                let name =
+                    table.rsplit('.').next().unwrap_or_default().replace('"', "").to_lowercase();
+                let name = longshore_model::name::quote(&format!(
+                    "{}_index{}",
+                    longshore_model::text::cut(&name, 50),
+                    indexes.len() + 1
+                ));
+                // In SQL Server, the name of an index is its table's own.
+                let unless = if self.is_transact() { "" } else { " IF NOT EXISTS" };
+                match is_unique {
+                    true => elements.push(format!("UNIQUE ({columns})")),
+                    false => {
+                        indexes.push(format!("CREATE INDEX{unless} {name} ON {table} ({columns})"))
+                    }
+                }
+            } else if !cursor.eat_any(&["NO PRIMARY INDEX", ","]) {
+                return Err(cursor.expected("an index, or the end of the statement"));
+            }
+        }
+        Ok([format!("CREATE TABLE {table} ({})", elements.join(", "))]
+            .into_iter()
+            .chain(indexes)
+            .collect())
+    }
+
+    fn create_table_as(&mut self, table: &str, mut cursor: Cursor) -> Parsed<Vec<String>> {
+        let at = cursor.at();
+        let Some(query) = cursor.try_group() else {
+            return Err(Mistake::unsupported(
+                at,
+                "a copy of a table's definition, with its keys and defaults,",
+            ));
+        };
+        let query = self.plain(query)?;
+        let filter = if cursor.eat("WITH NO DATA") {
+            " WHERE 1 = 0"
+        } else {
+            cursor.expect("WITH DATA").map(|()| "")?
+        };
+        if cursor.eat("PRIMARY INDEX") {
+            cursor.group()?;
+        }
+        cursor.eat("NO PRIMARY INDEX");
+        cursor.finish("the end of the statement")?;
+        let head = match self.is_transact() {
+            true => format!("SELECT * INTO {table}"),
+            false => format!("CREATE TABLE {table} AS SELECT *"),
+        };
+        Ok(vec![format!("{head} FROM ({query}) AS made{filter}")])
+    }
+
+    /// A column, or a constraint of the table.
+    fn element(&mut self, mut cursor: Cursor) -> Parsed<String> {
+        if cursor.sees(&["CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN"]) {
+            return self.plain(cursor);
+        }
+        let (name, ty) =
+            (identifier(&mut cursor, "a column's name")?, SqlType::parse(&mut cursor)?);
+        let mut kept = Vec::<Token>::new();
+        while let Some(token) = cursor.rest.first() {
+            if cursor.eat_any(&["CHARACTER SET", "FORMAT", "TITLE", "NAMED"]) {
+                cursor.take();
+            } else if cursor.eat("COMPRESS") {
+                cursor.eat_any(&["NULL", "DATE", "-"]);
+                if matches!(cursor.kind(), Some(Kind::Group(_) | Kind::Text(_) | Kind::Number(_))) {
+                    cursor.take();
+                }
+            } else if cursor.sees(&["GENERATED"]) {
+                return Err(Mistake::unsupported(token.at, "an identity column"));
+            } else if !cursor.eat_any(&["NOT CASESPECIFIC", "NOT CS", "CASESPECIFIC", "CS"]) {
+                kept.extend(cursor.take().cloned());
+            }
+        }
+        // PostgreSQL would pad a CHAR and SQLite would not.
+        let sql = if ty.class == Class::Fixed {
+            format!("varchar({})", ty.length.unwrap_or(1))
+        } else {
+            ty.sql
+        };
+        let sql = if self.is_transact() { transact::column_type(&sql) } else { sql };
+        Ok(format!("{name} {sql} {}", self.plain(Cursor::new(&kept, cursor.at()))?)
+            .trim_end()
+            .to_owned())
+    }
+
+    /// SQL that is left to the database, but for its tables' names and Teradata's abbreviations.
+    fn plain(&mut self, mut cursor: Cursor) -> Parsed<String> {
+        let (mut sql, mut selects, mut last) = (String::new(), false, None::<&Token>);
+        while let Some(token) = cursor.rest.first() {
+            let introduced = last.is_some_and(|last| {
+                last.is_any(&["TABLE", "VIEW", "JOIN", "UPDATE", "UPD", "REFERENCES"])
+                    || (selects && last.is("FROM"))
+            });
+            let word = match &token.kind {
+                Kind::Word(_) | Kind::Name(_)
+                    if introduced && !token.is_any(&["IF", "SET", "CASCADE", "WITH"]) =>
+                {
+                    self.tables.take(&mut cursor)?
+                }
+                _ => self.word(&mut cursor, last)?,
+            };
+            let joins = token.is_any(&[".", ","]) || last.is_none_or(|last| last.is("."));
+            sql += if joins { "" } else { " " };
+            sql += &word;
+            (selects, last) = (selects || token.is_any(&["SELECT", "SEL"]), Some(token));
+        }
+        Ok(sql)
+    }
+
+    /// `inner` is what stands in a CAST's brackets.
+    fn cast(&mut self, mut inner: Cursor, is_joined: bool) -> Parsed<String> {
+        let (at, value) = (inner.at(), inner.until(&["AS"]));
+        let value = match value.rest {
+            [Token { kind: Kind::Text(text), .. }] => self.tables.flavor.string(&text.value),
+            _ => self.plain(value)?,
+        };
+        let rest = self.plain(inner)?;
+        inner.eat("AS");
+        let own = match SqlType::parse(&mut inner) {
+            Ok(ty) => cast::in_statement(&value, (&ty, is_joined), self.tables.flavor, at)?,
+            Err(_) => None,
+        };
+        Ok(own.unwrap_or_else(|| format!("CAST ({value} {rest})")))
+    }
+
+    fn word(&mut self, cursor: &mut Cursor, last: Option<&Token>) -> Parsed<String> {
+        if let Some(inner) = cursor.try_group() {
+            return Ok(format!("({})", self.plain(inner)?));
+        }
+        let Some(token) = cursor.take() else { return Ok(String::new()) };
+        if token.is("CAST")
+            && let Some(inner) = cursor.try_group()
+        {
+            return self.cast(inner, cursor.sees(&["||"]) || last.is_some_and(|it| it.is("||")));
+        }
+        let is_typed = token.is_any(&["DATE", "TIME", "TIMESTAMP"]);
+        if let Some(Kind::Text(text)) = cursor.kind().filter(|_| is_typed) {
+            cast::check_moment(&text.value, text.at())?;
+        }
+        if let Kind::Text(text) = &token.kind {
+            cast::check_not_short_date(&text.value, token.at)?;
+        }
+        Ok(match &token.kind {
+            // SQLite's cast to a date gives a number.
+            _ if is_typed
+                && last.is_some_and(|last| last.is("AS"))
+                && self.tables.flavor == Flavor::Sqlite =>
+            {
+                return Err(Mistake::unsupported(token.at, "a cast to a date or time in SQLite"));
+            }
+            _ if is_typed && matches!(cursor.kind(), Some(Kind::Text(_))) => {
+                self.word(cursor, None)?
+            }
+            _ if token.is("CURRENT_DATE")
+                || (token.is("DATE") && last.is_some_and(|last| last.is("DEFAULT"))) =>
+            {
+                if self.is_transact() { transact::TODAY } else { "CURRENT_DATE" }.into()
+            }
+            _ if self.is_transact()
+                && token.is("TIMESTAMP")
+                && last.is_some_and(|last| last.is("AS")) =>
+            {
+                transact::column_type("timestamp")
+            }
+            _ if token.is_any(&["CURRENT_TIMESTAMP", "CURRENT_TIME"]) => {
+                cursor.try_group();
+                token.shown()
+            }
+            _ if token.is_any(&FOREIGN) => {
+                return Err(Mistake::unsupported(token.at, &token.shown().to_uppercase()));
+            }
+            Kind::Word(word) => VERBS
+                .iter()
+                .find(|verb| token.is(verb.0))
+                .map_or(word.as_str(), |verb| verb.1)
+                .into(),
+            Kind::Sign(sign) if sign == "||" && self.is_transact() => {
+                return Err(Mistake::unsupported(
+                    token.at,
+                    "|| in a DDL operator's statement for SQL Server",
+                ));
+            }
+            Kind::Sign(sign) if sign == "^=" => "<>".into(),
+            Kind::Number(text) | Kind::Sign(text) => text.clone(),
+            Kind::Name(name) => longshore_model::name::quote(name),
+            Kind::Text(text) => self.tables.flavor.string(&text.value),
+            _ => {
+                return Err(Mistake::unsupported(
+                    token.at,
+                    &format!("{} in a DDL operator's statement", token.shown()),
+                ));
+            }
+        })
+    }
+}

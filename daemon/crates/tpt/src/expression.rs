@@ -1,0 +1,369 @@
+//! Teradata's expressions, in the target's SQL.
+
+use super::cast::check_moment;
+use super::cursor::Cursor;
+use super::fields::{Fields, Sql, is_string};
+use super::lexer::{Kind, Token};
+use super::types::SqlType;
+use super::{Flavor, Mistake, Parsed, Place, transact};
+use longshore_model::name::quote;
+
+const LONGEST: usize = 1 << 20;
+const KEYWORDS: [&str; 16] = [
+    "AND", "OR", "NOT", "IS", "NULL", "IN", "LIKE", "ESCAPE", "BETWEEN", "CASE", "WHEN", "THEN",
+    "ELSE", "END", "TRUE", "FALSE",
+];
+const RESPELLED: [(&str, &str); 9] = [
+    ("MOD", "%"),
+    ("EQ", "="),
+    ("NE", "<>"),
+    ("LT", "<"),
+    ("LE", "<="),
+    ("GT", ">"),
+    ("GE", ">="),
+    ("^=", "<>"),
+    ("!=", "<>"),
+];
+const ARITHMETIC: [&str; 5] = ["+", "-", "*", "/", "%"];
+const COMPARISONS: [&str; 8] = ["=", "<>", "<", "<=", ">", ">=", "BETWEEN", "IN"];
+
+/// What a name without a colon stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bare {
+    /// In the script's own WHERE, CASE and SELECT.
+    Field,
+    /// In DML.
+    Column,
+}
+
+pub struct Translator<'a> {
+    pub fields: &'a mut Fields,
+    pub bare: Bare,
+}
+
+impl Translator<'_> {
+    pub fn expression(&mut self, mut cursor: Cursor) -> Parsed<Sql> {
+        let (at, mut parts, mut size) = (cursor.at(), Vec::<Sql>::new(), 0);
+        while !cursor.is_done() {
+            let mut part = self.part(&mut cursor)?;
+            let is_operand = !KEYWORDS.contains(&part.text.as_str()) || part.text == "NULL";
+            // `:d (DATE, FORMAT 'YYYY-MM-DD')`
+            while let Some(inner) = { cursor }
+                .try_group()
+                .filter(|it| is_operand && !is_sign(&part) && SqlType::starts(*it))
+            {
+                part = self.cast(part, inner)?;
+                cursor.take();
+            }
+            size += part.text.len();
+            if size > LONGEST {
+                return Err(Mistake::new(at, "this expression grows past 1 MiB"));
+            }
+            parts.push(part);
+        }
+        for place in 1..parts.len() {
+            if parts[place - 1].text == "||" || parts[place].text == "||" {
+                parts[place - 1..=place].iter_mut().for_each(Sql::pad);
+            }
+        }
+        self.infer(&mut parts, at)?;
+        if self.is_transact() {
+            transact::concatenate(&mut parts, at)?;
+        }
+        match &parts[..] {
+            [] => Err(cursor.expected("a value")),
+            [only] => Ok(only.clone()),
+            _ => Ok(joined(&parts)),
+        }
+    }
+
+    fn is_transact(&self) -> bool {
+        self.fields.flavor == Flavor::Mssql
+    }
+
+    fn call(&self, function: &str, arguments: &[&str]) -> Sql {
+        let own = transact::call(function, arguments).filter(|_| self.is_transact());
+        Sql::of(own.unwrap_or_else(|| format!("{function}({})", arguments.join(", "))))
+    }
+
+    fn part(&mut self, cursor: &mut Cursor) -> Parsed<Sql> {
+        if let Some(inner) = cursor.try_group() {
+            return self.expression(inner).map(Sql::in_brackets);
+        }
+        let Some(token) = cursor.take() else { return Err(cursor.expected("a value")) };
+        if let Some((_, sql)) = RESPELLED.iter().find(|(word, _)| token.is(word)) {
+            return Ok(Sql::of(*sql));
+        }
+        match &token.kind {
+            Kind::Field(name) if self.bare == Bare::Column => self.fields.find(name, token.at),
+            Kind::Text(text) if cursor.sees(&["XC", "XB"]) => {
+                Err(Mistake::unsupported(text.at(), "a hexadecimal literal"))
+            }
+            Kind::Text(text) => Ok(Sql::of(self.fields.flavor.string(&text.value))),
+            Kind::Number(number) if number.parse::<f64>().is_ok() => Ok(Sql::of(number)),
+            Kind::Sign(sign)
+                if ["||", ","]
+                    .iter()
+                    .chain(&ARITHMETIC)
+                    .chain(&COMPARISONS)
+                    .any(|it| it == sign) =>
+            {
+                Ok(Sql::of(sign))
+            }
+            Kind::Word(_) if self.is_transact() && token.is_any(&["TRUE", "FALSE"]) => {
+                Ok(Sql::of(format!("CAST({} AS bit)", u8::from(token.is("TRUE")))))
+            }
+            Kind::Word(word) if token.is_any(&KEYWORDS) => Ok(Sql::of(word.to_uppercase())),
+            Kind::Word(_) if token.is_any(&["SELECT", "SEL", "FROM"]) => {
+                Err(Mistake::unsupported(token.at, "a join or a subquery in DML"))
+            }
+            Kind::Word(_) if self.is_moment(token, cursor) => self.moment(token, cursor),
+            Kind::Word(name)
+                if { *cursor }
+                    .try_group()
+                    .is_some_and(|it| !SqlType::starts(it) || self.bare == Bare::Field) =>
+            {
+                self.function(&name.to_uppercase(), cursor.group()?, token.at)
+            }
+            Kind::Word(_) | Kind::Name(_) if cursor.eat(".") => self.part_after_dots(cursor),
+            Kind::Word(name) | Kind::Name(name) if self.bare == Bare::Field => {
+                self.fields.find(name, token.at)
+            }
+            Kind::Word(name) => Ok(Sql::of(name)),
+            Kind::Name(name) => Ok(Sql::of(quote(name))),
+            _ => {
+                Err(Mistake::unsupported(token.at, &format!("{} in an expression", token.shown())))
+            }
+        }
+    }
+
+    /// A statement has one table, so a column needs no qualifier.
+    fn part_after_dots(&mut self, cursor: &mut Cursor) -> Parsed<Sql> {
+        while cursor.rest.get(1).is_some_and(|token| token.is(".")) {
+            cursor.rest = &cursor.rest[2..];
+        }
+        self.part(cursor)
+    }
+
+    fn is_moment(&self, token: &Token, after: &Cursor) -> bool {
+        let is_keyword = self.bare == Bare::Column || matches!(after.kind(), Some(Kind::Text(_)));
+        token.is_any(&["CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP"])
+            || (is_keyword && token.is_any(&["DATE", "TIME", "TIMESTAMP"]))
+    }
+
+    /// SQLite has neither typed literals nor a precision for the present time.
+    fn moment(&mut self, token: &Token, cursor: &mut Cursor) -> Parsed<Sql> {
+        let word = token.shown().to_uppercase();
+        let text = match cursor.kind() {
+            Some(Kind::Text(text)) => {
+                check_moment(&text.value, text.at())?;
+                self.part(cursor)?.text
+            }
+            _ => {
+                if { *cursor }
+                    .try_group()
+                    .is_some_and(|inner| matches!(inner.kind(), Some(Kind::Number(_))))
+                {
+                    cursor.take();
+                }
+                match word.trim_start_matches("CURRENT_") {
+                    part @ ("DATE" | "TIME") if self.is_transact() => {
+                        format!("CAST(CURRENT_TIMESTAMP AS {part})")
+                    }
+                    part => format!("CURRENT_{part}"),
+                }
+            }
+        };
+        Ok(Sql { text, is_moment: true, ..Sql::default() })
+    }
+
+    /// `description` is a type, with or without a FORMAT.
+    fn cast(&mut self, value: Sql, mut description: Cursor) -> Parsed<Sql> {
+        let (at, ty, mut format) = (description.at(), SqlType::parse(&mut description)?, None);
+        while !description.is_done() {
+            if description.eat("FORMAT") {
+                format = Some(description.text()?);
+            } else if description.eat("CHARACTER SET") {
+                description.name("a character set")?;
+            } else if !description.eat(",") {
+                return Err(description.expected("FORMAT or )"));
+            }
+        }
+        self.fields.cast(value, ty, format.as_ref(), at)
+    }
+
+    fn function(&mut self, name: &str, mut inner: Cursor, at: Place) -> Parsed<Sql> {
+        let arguments = match name {
+            "CAST" => {
+                let value = self.expression(inner.until(&["AS"]))?;
+                return inner.expect("AS").and_then(|()| self.cast(value, inner));
+            }
+            "TRIM" => return self.trim(inner),
+            "SUBSTRING" => inner
+                .split("FROM")
+                .into_iter()
+                .flat_map(|it| it.split("FOR"))
+                .flat_map(|it| it.split(","))
+                .collect(),
+            _ => inner.split(","),
+        };
+        let mut arguments =
+            arguments.into_iter().map(|it| self.expression(it)).collect::<Parsed<Vec<_>>>()?;
+        let function = match (name, &arguments[..]) {
+            // An empty field is NULL already.
+            ("NULLIF", [value, empty]) if empty.text == "''" && value.field.is_some() => {
+                return Ok(value.clone());
+            }
+            (
+                "NULLIF",
+                [value @ Sql { field: Some(field), as_value: Some(result), .. }, literal],
+            ) if is_string(&literal.text) => {
+                self.fields.compare(value, &literal.text);
+                let (as_value, unless) = (
+                    Some(Sql::unless(field, &literal.text, result)),
+                    Some((field.clone(), literal.text.clone())),
+                );
+                return Ok(Sql {
+                    as_value,
+                    unless,
+                    ..Sql::of(format!("nullif({}, {})", value.text, literal.text))
+                });
+            }
+            ("ZEROIFNULL" | "NULLIFZERO", [_]) => {
+                arguments.push(Sql::of("0"));
+                if name == "ZEROIFNULL" { "coalesce" } else { "nullif" }
+            }
+            ("COALESCE" | "NVL", [_, _, ..]) => "coalesce",
+            ("NULLIF", [_, _]) => "nullif",
+            ("ABS", [_]) => "abs",
+            ("ROUND", [_] | [_, _]) => "round",
+            ("UPPER", [_]) => "upper",
+            ("LOWER", [_]) => "lower",
+            ("LTRIM", [_] | [_, _]) => "ltrim",
+            ("RTRIM", [_] | [_, _]) => "rtrim",
+            ("SUBSTR" | "SUBSTRING", [_, _] | [_, _, _]) => "substr",
+            ("OREPLACE" | "REPLACE", [_, _, _]) => "replace",
+            ("CHARACTER_LENGTH" | "CHAR_LENGTH" | "CHARACTERS" | "CHARS" | "LENGTH", [_]) => {
+                arguments[0].pad();
+                "length"
+            }
+            _ => {
+                return Err(Mistake::unsupported(
+                    at,
+                    &format!(
+                        "the function {name} with {}",
+                        longshore_model::text::counted(arguments.len() as u64, "argument")
+                    ),
+                ));
+            }
+        };
+        let chooses = matches!(function, "coalesce" | "nullif");
+        if matches!(function, "abs" | "round") || (chooses && arguments.iter().any(is_number)) {
+            arguments.iter_mut().for_each(Sql::use_as_number);
+        }
+        let texts: Vec<_> = arguments.iter().map(|argument| argument.text.as_str()).collect();
+        let is_moment = chooses && arguments.iter().any(|argument| argument.is_moment);
+        let values: Vec<_> = arguments.iter().map(Sql::value).collect();
+        let as_value = (function == "coalesce").then(|| format!("coalesce({})", values.join(", ")));
+        Ok(Sql { is_moment, as_value, ..self.call(function, &texts) })
+    }
+
+    fn trim(&mut self, mut inner: Cursor) -> Parsed<Sql> {
+        let sides = [("LEADING", "ltrim"), ("TRAILING", "rtrim"), ("BOTH", "trim")];
+        let function = sides.iter().find(|(side, _)| inner.eat(side)).map_or("trim", |side| side.1);
+        let first = inner.until(&["FROM"]);
+        let (what, value) = if inner.eat("FROM") {
+            (Some(first).filter(|it| !it.is_done()), inner)
+        } else {
+            (None, first)
+        };
+        let value = self.expression(value)?;
+        Ok(match what {
+            Some(what) => {
+                let what = self.expression(what)?;
+                self.call(function, &[&value.text, &what.text])
+            }
+            None => Sql { trimmed: value.field, ..Sql::of(format!("{function}({})", value.text)) },
+        })
+    }
+
+    /// Teradata reads text as a number wherever one is wanted, and other databases have to be told.
+    fn infer(&mut self, parts: &mut [Sql], at: Place) -> Parsed<()> {
+        let is = |part: &Sql, words: &[&str]| words.contains(&part.text.as_str());
+        let yields_numbers =
+            parts.windows(2).any(|pair| is(&pair[0], &["THEN", "ELSE"]) && is_number(&pair[1]));
+        for place in 0..parts.len() {
+            let near = |by: isize| {
+                place
+                    .checked_add_signed(by)
+                    .and_then(|it| parts.get(it))
+                    .cloned()
+                    .unwrap_or_default()
+            };
+            let (before, after, beyond) = (near(-1), near(1), near(2));
+            let calculates = is(&before, &ARITHMETIC) || is(&after, &ARITHMETIC);
+            if calculates && parts[place].is_moment {
+                return Err(Mistake::unsupported(at, "arithmetic on dates and times"));
+            }
+            let skips_one = is(&after, &["NOT"]) || is(&beyond, &["-", "+"]);
+            let beyond = if skips_one { near(3) } else { beyond };
+            let compares = (is(&after, &COMPARISONS) || is(&after, &["NOT"])) && is_number(&beyond)
+                || (is(&before, &COMPARISONS) && is_number(&near(-2)))
+                || (is(&before, &["CASE"]) && is(&after, &["WHEN"]) && is_number(&beyond));
+            if is(&after, &["=", "<>", "IN", "NOT", "WHEN"]) {
+                self.fields.compare(&parts[place], &beyond.text);
+            }
+            if calculates || compares || (yields_numbers && is_result(parts, place)) {
+                parts[place].use_as_number();
+            }
+            // An empty field is NULL, which equals nothing.
+            if parts[place].field.is_some()
+                && is(&after, &["=", "<>"])
+                && beyond.text == "''"
+                && !skips_one
+            {
+                parts[place + 1] = Sql::of(if after.text == "=" { "IS" } else { "IS NOT" });
+                parts[place + 2] = Sql::of("NULL");
+            }
+        }
+        // Text that is read as a number divides with a fraction, which SQLite would drop.
+        if parts.iter().any(|part| part.has_fraction || part.text.contains("::numeric")) {
+            parts
+                .iter_mut()
+                .filter(|part| part.text == "/")
+                .for_each(|part| part.text = "* 1.0 /".into());
+        }
+        Ok(())
+    }
+}
+
+fn joined(parts: &[Sql]) -> Sql {
+    let texts: Vec<_> = parts.iter().map(|part| part.text.as_str()).collect();
+    let is_one_case = texts.iter().filter(|it| **it == "CASE").count() == 1
+        && matches!(texts[..], ["CASE", .., "END"]);
+    let values = (0..parts.len())
+        .map(|place| if is_result(parts, place) { parts[place].value() } else { texts[place] });
+    Sql {
+        as_value: is_one_case.then(|| values.collect::<Vec<_>>().join(" ")),
+        ..Sql::of(texts.join(" "))
+    }
+}
+
+/// Whether a part is all of what an arm of a CASE yields.
+fn is_result(parts: &[Sql], place: usize) -> bool {
+    let is = |place: usize, words: &[&str]| {
+        parts.get(place).is_some_and(|it| words.contains(&it.text.as_str()))
+    };
+    is(place.wrapping_sub(1), &["THEN", "ELSE"]) && is(place + 1, &["WHEN", "ELSE", "END"])
+}
+
+fn is_sign(part: &Sql) -> bool {
+    ["||", ","].iter().chain(&ARITHMETIC).chain(&COMPARISONS).any(|sign| part.text == *sign)
+}
+
+/// A number, or a list that starts with one.
+fn is_number(part: &Sql) -> bool {
+    part.text
+        .trim_start_matches(['(', '-', ' '])
+        .starts_with(|c: char| c.is_ascii_digit() || c == '.')
+}

@@ -1,0 +1,70 @@
+//! Variables and attributes that nothing reads. A misspelt one would leave a default in its place.
+
+use super::attributes::MEANINGFUL;
+use super::expand::{Origin, Values};
+use super::{Mistake, Parsed, Place};
+use longshore_job::variables::{MOST_COMPARED, misspells};
+
+/// What the names of all of TPT's templates' variables start with.
+const PREFIXES: &str = "Load Update Stream DDL Export Inserter Selector FileReader FileWriter DCP \
+    DCC ODBC Source Target";
+
+/// The attributes that only tune TPT and Teradata, or log on to it.
+const TUNING: &str = "UserName UserPassword TdpId AccountId LogonMech LogonMechData DataEncryption \
+    Instances MaxSessions MinSessions TenacityHours TenacitySleep PrivateLogName TraceLevel LogSQL \
+    QueryBandSessInfo BufferSize Buffers IOBufferSize BlockSize DataBlockSize AmpCheck ArraySupport \
+    MacroDatabase DropMacro AppendErrorTable PackMaximum Periodicity QueueErrorTable OpenMode \
+    NotifyLevel NotifyMethod NotifyExit NotifyString MultipleReaders RowsPerInstance Timeout";
+
+/// Refuses what is likely a mistake, and returns warnings of the rest.
+pub fn variables(values: &Values, script: Place) -> Parsed<Vec<(Place, String)>> {
+    let (asked, mut warnings) = (values.asked.borrow(), Vec::new());
+    for (key, (name, origin)) in &values.origins {
+        if asked.contains_key(key) || is_of_template(key, TUNING) {
+            continue;
+        }
+        let at = if let Origin::Set(at) = origin { *at } else { script };
+        let is_known = is_of_template(key, MEANINGFUL);
+        // One that is only SET has a default, which the misspelt one was to replace.
+        let lacks_value = |key: &String| match values.origins.get(key) {
+            Some((_, Origin::Set(_))) => !matches!(origin, Origin::Set(_)),
+            Some((_, Origin::File)) => matches!(origin, Origin::Flag),
+            Some((_, Origin::Flag)) => false,
+            None => true,
+        };
+        let compared = if is_known || warnings.len() >= MOST_COMPARED { 0 } else { MOST_COMPARED };
+        let near =
+            asked.iter().take(compared).find(|(it, _)| lacks_value(it) && misspells(key, it));
+        let why = format!("the script has no use for the variable {name}");
+        match (near, origin) {
+            (Some((_, near)), _) => {
+                return Err(Mistake::new(at, format!("{why}; did you mean {near}?")));
+            }
+            (None, Origin::Flag) => {
+                return Err(Mistake::new(at, format!("{why}; correct its name, or leave it out")));
+            }
+            // A file of variables serves many scripts.
+            (None, _) if is_known => {}
+            (None, _) => warnings.push((at, why)),
+        }
+    }
+    Ok(warnings)
+}
+
+/// Refuses an attribute whose name is nearly that of one which bears on the result.
+pub fn attribute(name: &str, at: Place) -> Parsed<()> {
+    let mut known = MEANINGFUL.split_whitespace().chain(TUNING.split_whitespace());
+    let near = MEANINGFUL.split_whitespace().find(|it| misspells(name, it));
+    match near.filter(|_| !known.any(|it| it.eq_ignore_ascii_case(name))) {
+        Some(near) => {
+            Err(Mistake::new(at, format!("there is no attribute {name}; did you mean {near}?")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// `key` is in lower case.
+fn is_of_template(key: &str, attributes: &str) -> bool {
+    let rests = PREFIXES.split_whitespace().filter_map(|it| key.strip_prefix(&it.to_lowercase()));
+    rests.chain([key]).any(|it| attributes.split_whitespace().any(|a| a.eq_ignore_ascii_case(it)))
+}
