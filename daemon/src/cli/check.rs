@@ -22,15 +22,15 @@ impl Check {
         let (mut results, notes) =
             engine::check_job(&setting.site()?, &job, &signals::stop_on_request()?)?;
         job.warnings.extend(notes);
-        let has_steps = job.plans[0].step.is_some();
+        let has_steps = job.only_load().is_none();
         if has_steps && out.json {
             out.value(
-                &serde_json::json!({ "job": job.name(), "steps": results, "notes": job.warnings }),
+                &serde_json::json!({ "job": job.name, "steps": results, "notes": job.warnings }),
             );
             return Ok(0);
         }
         if has_steps {
-            out.line(format!("{}: valid; {}", job.name(), counted(job.plans.len() as u64, "step")));
+            out.line(format!("{}: valid; {}", job.name, counted(job.steps.len() as u64, "step")));
             job.warnings.iter().for_each(|warning| out.line(format!("  {warning}")));
         } else {
             results[0].notes.splice(..0, job.warnings);

@@ -148,17 +148,18 @@ impl Import {
 
     fn job_file(&self, setting: &Setting) -> Result<String> {
         let mut keys = self.keys()?;
-        let plan = job(&keys, setting)?.plans.remove(0);
+        let job = job(&keys, setting)?;
         let mut remark = "";
         let url = keys.get("database").and_then(|it| it.get("url")?.as_str());
         if !passwords(url.unwrap_or_default()).is_empty() {
-            set(&mut keys, "database.url", plan.database.public().into())?;
+            set(&mut keys, "database.url", job.database.public().into())?;
             remark = "# The password is left out; ${env:NAME} can put it into the URL.\n";
         }
         if self.create
+            && let Some(plan) = job.only_load()
             && let Some(sql) = engine::table_definition(
                 &setting.site()?,
-                &plan,
+                plan,
                 true,
                 &signals::stop_on_request()?,
             )?
@@ -220,7 +221,7 @@ fn job(keys: &Table, setting: &Setting) -> Result<Job> {
         .map_err(|error| Fault::job(format!("there is no current folder: {error}")))?;
     let text = JobText::of_flags(&written(keys));
     let mut job = longshore_tpt::parse_job(text, &here, &setting.config()?.trusting())?;
-    job.plans[0].source.anchor(&here);
+    job.loads_mut().for_each(|plan| plan.source.anchor(&here));
     Ok(job)
 }
 

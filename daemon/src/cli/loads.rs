@@ -50,7 +50,7 @@ impl Loads {
         };
         let Some(name) = name.filter(|name| !job.is_file() || has_journal(name)) else {
             let job = self.surrounding.job(job, setting)?;
-            return engine::loads_of(job.name(), job.database().clone());
+            return engine::loads_of(&job.name, job.database.clone());
         };
         if let Some(url) = &self.surrounding.database {
             return engine::loads_of(&name.bare(), release::address(url)?);

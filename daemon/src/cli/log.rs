@@ -104,6 +104,9 @@ fn details(event: &Event) -> String {
         Event::Checkpoint { number, kind, counts } => {
             format!("{number} ({kind}): {counts}")
         }
+        Event::LaneCheckpoint { lane, number, counts } => {
+            format!("{number} (lane {lane}): {counts}")
+        }
         Event::Applied { counts }
         | Event::Held { counts }
         | Event::Finished { counts }

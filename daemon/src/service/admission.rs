@@ -10,7 +10,7 @@ use super::{Service, locked};
 use longshore_engine as engine;
 use longshore_engine::QueuedFile;
 use longshore_host::{Declarations, Placement, bundled_declarations};
-use longshore_job::{Flags, Job, JobText, Plan, Secrecy};
+use longshore_job::{Flags, Job, JobText, Secrecy};
 use longshore_model::control::Control;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::JobName;
@@ -108,7 +108,7 @@ impl Service {
             Origin::File(_) => spool::new_id(),
         };
         let job = self.prepare(&origin, known).map_err(|it| self.refuse(&origin, known, &it))?;
-        let name = &job.plans[0].journal;
+        let name = &job.journal;
         // A damaged journal is the engine's to report.
         let journal = self.state.state(name).unwrap_or_default();
         let continues = matches!(arrival, Arrival::Resumed(..))
@@ -127,11 +127,11 @@ impl Service {
         let config = self.config();
         let mut sidecar = origin.sidecar(&self.state)?;
         let mut job = origin.plan(&sidecar, &self.state, &config)?;
-        let fixed = known.or(sidecar.journal.as_ref()).filter(|it| it.bare() == *job.name());
-        let journal = fixed.cloned().unwrap_or_else(|| self.journal_for(&job.plans[0]));
+        let fixed = known.or(sidecar.journal.as_ref()).filter(|it| it.bare() == job.name);
+        let journal = fixed.cloned().unwrap_or_else(|| self.journal_for(&job));
         job.use_journal(&journal);
         match origin {
-            Origin::File(_) => self.check_database(&job.plans[0])?,
+            Origin::File(_) => self.check_database(&job)?,
             Origin::Claim(claim) if sidecar.files.is_none() => {
                 sidecar.journal = Some(journal);
                 sidecar.files = Some(QueuedFile::all_of(&self.site(&config), &job));
@@ -146,32 +146,32 @@ impl Service {
     }
 
     /// The queue's submissions count as holders of their journals.
-    fn journal_for(&self, plan: &Plan) -> JobName {
-        let (place, job_file) = (plan.database.place(), plan.job_file());
-        let own = plan.name.qualified(&place);
+    fn journal_for(&self, job: &Job) -> JobName {
+        let (place, job_file) = (job.database.place(), job.file());
+        let own = job.name.qualified(&place);
         let queue = self.queue();
         let of = |journal: &JobName| queue.tickets().iter().find(|ticket| ticket.job == *journal);
-        match (of(&own), of(&plan.name)) {
+        match (of(&own), of(&job.name)) {
             (Some(_), _) => return own,
             (_, Some(ticket)) => {
-                let is_edited = plan.spells_database && ticket.job_file == job_file;
+                let is_edited = job.spells_database && ticket.job_file == job_file;
                 let is_same = is_edited || ticket.database.place() == place;
-                return if is_same { plan.name.clone() } else { own };
+                return if is_same { job.name.clone() } else { own };
             }
             _ => drop(queue),
         }
-        self.state.journal_for(plan, true, |state| {
-            Origin::of(state).job_file(&self.state).is_some_and(|file| plan.is_from(&file))
+        self.state.journal_for(job, true, |state| {
+            Origin::of(state).job_file(&self.state).is_some_and(|file| job.is_from(&file))
         })
     }
 
     /// A `run` may have had a `--database` or variables, which the service does not have.
-    fn check_database(&self, plan: &Plan) -> Result<()> {
-        let state = self.state.state(&plan.journal).unwrap_or_default();
-        match self.state.latest_database(&plan.journal, &state) {
-            Some(url) if !plan.database.is(&url) => Err(Fault::job(format!(
+    fn check_database(&self, job: &Job) -> Result<()> {
+        let state = self.state.state(&job.journal).unwrap_or_default();
+        match self.state.latest_database(&job.journal, &state) {
+            Some(url) if !job.database.is(&url) => Err(Fault::job(format!(
                 "{} was run on {url}, which is not the database that it names",
-                plan.text.path.display()
+                job.text.path.display()
             ))
             .advise("Run the same command again.")),
             _ => Ok(()),

@@ -166,14 +166,14 @@ pub fn database_of(job: &JobName, state: &StateDir, config: &Config) -> Result<A
         _ => journal.run.map(|run| run.database),
     };
     let Some(url) = url else {
-        return plan.map(|plan| plan.database().clone()).map_err(|_| {
+        return plan.map(|plan| plan.database.clone()).map_err(|_| {
             Fault::job(format!("the state directory has no run of job {job}")).advise(
                 "Check the name and --state-dir, or say where the run is with --database URL.",
             )
         });
     };
     let mut known = plan
-        .map(|plan| plan.database().clone())
+        .map(|plan| plan.database.clone())
         .into_iter()
         .chain(config.trusting().connections.into_values());
     // A confined job's own URL gets no more of this user's credentials now than it had then.

@@ -2,7 +2,7 @@
 
 use super::jobs::Origin;
 use longshore_connect::Address;
-use longshore_job::{Flags, Job};
+use longshore_job::{Flags, Job, Plan};
 use longshore_model::control::{Control, Halt};
 use longshore_model::name::JobName;
 use longshore_model::state::{Report, RunId};
@@ -64,21 +64,21 @@ struct Taken<'q> {
 
 impl Ticket {
     pub fn new(id: RunId, origin: Origin, job: &Job) -> Self {
-        let plan = &job.plans[0];
-        let place = plan.database.place();
+        let follows = job.loads().any(Plan::follows);
+        let place = job.database.place();
         // Two spellings of one table only lose their order: the database's lock still parts them.
-        let tables = job.plans.iter().flat_map(|plan| &plan.rules).map(|rule| {
+        let tables = job.loads().flat_map(|plan| &plan.rules).map(|rule| {
             let schema = rule.table.schema.as_ref().map_or("", |schema| &schema.text);
             let schema = if ["public", "main"].contains(&schema) { "" } else { schema };
             format!("{place} {}", format!("{schema}.{}", rule.table.name.text).to_lowercase())
         });
-        let one_writer = matches!(plan.database, Address::Sqlite { .. }) && !plan.follows();
+        let one_writer = matches!(job.database, Address::Sqlite { .. }) && !follows;
         Self {
             id,
-            job: plan.journal.clone(),
+            job: job.journal.clone(),
             origin,
-            job_file: plan.job_file(),
-            database: plan.database.clone(),
+            job_file: job.file(),
+            database: job.database.clone(),
             flags: Flags::default(),
             control: None,
             waits_for: "its turn",
@@ -86,7 +86,7 @@ impl Ticket {
             tries: 0,
             tables: tables.collect(),
             file: one_writer.then_some(place),
-            follows: plan.follows(),
+            follows,
             due: Instant::now(),
             pausing: false,
             waiters: Vec::new(),

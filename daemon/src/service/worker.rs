@@ -122,7 +122,7 @@ impl Service {
         let (config, sidecar) = (self.config(), turn.origin.sidecar(&self.state)?);
         let mut job = turn.origin.plan(&sidecar, &self.state, &config)?;
         job.obey(turn.flags);
-        if turn.job.bare() == *job.name() {
+        if turn.job.bare() == job.name {
             job.use_journal(&turn.job);
         }
         let files = sidecar.files.unwrap_or_default();

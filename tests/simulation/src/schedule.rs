@@ -99,8 +99,8 @@ impl Schedule {
         }
         // A file's stamp is not trusted at first, and a seed must replay the same calls.
         let is_trusted = |it: &Listed| it.stamp.is_some();
-        let (options, context) =
-            (self.job.plans[0].source.options.clone().into(), &self.job.plans[0].context);
+        let plan = self.job.only_load().unwrap();
+        let (options, context) = (plan.source.options.clone().into(), &plan.context);
         let module = self.site.modules.find("file").unwrap();
         while !Feed::open(&module, &options, context)
             .unwrap()

@@ -4,6 +4,7 @@
 //! written once, on top of those two.
 
 pub mod apply;
+pub mod checkpoints;
 mod connector;
 pub mod deliveries;
 pub mod delivery;
@@ -14,7 +15,6 @@ pub mod own;
 pub mod permanent;
 mod postgres;
 pub mod rejects;
-pub mod restart_log;
 mod rows;
 mod run_detail;
 mod sqlite;

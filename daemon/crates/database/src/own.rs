@@ -4,7 +4,7 @@
 //! to or dropped.
 
 use super::ledger::RunRow;
-use super::{Database, MARK, Presence, TableName, rejects, restart_log};
+use super::{Database, MARK, Presence, TableName, checkpoints, rejects};
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::{Identifier, SqlName};
@@ -165,6 +165,12 @@ impl OwnTables {
         Ok(Self { sets, log, keeps_work: !lists.work.is_empty() })
     }
 
+    /// For a step that loads nothing. Its run has only a row, in this schema.
+    pub fn none_in(schema: &str) -> Self {
+        let log = TableName { schema: schema.to_owned(), name: String::new() };
+        Self { sets: Vec::new(), log, keeps_work: false }
+    }
+
     pub fn targets(&self) -> impl Iterator<Item = &TableName> {
         self.sets.iter().map(|set| &set.target)
     }
@@ -229,11 +235,11 @@ impl OwnTables {
     }
 
     /// Refuses to create tables that would be sent to subscribers, unless the job says that they may.
-    pub fn check_unpublished(&self, db: &mut dyn Database, plan: &Plan) -> Result<()> {
+    pub fn check_unpublished(&self, db: &mut dyn Database, may_publish: bool) -> Result<()> {
         let (all, home) = (self.all(), self.targets().next().unwrap_or(&self.log));
         let schemas: BTreeSet<_> =
             all.iter().map(|own| own.table).chain([home]).map(|table| &table.schema).collect();
-        for schema in schemas.into_iter().filter(|_| !plan.tables.published) {
+        for schema in schemas.into_iter().filter(|_| !may_publish) {
             if let Some(publication) = db.publication_of(schema)? {
                 let why = format!(
                     "the publication {publication} would take in Longshore's tables in {schema}, and a \
@@ -261,7 +267,7 @@ impl OwnTables {
                 Role::Et | Role::Uv => {
                     rejects::columns(db.dialect().own_types(), own.role == Role::Et)
                 }
-                Role::Log => restart_log::columns(db.dialect().own_types()),
+                Role::Log => checkpoints::columns(db.dialect().own_types()),
             };
             let mark = format!("{}{}", own.mark(), digest(&columns));
             if let Some(found) = own.found(db)? {

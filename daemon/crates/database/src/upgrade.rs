@@ -8,7 +8,7 @@ use super::deliveries::{self, Deliveries};
 use super::delivery::{Content, Delivery, Destination};
 use super::ledger::{self, Files, Ledgers, RunRow, Stage};
 use super::target_log::{self, Replacement, TargetLogs};
-use super::{Database, TableName, restart_log};
+use super::{Database, TableName, checkpoints};
 use longshore_job::Operator;
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
@@ -107,7 +107,7 @@ pub fn open_run(db: &mut dyn Database, run: &mut RunRow) -> Result<()> {
         if run.detail.operator == Operator::Stream {
             table.save(db, &mut delivery)?;
         }
-        restart_log::add_part(db, run, &delivery)?;
+        checkpoints::add_part(db, run, &delivery)?;
     }
     run.raise_version(db)
 }

@@ -1,70 +1,51 @@
-//! The four phases of a run, and the only code that appends events.
+//! Takes a job through the four phases of a run, and is the only code that appends events.
 //!
-//! [`run`] takes a job through `setup`, `acquisition` (or `stream`), `application` and `cleanup`.
-//! One pass through them, on one connection, is an [`Attempt`](attempt::Attempt). Every attempt
-//! starts from what the database holds, so resuming after a crash and retrying after a fault are
-//! the same code.
+//! Every attempt starts from what the database holds, so resuming after a crash and retrying after a
+//! fault are the same code. Start reading at `commands/run.rs`, then the four files in `phases/`.
+//!
+//! Each module uses only those above it:
+//!
+//! | module | holds |
+//! | --- | --- |
+//! | `world`, `crash` | the ways to the disk, the database and the clock, where tests step in |
+//! | `local` | this host's state directory: journals, sources' workspaces and the lock on a job |
+//! | `reading` | the thread that turns a source into batches |
+//! | `request`, `submission` | what was asked, and what lasts from one attempt to the next |
+//! | `job_sql`, `targets` | running a job's own SQL; checks on the tables that it loads |
+//! | `deliveries` | which files a run reads |
+//! | `attempt` | the transactions and checkpoints of a run that has been claimed |
+//! | `phases` | setup, acquisition, application and cleanup |
+//! | `commands` | `run`, `check`, `release`, `rejects` and `loads` |
 
-mod acknowledgement;
-mod acquisition;
-mod application;
+#![forbid(unsafe_code)]
+
+mod advice;
 mod attempt;
-mod batch;
-mod check;
-mod cleanup;
+mod commands;
 pub mod crash;
 mod deliveries;
-mod entry;
-mod first_step;
-mod following;
-mod holding;
-mod intake;
-mod intent;
-mod journal;
-mod loads;
-mod lost_columns;
-mod namesakes;
-mod news;
-mod opening;
+mod job_sql;
+mod local;
+mod phases;
 mod queued_files;
-mod reader;
 mod reading;
-mod refusals;
-mod rejected;
-mod release;
-mod replacing;
 mod request;
-mod resuming;
-mod sequences;
-mod session;
-mod setup;
-mod sql_step;
-mod steps;
-mod stream;
+mod run_id;
+mod site;
+mod step_row;
 mod submission;
-mod survey;
-mod target_watch;
-mod trial;
-mod workspace;
+mod targets;
 mod world;
 
-pub use check::{Checked, check_job};
-pub use entry::{refuse, run_creating, run_in, run_job};
-pub use journal::{Seen, StateDir};
-pub use loads::{Load, loads_into, loads_of};
-pub use namesakes::{Among, Namesake};
+pub use commands::check::{Checked, check_job};
+pub use commands::loads::{Load, loads_into, loads_of};
+pub use commands::rejects::{Exported, Rejected, export, rejected};
+pub use commands::release::{Release, Subject, release};
+pub use commands::run::{refuse, run_creating, run_in, run_job};
+pub use local::namesakes::{Among, Namesake};
+pub use local::state_dir::{Seen, StateDir};
 pub use queued_files::QueuedFile;
-pub use rejected::{Exported, RejectCause, Rejected, export, rejected};
-pub use release::{Release, Subject, release};
+pub use reading::infer_table::table_definition;
 pub use request::{Claim, Request, Unattended};
-pub use survey::table_definition;
+pub use site::Site;
 pub use world::{Log, World};
-
-use longshore_host::Modules;
-
-/// What all jobs of one process share.
-#[derive(Clone)]
-pub struct Site {
-    pub state: StateDir,
-    pub modules: Modules,
-}

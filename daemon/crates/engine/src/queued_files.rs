@@ -1,8 +1,7 @@
 //! The files that a job was submitted for. If one is overwritten or removed while the job waits in
 //! the service's queue, its records are gone, and the submission must not pass for a success.
 
-use super::submission::Submission;
-use super::{Site, workspace};
+use crate::site::{Site, open_source};
 use longshore_database::Database;
 use longshore_database::deliveries::{Deliveries, Key};
 use longshore_job::{Job, Plan};
@@ -25,7 +24,7 @@ const END: u64 = 4 << 10;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct QueuedFile {
     /// The index of the step that reads it.
-    step: usize,
+    pub(crate) step: usize,
     place: String,
     length: u64,
     modified: i64,
@@ -39,7 +38,7 @@ impl QueuedFile {
     /// What the job's sources list now. A source that fails is for the run to report.
     pub fn all_of(site: &Site, job: &Job) -> Vec<Self> {
         let mut all = Vec::new();
-        for (step, plan) in job.plans.iter().enumerate() {
+        for plan in job.loads() {
             let mut files = listed(site, plan, &Control::default());
             files.retain(|file| file.length > 0);
             files.sort_by_key(|file| std::cmp::Reverse(file.modified));
@@ -47,7 +46,7 @@ impl QueuedFile {
                 files.into_iter().enumerate()
             {
                 let ends = (age < SAMPLED).then(|| ends(plan, &place, length)).flatten();
-                all.push(Self { step, place, length, modified, ends, arriving });
+                all.push(Self { step: plan.index(), place, length, modified, ends, arriving });
             }
         }
         all
@@ -66,22 +65,26 @@ impl QueuedFile {
 
 /// Refuses a claim that is about to begin a run, if a file that it was made for can no longer be
 /// loaded and never was.
-pub fn check(job: &mut Submission, db: &mut dyn Database) -> Result<()> {
-    let Some(claim) = job.request.claim() else { return Ok(()) };
-    let first = job.plan.index();
+pub fn check(
+    site: &Site,
+    job: &Job,
+    files: &[QueuedFile],
+    db: &mut dyn Database,
+    control: &Control,
+) -> Result<()> {
     let mut lost = Vec::new();
-    for (step, plan) in job.whole.plans.iter().enumerate().skip(first) {
-        let queued: Vec<_> = claim.files.iter().filter(|file| file.step == step).collect();
+    for plan in job.loads() {
+        let queued: Vec<_> = files.iter().filter(|file| file.step == plan.index()).collect();
         if !queued.is_empty() {
-            lost.extend(gone(plan, &queued, &listed(job.site, plan, job.control)));
+            lost.extend(gone(plan, &queued, &listed(site, plan, control)));
         }
     }
     if lost.is_empty() {
         return Ok(());
     }
-    job.control.proceed()?;
+    control.proceed()?;
     let keys: Vec<_> = lost.iter().map(|(file, _)| Key::Time(file.length, file.modified)).collect();
-    let loaded = Deliveries::of(db, &job.plan.name)?.with(db, &keys)?;
+    let loaded = Deliveries::of(db, &job.name)?.with(db, &keys)?;
     let loaded: HashSet<_> = loaded.iter().map(|it| (it.part.length, it.part.modified)).collect();
     lost.retain(|(file, _)| !loaded.contains(&(file.length, file.modified)));
     if lost.is_empty() {
@@ -123,10 +126,10 @@ fn gone<'q>(
 
 /// Only the file module is asked: opening another source might start a command or take from a pipe.
 fn listed(site: &Site, plan: &Plan, control: &Control) -> Vec<Listed> {
-    if plan.source.module != "file" || plan.follows() || plan.statements().is_some() {
+    if plan.source.module != "file" || plan.follows() {
         return Vec::new();
     }
-    let feed = workspace::open_source(site, plan, true, control);
+    let feed = open_source(site, plan, true, control);
     feed.and_then(|mut feed| feed.list()).unwrap_or_default()
 }
 

@@ -1,6 +1,6 @@
 //! How a job is to be run.
 
-use super::QueuedFile;
+use crate::queued_files::QueuedFile;
 use longshore_model::fault::{Cause, Fault, Response};
 use longshore_model::state::RunId;
 use std::path::PathBuf;
@@ -31,11 +31,11 @@ pub struct Claim {
 }
 
 impl Request {
-    pub(super) fn claim(&self) -> Option<&Claim> {
+    pub(crate) fn claim(&self) -> Option<&Claim> {
         self.service.as_ref()?.claim.as_ref()
     }
 
-    pub(super) fn defers(&self, fault: &Fault) -> bool {
+    pub(crate) fn defers(&self, fault: &Fault) -> bool {
         self.service.is_some()
             && (fault.cause == Cause::Locked || fault.response() == Response::Retry)
     }

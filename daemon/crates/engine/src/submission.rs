@@ -1,411 +1,149 @@
-//! One process's work on one job: as many attempts as it takes, and the outcome.
+//! One process's work on one job, and what it remembers from one attempt to the next.
 
-use super::attempt::{Attempt, advised};
-use super::deliveries::Inventory;
-use super::holding::{LEFT_OVER, hold, is_left_over, was_cut_off};
-use super::journal::{Recorder, running};
-use super::reader::{Opened, Reader};
-use super::request::{Request, Unattended};
-use super::setup::{self, Next, Work};
-use super::target_watch::TargetWatch;
-use super::world::World;
-use super::{
-    Site, acknowledgement, acquisition, application, cleanup, first_step, session, steps, stream,
-};
-use longshore_database::ledger::{Ledgers, RunRow, StepMark, fenced};
-use longshore_database::{Connector, Database, IfMissing};
-use longshore_job::{Flags, Job, Operator, Plan};
+use crate::local::job_lock::was_cut_off;
+use crate::local::recorder::Recorder;
+use crate::queued_files;
+use crate::reading::messages::Opened;
+use crate::reading::reader::Reader;
+use crate::request::Request;
+use crate::site::Site;
+use crate::world::World;
+use longshore_database::ledger::{RunRow, StepMark};
+use longshore_database::{Connector, Database, TableName};
+use longshore_job::{Flags, Job};
 use longshore_model::control::Control;
-use longshore_model::fault::{Cause, Fault, Response, Result};
-use longshore_model::state::{Counts, Event, Reject, Report, RunId, Standing, State, Stop};
-use longshore_model::text::counted;
-use std::rc::Rc;
-use std::time::Duration;
+use longshore_model::fault::Result;
+use longshore_model::state::{Event, Reject, Report, RunId, Standing};
 
-/// The waits between attempts that get nowhere, in milliseconds.
-const BACK_OFF: [u64; 8] = [250, 500, 1000, 2000, 4000, 8000, 8000, 8000];
-/// With no run open there is no work to save, and a wrong address is the likelier cause.
-const TRIES_IN_SETUP: usize = 3;
-const QUEUE_POLL: Duration = Duration::from_millis(500);
-/// The service pauses a run after this many attempts in a row have died with no progress.
-const MOST_DEATHS: u32 = 3;
 const MOST_NOTES: usize = 50;
 
-/// What lasts from one attempt to the next.
-pub(super) struct Submission<'a> {
-    world: &'a dyn World,
-    pub site: &'a Site,
-    pub whole: &'a Job,
-    /// That of the step under way, which `step` places among the others.
-    pub plan: &'a Plan,
-    pub step: Option<StepMark>,
-    pub request: Request,
+pub struct Submission<'a> {
+    pub context: Context<'a>,
+    pub journal: Recorder,
+    pub notes: Notes,
     /// The job's, less those that have had their effect.
     pub flags: Flags,
-    /// The open run is to read its source from the start, though no flag says so.
-    pub starts_over: bool,
-    /// Taken for the next setup.
-    pub inventory: Option<Rc<Inventory>>,
+    /// Places the step under way among the others. `None` for a job that is one load.
+    pub step: Option<StepMark>,
+    pub run: RunSoFar,
+    pub setbacks: Setbacks,
+}
+
+/// What stays the same for as long as a submission lasts.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub world: &'a dyn World,
+    pub site: &'a Site,
+    pub job: &'a Job,
+    pub request: &'a Request,
+    pub control: &'a Control,
+    pub connector: &'a Connector,
+}
+
+/// What the report is to say beside what the journal has.
+#[derive(Default)]
+pub struct Notes {
+    pub lines: Vec<String>,
     /// What the earlier loads of the skipped files left, if nothing is new.
     pub earlier_rejects: u64,
-    pub control: &'a Control,
-    pub journal: Recorder,
-    pub connector: Connector,
+}
+
+/// What this process has done towards the current run. Each step of a job starts with none of it.
+#[derive(Default)]
+pub struct RunSoFar {
     /// The run that this process has claimed. Finding it in other hands is final.
     pub claimed: Option<RunId>,
     /// The older run that this submission finished without reading the source.
     pub earlier: Option<Report>,
+    /// The open run is to read its source from the start, though no flag says so.
+    pub starts_over: bool,
     /// A source that setup had to wait for.
     pub awaited: Option<(Reader, Opened)>,
-    /// This process has read from the source for the current run.
     pub has_read: bool,
     /// Includes records whose transaction was lost.
     pub retrieved: u64,
-    /// Rejects that no commit covers yet.
-    pub uncommitted: Vec<Reject>,
-    /// A checkpoint that the log table has and the journal has not.
-    pub unjournalled: Option<Event>,
+}
+
+/// What attempts that failed leave for the next, or for the report.
+#[derive(Default)]
+pub struct Setbacks {
     /// Attempts in a row that committed no work.
     pub failures: usize,
     /// The process before this one did not end in good order.
     pub follows_cut: bool,
     /// An attempt has lost to other writers, so the next ones lock them out of the targets.
     pub excludes_writers: bool,
-    notes: Vec<String>,
+    /// Rejects that no commit covers.
+    pub rejects: Vec<Reject>,
+    /// A checkpoint that the log table has and the journal has not.
+    pub unjournalled: Option<Event>,
 }
 
-/// Runs a job whose journal is open, or resumes it, until it ends or has to stop.
-pub(super) fn submit(
-    world: &dyn World,
-    site: &Site,
-    whole: &Job,
-    request: Request,
-    control: &Control,
-    journal: Recorder,
-) -> Report {
-    let plan = &whole.plans[0];
-    if request.service.is_none() {
-        control.post_to(site.state.notice(&plan.journal));
+impl<'a> Submission<'a> {
+    pub fn new(context: Context<'a>, journal: Recorder) -> Self {
+        let warnings = context.job.warnings.iter().take(MOST_NOTES / 2);
+        Self {
+            context,
+            notes: Notes { lines: warnings.cloned().collect(), ..Notes::default() },
+            flags: context.job.flags,
+            step: None,
+            run: RunSoFar::default(),
+            setbacks: Setbacks { follows_cut: was_cut_off(journal.state()), ..Setbacks::default() },
+            journal,
+        }
     }
-    let mut submission = Submission {
-        world,
-        site,
-        whole,
-        plan,
-        step: None,
-        request,
-        flags: whole.flags,
-        starts_over: false,
-        inventory: None,
-        earlier_rejects: 0,
-        control,
-        follows_cut: was_cut_off(journal.state()),
-        journal,
-        connector: Connector::new(plan.database.clone(), control.clone()),
-        claimed: None,
-        earlier: None,
-        awaited: None,
-        has_read: false,
-        retrieved: 0,
-        uncommitted: Vec::new(),
-        unjournalled: None,
-        failures: 0,
-        excludes_writers: false,
-        notes: whole.warnings.iter().take(MOST_NOTES / 2).cloned().collect(),
-    };
-    let result = match submission.enter() {
-        Ok(true) => submission.persist(),
-        entered => entered.map(drop),
-    };
-    submission.conclude(result)
-}
 
-impl Submission<'_> {
+    /// The place of the step under way among the job's steps.
+    pub fn step_index(&self) -> usize {
+        self.step.as_ref().map_or(0, |step| step.done.len())
+    }
+
     pub fn note(&mut self, note: String) {
-        let note = self.plan.text.conceal(&note);
-        if self.notes.len() < MOST_NOTES && !self.notes.contains(&note) {
-            self.notes.push(note);
+        let (note, lines) = (self.context.job.text.conceal(&note), &mut self.notes.lines);
+        if lines.len() < MOST_NOTES && !lines.contains(&note) {
+            lines.push(note);
         }
     }
 
     /// Whether the `open` run is to be started over. The service passes a claim's flags at every try.
     pub fn is_from_start(&self, open: Option<&RunRow>) -> bool {
         let started_by = open.and_then(|run| run.detail.started_by.as_ref());
-        let is_done = self.request.claim().is_some_and(|claim| started_by == Some(&claim.id));
-        self.starts_over || (self.flags.from_start && self.earlier.is_none() && !is_done)
-    }
-
-    /// Journals the submission. False if it is a claim that has had its outcome already.
-    fn enter(&mut self) -> Result<bool> {
-        let plan = self.plan;
-        let job_file = match self.request.claim() {
-            Some(claim) => claim.file.clone(),
-            None => plan.job_file(),
-        };
-        let job_file = job_file.to_string_lossy().into_owned();
-        let state = self.journal.state();
-        if let Some(Unattended { claim, tried }) = &self.request.service {
-            match state.standing {
-                // With no claim, the service only carries on what the journal names.
-                _ if state.job_file != job_file && claim.is_none() => return Ok(false),
-                _ if state.job_file != job_file => {}
-                Standing::Queued(_) if *tried => return Ok(true),
-                Standing::Active if state.fruitless >= MOST_DEATHS => {
-                    let why = format!("its last {MOST_DEATHS} attempts died with no progress");
-                    let advice = "Find the cause in the service's log, then run the job again.";
-                    return Err(Fault::new(Cause::PauseRequested, why).advise(advice));
-                }
-                Standing::Queued(_) | Standing::Active | Standing::Interrupted(_) => {}
-                Standing::Paused(_) | Standing::Refused(_) if claim.is_none() => {}
-                // The source may not have heard yet that its records are applied.
-                Standing::Finished if claim.is_some() => {
-                    self.earlier = Some(self.journal.report());
-                    return Ok(true);
-                }
-                _ => return Ok(false),
-            }
-        }
-        self.journal.append(Event::Submitted { job_file }).map(|()| true)
-    }
-
-    fn persist(&mut self) -> Result<()> {
-        let mut queued = false;
-        loop {
-            let Err(fault) = self.attempt() else { return Ok(()) };
-            let fault = self.plan.text.conceal_in(fault);
-            let open = self.journal.state().open_run().is_some();
-            self.excludes_writers |= fault.cause == Cause::Busy && self.claimed.is_some();
-            let waits = match self.request.service {
-                Some(_) if self.claimed.is_none() => &[],
-                _ if open => &BACK_OFF[..],
-                _ => &BACK_OFF[..TRIES_IN_SETUP],
-            };
-            let wait = match (fault.cause, waits.get(self.failures)) {
-                (Cause::RolledBack, _) => continue,
-                (Cause::Locked | Cause::Busy, _) if self.request.wait => {
-                    if !std::mem::replace(&mut queued, true) {
-                        self.journal.append(Event::Queued { reason: fault.message.clone() })?;
-                    }
-                    QUEUE_POLL
-                }
-                (_, Some(wait)) if fault.response() == Response::Retry => {
-                    self.failures += 1;
-                    self.journal.append(Event::Retrying { error: fault.message.clone() })?;
-                    self.control.hold_up(fault.message.clone());
-                    Duration::from_millis(*wait)
-                }
-                _ if self.request.defers(&fault) => return self.defer(fault.message),
-                _ => return Err(fault),
-            };
-            self.control.live().waiting = Some(fault.message);
-            let slept = self.world.sleep(self.control, wait);
-            self.control.go_on();
-            slept?;
-        }
+        let is_done = self.context.request.claim().is_some_and(|it| started_by == Some(&it.id));
+        self.run.starts_over || (self.flags.from_start && self.run.earlier.is_none() && !is_done)
     }
 
     /// Says what the job is waiting for. The service shows that by itself.
     pub fn wait_for(&mut self, reason: String) -> Result<()> {
-        let mut live = self.control.live();
+        let mut live = self.context.control.live();
         (live.waiting, live.is_held_up) = (Some(reason.clone()), true);
         drop(live);
         // After an earlier run, nothing may follow that would end the journal's wait.
-        if self.request.service.is_some() || self.earlier.is_some() {
+        if self.context.request.service.is_some() || self.run.earlier.is_some() {
             Ok(())
         } else {
             self.defer(reason)
         }
     }
 
-    fn defer(&mut self, reason: String) -> Result<()> {
+    /// Journals that the job waits, unless the journal says so already.
+    pub fn defer(&mut self, reason: String) -> Result<()> {
         if self.journal.state().standing == Standing::Queued(reason.clone()) {
             return Ok(());
         }
         self.journal.append(Event::Queued { reason })
     }
 
-    fn attempt(&mut self) -> Result<()> {
-        self.control.proceed()?;
-        self.uncommitted.clear();
-        if self.step.is_some() {
-            if self.journal.state().standing == Standing::Finished {
-                return Ok(());
-            }
-            self.earlier = None;
-        }
-        let mut db = self.connect()?;
-        session::assume(&mut *db, self.whole, &self.whole.plans)?;
-        if self.plan.step.is_none() {
-            return self.load(&mut *db);
-        }
-        for _ in &self.whole.plans {
-            // The claim has had its outcome, and no step of it is owed again.
-            let is_spent = self.earlier.is_some() && self.step.is_none();
-            let is_new = steps::select(self, &mut *db)?;
-            let (name, is_last) =
-                self.step.as_ref().map(|it| (it.name.clone(), it.is_last)).unwrap_or_default();
-            if (is_spent && !is_last)
-                || (is_new && !is_spent && !first_step::is_due(self, &mut *db)?)
-            {
-                break;
-            }
-            match self.plan.statements() {
-                Some(_) => session::rewind(&mut *db, self.whole, self.plan)?,
-                None => {
-                    session::assume(&mut *db, self.whole, &self.whole.plans[..=self.plan.index()])?
-                }
-            }
-            self.load(&mut *db).map_err(|fault| steps::within(fault, &name))?;
-            (self.claimed, self.earlier, self.has_read, self.retrieved) = (None, None, false, 0);
-            self.flags.from_start = false;
-            if is_last {
-                break;
-            }
-            self.control.proceed()?;
-        }
-        Ok(())
+    /// The event that says that the database holds `run`.
+    pub fn began(&self, run: &RunRow) -> Event {
+        let targets = run.detail.tables.targets().map(TableName::to_string).collect();
+        Event::Began { run: run.id.clone(), database: self.context.job.database.public(), targets }
     }
 
-    /// Takes the plan's run to its end.
-    fn load(&mut self, db: &mut dyn Database) -> Result<()> {
-        self.plan.source.describe(&self.site.modules, self.control)?;
-        self.inventory = None;
-        loop {
-            match setup::setup(self, &mut *db)? {
-                Next::NothingNew => return Ok(()),
-                Next::Again => continue,
-                Next::Finished => {}
-                Next::Run(run, progress, work) => {
-                    let mut attempt = Attempt::new(self, &mut *db, *run, *progress);
-                    phases(&mut attempt, work)
-                        .map_err(|fault| advised(fault, &attempt.run, &attempt.progress))?;
-                }
-            }
-            if self.has_read {
-                return Ok(());
-            }
-            // The files may have changed since that run read them.
-            self.earlier = Some(self.journal.report());
-            (self.claimed, self.retrieved, self.inventory) = (None, 0, None);
-        }
-    }
-
-    fn connect(&mut self) -> Result<Box<dyn Database>> {
-        let plan = self.plan;
-        let if_missing = match self.journal.state().open_run() {
-            Some(run) if !plan.database.is(&run.database) => IfMissing::Pretend,
-            _ if steps::may_create(self.whole) => IfMissing::Create,
-            _ => IfMissing::Fail,
-        };
-        let mut db = self.world.connection(self.connector.connect(if_missing)?);
-        while !hold(&mut *db, &plan.name, self.control)? {
-            let (state, cut_off) = (self.journal.state(), self.follows_cut || self.failures > 0);
-            // The service has its own way to wait, which frees the worker.
-            if self.request.service.is_some()
-                || !is_left_over(&mut *db, &plan.database, &plan.name, state, cut_off)?
-            {
-                return Err(self.shut_out(&mut *db)?);
-            }
-            self.defer(LEFT_OVER.into())?;
-            self.control.live().waiting = Some(LEFT_OVER.into());
-        }
-        Ok(db)
-    }
-
-    /// Why another session has the job.
-    fn shut_out(&self, db: &mut dyn Database) -> Result<Fault> {
-        let Some(id) = &self.claimed else { return Ok(running(&self.plan.name)) };
-        Ok(match Ledgers::find(db)?.run(db, id)? {
-            Some(run) if run.holder == self.connector.holder => {
-                Fault::new(Cause::Connection, "the server still has the last connection")
-            }
-            _ => fenced(id),
-        })
-    }
-
-    fn conclude(mut self, result: Result<()>) -> Report {
-        let stopped = result.err().map(|fault| (self.stop(&fault), fault));
-        let mut report = self.journal.report();
-        if let Some((state, fault)) = stopped {
-            report.stop(state, &fault.message, fault.advice());
-            if let Some(done) =
-                self.step.as_ref().map(|step| step.done.len()).filter(|done| *done > 0)
-            {
-                report.notes.push(format!(
-                    "{} had finished, and will not run again",
-                    counted(done as u64, "step")
-                ));
-            }
-            if self.plan.continues() {
-                report.notes.push(format!(
-                    "what the writer has sent is kept and will be loaded, also with --from-start; \
-                     to send it all again, first use `longshore release {}`",
-                    self.plan.name.shell_word()
-                ));
-            }
-        } else if report.already_loaded {
-            (report.counts, report.resumed_from) = (Counts::default(), 0);
-            report.earlier_rejects = self.earlier_rejects;
-        }
-        report.earlier = self
-            .earlier
-            .filter(|earlier| earlier.run != report.run && self.step.is_none())
-            .map(Box::new);
-        report.notes.append(&mut self.notes);
-        report
-    }
-
-    /// Journals why the submission ends. If the journal fails too, the first fault is the one to
-    /// show, and the run counts as interrupted.
-    fn stop(&mut self, fault: &Fault) -> State {
-        let about_records = matches!(fault.cause, Cause::ErrorLimit | Cause::Format | Cause::Job);
-        let rejects =
-            if about_records { std::mem::take(&mut self.uncommitted) } else { Vec::new() };
-        let stop = stop_of(fault, rejects);
-        let state = stopped_state(fault, self.journal.state().open_run().is_some());
-        let event = match state {
-            State::Interrupted => Event::Interrupted(stop),
-            State::Paused => Event::Paused(stop),
-            _ => Event::Refused(stop),
-        };
-        let mut events = self.unjournalled.take().into_iter().chain([event]);
-        _ = events.try_for_each(|event| self.journal.append(event));
-        state
-    }
-}
-
-fn phases(attempt: &mut Attempt, mut work: Work) -> Result<()> {
-    if let Work::Read(layout, _) | Work::Apply(layout) = &work {
-        attempt.watch = Some(TargetWatch::new(layout));
-    }
-    if let Work::Read(layout, reader) = &mut work {
-        match attempt.plan.operator {
-            Operator::Stream => stream::stream(attempt, layout, reader)?,
-            Operator::Load | Operator::Update => acquisition::acquire(attempt, layout, reader)?,
-        }
-    }
-    if let Work::Read(layout, _) | Work::Apply(layout) = &work {
-        application::apply(attempt, layout)?;
-    }
-    if let Work::Read(_, reader) = &work {
-        let refused = attempt.run.detail.refused.keys().filter(|_| reader.is_listed);
-        refused.for_each(|name| reader.leave(name));
-        reader.finish(&attempt.progress.cursor, attempt.job.control)?;
-    } else {
-        acknowledgement::repeat(attempt)?;
-    }
-    cleanup::clean_up(attempt)
-}
-
-pub(super) fn stop_of(fault: &Fault, rejects: Vec<Reject>) -> Stop {
-    Stop { error: fault.message.clone(), advice: fault.advice().to_owned(), rejects }
-}
-
-pub(super) fn stopped_state(fault: &Fault, run_is_open: bool) -> State {
-    match fault.response() {
-        Response::Interrupt => State::Interrupted,
-        Response::Pause | Response::Retry if run_is_open => State::Paused,
-        _ if fault.cause == Cause::PauseRequested => State::Paused,
-        _ => State::Refused,
+    /// Refuses a claim of the service's if a file that the steps to come were queued for is lost.
+    pub fn check_queued_files(&self, db: &mut dyn Database) -> Result<()> {
+        let Context { site, job, request, control, .. } = self.context;
+        let files = request.claim().into_iter().flat_map(|claim| &claim.files);
+        let owed: Vec<_> = files.filter(|file| file.step >= self.step_index()).cloned().collect();
+        queued_files::check(site, job, &owed, db, control)
     }
 }

@@ -21,6 +21,12 @@ pub trait World {
         db
     }
 
+    /// Which of the `waiting` lanes has the next turn, where lanes take turns at a database. They are
+    /// counted from the one that has waited longest.
+    fn next_turn(&self, _waiting: usize) -> usize {
+        0
+    }
+
     /// Waits between two attempts.
     fn sleep(&self, control: &Control, time: Duration) -> Result<()> {
         control.sleep(time)

@@ -14,6 +14,7 @@ struct JobFile {
     name: Option<JobName>,
     operator: Option<Operator>,
     commit: Option<Commit>,
+    connections: Option<usize>,
     error_limit: Option<u64>,
     max_deleted: Option<MaxDeleted>,
     #[serde(default)]
@@ -88,7 +89,15 @@ struct Shared<'a> {
     around: &'a Surroundings,
 }
 
-pub(super) fn job(text: JobText, folder: &Path, around: &Surroundings) -> Result<Job> {
+impl Job {
+    /// Reads a job file. Relative paths in it start at `folder`.
+    pub fn parse(text: JobText, folder: &Path, around: &Surroundings) -> Result<Self> {
+        let text = if text.is_translated() { text } else { text.reading_environment(around) };
+        job(text, folder, around)
+    }
+}
+
+fn job(text: JobText, folder: &Path, around: &Surroundings) -> Result<Job> {
     let (keys, uses) = expansion::expanded(&text, folder, around)?;
     let mut file = JobFile::deserialize(toml::de::Deserializer::from(keys))
         .map_err(|error| text.toml_mistake(&error, &super::text::JOB_TOP_LEVEL))?;
@@ -100,20 +109,31 @@ pub(super) fn job(text: JobText, folder: &Path, around: &Surroundings) -> Result
     }
     let interval = flags.checkpoint_seconds.map(Plan::interval).transpose();
     interval.map_err(|why| text.mistake("run.checkpoint_seconds", why))?;
-    let plans = plans(file, uses, text, folder, around)?;
-    let mut job = Job { plans, warnings: Vec::new(), flags: Flags::default() };
+    let shared = shared(&mut file, uses, &text, folder, around)?;
+    let mut job = Job {
+        steps: steps(file, &shared, text.clone())?,
+        journal: shared.name.clone(),
+        name: shared.name,
+        database: shared.database,
+        spells_database: !text.is_flags() && around.database.is_none() && !shared.uses.in_address,
+        warnings: Vec::new(),
+        flags: Flags::default(),
+        text,
+        folder: folder.to_owned(),
+        sets_session: false,
+    };
+    job.note_settings();
     job.obey(flags);
     Ok(job)
 }
 
-/// A plan for each step, or for the one load.
-fn plans(
-    mut file: JobFile,
+fn shared<'a>(
+    file: &mut JobFile,
     uses: Uses,
-    text: JobText,
-    folder: &Path,
-    around: &Surroundings,
-) -> Result<Vec<Plan>> {
+    text: &JobText,
+    folder: &'a Path,
+    around: &'a Surroundings,
+) -> Result<Shared<'a>> {
     let name = match around.name.clone().or(file.name.take()) {
         Some(name) => name,
         None => (text.path.file_stem().unwrap_or_default().to_string_lossy().parse())
@@ -129,10 +149,13 @@ fn plans(
     };
     let database = database.map_err(|why| text.mistake(key, why))?;
     let checkpoint = file.checkpoint.unwrap_or_default();
-    let shared = Shared { name, database, sql: keys, checkpoint, uses, folder, around };
+    Ok(Shared { name, database, sql: keys, checkpoint, uses, folder, around })
+}
+
+fn steps(mut file: JobFile, shared: &Shared, text: JobText) -> Result<Vec<Step>> {
     let Some(steps) = file.step.take() else {
         file.refuse(&text, &["sql", "ignore_errors"], "this key belongs in a [[step]]")?;
-        return Ok(vec![file.plan(&shared, None, text)?]);
+        return Ok(vec![Step::Load(file.plan(shared, None, text)?.into())]);
     };
     file.refuse(&text, &LOAD_KEYS, "with steps, this key belongs in a [[step]]")?;
     file.refuse(&text, &["sql", "ignore_errors"], "this key belongs in a [[step]]")?;
@@ -151,23 +174,24 @@ fn plans(
             &["database", "step", "run"],
             "this key is the whole job's, not a step's",
         )?;
-        let statements = keys.sql.take().map(|sql| Statements {
-            sql,
-            ignore_errors: keys.ignore_errors.take().unwrap_or_default(),
-        });
-        match statements {
-            Some(_) => keys.refuse(&text, &LOAD_KEYS, "a step either has `sql` or loads")?,
-            None => keys.refuse(&text, &["ignore_errors"], "this key is for a step with `sql`")?,
-        }
         let name = keys.name.take().map_or((index + 1).to_string(), |name| name.to_string());
-        keys.plan(&shared, Some(Step { name, index, statements }), text)
+        let label = StepLabel { name, index };
+        let Some(sql) = keys.sql.take() else {
+            keys.refuse(&text, &["ignore_errors"], "this key is for a step with `sql`")?;
+            return Ok(Step::Load(keys.plan(shared, Some(label), text)?.into()));
+        };
+        keys.refuse(&text, &LOAD_KEYS, "a step either has `sql` or loads")?;
+        validate::check_sql(&sql, "sql", &text, Flavor::of(&shared.database))?;
+        let ignore_errors = keys.ignore_errors.unwrap_or_default();
+        Ok(Step::Sql(SqlStep { label, sql, ignore_errors, text }))
     };
     steps.into_iter().enumerate().map(step).collect()
 }
 
-const LOAD_KEYS: [&str; 11] = [
+const LOAD_KEYS: [&str; 12] = [
     "operator",
     "commit",
+    "connections",
     "error_limit",
     "max_deleted",
     "pause_after_acquisition",
@@ -186,6 +210,7 @@ impl JobFile {
         let given = [
             ("operator", self.operator.is_some()),
             ("commit", self.commit.is_some()),
+            ("connections", self.connections.is_some()),
             ("error_limit", self.error_limit.is_some()),
             ("max_deleted", self.max_deleted.is_some()),
             ("run", self.run.is_some()),
@@ -208,12 +233,11 @@ impl JobFile {
         misplaced.map_or(Ok(()), |(key, _)| Err(text.mistake(key, format!("`{key}`: {why}"))))
     }
 
-    fn plan(self, shared: &Shared, step: Option<Step>, text: JobText) -> Result<Plan> {
+    fn plan(self, shared: &Shared, step: Option<StepLabel>, text: JobText) -> Result<Plan> {
         let Shared { database, folder, around, .. } = shared;
-        let loads = step.as_ref().is_none_or(|step| step.statements.is_none());
         for (key, is_given) in [("source", self.source.is_some()), ("apply", self.apply.is_some())]
         {
-            if loads && !is_given {
+            if !is_given {
                 return Err(text.mistake(key, format!("missing key `{key}`")));
             }
         }
@@ -247,6 +271,7 @@ impl JobFile {
             step,
             operator: self.operator.unwrap_or_default(),
             commit: self.commit.unwrap_or_default(),
+            connections: self.connections.unwrap_or(1),
             // The old row of a rejected record would vanish.
             error_limit: self.error_limit.or(replaces.then_some(0)),
             pause_after_acquisition: self.pause_after_acquisition,
@@ -256,9 +281,6 @@ impl JobFile {
             format: self.format,
             rules,
             database: database.clone(),
-            spells_database: !text.is_flags()
-                && around.database.is_none()
-                && !shared.uses.in_address,
             variables: shared.uses.in_sql.clone(),
             create: None,
             before: shared.sql.before.clone(),

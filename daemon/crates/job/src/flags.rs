@@ -56,11 +56,12 @@ impl Job {
     pub fn obey(&mut self, flags: Flags) {
         self.flags = flags.or(self.flags);
         let interval = self.flags.checkpoint_seconds.and_then(|it| Plan::interval(it).ok());
-        for plan in &mut self.plans {
+        let flags = self.flags;
+        for plan in self.loads_mut() {
             plan.checkpoint_time = interval.unwrap_or(plan.checkpoint_time);
-            plan.source.trust_eof |= self.flags.trust_eof;
+            plan.source.trust_eof |= flags.trust_eof;
             for rule in &mut plan.rules {
-                rule.max_deleted = self.flags.max_deleted.or(rule.max_deleted);
+                rule.max_deleted = flags.max_deleted.or(rule.max_deleted);
             }
         }
     }

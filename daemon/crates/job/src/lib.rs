@@ -5,6 +5,7 @@ mod expansion;
 mod expression;
 mod file;
 mod flags;
+mod job;
 mod max_deleted;
 mod script;
 mod secrecy;
@@ -12,7 +13,7 @@ mod settings;
 pub mod shell;
 mod source;
 pub mod sql;
-mod steps;
+mod step;
 mod surroundings;
 mod text;
 mod validate;
@@ -22,6 +23,7 @@ mod write;
 
 pub use expression::{Cast, Expression, Piece};
 pub use flags::Flags;
+pub use job::{Job, folder_of};
 use longshore_connect::Address;
 use longshore_format::{Format, FormatType};
 use longshore_host::Placement;
@@ -36,25 +38,27 @@ pub use settings::Settings;
 pub use sql::{Flavor, Statement, batches, calls, commands, commands_of_body};
 pub use sql::{deletes_from, lasting_effect, statements, tokens, words};
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
-pub use steps::{Job, Statements, Step, folder_of};
+pub use step::{SqlStep, Step};
 pub use surroundings::{Allow, Permit, Surroundings};
 pub use text::JobText;
 pub use variables::Variables;
 pub use work::Work;
 pub use write::{flag_value, written};
 
-/// Everything a job says, checked as far as it can be without its source and its database.
+/// Everything that a job says of one load, checked as far as it can be without its source and its
+/// database.
 #[derive(Clone)]
 pub struct Plan {
     pub name: JobName,
     /// The name of its journal. That is the job's, unless a namesake on another database has it.
     pub journal: JobName,
     /// `None` for a job that is one load.
-    pub step: Option<Step>,
+    pub step: Option<StepLabel>,
     pub operator: Operator,
     pub commit: Commit,
+    /// The most connections that the load uses.
+    pub connections: usize,
     pub error_limit: Option<u64>,
     pub pause_after_acquisition: bool,
     pub guard: bool,
@@ -63,8 +67,6 @@ pub struct Plan {
     pub source: Source,
     pub format: Format,
     pub database: Address,
-    /// The job's own text says which database, with no flag or variable.
-    pub spells_database: bool,
     /// The variables that the job's rules and SQL use, with their values.
     pub variables: BTreeMap<String, String>,
     /// Makes the first target, in the transaction that begins the run.
@@ -78,6 +80,14 @@ pub struct Plan {
     pub stream: Stream,
     /// The job as written, for pointing at the line of a mistake.
     pub text: JobText,
+}
+
+/// Which of a job's `[[step]]` tables something is.
+#[derive(Clone)]
+pub struct StepLabel {
+    pub name: String,
+    /// From 0.
+    pub index: usize,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -251,31 +261,20 @@ impl Plan {
             .any(|rule| deletes_from(&self.before, &rule.table.name.text, self.flavor()))
     }
 
-    /// Its place among the job's plans.
+    /// Its place among the job's steps.
     pub fn index(&self) -> usize {
         self.step.as_ref().map_or(0, |step| step.index)
     }
 
-    pub fn statements(&self) -> Option<&Statements> {
-        self.step.as_ref()?.statements.as_ref()
+    /// Empty for a job that is one load.
+    pub fn step_name(&self) -> &str {
+        self.step.as_ref().map_or("", |step| &step.name)
     }
 
     /// Whether a file may lack even its header.
     pub fn takes_empty_input(&self) -> bool {
         let expects_header = self.format.header && self.format.r#type != FormatType::Jsonl;
         !expects_header || self.format.allow_empty || self.rules.iter().any(|rule| rule.allow_empty)
-    }
-
-    /// Where the job was read from, or for an import a name in its folder.
-    pub fn job_file(&self) -> PathBuf {
-        self.context.base.join(self.text.path.file_name().unwrap_or_default())
-    }
-
-    /// Whether `file` is this job's, however its folder is spelled. It need not be there still.
-    pub fn is_from(&self, file: &Path) -> bool {
-        let folder = file.parent().and_then(|folder| folder.canonicalize().ok());
-        file.file_name() == self.text.path.file_name()
-            && folder == self.context.base.canonicalize().ok()
     }
 
     /// Whether a rule replaces a table of this name.

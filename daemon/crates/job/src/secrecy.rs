@@ -83,6 +83,7 @@ impl Within {
         Self::Key(match (self, key) {
             (Self::Job, "step") => return Self::Job,
             (Self::Job, "database") | (Self::Connections, _) => return Self::Database,
+            (Self::Job, "connections") if value.is_integer() => Role::Plain,
             (Self::Job, "connections") => return Self::Connections,
             (Self::Job, "apply") => return Self::Rule,
             (Self::Job, "source") => {

@@ -115,14 +115,10 @@ fn released_digest(option: &str, value: &Value) -> Option<String> {
 impl Plan {
     /// A digest to store, of text that is made from the job's SQL.
     pub fn digest(&self, text: &str) -> String {
-        match self.text.environment.is_in_code {
-            true => sealed_digest(self.name.as_str(), text),
-            false => digest(text),
-        }
+        self.text.digest(&self.name, text)
     }
 
-    /// Whether `stored` is a digest of `text`, by this release or by the first.
     pub fn has_digest(&self, text: &str, stored: &str) -> bool {
-        stored == digest(text) || stored == self.digest(text)
+        self.text.has_digest(&self.name, text, stored)
     }
 }

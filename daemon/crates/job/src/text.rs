@@ -4,7 +4,9 @@ use super::Surroundings;
 use super::excerpt::{Excerpt, Reading};
 use super::secrecy::FromEnvironment;
 use longshore_model::fault::{Fault, Result};
-use longshore_model::text::{abridged, nearest, redacted};
+use longshore_model::name::JobName;
+use longshore_model::secrets::sealed_digest;
+use longshore_model::text::{abridged, digest, nearest, redacted};
 use longshore_plugin_api::Roots;
 use std::fs::File;
 use std::io::{self, Read};
@@ -121,6 +123,25 @@ impl JobText {
         !self.origins.is_empty()
     }
 
+    /// The file of this text's name in `folder`.
+    pub(crate) fn file_in(&self, folder: &Path) -> PathBuf {
+        folder.join(self.path.file_name().unwrap_or_default())
+    }
+
+    /// A digest to store, of something that is made from the SQL of the job `name`. That SQL may hold
+    /// a secret from the environment.
+    pub fn digest(&self, name: &JobName, text: &str) -> String {
+        match self.environment.is_in_code {
+            true => sealed_digest(name.as_str(), text),
+            false => digest(text),
+        }
+    }
+
+    /// Whether `stored` is a digest of `text`, by this release or by the first.
+    pub fn has_digest(&self, name: &JobName, text: &str, stored: &str) -> bool {
+        stored == digest(text) || stored == self.digest(name, text)
+    }
+
     pub fn as_str(&self) -> &str {
         &self.text
     }
@@ -213,8 +234,15 @@ impl JobText {
     }
 }
 
-pub(super) const JOB_TOP_LEVEL: [&str; 6] =
-    ["operator", "commit", "error_limit", "max_deleted", "pause_after_acquisition", "guard"];
+pub(super) const JOB_TOP_LEVEL: [&str; 7] = [
+    "operator",
+    "commit",
+    "connections",
+    "error_limit",
+    "max_deleted",
+    "pause_after_acquisition",
+    "guard",
+];
 
 fn unknown_key(message: &str) -> Option<&str> {
     message.split_once("unknown field `")?.1.split('`').next()

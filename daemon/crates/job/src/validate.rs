@@ -4,6 +4,7 @@ use super::*;
 use longshore_model::fault::Result;
 
 const MOST_RULES: usize = 500;
+const MOST_CONNECTIONS: usize = 64;
 
 impl Plan {
     pub(super) fn validate(&self) -> Result<()> {
@@ -15,7 +16,9 @@ impl Plan {
             .map_err(|(key, why)| self.text.mistake(&format!("format.{key}"), why))?;
         let rules = 1..=MOST_RULES;
         let why = format!("a job has 1 to {MOST_RULES} [[apply]] rules");
-        require(rules.contains(&self.rules.len()) || self.statements().is_some(), "apply", &why)?;
+        require(rules.contains(&self.rules.len()), "apply", &why)?;
+        let why = format!("`connections` is a number from 1 to {MOST_CONNECTIONS}");
+        require((1..=MOST_CONNECTIONS).contains(&self.connections), "connections", &why)?;
         if self.operator == Operator::Stream {
             let why = "a stream applies records as they come, so it cannot pause before that";
             require(!self.pause_after_acquisition, "pause_after_acquisition", why)?;
@@ -24,19 +27,8 @@ impl Plan {
         let why = "a source that never ends needs operator = \"stream\"";
         require(!self.follows() || self.operator == Operator::Stream, "source.follow", why)?;
         require(!self.follows() || self.step.is_none(), "source.follow", "a step has to end")?;
-        let sql = &self.statements().map(|it| it.sql.clone()).unwrap_or_default();
-        for (key, statements) in
-            [("database.before", &self.before), ("database.after", &self.after), ("sql", sql)]
-        {
-            for (index, sql) in statements.iter().enumerate() {
-                let key = format!("{key}.{index}");
-                let found = sql::statements(sql, self.flavor());
-                let found = found.map_err(|why| self.text.mistake(&key, why))?;
-                if let Some(why) = found.iter().find_map(Statement::refusal) {
-                    return Err(self.text.mistake(&key, why));
-                }
-            }
-        }
+        check_sql(&self.before, "database.before", &self.text, self.flavor())?;
+        check_sql(&self.after, "database.after", &self.text, self.flavor())?;
         for (index, rule) in self.rules.iter().enumerate() {
             let require = |holds, key, why| require(holds, &format!("apply.{index}.{key}"), why);
             let replaces = rule.mode == Mode::Replace;
@@ -76,4 +68,16 @@ impl Plan {
         }
         Ok(())
     }
+}
+
+/// Refuses a list of SQL that cannot be cut into statements, or has one that a job may not run.
+pub(super) fn check_sql(list: &[String], key: &str, text: &JobText, flavor: Flavor) -> Result<()> {
+    for (index, sql) in list.iter().enumerate() {
+        let mistake = |why: &str| text.mistake(&format!("{key}.{index}"), why);
+        let found = sql::statements(sql, flavor).map_err(|why| mistake(&why))?;
+        if let Some(why) = found.iter().find_map(Statement::refusal) {
+            return Err(mistake(why.as_ref()));
+        }
+    }
+    Ok(())
 }

@@ -26,7 +26,7 @@ impl Work {
         Self {
             file: plan.text.is_job_file().then(|| {
                 let folder = plan.context.base.canonicalize().unwrap_or_default();
-                folder.join(plan.job_file().file_name().unwrap_or_default()).display().to_string()
+                plan.text.file_in(&folder).display().to_string()
             }),
             rules,
             after,

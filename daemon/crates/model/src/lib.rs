@@ -7,6 +7,7 @@
 
 pub mod control;
 pub mod fault;
+pub mod lane;
 pub mod name;
 pub mod secrets;
 pub mod source;

@@ -97,7 +97,9 @@ pub fn parse_job(text: JobText, folder: &Path, around: &Surroundings) -> Result<
     let mut translation = translate(&text, folder, around)?;
     let warnings = std::mem::take(&mut translation.warnings);
     let text = translation.into_job_file(&text, around)?;
-    Ok(Job { warnings, ..Job::parse(text, folder, around)? })
+    let mut job = Job::parse(text, folder, around)?;
+    job.warnings = warnings;
+    Ok(job)
 }
 
 /// Includes start at `folder`.

@@ -174,6 +174,7 @@ impl Run {
             }
             Event::Phase { phase } => self.phase = phase,
             Event::Checkpoint { counts, .. }
+            | Event::LaneCheckpoint { counts, .. }
             | Event::Applied { counts }
             | Event::Held { counts } => self.counts = counts,
             Event::Finished { counts } | Event::StepFinished { counts, .. } => {
@@ -208,7 +209,7 @@ impl Course {
                 self.turn(at, idle(&stop.error));
             }
             Event::Held { .. } => self.turn(at, idle(&Stop::held().error)),
-            Event::Checkpoint { .. } => self.tick(at),
+            Event::Checkpoint { .. } | Event::LaneCheckpoint { .. } => self.tick(at),
             _ => self.extend_to(at),
         }
     }

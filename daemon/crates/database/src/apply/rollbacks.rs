@@ -4,12 +4,11 @@
 
 use super::{Reason, Selection};
 use longshore_model::fault::{Cause, Fault};
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 #[derive(Clone, Default)]
-pub struct Rollbacks(Rc<RefCell<Known>>);
+pub struct Rollbacks(Arc<Mutex<Known>>);
 
 #[derive(Default)]
 struct Known {
@@ -31,56 +30,60 @@ struct Known {
 }
 
 impl Rollbacks {
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn ended_by(&self, record: u64, step: usize, reason: Reason) -> Fault {
         let fault = Fault::new(Cause::RolledBack, reason.message.clone());
-        self.0.borrow_mut().records.insert((record, step), reason);
+        self.known().records.insert((record, step), reason);
         fault
     }
 
     pub fn reason(&self, record: u64, step: usize) -> Option<Reason> {
-        self.0.borrow().records.get(&(record, step)).cloned()
+        self.known().records.get(&(record, step)).cloned()
     }
 
     /// Those of one step within a selection's range.
     pub fn records(&self, step: usize, Selection { first, last, .. }: &Selection) -> Vec<u64> {
-        let known = self.0.borrow();
+        let known = self.known();
         let within = known.records.range((*first, 0)..=(*last, usize::MAX)).map(|(key, _)| key);
         within.filter(|key| key.1 == step).map(|key| key.0).collect()
     }
 
     pub(super) fn avoid_sets(&self, range: &Selection) {
-        self.0.borrow_mut().sets.push((range.first, range.last));
+        self.known().sets.push((range.first, range.last));
     }
 
     pub(super) fn avoids_sets(&self, range: &Selection) -> bool {
-        let known = self.0.borrow();
+        let known = self.known();
         let mut within = known.records.range((range.first, 0)..=(range.last, usize::MAX));
         overlaps(&known.sets, range) || within.next().is_some()
     }
 
     /// False if the record is blamed already.
     pub(super) fn blame(&self, record: u64, step: usize, reason: &Reason) -> bool {
-        let mut known = self.0.borrow_mut();
+        let mut known = self.known();
         known.records.insert((record, step), reason.clone());
         known.blamed.insert((record, step))
     }
 
     /// The records of one step that are blamed for `reason`, and may yet be pardoned.
     pub(super) fn blamed(&self, step: usize, range: &Selection, reason: &Reason) -> Vec<u64> {
-        let known = self.0.borrow();
+        let known = self.known();
         let within = known.blamed.range((range.first, 0)..=(range.last, usize::MAX));
         let open = within.filter(|key| key.1 == step && !known.pardoned.contains(key));
         open.filter(|key| known.records[key].message == reason.message).map(|key| key.0).collect()
     }
 
     pub fn has_blame(&self) -> bool {
-        let known = self.0.borrow();
+        let known = self.known();
         !known.blamed.is_empty() || !known.probation.is_empty()
     }
 
     /// Lets these records in again, on probation. Those that were on it before have passed.
     pub(super) fn pardon(&self, records: &[(u64, usize)]) {
-        let known = &mut *self.0.borrow_mut();
+        let known = &mut *self.known();
         known.probation.clear();
         for key in records {
             known.probation.extend(known.records.remove(key).map(|reason| (*key, reason)));
@@ -92,7 +95,7 @@ impl Rollbacks {
     /// Blames the later half of the records on probation again, or `all`. Only one that fails alone has
     /// had its pardon. False if there are none.
     pub(super) fn revoke(&self, all: bool) -> bool {
-        let known = &mut *self.0.borrow_mut();
+        let known = &mut *self.known();
         let count = known.probation.len();
         for (key, reason) in known.probation.split_off(if all { 0 } else { count / 2 }) {
             known.records.insert(key, reason);
@@ -107,7 +110,7 @@ impl Rollbacks {
     /// Begins another pass over the range, and returns how many it has had. Other refusals are found
     /// anew, since it meets other rows.
     pub(super) fn count_pass(&self, range: &Selection) -> usize {
-        let known = &mut *self.0.borrow_mut();
+        let known = &mut *self.known();
         known.records.retain(|key, _| key.0 < range.first || known.blamed.contains(key));
         let passes = known.passes.entry(range.first).or_default();
         *passes += 1;
@@ -115,24 +118,24 @@ impl Rollbacks {
     }
 
     pub(super) fn hasten(&self, range: &Selection) {
-        self.0.borrow_mut().hasty.push((range.first, range.last));
+        self.known().hasty.push((range.first, range.last));
     }
 
     pub(super) fn is_hasty(&self, range: &Selection) -> bool {
-        overlaps(&self.0.borrow().hasty, range)
+        overlaps(&self.known().hasty, range)
     }
 
     pub fn skip_statement(&self, step: &str, place: usize) {
-        self.0.borrow_mut().statements.insert((step.into(), place));
+        self.known().statements.insert((step.into(), place));
     }
 
     pub fn skips_statement(&self, step: &str, place: usize) -> bool {
-        self.0.borrow().statements.contains(&(step.into(), place))
+        self.known().statements.contains(&(step.into(), place))
     }
 
     /// The next run numbers its records from 1 again.
     pub fn forget(&self) {
-        self.0.take();
+        *self.known() = Known::default();
     }
 }
 

@@ -4,8 +4,8 @@
 //! the next run simply loads them. Of files that were archived only the journal knows.
 
 use super::inventory::Inventory;
+use crate::site::open_source;
 use crate::submission::Submission;
-use crate::workspace;
 use longshore_database::delivery::Delivery;
 use longshore_job::Plan;
 use longshore_model::fault::{Fault, Result};
@@ -34,17 +34,17 @@ impl Loaded {
 }
 
 /// Comes before the module hears that these are applied.
-pub fn announce(job: &mut Submission, plan: &Plan, files: &[Loaded]) -> Result<()> {
+pub fn announce(submission: &mut Submission, plan: &Plan, files: &[Loaded]) -> Result<()> {
     for files in files.chunks(IN_AN_EVENT).filter(|_| plan.archives()) {
         let files = files.iter().map(|it| (it.number, it.path.clone())).collect();
-        job.journal.append(Event::Archived { database: plan.database.public(), files })?;
+        submission.journal.append(Event::Archived { database: plan.database.public(), files })?;
     }
     Ok(())
 }
 
 /// Tells the module of skipped files that they are applied, in case a crash kept it from hearing so.
 pub fn sweep(
-    job: &mut Submission,
+    submission: &mut Submission,
     plan: &Plan,
     inventory: &Inventory,
     files: &[Loaded],
@@ -52,8 +52,8 @@ pub fn sweep(
     if files.is_empty() || (inventory.is_listed() && !plan.archives()) {
         return Ok(());
     }
-    announce(job, plan, files)?;
-    let mut feed = workspace::open_source(job.site, plan, false, job.control)?;
+    announce(submission, plan, files)?;
+    let mut feed = open_source(submission.context.site, plan, false, submission.context.control)?;
     for file in files.iter().filter(|file| !file.fingerprint.is_empty()) {
         feed.settle(&file.name, &file.fingerprint)?;
     }
@@ -61,12 +61,16 @@ pub fn sweep(
 }
 
 /// Refuses to go on while the database lacks deliveries whose files are in the archive.
-pub fn check_restore(job: &mut Submission, plan: &Plan, inventory: &Inventory) -> Result<()> {
+pub fn check_restore(
+    submission: &mut Submission,
+    plan: &Plan,
+    inventory: &Inventory,
+) -> Result<()> {
     if !plan.archives() {
         return Ok(());
     }
     let (last, mut lost) = (inventory.scope.deliveries.last, Vec::new());
-    for (_, entry) in job.site.state.events(&plan.journal)? {
+    for (_, entry) in submission.context.site.state.events(&plan.journal)? {
         match entry.event {
             Event::Archived { database, files } if plan.database.is(&database) => {
                 lost.extend(files.into_iter().filter(|(number, _)| *number > last));
@@ -86,11 +90,11 @@ pub fn check_restore(job: &mut Submission, plan: &Plan, inventory: &Inventory) -
     let mut present: HashSet<_> = inventory.listing.iter().map(|it| it.path.as_str()).collect();
     let missing: Vec<_> =
         lost.iter().map(|(_, path)| path).filter(|path| !present.remove(path.as_str())).collect();
-    if !missing.is_empty() && !job.flags.skip_repeats {
+    if !missing.is_empty() && !submission.flags.skip_repeats {
         let why = "loaded and archived, but the database has no record of that, so it was restored or replaced";
         return Err(Fault::job(format!("{}: {why}", some_of(&missing))).advise(
             "Move the files back from archive_dir and run the job again, or run it with --skip-repeats to go on without their rows.",
         ));
     }
-    job.journal.append(Event::Restored { database: plan.database.public(), delivery: last })
+    submission.journal.append(Event::Restored { database: plan.database.public(), delivery: last })
 }

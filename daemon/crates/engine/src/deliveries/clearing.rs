@@ -5,7 +5,7 @@ use longshore_database::deliveries::Deliveries;
 use longshore_database::ledger::{Clearing, Course};
 use longshore_database::target_log::{TargetLog, TargetLogs};
 use longshore_database::{Database, Presence, TableName};
-use longshore_job::{Job, Plan, deletes_from};
+use longshore_job::{Job, Plan, Step, deletes_from};
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
 
@@ -70,8 +70,8 @@ impl Load<'_> {
             || self.cleared_by_steps(scope).any(|it| *it == target.name)
     }
 
-    fn earlier(&self) -> &[Plan] {
-        &self.job.plans[..self.plan.index()]
+    fn earlier(&self) -> &[Step] {
+        &self.job.steps[..self.plan.index()]
     }
 
     fn before_deletes(self, target: &Target) -> bool {
@@ -81,7 +81,7 @@ impl Load<'_> {
     fn step_deletes(self, target: &Target) -> bool {
         self.earlier()
             .iter()
-            .filter_map(Plan::statements)
+            .filter_map(Step::as_sql)
             .any(|it| deletes_from(&it.sql, &target.name.name, self.plan.flavor()))
     }
 }
@@ -114,18 +114,19 @@ pub fn note_setup(
     Ok(())
 }
 
-/// Runs `sql` of the job's own, which comes after its loads up to `plan`. A target that it empties or
+/// Runs `sql` of the job's own, which comes after its loads up to the step `index`. A target that it empties or
 /// drops was a staging table, and the files that went through it are in no doubt for that.
 pub fn watching_drains(
     db: &mut dyn Database,
-    (job, plan): (&Job, &Plan),
+    job: &Job,
+    index: usize,
     sql: impl FnOnce(&mut dyn Database) -> Result<()>,
 ) -> Result<()> {
     let has_rows = |db: &mut dyn Database, table: &TableName| {
         Ok(db.presence(table)? != Presence::Absent && !db.is_empty(table)?)
     };
     let mut filled = Vec::new();
-    for rule in job.plans[..=plan.index()].iter().flat_map(|it| &it.rules) {
+    for rule in job.steps[..=index].iter().filter_map(Step::load).flat_map(|it| &it.rules) {
         if let Some(table) = db.find(&rule.table)?.filter(|it| !filled.contains(it))
             && has_rows(db, &table)?
         {
@@ -137,7 +138,7 @@ pub fn watching_drains(
         let still: Result<bool> = has_rows(db, &table);
         if !still? {
             db.exclude_other_setups()?;
-            note_drained(db, &plan.name, &table)?;
+            note_drained(db, &job.name, &table)?;
         }
     }
     Ok(())

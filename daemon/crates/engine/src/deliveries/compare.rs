@@ -4,8 +4,8 @@
 //! read, and all of it only if some delivery starts as it does, or may have been corrected into it.
 
 use super::item::Item;
-use super::measure::{Gauge, Stretch};
 use super::scope::Scope;
+use crate::reading::gauge::{Gauge, Stretch};
 use longshore_database::Database;
 use longshore_database::deliveries::Key;
 use longshore_database::delivery::{Content, Delivery, DeliveryKind};
@@ -15,7 +15,7 @@ use longshore_model::state::{Effect, Likeness};
 use longshore_plugin_api::Listed;
 use std::collections::HashMap;
 use std::ops::ControlFlow::{Break, Continue};
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// How many of the deliveries that start as a file does are tried as its beginning.
 const LATEST: usize = 16;
@@ -29,16 +29,16 @@ pub struct Comparer<'a> {
     /// The job names its file without a wildcard.
     is_named: bool,
     /// The deliveries that have the length and the modification time of some file.
-    pub by_time: HashMap<(u64, i64), Vec<Rc<Delivery>>>,
+    pub by_time: HashMap<(u64, i64), Vec<Arc<Delivery>>>,
     /// This run's own files, which have no rows yet: by how they start, and by all their records.
     by_start: HashMap<u64, Vec<Neighbour>>,
-    by_records: HashMap<String, Rc<Delivery>>,
+    by_records: HashMap<String, Arc<Delivery>>,
 }
 
 struct Neighbour {
     part: Listed,
     is_first: bool,
-    measured: Option<Rc<Delivery>>,
+    measured: Option<Arc<Delivery>>,
 }
 
 /// What a file's first records say.
@@ -66,7 +66,7 @@ impl<'a> Comparer<'a> {
     }
 
     /// Makes known a file that the run has read already.
-    pub fn add_finished(&mut self, delivery: &Rc<Delivery>) {
+    pub fn add_finished(&mut self, delivery: &Arc<Delivery>) {
         let Some(tally) = &delivery.content.tally else { return };
         let (part, measured) = (delivery.part.clone(), Some(delivery.clone()));
         self.by_start.entry(tally.start).or_default().push(Neighbour {
@@ -145,14 +145,14 @@ impl<'a> Comparer<'a> {
         item: &Item,
         glance: &Glance,
         need: Need,
-    ) -> Result<Vec<Rc<Delivery>>> {
+    ) -> Result<Vec<Arc<Delivery>>> {
         let Listed { length, modified, .. } = item.listed;
         let mut found = self.by_time.get(&(length, modified)).cloned().unwrap_or_default();
         if need != Need::Sameness {
             let starts = glance.starts.iter().map(|start| Key::Start(*start));
             let keys: Vec<_> = starts.chain([Key::Length(length)]).collect();
             let rows = self.scope.deliveries.latest_with(db, &keys, Some(LATEST as u64))?;
-            found.extend(rows.into_iter().filter(|it| self.stands_for_a_load(it)).map(Rc::new));
+            found.extend(rows.into_iter().filter(|it| self.stands_for_a_load(it)).map(Arc::new));
             for start in &glance.starts {
                 let mut neighbours = self.by_start.remove(start).unwrap_or_default();
                 for neighbour in neighbours.iter_mut().rev().take(LATEST) {
@@ -181,7 +181,7 @@ impl<'a> Comparer<'a> {
         self.scope.counts(delivery) && delivery.kind != DeliveryKind::Passed
     }
 
-    fn measured(&mut self, neighbour: &mut Neighbour) -> Result<Rc<Delivery>> {
+    fn measured(&mut self, neighbour: &mut Neighbour) -> Result<Arc<Delivery>> {
         if let Some(measured) = &neighbour.measured {
             return Ok(measured.clone());
         }
@@ -191,8 +191,8 @@ impl<'a> Comparer<'a> {
         Ok(neighbour.measured.insert(self.neighbour(&neighbour.part, content)).clone())
     }
 
-    fn neighbour(&mut self, part: &Listed, content: Content) -> Rc<Delivery> {
-        let delivery = Rc::new(Delivery { part: part.clone(), content, ..Delivery::default() });
+    fn neighbour(&mut self, part: &Listed, content: Content) -> Arc<Delivery> {
+        let delivery = Arc::new(Delivery { part: part.clone(), content, ..Delivery::default() });
         if let Some(extent) = delivery.content.extent() {
             self.by_records.entry(extent.key()).or_insert_with(|| delivery.clone());
         }
@@ -204,7 +204,7 @@ impl<'a> Comparer<'a> {
         &mut self,
         db: &mut dyn Database,
         item: &mut Item,
-        mut candidates: Vec<Rc<Delivery>>,
+        mut candidates: Vec<Arc<Delivery>>,
     ) -> Result<()> {
         let sketch = match &item.previous {
             Some(previous) if previous.number > 0 => {
@@ -231,19 +231,19 @@ impl<'a> Comparer<'a> {
                 Some(LATEST as u64),
             )?;
             candidates
-                .extend(rows.into_iter().filter(|it| self.stands_for_a_load(it)).map(Rc::new));
+                .extend(rows.into_iter().filter(|it| self.stands_for_a_load(it)).map(Arc::new));
             candidates.extend(self.by_records.get(&extent.key()).cloned());
         }
-        let is_local = |it: &Rc<Delivery>| {
-            !item.is_elsewhere && item.previous.as_ref().is_some_and(|own| Rc::ptr_eq(own, it))
+        let is_local = |it: &Arc<Delivery>| {
+            !item.is_elsewhere && item.previous.as_ref().is_some_and(|own| Arc::ptr_eq(own, it))
         };
-        let has_its_time = |it: &Rc<Delivery>| {
+        let has_its_time = |it: &Arc<Delivery>| {
             (it.part.length, it.part.modified) == (item.listed.length, item.listed.modified)
         };
         let is_own =
-            |it: &Rc<Delivery>| is_local(it) || (it.stopped_after.is_some() && has_its_time(it));
+            |it: &Arc<Delivery>| is_local(it) || (it.stopped_after.is_some() && has_its_time(it));
         // Under other variables, a named file that starts as another did is most likely the next snapshot.
-        let begins = |it: &&Rc<Delivery>| {
+        let begins = |it: &&Arc<Delivery>| {
             let is_snapshot =
                 self.is_named && self.scope.has_other_rules(it) && it.part.path != item.listed.path;
             (is_own(it) || !is_snapshot)
@@ -271,7 +271,7 @@ impl<'a> Comparer<'a> {
             })
             .or_else(|| equal.iter().max_by_key(|it| it.number).map(|it| (Likeness::Copy, it)));
         if let Some((likeness, like)) = repeat {
-            (item.likeness, item.like) = (likeness, Some(Rc::clone(like)));
+            (item.likeness, item.like) = (likeness, Some(Arc::clone(like)));
             return Ok(());
         }
         // A correction may leave a file starting as an earlier version of it did.

@@ -3,9 +3,9 @@
 use super::compare::{Comparer, Need};
 use super::gone;
 use super::item::Item;
-use super::measure::Gauge;
 use super::scope::Scope;
-use crate::Site;
+use crate::reading::gauge::Gauge;
+use crate::site::Site;
 use longshore_database::Database;
 use longshore_database::apply::Targets;
 use longshore_database::deliveries::Key;
@@ -20,7 +20,7 @@ use longshore_model::state::{Effect, RunId};
 use longshore_plugin_api::{Listed, Settled};
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow::Continue;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// The least time between two looks at a folder.
@@ -181,7 +181,7 @@ impl Inventory {
         let mut previous: Vec<_> = self
             .listing
             .iter()
-            .map(|it| finished.get(&it.name).map(|it| Rc::new((*it).clone())))
+            .map(|it| finished.get(&it.name).map(|it| Arc::new((*it).clone())))
             .collect();
         for (text, key) in lookups {
             let open = self.listing.iter().zip(&previous).filter(|(_, found)| found.is_none());
@@ -194,7 +194,7 @@ impl Inventory {
                 .into_iter()
                 .filter(|it| self.scope.counts(it))
             {
-                rows.entry(text(&row.part).to_owned()).or_insert_with(|| Rc::new(row));
+                rows.entry(text(&row.part).to_owned()).or_insert_with(|| Arc::new(row));
             }
             for (listed, found) in
                 self.listing.iter().zip(&mut previous).filter(|(_, it)| it.is_none())
@@ -222,7 +222,7 @@ impl Inventory {
     ) -> Result<()> {
         let (scope, mut items) = (self.scope.clone(), std::mem::take(&mut self.items));
         let mut comparer = Comparer::new(gauge, &scope, self.is_named(plan));
-        own.finished.iter().for_each(|finished| comparer.add_finished(&Rc::new(finished.clone())));
+        own.finished.iter().for_each(|finished| comparer.add_finished(&Arc::new(finished.clone())));
         let touched = items.iter().filter(|item| !item.is_untouched());
         let times: HashSet<_> =
             touched.map(|item| (item.listed.length, item.listed.modified)).collect();
@@ -239,7 +239,7 @@ impl Inventory {
         for item in &mut items {
             // The rules' effect depends on some file's fields.
             let needs_effect =
-                |it: &Rc<Delivery>| scope.has_other_rules(it) || it.owed || it.unsure;
+                |it: &Arc<Delivery>| scope.has_other_rules(it) || it.owed || it.unsure;
             if item.is_untouched()
                 && (self.fields.is_some() || !item.previous.as_ref().is_some_and(needs_effect))
             {

@@ -1,22 +1,22 @@
 //! One file of a source, and the delivery that it is like.
 
-use super::measure::Stretch;
 use super::scope::Scope;
+use crate::reading::gauge::Stretch;
 use longshore_database::delivery::{Content, Delivery};
 use longshore_format::Extent;
 use longshore_model::state::Likeness;
 use longshore_plugin_api::Listed;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub struct Item {
     pub listed: Listed,
     pub is_first: bool,
     pub likeness: Likeness,
     /// `None` for a new file. Its number is 0 if it is another file of this run.
-    pub like: Option<Rc<Delivery>>,
+    pub like: Option<Arc<Delivery>>,
     /// The latest delivery at its path.
-    pub previous: Option<Rc<Delivery>>,
+    pub previous: Option<Arc<Delivery>>,
     /// That delivery came from a namesake in another folder, which is still there.
     pub is_elsewhere: bool,
     /// Set if the file had to be read.
@@ -30,7 +30,7 @@ pub struct Item {
 }
 
 impl Item {
-    pub(super) fn new(listed: Listed, is_first: bool, previous: Option<Rc<Delivery>>) -> Self {
+    pub(super) fn new(listed: Listed, is_first: bool, previous: Option<Arc<Delivery>>) -> Self {
         let is_elsewhere = previous
             .as_ref()
             .is_some_and(|it| it.part.place != listed.place && Path::new(&it.part.place).exists());
@@ -72,7 +72,7 @@ impl Item {
 
     /// The same as [`Self::is_unchanged`], unless it is an older file that has been put in the place of the latest.
     pub fn is_as_before(&self) -> bool {
-        let since = |delivery: &Option<Rc<Delivery>>| delivery.as_ref().map(|it| it.since);
+        let since = |delivery: &Option<Arc<Delivery>>| delivery.as_ref().map(|it| it.since);
         self.is_unchanged()
             && (self.previous.is_none() || since(&self.previous) == since(&self.like))
     }
@@ -80,7 +80,7 @@ impl Item {
     /// Whether its stamp shows that nothing has touched it since it was loaded.
     pub(super) fn is_untouched(&self) -> bool {
         let stamp = &self.listed.stamp;
-        let has_stamp = |it: &Rc<Delivery>| it.part.stamp == *stamp && it.stopped_after.is_none();
+        let has_stamp = |it: &Arc<Delivery>| it.part.stamp == *stamp && it.stopped_after.is_none();
         stamp.is_some() && self.previous.as_ref().is_some_and(has_stamp)
     }
 

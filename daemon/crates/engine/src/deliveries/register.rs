@@ -8,7 +8,7 @@ use longshore_database::deliveries::{Deliveries, Key};
 use longshore_database::delivery::{Delivery, DeliveryKind, Destination};
 use longshore_database::ledger::RunRow;
 use longshore_database::target_log::{Replacement, TargetLogs};
-use longshore_database::{Database, rejects, restart_log};
+use longshore_database::{Database, checkpoints, rejects};
 use longshore_job::{Mode, Plan};
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
@@ -43,7 +43,7 @@ impl Register {
         layout: &Layout,
         run: &mut RunRow,
     ) -> Result<Vec<Loaded>> {
-        let (parts, mut refused) = (restart_log::parts(db, run)?, HashMap::new());
+        let (parts, mut refused) = (checkpoints::parts(db, run)?, HashMap::new());
         for set in run.detail.tables.sets.iter().filter(|_| run.detail.counts.rejected > 0) {
             rejects::count_by_source(db, &set.uv, &run.id, &mut refused)?;
         }

@@ -1,9 +1,9 @@
 //! What a release does to a job's deliveries.
 
+use longshore_database::checkpoints::{self, Progress};
 use longshore_database::deliveries::Deliveries;
 use longshore_database::delivery::{Delivery, Destination};
 use longshore_database::ledger::{RunRow, Stage};
-use longshore_database::restart_log::{self, Progress};
 use longshore_database::target_log::TargetLogs;
 use longshore_database::{Database, upgrade};
 use longshore_job::Operator;
@@ -36,7 +36,7 @@ pub fn record_applied(db: &mut dyn Database, run: &mut RunRow) -> Result<bool> {
         targets.push(Destination { table: table.clone(), era, filled: true });
     }
     let mut passed = 0;
-    for part in restart_log::parts(db, run)? {
+    for part in checkpoints::parts(db, run)? {
         if passed >= run.applied {
             break;
         }

@@ -1,8 +1,8 @@
 //! Whether a `replace` has been done already. It reads all of its files or none.
 
-use super::clearing::Load;
 use super::inventory::{Inventory, Rest};
 use super::scope::{Scope, TableState};
+use crate::deliveries::clearing::Load;
 use longshore_database::target_log::Replacement;
 use std::collections::HashSet;
 

@@ -57,7 +57,7 @@ impl Scope {
             }
         }
         let rules = plan.rules_digest();
-        let siblings = job.plans.iter().map(Plan::rules_digest).filter(|it| *it != rules).collect();
+        let siblings = job.loads().map(Plan::rules_digest).filter(|it| *it != rules).collect();
         Ok(Self {
             job: plan.name.clone(),
             deliveries,

@@ -3,6 +3,7 @@
 //! These types are stored with postcard, which knows fields and variants only by position.
 //! Never change or reorder one: append a new variant to [`Event`] instead.
 
+use crate::lane::LaneId;
 use crate::text::grouped;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -92,6 +93,13 @@ pub enum Event {
     Emptied {
         rows: u64,
     },
+    /// The log table holds this checkpoint of one lane among several. The number and the counts are
+    /// the whole run's.
+    LaneCheckpoint {
+        lane: LaneId,
+        number: u64,
+        counts: Counts,
+    },
 }
 
 /// Why a submission ended early.
@@ -178,6 +186,7 @@ impl Event {
             Self::Archived { .. } => "archived",
             Self::Restored { .. } => "restored",
             Self::Emptied { .. } => "emptied",
+            Self::LaneCheckpoint { .. } => "lane_checkpoint",
         }
     }
 }
@@ -229,7 +238,6 @@ impl fmt::Display for CheckpointKind {
     }
 }
 
-/// `read 1,000, inserted 990, rejected 10`: the counts that say something.
 impl Counts {
     pub fn outcomes(&self) -> [(&'static str, u64); 5] {
         [
@@ -258,6 +266,7 @@ impl std::ops::Add for Counts {
     }
 }
 
+/// `read 1,000, inserted 990, rejected 10`: the counts that say something.
 impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "read {}", grouped(self.read))?;

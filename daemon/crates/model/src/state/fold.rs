@@ -103,7 +103,10 @@ impl longshore_journal::Fold for JobState {
             | Event::Archived { .. }
             | Event::Emptied { .. }
             | Event::Restored { .. } => return,
-            Event::Checkpoint { .. } | Event::Applied { .. } | Event::Retrying { .. } => {
+            Event::Checkpoint { .. }
+            | Event::LaneCheckpoint { .. }
+            | Event::Applied { .. }
+            | Event::Retrying { .. } => {
                 self.fruitless = 0;
                 return;
             }
@@ -160,6 +163,9 @@ impl Run {
             Event::Checkpoint { number, counts, kind } => {
                 (self.checkpoint, self.counts, self.applied) = (*number, *counts, false);
                 self.held &= *kind != CheckpointKind::StartOfData;
+            }
+            Event::LaneCheckpoint { number, counts, .. } => {
+                (self.checkpoint, self.counts) = (*number, *counts);
             }
             Event::Held { counts } => (self.counts, self.held) = (*counts, true),
             Event::Applied { counts } => (self.counts, self.applied) = (*counts, true),

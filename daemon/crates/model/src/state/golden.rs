@@ -2,6 +2,7 @@
 //! here is mended in the code and never in the expected bytes.
 
 use super::*;
+use crate::lane::LaneId;
 use longshore_journal::Fold;
 
 fn events() -> Vec<(Event, &'static str)> {
@@ -52,6 +53,10 @@ fn events() -> Vec<(Event, &'static str)> {
         (Event::Archived { database: "d".into(), files: vec![(2, "f".into())] }, "11016401020166"),
         (Event::Restored { database: "d".into(), delivery: 2 }, "12016402"),
         (Event::Emptied { rows: 300 }, "13ac02"),
+        (
+            Event::LaneCheckpoint { lane: LaneId::FIRST, number: 9, counts },
+            "140109010203040506ac02",
+        ),
         (Event::Finished { counts }, "0d010203040506ac02"),
         (Event::Released { counts }, "0e010203040506ac02"),
         (Event::Restoration { counts }, "0f010203040506ac02"),

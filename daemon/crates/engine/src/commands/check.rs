@@ -1,0 +1,191 @@
+//! A dry run: setup's checks and the first records, in a transaction that is never committed.
+
+use crate::job_sql::statements::{self, run_before};
+use crate::job_sql::trial::Trial;
+use crate::reading::messages::Start;
+use crate::reading::reader::Reader;
+use crate::site::Site;
+use crate::targets::checks::{check_operator, other_runs, slow_lookups};
+use crate::targets::lost_columns;
+use longshore_database::apply::{self, Assignment, Layout, Strategy, Targets};
+use longshore_database::ledger::Ledgers;
+use longshore_database::own::OwnTables;
+use longshore_database::{Connector, Database, IfMissing, TableName};
+use longshore_job::{Job, Mode, Operator, Plan, Step};
+use longshore_model::control::{Control, POLL};
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::state::{Effect, Reject};
+use serde::Serialize;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// At least this many records are tried, and this many of them shown.
+const TRIED: u64 = 1000;
+const SHOWN: usize = 5;
+/// How long a source may have nothing to give before the check goes on without it.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// What `check --json` prints. Keys are only ever added.
+#[derive(Serialize)]
+pub struct Checked {
+    pub job: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    pub operator: Operator,
+    pub database: String,
+    pub rules: Vec<CheckedRule>,
+    pub effect: Effect,
+    /// The work, error and log tables that a run would use.
+    pub tables: Vec<String>,
+    /// The names over the sample's columns.
+    pub fields: Vec<String>,
+    pub sample: Vec<Vec<Option<String>>>,
+    /// How many records were tried, and how many of those did not convert.
+    pub read: u64,
+    pub rejected: u64,
+    pub rejects: Vec<Reject>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct CheckedRule {
+    pub table: String,
+    pub mode: Mode,
+    pub key: Vec<String>,
+    pub inserts: Vec<String>,
+    pub updates: Vec<String>,
+    pub method: &'static str,
+}
+
+/// One result for each step that loads. None sees the records of those before it. Beside them are
+/// the notes on the job's own SQL.
+pub fn check_job(site: &Site, job: &Job, control: &Control) -> Result<(Vec<Checked>, Vec<String>)> {
+    let connector = Connector::new(job.database.clone(), control.clone());
+    let text = &job.text;
+    loop {
+        let mut trial = Trial::traceless(job.flavor());
+        match check_steps(site, job, &connector, &mut trial, control) {
+            Err(fault) if fault.cause == Cause::RolledBack => {}
+            Err(fault) => return Err(text.conceal_in(trial.explain(fault))),
+            Ok((results, notes)) => {
+                return Ok((results, notes.iter().map(|note| text.conceal(note)).collect()));
+            }
+        }
+    }
+}
+
+fn check_steps(
+    site: &Site,
+    job: &Job,
+    connector: &Connector,
+    trial: &mut Trial,
+    control: &Control,
+) -> Result<(Vec<Checked>, Vec<String>)> {
+    let if_missing = if job.may_create_database() { IfMissing::Pretend } else { IfMissing::Fail };
+    let mut db = connector.connect(if_missing)?;
+    db.begin_trial()?;
+    let (mut results, mut notes) = (Vec::new(), Vec::new());
+    for step in &job.steps {
+        match step {
+            Step::Sql(step) => {
+                let rollbacks = &connector.rollbacks;
+                notes.extend(statements::execute(&mut *db, job, step, rollbacks, Some(trial))?);
+            }
+            Step::Load(plan) => results.push(check_load(site, plan, &mut *db, trial, control)?),
+        }
+    }
+    notes.append(&mut trial.notes);
+    Ok((results, notes))
+}
+
+fn check_load(
+    site: &Site,
+    plan: &Plan,
+    db: &mut dyn Database,
+    trial: &mut Trial,
+    control: &Control,
+) -> Result<Checked> {
+    let open = Ledgers::find(db)?.open_run_of(db, &plan.name)?;
+    run_before(db, plan, open.as_ref().map_or(&[], |run| &run.detail.before), Some(trial))?;
+    let targets = Targets::describe(db, plan)?;
+    let names = targets.names();
+    let start = Start { preview: true, ..Start::default() };
+    let reader = Reader::start(site, plan, targets.field_names(plan), start, control)?;
+    let opened = reader.opened_within(PATIENCE, control)?;
+    let idle = opened.is_none();
+    let fields =
+        opened.and_then(|opened| opened.fields).unwrap_or_else(|| targets.assumed_fields(plan));
+    let layout = Arc::new(targets.bind(plan, fields)?);
+    layout.prepare(db, plan)?;
+    if open.is_none() && !idle {
+        lost_columns::check(db, plan, &layout)?;
+    }
+    let tables = OwnTables::name(db, plan, &names)?;
+    tables.check_unpublished(db, plan.tables.published)?;
+    let mut notes = slow_lookups(&layout);
+    match other_runs(db, plan, names.iter()) {
+        Ok(others) => tables.check_free(db, &others)?,
+        Err(fault) if fault.cause == Cause::Locked => notes.push(fault.message),
+        Err(fault) => return Err(fault),
+    }
+    match open {
+        Some(run) => notes.push(format!("run {} is open, and would be resumed", run.id)),
+        None => check_operator(db, plan, &names)?,
+    }
+    let strategy = Strategy::choose(&layout);
+    let own = tables.work_tables().chain(tables.error_tables()).chain([&tables.log]);
+    let mut checked = Checked {
+        job: plan.name.to_string(),
+        step: plan.step.as_ref().map(|step| step.name.clone()),
+        operator: plan.operator,
+        database: plan.database.public(),
+        rules: layout.steps.iter().map(|step| rule(&layout, &strategy, step)).collect(),
+        effect: layout.effect(),
+        tables: own.map(TableName::to_string).collect(),
+        fields: layout.slots.iter().map(|slot| layout.fields[slot.field].trim().into()).collect(),
+        sample: Vec::new(),
+        read: 0,
+        rejected: 0,
+        rejects: Vec::new(),
+        notes,
+    };
+    if idle {
+        checked.notes.push("the source has no data yet, so its fields are not checked".into());
+        return Ok(checked);
+    }
+    reader.convert(&layout, 0, SHOWN);
+    let (mut accepted, mut last, mut heard) = (0, false, Instant::now());
+    while checked.read < TRIED && !last && heard.elapsed() < PATIENCE {
+        control.proceed()?;
+        let Some(mut batch) = reader.next(POLL)? else { continue };
+        batch.check_with(db, &layout)?;
+        (accepted, last, heard) = (accepted + batch.rows.len(), batch.last, Instant::now());
+        checked.read += batch.read;
+        checked.rejected += batch.rejects.len() as u64;
+        checked.sample.append(&mut batch.sample);
+        checked.notes.append(&mut batch.notes);
+        checked.rejects.extend(batch.rejects.into_iter().map(|(reject, _)| reject));
+        checked.rejects.truncate(SHOWN);
+    }
+    match checked.rejects.first() {
+        Some(first) if accepted == 0 => {
+            Err(Fault::new(Cause::Format, format!("none of the first records converts; {first}")))
+        }
+        _ => Ok(checked),
+    }
+}
+
+fn rule(layout: &Layout, strategy: &Strategy, step: &apply::Step) -> CheckedRule {
+    let table = &layout.targets[step.target];
+    let names = |assignments: &[Assignment]| {
+        assignments.iter().map(|a| table.columns[a.column].name.clone()).collect()
+    };
+    CheckedRule {
+        table: table.name.to_string(),
+        mode: step.mode,
+        key: names(&step.key),
+        inserts: names(&step.values),
+        updates: names(&step.set),
+        method: strategy.describe(step.target),
+    }
+}

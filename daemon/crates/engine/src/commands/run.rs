@@ -1,0 +1,100 @@
+//! Running a job. It gets its journal here, `retries` makes attempts until it ends, and `attempt`
+//! takes each through the phases.
+
+mod attempt;
+mod first_step;
+mod retries;
+mod steps;
+
+use crate::local::job_lock::open_chosen;
+use crate::local::state_dir::StateDir;
+use crate::reading::infer_table::table_definition;
+use crate::request::Request;
+use crate::site::Site;
+use crate::submission::Context;
+use crate::world::{Real, World};
+use longshore_database::Connector;
+use longshore_job::{Job, Plan};
+use longshore_model::control::Control;
+use longshore_model::fault::{Fault, Result};
+use longshore_model::name::JobName;
+use longshore_model::state::{Event, Report};
+use retries::{stop_of, stopped_state, submit};
+use std::path::Path;
+
+/// Runs a job, or resumes it, until it ends or has to stop.
+pub fn run_job(site: &Site, job: &Job, request: Request, control: &Control) -> Report {
+    run_in(&Real, site, job, request, control)
+}
+
+/// Like [`run_job`], with another disk, connection or clock than the real ones.
+pub fn run_in(
+    world: &dyn World,
+    site: &Site,
+    job: &Job,
+    request: Request,
+    control: &Control,
+) -> Report {
+    enter(world, site, job, request, control, |_| Ok(()))
+}
+
+/// Like [`run_job`], for a job of one load whose table is to be created if it is missing.
+pub fn run_creating(site: &Site, job: &Job, request: Request, control: &Control) -> Report {
+    enter(&Real, site, job, request, control, |plan| {
+        plan.create = table_definition(site, plan, false, control)?;
+        Ok(())
+    })
+}
+
+/// `prepare` may complete each load's plan. It runs once the journal is held, since the source's
+/// workspace goes with the journal.
+fn enter(
+    world: &dyn World,
+    site: &Site,
+    job: &Job,
+    request: Request,
+    control: &Control,
+    prepare: impl FnMut(&mut Plan) -> Result<()>,
+) -> Report {
+    let choose = |is_held| match request.service {
+        // The service chose when it queued the job.
+        Some(_) => job.journal.clone(),
+        None => site.state.journal_for(job, is_held, |it| job.is_from(it.job_file.as_ref())),
+    };
+    let (name, journal) = match open_chosen(world, &site.state, request.wait, control, choose) {
+        (name, Ok(journal)) => (name, journal),
+        (name, Err(fault)) if request.defers(&fault) => {
+            return Report::queued(&name, fault.message);
+        }
+        (name, Err(fault)) => return unrecorded(site, &name, &fault),
+    };
+    site.state.leave_hint(&name, &job.database);
+    let mut job = job.clone();
+    job.use_journal(&name);
+    if let Err(fault) = job.loads_mut().try_for_each(prepare) {
+        return Report::refusal(name.as_str(), &fault);
+    }
+    if request.service.is_none() {
+        control.post_to(site.state.notice(&name));
+    }
+    let connector = &Connector::new(job.database.clone(), control.clone());
+    submit(Context { world, site, job: &job, request: &request, control, connector }, journal)
+}
+
+/// Journals that a job file could not be read into a plan, so that `status` shows it.
+pub fn refuse(state: &StateDir, job: &JobName, job_file: &Path, fault: &Fault) -> Result<()> {
+    let mut journal = state.open(job)?;
+    journal.append(Event::Submitted { job_file: job_file.to_string_lossy().into_owned() })?;
+    journal.append(Event::Refused(stop_of(fault, Vec::new())))
+}
+
+/// The report on a submission that could not open its journal.
+fn unrecorded(site: &Site, job: &JobName, fault: &Fault) -> Report {
+    let state = site.state.state(job).ok().filter(|state| state.open_run().is_some());
+    let mut report = match &state {
+        Some(state) => Report::of(job, state, false),
+        None => Report::refusal(job.as_str(), fault),
+    };
+    report.stop(stopped_state(fault, state.is_some()), &fault.message, fault.advice());
+    report
+}

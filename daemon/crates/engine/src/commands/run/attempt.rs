@@ -1,0 +1,136 @@
+//! One attempt: a connection, the job's steps in order, and the four phases of each load.
+
+use super::{first_step, steps};
+use crate::advice::advised;
+use crate::attempt::lane::Attempt;
+use crate::job_sql::session;
+use crate::local::job_lock::{LEFT_OVER, hold, is_left_over};
+use crate::local::recorder::running;
+use crate::phases::setup::outcome::{Ready, Work};
+use crate::phases::{acquisition, application, cleanup, setup};
+use crate::submission::{Context, RunSoFar, Submission};
+use crate::targets::watch::TargetWatch;
+use longshore_database::ledger::{Ledgers, fenced};
+use longshore_database::{Database, IfMissing};
+use longshore_job::{Plan, Step};
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::state::Standing;
+
+pub fn attempt(submission: &mut Submission) -> Result<()> {
+    let Context { job, control, .. } = submission.context;
+    control.proceed()?;
+    submission.setbacks.rejects.clear();
+    if submission.step.is_some() {
+        if submission.journal.state().standing == Standing::Finished {
+            return Ok(());
+        }
+        submission.run.earlier = None;
+    }
+    let db = &mut *connect(submission)?;
+    session::assume(db, job, job.steps.len() - 1)?;
+    match job.only_load() {
+        Some(plan) => load(submission, plan, db),
+        None => run_steps(submission, db),
+    }
+}
+
+fn run_steps(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
+    let Context { job, control, .. } = submission.context;
+    for _ in &job.steps {
+        // The claim has had its outcome, and no step of it is owed again.
+        let is_spent = submission.run.earlier.is_some() && submission.step.is_none();
+        let is_new = steps::select(submission, db)?;
+        let index = submission.step_index();
+        let (step, is_last) = (&job.steps[index], index + 1 == job.steps.len());
+        if (is_spent && !is_last) || (is_new && !is_spent && !first_step::is_due(submission, db)?) {
+            break;
+        }
+        let done = match step {
+            Step::Sql(sql) => steps::run_sql(submission, sql, db),
+            Step::Load(plan) => {
+                session::assume(db, job, index).and_then(|()| load(submission, plan, db))
+            }
+        };
+        done.map_err(|fault| steps::within(fault, step.name()))?;
+        (submission.run, submission.flags.from_start) = (RunSoFar::default(), false);
+        if is_last {
+            break;
+        }
+        control.proceed()?;
+    }
+    Ok(())
+}
+
+/// Takes a load's run to its end. If that was an older run, a new one follows it.
+fn load(submission: &mut Submission, plan: &Plan, db: &mut dyn Database) -> Result<()> {
+    let Context { site, control, .. } = submission.context;
+    plan.source.describe(&site.modules, control)?;
+    loop {
+        match setup::setup(submission, plan, db)? {
+            Ready::NothingNew => return Ok(()),
+            Ready::Finished => {}
+            Ready::Run(run, progress, work) => {
+                let mut attempt = Attempt::new(submission, plan, db, *run, *progress);
+                after_setup(&mut attempt, work)
+                    .map_err(|fault| advised(fault, &attempt.run, &attempt.progress))?;
+            }
+        }
+        if submission.run.has_read {
+            return Ok(());
+        }
+        // The files may have changed since that run read them.
+        submission.run.earlier = Some(submission.journal.report());
+        (submission.run.claimed, submission.run.retrieved) = (None, 0);
+    }
+}
+
+/// The other three phases, or as many of them as are left.
+fn after_setup(attempt: &mut Attempt, mut work: Work) -> Result<()> {
+    if let Work::Read(layout, _) | Work::Apply(layout) = &work {
+        attempt.watch = Some(TargetWatch::new(layout));
+    }
+    if let Work::Read(layout, reader) = &mut work {
+        acquisition::acquire(attempt, layout, reader)?;
+    }
+    if let Work::Read(layout, _) | Work::Apply(layout) = &work {
+        application::apply(attempt, layout)?;
+    }
+    let reader = if let Work::Read(_, reader) = &work { Some(reader) } else { None };
+    cleanup::clean_up(attempt, reader)
+}
+
+/// A connection that has the job to itself.
+fn connect(submission: &mut Submission) -> Result<Box<dyn Database>> {
+    let Context { world, job, request, control, connector, .. } = submission.context;
+    let if_missing = match submission.journal.state().open_run() {
+        Some(run) if !job.database.is(&run.database) => IfMissing::Pretend,
+        _ if job.may_create_database() => IfMissing::Create,
+        _ => IfMissing::Fail,
+    };
+    let mut db = world.connection(connector.connect(if_missing)?);
+    while !hold(&mut *db, &job.name, control)? {
+        let cut_off = submission.setbacks.follows_cut || submission.setbacks.failures > 0;
+        let state = submission.journal.state();
+        // The service has its own way to wait, which frees the worker.
+        if request.service.is_some()
+            || !is_left_over(&mut *db, &job.database, &job.name, state, cut_off)?
+        {
+            return Err(shut_out(submission, &mut *db)?);
+        }
+        submission.defer(LEFT_OVER.into())?;
+        control.live().waiting = Some(LEFT_OVER.into());
+    }
+    Ok(db)
+}
+
+/// Why another session has the job.
+fn shut_out(submission: &Submission, db: &mut dyn Database) -> Result<Fault> {
+    let Context { job, connector, .. } = submission.context;
+    let Some(id) = &submission.run.claimed else { return Ok(running(&job.name)) };
+    Ok(match Ledgers::find(db)?.run(db, id)? {
+        Some(run) if run.holder == connector.holder => {
+            Fault::new(Cause::Connection, "the server still has the last connection")
+        }
+        _ => fenced(id),
+    })
+}

@@ -1,0 +1,137 @@
+//! Looking at all of a job's loads ahead of its first step, so that no step runs when nothing is new,
+//! and none before a refusal.
+
+use super::steps;
+use crate::deliveries::choice::{Terms, choose};
+use crate::deliveries::clearing::Load;
+use crate::deliveries::inventory::{Inventory, OwnRun, Rest};
+use crate::deliveries::scope::Scope;
+use crate::deliveries::{archive, nothing_new};
+use crate::job_sql::session;
+use crate::job_sql::statements::{self, run_before};
+use crate::job_sql::trial::Trial;
+use crate::submission::{Context, Submission};
+use crate::targets::checks::other_runs;
+use longshore_database::Database;
+use longshore_database::ledger::{Clearing, Course, Ledgers, RunRow, Stage};
+use longshore_job::{Job, Plan, Step};
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::state::Effect;
+
+/// False if there is nothing for the steps to do.
+pub fn is_due(submission: &mut Submission, db: &mut dyn Database) -> Result<bool> {
+    let (job, flags) = (submission.context.job, submission.flags);
+    let own = OwnRun { reload: flags.again, ..OwnRun::default() };
+    let mut loads = Vec::new();
+    for plan in job.loads() {
+        let inventory = nothing_new::take(submission, db, plan, &own).map_err(of_step(plan))?;
+        archive::check_restore(submission, plan, &inventory)?;
+        loads.push((plan, inventory));
+    }
+    submission.check_queued_files(db)?;
+    let not_empty = loads.iter().flat_map(|(_, it)| it.scope.not_empty()).cloned().collect();
+    let course = Course { again: flags.again, not_empty, ..Course::default() };
+    let (mut idle, mut may_be_refused) = (Vec::new(), false);
+    for (plan, inventory) in &loads {
+        let (load, scope) =
+            (Load { job, plan, course: &course, has_begun: false }, &inventory.scope);
+        idle.extend(
+            nothing_new::foresee(load, inventory, scope, &own, flags).map_err(of_step(plan))?,
+        );
+        // The worst that the SQL before it could turn out to do.
+        let clearing = match plan.replaces() || load.may_clear(scope) {
+            _ if plan.replaces_all() => Clearing::AllByStep,
+            true => Clearing::SomeTargets,
+            false => Clearing::Nothing,
+        };
+        let terms = Terms { plan, scope, flags, own: &own, clearing, effect: Effect::Adds };
+        may_be_refused |= choose(inventory, &terms)?.approve(plan).is_err();
+    }
+    // A series that was released has left work undone, whatever the files say.
+    let latest = Ledgers::find(db)?.latest(db, &job.name)?;
+    let is_cut =
+        |run: RunRow| run.detail.step.is_some_and(|it| !it.is_last || run.stage != Stage::Finished);
+    let is_owed = latest.is_some_and(is_cut) || submission.journal.state().open_run().is_some();
+    let may_rest = !is_owed && !loads.iter().any(|(plan, _)| is_written_by_a_step(job, plan));
+    let missing: Vec<_> = loads
+        .iter()
+        .filter_map(|(plan, it)| match &it.rest {
+            Rest::Missing(fault) => Some(of_step(plan)(fault.clone())),
+            _ => None,
+        })
+        .collect();
+    if may_rest && !loads.is_empty() && idle.len() + missing.len() == loads.len() {
+        missing.into_iter().try_for_each(Err)?;
+        for ((plan, inventory), choice) in loads.iter().zip(&mut idle) {
+            nothing_new::pass_by(submission, db, plan, inventory, choice)?;
+        }
+        return nothing_new::report_nothing(submission, &idle).map(|()| false);
+    }
+    if may_be_refused {
+        db.begin_trial()?;
+        session::rewind(db, job, 0)?;
+        match rehearse(submission, db, &loads, &own, course.clone()) {
+            Ok(verdict) => db.rollback().and(verdict)?,
+            // What fails here may only lack the rows of an earlier load.
+            Err(fault) if matches!(fault.cause, Cause::Job | Cause::Row | Cause::Database) => {
+                db.rollback()?
+            }
+            Err(fault) => return Err(fault),
+        }
+    }
+    submission.step.as_mut().expect("a step is selected").course = course;
+    Ok(true)
+}
+
+/// Runs the job's SQL up to its last load, to see what that does to the targets. The inner error is
+/// the refusal that some load would end in.
+fn rehearse(
+    submission: &Submission,
+    db: &mut dyn Database,
+    loads: &[(&Plan, Inventory)],
+    own: &OwnRun,
+    mut course: Course,
+) -> Result<Result<()>> {
+    let Context { job, connector, .. } = submission.context;
+    let (mut loads, mut trial) = (loads.iter().peekable(), Trial::rehearsal(job.flavor()));
+    for step in &job.steps {
+        if let Some(step) = step.as_sql().filter(|_| loads.peek().is_some()) {
+            statements::execute(db, job, step, &connector.rollbacks, Some(&mut trial))?;
+            continue;
+        }
+        let Some((plan, inventory)) = loads.next() else { break };
+        let scope = Scope::of(db, job, plan)?;
+        other_runs(db, plan, scope.existing())?;
+        run_before(db, plan, &[], Some(&mut trial))?;
+        let (now, effect) = (Scope::of(db, job, plan)?, inventory.effect_now(db, plan)?);
+        let load = Load { job, plan, course: &course, has_begun: true };
+        let terms = Terms {
+            plan,
+            scope: &scope,
+            flags: submission.flags,
+            own,
+            clearing: load.clearing(&scope, &now),
+            effect,
+        };
+        if let (Err(fault), Rest::Nothing | Rest::Unlisted { .. }) =
+            (choose(inventory, &terms)?.approve(plan), &inventory.rest)
+        {
+            return Ok(Err(of_step(plan)(fault)));
+        }
+        let cleared: Vec<_> = load.cleared(&scope, &now).collect();
+        course.cleared.extend(cleared);
+    }
+    Ok(Ok(()))
+}
+
+/// Whether some step's SQL names the load's file, as `COPY … TO` would.
+fn is_written_by_a_step(job: &Job, load: &Plan) -> bool {
+    let name =
+        load.source.path().and_then(|path| path.rsplit('/').next()).filter(|it| it.contains('.'));
+    let mut sql = job.steps.iter().filter_map(Step::as_sql).flat_map(|it| &it.sql);
+    name.is_some_and(|name| sql.any(|sql| sql.contains(&format!("/{name}'"))))
+}
+
+fn of_step(plan: &Plan) -> impl Fn(Fault) -> Fault {
+    |fault| steps::within(fault, plan.step_name())
+}

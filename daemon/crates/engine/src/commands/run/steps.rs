@@ -1,0 +1,137 @@
+//! A job of several steps: which one is next, and running a SQL step.
+//!
+//! Each step is a run of its own, whose row in `longshore_loads` holds a [`StepMark`]. So the
+//! database settles which steps are done, as it does which records are.
+
+use crate::deliveries::clearing::watching_drains;
+use crate::deliveries::inventory::OwnRun;
+use crate::deliveries::item::Item;
+use crate::deliveries::nothing_new;
+use crate::job_sql::{session, statements};
+use crate::run_id::new_run_id;
+use crate::step_row;
+use crate::submission::{Context, Submission};
+use longshore_database::Database;
+use longshore_database::ledger::{Ledgers, Stage, StepMark};
+use longshore_job::SqlStep;
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::state::{Event, RunId};
+use longshore_model::text::{counted, some_of};
+
+/// Points the submission at the step that is to run now. True if no step has begun yet.
+pub fn select(submission: &mut Submission, db: &mut dyn Database) -> Result<bool> {
+    let (job, ledgers) = (submission.context.job, Ledgers::find(db)?);
+    let journalled = submission.journal.state().open_run().map(|run| run.id.clone());
+    let latest = ledgers.latest(db, &job.name)?;
+    let is_journalled = latest.as_ref().is_some_and(|run| Some(&run.id) == journalled.as_ref());
+    let is_foreign = latest.as_ref().is_some_and(|run| {
+        run.detail.step.is_none() && !matches!(run.stage, Stage::Finished | Stage::Released)
+    });
+    let is_lost = !is_journalled
+        && submission.journal.state().open_run().is_some_and(|run| !run.targets.is_empty());
+    if is_foreign || is_lost {
+        let why = "this job has an open run that is not one of its steps in this database";
+        let release = format!("`longshore release {}`", job.name.shell_word());
+        return Err(
+            Fault::job(why).advise(format!("Finish that run, or abandon it with {release}."))
+        );
+    }
+    let (mut mark, mut is_new) = (StepMark::first(new_series(submission)), true);
+    match latest.as_ref().and_then(|run| Some((run, run.detail.step.as_ref()?))) {
+        Some((run, _)) if run.stage == Stage::Released && is_journalled => {
+            submission.journal.append(Event::Released { counts: run.detail.counts })?;
+        }
+        Some((run, last)) if run.stage != Stage::Released && !last.abandoned => {
+            // The claim has made this run, so it is only asked for the outcome.
+            let is_spent =
+                submission.context.request.claim().is_some_and(|claim| claim.id == run.id);
+            if run.stage != Stage::Finished || is_journalled || is_spent {
+                (mark, is_new) = (last.clone(), false);
+            } else if !last.is_last {
+                (mark, is_new) = (last.next(run), false);
+            }
+        }
+        _ => {}
+    }
+    let index = mark.done.len();
+    let changed =
+        mark.done.iter().zip(&job.steps).position(|(done, step)| {
+            !job.text.has_digest(&job.name, &step.outline(), &done.digest)
+        });
+    if changed.is_some() || index >= job.steps.len() {
+        let text = job.steps[changed.unwrap_or(0)].text();
+        let why = "the steps that have finished are not the job's first steps any more";
+        let release = format!("`longshore release {}`", job.name.shell_word());
+        return Err(text.mistake("sql", why).advise(format!(
+            "Undo the change to go on, or start from the first step after {release}."
+        )));
+    }
+    if index > 0 && submission.step.is_none() {
+        check_files(submission, db, &mark)?;
+        submission.note(format!("skipped {} that had finished", counted(index as u64, "step")));
+    }
+    mark.course.ignored.iter().for_each(|note| submission.note(note.clone()));
+    let step = &job.steps[index];
+    (mark.name, mark.digest) =
+        (step.name().to_owned(), job.text.digest(&job.name, &step.outline()));
+    mark.is_last = index + 1 == job.steps.len();
+    submission.step = Some(mark);
+    Ok(is_new)
+}
+
+/// Tonight's file must not be passed over because last night's job got no further than its step.
+fn check_files(submission: &mut Submission, db: &mut dyn Database, mark: &StepMark) -> Result<()> {
+    let loads = mark.done.iter().zip(&submission.context.job.steps);
+    for (done, plan) in loads.filter_map(|(done, step)| Some((done, step.load()?))) {
+        let inventory = nothing_new::take(submission, db, plan, &OwnRun::default())?;
+        let mut changed = inventory.items.iter().filter(|item| !item.is_unchanged());
+        if let Some(item) =
+            changed.find(|it| it.previous.as_ref().is_some_and(|it| it.run == done.run))
+        {
+            let file = item.path();
+            let why = format!("{file} has changed since step {} loaded it", plan.step_name());
+            return Err(Fault::new(Cause::SourceChanged, why).advise(format!(
+                "Put it back, or move it away, to go on; or start from the first step after `longshore release {}`.",
+                plan.name.shell_word()
+            )));
+        }
+        let late: Vec<_> =
+            inventory.items.iter().filter(|it| !it.is_unchanged()).map(Item::path).collect();
+        if !late.is_empty() {
+            let (files, step) = (some_of(&late), plan.step_name());
+            submission.note(format!(
+                "warning: {files} came after step {step} had run; run the job again to load that"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Says in which step a fault arose, unless it is a request to stop.
+pub fn within(fault: Fault, step: &str) -> Fault {
+    match fault.cause {
+        Cause::Stopped | Cause::PauseRequested => fault,
+        _ => fault.within(format_args!("step {step}")),
+    }
+}
+
+fn new_series(submission: &Submission) -> RunId {
+    let open = submission.journal.state().open_run().filter(|run| run.targets.is_empty());
+    // The first step was journalled and never committed, and is run again under that id.
+    let unfinished = open.map(|run| RunId(run.id.0.trim_end_matches(".1").to_owned()));
+    unfinished
+        .or(submission.context.request.claim().map(|claim| claim.id.clone()))
+        .unwrap_or_else(new_run_id)
+}
+
+pub fn run_sql(submission: &mut Submission, step: &SqlStep, db: &mut dyn Database) -> Result<()> {
+    let Context { job, connector, .. } = submission.context;
+    session::rewind(db, job, step.label.index)?;
+    step_row::record(submission, db, |db| {
+        let mut note = None;
+        watching_drains(db, job, step.label.index, |db| {
+            statements::execute(db, job, step, &connector.rollbacks, None).map(|it| note = it)
+        })?;
+        Ok(note)
+    })
+}

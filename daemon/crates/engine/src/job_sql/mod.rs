@@ -1,0 +1,5 @@
+//! A job's own SQL: `before`, `after` and SQL steps.
+
+pub mod session;
+pub mod statements;
+pub mod trial;

@@ -1,0 +1,89 @@
+//! One process at a time has a job: by its journal on this host, and by a lock in the database.
+
+use super::recorder::Recorder;
+use super::state_dir::StateDir;
+use crate::world::World;
+use longshore_connect::Address;
+use longshore_database::Database;
+use longshore_database::ledger::Ledgers;
+use longshore_model::control::{Control, POLL};
+use longshore_model::fault::{Cause, Result};
+use longshore_model::name::JobName;
+use longshore_model::state::{JobState, Standing};
+use std::time::{Duration, Instant};
+
+/// How long a dead holder's lock usually takes to go.
+const LINGER: Duration = Duration::from_secs(3);
+
+pub const LEFT_OVER: &str = "the server is still ending the session of the attempt before";
+
+pub fn open_journal(
+    world: &dyn World,
+    state: &StateDir,
+    job: &JobName,
+    wait: bool,
+    control: &Control,
+) -> Result<Recorder> {
+    open_chosen(world, state, wait, control, |_| job.clone()).1
+}
+
+/// Opens the journal that `choose` names. While that is held it asks again, and says so.
+pub fn open_chosen(
+    world: &dyn World,
+    state: &StateDir,
+    wait: bool,
+    control: &Control,
+    choose: impl Fn(bool) -> JobName,
+) -> (JobName, Result<Recorder>) {
+    let (start, mut job) = (Instant::now(), choose(false));
+    loop {
+        match state.open_in(world, &job) {
+            Err(fault)
+                if fault.cause == Cause::Locked && (wait || start.elapsed() < LINGER / 3) =>
+            {
+                control.live().waiting = Some(fault.message);
+                if let Err(stop) = control.sleep(POLL) {
+                    return (job, Err(stop));
+                }
+                job = choose(true);
+            }
+            opened => return (job, opened),
+        }
+    }
+}
+
+/// Takes the job in the database. False if another session still has it after [`LINGER`].
+pub fn hold(db: &mut dyn Database, job: &JobName, control: &Control) -> Result<bool> {
+    let start = Instant::now();
+    while !db.hold(job)? {
+        if start.elapsed() > LINGER {
+            return Ok(false);
+        }
+        control.sleep(POLL)?;
+    }
+    Ok(true)
+}
+
+/// Whether the journal's last process may have left a statement running.
+pub fn was_cut_off(state: &JobState) -> bool {
+    matches!(state.standing, Standing::Active | Standing::Interrupted(_) | Standing::Queued(_))
+}
+
+/// Whether the lock that [`hold`] did not get is a dead process's. A server keeps it until that
+/// session is rolled back, however long that takes. Whoever has the journal knows that the
+/// attempts in it are over.
+pub fn is_left_over(
+    db: &mut dyn Database,
+    address: &Address,
+    job: &JobName,
+    journal: &JobState,
+    cut_off: bool,
+) -> Result<bool> {
+    if matches!(address, Address::Sqlite { .. }) {
+        return Ok(false);
+    }
+    let open = Ledgers::find(db)?.open_run_of(db, job)?;
+    Ok(open.map_or(cut_off, |open| {
+        journal.open_run().is_some_and(|own| own.id == open.id && own.attempt >= open.attempt)
+    }))
+}

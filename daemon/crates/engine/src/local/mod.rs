@@ -1,0 +1,7 @@
+//! What this host keeps for each job, in the state directory.
+
+pub mod job_lock;
+pub mod namesakes;
+pub mod recorder;
+pub mod state_dir;
+pub mod workspace;

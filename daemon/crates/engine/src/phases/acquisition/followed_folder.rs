@@ -1,0 +1,59 @@
+//! A stream that follows a folder: each time that its reader ends, it waits for more files.
+
+use crate::attempt::lane::{Attempt, Writes};
+use crate::deliveries::choice::{Terms, choose};
+use crate::deliveries::inventory::{OwnRun, wait_for_change};
+use crate::deliveries::nothing_new;
+use crate::reading::reader::Reader;
+use longshore_database::apply::Layout;
+use longshore_database::ledger::Clearing;
+use longshore_model::fault::Result;
+use std::sync::Arc;
+
+/// A reader of the next files to arrive. All that was read before is checkpointed.
+pub fn next_reader(attempt: &mut Attempt, layout: &Arc<Layout>) -> Result<Reader> {
+    // `--again` is for the files that were there when it was given.
+    attempt.submission.flags.again = false;
+    if std::mem::take(&mut attempt.run.detail.reload) {
+        attempt.begin(Writes::OwnTables)?;
+        attempt.run.save(attempt.db)?;
+        attempt.commit("follow")?;
+    }
+    let Attempt { submission, plan, db, run, progress, .. } = attempt;
+    let own = OwnRun {
+        id: Some(run.id.clone()),
+        refused: run.detail.refused.clone(),
+        ..OwnRun::default()
+    };
+    loop {
+        let mut inventory = nothing_new::take(submission, *db, plan, &own)?;
+        inventory.scope.overlook_emptiness();
+        let (scope, flags, effect) = (&inventory.scope, submission.flags, layout.effect());
+        let mut choice = choose(
+            &inventory,
+            &Terms { plan, scope, flags, own: &own, clearing: Clearing::Nothing, effect },
+        )?;
+        choice.approve(plan)?;
+        nothing_new::pass_by(submission, *db, plan, &inventory, &mut choice)?;
+        if choice.is_idle() {
+            wait_for_change(
+                (submission.context.site, plan),
+                &inventory.listing,
+                submission.context.control,
+            )?;
+            continue;
+        }
+        let mut start = nothing_new::start(&inventory, &choice);
+        start.cursor = progress.cursor.for_more_parts();
+        let reader = Reader::start(
+            submission.context.site,
+            plan,
+            inventory.names(*db, plan)?,
+            start,
+            submission.context.control,
+        )?;
+        reader.opened(submission.context.control)?;
+        reader.convert(layout, progress.counts.read, 0);
+        return Ok(reader);
+    }
+}

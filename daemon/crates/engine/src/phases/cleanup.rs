@@ -1,0 +1,98 @@
+//! The cleanup phase: `after`, then the lock and the run's tables. The load itself is done.
+
+mod acknowledgement;
+
+use crate::attempt::lane::{Attempt, Writes};
+use crate::deliveries::clearing::watching_drains;
+use crate::job_sql::session;
+use crate::reading::reader::Reader;
+use longshore_database::ledger::{RunRow, Stage};
+use longshore_database::own::Ending;
+use longshore_database::{Database, Presence, rejects};
+use longshore_model::fault::Result;
+use longshore_model::state::Phase;
+use longshore_model::text::{counted, some_of};
+
+/// `reader` is the one that has read the source to its end, if this attempt had any left to read.
+pub fn clean_up(attempt: &mut Attempt, reader: Option<&Reader>) -> Result<()> {
+    match reader {
+        Some(reader) => {
+            let refused = attempt.run.detail.refused.keys().filter(|_| reader.is_listed);
+            refused.for_each(|name| reader.leave(name));
+            reader.finish(&attempt.progress.cursor, attempt.submission.context.control)?;
+        }
+        None => acknowledgement::repeat(attempt)?,
+    }
+    attempt.enter(Phase::Cleanup)?;
+    let plan = attempt.plan;
+    let detail = &mut attempt.run.detail;
+    let counted_only = plan.after.iter().take(std::mem::take(&mut detail.after));
+    detail.after_done.extend(counted_only.map(|sql| plan.digest(sql)));
+    // Statements are known by their text, since the list may have been edited.
+    let mut done = detail.after_done.clone();
+    for (index, sql) in plan.after.iter().enumerate() {
+        if let Some(place) = done.iter().position(|it| plan.has_digest(sql, it)) {
+            done.swap_remove(place);
+            continue;
+        }
+        attempt.submission.context.control.proceed()?;
+        attempt.begin(Writes::OwnTables)?;
+        detach(attempt.db, &attempt.run)?;
+        let job = attempt.submission.context.job;
+        // The settings of `after` are for its own statements, not for Longshore's between them.
+        let run = |db: &mut dyn Database| {
+            session::repeat(db, &plan.after[..index])?;
+            db.job_script(sql)?;
+            session::restore(db, job, plan)
+        };
+        watching_drains(attempt.db, job, plan.index(), run).map_err(|mut fault| {
+            let why = format!("the records are loaded, but `after` failed: {fault}");
+            fault.message = plan.text.mistake(&format!("database.after.{index}"), why).message;
+            fault
+        })?;
+        attempt.run.detail.after_done.push(plan.digest(sql));
+        // From here on the job itself may empty its targets.
+        attempt.run.detail.footprints.clear();
+        attempt.run.save(attempt.db)?;
+        attempt.commit("after")?;
+    }
+    attempt.begin(Writes::OwnTables)?;
+    let notes = finish(attempt.db, &mut attempt.run, plan.tables.keep)?;
+    attempt.commit("cleanup")?;
+    notes.into_iter().for_each(|note| attempt.submission.note(note));
+    let refused: Vec<_> = attempt.run.detail.refused.keys().collect();
+    if !refused.is_empty() {
+        let files = some_of(&refused);
+        attempt
+            .submission
+            .note(format!("every record of {files} was rejected, so the next run tries it again"));
+    }
+    attempt.submission.journal.append(attempt.run.finished())
+}
+
+/// Ends an applied run in the open transaction. Returns where its rejects are, and any warnings.
+pub fn finish(db: &mut dyn Database, run: &mut RunRow, keep: bool) -> Result<Vec<String>> {
+    detach(db, run)?;
+    let (tables, clean) = (&run.detail.tables, run.detail.counts.rejected == 0);
+    let mut notes = Vec::new();
+    for table in tables.error_tables().filter(|_| !clean) {
+        if matches!(db.presence(table)?, Presence::Marked(_)) {
+            let count = rejects::count(db, table, &run.id)?;
+            notes.extend((count > 0).then(|| format!("{} in {table}", counted(count, "reject"))));
+        }
+    }
+    if !keep {
+        notes.extend(tables.remove(
+            db,
+            &run.id,
+            if clean { Ending::Clean } else { Ending::Rejects },
+        )?);
+    }
+    run.stage = Stage::Finished;
+    run.save(db)?;
+    Ok(notes)
+}
+
+pub fn detach(db: &mut dyn Database, run: &RunRow) -> Result<()> {
+    run.detail.tables.targets().try_for_each(|target| db.detach(target, &run.id))
+}

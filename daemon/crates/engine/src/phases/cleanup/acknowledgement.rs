@@ -1,0 +1,39 @@
+//! Telling a module that a run's records are applied, in an attempt that has not read them.
+//!
+//! The attempt that read them may have died first, or its `commit` may have failed. No run finishes
+//! before the call has succeeded, or a queue would deliver the same records to the next run.
+
+use crate::attempt::lane::Attempt;
+use crate::site::open_source;
+use longshore_database::checkpoints::{self, Progress};
+use longshore_model::fault::{Cause, Fault, Result};
+
+pub fn repeat(attempt: &mut Attempt) -> Result<()> {
+    let Attempt { submission, plan, db, run, .. } = attempt;
+    if !plan.source.awaits_commits() {
+        return Ok(());
+    }
+    let mark = Progress::read(*db, run)?.unwrap_or_default().cursor.mark;
+    let mut parts = checkpoints::parts(*db, run)?;
+    parts.retain(|it| !run.detail.refused.contains_key(&it.part.name));
+    let told = open_source(submission.context.site, plan, false, submission.context.control)
+        .and_then(|mut feed| {
+            for it in &parts {
+                feed.settle(&it.part.name, &it.content.fingerprint)?;
+            }
+            feed.commit(&mark, true)
+        });
+    told.map_err(|fault| {
+        let cause = match fault.cause {
+            Cause::Job | Cause::SourceChanged | Cause::Source => Cause::Source,
+            Cause::SourceAway => Cause::SourceAway,
+            _ => return fault,
+        };
+        let message = format!("the records are loaded, but the source was not told so: {fault}");
+        Fault::new(cause, message).advise(format!(
+            "Correct the cause and run the job again, which loads nothing twice. If the source \
+             is gone for good, end the run with {}.",
+            run.release_command()
+        ))
+    })
+}

@@ -1,0 +1,239 @@
+//! The first half of a new run's setup: whether there is to be a run, `before`, and which files.
+
+use super::kept_inventory::KeptInventory;
+use super::outcome::Next;
+use crate::deliveries::choice::{Choice, Terms, choose};
+use crate::deliveries::clearing::Load;
+use crate::deliveries::inventory::{Inventory, OwnRun, Rest, wait_for_change};
+use crate::deliveries::scope::Scope;
+use crate::deliveries::{archive, nothing_new};
+use crate::job_sql::session;
+use crate::job_sql::statements::run_before;
+use crate::reading::gauge::is_other_input;
+use crate::step_row;
+use crate::submission::Submission;
+use crate::targets::checks::other_runs;
+use longshore_database::Database;
+use longshore_database::ledger::{Clearing, Ledgers, RunRow};
+use longshore_database::own::Ending;
+use longshore_job::{Flags, Plan};
+use longshore_model::fault::{Fault, Result};
+use longshore_model::text::counted;
+use std::io::IsTerminal;
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::Arc;
+
+/// What a run is about to load.
+pub struct Intent {
+    pub inventory: Arc<Inventory>,
+    pub choice: Choice,
+    /// The targets before `before`, and after it.
+    pub scopes: (Scope, Scope),
+    pub clearing: Clearing,
+    pub again: bool,
+    /// Digests of the `before` statements.
+    pub before: Vec<String>,
+}
+
+/// `old` is the run to start over, and is claimed here. A submission that `is_spent` makes no more runs.
+pub fn form(
+    submission: &mut Submission,
+    plan: &Plan,
+    db: &mut dyn Database,
+    kept: &mut KeptInventory,
+    ledgers: &Ledgers,
+    old: &mut Option<RunRow>,
+    is_spent: bool,
+) -> Result<ControlFlow<Next, Intent>> {
+    let course = submission.step.as_ref().map(|step| step.course.clone()).unwrap_or_default();
+    let load = Load { job: submission.context.job, plan, course: &course, has_begun: true };
+    let found = Scope::of(db, submission.context.job, plan)?;
+    let mut scope = found.clone();
+    let mut flags = Flags { again: submission.flags.again || course.again, ..submission.flags };
+    // After finishing an older run, only a change to the source calls for another.
+    let following = old.is_none() && submission.run.earlier.is_some();
+    let earlier =
+        submission.run.earlier.as_ref().and_then(|it| it.run.as_ref()).filter(|_| following);
+    let earlier = earlier.map(|id| ledgers.run(db, id)).transpose()?.flatten();
+    if following {
+        scope.overlook_emptiness();
+        flags.again = false;
+    } else {
+        // Checked here too, since `before` might empty a table that another run is loading.
+        other_runs(db, plan, scope.existing())?;
+    }
+    let own = OwnRun {
+        refused: earlier.as_ref().map(|run| run.detail.refused.clone()).unwrap_or_default(),
+        reload: flags.again || old.as_ref().is_some_and(|old| old.detail.reload),
+        ..OwnRun::default()
+    };
+    let was_ready = kept.latest().is_some();
+    let Some(inventory) = kept.for_scope(submission, plan, db, &scope, &own)? else {
+        if following && !was_ready && !is_spent && submission.step.is_none() {
+            return look_at_pipe(
+                submission,
+                plan,
+                db,
+                kept.latest().expect("it has just been taken"),
+                earlier.as_ref(),
+            );
+        }
+        return Ok(Break(Next::Again));
+    };
+    archive::check_restore(submission, plan, &inventory)?;
+    if following {
+        // A step makes one run, whatever has become of its files since.
+        let is_settled = inventory.items.iter().all(|item| item.is_settled(&scope));
+        let has_more = matches!(inventory.rest, Rest::Unlisted { has_more: true });
+        if is_spent || submission.step.is_some() || (is_settled && !has_more) {
+            let choice = Choice::skip_all(&inventory, &scope);
+            return without_run(submission, plan, db, kept, &inventory, choice).map(Break);
+        }
+    }
+    let is_fresh = old.is_none() && submission.run.awaited.is_none();
+    if is_fresh && let Some(choice) = nothing_new::foresee(load, &inventory, &scope, &own, flags)? {
+        return without_run(submission, plan, db, kept, &inventory, choice).map(Break);
+    }
+    if following {
+        other_runs(db, plan, scope.existing())?;
+    }
+    check_replacing(submission, plan, db, ledgers)?;
+    let mut done = Vec::new();
+    if let Some(old) = old {
+        old.claim(db, &submission.context.connector.holder)?;
+        old.detail.tables.targets().try_for_each(|target| db.detach(target, &old.id))?;
+        old.detail.tables.remove(db, &old.id, Ending::Abandoned)?;
+        if scope.all_exist() {
+            done.clone_from(&old.detail.before);
+        }
+    }
+    plan.create.iter().try_for_each(|sql| db.script(sql))?;
+    session::rewind(db, submission.context.job, plan.index())?;
+    let before = run_before(db, plan, &done, None)?;
+    let effect = inventory.effect_now(db, plan)?;
+    if let Rest::Missing(fault) = &inventory.rest {
+        return Err(fault.clone());
+    }
+    let now = Scope::of(db, submission.context.job, plan)?;
+    let clearing = match (load.clearing(&found, &now), old.as_ref().map(|old| old.detail.clearing))
+    {
+        // `before` has not run again, so its effect cannot be seen again.
+        (Clearing::Nothing | Clearing::SomeRows, Some(first)) if first != Clearing::Nothing => {
+            first
+        }
+        (seen, _) => seen,
+    };
+    let choice =
+        choose(&inventory, &Terms { plan, scope: &scope, flags, own: &own, clearing, effect })?;
+    choice.approve(plan)?;
+    if choice.is_idle() && (is_fresh || plan.follows()) {
+        return without_run(submission, plan, db, kept, &inventory, choice).map(Break);
+    }
+    if let Some(step) = &mut submission.step {
+        step.course
+            .cleared
+            .extend(load.cleared(&found, &now).filter(|it| !course.cleared.contains(it)));
+    }
+    Ok(Continue(Intent {
+        inventory,
+        choice,
+        scopes: (found, now),
+        clearing,
+        again: flags.again,
+        before,
+    }))
+}
+
+/// Takes back what setup has done, `before` included.
+fn without_run(
+    submission: &mut Submission,
+    plan: &Plan,
+    db: &mut dyn Database,
+    kept: &mut KeptInventory,
+    inventory: &Inventory,
+    mut choice: Choice,
+) -> Result<Next> {
+    db.rollback()?;
+    kept.forget();
+    nothing_new::pass_by(submission, db, plan, inventory, &mut choice)?;
+    if submission.run.earlier.is_some() {
+        return Ok(Next::NOTHING_NEW);
+    }
+    if plan.follows() && inventory.is_listed() {
+        submission.context.control.live().waiting = Some("the source has no data yet".into());
+        return wait_for_change(
+            (submission.context.site, plan),
+            &inventory.listing,
+            submission.context.control,
+        )
+        .map(|()| Next::Again);
+    }
+    if submission.step.is_some() {
+        nothing_new::explain(submission, plan, &choice, Clearing::Nothing);
+        return step_row::record(submission, db, |_| Ok(None)).map(|()| Next::NOTHING_NEW);
+    }
+    nothing_new::report_nothing(submission, &[choice]).map(|()| Next::NOTHING_NEW)
+}
+
+/// A source that has no files to compare is not read after an older run has been finished, since it
+/// would most likely give that run's data again. Standard input is, since its data would else be lost.
+fn look_at_pipe(
+    submission: &mut Submission,
+    plan: &Plan,
+    db: &mut dyn Database,
+    inventory: &Inventory,
+    earlier: Option<&RunRow>,
+) -> Result<ControlFlow<Next, Intent>> {
+    if inventory.is_listed() || !inventory.items.is_empty() {
+        return Ok(Break(Next::Again));
+    }
+    // A writer that goes on can only be sending the end of that run's data again.
+    match earlier.and_then(|run| run.detail.piped.as_ref()).filter(|_| !plan.continues()) {
+        Some(piped) if plan.source.is_standard_input() && !std::io::stdin().is_terminal() => {
+            if is_other_input((submission.context.site, plan), inventory.names(db, plan)?, piped, submission.context.control)? {
+                return Ok(Break(Next::Again));
+            }
+            submission.journal.discard_source()?;
+            submission.note("standard input had no other records than that run's, so no new run began".into());
+        }
+        _ if submission.context.request.service.is_some() => {}
+        _ => submission.note(
+            "the run had all of its data, so the source was not read; run the job again to load what it has now".into(),
+        ),
+    }
+    Ok(Break(Next::NOTHING_NEW))
+}
+
+/// Refuses to `replace` from a source that may hold only a part of what the table should.
+fn check_replacing(
+    submission: &Submission,
+    plan: &Plan,
+    db: &mut dyn Database,
+    ledgers: &Ledgers,
+) -> Result<()> {
+    if plan.replaces() && plan.source.ends_unproven() {
+        let why =
+            "replace cannot tell a pipe whose writer has died from one that has sent everything";
+        return Err(Fault::job(why).advise(
+            "Have the writer send a last line, and name it in source.end_marker; or let Longshore run \
+             the writer, with source.command. --trust-eof, or trust_eof = true in [source], takes the risk.",
+        ));
+    }
+    if plan.source.stands_in
+        && (plan.replaces() || plan.deletes_before())
+        && !submission.flags.again
+    {
+        let rejected = ledgers.latest(db, &plan.name)?.map_or(0, |run| run.detail.counts.rejected);
+        if rejected > 0 {
+            let why = format!(
+                "this job empties its table, and its last run left {}: if --source names those, they would be all that is left",
+                counted(rejected, "reject")
+            );
+            return Err(Fault::job(why).advise(
+                "Load rejects with `longshore import --mode insert` or `--mode upsert`. If the file is \
+                 the whole table, add --again.",
+            ));
+        }
+    }
+    Ok(())
+}

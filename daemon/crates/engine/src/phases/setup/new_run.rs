@@ -1,0 +1,214 @@
+//! The setup of a run that has nothing to resume: the source, the tables and the lock.
+
+use super::claim::{commit_claim, other_targets};
+use super::intent::{self, Intent};
+use super::kept_inventory::KeptInventory;
+use super::outcome::{Next, Work};
+use crate::deliveries::clearing::note_setup;
+use crate::deliveries::register::remember;
+use crate::deliveries::{archive, nothing_new};
+use crate::reading::messages::{Opened, Start};
+use crate::reading::reader::Reader;
+use crate::run_id::new_run_id;
+use crate::submission::Submission;
+use crate::targets::checks::{check_operator, other_runs, slow_lookups};
+use crate::targets::lost_columns;
+use longshore_database::apply::Targets;
+use longshore_database::checkpoints::Progress;
+use longshore_database::deliveries::Deliveries;
+use longshore_database::ledger::{self, Detail, HeadingFrom, Ledgers, RunRow, Stage};
+use longshore_database::own::OwnTables;
+use longshore_database::{Database, upgrade};
+use longshore_format::Names;
+use longshore_job as job;
+use longshore_job::{Plan, Settings};
+use longshore_model::control::POLL;
+use longshore_model::fault::{Fault, Result};
+use longshore_model::state::{CheckpointKind, Event};
+use longshore_model::text::abridged;
+use std::ops::ControlFlow::{Break, Continue};
+use std::sync::Arc;
+
+/// Begins a new run, or starts the `old` one over.
+pub fn begin(
+    submission: &mut Submission,
+    plan: &Plan,
+    db: &mut dyn Database,
+    kept: &mut KeptInventory,
+    ledgers: &Ledgers,
+    mut old: Option<RunRow>,
+) -> Result<Next> {
+    let spent = if old.is_none() { spent_claim(submission, plan, db, ledgers)? } else { None };
+    if let Some(run) = spent.as_ref().filter(|_| submission.run.earlier.is_none()) {
+        db.rollback()?;
+        return recount(submission, run);
+    }
+    // Once there is an inventory, the files are whole and the first release's loads are deliveries.
+    if old.is_none() && spent.is_none() && kept.latest().is_some() {
+        submission.check_queued_files(db)?;
+    }
+    let Intent { inventory, mut choice, scopes, clearing, again, before } =
+        match intent::form(submission, plan, db, kept, ledgers, &mut old, spent.is_some())? {
+            Continue(intent) => intent,
+            Break(next) => return Ok(next),
+        };
+    Deliveries::of(db, &plan.name)?.check_all_seen(db)?;
+    let targets = Targets::describe(db, plan)?;
+    let names = targets.names();
+    if let Some(old) = old.as_ref().filter(|old| !old.detail.tables.targets().eq(&names)) {
+        return Err(other_targets(old));
+    }
+    let start = nothing_new::start(&inventory, &choice);
+    let Some((reader, opened)) =
+        open_reader(submission, plan, db, targets.field_names(plan), start)?
+    else {
+        return Ok(Next::Again);
+    };
+    if opened.fields.is_none() && plan.source.ends_unproven() && !plan.takes_empty_input() {
+        return Err(Fault::job("the input is empty: it has not even a header").advise(
+            "Check the program that writes it. If empty input is usual, set format.allow_empty = true.",
+        ));
+    }
+    nothing_new::explain(submission, plan, &choice, clearing);
+    let has_fields = opened.fields.is_some();
+    let fields = opened.fields.unwrap_or_else(|| targets.assumed_fields(plan));
+    let layout = Arc::new(targets.bind(plan, fields.clone())?);
+    if has_fields {
+        lost_columns::check(db, plan, &layout)?;
+    }
+    check_operator(db, plan, &names)?;
+    layout.prepare(db, plan)?;
+    slow_lookups(&layout).into_iter().for_each(|warning| submission.note(warning));
+
+    db.exclude_other_setups()?;
+    let others = other_runs(db, plan, names.iter())?;
+    let tables = OwnTables::name(db, plan, &names)?;
+    tables.check_unpublished(db, plan.tables.published)?;
+    tables.check_free(db, &others)?;
+    tables.create(db, &layout.work_definition())?;
+    let claimed = submission.context.request.claim().map(|claim| &claim.id);
+    let of_step = submission.step.as_ref().map(|step| step.run_id(claimed));
+    let id = old
+        .as_ref()
+        .map(|old| &old.id)
+        .or(of_step.as_ref())
+        .or(claimed)
+        .cloned()
+        .unwrap_or_else(new_run_id);
+    let mut identities = Vec::new();
+    for target in &names {
+        db.attach(target, &id, plan.guard).map_err(|fault| fault.within(target))?;
+        identities.push(db.identity(target, &id)?);
+    }
+    let run = RunRow {
+        ledger: upgrade::complete_schema(db, &names[0].schema)?,
+        id,
+        job: plan.name.clone(),
+        stage: Stage::Acquisition,
+        attempt: old.as_ref().map_or(1, |old| old.attempt),
+        holder: submission.context.connector.holder.clone(),
+        applied: 0,
+        detail: Detail {
+            identities,
+            guard: plan.guard,
+            follows: plan.follows(),
+            fields,
+            staged: layout.staged_digest(),
+            reload: choice.reload,
+            before,
+            headings: Vec::from_iter(opened.heading.map(|heading| HeadingFrom {
+                from: 0,
+                heading,
+                fields: None,
+            })),
+            empties: plan.replaces() || plan.deletes_before(),
+            step: submission.step.clone(),
+            work: Some(job::Work::of(plan)),
+            clearing,
+            started_by: claimed.cloned(),
+            ..Detail::blank(plan.operator, tables, Settings::of(plan))
+        },
+        version: ledger::VERSION,
+    };
+    note_setup(db, plan, (&scopes.0, &scopes.1), again)?;
+    let skipped = remember(db, &plan.name, &mut choice)?;
+    if old.is_some() {
+        run.save(db)?
+    } else {
+        ledgers.insert(db, &run)?
+    }
+    let number = submission.journal.state().open_run().map_or(0, |run| run.checkpoint);
+    let mut progress = Progress { number, ..Progress::default() };
+    progress.write(db, &run, CheckpointKind::StartOfData)?;
+    commit_claim(submission, plan, db, &run, &progress)?;
+    if plan.create.is_some() {
+        let columns = layout.targets[0]
+            .columns
+            .iter()
+            .map(|it| format!("{} {}", it.name, it.declared.to_lowercase()));
+        submission.note(format!(
+            "created {} ({})",
+            names[0],
+            abridged(&columns.collect::<Vec<_>>().join(", "), 2000)
+        ));
+    }
+    if inventory.is_listed() {
+        archive::sweep(submission, plan, &inventory, &skipped)?;
+    }
+    reader.convert(&layout, 0, 0);
+    Ok(Next::run(run, progress, Work::Read(layout, reader)))
+}
+
+/// The run that this submission's id has made already.
+fn spent_claim(
+    submission: &Submission,
+    plan: &Plan,
+    db: &mut dyn Database,
+    ledgers: &Ledgers,
+) -> Result<Option<RunRow>> {
+    let is_last = submission.step.as_ref().is_none_or(|step| step.is_last);
+    let Some(claim) = submission.context.request.claim().filter(|_| is_last) else {
+        return Ok(None);
+    };
+    match ledgers.run(db, &claim.id)? {
+        Some(run) if run.job != plan.name => {
+            Err(Fault::job(format!("this job file has already run, as job {}", run.job))
+                .advise("Drop it again to run it under its new name."))
+        }
+        run => Ok(run),
+    }
+}
+
+/// Journals the outcome of a run that has ended.
+fn recount(submission: &mut Submission, run: &RunRow) -> Result<Next> {
+    submission.journal.append(submission.began(run))?;
+    let counts = run.detail.counts;
+    if run.stage == Stage::Finished {
+        return submission.journal.append(run.finished()).map(|()| Next::FINISHED);
+    }
+    submission.journal.append(Event::Released { counts }).map(|()| Next::NOTHING_NEW)
+}
+
+/// No lock is held while a source is idle: the transaction is then rolled back, the answer is `None`
+/// once there is data, and the next call takes the source as it stands.
+fn open_reader(
+    submission: &mut Submission,
+    plan: &Plan,
+    db: &mut dyn Database,
+    names: Names,
+    start: Start,
+) -> Result<Option<(Reader, Opened)>> {
+    if let Some(awaited) = submission.run.awaited.take() {
+        return Ok(Some(awaited));
+    }
+    let reader =
+        Reader::start(submission.context.site, plan, names, start, submission.context.control)?;
+    if let Some(opened) = reader.opened_within(POLL, submission.context.control)? {
+        return Ok(Some((reader, opened)));
+    }
+    db.rollback()?;
+    submission.context.control.live().waiting = Some("the source has no data yet".into());
+    let opened = reader.opened(submission.context.control)?;
+    submission.run.awaited = Some((reader, opened));
+    Ok(None)
+}

@@ -1,0 +1,38 @@
+//! What a setup ends with.
+
+use crate::reading::reader::Reader;
+use longshore_database::apply::Layout;
+use longshore_database::checkpoints::Progress;
+use longshore_database::ledger::RunRow;
+use std::sync::Arc;
+
+/// What one transaction of setup ends with.
+pub enum Next {
+    Ready(Ready),
+    /// It was given up to do something slow, so setup has to begin again.
+    Again,
+}
+
+pub enum Ready {
+    /// The files are those that the job has loaded.
+    NothingNew,
+    /// The journal's open run turned out to be finished.
+    Finished,
+    Run(Box<RunRow>, Box<Progress>, Work),
+}
+
+impl Next {
+    pub const NOTHING_NEW: Self = Self::Ready(Ready::NothingNew);
+    pub const FINISHED: Self = Self::Ready(Ready::Finished);
+
+    pub fn run(run: RunRow, progress: Progress, work: Work) -> Self {
+        Self::Ready(Ready::Run(run.into(), progress.into(), work))
+    }
+}
+
+/// What is left to do of a run.
+pub enum Work {
+    Read(Arc<Layout>, Reader),
+    Apply(Arc<Layout>),
+    CleanUp,
+}

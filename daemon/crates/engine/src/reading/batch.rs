@@ -1,0 +1,139 @@
+//! Successive records of one part, converted for the database.
+
+use longshore_database::apply::Layout;
+use longshore_database::checkpoints::Underway;
+use longshore_database::delivery::Delivery;
+use longshore_database::{Database, Rows};
+use longshore_format::{Cursor, Heading, Problem};
+use longshore_model::fault::Result;
+use longshore_model::state::Reject;
+use longshore_model::text::abridged;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::time::Instant;
+
+/// Roughly what a reject or an unchecked value takes beside its text.
+pub(super) const OVERHEAD: usize = 200;
+/// The most of a record that is shown as text. The `raw` column has all of it.
+const READABLE: usize = 64 << 10;
+
+pub struct Batch {
+    pub rows: Rows,
+    /// The records that did not convert, each with its exact bytes.
+    pub rejects: Vec<(Reject, Vec<u8>)>,
+    pub read: u64,
+    pub ignored: u64,
+    /// The number of the first record that converted.
+    pub first_row: Option<u64>,
+    /// The parts that ended.
+    pub parts: Vec<Delivery>,
+    /// The part that goes on after the batch.
+    pub underway: Option<Underway>,
+    pub notes: Vec<String>,
+    /// The first rows as text, a value for each slot.
+    pub sample: Vec<Vec<Option<String>>>,
+    /// The point just after the batch.
+    pub cursor: Cursor,
+    /// How much of the source is read, and of how much.
+    pub progress: (u64, u64),
+    pub last: bool,
+    /// Some row lacks a field for which NULL will not do.
+    pub lacks_fields: bool,
+    /// When its first record was read.
+    pub born: Instant,
+    /// How its part is laid out.
+    pub heading: Option<Heading>,
+    /// Its part's fields, if another part may have fewer or more.
+    pub fields: Option<Vec<String>>,
+    pub(super) source: String,
+    pub(super) unchecked: Unchecked,
+    pub(super) extra_size: usize,
+}
+
+/// What it takes to reject rows later, for values that only the server can judge.
+#[derive(Default)]
+pub(super) struct Unchecked {
+    /// By slot: the rows that hold each distinct value.
+    pub(super) values: BTreeMap<usize, HashMap<String, Vec<usize>>>,
+    /// For each row: its record number, its line, and where its bytes lie in `raw`.
+    pub(super) places: Vec<(u64, u64, Range<usize>)>,
+    pub(super) raw: Vec<u8>,
+}
+
+impl Batch {
+    pub(super) fn new(layout: &Layout, source: String, capacity: usize) -> Self {
+        Self {
+            rows: Rows::new(layout.dialect.encoding(), capacity),
+            rejects: Vec::new(),
+            read: 0,
+            ignored: 0,
+            first_row: None,
+            parts: Vec::new(),
+            underway: None,
+            notes: Vec::new(),
+            sample: Vec::new(),
+            cursor: Cursor::default(),
+            progress: (0, 0),
+            last: false,
+            lacks_fields: false,
+            born: Instant::now(),
+            heading: None,
+            fields: None,
+            source,
+            unchecked: Unchecked::default(),
+            extra_size: 0,
+        }
+    }
+
+    pub(super) fn reject(
+        &mut self,
+        layout: &Layout,
+        (record_no, line_no): (u64, u64),
+        slot: Option<usize>,
+        Problem { code, message }: Problem,
+        raw: &[u8],
+    ) {
+        let readable = String::from_utf8_lossy(&raw[..raw.len().min(READABLE + 4)]);
+        let reject = Reject {
+            table: String::new(),
+            source: self.source.clone(),
+            record_no,
+            line_no,
+            field: slot.map(|slot| layout.fields[layout.slots[slot].field].trim().to_owned()),
+            code: code.to_owned(),
+            message,
+            record: abridged(&readable, READABLE),
+        };
+        self.extra_size += raw.len() + reject.record.len() + reject.message.len() + OVERHEAD;
+        self.rejects.push((reject, raw.to_vec()));
+    }
+
+    /// Has the server try the values that only it can convert, and rejects the rows that fail.
+    pub fn check_with(&mut self, db: &mut dyn Database, layout: &Layout) -> Result<()> {
+        let Unchecked { values, places, raw } = std::mem::take(&mut self.unchecked);
+        let mut failed = BTreeMap::new();
+        for (slot, values) in &values {
+            let texts: Vec<_> = values.keys().map(String::as_str).collect();
+            for (index, message) in db.check_values(&layout.slots[*slot].ty, &texts)? {
+                for row in &values[texts[index]] {
+                    failed.entry(*row).or_insert_with(|| (*slot, message.clone()));
+                }
+            }
+        }
+        if failed.is_empty() {
+            return Ok(());
+        }
+        let good = |row: usize| !failed.contains_key(&row);
+        self.rows.retain(good);
+        let mut sampled = 0..;
+        self.sample.retain(|_| sampled.next().is_some_and(good));
+        self.first_row = (0..places.len()).find(|row| good(*row)).map(|row| places[row].0);
+        for (row, (slot, message)) in failed {
+            let (record, line, bytes) = places[row].clone();
+            let problem = Problem { code: "invalid_value", message };
+            self.reject(layout, (record, line), Some(slot), problem, &raw[bytes]);
+        }
+        self.rejects.sort_by_key(|(reject, _)| reject.record_no);
+        Ok(())
+    }
+}

@@ -1,0 +1,235 @@
+//! Converting records into rows for the database, a batch at a time.
+
+use super::batch::{Batch, OVERHEAD};
+use longshore_database::apply::{Absence, Layout, matching, takes_fewer_columns};
+use longshore_database::delivery::Delivery;
+use longshore_format::{Converter, Cursor, Heading, Part, Problem, Record, Shape, Value};
+use longshore_job::{Operator, Plan};
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::text::abridged;
+use std::time::{Duration, Instant};
+
+/// A batch is full at this many bytes.
+const SIZE: usize = 4 << 20;
+/// The place of a field that a part lacks.
+const NOWHERE: usize = usize::MAX;
+
+pub struct Batcher<'a> {
+    plan: &'a Plan,
+    layout: &'a Layout,
+    /// The job's, and then one for each field that has settings of its own.
+    converters: Vec<Converter>,
+    /// For each slot, which of them is its own.
+    converter_of: Vec<usize>,
+    /// For each slot, the place of its field in the current part.
+    places: Vec<usize>,
+    /// The slots for which an absent field is not NULL, each with what it is instead.
+    absences: Vec<(usize, Absence)>,
+    /// The slots whose type only the server knows.
+    unchecked: Vec<usize>,
+    record: u64,
+    /// The next record after which a checkpoint or a pack may be due.
+    boundary: u64,
+    sample: usize,
+    batch: Batch,
+}
+
+impl<'a> Batcher<'a> {
+    pub fn new(plan: &'a Plan, layout: &'a Layout, after: u64, sample: usize) -> Result<Self> {
+        let (mut converters, mut converter_of) = (vec![Converter::new(&plan.format)?], Vec::new());
+        for slot in &layout.slots {
+            let own = Converter::for_field(&plan.format, &layout.fields[slot.field]).transpose()?;
+            converter_of.push(if own.is_some() { converters.len() } else { 0 });
+            converters.extend(own);
+        }
+        converters.iter_mut().for_each(|converter| layout.dialect.adapt(converter));
+        let slots = 0..layout.slots.len();
+        Ok(Self {
+            plan,
+            layout,
+            converters,
+            converter_of,
+            places: Vec::new(),
+            absences: (slots.clone().map(|slot| (slot, layout.absence(slot))))
+                .filter(|(_, absence)| layout.sparse && *absence != Absence::Null)
+                .collect(),
+            unchecked: slots.filter(|slot| layout.slots[*slot].ty.checked_as.is_some()).collect(),
+            record: after,
+            boundary: boundary(plan, after),
+            sample,
+            batch: Batch::new(layout, String::new(), 0),
+        })
+    }
+
+    /// Every part must have the fields of the first, in any order, unless the job does without some.
+    pub fn begin_part(&mut self, part: &Part, heading: Option<Heading>) -> Result<()> {
+        let differs = |how: String| {
+            let advice = "Give every file the same fields, or load this one with a job of its own. \
+                With missing_columns = \"default\", files may differ in columns that are in no key, unique index or expression.";
+            Fault::new(Cause::Format, format!("{}: {how}", part.name)).advise(advice)
+        };
+        let place = |field: usize| {
+            let name = &self.layout.fields[field];
+            let may_lack = takes_fewer_columns(self.plan) && self.layout.does_without(field);
+            matching(name, part.fields.iter().map(String::as_str))
+                .or(may_lack.then_some(NOWHERE))
+                .ok_or_else(|| differs(format!("the field {name:?} is missing")))
+        };
+        let fields = self.layout.slots.iter().map(|slot| slot.field);
+        if part.fields == self.layout.fields {
+            self.places = fields.collect();
+        } else {
+            self.places = fields.map(place).collect::<Result<_>>()?;
+            let ignored = self.plan.format.ignore_fields.iter().map(String::as_str);
+            let stray = part.fields.iter().enumerate().find(|(place, name)| {
+                !self.places.contains(place) && matching(name, ignored.clone()).is_none()
+            });
+            if let Some((_, name)) = stray.filter(|_| self.plan.format.by_name) {
+                let name = abridged(name, 100);
+                return Err(differs(format!("the field {name:?} is not in the first file")));
+            }
+        }
+        self.converters = self.converters.drain(..).map(|it| it.spelled(part.spelling)).collect();
+        self.batch.heading = heading;
+        self.batch.fields = takes_fewer_columns(self.plan).then(|| part.fields.clone());
+        self.batch.source.clone_from(&part.name);
+        self.batch.notes.extend(part.notes.iter().map(|note| format!("{}: {note}", part.name)));
+        Ok(())
+    }
+
+    pub fn end_part(&mut self, part: Delivery) {
+        self.batch.parts.push(part);
+    }
+
+    /// Takes a record, and says whether the batch should go now.
+    #[inline]
+    pub fn add(&mut self, record: &Record, linger: Duration) -> bool {
+        if self.batch.read == 0 {
+            self.batch.born = Instant::now();
+        }
+        self.record += 1;
+        self.batch.read += 1;
+        match &record.shape {
+            Shape::Empty => self.batch.ignored += 1,
+            Shape::Broken(problem) => self.reject(record, None, problem.clone()),
+            Shape::Whole => match self.convert(record) {
+                Ok(()) => self.accept(record),
+                Err((slot, problem)) => self.reject(record, Some(slot), problem),
+            },
+        }
+        self.record == self.boundary
+            || self.batch.rows.size() + self.batch.extra_size >= SIZE
+            || (self.batch.read.is_multiple_of(256) && self.age() >= linger)
+    }
+
+    #[inline]
+    fn convert(&mut self, record: &Record) -> Result<(), (usize, Problem)> {
+        for (index, (slot, place)) in self.layout.slots.iter().zip(&self.places).enumerate() {
+            let converted = self.converters[self.converter_of[index]].convert_for(
+                &slot.ty.kind,
+                record.field(*place),
+                #[inline(always)]
+                |value| self.batch.rows.field(value, &slot.ty),
+            );
+            converted.map_err(|problem| (index, problem))?;
+        }
+        let is_needed =
+            |it: &&(usize, Absence)| it.1 == Absence::Refused && self.lacks(record, it.0);
+        self.absences.iter().find(is_needed).map_or(Ok(()), |(slot, _)| {
+            let message = "the field is absent, and its column's default cannot be given to one row \
+                alone; give it in every record or in none";
+            Err((*slot, Problem { code: "absent", message: message.into() }))
+        })
+    }
+
+    fn lacks(&self, record: &Record, slot: usize) -> bool {
+        self.places[slot] == NOWHERE || record.is_absent(self.places[slot])
+    }
+
+    /// Adds the row's [`ABSENT`](longshore_database::apply::ABSENT) column.
+    fn note_absence(&mut self, record: &Record) {
+        if !self.absences.iter().any(|(slot, _)| self.lacks(record, *slot)) {
+            return self.batch.rows.plain(Value::Null);
+        }
+        let digit = |slot| if self.lacks(record, slot) { '1' } else { '0' };
+        let digits: String = (0..self.places.len()).map(digit).collect();
+        self.batch.rows.plain(Value::Text(&digits));
+        self.batch.lacks_fields = true;
+    }
+
+    #[inline]
+    fn accept(&mut self, record: &Record) {
+        if self.sample > 0 {
+            self.sample -= 1;
+            let row = (0..self.places.len()).map(|slot| self.text(record, slot)).collect();
+            self.batch.sample.push(row);
+        }
+        if !self.unchecked.is_empty() {
+            self.keep_for_server(record);
+        }
+        self.batch.first_row.get_or_insert(self.record);
+        self.batch.rows.place(self.record, &self.batch.source, record.line);
+        if self.layout.sparse {
+            self.note_absence(record);
+        }
+        self.batch.rows.end_row();
+    }
+
+    fn keep_for_server(&mut self, record: &Record) {
+        let Batch { unchecked, rows, extra_size, .. } = &mut self.batch;
+        for &slot in &self.unchecked {
+            let kind = &self.layout.slots[slot].ty.kind;
+            let value = self.converters[self.converter_of[slot]]
+                .convert(kind, record.field(self.places[slot]));
+            let Ok(Value::Text(text)) = value else { continue };
+            let values = unchecked.values.entry(slot).or_default();
+            if let Some(holders) = values.get_mut(text) {
+                holders.push(rows.len());
+            } else {
+                values.insert(text.to_owned(), vec![rows.len()]);
+                *extra_size += text.len() + OVERHEAD;
+            }
+        }
+        let start = unchecked.raw.len();
+        unchecked.raw.extend_from_slice(record.raw);
+        unchecked.places.push((self.record, record.line, start..unchecked.raw.len()));
+        *extra_size += record.raw.len();
+    }
+
+    fn text(&mut self, record: &Record, slot: usize) -> Option<String> {
+        let kind = &self.layout.slots[slot].ty.kind;
+        let value = self.converters[self.converter_of[slot]]
+            .convert(kind, record.field(self.places[slot]))
+            .ok()?;
+        (!matches!(value, Value::Null)).then(|| value.to_string())
+    }
+
+    #[cold]
+    fn reject(&mut self, record: &Record, slot: Option<usize>, problem: Problem) {
+        self.batch.rows.abandon_row();
+        self.batch.reject(self.layout, (self.record, record.line), slot, problem, record.raw);
+    }
+
+    pub fn holds_records(&self) -> bool {
+        self.batch.read > 0
+    }
+
+    pub fn age(&self) -> Duration {
+        self.batch.born.elapsed()
+    }
+
+    pub fn take(&mut self, cursor: Cursor, progress: (u64, u64), last: bool) -> Batch {
+        self.boundary = boundary(self.plan, self.record);
+        let capacity = self.batch.rows.size().min(SIZE) * 9 / 8;
+        let mut next = Batch::new(self.layout, self.batch.source.clone(), capacity);
+        next.heading.clone_from(&self.batch.heading);
+        next.fields.clone_from(&self.batch.fields);
+        Batch { cursor, progress, last, ..std::mem::replace(&mut self.batch, next) }
+    }
+}
+
+fn boundary(plan: &Plan, after: u64) -> u64 {
+    let pack = (plan.operator == Operator::Stream).then_some(plan.stream.pack.get());
+    let steps = [plan.checkpoint_rows, pack].into_iter().flatten();
+    steps.map(|step| (after / step + 1).saturating_mul(step)).min().unwrap_or(u64::MAX)
+}

@@ -1,0 +1,216 @@
+//! Reading a file to learn what it holds, without loading it.
+
+use crate::site::{Site, open_source};
+use longshore_database::delivery::Content;
+use longshore_format::{Cursor, Hashed, Names, Records, Shape, Step, Tally};
+use longshore_host::Feed;
+use longshore_job::Plan;
+use longshore_model::control::{Control, POLL};
+use longshore_model::fault::{Cause, Result};
+use longshore_model::source::{Fill, Input, Mark, extend_checksum};
+use longshore_plugin_api::Settled;
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+/// A source that lists its parts, opened only to be looked at.
+pub struct Gauge<'a> {
+    pub feed: Feed,
+    plan: &'a Plan,
+    names: Names,
+    control: &'a Control,
+}
+
+#[derive(Default)]
+pub struct Measure {
+    /// `None` if the part has no header, or cannot be cut into records.
+    pub fields: Option<Vec<String>>,
+    /// It has no tally if it cannot be cut into records, and no hash if it was not read to its end.
+    pub content: Content,
+}
+
+/// The piece of a source to measure.
+#[derive(Clone, Copy)]
+pub struct Stretch<'a> {
+    pub name: &'a str,
+    /// `skip_rows` may be for the first part alone.
+    pub is_first: bool,
+    /// The part is taken to end after this many bytes.
+    pub limit: u64,
+}
+
+impl<'a> Gauge<'a> {
+    pub fn open(site: &Site, plan: &'a Plan, names: Names, control: &'a Control) -> Result<Self> {
+        Ok(Self { feed: open_source(site, plan, true, control)?, plan, names, control })
+    }
+
+    /// `see` gets the tally after each record and that record's hash, and may stop the reading.
+    pub fn measure(
+        &mut self,
+        stretch: Stretch,
+        see: impl FnMut(&Tally, u64) -> ControlFlow<()>,
+    ) -> Result<Measure> {
+        match self.records(stretch, see) {
+            // The load will say what is wrong with it, if it is to be loaded at all.
+            Err(fault) if matches!(fault.cause, Cause::Format | Cause::Job) => {
+                Ok(Measure { fields: None, content: self.bytes(stretch)? })
+            }
+            measured => measured,
+        }
+    }
+
+    fn records(
+        &mut self,
+        stretch: Stretch,
+        mut see: impl FnMut(&Tally, u64) -> ControlFlow<()>,
+    ) -> Result<Measure> {
+        let (format, control, names) = (&self.plan.format, self.control, self.names.clone());
+        let cursor = if stretch.is_first { Cursor::default() } else { Cursor::past_first_part() };
+        let mut records = Records::new(self.input(stretch)?, format, names, &cursor)?;
+        let (mut measure, mut tally) = (Measure::default(), Tally::default());
+        loop {
+            match records.read(POLL)? {
+                Step::Part(part) => {
+                    (tally, measure.fields) = (Tally::of(part, format), Some(part.fields.clone()));
+                }
+                Step::Record(record) if record.shape != Shape::Empty => {
+                    let hash = tally.add(&record);
+                    if see(&tally, hash).is_break() {
+                        break;
+                    }
+                }
+                Step::PartEnds { fingerprint, .. } => {
+                    measure.content = content_of(records.feed(), fingerprint);
+                    break;
+                }
+                Step::End => break,
+                Step::Record(_) | Step::Idle => {}
+            }
+            if records.refilled() {
+                control.proceed()?;
+            }
+        }
+        measure.content.tally = Some(tally);
+        Ok(measure)
+    }
+
+    /// What can be known of a part without cutting it into records.
+    pub fn bytes(&mut self, stretch: Stretch) -> Result<Content> {
+        let control = self.control;
+        let mut input = self.input(stretch)?;
+        loop {
+            control.proceed()?;
+            let fill = input.fill(POLL)?;
+            input.consume(input.pending().len());
+            match fill {
+                Fill::PartEnds { fingerprint } => return Ok(content_of(&mut input, fingerprint)),
+                Fill::End => return Ok(Content::default()),
+                _ => {}
+            }
+        }
+    }
+
+    fn input(&mut self, Stretch { name, limit, .. }: Stretch) -> Result<Hashed<Limited<'_>>> {
+        self.feed.choose([name])?;
+        Ok(Hashed::new(Limited { feed: &mut self.feed, left: limit, hidden: 0, checksum: 0 }, true))
+    }
+}
+
+fn content_of(input: &mut Hashed<Limited>, fingerprint: Option<String>) -> Content {
+    Content {
+        fingerprint: fingerprint.unwrap_or_default(),
+        hash: input.sum().map(|sum| sum.hash),
+        checksum: Some(input.input.checksum),
+        tally: None,
+    }
+}
+
+/// Whether a pipe has records, and other ones than the `earlier` run took from it. What this reads
+/// stays in the pipe's fallback file, for the load.
+pub fn is_other_input(
+    (site, plan): (&Site, &Plan),
+    names: Names,
+    earlier: &Tally,
+    control: &Control,
+) -> Result<bool> {
+    let feed = open_source(site, plan, false, control)?;
+    let mut records = Records::new(feed, &plan.format, names, &Cursor::default())?;
+    let mut tally = Tally::default();
+    loop {
+        let step = match records.read(POLL) {
+            // Input with no records has no end marker either.
+            Err(fault) if fault.cause == Cause::Source && tally.extent.records == 0 => {
+                return Ok(false);
+            }
+            step => step?,
+        };
+        match step {
+            Step::Part(part) => tally = Tally::of(part, &plan.format),
+            Step::Record(record) if record.shape != Shape::Empty => {
+                tally.add(&record);
+                let count = tally.extent.records;
+                if count > earlier.extent.records
+                    || (count == Tally::START && tally.start != earlier.start)
+                {
+                    return Ok(true);
+                }
+            }
+            Step::End => return Ok(tally.extent.records > 0 && tally.extent != earlier.extent),
+            _ => control.proceed()?,
+        }
+    }
+}
+
+/// The first bytes of a part, as if they were all of it.
+struct Limited<'a> {
+    feed: &'a mut Feed,
+    left: u64,
+    /// How many of the feed's pending bytes lie past the limit.
+    hidden: usize,
+    checksum: u64,
+}
+
+impl Input for Limited<'_> {
+    fn settle(&mut self, name: &str, fingerprint: &str) -> Result<Settled> {
+        self.feed.settle(name, fingerprint)
+    }
+
+    fn resume(&mut self, mark: &Mark) -> Result<()> {
+        self.feed.resume(mark)
+    }
+
+    fn fill(&mut self, wait: Duration) -> Result<Fill> {
+        if self.left == 0 {
+            return Ok(Fill::PartEnds { fingerprint: None });
+        }
+        let known = self.feed.pending().len();
+        let fill = self.feed.fill(wait)?;
+        let new = &self.feed.pending()[known..];
+        let shown = self.left.min(new.len() as u64) as usize;
+        self.checksum = extend_checksum(self.checksum, &new[..shown]);
+        (self.left, self.hidden) = (self.left - shown as u64, new.len() - shown);
+        Ok(fill)
+    }
+
+    #[inline]
+    fn pending(&self) -> &[u8] {
+        let pending = self.feed.pending();
+        &pending[..pending.len() - self.hidden]
+    }
+
+    #[inline]
+    fn consume(&mut self, n: usize) {
+        self.feed.consume(n);
+    }
+
+    fn mark(&mut self) -> Mark {
+        self.feed.mark()
+    }
+
+    fn columns(&self) -> Option<&[String]> {
+        self.feed.columns()
+    }
+
+    fn proceed(&self) -> Result<()> {
+        self.feed.proceed()
+    }
+}

@@ -1,0 +1,63 @@
+//! What passes between the engine and the thread that reads a source.
+
+use super::batch::Batch;
+use longshore_database::apply::Layout;
+use longshore_database::checkpoints::Underway;
+use longshore_database::ledger::Files;
+use longshore_format::{Cursor, Heading};
+use longshore_model::fault::{Cause, Fault};
+use longshore_model::source::Mark;
+use std::sync::Arc;
+
+/// Where reading starts.
+#[derive(Default)]
+pub struct Start {
+    /// The parts to read, of a module that lists them. With `None`, it reads all that are not settled.
+    pub chosen: Option<Vec<Underway>>,
+    /// The parts that this run has read. They must not have changed.
+    pub read: Files,
+    /// The parts that earlier runs loaded. They are skipped unless they have changed.
+    pub loaded: Files,
+    pub cursor: Cursor,
+    /// The part that the cursor is in.
+    pub current: Option<Underway>,
+    /// The records of the parts in `read` are applied.
+    pub applied: bool,
+    /// Nothing is loaded, so the source must be left as it is.
+    pub preview: bool,
+}
+
+pub struct Opened {
+    /// Those of the first part that has any.
+    pub fields: Option<Vec<String>>,
+    pub heading: Option<Heading>,
+}
+
+pub enum Order {
+    Convert {
+        layout: Arc<Layout>,
+        after: u64,
+        sample: usize,
+    },
+    Commit {
+        mark: Mark,
+        applied: bool,
+    },
+    /// The part was read and not loaded, so the module must not let go of it.
+    Leave(String),
+    /// Answered once the orders before it are carried out.
+    Report,
+    Close,
+}
+
+pub enum Answer {
+    /// The source has nothing yet, not even a header.
+    Idle,
+    Opened(Opened),
+    Done,
+    Batch(Box<Batch>),
+}
+
+pub fn closed() -> Fault {
+    Fault::new(Cause::Source, "the source's reader has stopped")
+}

@@ -1,0 +1,258 @@
+//! The thread that drives a job's access module, and turns what it yields into batches.
+
+use super::batcher::Batcher;
+use super::gauge::{Gauge, Stretch};
+use super::messages::{Answer, Opened, Order, Start, closed};
+use super::tracker::Tracker;
+use crate::site::{Site, open_source};
+use longshore_database::delivery::Delivery;
+use longshore_format::{Hashed, Names, Part, Records, Step};
+use longshore_host::Feed;
+use longshore_job::{Operator, Plan};
+use longshore_model::control::{Control, POLL};
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::source::Mark;
+use longshore_plugin_api::Settled;
+use std::ops::ControlFlow::Continue;
+use std::sync::mpsc::{Receiver, SyncSender, TryRecvError};
+use std::time::{Duration, Instant};
+
+/// The longest that records wait for their batch to fill.
+const LINGER: Duration = Duration::from_millis(250);
+
+/// The thread's end of a [`Reader`](super::reader::Reader).
+pub struct Link {
+    pub site: Site,
+    /// The job's.
+    pub control: Control,
+    pub closing: Control,
+    pub plan: Plan,
+    pub ordered: Receiver<Order>,
+    pub answering: SyncSender<Result<Answer>>,
+}
+
+struct Source {
+    records: Records<Hashed<Feed>>,
+    tracker: Tracker,
+    names: Names,
+}
+
+impl Source {
+    fn feed(&mut self) -> &mut Feed {
+        &mut self.records.feed().input
+    }
+}
+
+impl Link {
+    pub fn serve(&self, names: Names, start: Start) -> Result<()> {
+        let mut source = self.open(names, start)?;
+        let (mut first, mut ended, mut idle) = (None::<Part>, Vec::new(), false);
+        while first.is_none() {
+            self.obey(&mut source).and(self.control.proceed())?;
+            match source.records.read(POLL)? {
+                Step::Part(part) => {
+                    source.tracker.begin(first.insert(part.clone()), &self.plan.format)
+                }
+                Step::PartEnds { name, fingerprint } => {
+                    ended.push(self.end_part(&mut source, &name, fingerprint)?)
+                }
+                Step::End => break,
+                Step::Idle if !std::mem::replace(&mut idle, true) => self.send(Answer::Idle)?,
+                Step::Idle | Step::Record(_) => {}
+            }
+        }
+        let (fields, heading) =
+            (first.as_ref().map(|part| part.fields.clone()), source.records.heading());
+        self.send(Answer::Opened(Opened { fields, heading }))?;
+        let Ok(Order::Convert { layout, after, sample }) = self.ordered.recv() else {
+            return Ok(());
+        };
+        let mut batcher = Batcher::new(&self.plan, &layout, after, sample)?;
+        ended.into_iter().for_each(|part| batcher.end_part(part));
+        first.map_or(Ok(()), |part| batcher.begin_part(&part, source.records.heading()))?;
+        let result = self.pump(&mut source, &mut batcher);
+        if result.is_err() && batcher.holds_records() {
+            // What came before the fault is good, and need not be read again.
+            self.flush(&mut source, &mut batcher, false)?;
+        }
+        result?;
+        while let Ok(order) = self.ordered.recv() {
+            match order {
+                Order::Report => self.send(Answer::Done)?,
+                Order::Close => break,
+                order => carry_out(order, source.feed())?,
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&self, names: Names, start: Start) -> Result<Source> {
+        let mut feed = open_source(&self.site, &self.plan, start.preview, &self.closing)?;
+        if let Some(chosen) = &start.chosen {
+            feed.choose(chosen.iter().map(|it| it.delivery.part.name.as_str()))?;
+        }
+        let (inside, mut has_skipped) = (start.cursor.part(), false);
+        for (name, fingerprint) in start.loaded.iter().filter(|(name, _)| inside != Some(name)) {
+            has_skipped |= feed.settle(name, fingerprint)? == Settled::Same;
+        }
+        // A crash may have kept the module from hearing that these are applied.
+        if has_skipped {
+            feed.commit(&Mark::default(), true)?;
+        }
+        for (name, fingerprint) in &start.read {
+            if feed.settle(name, fingerprint)? == Settled::Different {
+                let message = format!("{name} has changed since it was read");
+                return Err(Fault::new(Cause::SourceChanged, message));
+            }
+        }
+        if start.applied && !start.read.is_empty() {
+            feed.commit(&Mark::default(), true)?;
+        }
+        // The last attempt may have ended before the module heard of its last checkpoint.
+        let mark = &start.cursor.mark;
+        if start.applied && !mark.position.is_empty() && self.plan.source.awaits_commits() {
+            feed.commit(mark, true)?;
+        }
+        let input = Hashed::new(feed, start.chosen.is_some());
+        let records = Records::new(input, &self.plan.format, names.clone(), &start.cursor)?;
+        let tallies_all = self.plan.source.is_standard_input();
+        let tracker =
+            Tracker::new(start.chosen.unwrap_or_default(), inside, start.current, tallies_all);
+        Ok(Source { records, tracker, names })
+    }
+
+    fn pump(&self, source: &mut Source, batcher: &mut Batcher) -> Result<()> {
+        let plan = &self.plan;
+        let mut linger = LINGER.min(plan.checkpoint_time);
+        if plan.operator == Operator::Stream {
+            linger = linger.min(Duration::from_millis(plan.stream.latency_ms) / 2);
+        }
+        let wait = linger.clamp(Duration::from_millis(1), POLL);
+        let mut pace = plan.stream.records_per_second.map(|rate| Pace::new(rate.get()));
+        let mut is_passing = false;
+        loop {
+            if let Some(early) = pace.as_mut().filter(|_| !is_passing).and_then(Pace::early) {
+                if batcher.holds_records() && batcher.age() + early > linger {
+                    self.flush(source, batcher, false)?;
+                }
+                self.obey(source)?;
+                std::thread::sleep(early.min(wait));
+                continue;
+            }
+            let full = match source.records.read(wait)? {
+                Step::Record(record) => {
+                    is_passing = !source.tracker.admits(&record)?;
+                    !is_passing && batcher.add(&record, linger)
+                }
+                Step::Part(part) => {
+                    let part = part.clone();
+                    source.tracker.begin(&part, &plan.format);
+                    batcher.begin_part(&part, source.records.heading()).map(|()| false)?
+                }
+                Step::PartEnds { name, fingerprint } => {
+                    batcher.end_part(self.end_part(source, &name, fingerprint)?);
+                    true
+                }
+                // What stops the job may also have ended a pipe's writer, so no end counts after it.
+                Step::Idle => {
+                    self.obey(source).and(self.control.proceed())?;
+                    batcher.holds_records()
+                }
+                Step::End => return self.flush(source, batcher, true),
+            };
+            // Records that trickle in never fill a batch, nor leave the source idle.
+            let refilled = source.records.refilled();
+            if full || (refilled && batcher.holds_records() && batcher.age() >= linger) {
+                self.flush(source, batcher, false)?;
+            }
+            if full || refilled {
+                self.obey(source)?;
+            }
+        }
+    }
+
+    fn end_part(
+        &self,
+        source: &mut Source,
+        name: &str,
+        fingerprint: Option<String>,
+    ) -> Result<Delivery> {
+        let sum = source.records.feed().sum();
+        let mut part = source.tracker.end(name, fingerprint, sum)?;
+        if part.content.hash.is_none() && !part.is_placeless() {
+            // Without its hash, it is still known by its records and its fingerprint.
+            _ = self.complete(&mut part, source.names.clone());
+        }
+        Ok(part)
+    }
+
+    /// Reads a part again for its hash, since it was resumed in its middle.
+    fn complete(&self, part: &mut Delivery, names: Names) -> Result<()> {
+        let mut gauge = Gauge::open(&self.site, &self.plan, names, &self.closing)?;
+        let (name, content) = (part.part.name.clone(), &mut part.content);
+        let listing = gauge.feed.list()?;
+        let Some(index) = listing.iter().position(|it| it.name == name) else { return Ok(()) };
+        let stretch = Stretch { name: &name, is_first: index == 0, limit: u64::MAX };
+        let found = match content.tally {
+            Some(_) => gauge.bytes(stretch)?,
+            None => gauge.measure(stretch, |_, _| Continue(()))?.content,
+        };
+        gauge.feed.choose([])?;
+        if gauge.feed.settle(&name, &content.fingerprint)? == Settled::Same {
+            (content.hash, content.tally) = (found.hash, content.tally.take().or(found.tally));
+            part.part = listing[index].clone();
+        }
+        Ok(())
+    }
+
+    fn flush(&self, source: &mut Source, batcher: &mut Batcher, last: bool) -> Result<()> {
+        let mut batch = batcher.take(source.records.cursor(), source.feed().progress(), last);
+        batch.underway = source.tracker.current();
+        self.send(Answer::Batch(batch.into()))
+    }
+
+    fn send(&self, answer: Answer) -> Result<()> {
+        self.answering.send(Ok(answer)).map_err(|_| closed())
+    }
+
+    /// Carries out the orders that are waiting. Fails if the reader is to close.
+    fn obey(&self, source: &mut Source) -> Result<()> {
+        loop {
+            match self.ordered.try_recv() {
+                Ok(order) => carry_out(order, source.feed())?,
+                Err(TryRecvError::Empty) => return Ok(()),
+                Err(TryRecvError::Disconnected) => return Err(closed()),
+            }
+        }
+    }
+}
+
+fn carry_out(order: Order, feed: &mut Feed) -> Result<()> {
+    match order {
+        Order::Commit { mark, applied } => feed.commit(&mark, applied),
+        Order::Leave(name) => feed.leave(&name),
+        _ => Err(closed()),
+    }
+}
+
+/// Spaces records evenly. Time lost to a slow source or target is not made up in a burst.
+struct Pace {
+    gap: Duration,
+    due: Instant,
+}
+
+impl Pace {
+    fn new(per_second: u64) -> Self {
+        Self { gap: Duration::from_secs_f64(1.0 / per_second as f64), due: Instant::now() }
+    }
+
+    /// How long the next record has to wait. `None` lets it go.
+    fn early(&mut self) -> Option<Duration> {
+        let now = Instant::now();
+        if self.due > now {
+            return Some(self.due - now);
+        }
+        self.due = self.due.max(now.checked_sub(POLL).unwrap_or(now)) + self.gap;
+        None
+    }
+}

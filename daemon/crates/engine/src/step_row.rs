@@ -1,0 +1,84 @@
+//! The rows of steps that load nothing, and giving up a job between two steps.
+
+use crate::crash;
+use crate::submission::Submission;
+use longshore_database::ledger::{self, Detail, Ledgers, RunRow, Stage};
+use longshore_database::own::OwnTables;
+use longshore_database::{Database, upgrade};
+use longshore_job::{Operator, Settings};
+use longshore_model::fault::Result;
+use longshore_model::state::Event;
+
+/// Does a step that loads nothing, and records that in the same transaction, with the note of
+/// ignored errors that `work` returns.
+pub fn record(
+    submission: &mut Submission,
+    db: &mut dyn Database,
+    work: impl FnOnce(&mut dyn Database) -> Result<Option<String>>,
+) -> Result<()> {
+    let (job, ledgers) = (submission.context.job, Ledgers::find(db)?);
+    let mut mark = submission.step.clone().expect("a step is selected");
+    let journalled = submission
+        .journal
+        .state()
+        .open_run()
+        .filter(|run| run.targets.is_empty())
+        .map(|run| run.id.clone());
+    let id = journalled
+        .unwrap_or_else(|| mark.run_id(submission.context.request.claim().map(|claim| &claim.id)));
+    if let Some(done) = ledgers.run(db, &id)? {
+        if submission.run.earlier.is_none() {
+            submission.journal.append(submission.began(&done))?;
+            submission.journal.append(done.finished())?;
+        }
+        return Ok(());
+    }
+    db.begin()?;
+    let ignored = work(db)?;
+    mark.course.ignored.extend(ignored.clone());
+    db.exclude_other_setups()?;
+    let schema = db.default_schema()?;
+    let tables = OwnTables::none_in(&schema);
+    tables.check_unpublished(db, job.loads().any(|plan| plan.tables.published))?;
+    let run = RunRow {
+        ledger: upgrade::complete_schema(db, &schema)?,
+        id,
+        job: job.name.clone(),
+        stage: Stage::Finished,
+        attempt: 1,
+        holder: submission.context.connector.holder.clone(),
+        applied: 0,
+        detail: Detail {
+            step: Some(mark),
+            ..Detail::blank(Operator::default(), tables, Settings::default())
+        },
+        version: ledger::VERSION,
+    };
+    ledgers.insert(db, &run)?;
+    // Journalled first, so that a commit that is never heard of is looked for by its id.
+    submission.journal.append(submission.began(&run))?;
+    submission.journal.append(Event::Attempt { number: 1, resumed_from: 0 })?;
+    crash::around(format_args!("setup:commit:step"), || db.commit())?;
+    submission.context.connector.rollbacks.forget();
+    ignored.into_iter().for_each(|note| submission.note(note));
+    submission.journal.append(run.finished())
+}
+
+pub const ABANDONED: &str = "the steps that finished stay done, and the next run does them again";
+
+/// Makes the job's next submission start at its first step. False if it would anyway.
+pub fn abandon(
+    db: &mut dyn Database,
+    ledgers: &Ledgers,
+    job: &longshore_model::name::JobName,
+) -> Result<bool> {
+    let Some(mut run) = ledgers.latest(db, job)?.filter(|run| run.stage == Stage::Finished) else {
+        return Ok(false);
+    };
+    let Some(mark) = run.detail.step.as_mut().filter(|mark| !mark.is_last && !mark.abandoned)
+    else {
+        return Ok(false);
+    };
+    mark.abandoned = true;
+    run.save(db).map(|()| true)
+}

@@ -1,0 +1,6 @@
+//! Checks on the tables that a run loads.
+
+pub mod checks;
+pub mod lost_columns;
+pub mod staged_types;
+pub mod watch;

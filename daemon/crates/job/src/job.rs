@@ -1,0 +1,103 @@
+//! A whole job: one load, or several steps in order.
+
+use crate::{Flags, Flavor, JobText, Plan, Step, statements};
+use longshore_connect::Address;
+use longshore_model::fault::{Fault, Result};
+use longshore_model::name::JobName;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone)]
+pub struct Job {
+    pub name: JobName,
+    /// The name of its journal. That is the job's, unless a namesake on another database has it.
+    pub journal: JobName,
+    pub database: Address,
+    /// The job's own text says which database, with no flag or variable.
+    pub spells_database: bool,
+    /// Never empty. A job that is written without `[[step]]` has its one load here.
+    pub steps: Vec<Step>,
+    pub warnings: Vec<String>,
+    pub flags: Flags,
+    /// The job as written, for pointing at the line of a mistake.
+    pub text: JobText,
+    /// Where relative paths start.
+    pub(crate) folder: PathBuf,
+    pub(crate) sets_session: bool,
+}
+
+impl Job {
+    pub const MOST_STEPS: usize = 200;
+
+    pub fn loads(&self) -> impl Iterator<Item = &Plan> {
+        self.steps.iter().filter_map(Step::load)
+    }
+
+    pub fn loads_mut(&mut self) -> impl Iterator<Item = &mut Plan> {
+        self.steps.iter_mut().filter_map(|step| match step {
+            Step::Load(plan) => Some(&mut **plan),
+            Step::Sql(_) => None,
+        })
+    }
+
+    /// The load of a job that is written without `[[step]]`.
+    pub fn only_load(&self) -> Option<&Plan> {
+        self.loads().next().filter(|plan| plan.step.is_none())
+    }
+
+    pub fn flavor(&self) -> Flavor {
+        Flavor::of(&self.database)
+    }
+
+    /// Whether some statement of its own SQL changes only the session, as `SET` does.
+    pub fn sets_session(&self) -> bool {
+        self.sets_session
+    }
+
+    pub(crate) fn note_settings(&mut self) {
+        let sql = self.steps.iter().flat_map(|step| step.first_sql().iter().chain(step.last_sql()));
+        let mut all = sql.flat_map(|sql| statements(sql, self.flavor()).unwrap_or_default());
+        let sets_session = all.any(|statement| statement.is_setting());
+        drop(all);
+        self.sets_session = sets_session;
+    }
+
+    /// Whether it has anything in it that could make a database's file.
+    pub fn may_create_database(&self) -> bool {
+        self.steps.iter().any(|step| match step {
+            Step::Load(plan) => !plan.before.is_empty() || plan.create.is_some(),
+            Step::Sql(_) => true,
+        })
+    }
+
+    /// Where the job was read from, or for an import a name in its folder.
+    pub fn file(&self) -> PathBuf {
+        self.text.file_in(&self.folder)
+    }
+
+    /// Whether `file` is this job's, however its folder is spelled. It need not be there still.
+    pub fn is_from(&self, file: &Path) -> bool {
+        let folder = file.parent().and_then(|folder| folder.canonicalize().ok());
+        file.file_name() == self.text.path.file_name() && folder == self.folder.canonicalize().ok()
+    }
+
+    pub fn use_journal(&mut self, name: &JobName) {
+        self.journal.clone_from(name);
+        self.loads_mut().for_each(|plan| plan.journal.clone_from(name));
+    }
+
+    /// What `--source` does.
+    pub fn read_instead(&mut self, path: &Path) -> Result<()> {
+        if self.only_load().is_none() {
+            return Err(Fault::job("--source: the job has steps")
+                .advise("Use a job of one load, or `import`."));
+        }
+        self.loads_mut().for_each(|plan| plan.source.replace_with(&path.to_string_lossy()));
+        Ok(())
+    }
+}
+
+pub fn folder_of(path: &Path) -> Result<PathBuf> {
+    let absolute = std::path::absolute(path)
+        .map_err(|error| Fault::job(format!("cannot find {}: {error}", path.display())))?;
+    Ok(absolute.parent().unwrap_or(Path::new("/")).to_owned())
+}
