@@ -1,16 +1,15 @@
 //! A file system in memory that keeps apart what a process sees and what is on the disk.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use longshore_journal::Fs;
 
 #[derive(Clone, Default)]
-pub struct Model(Rc<RefCell<Machine>>);
+pub struct Model(Arc<Mutex<Machine>>);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -54,24 +53,24 @@ struct File {
 impl Model {
     /// Counts calls from zero again.
     pub fn arm(&self, fault: Option<Fault>) {
-        let mut machine = self.0.borrow_mut();
+        let mut machine = self.machine();
         machine.calls.clear();
         machine.fault = fault;
     }
 
     pub fn calls(&self) -> Vec<(&'static str, PathBuf)> {
-        self.0.borrow().calls.clone()
+        self.machine().calls.clone()
     }
 
     /// An independent copy with no fault armed, as the next process would find it.
     pub fn restart(&self) -> Self {
-        let copy = Self(Rc::new(RefCell::new(self.0.borrow().clone())));
+        let copy = Self(Arc::new(Mutex::new(self.machine().clone())));
         copy.arm(None);
         copy
     }
 
     pub fn power_cut(&self, cut: Cut) -> Self {
-        let mut machine = self.0.borrow().clone();
+        let mut machine = self.machine().clone();
         match cut {
             Cut::LosesAll => machine.names = machine.synced_names.clone(),
             Cut::Tears => machine.synced_names = machine.names.clone(),
@@ -88,11 +87,11 @@ impl Model {
             }
             cached.clone_from(synced);
         }
-        Self(Rc::new(RefCell::new(machine))).restart()
+        Self(Arc::new(Mutex::new(machine))).restart()
     }
 
     pub fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
-        let machine = self.0.borrow();
+        let machine = self.machine();
         let file = |(path, node): (&PathBuf, &Node)| match *node {
             Node::File(id) => Some((path.clone(), machine.files[id].cached.clone())),
             Node::Dir => None,
@@ -102,11 +101,15 @@ impl Model {
 
     /// Changes a file behind the journal's back.
     pub fn edit(&self, path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
-        let mut machine = self.0.borrow_mut();
+        let mut machine = self.machine();
         let Node::File(id) = machine.names[path] else { panic!("{path:?} is a directory") };
         let file = &mut machine.files[id];
         change(&mut file.cached);
         file.synced = file.cached.clone();
+    }
+
+    fn machine(&self) -> MutexGuard<'_, Machine> {
+        self.0.lock().unwrap()
     }
 
     fn call<T>(
@@ -125,7 +128,7 @@ impl Model {
         effect: impl FnOnce(&mut Machine) -> io::Result<T>,
         on_error: impl FnOnce(&mut Machine),
     ) -> io::Result<T> {
-        let mut machine = self.0.borrow_mut();
+        let mut machine = self.machine();
         let call = machine.calls.len();
         machine.calls.push((name, path.to_owned()));
         match machine.fault {

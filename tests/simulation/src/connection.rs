@@ -6,17 +6,17 @@ use longshore_database::*;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::{JobName, SqlName};
 use longshore_model::state::RunId;
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub struct Connection {
     /// `None` once it is lost, which rolls its transaction back.
     db: Option<Box<dyn Database>>,
     dialect: &'static dyn Dialect,
-    process: Rc<Process>,
+    process: Arc<Process>,
 }
 
 impl Connection {
-    pub fn new(db: Box<dyn Database>, process: Rc<Process>) -> Self {
+    pub fn new(db: Box<dyn Database>, process: Arc<Process>) -> Self {
         Self { dialect: db.dialect(), db: Some(db), process }
     }
 
@@ -70,12 +70,7 @@ impl Database for Connection {
     }
 
     fn begin(&mut self) -> Result<()> {
-        let number = self.process.transactions.replace(self.process.transactions.get() + 1);
-        let freeze = self.process.freeze.borrow_mut().take_if(|(at, _)| *at == number);
-        if let Some((_, meanwhile)) = freeze.filter(|_| !self.process.is_dead()) {
-            self.process.note("takeover by another host");
-            meanwhile();
-        }
+        self.process.before_a_transaction();
         self.call("begin", |db| db.begin())
     }
 

@@ -8,9 +8,8 @@ use longshore_journal::{Error, Journal, Stream};
 use longshore_model::control::{Control, Halt};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::state::{Entry, JobState};
-use std::cell::{Cell, RefCell};
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 /// What can happen at a call to the database, with whether the call has had its effect.
@@ -25,52 +24,96 @@ pub enum Mishap {
     Stop,
 }
 
-type Meanwhile = Box<dyn FnOnce()>;
+type Meanwhile = Box<dyn FnOnce() + Send>;
+
+/// What happened in a schedule, over all of its processes.
+#[derive(Clone, Default)]
+pub struct Seen(Arc<Mutex<Vec<&'static str>>>);
+
+impl Seen {
+    pub fn note(&self, what: &'static str) {
+        self.0.lock().unwrap().push(what);
+    }
+
+    pub fn all(&self) -> Vec<&'static str> {
+        self.0.lock().unwrap().clone()
+    }
+}
 
 pub struct Process {
     pub disk: Model,
     pub control: Control,
+    seen: Seen,
+    life: Mutex<Life>,
+}
+
+/// What lies ahead of a process, and how far it has come.
+#[derive(Default)]
+pub struct Life {
     /// Counted over all of its connections.
-    pub calls: Cell<usize>,
+    calls: usize,
+    transactions: usize,
     /// Each with the number of its call.
-    pub mishaps: RefCell<Vec<(usize, Mishap)>>,
+    pub mishaps: Vec<(usize, Mishap)>,
     /// It is frozen before this transaction, and taken for dead, while the action runs.
-    pub freeze: RefCell<Option<(usize, Meanwhile)>>,
-    pub transactions: Cell<usize>,
+    pub freeze: Option<(usize, Meanwhile)>,
     /// The disk's call at which it dies.
     pub dies_at: Option<usize>,
-    pub crashed: Cell<bool>,
+    pub crashed: bool,
     /// The journal's state as of the last append that returned, which no power cut may take back.
-    pub acknowledged: RefCell<Option<JobState>>,
-    pub seen: Rc<RefCell<Vec<&'static str>>>,
+    pub acknowledged: Option<JobState>,
 }
 
 impl Process {
+    pub fn new(disk: Model, seen: Seen) -> Arc<Self> {
+        Arc::new(Self { disk, control: Control::default(), seen, life: Mutex::default() })
+    }
+
+    pub fn life(&self) -> MutexGuard<'_, Life> {
+        self.life.lock().unwrap()
+    }
+
     pub fn is_dead(&self) -> bool {
-        self.crashed.get() || self.dies_at.is_some_and(|call| self.disk.calls().len() > call)
+        let life = self.life();
+        life.crashed || life.dies_at.is_some_and(|call| self.disk.calls().len() > call)
     }
 
     /// From here on nothing that it does reaches the disk or the database.
     pub fn crash(&self) {
-        self.crashed.set(true);
+        self.life().crashed = true;
         self.disk.arm(Some(DiskFault::Kill(0)));
     }
 
     pub fn note(&self, what: &'static str) {
-        self.seen.borrow_mut().push(what);
+        self.seen.note(what);
     }
 
     /// What happens at the next call to the database.
     pub fn next_mishap(&self) -> Option<Mishap> {
-        let call = self.calls.replace(self.calls.get() + 1);
-        let mut mishaps = self.mishaps.borrow_mut();
-        let place = mishaps.iter().position(|(at, _)| *at == call)?;
-        let mishap = mishaps.swap_remove(place).1;
+        let mut life = self.life();
+        let call = life.calls;
+        life.calls += 1;
+        let place = life.mishaps.iter().position(|(at, _)| *at == call)?;
+        let mishap = life.mishaps.swap_remove(place).1;
         if let Mishap::Stop = mishap {
             self.note("SIGTERM");
             self.control.halt(Halt::Stop);
         }
         Some(mishap)
+    }
+
+    /// Lets another process run, if this is where the schedule freezes this one.
+    pub fn before_a_transaction(&self) {
+        let freeze = {
+            let mut life = self.life();
+            let number = life.transactions;
+            life.transactions += 1;
+            life.freeze.take_if(|(at, _)| *at == number)
+        };
+        if let Some((_, meanwhile)) = freeze.filter(|_| !self.is_dead()) {
+            self.note("takeover by another host");
+            meanwhile();
+        }
     }
 }
 
@@ -79,7 +122,7 @@ pub fn stream(disk: &Model) -> Stream<Model> {
     Stream::on(disk.clone(), "/state/jobs/job").with_segment_size(400)
 }
 
-pub struct Host(pub Rc<Process>);
+pub struct Host(pub Arc<Process>);
 
 impl World for Host {
     fn journal(&self, _folder: &Path) -> Result<Box<dyn Log>, Error> {
@@ -96,7 +139,7 @@ impl World for Host {
     }
 }
 
-struct Watched(Journal<JobState, Model>, Rc<Process>);
+struct Watched(Journal<JobState, Model>, Arc<Process>);
 
 impl Log for Watched {
     fn state(&self) -> &JobState {
@@ -105,7 +148,7 @@ impl Log for Watched {
 
     fn append(&mut self, entry: &Entry) -> Result<(), Error> {
         self.0.append(entry)?;
-        self.1.acknowledged.replace(Some(self.0.state().clone()));
+        self.1.life().acknowledged = Some(self.0.state().clone());
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 
 use crate::case::{Case, Contents};
 use crate::disk::{CUTS, Fault as DiskFault, Model};
-use crate::host::{self, Host, Mishap, Process};
+use crate::host::{self, Host, Mishap, Process, Seen};
 use fastrand::Rng;
 use longshore_engine::{Request, Site, StateDir, run_in};
 use longshore_host::{Feed, Modules};
@@ -11,9 +11,8 @@ use longshore_job::{Job, JobText, Surroundings};
 use longshore_model::state::{JobState, Report, State};
 use longshore_plugin_api::Listed;
 use rusqlite::types::Value;
-use std::cell::RefCell;
 use std::io::Write;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, UNIX_EPOCH};
 use tempfile::TempDir;
 
@@ -42,15 +41,15 @@ struct Schedule {
     site: Site,
     job: Job,
     /// The schedule's own view of the database.
-    db: rusqlite::Connection,
+    db: Mutex<rusqlite::Connection>,
     folder: TempDir,
-    seen: Rc<RefCell<Vec<&'static str>>>,
+    seen: Seen,
 }
 
 /// Panics if a promise is broken. Returns what happened.
 pub fn run(seed: u64) -> Vec<&'static str> {
     let mut random = Rng::with_seed(seed);
-    let schedule = Rc::new(Schedule::new(Case::draw(&mut random)));
+    let schedule = Arc::new(Schedule::new(Case::draw(&mut random)));
     let mut disk = Model::default();
     if random.u8(..8) == 0 {
         schedule.meet_a_foreign_table(&disk, ["t_ET", "t_UV", "t_RL"][random.usize(..3)]);
@@ -70,7 +69,7 @@ pub fn run(seed: u64) -> Vec<&'static str> {
     let was_finished = schedule.is_finished();
     let last = schedule.attempt(&schedule.process(disk.restart()));
     schedule.check_the_end(&last, was_finished);
-    schedule.seen.take()
+    schedule.seen.all()
 }
 
 impl Schedule {
@@ -85,7 +84,7 @@ impl Schedule {
             state: StateDir::at(folder.path().join("state")),
             modules: Modules::new(Vec::new()),
         };
-        let schedule = Self { case, site, job, db, folder, seen: Rc::default() };
+        let schedule = Self { case, site, job, db: db.into(), folder, seen: Seen::default() };
         schedule.write(schedule.case.files());
         schedule
     }
@@ -113,28 +112,14 @@ impl Schedule {
         }
     }
 
-    fn process(&self, disk: Model) -> Rc<Process> {
-        let (control, calls, mishaps, freeze, transactions, crashed, acknowledged) =
-            Default::default();
-        let (seen, dies_at) = (self.seen.clone(), None);
-        Process {
-            disk,
-            control,
-            calls,
-            mishaps,
-            freeze,
-            transactions,
-            dies_at,
-            crashed,
-            acknowledged,
-            seen,
-        }
-        .into()
+    fn process(&self, disk: Model) -> Arc<Process> {
+        Process::new(disk, self.seen.clone())
     }
 
     /// A process with up to three mishaps ahead of it.
-    fn unlucky(self: &Rc<Self>, disk: Model, random: &mut Rng) -> Rc<Process> {
-        let mut process = Rc::into_inner(self.process(disk)).unwrap();
+    fn unlucky(self: &Arc<Self>, disk: Model, random: &mut Rng) -> Arc<Process> {
+        let process = self.process(disk);
+        let mut life = process.life();
         for _ in 0..random.u8(1..4) {
             // Early calls are those of recovery, and get their share.
             let reach = [100, 220, 420][random.usize(..3)];
@@ -143,10 +128,10 @@ impl Schedule {
                 0..3 => Mishap::Crash { done: random.bool() },
                 3..7 => Mishap::ConnectionLost { done: random.bool() },
                 7 => Mishap::Stop,
-                8..11 if process.dies_at.is_none() => {
-                    process.dies_at = (random.u8(..3) > 0).then_some(disk_call);
+                8..11 if life.dies_at.is_none() => {
+                    life.dies_at = (random.u8(..3) > 0).then_some(disk_call);
                     process.disk.arm(Some(
-                        process.dies_at.map_or(DiskFault::Error(disk_call), DiskFault::Kill),
+                        life.dies_at.map_or(DiskFault::Error(disk_call), DiskFault::Kill),
                     ));
                     continue;
                 }
@@ -156,16 +141,17 @@ impl Schedule {
                     let other = move || {
                         _ = schedule.attempt(&schedule.unlucky(Model::default(), &mut random))
                     };
-                    process.freeze = Some((at, Box::new(other) as _)).into();
+                    life.freeze = Some((at, Box::new(other)));
                     continue;
                 }
             };
-            process.mishaps.get_mut().push((call, mishap));
+            life.mishaps.push((call, mishap));
         }
-        process.into()
+        drop(life);
+        process
     }
 
-    fn attempt(&self, process: &Rc<Process>) -> Report {
+    fn attempt(&self, process: &Arc<Process>) -> Report {
         let (kept, attempt) = (self.kept(), self.number("SELECT attempt FROM longshore_loads"));
         let report = run_in(
             &Host(process.clone()),
@@ -175,7 +161,7 @@ impl Schedule {
             &process.control,
         );
         // A freeze that never came holds this schedule, and so its folder.
-        process.freeze.take();
+        process.life().freeze = None;
         if !process.is_dead() && report.attempt > attempt && !report.already_loaded {
             assert!(report.resumed_from >= kept, "2: {kept} records were checkpointed: {report:?}");
         }
@@ -195,7 +181,7 @@ impl Schedule {
     fn aftermath(&self, process: &Process, report: &Report, random: &mut Rng) -> Model {
         let error = report.error.as_deref().unwrap_or_default();
         match () {
-            () if process.crashed.get() => {}
+            () if process.life().crashed => {}
             () if process.is_dead() => process.note("crash at a disk call"),
             () if error.contains("injected fault") => process.note("failed disk call"),
             () if error.contains("taken over") => process.note("fenced off"),
@@ -216,7 +202,7 @@ impl Schedule {
         };
         let state: JobState = host::stream(&disk).state().expect("a readable journal");
         // An append that did not return may be there too. Each has a later time than the last.
-        if let Some(known) = &*process.acknowledged.borrow() {
+        if let Some(known) = &process.life().acknowledged {
             // No snapshot holds the effort, so a replay may know less of it.
             let state = JobState { effort: known.effort, ..state };
             assert!(
@@ -235,20 +221,22 @@ impl Schedule {
         assert!(report.error.as_ref().is_some_and(|it| it.contains("changed")), "6: {report:?}");
         assert_eq!(self.contents(), before, "6");
         self.write(self.case.files());
-        self.seen.borrow_mut().push("changed source refused");
+        self.seen.note("changed source refused");
     }
 
     /// Promise 7.
     fn meet_a_foreign_table(&self, disk: &Model, name: &str) {
         self.db
+            .lock()
+            .unwrap()
             .execute_batch(&format!(
                 "CREATE TABLE {name} AS SELECT 'mine' AS kind, '{{}}' AS detail"
             ))
             .unwrap();
         assert_eq!(self.attempt(&self.process(disk.restart())).state, State::Refused, "7");
         assert_eq!(self.rows(&format!("SELECT * FROM {name}")), ["mine|{}"], "7");
-        self.db.execute_batch(&format!("DROP TABLE {name}")).unwrap();
-        self.seen.borrow_mut().push("somebody else's table refused");
+        self.db.lock().unwrap().execute_batch(&format!("DROP TABLE {name}")).unwrap();
+        self.seen.note("somebody else's table refused");
     }
 
     /// Promises 4 and 5, at any moment: the target is as some first records leave it, and with an
@@ -331,7 +319,8 @@ impl Schedule {
             other => format!("{other:?}"),
         };
         let read = || -> rusqlite::Result<Vec<String>> {
-            let mut statement = self.db.prepare(sql)?;
+            let db = self.db.lock().unwrap();
+            let mut statement = db.prepare(sql)?;
             let columns = 0..statement.column_count();
             let line = |row: &rusqlite::Row| {
                 Ok(columns.clone().map(|i| shown(row.get_unwrap(i))).collect::<Vec<_>>().join("|"))

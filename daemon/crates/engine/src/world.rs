@@ -12,7 +12,7 @@ use std::time::Duration;
 const KEPT_SEGMENTS: usize = 8;
 
 /// The defaults are the real thing.
-pub trait World {
+pub trait World: Sync {
     fn journal(&self, folder: &Path) -> Result<Box<dyn Log>, Error> {
         Ok(Box::new(Stream::at(folder).keeping(KEPT_SEGMENTS).open::<JobState>()?))
     }
@@ -38,7 +38,7 @@ pub struct Real;
 impl World for Real {}
 
 /// A job's journal, open for appending.
-pub trait Log {
+pub trait Log: Send {
     fn state(&self) -> &JobState;
     fn append(&mut self, entry: &Entry) -> Result<(), Error>;
 }
