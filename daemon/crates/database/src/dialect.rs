@@ -1,6 +1,6 @@
 //! How a database spells things. The defaults are what SQLite and PostgreSQL share.
 
-use super::{Column, Encoding, Table, TableName, Type};
+use super::{Capabilities, Column, Encoding, Table, TableName, Type};
 use longshore_format::{Converter, Kind};
 use longshore_job::Flavor;
 use longshore_model::name::Identifier;
@@ -36,6 +36,7 @@ pub struct Savepoint {
 }
 
 pub trait Dialect: Sync {
+    fn capabilities(&self) -> Capabilities;
     fn encoding(&self) -> Encoding;
     fn flavor(&self) -> Flavor {
         match self.encoding() {
@@ -44,8 +45,6 @@ pub trait Dialect: Sync {
             Encoding::Mssql => Flavor::Mssql,
         }
     }
-    /// In the units of [`Self::width`].
-    fn identifier_limit(&self) -> usize;
     fn width(&self, c: char) -> usize {
         c.len_utf8()
     }
@@ -54,7 +53,7 @@ pub trait Dialect: Sync {
         let mut used = spare;
         let over = name.find(|c| {
             used += self.width(c);
-            used > self.identifier_limit()
+            used > self.capabilities().identifier_limit
         });
         &name[..over.unwrap_or(name.len())]
     }
@@ -72,14 +71,6 @@ pub trait Dialect: Sync {
     }
     /// Sets up a converter for what this database keeps, and how its users spell values.
     fn adapt(&self, _converter: &mut Converter) {}
-    /// Whether a column that a sequence fills can be updated.
-    fn updates_sequences(&self) -> bool {
-        true
-    }
-    /// Whether `+` joins two texts, even if they spell numbers.
-    fn plus_joins_text(&self) -> bool {
-        false
-    }
     /// What goes before a new table's columns. `table` is quoted already.
     fn create_if_absent(&self, table: &str) -> String {
         format!("CREATE TABLE IF NOT EXISTS {table}")
@@ -184,15 +175,5 @@ pub trait Dialect: Sync {
     /// True if `column` is one of `numbers`, a list with commas.
     fn among(&self, column: &str, numbers: &str) -> String {
         format!("{column} IN ({numbers})")
-    }
-    /// Whether statements cost so much more than rows that changes are worth gathering into sets.
-    fn prefers_sets(&self) -> bool;
-    /// Whether a unique index takes two NULLs for equal, though a lookup does not.
-    fn nulls_collide(&self) -> bool {
-        false
-    }
-    /// Whether the bulk path into a table does all that an INSERT would.
-    fn copies_into_targets(&self) -> bool {
-        true
     }
 }

@@ -4,6 +4,7 @@
 //! written once, on top of those two.
 
 pub mod apply;
+mod capabilities;
 pub mod checkpoints;
 mod connector;
 pub mod deliveries;
@@ -24,6 +25,7 @@ pub mod target_log;
 pub mod upgrade;
 mod waiting;
 
+pub use capabilities::Capabilities;
 pub use connector::{Connector, IfMissing};
 pub use dialect::{Dialect, OwnTypes, Savepoint};
 pub use mssql::Fit;

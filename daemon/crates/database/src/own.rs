@@ -129,7 +129,7 @@ impl OwnTables {
                 return Err(plan.text.mistake(&format!("tables.{key}"), why));
             }
         }
-        let limit = dialect.identifier_limit();
+        let limit = dialect.capabilities().identifier_limit;
         let mut name = |role: Role, chosen: Option<&SqlName>, target: &TableName| {
             let suffixed = |suffix: &str| Identifier {
                 text: format!("{}{suffix}", dialect.cut_name(&target.name, suffix.len())),

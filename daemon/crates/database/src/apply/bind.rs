@@ -293,7 +293,7 @@ impl<'a> Binder<'a> {
             None if rule.mode.updates() => {
                 let is_fixed = |column: usize| {
                     table.columns[column].filled == Filled::Sequence
-                        && !self.targets.dialect.updates_sequences()
+                        && !self.targets.dialect.capabilities().updates_sequences
                 };
                 values.iter().filter(|v| !key.contains(v) && !is_fixed(v.column)).cloned().collect()
             }

@@ -115,7 +115,7 @@ impl Layout {
         let (table, key) = (&self.targets[step.target], columns_of(&step.key));
         key.iter().any(|column| !table.columns[*column].not_null)
             && (table.null_equal.iter().any(|index| same_set(index, &key))
-                || (self.dialect.nulls_collide() && table.is_unique(&key)))
+                || (self.dialect.capabilities().nulls_collide && table.is_unique(&key)))
     }
 
     /// Whether applying a record a second time is harmless. Where that cannot be seen, it is not.

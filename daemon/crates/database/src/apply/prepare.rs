@@ -28,8 +28,9 @@ impl Layout {
             .chain(step.set.iter().map(|it| ("set", it)));
         let mut numbers =
             all.filter(|(_, it)| is_number(&self.targets[step.target].columns[it.column].ty));
-        let found = numbers
-            .find(|(_, it)| self.dialect.plus_joins_text() && it.value.0.windows(3).any(joins));
+        let found = numbers.find(|(_, it)| {
+            self.dialect.capabilities().plus_joins_text && it.value.0.windows(3).any(joins)
+        });
         found.map(|(key, it)| (key, it.column))
     }
 

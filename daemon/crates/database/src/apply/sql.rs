@@ -230,7 +230,7 @@ impl<'a> Sql<'a> {
         let table = self.table(step);
         let may_draw = self.layout.sparse && !table.defaults.is_empty();
         let fills_all = step.values.len() == table.columns.len() && !may_draw;
-        match fills_all && self.layout.dialect.prefers_sets() {
+        match fills_all && self.layout.dialect.capabilities().prefers_sets {
             true => insert,
             false => format!("{insert} ORDER BY {WORK}.{RECORD}"),
         }

@@ -107,7 +107,7 @@ impl Way {
         if !steps.clone().all(enforced) {
             return Self::default();
         }
-        let in_rounds = layout.dialect.prefers_sets() && !table.opaque;
+        let in_rounds = layout.dialect.capabilities().prefers_sets && !table.opaque;
         let rounds = in_rounds.then(|| Rounds::choose(layout, target)).flatten();
         let alone = steps.clone().count() == 1
             && rounds.as_ref().is_some_and(|rounds| rounds.rivals.is_empty());
@@ -183,7 +183,7 @@ impl Rounds {
         let mut rivals = Vec::new();
         for unique in table.uniques.iter().filter(|unique| !same_set(unique, &columns_of(&key))) {
             let nullable = unique.iter().any(|column| !table.columns[*column].not_null);
-            if nullable && layout.dialect.nulls_collide() {
+            if nullable && layout.dialect.capabilities().nulls_collide {
                 return None;
             }
             let mut writes = Vec::new();
@@ -243,7 +243,7 @@ impl Direct {
         let (table, step) = (&layout.targets[0], &layout.steps[0]);
         if step.values.len() != layout.slots.len()
             || table.resolves_conflicts
-            || !layout.dialect.copies_into_targets()
+            || !layout.dialect.capabilities().copies_into_targets
         {
             return None;
         }

@@ -1,7 +1,7 @@
 //! SQL Server's spelling.
 
 use super::types::{self, BINARY, Described, Fit, MOST_DIGITS};
-use crate::{Dialect, Encoding, OwnTypes, Savepoint, TableName, Type, literal};
+use crate::{Capabilities, Dialect, Encoding, OwnTypes, Savepoint, TableName, Type, literal};
 use longshore_format::{Converter, Kind};
 use longshore_model::name::Identifier;
 use longshore_model::text::words;
@@ -27,12 +27,20 @@ pub fn collatable(sql: &str) -> String {
 }
 
 impl Dialect for MssqlDialect {
-    fn encoding(&self) -> Encoding {
-        Encoding::Mssql
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            concurrent_writers: false,
+            identifier_limit: 128,
+            updates_sequences: false,
+            plus_joins_text: true,
+            nulls_collide: true,
+            copies_into_targets: false,
+            prefers_sets: true,
+        }
     }
 
-    fn identifier_limit(&self) -> usize {
-        128
+    fn encoding(&self) -> Encoding {
+        Encoding::Mssql
     }
 
     fn width(&self, c: char) -> usize {
@@ -105,14 +113,6 @@ impl Dialect for MssqlDialect {
     fn adapt(&self, converter: &mut Converter) {
         converter.keep_times_whole();
         converter.read_0x_as_hexadecimal();
-    }
-
-    fn updates_sequences(&self) -> bool {
-        false
-    }
-
-    fn plus_joins_text(&self) -> bool {
-        true
     }
 
     fn size_of(&self, column: &str) -> String {
@@ -238,17 +238,5 @@ impl Dialect for MssqlDialect {
     /// A list of thousands of literals exhausts the optimizer.
     fn among(&self, column: &str, numbers: &str) -> String {
         format!("({column} IN (SELECT CAST(value AS bigint) FROM STRING_SPLIT('{numbers}', ',')))")
-    }
-
-    fn prefers_sets(&self) -> bool {
-        true
-    }
-
-    fn nulls_collide(&self) -> bool {
-        true
-    }
-
-    fn copies_into_targets(&self) -> bool {
-        false
     }
 }

@@ -2,19 +2,27 @@
 
 use super::encode::integer_width;
 use crate::apply::RECORD;
-use crate::{Dialect, Encoding, OwnTypes, TableName, Type};
+use crate::{Capabilities, Dialect, Encoding, OwnTypes, TableName, Type};
 use longshore_format::Kind;
 use longshore_model::name::Identifier;
 
 pub struct PostgresDialect;
 
 impl Dialect for PostgresDialect {
-    fn encoding(&self) -> Encoding {
-        Encoding::Postgres
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            concurrent_writers: true,
+            identifier_limit: 63,
+            updates_sequences: true,
+            plus_joins_text: false,
+            nulls_collide: false,
+            copies_into_targets: true,
+            prefers_sets: true,
+        }
     }
 
-    fn identifier_limit(&self) -> usize {
-        63
+    fn encoding(&self) -> Encoding {
+        Encoding::Postgres
     }
 
     fn stored_name(&self, Identifier { text, quoted }: &Identifier) -> String {
@@ -113,10 +121,6 @@ impl Dialect for PostgresDialect {
     /// IS TRUE keeps the list a hashed filter, where the planner might make a join of it.
     fn among(&self, column: &str, numbers: &str) -> String {
         format!("(({column} IN (SELECT unnest('{{{numbers}}}'::bigint[]))) IS TRUE)")
-    }
-
-    fn prefers_sets(&self) -> bool {
-        true
     }
 
     fn insert_option(&self) -> &'static str {

@@ -1,7 +1,7 @@
 //! SQLite's spelling.
 
 use super::fit::{NUMBER, fitted};
-use crate::{Column, Dialect, Encoding, OwnTypes, Table, TableName, Type, literal};
+use crate::{Capabilities, Column, Dialect, Encoding, OwnTypes, Table, TableName, Type, literal};
 use longshore_format::Kind;
 use longshore_model::name::Identifier;
 
@@ -11,12 +11,20 @@ pub const REFUSE: &str = "longshore_refuse";
 pub struct SqliteDialect;
 
 impl Dialect for SqliteDialect {
-    fn encoding(&self) -> Encoding {
-        Encoding::Sqlite
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            concurrent_writers: false,
+            identifier_limit: usize::MAX,
+            updates_sequences: true,
+            plus_joins_text: false,
+            nulls_collide: false,
+            copies_into_targets: true,
+            prefers_sets: false,
+        }
     }
 
-    fn identifier_limit(&self) -> usize {
-        usize::MAX
+    fn encoding(&self) -> Encoding {
+        Encoding::Sqlite
     }
 
     fn stored_name(&self, identifier: &Identifier) -> String {
@@ -113,9 +121,5 @@ impl Dialect for SqliteDialect {
     /// table that has none.
     fn verb(&self, verb: &str, table: &Table) -> String {
         if table.resolves_conflicts { format!("{verb} OR ABORT") } else { verb.to_owned() }
-    }
-
-    fn prefers_sets(&self) -> bool {
-        false
     }
 }
