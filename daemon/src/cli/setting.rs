@@ -63,7 +63,7 @@ impl Setting {
 
     pub fn site(&self) -> Result<Site> {
         let dirs = [self.plugin_dirs.clone(), self.config()?.plugin_dirs].concat();
-        Ok(Site { state: self.state.clone(), modules: Modules::new(dirs) })
+        Ok(Site::new(self.state.clone(), Modules::new(dirs)))
     }
 
     /// The service, if it is running and the job is its own. It has the job's credentials.

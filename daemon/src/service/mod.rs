@@ -55,7 +55,7 @@ impl Service {
     }
 
     fn site(&self, config: &Config) -> Site {
-        Site { state: self.state.clone(), modules: Modules::new(config.plugin_dirs.clone()) }
+        Site::new(self.state.clone(), Modules::new(config.plugin_dirs.clone()))
     }
 
     /// Whether the log may have errors and notes, which may quote records.

@@ -5,7 +5,7 @@ use crate::case::{Case, Contents};
 use crate::disk::{CUTS, Fault as DiskFault, Model};
 use crate::host::{self, Host, Mishap, Process, Seen};
 use fastrand::Rng;
-use longshore_engine::{Request, Site, StateDir, run_in};
+use longshore_engine::{Lockstep, Request, Site, StateDir, run_in};
 use longshore_host::{Feed, Modules};
 use longshore_job::{Job, JobText, Surroundings};
 use longshore_model::state::{JobState, Report, State};
@@ -83,6 +83,7 @@ impl Schedule {
         let site = Site {
             state: StateDir::at(folder.path().join("state")),
             modules: Modules::new(Vec::new()),
+            lockstep: Some(Lockstep { when_idle: Arc::new(|| {}) }),
         };
         let schedule = Self { case, site, job, db: db.into(), folder, seen: Seen::default() };
         schedule.write(schedule.case.files());

@@ -48,4 +48,4 @@ pub use queued_files::QueuedFile;
 pub use reading::infer_table::table_definition;
 pub use request::{Claim, Request, Unattended};
 pub use site::Site;
-pub use world::{Log, World};
+pub use world::{Lockstep, Log, World};

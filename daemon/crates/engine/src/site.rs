@@ -2,6 +2,7 @@
 
 use crate::local::state_dir::StateDir;
 use crate::local::workspace::Workspace;
+use crate::world::Lockstep;
 use longshore_host::{Feed, Modules, keeper};
 use longshore_job::{Operator, Plan};
 use longshore_model::control::Control;
@@ -13,6 +14,14 @@ use longshore_plugin_api::Purpose;
 pub struct Site {
     pub state: StateDir,
     pub modules: Modules,
+    /// Only a simulation sets it.
+    pub lockstep: Option<Lockstep>,
+}
+
+impl Site {
+    pub fn new(state: StateDir, modules: Modules) -> Self {
+        Self { state, modules, lockstep: None }
+    }
 }
 
 /// With `preview` nothing is to be loaded, so the source is left as it is. Once `closing` is halted,

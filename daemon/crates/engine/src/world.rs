@@ -6,6 +6,7 @@ use longshore_model::control::Control;
 use longshore_model::fault::Result;
 use longshore_model::state::{Entry, JobState};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// How many segments a journal keeps. Only the newest decides anything; the others are for `log`.
@@ -36,6 +37,15 @@ pub trait World: Sync {
 pub struct Real;
 
 impl World for Real {}
+
+/// Takes the clock out of reading, so that a simulation can be replayed. A reader's thread then works
+/// only while the engine waits for its answer, and neither gives up a wait or ends a batch because time
+/// has passed.
+#[derive(Clone)]
+pub struct Lockstep {
+    /// Called in place of waiting for a source that has nothing to give.
+    pub when_idle: Arc<dyn Fn() + Send + Sync>,
+}
 
 /// A job's journal, open for appending.
 pub trait Log: Send {

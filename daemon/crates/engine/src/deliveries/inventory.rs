@@ -18,7 +18,7 @@ use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::source::Fill;
 use longshore_model::state::{Effect, RunId};
 use longshore_plugin_api::{Listed, Settled};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow::Continue;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -224,7 +224,7 @@ impl Inventory {
         let mut comparer = Comparer::new(gauge, &scope, self.is_named(plan));
         own.finished.iter().for_each(|finished| comparer.add_finished(&Arc::new(finished.clone())));
         let touched = items.iter().filter(|item| !item.is_untouched());
-        let times: HashSet<_> =
+        let times: BTreeSet<_> =
             touched.map(|item| (item.listed.length, item.listed.modified)).collect();
         let keys: Vec<_> =
             times.into_iter().map(|(length, modified)| Key::Time(length, modified)).collect();

@@ -20,6 +20,8 @@ pub struct Reader {
     orders: Sender<Order>,
     answers: Receiver<Result<Answer>>,
     closing: Control,
+    /// In [lockstep](crate::Lockstep), each message lets the thread work up to its next answer.
+    turns: Option<Sender<()>>,
     /// Its parts were chosen from a list, so more may have arrived by the time that it ends.
     pub is_listed: bool,
 }
@@ -36,11 +38,13 @@ impl Reader {
         let ((orders, ordered), (answering, answers)) = (mpsc::channel(), mpsc::sync_channel(1));
         let (site, plan, closing) = (site.clone(), plan.clone(), Control::default());
         let is_listed = start.chosen.is_some();
+        let (turns, has_turn) = site.lockstep.as_ref().map(|_| mpsc::channel()).unzip();
         let link = Link {
             site,
             plan,
             ordered,
             answering,
+            has_turn,
             closing: closing.clone(),
             control: control.clone(),
         };
@@ -50,11 +54,12 @@ impl Reader {
             }
         });
         thread.map_err(|error| Fault::new(Cause::SourceAway, format!("no thread: {error}")))?;
-        Ok(Self { orders, answers, closing, is_listed })
+        Ok(Self { orders, answers, closing, turns, is_listed })
     }
 
     /// Waits for the first header. `None` if the source has been idle for `patience` instead.
     pub fn opened_within(&self, patience: Duration, control: &Control) -> Result<Option<Opened>> {
+        let patience = if self.turns.is_some() { Duration::ZERO } else { patience };
         let mut idle = None::<Instant>;
         while idle.is_none_or(|since| since.elapsed() < patience) {
             match self.answer(POLL)? {
@@ -108,6 +113,10 @@ impl Reader {
     }
 
     fn answer(&self, wait: Duration) -> Result<Option<Answer>> {
+        if let Some(turns) = &self.turns {
+            _ = turns.send(());
+            return self.answers.recv().map_err(|_| closed())?.map(Some);
+        }
         match self.answers.recv_timeout(wait) {
             Ok(answer) => answer.map(Some),
             Err(RecvTimeoutError::Timeout) => Ok(None),
@@ -120,7 +129,8 @@ impl Drop for Reader {
     fn drop(&mut self) {
         _ = self.orders.send(Order::Close);
         self.closing.halt(Halt::Stop);
+        let patience = self.turns.take().map_or(CLOSING, |_| Duration::MAX);
         let start = Instant::now();
-        while self.answers.recv_timeout(CLOSING.saturating_sub(start.elapsed())).is_ok() {}
+        while self.answers.recv_timeout(patience.saturating_sub(start.elapsed())).is_ok() {}
     }
 }

@@ -29,6 +29,8 @@ pub struct Link {
     pub plan: Plan,
     pub ordered: Receiver<Order>,
     pub answering: SyncSender<Result<Answer>>,
+    /// Set in [lockstep](crate::Lockstep).
+    pub has_turn: Option<Receiver<()>>,
 }
 
 struct Source {
@@ -45,11 +47,13 @@ impl Source {
 
 impl Link {
     pub fn serve(&self, names: Names, start: Start) -> Result<()> {
+        self.await_turn();
         let mut source = self.open(names, start)?;
         let (mut first, mut ended, mut idle) = (None::<Part>, Vec::new(), false);
+        let wait = if self.site.lockstep.is_some() { Duration::ZERO } else { POLL };
         while first.is_none() {
             self.obey(&mut source).and(self.control.proceed())?;
-            match source.records.read(POLL)? {
+            match source.records.read(wait)? {
                 Step::Part(part) => {
                     source.tracker.begin(first.insert(part.clone()), &self.plan.format)
                 }
@@ -58,7 +62,8 @@ impl Link {
                 }
                 Step::End => break,
                 Step::Idle if !std::mem::replace(&mut idle, true) => self.send(Answer::Idle)?,
-                Step::Idle | Step::Record(_) => {}
+                Step::Idle => self.note_idleness(),
+                Step::Record(_) => {}
             }
         }
         let (fields, heading) =
@@ -121,13 +126,21 @@ impl Link {
         Ok(Source { records, tracker, names })
     }
 
-    fn pump(&self, source: &mut Source, batcher: &mut Batcher) -> Result<()> {
+    /// How long records may wait for their batch to fill, and how long one read waits for the source.
+    fn timing(&self) -> (Duration, Duration) {
+        if self.site.lockstep.is_some() {
+            return (Duration::MAX, Duration::ZERO);
+        }
         let plan = &self.plan;
         let mut linger = LINGER.min(plan.checkpoint_time);
         if plan.operator == Operator::Stream {
             linger = linger.min(Duration::from_millis(plan.stream.latency_ms) / 2);
         }
-        let wait = linger.clamp(Duration::from_millis(1), POLL);
+        (linger, linger.clamp(Duration::from_millis(1), POLL))
+    }
+
+    fn pump(&self, source: &mut Source, batcher: &mut Batcher) -> Result<()> {
+        let (plan, (linger, wait)) = (&self.plan, self.timing());
         let mut pace = plan.stream.records_per_second.map(|rate| Pace::new(rate.get()));
         let mut is_passing = false;
         loop {
@@ -156,6 +169,7 @@ impl Link {
                 // What stops the job may also have ended a pipe's writer, so no end counts after it.
                 Step::Idle => {
                     self.obey(source).and(self.control.proceed())?;
+                    self.note_idleness();
                     batcher.holds_records()
                 }
                 Step::End => return self.flush(source, batcher, true),
@@ -212,7 +226,18 @@ impl Link {
     }
 
     fn send(&self, answer: Answer) -> Result<()> {
-        self.answering.send(Ok(answer)).map_err(|_| closed())
+        self.answering.send(Ok(answer)).map_err(|_| closed())?;
+        self.await_turn();
+        Ok(())
+    }
+
+    /// A reader that is to close has every turn.
+    fn await_turn(&self) {
+        _ = self.has_turn.as_ref().map(Receiver::recv);
+    }
+
+    fn note_idleness(&self) {
+        self.site.lockstep.iter().for_each(|lockstep| (lockstep.when_idle)());
     }
 
     /// Carries out the orders that are waiting. Fails if the reader is to close.
