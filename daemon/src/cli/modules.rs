@@ -3,7 +3,7 @@
 use super::{Output, REFUSED, Setting, signals};
 use longshore_host::About;
 use longshore_host::conformance::{self, Subject, Verdict};
-use longshore_job::{Plan, flag_value};
+use longshore_job::{flag_value, interval};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::text::keyword;
 use longshore_plugin_api::Context;
@@ -34,7 +34,7 @@ struct Test {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    Plan::interval(text.parse().unwrap_or_default())
+    interval(text.parse().unwrap_or_default())
 }
 
 impl Test {

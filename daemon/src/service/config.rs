@@ -1,7 +1,7 @@
 //! The configuration file, and how far it trusts a job.
 
 use longshore_connect::Address;
-use longshore_job::{Allow, JobText, Permit, Surroundings, Variables};
+use longshore_job::{Allow, CONFIG_KEYS, JobText, Permit, Surroundings, Variables};
 use longshore_model::fault::{Fault, Result};
 use longshore_plugin_api::Roots;
 use serde::Deserialize;
@@ -14,18 +14,6 @@ use std::time::Duration;
 
 /// Where systemd puts the installed service's credentials.
 const CREDENTIALS: &str = "/run/credentials/longshore.service";
-
-const TOP_LEVEL: [&str; 9] = [
-    "watch",
-    "roots",
-    "max_jobs",
-    "plugin_dirs",
-    "retention_days",
-    "scan_seconds",
-    "settle_seconds",
-    "http",
-    "show_errors",
-];
 
 pub struct Config {
     /// `None` if the service is being tried out with no file.
@@ -79,8 +67,8 @@ impl Config {
     }
 
     fn parse(text: &JobText, file: Option<&Path>) -> Result<Self> {
-        let keys: Keys =
-            toml::from_str(text.as_str()).map_err(|error| text.toml_mistake(&error, &TOP_LEVEL))?;
+        let keys: Keys = toml::from_str(text.as_str())
+            .map_err(|error| text.toml_mistake(&error, &CONFIG_KEYS))?;
         let file = file.map(std::path::absolute).transpose();
         let file = file.map_err(|error| Fault::job(error.to_string()))?;
         let folder = file.as_deref().and_then(Path::parent).unwrap_or(Path::new("/"));
@@ -123,12 +111,7 @@ impl Config {
             Some(format!("`roots`: {}: {}", root.display(), root.canonicalize().err()?))
         });
         roots.chain(self.trusting.connections.iter().filter_map(|(name, address)| {
-            let unread = match address {
-                Address::Sqlite { .. } => None,
-                Address::Postgres(params) => params.password().err(),
-                Address::Mssql(params) => params.password().err(),
-            };
-            Some(format!("connection {name}: {}", unread?))
+            Some(format!("connection {name}: {}", address.check_password_file().err()?))
         }))
     }
 

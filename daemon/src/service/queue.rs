@@ -72,7 +72,7 @@ impl Ticket {
             let schema = if ["public", "main"].contains(&schema) { "" } else { schema };
             format!("{place} {}", format!("{schema}.{}", rule.table.name.text).to_lowercase())
         });
-        let one_writer = matches!(job.database, Address::Sqlite { .. }) && !follows;
+        let one_writer = job.database.is_file() && !follows;
         Self {
             id,
             job: job.journal.clone(),

@@ -35,14 +35,30 @@ impl Address {
         })
     }
 
-    /// An address that the administrator gave, for a job that may not reach past it.
+    /// For giving one of the service's named connections to a job that it does not trust. The job's
+    /// SQL can then open no other file.
     #[must_use]
     pub fn confined(self) -> Self {
         let Self::Sqlite { path, .. } = self else { return self };
         Self::Sqlite { path: real_path(&path), confined: true }
     }
 
-    /// The file is read at every connection.
+    /// Whether the database is a file that Longshore opens itself. It then has one writer at a time,
+    /// and no server that could keep a lock after the process has died.
+    pub fn is_file(&self) -> bool {
+        matches!(self, Self::Sqlite { .. })
+    }
+
+    /// Fails if the password is in a file that cannot be read.
+    pub fn check_password_file(&self) -> Result<()> {
+        match self {
+            Self::Sqlite { .. } => Ok(()),
+            Self::Postgres(params) => params.password().map(drop),
+            Self::Mssql(params) => params.password().map(drop),
+        }
+    }
+
+    /// Takes the password from `file`, which is read at every connection.
     pub fn with_password_file(self, file: PathBuf) -> Result<Self, String> {
         match self {
             Self::Sqlite { .. } => Err("a SQLite database has no password".into()),
@@ -99,7 +115,7 @@ impl Address {
     }
 }
 
-/// The file need not exist.
+/// The path without links. The file need not exist.
 fn real_path(path: &Path) -> PathBuf {
     let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
     path.canonicalize().ok().or_else(in_real_folder).unwrap_or_else(|| path.to_owned())

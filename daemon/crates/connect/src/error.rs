@@ -31,7 +31,7 @@ impl Error {
         Self { advice: Some(advice.into()), ..self }
     }
 
-    /// Words a failure to log on to `public`, a URL without its secrets.
+    /// Turns this into a failure to log on to `public`, which is a URL without its secrets.
     pub(crate) fn connecting(mut self, public: &str, password_file: Option<&Path>) -> Self {
         self.message = format!("cannot connect to {public}: {}", self.message);
         match password_file {

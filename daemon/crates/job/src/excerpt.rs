@@ -1,6 +1,6 @@
 //! The line of a mistake, with everything hidden that is not known to be harmless.
 
-use super::secrecy::{self, Leaf, Role};
+use crate::leaf::{Leaf, Role, bundled, leaves};
 use longshore_model::secrets::HIDDEN;
 use std::ops::Range;
 use toml::de::DeTable;
@@ -25,10 +25,10 @@ impl Excerpt {
     pub fn at(text: &str, offset: usize, reading: Reading) -> Option<Self> {
         let start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
         let line = start..start + text[start..].lines().next().unwrap_or_default().len();
-        let hidden = match secrecy::leaves(text, &secrecy::bundled).ok() {
-            Some(leaves) => in_toml(text, &line, &leaves, offset, reading),
-            None if reading == Reading::Unknown => vec![in_broken_toml(text, &line)?],
-            None => Vec::from_iter(in_script(text, &line)),
+        let hidden = match leaves(text, &bundled).ok() {
+            Some(leaves) => hidden_in_toml(text, &line, &leaves, offset, reading),
+            None if reading == Reading::Unknown => vec![hidden_in_broken_toml(text, &line)?],
+            None => Vec::from_iter(hidden_in_script(text, &line)),
         };
         let (mut shown, mut from, mut indent) = (String::new(), line.start, 0);
         let end = line.end..line.end;
@@ -45,8 +45,9 @@ impl Excerpt {
     }
 }
 
-/// Only the value that the mistake is about can be shown: the others' keys may not be checked yet.
-fn in_toml(
+/// What to hide of a line of valid TOML. Only the value that the mistake is about can be shown, since
+/// the keys of the others may not have been checked yet.
+fn hidden_in_toml(
     text: &str,
     line: &Range<usize>,
     leaves: &[Leaf],
@@ -68,7 +69,7 @@ fn in_toml(
 fn is_harmless(Leaf { role, value, .. }: &Leaf) -> bool {
     match role {
         Role::Plain => true,
-        // Variables are put in before the keys are checked.
+        // Variables are put in before the keys are checked, so this may be a secret under a wrong key.
         Role::Setting => !value.contains("${"),
         // A string in it may be a password or a key.
         Role::Sql => !value.replace("${", "").contains(['\'', '"', '$']),
@@ -77,8 +78,9 @@ fn is_harmless(Leaf { role, value, .. }: &Leaf) -> bool {
     }
 }
 
-/// All but the key or the table's name, if the line is known to start with one.
-fn in_broken_toml(text: &str, line: &Range<usize>) -> Option<Range<usize>> {
+/// What to hide of a line of invalid TOML: all but the key or the table's name. `None` unless the
+/// line is known to start with one.
+fn hidden_in_broken_toml(text: &str, line: &Range<usize>) -> Option<Range<usize>> {
     DeTable::parse(&text[..line.start]).ok()?;
     let written = &text[line.clone()];
     let is_in_key = |c: char| c.is_ascii_alphanumeric() || "_-.[] \t".contains(c);
@@ -91,9 +93,9 @@ fn in_broken_toml(text: &str, line: &Range<usize>) -> Option<Range<usize>> {
     Some(line.end - value.len()..line.end)
 }
 
-/// The rest of the line from its first assignment, comment or string. A string that opens a
-/// parenthesis is a statement, and stays.
-fn in_script(text: &str, line: &Range<usize>) -> Option<Range<usize>> {
+/// What to hide of a script's line: everything from its first assignment, comment or string. A string
+/// right after a `(` is a SQL statement, and stays.
+fn hidden_in_script(text: &str, line: &Range<usize>) -> Option<Range<usize>> {
     let (above, written) = (text[..line.start].trim_end(), &text[line.clone()]);
     if above.ends_with(['=', '|']) || written.trim_start().starts_with('|') {
         return Some(line.clone());

@@ -1,8 +1,10 @@
 //! Putting variables into a job file. They go into the parsed strings, so that a value can never
 //! become TOML syntax, and are escaped where such a string is SQL or a shell command.
 
-use super::variables::{Part, Segment, segments};
-use super::{Flavor, JobText, Surroundings, shell, sql};
+use crate::keys::LOAD_KEYS;
+use crate::shell::{fill_shell, takes_command};
+use crate::variables::{Segment, segments};
+use crate::{Flavor, Fragment, JobText, Surroundings, fill_sql, is_plain_in_sql};
 use longshore_model::fault::Result;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -14,14 +16,14 @@ const MOST_BYTES: usize = 16 << 20;
 
 /// Where a job uses variables.
 #[derive(Default)]
-pub struct Uses {
+pub(crate) struct Uses {
     /// Those in its rules and its SQL, with their values.
     pub in_sql: BTreeMap<String, String>,
     /// Some variable says which database it loads.
     pub in_address: bool,
 }
 
-/// What a string is.
+/// What a string is written in, which decides how a value is escaped in it.
 #[derive(Clone, Copy, PartialEq)]
 enum Language {
     Text,
@@ -46,14 +48,15 @@ struct Expansion<'a> {
     size: usize,
 }
 
-/// The job's keys, less `[variables]`, whose values count where the surroundings give none.
-pub fn expanded<'t>(
+/// The job's keys with the variables put in. `[variables]` is taken out; it gives the values that the
+/// surroundings do not.
+pub(crate) fn expanded<'t>(
     text: &'t JobText,
     folder: &Path,
     around: &Surroundings,
 ) -> Result<(Spanned<DeTable<'t>>, Uses)> {
-    let mut root = DeTable::parse(text.as_str())
-        .map_err(|error| text.toml_mistake(&error, &super::text::JOB_TOP_LEVEL))?;
+    let mut root =
+        DeTable::parse(text.as_str()).map_err(|error| text.toml_mistake(&error, &LOAD_KEYS))?;
     let (uses, names, size) = Default::default();
     let mut expansion = Expansion { text, folder, around: around.clone(), uses, names, size };
     if let Some(own) = root.get_mut().remove("variables") {
@@ -137,7 +140,7 @@ impl Expansion<'_> {
         for argument in arguments.iter_mut() {
             self.value(argument, language, Within::Other)?;
             let word = argument.get_ref().as_str().unwrap_or_default();
-            let is_next = shell::takes_command(program.get_or_insert(word.to_owned()), word);
+            let is_next = takes_command(program.get_or_insert(word.to_owned()), word);
             language = if is_next { Language::Shell } else { Language::Text };
         }
         Ok(())
@@ -173,12 +176,12 @@ impl Expansion<'_> {
                 }
             });
         }
-        let parts: Vec<_> =
-            pieces.iter().map(|(text, name)| Part { text, is_value: name.is_some() }).collect();
+        let fragments: Vec<_> =
+            pieces.iter().map(|(text, name)| Fragment { text, is_value: name.is_some() }).collect();
         let filled = match language {
-            Language::Text => return Ok(parts.iter().map(|part| part.text).collect()),
-            Language::Sql(flavor) => sql::fill(&parts, flavor, sql::is_plain),
-            Language::Shell => shell::fill(&parts),
+            Language::Text => return Ok(fragments.iter().map(|fragment| fragment.text).collect()),
+            Language::Sql(flavor) => fill_sql(&fragments, flavor, is_plain_in_sql),
+            Language::Shell => fill_shell(&fragments),
         };
         filled.map(|texts| texts.concat()).map_err(|(index, why)| {
             let name = pieces[index].1.unwrap_or_default();

@@ -3,7 +3,7 @@
 //! The SQL belongs to the target database and is not parsed. It is only cut into tokens, far
 //! enough to find the fields and to be sure that it stays one expression inside a statement.
 
-use super::sql::{Flavor, Kind, Token, lex};
+use crate::sql::{Flavor, Kind, Token, lex};
 use serde::Serialize;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

@@ -1,6 +1,6 @@
 //! What is asked of one submission of a job: by flags, or by the job file's `[run]` table.
 
-use super::{Job, MaxDeleted, Plan};
+use crate::{MaxDeleted, interval};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -31,11 +31,11 @@ pub struct Flags {
 
 fn seconds(text: &str) -> Result<f64, &'static str> {
     let seconds = text.parse().unwrap_or_default();
-    Plan::interval(seconds).map(|_| seconds)
+    interval(seconds).map(|_| seconds)
 }
 
 impl Flags {
-    /// These, and whatever of `others` they leave open.
+    /// These flags, with `others` filling in what they do not say.
     #[must_use]
     pub fn or(self, others: Self) -> Self {
         let answered = if self.again || self.skip_repeats { self } else { others };
@@ -47,22 +47,6 @@ impl Flags {
             max_deleted: self.max_deleted.or(others.max_deleted),
             trust_eof: self.trust_eof || others.trust_eof,
             checkpoint_seconds: self.checkpoint_seconds.or(others.checkpoint_seconds),
-        }
-    }
-}
-
-impl Job {
-    /// Puts a command's flags in front of the job's own.
-    pub fn obey(&mut self, flags: Flags) {
-        self.flags = flags.or(self.flags);
-        let interval = self.flags.checkpoint_seconds.and_then(|it| Plan::interval(it).ok());
-        let flags = self.flags;
-        for plan in self.loads_mut() {
-            plan.checkpoint_time = interval.unwrap_or(plan.checkpoint_time);
-            plan.source.trust_eof |= flags.trust_eof;
-            for rule in &mut plan.rules {
-                rule.max_deleted = flags.max_deleted.or(rule.max_deleted);
-            }
         }
     }
 }

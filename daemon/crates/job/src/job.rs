@@ -1,6 +1,6 @@
 //! A whole job: one load, or several steps in order.
 
-use crate::{Flags, Flavor, JobText, Plan, Step, statements};
+use crate::{Flags, Flavor, JobText, Plan, Step, interval, statements};
 use longshore_connect::Address;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::JobName;
@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 #[derive(Clone)]
 pub struct Job {
     pub name: JobName,
-    /// The name of its journal. That is the job's, unless a namesake on another database has it.
+    /// The name of its journal. That is the job's name, unless a job of the same name on another
+    /// database has taken it.
     pub journal: JobName,
     pub database: Address,
     /// The job's own text says which database, with no flag or variable.
@@ -61,7 +62,7 @@ impl Job {
         self.sets_session = sets_session;
     }
 
-    /// Whether it has anything in it that could make a database's file.
+    /// Whether it has SQL that could create its tables, so that a missing SQLite file may be made.
     pub fn may_create_database(&self) -> bool {
         self.steps.iter().any(|step| match step {
             Step::Load(plan) => !plan.before.is_empty() || plan.create.is_some(),
@@ -80,12 +81,26 @@ impl Job {
         file.file_name() == self.text.path.file_name() && folder == self.folder.canonicalize().ok()
     }
 
+    /// Takes a command's flags, which outrank the job's `[run]` table.
+    pub fn obey(&mut self, flags: Flags) {
+        self.flags = flags.or(self.flags);
+        let time = self.flags.checkpoint_seconds.and_then(|it| interval(it).ok());
+        let flags = self.flags;
+        for plan in self.loads_mut() {
+            plan.checkpoint_time = time.unwrap_or(plan.checkpoint_time);
+            plan.source.trust_eof |= flags.trust_eof;
+            for rule in &mut plan.rules {
+                rule.max_deleted = flags.max_deleted.or(rule.max_deleted);
+            }
+        }
+    }
+
     pub fn use_journal(&mut self, name: &JobName) {
         self.journal.clone_from(name);
         self.loads_mut().for_each(|plan| plan.journal.clone_from(name));
     }
 
-    /// What `--source` does.
+    /// Reads `path` in place of the job's own source, for `--source`.
     pub fn read_instead(&mut self, path: &Path) -> Result<()> {
         if self.only_load().is_none() {
             return Err(Fault::job("--source: the job has steps")
@@ -96,6 +111,7 @@ impl Job {
     }
 }
 
+/// The absolute path of the folder that a file is in.
 pub fn folder_of(path: &Path) -> Result<PathBuf> {
     let absolute = std::path::absolute(path)
         .map_err(|error| Fault::job(format!("cannot find {}: {error}", path.display())))?;

@@ -1,6 +1,6 @@
 //! Telling a TPT script from a job file. The `tpt` crate reads scripts.
 
-use super::JobText;
+use crate::JobText;
 
 impl JobText {
     /// Whether its name or its content makes it a script.

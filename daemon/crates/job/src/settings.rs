@@ -1,8 +1,9 @@
 //! The keys of a job that cannot change under an open run.
 
-use super::Plan;
+use crate::Plan;
+use crate::sealed_digest::sealed_digest;
 use longshore_host::is_bundled;
-use longshore_model::secrets::{sealed_digest, without_passwords};
+use longshore_model::secrets::without_passwords;
 use longshore_model::text::{digest, redacted};
 use longshore_plugin_api::Content;
 use serde::{Deserialize, Serialize};
@@ -59,7 +60,7 @@ impl Settings {
     }
 
     /// Those of `[format]` that decide what a file's records are.
-    pub(super) fn format_keys(plan: &Plan) -> Vec<(String, Value)> {
+    pub(crate) fn format_keys(plan: &Plan) -> Vec<(String, Value)> {
         let mut keys = plan.format.given();
         keys.retain(|(key, _)| !matches!(&**key, "max_record_size" | "allow_empty"));
         keys

@@ -3,25 +3,26 @@
 //! Quotes, backslashes and `$(…)` are followed. Past anything else that changes how bash reads what
 //! comes next, such as a here-document, only a plain word may be put in.
 
-use super::variables::{Filled, Part};
+use crate::fragment::{Filled, Fragment};
 
 const PLAIN: &str = "outside quotes, a value may have only letters, digits and _ . , : = + @ % / -";
 const UNSURE: &str = "after a comment, a here-document, backquotes, eval, ssh, sh -c or the like, a \
                       value may have only letters, digits and _ . , : = + @ % / -";
 const NESTED: &str = "its value has a quote or a backslash, and stands in quotes within quotes";
 
-/// What starts a part of a command that is not followed, outside single quotes.
+/// Outside single quotes, these start something whose quoting is not followed here.
 const OPENINGS: [&str; 4] = ["`", "${", "$((", "$["];
-/// The same outside any quotes.
+/// So do these, outside any quotes.
 const BARE_OPENINGS: [&str; 4] = ["<<", "$'", "((", "[["];
-/// Words that have the rest read a second time, or leave brackets unpaired.
+/// After these words the rest of the command is read a second time, or has unpaired brackets.
 const WORDS: [&str; 3] = ["eval", "ssh", "case"];
 
+/// How bash stands after the characters that it has read so far.
 #[derive(Default)]
 struct Reading {
     /// The quotes and brackets that are open, innermost last.
     open: Vec<char>,
-    /// Within the innermost quotes, those of the other kind are open too: for a program's own language.
+    /// Within the innermost quotes, quotes of the other kind are open too, as in `psql -c "… '…'"`.
     is_nested: bool,
     is_escaped: bool,
     is_unsure: bool,
@@ -30,25 +31,26 @@ struct Reading {
     last_word: String,
 }
 
-pub fn fill(parts: &[Part]) -> Filled {
+pub(crate) fn fill_shell(fragments: &[Fragment]) -> Filled {
     let mut reading = Reading::default();
-    let one = |(index, part): (usize, &Part)| {
-        let text = match part.is_value {
-            true => reading.escape(part.text).map_err(|why| (index, why.to_owned()))?,
-            false => part.text.to_owned(),
+    let one = |(index, fragment): (usize, &Fragment)| {
+        let text = match fragment.is_value {
+            true => reading.escape(fragment.text).map_err(|why| (index, why.to_owned()))?,
+            false => fragment.text.to_owned(),
         };
         text.chars().for_each(|c| reading.take(c));
         Ok(text)
     };
-    parts.iter().enumerate().map(one).collect()
+    fragments.iter().enumerate().map(one).collect()
 }
 
-pub fn is_plain(value: &str) -> bool {
+/// Whether a value means itself to a shell, wherever it stands.
+pub fn is_plain_in_shell(value: &str) -> bool {
     value.chars().all(|c| c.is_alphanumeric() || "_.,:=+@%/-".contains(c))
 }
 
 /// Whether a program and one of its options say that the next argument is a shell command.
-pub fn takes_command(program: &str, option: &str) -> bool {
+pub(crate) fn takes_command(program: &str, option: &str) -> bool {
     let name = program.rsplit('/').next().unwrap_or_default();
     ["sh", "bash", "dash", "ksh", "zsh"].contains(&name)
         && option.strip_prefix('-').is_some_and(|it| it.ends_with('c') && !it.starts_with('-'))
@@ -57,7 +59,7 @@ pub fn takes_command(program: &str, option: &str) -> bool {
 impl Reading {
     fn escape(&self, value: &str) -> Result<String, &'static str> {
         match self.open.last() {
-            _ if is_plain(value) => Ok(value.to_owned()),
+            _ if is_plain_in_shell(value) => Ok(value.to_owned()),
             _ if self.is_unsure || self.is_escaped || self.recent.ends_with('$') => Err(UNSURE),
             _ if self.is_nested && value.contains(['\'', '"', '\\']) => Err(NESTED),
             Some('\'') => Ok(value.replace('\'', r"'\''")),

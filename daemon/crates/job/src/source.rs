@@ -1,16 +1,44 @@
 //! The `[source]` table: the keys that are the host's, and what a job may ask of a module.
 
-use super::{Allow, Flavor, JobText, Plan, Source, Surroundings, sql};
+use crate::{Allow, Flavor, JobText, Surroundings, interval, sql};
 use longshore_connect::Address;
 use longshore_host::{Declarations, Modules, Placement, bundled_declarations, is_bundled};
 use longshore_model::control::Control;
 use longshore_model::fault::Result;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::path::Path;
 
+#[derive(Clone)]
+pub struct Source {
+    pub module: String,
+    pub options: serde_json::Map<String, serde_json::Value>,
+    pub placement: Placement,
+    /// What the option `connection` names.
+    pub connection: Option<Address>,
+    pub repeats: Repeats,
+    pub trust_eof: bool,
+    /// `--source` gave it, in place of the job's own.
+    pub stands_in: bool,
+    /// The option `path` before [`Source::anchor`]. An open run is bound to it as it was typed.
+    pub(crate) typed_path: Option<serde_json::Value>,
+    /// What a module that is not bundled says of itself, once [`Source::describe`] has asked.
+    about: std::sync::Arc<std::sync::OnceLock<longshore_host::About>>,
+}
+
+/// What becomes of a file that is in doubt.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Repeats {
+    #[default]
+    Refuse,
+    Load,
+    Skip,
+}
+
 impl Source {
     /// Puts a file or a glob in place of whatever the job reads.
-    pub fn replace_with(&mut self, path: &str) {
+    pub(crate) fn replace_with(&mut self, path: &str) {
         self.options = Map::from_iter([("path".to_owned(), path.into())]);
         (self.module, self.placement, self.connection) = ("file".into(), Placement::Here, None);
         (self.stands_in, self.about) = (true, Default::default());
@@ -65,7 +93,7 @@ impl Source {
         self.module == "pipe" && !self.options.contains_key("command")
     }
 
-    pub(super) fn parse(
+    pub(crate) fn parse(
         mut options: Map<String, Value>,
         text: &JobText,
         around: &Surroundings,
@@ -93,7 +121,7 @@ impl Source {
         // Two copies of SQLite in one process would cancel each other's locks on a file.
         let is_sqlite = |url: &str| url.trim().to_ascii_lowercase().starts_with("sqlite:");
         let own_sqlite = module == "sql"
-            && (matches!(connection, Some(Address::Sqlite { .. }))
+            && (connection.as_ref().is_some_and(Address::is_file)
                 || options.get("url").and_then(Value::as_str).is_some_and(is_sqlite));
         let isolate = match options.remove("isolate") {
             None => !bundled || own_sqlite,
@@ -112,7 +140,7 @@ impl Source {
             (false, Some(_)) => return Err(mistake("hang_seconds", "this needs isolate = true")),
             (true, None) => Placement::Isolated { hang: Placement::HANG },
             (true, Some(seconds)) => {
-                let hang = Plan::interval(seconds.as_f64().unwrap_or_default());
+                let hang = interval(seconds.as_f64().unwrap_or_default());
                 Placement::Isolated { hang: hang.map_err(|why| mistake("hang_seconds", why))? }
             }
         };
@@ -137,7 +165,7 @@ impl Source {
     }
 
     /// Holds the database that the `sql` module reads to the limits on the job's `target`.
-    pub(super) fn check_database(
+    pub(crate) fn check_database(
         &self,
         target: &Address,
         before: &[String],
@@ -153,7 +181,7 @@ impl Source {
         };
         let address = address.map_err(|why| text.mistake(key, why))?;
         // Its reading would keep the target's every commit waiting.
-        if matches!(address, Address::Sqlite { .. }) && address.place() == target.place() {
+        if address.is_file() && address.place() == target.place() {
             let why = "a SQLite source cannot be the job's own database; read a copy of the file";
             return Err(text.mistake(key, why));
         }

@@ -1,6 +1,6 @@
 //! What a job file is read against: variables, named connections, and limits on what it may reach.
 
-use super::{JobText, Variables};
+use crate::{JobText, Variables};
 use longshore_connect::Address;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::JobName;
@@ -13,10 +13,10 @@ use std::path::Path;
 #[derive(Clone, Default)]
 pub struct Surroundings {
     pub variables: Variables,
-    /// For a TPT script, which has a syntax of its own for both.
+    /// The `-v` files and `-u` flags of a TPT script, unparsed, since TPT has its own syntax for them.
     pub script_variable_files: Vec<JobText>,
     pub script_variable_flags: Vec<String>,
-    /// These two stand in for whatever the job says.
+    /// `database` and `name` override what the job says.
     pub database: Option<Address>,
     pub name: Option<JobName>,
     pub connections: BTreeMap<String, Address>,
@@ -39,7 +39,7 @@ pub struct Allow {
     pub env: Vec<String>,
     /// `HOST` or `HOST:PORT`.
     pub hosts: Vec<String>,
-    /// Those beside the bundled ones, which are known to keep to the roots.
+    /// The modules that jobs may use beside the bundled ones, which are known to keep to the roots.
     pub modules: Vec<String>,
 }
 
@@ -48,8 +48,13 @@ impl Surroundings {
         self.permit.as_ref().map(|permit| permit.roots.clone()).unwrap_or_default()
     }
 
+    /// The environment variables that the job may read. `None` if it may read any.
+    pub(crate) fn allowed_environment(&self) -> Option<&[String]> {
+        self.permit.as_ref().map(|permit| &permit.allow.env[..])
+    }
+
     /// Fails unless the job is trusted, or `allowed` holds. `key` is the one that would allow it.
-    pub(super) fn require(
+    pub(crate) fn require(
         &self,
         allowed: impl FnOnce(&Allow) -> bool,
         what: &str,
@@ -84,14 +89,14 @@ impl Surroundings {
     }
 
     /// The value of `NAME` or `env:NAME`.
-    pub(super) fn variable(&self, name: &str) -> Result<String, String> {
+    pub(crate) fn variable(&self, name: &str) -> Result<String, String> {
         let Some(name) = name.strip_prefix("env:") else { return self.variables.value(name) };
         let listed = |allow: &Allow| allow.env.iter().any(|allowed| allowed == name);
         self.require(listed, &format!("the environment variable {name}"), "env")?;
         std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"))
     }
 
-    /// A URL of the job's own.
+    /// Parses a URL that the job itself gives, and holds it to the job's limits.
     pub fn address(&self, url: &str, folder: &Path) -> Result<Address, String> {
         let Some(Permit { roots, allow }) = &self.permit else {
             return Address::parse(url, folder);

@@ -1,12 +1,13 @@
 //! A job file's text, kept so that a mistake can be shown at its line.
 
-use super::Surroundings;
-use super::excerpt::{Excerpt, Reading};
-use super::secrecy::FromEnvironment;
+use crate::environment::FromEnvironment;
+use crate::excerpt::{Excerpt, Reading};
+use crate::keys::LOAD_KEYS;
+use crate::sealed_digest::sealed_digest;
+use crate::toml_messages::{misplaced, unknown_key, with_suggestion, without_value};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::JobName;
-use longshore_model::secrets::sealed_digest;
-use longshore_model::text::{abridged, digest, nearest, redacted};
+use longshore_model::text::{abridged, digest, redacted};
 use longshore_plugin_api::Roots;
 use std::fs::File;
 use std::io::{self, Read};
@@ -19,11 +20,11 @@ use toml::de::{DeTable, DeValue};
 pub struct JobText {
     pub path: PathBuf,
     text: Arc<str>,
-    /// What the keys of this text's step start with.
+    /// `step.N.` if this stands for one step, and else empty. It goes in front of a mistake's key.
     scope: String,
     /// For a text that was made from a script: dotted keys, and the file and offset of each.
     origins: Arc<[(String, JobText, usize)]>,
-    pub(super) environment: Arc<FromEnvironment>,
+    environment: Arc<FromEnvironment>,
 }
 
 impl JobText {
@@ -61,8 +62,8 @@ impl JobText {
     }
 
     /// Notes what the job takes from the environment, so that no message quotes it.
-    pub(super) fn reading_environment(self, around: &Surroundings) -> Self {
-        Self { environment: FromEnvironment::of(&self.text, around).into(), ..self }
+    pub(crate) fn reading_environment(self, allowed: Option<&[String]>) -> Self {
+        Self { environment: FromEnvironment::of(&self.text, allowed).into(), ..self }
     }
 
     /// `message`, with `${env:NAME}` wherever it quotes that variable's value.
@@ -89,11 +90,12 @@ impl JobText {
         )
     }
 
+    /// A job file that was made from a script. `origins` says where in the script each key comes from.
     pub fn translated(path: &Path, text: &str, origins: Vec<(String, JobText, usize)>) -> Self {
         Self { origins: origins.into(), ..Self::new(path, text) }
     }
 
-    pub(super) fn of_step(&self, index: usize) -> Self {
+    pub(crate) fn of_step(&self, index: usize) -> Self {
         Self { scope: format!("step.{index}."), ..self.clone() }
     }
 
@@ -109,7 +111,7 @@ impl JobText {
         Self::new(Path::new(Self::FLAGS), text)
     }
 
-    pub fn is_flags(&self) -> bool {
+    pub(crate) fn is_flags(&self) -> bool {
         self.path.as_os_str() == Self::FLAGS
     }
 
@@ -119,7 +121,7 @@ impl JobText {
     }
 
     /// Whether it was made from a script.
-    pub(super) fn is_translated(&self) -> bool {
+    pub(crate) fn is_translated(&self) -> bool {
         !self.origins.is_empty()
     }
 
@@ -158,8 +160,8 @@ impl JobText {
         }
     }
 
-    /// TOML puts a key under the last header before it, which is easily overlooked for those of the
-    /// `top_level`.
+    /// A mistake that the TOML reader found. One of the `top_level` keys that is written below a
+    /// table's header lands in that table, which is easy to overlook, so the message says so.
     pub fn toml_mistake(&self, error: &toml::de::Error, top_level: &[&str]) -> Fault {
         let offset = error.span().filter(|span| *span != (0..0)).map(|span| span.start);
         let message = match unknown_key(error.message()).filter(|key| top_level.contains(key)) {
@@ -227,53 +229,9 @@ impl JobText {
             .split_once('`')
             .filter(|(before, _)| before.is_empty() || before.ends_with(": "));
         let key = unknown_key(message).or_else(|| subject?.1.split('`').next()).unwrap_or("path");
-        match JOB_TOP_LEVEL.contains(&key) {
+        match LOAD_KEYS.contains(&key) {
             true => self.mistake(&format!("source.{key}"), misplaced(key)),
             false => self.mistake(&format!("source.{key}"), message),
         }
     }
-}
-
-pub(super) const JOB_TOP_LEVEL: [&str; 7] = [
-    "operator",
-    "commit",
-    "connections",
-    "error_limit",
-    "max_deleted",
-    "pause_after_acquisition",
-    "guard",
-];
-
-fn unknown_key(message: &str) -> Option<&str> {
-    message.split_once("unknown field `")?.1.split('`').next()
-}
-
-/// Drops the value from serde's "invalid type: string "x", expected …". The line shows it, if it may.
-fn without_value(message: &str) -> String {
-    let parts = message.strip_prefix("invalid type: ").and_then(|it| it.rsplit_once(", expected "));
-    let Some((found, expected)) = parts else { return message.to_owned() };
-    let kind = found.split(['"', '`']).next().unwrap_or_default().trim_end();
-    format!("invalid type: {kind}, expected {expected}")
-}
-
-fn misplaced(key: &str) -> String {
-    format!("`{key}` does not belong here; it goes above the file's first [table]")
-}
-
-/// Rewords serde's "unknown field `x`, expected one of `a`, `b`" to name the nearest choice.
-fn with_suggestion(message: &str) -> String {
-    for (serde_word, word) in [("unknown field `", "key"), ("unknown variant `", "value")] {
-        let Some((before, rest)) = message.split_once(serde_word) else { continue };
-        let mut quoted = rest.split('`').step_by(2);
-        let unknown = quoted.next().unwrap_or_default();
-        if let Some(choice) = nearest(unknown, quoted.clone()) {
-            let all = quoted.collect::<Vec<_>>().join(", ");
-            return format!(
-                "{before}unknown {word} `{unknown}`; did you mean `{choice}`? (valid here: {all})"
-            );
-        }
-    }
-    (message.replace("missing field", "missing key"))
-        .replace("map, expected a sequence", "one table; write its header in [[double brackets]]")
-        .replace("expected a sequence", "expected a list in [square brackets]")
 }

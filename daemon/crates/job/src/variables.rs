@@ -1,23 +1,23 @@
 //! Job variables: `${NAME}` and `${env:NAME}`, either with `sql:` in front.
 
-use super::JobText;
+use crate::JobText;
 use longshore_model::fault::{Fault, Result};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// So many names are compared with as many others, in the search for a misspelt one.
+/// The search for a misspelt name compares at most this many names with this many others.
 pub const MOST_COMPARED: usize = 1000;
 
 #[derive(Clone, Default, serde::Deserialize)]
 #[serde(transparent)]
 pub struct Variables {
     values: BTreeMap<String, String>,
-    /// Those that were given for this job, and not for all of the service's.
+    /// The names of those that were given for this job, and not for all of the service's.
     #[serde(skip)]
     own: BTreeSet<String>,
 }
 
 /// A piece of a job's string.
-pub(super) enum Segment<'a> {
+pub(crate) enum Segment<'a> {
     Text(&'a str),
     /// With `is_code`, the job says that the value is to go in as it is.
     Variable {
@@ -26,19 +26,10 @@ pub(super) enum Segment<'a> {
     },
 }
 
-/// A piece of SQL or of a shell command: what the job wrote, or a value that has to stay text.
-pub struct Part<'a> {
-    pub text: &'a str,
-    pub is_value: bool,
-}
-
-/// Each part as it is to be written, or else the place of one that cannot be, and why.
-pub type Filled = Result<Vec<String>, (usize, String)>;
-
 impl Variables {
     /// Reads `NAME = value` lines. Blank lines and those that start with `#` are passed over, and
     /// quotes around a value are dropped.
-    pub(super) fn read_file(&mut self, file: &JobText) -> Result<()> {
+    pub(crate) fn read_file(&mut self, file: &JobText) -> Result<()> {
         let path = &file.path;
         for (index, line) in file.as_str().lines().map(str::trim).enumerate() {
             if line.is_empty() || line.starts_with('#') {
@@ -64,13 +55,13 @@ impl Variables {
         self.values.insert(name.trim().to_owned(), value.to_owned());
     }
 
-    pub(super) fn set_default(&mut self, name: &str, value: &str) {
+    pub(crate) fn set_default(&mut self, name: &str, value: &str) {
         self.values.entry(name.to_owned()).or_insert_with(|| value.to_owned());
     }
 
     /// A variable that was given and is not among those `used`, with the one that it was likely meant
     /// to be: one that fell back on its default.
-    pub(super) fn misspelt<'a>(&'a self, used: &'a BTreeSet<String>) -> Option<(&'a str, &'a str)> {
+    pub(crate) fn misspelt<'a>(&'a self, used: &'a BTreeSet<String>) -> Option<(&'a str, &'a str)> {
         let defaulted: Vec<_> = used.difference(&self.own).take(MOST_COMPARED).collect();
         self.own.difference(used).take(MOST_COMPARED).find_map(|given| {
             let wanted = defaulted.iter().copied().find(|wanted| misspells(given, wanted))?;
@@ -78,7 +69,7 @@ impl Variables {
         })
     }
 
-    pub(super) fn value(&self, name: &str) -> Result<String, String> {
+    pub(crate) fn value(&self, name: &str) -> Result<String, String> {
         self.values.get(name).cloned().ok_or_else(|| {
             format!(
                 "the variable {name} has no value; give it with -u {name}=VALUE or -v FILE, or \
@@ -89,7 +80,7 @@ impl Variables {
 }
 
 /// `$${` stands for a plain `${`. A value is never searched for more variables.
-pub(super) fn segments(mut text: &str) -> Result<Vec<Segment<'_>>, String> {
+pub(crate) fn segments(mut text: &str) -> Result<Vec<Segment<'_>>, String> {
     let mut segments = Vec::new();
     while let Some((before, after)) = text.split_once("${") {
         segments.push(Segment::Text(before));
@@ -108,7 +99,7 @@ pub(super) fn segments(mut text: &str) -> Result<Vec<Segment<'_>>, String> {
 }
 
 /// Whether `given` is `wanted` but for letter case, or a slip or two of the fingers. Names that
-/// differ only in their digits are told apart by them.
+/// differ only in their digits, such as `day1` and `day2`, do not count.
 pub fn misspells(given: &str, wanted: &str) -> bool {
     let slips = match wanted.len() {
         _ if given.len() > 100 || given.len().abs_diff(wanted.len()) > 2 => return false,

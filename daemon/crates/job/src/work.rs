@@ -1,6 +1,6 @@
 //! What makes two submissions the same work, beside their name.
 
-use super::{Plan, Settings};
+use crate::{Plan, Settings};
 use longshore_model::text::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -8,12 +8,15 @@ use serde_json::json;
 /// Who asked for a run, and for what. A run's row stores it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Work {
-    /// The job file. `None` for an import or a script, where an edit cannot be told from a flag.
+    /// The job file. `None` for an import or a script, where changed rules may come from other flags
+    /// and so need not be an edit of the same job.
     pub file: Option<String>,
+    /// This and the next two are digests.
     rules: String,
     after: String,
     variables: String,
-    /// Plain checksums of the same three, which a run may have stored in their place.
+    /// Plain checksums of the same three texts. A run that an older release began may have stored these
+    /// in place of sealed digests.
     #[serde(skip)]
     checksums: [String; 3],
 }

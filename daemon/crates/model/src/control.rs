@@ -2,10 +2,6 @@
 
 use crate::fault::{Cause, Fault, Result};
 use crate::state::{Counts, Phase, Stop};
-use std::fs;
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -34,8 +30,10 @@ struct Shared {
     looks: AtomicU64,
     live: Mutex<Live>,
     is_held_up: AtomicBool,
-    notice: Mutex<Option<PathBuf>>,
+    listener: Mutex<Option<Listener>>,
 }
+
+type Listener = Box<dyn Fn(Option<&str>) + Send>;
 
 #[derive(Clone, Copy)]
 pub enum Halt {
@@ -54,11 +52,11 @@ pub struct Live {
     pub done: u64,
     /// Zero when unknown.
     pub total: u64,
-    /// The phase looks for requests to checkpoint.
+    /// Whether this phase answers a request to checkpoint.
     pub takes_checkpoints: bool,
     /// What the job is waiting for, if anything.
     pub waiting: Option<String>,
-    /// Nobody has asked for that wait, and it may never end.
+    /// The wait is for something outside the job, such as another program's lock, and may never end.
     pub is_held_up: bool,
 }
 
@@ -94,7 +92,8 @@ impl Control {
         self.proceed()
     }
 
-    /// Asks for a checkpoint. The answer tells whether the job has since been through one.
+    /// Asks for a checkpoint. The function that is returned says whether it has been taken: the job
+    /// sees the request at its next look, and has finished the checkpoint by the look after that.
     pub fn request_checkpoint(&self) -> impl Fn() -> bool + use<> {
         self.0.checkpoint.store(true, Ordering::SeqCst);
         let (shared, looks) = (self.0.clone(), self.0.looks.load(Ordering::SeqCst));
@@ -106,20 +105,15 @@ impl Control {
         self.0.checkpoint.swap(false, Ordering::SeqCst)
     }
 
-    /// Has the reason for each hold-up kept in `file` while it lasts, for `status` in another process.
-    pub fn post_to(&self, file: PathBuf) {
-        _ = fs::remove_file(&file);
-        *self.notice() = Some(file);
+    /// Has `listener` called with the reason whenever the job is held up, and with `None` when it
+    /// goes on.
+    pub fn on_hold_up(&self, listener: impl Fn(Option<&str>) + Send + 'static) {
+        *self.listener() = Some(Box::new(listener));
     }
 
     /// Says what the job has to wait for, until [`Self::go_on`].
     pub fn hold_up(&self, why: String) {
-        let mut options = fs::File::options();
-        options.write(true).create(true).truncate(true).mode(0o600);
-        // The job waits just the same if nobody can be told.
-        if let Some(Ok(mut file)) = self.notice().as_ref().map(|file| options.open(file)) {
-            _ = file.write_all(why.as_bytes());
-        }
+        self.listener().iter().for_each(|listener| listener(Some(&why)));
         let mut live = self.live();
         (live.waiting, live.is_held_up) = (Some(why), true);
         self.0.is_held_up.store(true, Ordering::SeqCst);
@@ -127,14 +121,14 @@ impl Control {
 
     pub fn go_on(&self) {
         if self.0.is_held_up.swap(false, Ordering::SeqCst) {
-            _ = self.notice().as_ref().map(fs::remove_file);
+            self.listener().iter().for_each(|listener| listener(None));
             let mut live = self.live();
             (live.waiting, live.is_held_up) = (None, false);
         }
     }
 
-    fn notice(&self) -> MutexGuard<'_, Option<PathBuf>> {
-        self.0.notice.lock().unwrap_or_else(PoisonError::into_inner)
+    fn listener(&self) -> MutexGuard<'_, Option<Listener>> {
+        self.0.listener.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn live(&self) -> MutexGuard<'_, Live> {

@@ -37,7 +37,7 @@ pub enum Cause {
     Busy,
     /// The database refused a statement because of the values in a row.
     Row,
-    /// The database ended the transaction over one row, which the next try leaves out.
+    /// One row made the database roll the whole transaction back. The next try leaves that row out.
     RolledBack,
     DiskFull,
     Permission,

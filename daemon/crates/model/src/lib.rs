@@ -2,6 +2,7 @@
 //! that decide recovery and repeats.
 //!
 //! Nothing here touches a file, a socket or a database, so each decision can be tested as a table.
+//! Of Longshore's crates it may use only `journal` and `plugin-api`, for their types.
 
 #![forbid(unsafe_code)]
 

@@ -21,13 +21,14 @@ impl JobName {
         &self.0
     }
 
-    /// The name that tells this job from its namesakes on other databases. `place` says where its own is.
+    /// `NAME@db-DIGITS`, which tells this job from jobs of the same name on other databases. `place`
+    /// says where this job's database is.
     #[must_use]
     pub fn qualified(&self, place: &str) -> Self {
         Self(format!("{}{}{}", self.bare(), Self::QUALIFIER, &crate::text::digest(place)[..8]))
     }
 
-    /// The job's own name, if this is a qualified one.
+    /// The name without what [`Self::qualified`] adds.
     #[must_use]
     pub fn bare(&self) -> Self {
         let split = self.0.rsplit_once(Self::QUALIFIER).filter(|(name, digits)| {

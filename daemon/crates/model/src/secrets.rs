@@ -1,14 +1,11 @@
-//! Keeping known secrets out of messages, and out of the digests that are stored.
+//! Keeping known secrets out of messages.
 //!
-//! Nothing here decides what is a secret. A module declares that of its options
-//! (`host/declarations.rs`), and `job/secrecy.rs` of a job's other keys.
+//! Nothing here decides what is a secret. A module declares which of its options are, and the `job`
+//! crate knows it of a job's other keys.
 
-use aws_lc_rs::pbkdf2;
 use percent_encoding::percent_decode_str;
 use std::collections::{BTreeMap, HashMap};
-use std::num::NonZeroU32;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
 
 /// What is shown in place of a secret that has no name.
 pub const HIDDEN: &str = "***";
@@ -17,11 +14,10 @@ pub const HIDDEN: &str = "***";
 const PIECE: usize = 8;
 /// A secret shorter than this is hidden only between quotes, or `1` would garble every count.
 const SHORT: usize = 4;
-/// The keys that libpq and ADO.NET have for credentials. `sslpassword` ends in the first.
+/// The keys that libpq and ADO.NET have for credentials. They are matched as endings, so `password`
+/// also covers `sslpassword`.
 const CREDENTIAL_KEYS: [&str; 5] =
     ["password", "pwd", "oauth_client_secret", "scram_client_key", "scram_server_key"];
-const ROUNDS: NonZeroU32 = NonZeroU32::new(10_000).unwrap();
-const MOST_REMEMBERED: usize = 4096;
 
 /// Values that no message may quote.
 #[derive(Clone, Default)]
@@ -117,7 +113,7 @@ pub fn passwords(url: &str) -> Vec<Range<usize>> {
     places
 }
 
-/// Up to the first semicolon outside quotes and braces.
+/// An ADO.NET value runs up to the first semicolon outside quotes and braces.
 fn ado_value_length(value: &str) -> Option<usize> {
     let mut close = None;
     let mut ends = value.char_indices().filter(|&(_, c)| {
@@ -135,26 +131,6 @@ pub fn without_passwords(url: &str) -> String {
     let mut url = url.to_owned();
     passwords(&url).into_iter().rev().for_each(|place| url.replace_range(place, HIDDEN));
     url
-}
-
-/// A digest of text that may hold a secret. A checksum can be solved for a short secret; this one
-/// can only be guessed at, slowly, and for one `salt` at a time.
-pub fn sealed_digest(salt: &str, text: &str) -> String {
-    // A job asks for the same few digests many times in each attempt.
-    static MADE: Mutex<BTreeMap<[u8; 32], String>> = Mutex::new(BTreeMap::new());
-    let made = || MADE.lock().unwrap_or_else(PoisonError::into_inner);
-    let input = *blake3::hash(format!("{salt}\0{text}").as_bytes()).as_bytes();
-    if let Some(digest) = made().get(&input) {
-        return digest.clone();
-    }
-    let mut output = [0; 8];
-    pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, ROUNDS, salt.as_bytes(), &input, &mut output);
-    let (digest, mut made) = (hex::encode(output), made());
-    if made.len() >= MOST_REMEMBERED {
-        made.clear();
-    }
-    made.insert(input, digest.clone());
-    digest
 }
 
 #[cfg(test)]

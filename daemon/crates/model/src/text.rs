@@ -1,4 +1,4 @@
-//! Making users' text safe and pleasant to show.
+//! Small functions on text: making it safe and pleasant to show, and its checksum.
 
 use std::borrow::Cow;
 
@@ -80,7 +80,11 @@ pub fn keyword(variant: impl serde::Serialize) -> String {
 
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: u64) -> String {
-    indicatif::HumanCount(number).to_string()
+    let mut digits = number.to_string();
+    for place in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(place, ',');
+    }
+    digits
 }
 
 /// `1 record`, `2,000 records`.
@@ -108,6 +112,12 @@ mod tests {
         assert_eq!(redacted("Password = 'é'"), "Password =***");
         assert_eq!(redacted("Server=h;PWD=x;Password=y"), "Server=h;PWD=***");
         assert_eq!(redacted("postgres://u@h:5432/db"), "postgres://u@h:5432/db");
+    }
+
+    #[test]
+    fn digits_are_grouped_in_threes_from_the_right() {
+        let shown = [0, 999, 1000, 123_456, 1_234_567].map(grouped);
+        assert_eq!(shown, ["0", "999", "1,000", "123,456", "1,234,567"]);
     }
 
     #[test]

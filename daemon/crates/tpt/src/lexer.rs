@@ -1,8 +1,7 @@
 //! Tokens, for scripts and for the SQL in their strings alike.
 
 use super::{Flavor, Mistake, Parsed, Place};
-use longshore_job::sql;
-use longshore_job::variables::{Filled, Part};
+use longshore_job::{Filled, Fragment, fill_sql, is_plain_in_sql};
 
 /// How deep brackets may nest.
 const DEEPEST: usize = 50;
@@ -59,9 +58,9 @@ impl Text {
 
     /// The string with the values from outside the script as `fill` writes them. One that is all of
     /// the string is what the script means to run, and stays as it is.
-    pub fn filled(&self, fill: impl FnOnce(&[Part]) -> Filled) -> Parsed<Self> {
+    pub fn filled(&self, fill: impl FnOnce(&[Fragment]) -> Filled) -> Parsed<Self> {
         let ends = self.pieces.iter().skip(1).map(|(end, _)| *end).chain([self.value.len()]);
-        let part = |((start, at), end): (&(usize, Place), usize)| Part {
+        let part = |((start, at), end): (&(usize, Place), usize)| Fragment {
             text: &self.value[*start..end],
             is_value: at.is_value,
         };
@@ -85,9 +84,10 @@ impl Text {
     pub fn as_sql(&self, flavor: Flavor) -> Parsed<Self> {
         let stands_alone = |value: &str| {
             let literal = value.strip_prefix('\'').and_then(|rest| quoted(rest, '\''));
-            value.split('.').all(sql::is_plain) || literal.is_some_and(|(_, rest)| rest.is_empty())
+            value.split('.').all(is_plain_in_sql)
+                || literal.is_some_and(|(_, rest)| rest.is_empty())
         };
-        self.filled(|parts| sql::fill(parts, flavor, stands_alone))
+        self.filled(|parts| fill_sql(parts, flavor, stands_alone))
     }
 
     /// The string as Teradata's SQL, whose quotes and comments are like SQLite's.

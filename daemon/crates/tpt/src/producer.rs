@@ -5,8 +5,7 @@ use super::lexer::Text;
 use super::script::Schema;
 use super::types::{Class, SqlType};
 use super::{Flavor, Mistake, Parsed, Place};
-use longshore_job::variables::{Filled, Part};
-use longshore_job::{Surroundings, shell};
+use longshore_job::{Filled, Fragment, Surroundings, is_plain_in_shell};
 use std::path::Path;
 use toml::{Table, Value};
 
@@ -326,12 +325,12 @@ impl Producer {
 }
 
 /// A value in `AccessModuleInitStr` must neither start another option nor be run by a shell.
-fn in_options(parts: &[Part]) -> Filled {
+fn in_options(parts: &[Fragment]) -> Filled {
     let has_command = parts.iter().any(|it| !it.is_value && it.text.contains("command"));
     let mut is_quoted = false;
-    let one = |(index, part): (usize, &Part)| {
+    let one = |(index, part): (usize, &Fragment)| {
         let quotes = part.text.matches('"').count();
-        let is_text = shell::is_plain(part.text) || (is_quoted && quotes == 0 && !has_command);
+        let is_text = is_plain_in_shell(part.text) || (is_quoted && quotes == 0 && !has_command);
         is_quoted ^= quotes % 2 == 1;
         let why = "a value here may have only letters, digits and _ . , : = + @ % / -";
         (is_text || !part.is_value).then(|| part.text.to_owned()).ok_or((index, why.to_owned()))

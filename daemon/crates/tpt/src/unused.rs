@@ -3,7 +3,7 @@
 use super::attributes::MEANINGFUL;
 use super::expand::{Origin, Values};
 use super::{Mistake, Parsed, Place};
-use longshore_job::variables::{MOST_COMPARED, misspells};
+use longshore_job::{MOST_COMPARED, misspells};
 
 /// What the names of all of TPT's templates' variables start with.
 const PREFIXES: &str = "Load Update Stream DDL Export Inserter Selector FileReader FileWriter DCP \

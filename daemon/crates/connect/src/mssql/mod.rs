@@ -1,4 +1,4 @@
-//! Logging on to SQL Server, and sorting its errors.
+//! Logging on to SQL Server, and telling which of its errors are worth another try.
 
 mod ado;
 mod params;
@@ -15,7 +15,7 @@ use tiberius::error::Error as Tds;
 use tokio::net::TcpStream;
 use tokio_util::compat::{Compat, TokioAsyncWriteCompatExt};
 
-/// Dropping one of its futures leaves it in the middle of a packet: connect again after that.
+/// If one of a client's futures is dropped, it is left in the middle of a packet. Connect again then.
 pub type Client = tiberius::Client<Compat<TcpStream>>;
 
 /// A dead server is noticed within a minute, though a statement may take any time.
@@ -35,7 +35,7 @@ pub fn means_busy(number: u32) -> bool {
 /// "Cannot open database", which is also what a misspelt name gets.
 const CANNOT_OPEN: u32 = 4060;
 
-/// Whether it says that the session is gone, or the database is away for the moment.
+/// Whether an error's number says that the session is gone, or the database is away for the moment.
 pub fn means_lost(number: u32) -> bool {
     const LOST: [&[u32]; 3] = [
         // The session was killed, or the server is stopping, paused, full or being upgraded.
@@ -69,7 +69,7 @@ pub async fn connect(params: &Params, application: &str) -> Result<Client> {
             other => Ok(other?),
         }
     };
-    let answer = tokio::time::timeout(params.patience(), logging_on).await;
+    let answer = tokio::time::timeout(params.logon_timeout(), logging_on).await;
     (answer.unwrap_or_else(|_| Err(Error::unanswered())))
         .map_err(|error| error.connecting(&params.public(), params.password_file.as_deref()))
 }
@@ -98,7 +98,7 @@ impl From<Tds> for Error {
         match error {
             Tds::Server(error) => numbered(error.code(), error.message()),
             Tds::Tls(message) if message.contains("certificate was rejected") => {
-                // The driver goes on to advise programmers.
+                // The rest of the driver's message is advice for programmers.
                 let end = message.find(" To connect anyway").unwrap_or(message.len());
                 Self::lasting(message[..end].trim_end_matches('.')).advise(
                     "Name the certificate of the server's authority with ca_file=FILE and the \

@@ -1,7 +1,8 @@
 //! Where the server is, how to log on, and how far to trust its certificate.
 
 use super::ado;
-use crate::url::{Pieces, admitted, escaped, host_and_port, unescaped};
+use crate::password::password_in;
+use crate::url_syntax::{Pieces, admitted, escaped, host_and_port, unescaped};
 use crate::{Error, Result};
 use longshore_plugin_api::Roots;
 use std::collections::BTreeMap;
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tiberius::{AuthMethod, Config, EncryptionLevel};
 
-/// The parameters that have a place of their own in a URL.
+/// The parameters that a URL gives by position. The others follow its `?`.
 const PLACED: [&str; 5] = ["host", "port", "database", "user", "password"];
 const OTHERS: [&str; 7] = [
     "encrypt",
@@ -33,7 +34,7 @@ pub struct Params {
 impl Params {
     /// `url` is what follows the scheme's colon. No error quotes it, as any part of a mistyped URL
     /// may be a piece of the password. With `roots`, its files must be under them.
-    pub fn parse(url: &str, folder: &Path, roots: Option<&Roots>) -> Result<Self, String> {
+    pub(crate) fn parse(url: &str, folder: &Path, roots: Option<&Roots>) -> Result<Self, String> {
         // In JDBC's `//HOST;KEY=VALUE`, a password would be taken for part of a name, and shown.
         let url = url.strip_prefix("//").map(Pieces::of);
         let url = url.filter(|url| !url.user.contains(';') && !url.servers.contains(';'));
@@ -55,7 +56,11 @@ impl Params {
     }
 
     /// Like [`Self::parse`], for an ADO.NET connection string.
-    pub fn parse_ado(text: &str, folder: &Path, roots: Option<&Roots>) -> Result<Self, String> {
+    pub(crate) fn parse_ado(
+        text: &str,
+        folder: &Path,
+        roots: Option<&Roots>,
+    ) -> Result<Self, String> {
         Self::new(ado::parameters(text)?, folder, roots)
     }
 
@@ -85,7 +90,7 @@ impl Params {
         Ok(params)
     }
 
-    pub fn with_password_file(self, file: PathBuf) -> Self {
+    pub(crate) fn with_password_file(self, file: PathBuf) -> Self {
         Self { password_file: Some(file), ..self }
     }
 
@@ -93,7 +98,7 @@ impl Params {
         self.values.get(key).map(String::as_str)
     }
 
-    pub fn server(&self) -> (&str, &str) {
+    pub(crate) fn server(&self) -> (&str, &str) {
         (self.host(), &self.values["port"])
     }
 
@@ -106,7 +111,7 @@ impl Params {
     }
 
     /// The parameters that say which database this is.
-    pub fn place(&self) -> [Option<&str>; 3] {
+    pub(crate) fn place(&self) -> [Option<&str>; 3] {
         [self.get("host"), self.get("port"), self.get("database")]
     }
 
@@ -120,10 +125,10 @@ impl Params {
         Ok(self.url(self.password()?.as_deref()))
     }
 
-    /// Read at every connection, so that a password may change under a run.
-    pub fn password(&self) -> Result<Option<String>> {
+    /// The password's file is read at every connection, so that it may change during a run.
+    pub(crate) fn password(&self) -> Result<Option<String>> {
         match &self.password_file {
-            Some(path) => crate::password_in(path).map(Some),
+            Some(path) => password_in(path).map(Some),
             None => {
                 let inherited = || std::env::var("SQLCMDPASSWORD").ok().filter(|_| !self.confined);
                 Ok(self.get("password").map(str::to_owned).or_else(inherited))
@@ -147,8 +152,7 @@ impl Params {
         self.get("connect_timeout").map_or(Ok(20), str::parse)
     }
 
-    /// How long logging on may take.
-    pub(super) fn patience(&self) -> Duration {
+    pub(super) fn logon_timeout(&self) -> Duration {
         self.seconds().ok().filter(|&s| s > 0).map_or(Duration::MAX, Duration::from_secs)
     }
 

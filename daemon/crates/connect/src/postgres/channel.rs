@@ -6,7 +6,7 @@
 use super::challenges::Watch;
 use super::failure::Failure;
 use super::params::{Host, Params};
-use super::tls::Tls;
+use super::tls::{Io, Tls};
 use socket2::{SockRef, TcpKeepalive};
 use std::convert::Infallible;
 use std::future::{Ready, ready};
@@ -95,10 +95,6 @@ fn check_peer(socket: &UnixStream, wanted: &str) -> Result<(), Failure> {
     let name = name.unwrap_or_else(|| format!("user {id}"));
     Err(Failure::refused(format!("requirepeer is {wanted}, but the server runs as {name}")))
 }
-
-pub(super) trait Io: AsyncRead + AsyncWrite + Unpin + Send + Sync {}
-
-impl<T: AsyncRead + AsyncWrite + Unpin + Send + Sync> Io for T {}
 
 pub struct Channel {
     io: Box<dyn Io>,

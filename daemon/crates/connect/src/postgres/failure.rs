@@ -5,9 +5,9 @@ use std::fmt::Display;
 
 pub(super) struct Failure {
     pub error: Error,
-    /// `allow` may try again with TLS, and `prefer` without.
+    /// The same host may be tried the other way: with TLS for `sslmode=allow`, without for `prefer`.
     pub may_switch: bool,
-    /// Otherwise the server has spoken, and no other host is tried.
+    /// The next host may be tried. This is false once a server has refused the logon.
     pub may_move_on: bool,
 }
 

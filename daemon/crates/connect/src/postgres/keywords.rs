@@ -4,7 +4,7 @@ use Takes::*;
 
 pub(super) struct Keyword {
     pub name: &'static str,
-    /// Empty if it has none.
+    /// The environment variable that stands for it, or empty if there is none.
     pub variable: &'static str,
     pub takes: Takes,
 }

@@ -2,11 +2,11 @@
 
 use super::challenges::{Methods, Watch};
 use super::channel::{AsItIs, Channel, Endpoint};
+use super::errors::{is_lost, message};
 use super::failure::Failure;
 use super::params::{Host, Params};
-use super::password_file::password_for;
+use super::pgpass::password_for;
 use super::tls::Tls;
-use super::{is_lost, message};
 use crate::{Error, Result};
 use std::error::Error as _;
 use std::sync::atomic::Ordering::Relaxed;
@@ -180,7 +180,7 @@ impl Logon<'_> {
                 Ok((client, connection, Canceller { token, params: params.clone(), endpoint, tls }))
             }
             Err(error) => {
-                let mut failure = sorted(&error);
+                let mut failure = failure_of(&error);
                 failure.may_switch &= is_as_wanted && !accepted.load(Relaxed);
                 if let (false, Err(unread)) = (failure.error.transient, password) {
                     let advice = unread.advice.as_deref().unwrap_or_default();
@@ -243,8 +243,8 @@ impl Logon<'_> {
     }
 }
 
-/// A server that refuses has the last word among the hosts, unless it is starting or stopping.
-fn sorted(error: &tokio_postgres::Error) -> Failure {
+/// Once a server has refused the logon, no other host is tried, unless it is starting or stopping.
+fn failure_of(error: &tokio_postgres::Error) -> Failure {
     let own_words = error.source().filter(|source| source.is::<std::io::Error>());
     let text = own_words.map_or_else(|| message(error), ToString::to_string);
     match error.code() {

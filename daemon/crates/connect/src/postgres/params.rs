@@ -2,9 +2,10 @@
 
 use super::challenges::Methods;
 use super::keywords::{KEYWORDS, Keyword, tls_version};
-use super::sources::{self, Values};
+use super::setting_sources::{self, Values};
 use crate::Result;
-use crate::url::escaped;
+use crate::password::password_in;
+use crate::url_syntax::escaped;
 use longshore_plugin_api::Roots;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
@@ -30,9 +31,10 @@ const LARGEST_FILE: u64 = 64 << 20;
 #[derive(Clone)]
 pub struct Params {
     values: Values,
-    /// With these, nothing comes from the environment or the home directory.
+    /// If these are given, files must be under them, and nothing comes from the environment or the
+    /// home directory.
     roots: Option<Roots>,
-    /// Settings of the server's, beside those in `options`.
+    /// Settings for the session from variables such as `PGTZ`, beside those in `options`.
     pub(super) session: Vec<(&'static str, String)>,
     /// A file that holds just the password.
     pub(super) password_file: Option<PathBuf>,
@@ -66,12 +68,12 @@ impl Params {
     /// may be a piece of the password.
     ///
     /// With `roots`, the URL stands alone, and its files must be under them.
-    pub fn parse(url: &str, folder: &Path, roots: Option<&Roots>) -> Result<Self, String> {
-        let mut params = Self::of(sources::of_url(url, folder, roots)?);
+    pub(crate) fn parse(url: &str, folder: &Path, roots: Option<&Roots>) -> Result<Self, String> {
+        let mut params = Self::of(setting_sources::of_url(url, folder, roots)?);
         params.roots = roots.cloned();
         if roots.is_none() {
-            sources::add_ambient(&mut params.values)?;
-            params.session = sources::session_settings()?;
+            setting_sources::add_ambient(&mut params.values)?;
+            params.session = setting_sources::session_settings()?;
         } else if params.values.contains_key("service") {
             return Err("this job may not use the service files of the user that runs it; spell \
                         the URL out, or use a named connection"
@@ -119,7 +121,7 @@ impl Params {
         .into())
     }
 
-    pub fn with_password_file(self, file: PathBuf) -> Self {
+    pub(crate) fn with_password_file(self, file: PathBuf) -> Self {
         Self { password_file: Some(file), ..self }
     }
 
@@ -146,11 +148,12 @@ impl Params {
         self.get("sslrootcert") == Some("system")
     }
 
+    /// Whether TLS starts at once, without asking the server first.
     pub(super) fn is_direct(&self) -> bool {
         self.get("sslnegotiation") == Some("direct")
     }
 
-    /// The oldest and the newest that are allowed, each as the digit after `TLSv1.`.
+    /// The oldest and the newest version that are allowed, each as the digit after `TLSv1.`.
     pub(super) fn tls_versions(&self) -> (usize, usize) {
         let version = |key| self.get(key).and_then(tls_version);
         let oldest = version("ssl_min_protocol_version").unwrap_or(2);
@@ -171,7 +174,7 @@ impl Params {
     }
 
     /// Each host and port that may be connected to.
-    pub fn servers(&self) -> Vec<(&str, &str)> {
+    pub(crate) fn servers(&self) -> Vec<(&str, &str)> {
         self.hosts().iter().map(|host| (host.destination(), host.port)).collect()
     }
 
@@ -181,7 +184,7 @@ impl Params {
 
     /// The hosts, ports and name that say which database this is. Stored names are made from them,
     /// so their spelling never changes.
-    pub fn place(&self) -> [Option<String>; 3] {
+    pub(crate) fn place(&self) -> [Option<String>; 3] {
         let hosts: Vec<_> = self.hosts().iter().map(Host::destination).collect();
         let hosts = match self.get("host").filter(|_| self.get("hostaddr").is_none()) {
             Some(as_given) => as_given.to_owned(),
@@ -193,9 +196,9 @@ impl Params {
 
     /// Whether `public`, an earlier [`Self::public`], names this same database. It was complete
     /// when it was written, so today's environment has no say.
-    pub fn is(&self, public: &str) -> bool {
+    pub(crate) fn is(&self, public: &str) -> bool {
         let url = public.strip_prefix("postgres:").or(public.strip_prefix("postgresql:"));
-        let other = url.and_then(|url| sources::of_url(url, Path::new("/"), None).ok());
+        let other = url.and_then(|url| setting_sources::of_url(url, Path::new("/"), None).ok());
         other.map(Self::of).is_some_and(|other| {
             other.servers() == self.servers() && other.database() == self.database()
         })
@@ -214,7 +217,8 @@ impl Params {
                 hosts.len() > 1
                     && self.list(key) != hosts.iter().map(|it| it.port).collect::<Vec<_>>()
             }
-            // An empty value keeps a variable out.
+            // These have their own place in the URL. An empty one is shown, since it overrides a
+            // `PG*` variable.
             "host" | "dbname" | "user" => value.is_empty(),
             "password" => false,
             _ => true,
@@ -235,7 +239,7 @@ impl Params {
 
     /// The URL with the password that was given for all hosts, for an access module. Where there is
     /// none, the module finds each host's own in the password file.
-    pub fn secret_url(&self) -> Result<String> {
+    pub(crate) fn secret_url(&self) -> Result<String> {
         let url = self.public();
         let password = self.password()?.or_else(|| self.values.get("password").cloned());
         let Some(password) = password else { return Ok(url) };
@@ -245,9 +249,9 @@ impl Params {
 
     /// The password that was given for all hosts. Its file is read each time, so that it may change
     /// under a run.
-    pub fn password(&self) -> Result<Option<String>> {
+    pub(crate) fn password(&self) -> Result<Option<String>> {
         match &self.password_file {
-            Some(path) => crate::password_in(path).map(Some),
+            Some(path) => password_in(path).map(Some),
             None => Ok(self.get("password").map(Into::into)),
         }
     }

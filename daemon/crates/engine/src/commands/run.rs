@@ -75,7 +75,7 @@ fn enter(
         return Report::refusal(name.as_str(), &fault);
     }
     if request.service.is_none() {
-        control.post_to(site.state.notice(&name));
+        site.state.post_hold_ups(&name, control);
     }
     let connector = &Connector::new(job.database.clone(), control.clone());
     submit(Context { world, site, job: &job, request: &request, control, connector }, journal)

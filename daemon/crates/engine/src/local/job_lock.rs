@@ -79,7 +79,7 @@ pub fn is_left_over(
     journal: &JobState,
     cut_off: bool,
 ) -> Result<bool> {
-    if matches!(address, Address::Sqlite { .. }) {
+    if address.is_file() {
         return Ok(false);
     }
     let open = Ledgers::find(db)?.open_run_of(db, job)?;

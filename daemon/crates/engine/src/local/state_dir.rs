@@ -4,15 +4,19 @@ use super::recorder::{NOT_OURS, Recorder, fault};
 use super::workspace::Workspace;
 use crate::world::{Real, World};
 use longshore_journal::{Stream, Verified};
+use longshore_model::control::Control;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::JobName;
 use longshore_model::state::{Entry, JobState, Report, Standing, State};
 use longshore_model::text::nearest;
 use serde::{Deserialize, Serialize};
-use std::io::ErrorKind;
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 const READERS: usize = 16;
+
 #[derive(Clone)]
 pub struct StateDir(PathBuf);
 
@@ -38,8 +42,23 @@ impl StateDir {
     }
 
     /// Where a foreground run says what it is waiting for.
-    pub(crate) fn notice(&self, job: &JobName) -> PathBuf {
+    fn notice(&self, job: &JobName) -> PathBuf {
         self.folder(job).join("waiting")
+    }
+
+    /// Keeps the reason for each hold-up in a file while it lasts, for `status` in another process.
+    pub(crate) fn post_hold_ups(&self, job: &JobName, control: &Control) {
+        let notice = self.notice(job);
+        _ = fs::remove_file(&notice);
+        let mut options = fs::File::options();
+        options.write(true).create(true).truncate(true).mode(0o600);
+        // The job waits just the same if nobody can be told.
+        control.on_hold_up(move |why| {
+            _ = match why {
+                Some(why) => options.open(&notice).and_then(|mut it| it.write_all(why.as_bytes())),
+                None => fs::remove_file(&notice),
+            }
+        });
     }
 
     fn stream(&self, job: &JobName) -> Stream {
@@ -49,7 +68,7 @@ impl StateDir {
     /// The jobs that have a journal, by name.
     pub fn jobs(&self) -> Result<Vec<JobName>> {
         let folder = self.0.join("jobs");
-        let entries = match std::fs::read_dir(&folder) {
+        let entries = match fs::read_dir(&folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.map_err(|error| {
                 Fault::job(format!("cannot read {}: {error}", folder.display())).advise(NOT_OURS)
@@ -123,7 +142,7 @@ impl StateDir {
         let (before, state, after) = (locked()?, self.state(job)?, locked()?);
         let mut report = Report::of(job, &state, before || after);
         if report.state == State::Running {
-            let notice = std::fs::read_to_string(self.notice(job));
+            let notice = fs::read_to_string(self.notice(job));
             report.notes.extend(notice.ok().map(|text| format!("waiting: {text}")));
         }
         Ok((state.standing != Standing::Unknown).then_some(report))

@@ -91,7 +91,8 @@ impl Statement<'_> {
         places.filter_map(move |place| after(&self.tokens[place..], phrase))
     }
 
-    /// A job may have savepoints of its own, but for those with Longshore's names.
+    /// Whether it begins or ends a transaction. A job may have savepoints, if their names do not start
+    /// with `longshore`.
     fn controls_transaction(&self) -> bool {
         let is_own = |name: Option<&Token>| {
             name.is_some_and(|it| !it.content().to_lowercase().starts_with("longshore"))
@@ -121,7 +122,8 @@ impl Statement<'_> {
         self.each_after("use").any(|it| !it.first().is_some_and(|it| it.is_any(&["hint", "plan"])))
     }
 
-    /// In `after`, the database would say so only once the records are loaded.
+    /// The name of a statement that cannot run in a transaction. The database would refuse it too, but
+    /// in `after` only once the records are loaded.
     fn needs_no_transaction(&self) -> Option<String> {
         let phrases: &[&str] = match self.flavor {
             Flavor::Sqlite => &["vacuum"],

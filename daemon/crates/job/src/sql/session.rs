@@ -1,9 +1,10 @@
 //! Statements that change the session's settings.
 
-use super::statement::{after, skipping};
-use super::{Flavor, Kind, Statement, Token, code, commands, words};
+use super::statement::{after, skipping, transact_setting};
+use super::words::code;
+use super::{Flavor, Kind, Statement, Token, commands, words};
 
-/// After PostgreSQL's SET, these say that it ends with the transaction.
+/// After PostgreSQL's SET, these words say that the setting ends with the transaction.
 const PASSING: [&str; 3] = ["local", "constraints", "transaction"];
 
 /// SQLite's pragmas that last as long as the connection, and leave the file alone.
@@ -28,17 +29,6 @@ const PRAGMAS: [&str; 20] = [
     "threads",
     "trusted_schema",
     "wal_autocheckpoint",
-];
-
-/// SQL Server's options that outlast their batch. Longshore puts the others back after it.
-const OPTIONS: [&str; 7] = [
-    "context_info",
-    "datefirst",
-    "dateformat",
-    "deadlock_priority",
-    "language",
-    "lock_timeout",
-    "query_governor_cost_limit",
 ];
 
 /// A setting's name and the words of the value that a statement gives it, all in lower case.
@@ -98,7 +88,8 @@ impl Statement<'_> {
         Some(Change::new(rest[..sign].last()?, &rest[sign..]))
     }
 
-    /// Only a value that comes out the same each time can be set again.
+    /// Whether it is `SELECT set_config(…)` for the session and nothing more. Only a value that comes
+    /// out the same each time counts, since no other can be set again.
     fn is_bare_set_config(&self) -> bool {
         let call = skipping(self.after("select").unwrap_or_default(), &["pg_catalog ."]);
         let Some(rest) = after(call, "set_config (") else { return false };
@@ -159,12 +150,4 @@ fn switches(tokens: &[Token]) -> Vec<Change> {
     let (names, rest) = tokens.split_at((2 * commas + 1).min(tokens.len()));
     let value = rest.first().filter(|it| it.is_any(&["on", "off"])).map(std::slice::from_ref);
     names.iter().step_by(2).filter_map(|name| Some(Change::new(name, value?))).collect()
-}
-
-/// How many tokens long SQL Server's setting is, if `tokens` start with one.
-pub(super) fn transact_setting(tokens: &[Token]) -> Option<usize> {
-    let (name, rest) = after(tokens, "set")?.split_first()?;
-    let (value, rest) = after(rest, "-").unwrap_or(rest).split_first()?;
-    let is_constant = value.kind != Kind::Sign && !value.text.starts_with('@');
-    (name.is_any(&OPTIONS) && is_constant).then_some(tokens.len() - rest.len())
 }

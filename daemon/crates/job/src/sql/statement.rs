@@ -1,11 +1,22 @@
 //! Where one statement ends and the next begins.
 
-use super::{Flavor, Token, lex, session};
+use super::{Flavor, Kind, Token, lex};
+
+/// SQL Server's options that outlast their batch. Longshore puts the others back after it.
+const OPTIONS: [&str; 7] = [
+    "context_info",
+    "datefirst",
+    "dateformat",
+    "deadlock_priority",
+    "language",
+    "lock_timeout",
+    "query_governor_cost_limit",
+];
 
 pub struct Statement<'a> {
     /// Its own slice of the source, without its `;`.
     pub text: &'a str,
-    /// As [`super::words`] gives them.
+    /// As [`words`](super::words()) gives them.
     pub words: Vec<String>,
     /// Never empty. They are placed in the source, and none is white space or a comment.
     pub(super) tokens: Vec<Token<'a>>,
@@ -14,8 +25,8 @@ pub struct Statement<'a> {
 
 /// The statements that are not empty. The body of a trigger or a routine is part of its definition.
 ///
-/// SQL Server needs no `;`, so there one of these may hold several. Only a `SET` that lasts is always
-/// told from its neighbours, unless it is inside a block or under a condition.
+/// SQL Server needs no `;`, so there one [`Statement`] may really be several. A `SET` that outlasts
+/// its batch is always split off, unless it is inside a block or under a condition.
 pub fn statements(sql: &str, flavor: Flavor) -> Result<Vec<Statement<'_>>, String> {
     let tokens: Vec<_> = lex(sql, flavor)?.into_iter().filter(Token::is_code).collect();
     let (mut rest, mut statements) = (&tokens[..], Vec::new());
@@ -50,7 +61,7 @@ pub fn batches(sql: &str, flavor: Flavor) -> Vec<&str> {
 
 impl<'a> Statement<'a> {
     /// Whether it defines a trigger or a routine, whose body is run only later.
-    pub fn defines_routine(&self) -> bool {
+    pub(super) fn defines_routine(&self) -> bool {
         defines_routine(&self.tokens, self.flavor)
     }
 
@@ -60,7 +71,7 @@ impl<'a> Statement<'a> {
     }
 }
 
-/// What follows the words and signs of `phrase`, which spaces part, if `tokens` start with them.
+/// What follows the words and signs of `phrase`, which are separated by spaces, if `tokens` start with them.
 pub(super) fn after<'t, 'a>(tokens: &'t [Token<'a>], phrase: &str) -> Option<&'t [Token<'a>]> {
     phrase.split(' ').try_fold(tokens, |rest, word| {
         rest.split_first().filter(|(first, _)| first.is(word)).map(|(_, rest)| rest)
@@ -83,6 +94,7 @@ fn defines_routine(tokens: &[Token], flavor: Flavor) -> bool {
     rest.first().is_some_and(|it| it.is_any(&["trigger", "function", "procedure", "proc"]))
 }
 
+/// How many tokens the first statement has, in SQLite or PostgreSQL.
 fn length(tokens: &[Token], flavor: Flavor) -> Result<usize, String> {
     let is_routine = defines_routine(tokens, flavor);
     let (mut place, mut depth) = (0, 0_usize);
@@ -109,12 +121,13 @@ fn length(tokens: &[Token], flavor: Flavor) -> Result<usize, String> {
     Ok(place)
 }
 
+/// How many tokens the first statement has, in SQL Server.
 fn transact_length(tokens: &[Token]) -> usize {
     // A definition takes the rest of its batch.
     if defines_routine(tokens, Flavor::Mssql) {
         return tokens.len();
     }
-    if let Some(length) = session::transact_setting(tokens) {
+    if let Some(length) = transact_setting(tokens) {
         return length;
     }
     let (mut depth, mut is_conditional) = (0_usize, false);
@@ -127,7 +140,15 @@ fn transact_length(tokens: &[Token]) -> usize {
         is_conditional |= token.is_any(&["if", "while"]) && !follows_drop;
         depth == 0
             && ((token.is(";") && !next_is(&["else"]))
-                || (!is_conditional && session::transact_setting(&tokens[place..]).is_some()))
+                || (!is_conditional && transact_setting(&tokens[place..]).is_some()))
     };
     tokens.iter().enumerate().position(ends).unwrap_or(tokens.len())
+}
+
+/// How many tokens long SQL Server's setting is, if `tokens` start with one.
+pub(super) fn transact_setting(tokens: &[Token]) -> Option<usize> {
+    let (name, rest) = after(tokens, "set")?.split_first()?;
+    let (value, rest) = after(rest, "-").unwrap_or(rest).split_first()?;
+    let is_constant = value.kind != Kind::Sign && !value.text.starts_with('@');
+    (name.is_any(&OPTIONS) && is_constant).then_some(tokens.len() - rest.len())
 }

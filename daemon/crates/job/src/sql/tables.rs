@@ -1,7 +1,8 @@
 //! The tables that statements name.
 
 use super::statement::{after, skipping};
-use super::{Flavor, Kind, Statement, Token, code, commands, words};
+use super::words::code;
+use super::{Flavor, Kind, Statement, Token, commands, words};
 use longshore_model::fault::TableError;
 use longshore_model::name::{Identifier, SqlName};
 
@@ -33,7 +34,8 @@ const FILLERS: [&str; 23] = [
 ];
 
 impl Statement<'_> {
-    /// What it is about: the tables that it drops or changes, or else the one that it makes.
+    /// The tables that `error` could be about: for a missing table those that it drops or changes, and
+    /// for an existing one the table that it makes.
     pub fn subjects(&self, error: TableError) -> Vec<SqlName> {
         let (verb, rest) = (&self.tokens[0], &self.tokens[1..]);
         let following = |phrase| (0..rest.len()).find_map(|place| after(&rest[place..], phrase));
@@ -79,7 +81,7 @@ fn name<'t, 'a>(mut tokens: &'t [Token<'a>], flavor: Flavor) -> Option<(SqlName,
 }
 
 /// The names that follow any of `keywords`, in lower case and without their schemas.
-pub fn names_after(keywords: &[&str], sql: &str, flavor: Flavor) -> Vec<String> {
+pub(crate) fn names_after(keywords: &[&str], sql: &str, flavor: Flavor) -> Vec<String> {
     let tokens = code(sql, flavor);
     let places = (0..tokens.len()).filter(|place| tokens[*place].is_any(keywords));
     let names = places

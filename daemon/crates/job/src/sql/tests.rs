@@ -1,5 +1,5 @@
 use super::Flavor::{Mssql, Postgres, Sqlite};
-use super::*;
+use super::{Flavor, calls, lex, statements, tokens, words};
 
 fn split(sql: &str, flavor: Flavor) -> Vec<&str> {
     statements(sql, flavor).unwrap().iter().map(|statement| statement.text).collect()

@@ -18,7 +18,7 @@ pub struct Entry {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
-    /// A process took the job up.
+    /// A process has started to work on the job.
     Submitted {
         job_file: String,
     },
@@ -84,7 +84,8 @@ pub enum Event {
         database: String,
         files: Vec<(u64, String)>,
     },
-    /// The database was found with no delivery after this one, and that has been dealt with.
+    /// The database turned out to have been restored to just after this delivery, and the files that
+    /// it lost have been dealt with.
     Restored {
         database: String,
         delivery: u64,
@@ -266,7 +267,7 @@ impl std::ops::Add for Counts {
     }
 }
 
-/// `read 1,000, inserted 990, rejected 10`: the counts that say something.
+/// `read 1,000, inserted 990, rejected 10`. Outcomes that are zero are left out.
 impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "read {}", grouped(self.read))?;

@@ -1,79 +1,13 @@
-//! A job's state: the fold of its events, and nothing else.
-//!
-//! Each journal segment starts with a snapshot of [`JobState`], so its layout is as fixed as the
-//! events' own.
+//! How each event changes a job's state.
 
-use super::{CheckpointKind, Counts, Effort, Entry, Event, Phase, RunId, Stop};
-use serde::{Deserialize, Serialize};
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct JobState {
-    pub standing: Standing,
-    pub job_file: String,
-    /// The latest run that the database came to hold, open or not.
-    pub run: Option<Run>,
-    /// The latest submission has not reached any run.
-    pub in_setup: bool,
-    /// Submissions in a row, the latest included, that have neither got anywhere nor ended.
-    pub fruitless: u32,
-    /// When the latest event was journalled, in microseconds since the Unix epoch.
-    pub updated: i64,
-    #[serde(skip)]
-    pub effort: Effort,
-}
-
-/// Where the latest submission stands.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub enum Standing {
-    /// Never submitted.
-    #[default]
-    Unknown,
-    Queued(String),
-    /// Running, if a process holds the journal; otherwise it died.
-    Active,
-    Interrupted(Stop),
-    Paused(Stop),
-    Refused(Stop),
-    AlreadyLoaded,
-    Finished,
-    Released,
-    Restoration,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Run {
-    pub id: RunId,
-    pub database: String,
-    pub targets: Vec<String>,
-    pub phase: Phase,
-    pub attempt: u64,
-    pub resumed_from: u64,
-    pub checkpoint: u64,
-    pub counts: Counts,
-    /// The pause after acquisition has been taken.
-    pub held: bool,
-    pub applied: bool,
-    pub open: bool,
-}
-
-impl JobState {
-    pub fn open_run(&self) -> Option<&Run> {
-        self.run.as_ref().filter(|run| run.open)
-    }
-
-    pub fn phase(&self) -> Phase {
-        match &self.run {
-            Some(run) if run.open || !self.in_setup => run.phase,
-            _ => Phase::Setup,
-        }
-    }
-}
+use super::effort::effort_after;
+use super::{CheckpointKind, Counts, Entry, Event, JobState, Phase, Run, RunId, Standing, Stop};
 
 impl longshore_journal::Fold for JobState {
     type Event = Entry;
 
     fn fold(&mut self, entry @ Entry { at, event }: &Entry) {
-        (self.effort, self.updated) = (Effort::after(self, entry), *at);
+        (self.effort, self.updated) = (effort_after(self, entry), *at);
         let was_open = self.open_run().is_some();
         if let Some(run) = &mut self.run {
             run.fold(event);
@@ -121,7 +55,8 @@ impl longshore_journal::Fold for JobState {
             Event::Refused(stop) => Standing::Refused(stop.clone()),
             Event::AlreadyLoaded { .. } => self.settle(Standing::AlreadyLoaded),
             Event::Finished { .. } => self.settle(Standing::Finished),
-            // It dismisses a submission that had no run, and says nothing of the run before.
+            // With no run open, this only dismisses the submission. `in_setup` stays as it is, so that
+            // the run before is not reported as released.
             Event::Released { .. } if !was_open => Standing::Released,
             Event::Released { .. } => self.settle(Standing::Released),
             Event::Restoration { .. } => self.settle(Standing::Restoration),

@@ -6,13 +6,13 @@ mod event;
 mod fold;
 #[cfg(test)]
 mod golden;
+mod job_state;
 mod recovery;
 mod repeats;
 mod report;
 
-pub use effort::Effort;
 pub use event::*;
-pub use fold::{JobState, Run, Standing};
+pub use job_state::{Effort, JobState, Run, Standing};
 pub use recovery::{Decision, Journalled, OwnTables, Recorded, Situation, decide};
 pub use repeats::{Arrival, Doubt, Effect, Likeness, Verdict, judge};
 pub use report::{Report, State};

@@ -7,9 +7,9 @@ pub struct Arrival {
     pub likeness: Likeness,
     pub effect: Effect,
     pub has_records: bool,
-    /// The targets that the delivery it is like filled have been empty since.
+    /// The targets that the matching delivery filled have since been found empty.
     pub emptied: bool,
-    /// That delivery was loaded under other rules or variables.
+    /// The matching delivery was loaded under other rules or variables.
     pub other_rules: bool,
     /// The job names the file without a wildcard.
     pub named: bool,
@@ -32,19 +32,20 @@ pub enum Likeness {
     Grown,
     /// It starts with what was loaded from another path.
     Extended,
-    /// It shares over half of its records, or of theirs, with the latest delivery at its path.
+    /// It and the latest delivery at its path share over half of the records of either one.
     Corrected,
     /// It has other content at a path seen before.
     Replaced,
     New,
 }
 
-/// What applying a record a second time does.
+/// What a job's rules do with a record, which decides what applying it twice does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Effect {
-    /// No harm.
+    /// They set rows to its values, so a second time does no harm.
     Sets,
+    /// They add rows or amounts, so a second time doubles them.
     Adds,
 }
 
@@ -76,7 +77,7 @@ impl Likeness {
         matches!(self, Self::Same | Self::Moved | Self::Copy)
     }
 
-    /// Whether its first records were.
+    /// Whether only its first records were loaded before.
     pub fn is_continuation(self) -> bool {
         matches!(self, Self::Grown | Self::Extended)
     }
@@ -102,7 +103,7 @@ pub fn judge(arrival: Arrival) -> Verdict {
         (Same | Moved | Copy | Grown | Extended, _) if emptied => Doubt(self::Doubt::Emptied),
         (Same | Moved | Copy, _) if other_rules && named => unless_it_adds(self::Doubt::OtherRules),
         (Same | Moved, _) => Skip,
-        // A correction that is taken back is a correction too.
+        // Older content is back at a known path. That undoes a correction, and is treated as one.
         (Copy | Extended, Sets) if path_seen => LoadWithLater,
         (Copy, _) => unless_it_adds(self::Doubt::Copy),
         (Grown, _) => LoadRest,

@@ -20,7 +20,7 @@ pub struct Report {
     /// How long the run has been worked on, if the journal tells.
     #[serde(default)]
     pub seconds: Option<f64>,
-    /// Of a finished run.
+    /// Set only for a finished run.
     #[serde(default)]
     pub records_per_second: Option<u64>,
     pub resumed_from: u64,
@@ -170,7 +170,7 @@ impl Report {
         }
     }
 
-    /// Otherwise `phase` is only the last one that the job was in.
+    /// Whether the job is in `phase` now. If not, that is only the last one that it was in.
     pub fn is_in_phase(&self) -> bool {
         matches!(self.state, State::Running | State::Interrupted | State::Paused)
     }

@@ -91,7 +91,7 @@ impl<'a> Chain<'a> {
             .any(|it| it.extn_id == ID_CE_NAME_CONSTRAINTS)
     }
 
-    /// rustls knows these constraints, for alternative names.
+    /// Leaves name constraints to rustls, which checks them against the alternative names.
     fn check_name_limits(
         &self,
         now: UnixTime,

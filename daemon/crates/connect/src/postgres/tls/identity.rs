@@ -1,8 +1,9 @@
 //! The client's own certificate and key.
 
 use super::certificate::Certificate;
-use super::{Params, pem_file, unusable};
+use super::pem::{pem_file, unusable};
 use crate::Result;
+use crate::postgres::Params;
 use rustls::SignatureScheme;
 use rustls::client::ResolvesClientCert;
 use rustls::crypto::CryptoProvider;

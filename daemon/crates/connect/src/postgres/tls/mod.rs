@@ -3,26 +3,31 @@
 mod certificate;
 mod chain;
 mod identity;
+mod pem;
 mod revocation;
 mod verifier;
 
-use super::channel::Io;
 use super::failure::Failure;
 use super::params::{Host, Params};
 use crate::{Error, Result};
 use certificate::{Certificate, Doubt};
 use identity::Identity;
-use rustls::pki_types::{ServerName, pem::PemObject};
+use rustls::pki_types::ServerName;
 use rustls::{AlertDescription, CertificateError, ClientConfig, version};
 use std::fmt::Display;
 use std::io;
 use std::net::Ipv4Addr;
-use std::path::Path;
 use std::sync::Arc;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::TlsConnector;
 use verifier::Verifier;
 
 const PROTOCOL: &[u8] = b"postgresql";
+
+/// A socket, with or without TLS on it.
+pub(super) trait Io: AsyncRead + AsyncWrite + Unpin + Send + Sync {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send + Sync> Io for T {}
 
 /// The TLS settings for one host.
 pub(super) struct Tls {
@@ -52,7 +57,8 @@ impl Tls {
             .with_client_cert_resolver(identity.clone());
         config.alpn_protocols = vec![PROTOCOL.into()];
         config.enable_sni = params.get("sslsni").is_none_or(|on| on.starts_with('1'));
-        // The name serves only to tell the server whom it is taken for. An address is never told.
+        // This name is only for SNI, since `Verifier` checks the host. rustls sends no SNI for an
+        // address, so one stands in where there is no name.
         let name = host.name.and_then(|name| ServerName::try_from(name.to_owned()).ok());
         Ok(Self {
             connector: Arc::new(config).into(),
@@ -73,7 +79,7 @@ impl Tls {
         socket: Box<dyn Io>,
     ) -> Result<(Box<dyn Io>, Option<Vec<u8>>), Failure> {
         let stream = self.connector.connect(self.name.clone(), socket).await;
-        let stream = stream.map_err(|error| self.sorted(&error))?;
+        let stream = stream.map_err(|error| self.failure_of(&error))?;
         let (_, session) = stream.get_ref();
         if self.is_direct && session.alpn_protocol() != Some(PROTOCOL) {
             return Err(Failure::refused("the server does not support sslnegotiation=direct"));
@@ -83,9 +89,9 @@ impl Tls {
         Ok((Box::new(stream), binding))
     }
 
-    /// `prefer` may go on in clear only where libpq's handshake would have failed too. OpenSSL has
-    /// more algorithms, so where none is shared, libpq may well be encrypting.
-    fn sorted(&self, error: &io::Error) -> Failure {
+    /// `sslmode=prefer` may fall back to no TLS only where libpq's handshake would have failed too.
+    /// OpenSSL has more algorithms than rustls, so a lack of shared ones is no reason to fall back.
+    fn failure_of(&self, error: &io::Error) -> Failure {
         use rustls::Error::{AlertReceived, InvalidCertificate, PeerIncompatible};
         use rustls::PeerIncompatible::*;
         let failed = |why: &dyn Display| format!("the TLS handshake failed: {why}");
@@ -116,18 +122,4 @@ impl Tls {
                       without TLS by sslmode=disable.";
         error.advise(advice).into()
     }
-}
-
-/// Every section of the file that is a `T`. There is at least one.
-fn pem_file<T: PemObject>(params: &Params, path: &Path, what: &str) -> Result<Vec<T>> {
-    let (bytes, _) = params.read(path).map_err(|error| unusable(path, error))?;
-    match T::pem_slice_iter(&bytes).collect::<Result<Vec<_>, _>>() {
-        Ok(all) if !all.is_empty() => Ok(all),
-        _ => Err(unusable(path, format!("it holds no {what} in PEM form"))),
-    }
-}
-
-fn unusable(path: &Path, error: impl Display) -> Error {
-    Error::lasting(format!("cannot use {}: {error}", path.display()))
-        .advise("Name a readable PEM file.")
 }

@@ -2,8 +2,9 @@
 
 use super::certificate::{Algorithms, Certificate, Doubt, Signed};
 use super::chain::Chain;
-use super::{Params, pem_file, unusable};
+use super::pem::{pem_file, unusable};
 use crate::Result;
+use crate::postgres::Params;
 use rustls::pki_types::{CertificateRevocationListDer, UnixTime};
 use std::path::{Path, PathBuf};
 use x509_cert::crl::RevokedCert;

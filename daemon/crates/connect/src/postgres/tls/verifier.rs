@@ -2,8 +2,9 @@
 
 use super::certificate::{Certificate, Doubt};
 use super::chain::Chain;
+use super::pem::pem_file;
 use super::revocation::{self, List};
-use super::{Host, Params, pem_file};
+use crate::postgres::params::{Host, Params};
 use crate::{Error, Result};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
@@ -75,7 +76,7 @@ impl Verifier {
     }
 }
 
-/// One that cannot be read vouches for nothing, and the chain may not need it.
+/// Leaves out the certificates that cannot be parsed, since the chain may not need them.
 fn readable(all: &[CertificateDer]) -> Vec<Certificate> {
     all.iter().filter_map(|der| Certificate::parse(der).ok()).collect()
 }

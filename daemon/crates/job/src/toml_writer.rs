@@ -2,7 +2,8 @@
 
 use toml::{Table, Value};
 
-/// The tables come in the manual's order, and nothing in a value is taken for a variable.
+/// The job file that has these keys. Its tables come in the manual's order, and nothing
+/// in a value is taken for a variable.
 pub fn written(keys: &Table) -> String {
     let mut text = String::new();
     write_table("", keys, &mut text);

@@ -3,9 +3,9 @@
 //! The SQL is read with a letter in place of each value, which shows what surrounds it. The values
 //! are escaped to suit, and the result is read again: its quotes and comments must be the same ones.
 
-use super::nested::runs_strings;
+use super::commands::runs_strings;
 use super::{Flavor, Kind, Statement, Token, lex, statements};
-use crate::variables::{Filled, Part};
+use crate::fragment::{Filled, Fragment};
 use std::ops::Range;
 
 const BARE: &str = "outside quotes, a value has to be one plain word or number";
@@ -31,19 +31,20 @@ enum Role {
     Code,
 }
 
-/// `stands_alone` says which values may be outside quotes.
-pub fn fill(parts: &[Part], flavor: Flavor, stands_alone: fn(&str) -> bool) -> Filled {
-    let Some(first) = parts.iter().position(|part| part.is_value) else {
-        return Ok(parts.iter().map(|part| part.text.to_owned()).collect());
+/// Escapes each value to suit its place in the SQL. `stands_alone` says which values may be outside quotes.
+pub fn fill_sql(fragments: &[Fragment], flavor: Flavor, stands_alone: fn(&str) -> bool) -> Filled {
+    let Some(first) = fragments.iter().position(|fragment| fragment.is_value) else {
+        return Ok(fragments.iter().map(|fragment| fragment.text.to_owned()).collect());
     };
-    let probe: String = parts.iter().map(|it| if it.is_value { "z" } else { it.text }).collect();
+    let probe: String =
+        fragments.iter().map(|it| if it.is_value { "z" } else { it.text }).collect();
     let before = enclosures(&probe, flavor, false).map_err(|why| (first, why))?;
-    let (mut filled, mut values) = (Vec::with_capacity(parts.len()), Vec::new());
+    let (mut filled, mut values) = (Vec::with_capacity(fragments.len()), Vec::new());
     let (mut at, mut length, mut last) = (0, 0, None);
     let (mut open, mut coming) = (Vec::<&Enclosure>::new(), before.iter().peekable());
-    for (index, part) in parts.iter().enumerate() {
-        let mut text = part.text.to_owned();
-        if part.is_value {
+    for (index, fragment) in fragments.iter().enumerate() {
+        let mut text = fragment.text.to_owned();
+        if fragment.is_value {
             open.extend(std::iter::from_fn(|| coming.next_if(|it| it.range.start <= at)));
             open.retain(|it| at < it.range.end);
             let around = open.last().filter(|it| it.role != Role::Body);
@@ -66,7 +67,7 @@ pub fn fill(parts: &[Part], flavor: Flavor, stands_alone: fn(&str) -> bool) -> F
                 bare: around.is_none(),
             });
         }
-        at += if part.is_value { 1 } else { text.len() };
+        at += if fragment.is_value { 1 } else { text.len() };
         (length, last) = (length + text.len(), text.chars().next_back().or(last));
         filled.push(text);
     }
@@ -76,7 +77,7 @@ pub fn fill(parts: &[Part], flavor: Flavor, stands_alone: fn(&str) -> bool) -> F
     }
 }
 
-/// A value: which part it is, where its letter was, and where it is in the result.
+/// A value: which fragment it is, where its letter was, and where it is in the result.
 struct Placed {
     index: usize,
     at: usize,
@@ -107,8 +108,8 @@ fn first_to_break_out(
     }
 }
 
-/// Letters, digits and underscores, or a number with its sign.
-pub fn is_plain(value: &str) -> bool {
+/// Whether a value is safe outside quotes: letters, digits and underscores, or a number with its sign.
+pub fn is_plain_in_sql(value: &str) -> bool {
     let is_word = !value.is_empty() && value.chars().all(|c| c.is_alphanumeric() || c == '_');
     is_word || (value.parse::<f64>().is_ok() && value.ends_with(|c: char| c.is_ascii_digit()))
 }
@@ -136,7 +137,7 @@ impl Enclosure {
     }
 }
 
-/// In order of their starts.
+/// The strings, quoted names and comments of `sql`, in order of their starts.
 fn enclosures(sql: &str, flavor: Flavor, in_body: bool) -> Result<Vec<Enclosure>, String> {
     let tokens = lex(sql, flavor)?;
     let is_dynamic = runs_strings(&tokens, flavor);

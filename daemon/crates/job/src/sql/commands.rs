@@ -1,4 +1,5 @@
-//! SQL that stands inside strings: the body of a DO, and what EXECUTE is given.
+//! The commands that some SQL runs. They include those in its strings: the body of a DO, and what
+//! EXECUTE is given.
 
 use super::{Flavor, Token, lex, statements};
 

@@ -4,7 +4,7 @@
 //! unknown name, as any part of a mistyped URL or line may be a piece of a password.
 
 use super::keywords::{KEYWORDS, Keyword, Takes};
-use crate::url::{Pieces, admitted, host_and_port, unescaped};
+use crate::url_syntax::{Pieces, admitted, host_and_port, unescaped};
 use longshore_plugin_api::Roots;
 use std::collections::BTreeMap;
 use std::env::{self, VarError};
@@ -90,7 +90,7 @@ pub(super) fn add_ambient(values: &mut Values) -> Result<(), String> {
     for keyword in KEYWORDS.iter().filter(|keyword| !keyword.variable.is_empty()) {
         if !values.contains_key(keyword.name)
             && let Some(value) = variable(keyword.variable)?
-            // An empty variable hides nothing, and is kept only to be refused.
+            // An empty variable is passed over, unless libpq would refuse it.
             && (!value.is_empty() || keyword.check("").is_err())
         {
             fill(values, keyword, value);
@@ -113,7 +113,8 @@ pub(super) fn session_settings() -> Result<Vec<(&'static str, String)>, String> 
     Ok(settings)
 }
 
-/// A relative path starts at the working directory, which a module may not share.
+/// Sets a keyword that has no value yet. A relative path is made absolute, since a module may have
+/// another working directory.
 fn fill(values: &mut Values, keyword: &Keyword, value: String) {
     let whole = is_path(keyword, &value).then(|| std::path::absolute(&value).ok()).flatten();
     let value = whole.map_or(value, |path| path.to_string_lossy().into_owned());
@@ -149,7 +150,7 @@ fn service_named(service: &str) -> Result<Section, String> {
         .into())
 }
 
-/// Lines outside the section may hold anything.
+/// The settings under `[service]`. Lines outside that section may hold anything.
 fn section(text: &[u8], service: &str) -> Result<Option<Section>, String> {
     let heading = format!("[{service}]");
     let mut lines = text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii).zip(1..);

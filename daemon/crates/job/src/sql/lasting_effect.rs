@@ -1,6 +1,6 @@
 //! What SQL can do that a rollback does not take back.
 
-use super::{Flavor, words};
+use super::{Flavor, calls, words};
 
 /// PostgreSQL's functions, and those of its bundled extensions, by the starts of their names.
 const POSTGRES: [&str; 22] = [
@@ -45,7 +45,8 @@ const MSSQL: [&str; 14] = [
     "openrowset",
 ];
 
-/// The name of the first such thing in one of [`super::commands`]. SQLite has none that a job may use.
+/// The name of the first thing in `command` that a rollback would not undo. `command` is one that
+/// [`commands`](super::commands()) gave. SQLite has no such thing that a job may use.
 pub fn lasting_effect(command: &str, flavor: Flavor) -> Option<String> {
     let words = words(command, flavor);
     let has = |phrase: &str| {
@@ -69,7 +70,7 @@ pub fn lasting_effect(command: &str, flavor: Flavor) -> Option<String> {
                 starts_with(&["create", "alter", "drop", "grant", "revoke", "comment"])
                     && !((has("table") || has("materialized")) && has("select"));
             let lasts = |name: &String| POSTGRES.iter().any(|start| name.starts_with(start));
-            super::calls(command, flavor).into_iter().find(lasts).filter(|_| !only_names)
+            calls(command, flavor).into_iter().find(lasts).filter(|_| !only_names)
         }
     }
 }

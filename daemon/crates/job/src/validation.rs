@@ -1,13 +1,13 @@
 //! Combinations of keys that make no sense together.
 
-use super::*;
+use crate::{Commit, Flavor, JobText, Mode, Operator, Plan, Statement, statements};
 use longshore_model::fault::Result;
 
 const MOST_RULES: usize = 500;
 const MOST_CONNECTIONS: usize = 64;
 
 impl Plan {
-    pub(super) fn validate(&self) -> Result<()> {
+    pub(crate) fn validate(&self) -> Result<()> {
         let require = |holds: bool, key: &str, why: &str| {
             if holds { Ok(()) } else { Err(self.text.mistake(key, why)) }
         };
@@ -71,10 +71,10 @@ impl Plan {
 }
 
 /// Refuses a list of SQL that cannot be cut into statements, or has one that a job may not run.
-pub(super) fn check_sql(list: &[String], key: &str, text: &JobText, flavor: Flavor) -> Result<()> {
+pub(crate) fn check_sql(list: &[String], key: &str, text: &JobText, flavor: Flavor) -> Result<()> {
     for (index, sql) in list.iter().enumerate() {
         let mistake = |why: &str| text.mistake(&format!("{key}.{index}"), why);
-        let found = sql::statements(sql, flavor).map_err(|why| mistake(&why))?;
+        let found = statements(sql, flavor).map_err(|why| mistake(&why))?;
         if let Some(why) = found.iter().find_map(Statement::refusal) {
             return Err(mistake(why.as_ref()));
         }

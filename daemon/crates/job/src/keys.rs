@@ -1,0 +1,29 @@
+//! The keys that stand above a file's first table, in a job and in the service's configuration.
+
+/// A load's keys that hold one value, and never a secret.
+pub(crate) const LOAD_KEYS: [&str; 7] = [
+    "operator",
+    "commit",
+    "connections",
+    "error_limit",
+    "max_deleted",
+    "pause_after_acquisition",
+    "guard",
+];
+
+/// A load's tables.
+pub(crate) const LOAD_TABLES: [&str; 5] = ["source", "format", "apply", "tables", "stream"];
+
+/// The configuration's keys that are not tables. None holds a secret. They are listed here because
+/// [`JobText`](crate::JobText) shows the mistakes in that file too.
+pub const CONFIG_KEYS: [&str; 9] = [
+    "watch",
+    "roots",
+    "max_jobs",
+    "plugin_dirs",
+    "retention_days",
+    "scan_seconds",
+    "settle_seconds",
+    "http",
+    "show_errors",
+];

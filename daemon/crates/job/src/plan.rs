@@ -1,0 +1,162 @@
+//! The plan of one load.
+
+use crate::{Flavor, JobText, Mode, Rule, Source, deletes_from};
+use longshore_connect::Address;
+use longshore_format::{Format, FormatType};
+use longshore_model::name::{JobName, SqlName};
+use longshore_plugin_api::Context;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+use std::time::Duration;
+
+/// Everything that a job says of one load, checked as far as it can be without its source and its
+/// database.
+#[derive(Clone)]
+pub struct Plan {
+    pub name: JobName,
+    /// The name of its journal. That is the job's name, unless a job of the same name on another
+    /// database has taken it.
+    pub journal: JobName,
+    /// `None` for a job that is one load.
+    pub step: Option<StepLabel>,
+    pub operator: Operator,
+    pub commit: Commit,
+    /// The most connections that the load uses.
+    pub connections: usize,
+    pub error_limit: Option<u64>,
+    pub pause_after_acquisition: bool,
+    pub guard: bool,
+    /// Where relative paths start, and how far they may lead.
+    pub context: Context,
+    pub source: Source,
+    pub format: Format,
+    pub database: Address,
+    /// The variables that the job's rules and SQL use, with their values.
+    pub variables: BTreeMap<String, String>,
+    /// A `CREATE TABLE` for the first target, to run in the transaction that begins the run.
+    pub create: Option<String>,
+    pub before: Vec<String>,
+    pub after: Vec<String>,
+    pub checkpoint_time: Duration,
+    pub checkpoint_rows: Option<u64>,
+    pub rules: Vec<Rule>,
+    pub tables: Tables,
+    pub stream: Stream,
+    /// The job as written, for pointing at the line of a mistake.
+    pub text: JobText,
+}
+
+/// Which of a job's `[[step]]` tables something is.
+#[derive(Clone)]
+pub struct StepLabel {
+    pub name: String,
+    /// From 0.
+    pub index: usize,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Operator {
+    #[default]
+    Update,
+    Load,
+    Stream,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Commit {
+    #[default]
+    Atomic,
+    Checkpointed,
+}
+
+/// The names chosen for Longshore's own tables. The lists run parallel to the targets.
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Tables {
+    pub work: Vec<SqlName>,
+    pub et: Vec<SqlName>,
+    pub uv: Vec<SqlName>,
+    pub log: Option<SqlName>,
+    pub keep: bool,
+    /// The job accepts that a PostgreSQL publication sends these tables to its subscribers.
+    pub published: bool,
+}
+
+/// The `[stream]` table.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Stream {
+    pub robust: bool,
+    pub pack: NonZeroU64,
+    pub latency_ms: u64,
+    pub records_per_second: Option<NonZeroU64>,
+}
+
+impl Default for Stream {
+    fn default() -> Self {
+        let pack = const { NonZeroU64::new(100_000).unwrap() };
+        Self { robust: true, pack, latency_ms: 1000, records_per_second: None }
+    }
+}
+
+impl Plan {
+    pub fn flavor(&self) -> Flavor {
+        Flavor::of(&self.database)
+    }
+
+    /// Whether the source goes on for as long as the job is left to run.
+    pub fn follows(&self) -> bool {
+        self.source.options.get("follow") == Some(&true.into())
+    }
+
+    /// Whether the program that writes the source goes on where it was after a restart, and does not
+    /// send its data again.
+    pub fn continues(&self) -> bool {
+        self.source.options.get("on_restart") == Some(&"continue".into())
+    }
+
+    pub fn archives(&self) -> bool {
+        self.source.options.contains_key("archive_dir")
+    }
+
+    /// Whether `before` looks as if it takes rows from a target.
+    pub fn deletes_before(&self) -> bool {
+        self.rules
+            .iter()
+            .any(|rule| deletes_from(&self.before, &rule.table.name.text, self.flavor()))
+    }
+
+    /// Its place among the job's steps.
+    pub fn index(&self) -> usize {
+        self.step.as_ref().map_or(0, |step| step.index)
+    }
+
+    /// Empty for a job that is one load.
+    pub fn step_name(&self) -> &str {
+        self.step.as_ref().map_or("", |step| &step.name)
+    }
+
+    /// Whether a file may lack even its header.
+    pub fn takes_empty_input(&self) -> bool {
+        let expects_header = self.format.header && self.format.r#type != FormatType::Jsonl;
+        !expects_header || self.format.allow_empty || self.rules.iter().any(|rule| rule.allow_empty)
+    }
+
+    /// Whether a rule replaces a table of this name.
+    pub fn replaces_table(&self, name: &str) -> bool {
+        let is_it = |rule: &Rule| rule.table.name.text.to_lowercase() == name.to_lowercase();
+        self.rules.iter().any(|rule| rule.mode == Mode::Replace && is_it(rule))
+    }
+
+    /// Whether every target is replaced by some rule.
+    pub fn replaces_all(&self) -> bool {
+        self.rules.iter().all(|rule| self.replaces_table(&rule.table.name.text))
+    }
+
+    pub fn replaces(&self) -> bool {
+        self.rules.iter().any(|rule| rule.mode == Mode::Replace)
+    }
+}
