@@ -17,7 +17,7 @@
  * - Order. `open`; `settle` any number of times; `seek` at most once; `read` until it answers
  *   LONGSHORE_BLOCK_END; `close`. `restart`, `keep`, `position`, `commit`, `list`, `leave` and `take`
  *   may come anywhere between `open` and `close`. After a call has failed, only `keep`, `commit`
- *   and `close` follow.
+ *   and `close` follow. `describe`, `declare` and `traits` need no source.
  * - Attempts. Each attempt at a run opens a source of its own, also after a lost connection to
  *   the target. An isolated module has a process to itself for each source.
  */
@@ -102,7 +102,8 @@
 // The value may be shown.
 #define LONGSHORE_CONTENT_PLAIN 1
 
-// The value names a file or a folder, or is a glob. It may be shown.
+// The value names a file or a folder, or is a glob. It may be shown. The host opens no source
+// whose path leads outside the request's `roots`.
 #define LONGSHORE_CONTENT_PATH 2
 
 // The value is a URL or a connection string. Its password is a secret that may change under an
@@ -112,6 +113,73 @@
 // The value is a query or a command. The host does not quote it, and hides in messages what it has
 // from the environment.
 #define LONGSHORE_CONTENT_CODE 4
+
+// The option has none of the roles below.
+#define LONGSHORE_ROLE_NONE 0
+
+// The path or glob that says what is read. It is part of what the host knows a source by, and
+// `longshore import` makes it absolute.
+#define LONGSHORE_ROLE_LOCATION 1
+
+// `HOST` or `HOST:PORT` of a server that the source connects to. The service holds it to
+// `allow.hosts`, as it does the server in every LONGSHORE_CONTENT_URL.
+#define LONGSHORE_ROLE_HOST 2
+
+// The URL of the database that the source reads, spelled as a job's `database.url` is, and held
+// to the same limits.
+#define LONGSHORE_ROLE_DATABASE 3
+
+// The name of the table that the source reads.
+#define LONGSHORE_ROLE_TABLE 4
+
+// A query for the database that LONGSHORE_ROLE_DATABASE or `connection` names. A job's variables go
+// into it as SQL values.
+#define LONGSHORE_ROLE_QUERY 5
+
+// A shell command, or a list of a program and its arguments. A job's variables are quoted for
+// the shell, and the service refuses the option without `allow.commands`.
+#define LONGSHORE_ROLE_COMMAND 6
+
+// The source goes on for as long as the job runs, so the job has to be a stream. A module that
+// lists is opened again and again for new parts.
+#define LONGSHORE_TRAIT_ENDLESS 1
+
+// A program that the module did not start writes the data, so the source is opened only to load it.
+#define LONGSHORE_TRAIT_OUTSIDE_WRITER 2
+
+// The writer goes on where it was when the source is opened again, and never starts over.
+#define LONGSHORE_TRAIT_WRITER_CONTINUES 4
+
+// The source is the host's standard input.
+#define LONGSHORE_TRAIT_STANDARD_INPUT 8
+
+// A writer that dies looks like one that has finished, so the end does not justify a `replace`.
+#define LONGSHORE_TRAIT_UNPROVEN_END 16
+
+// `commit` takes applied parts out of the source, so a name may come again with new content.
+#define LONGSHORE_TRAIT_ARCHIVES 32
+
+// A `commit` that a crash prevented need not be made again.
+#define LONGSHORE_TRAIT_COMMIT_OPTIONAL 64
+
+// The source has no use for a workspace, and is given none.
+#define LONGSHORE_TRAIT_NO_WORKSPACE 128
+
+// Opening and listing are quick, so the service lists the parts as it queues the job, and notices
+// one that is lost while the job waits.
+#define LONGSHORE_TRAIT_QUICK_LIST 256
+
+// Several sources with these options may read different listed parts at the same time.
+#define LONGSHORE_TRAIT_CONCURRENT 512
+
+// The source must have a process of its own, whatever the job says.
+#define LONGSHORE_TRAIT_ISOLATED 1024
+
+// The source keeps state from one run to the next, by the `state` call.
+#define LONGSHORE_TRAIT_KEEPS_STATE 2048
+
+// The most bytes that a state may have.
+#define LONGSHORE_STATE_LIMIT 4096
 
 // What a call returns: one of the `STATUS_` constants. With any but LONGSHORE_STATUS_OK the module
 // explains itself in the call's LongshoreFailure, and the host ignores the call's other outputs.
@@ -147,7 +215,8 @@ typedef struct LongshoreRequest {
   // The directory that relative paths start at, in the file system's bytes: not always UTF-8.
   const char *base;
   // Null if the job may use any file. Otherwise `root_count` absolute directories with no links
-  // in them, and the module refuses an option that leads outside them all.
+  // in them, and the module refuses any path that leads outside them all. The host has checked
+  // the declared paths, but not what a glob matches or what a folder's links lead to.
   const char *const *roots;
   size_t root_count;
   // Null, or the URL of the named connection that the option `connection` names, with its
@@ -164,6 +233,10 @@ typedef struct LongshoreRequest {
   // Not 0 if the process serves this source alone, so that the module remembers nothing of
   // earlier ones, and may block in any call without holding up a stop.
   size_t isolated;
+  // What `state` gave in the last run of this load whose records were applied. `state_len` is 0
+  // if there is none. Every source of one run gets the same.
+  const uint8_t *state;
+  size_t state_len;
 } LongshoreRequest;
 
 // One answer to `read`. The host owns the struct, the module whatever it points to.
@@ -222,6 +295,8 @@ typedef struct LongshoreDeclaration {
   // Not 0 if the option does not decide what is read, as a credential or a limit does not. It may
   // then change under an open run, and the host keeps no digest of it.
   uint8_t may_change;
+  // A `ROLE_` constant. The host refuses a module that gives one that it does not know.
+  uint32_t role;
 } LongshoreDeclaration;
 
 // A module's calls. `describe`, `open`, `read` and `close` are required. The others may be null,
@@ -320,6 +395,22 @@ typedef struct LongshoreTable {
   LongshoreStatus (*declare)(size_t index,
                              struct LongshoreDeclaration *declaration,
                              struct LongshoreFailure *failure);
+  // Stores in `traits` the `TRAIT_` bits of a source with these options, which are as in
+  // LongshoreRequest. The host asks when it reads a job, on any thread. The call opens nothing, and
+  // leaves mistakes in the options for `open` to report. The host ignores bits that it does not
+  // know. Without this call, `follow = true` means LONGSHORE_TRAIT_ENDLESS, `on_restart = "continue"`
+  // means LONGSHORE_TRAIT_WRITER_CONTINUES, and an `archive_dir` means LONGSHORE_TRAIT_ARCHIVES.
+  LongshoreStatus (*traits)(const char *options, uint64_t *traits, struct LongshoreFailure *failure);
+  // Points `state` and `len` at up to LONGSHORE_STATE_LIMIT opaque bytes for the next run. With a `len`
+  // of 0, that run gets what this one got. The host asks after LONGSHORE_BLOCK_END, and commits the
+  // answer with the run's records, where whoever may read the target may read it: so it holds
+  // no secret. The source that reaches the end may have begun at a `seek`, so a position has to
+  // carry whatever the state is made from. Required with LONGSHORE_TRAIT_KEEPS_STATE, and otherwise
+  // never called.
+  LongshoreStatus (*state)(void *source,
+                           const uint8_t **state,
+                           size_t *len,
+                           struct LongshoreFailure *failure);
 } LongshoreTable;
 
 // Takes the host's LONGSHORE_ABI_VERSION and returns a table that stays valid and unchanged for the life

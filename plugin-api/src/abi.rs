@@ -16,7 +16,7 @@
 //! - **Order.** `open`; `settle` any number of times; `seek` at most once; `read` until it answers
 //!   [`BLOCK_END`]; `close`. `restart`, `keep`, `position`, `commit`, `list`, `leave` and `take`
 //!   may come anywhere between `open` and `close`. After a call has failed, only `keep`, `commit`
-//!   and `close` follow.
+//!   and `close` follow. `describe`, `declare` and `traits` need no source.
 //! - **Attempts.** Each attempt at a run opens a source of its own, also after a lost connection to
 //!   the target. An isolated module has a process to itself for each source.
 
@@ -93,7 +93,8 @@ pub const KEEP_UNTIL_END: u32 = 2;
 pub const CONTENT_SECRET: u32 = 0;
 /// The value may be shown.
 pub const CONTENT_PLAIN: u32 = 1;
-/// The value names a file or a folder, or is a glob. It may be shown.
+/// The value names a file or a folder, or is a glob. It may be shown. The host opens no source
+/// whose path leads outside the request's `roots`.
 pub const CONTENT_PATH: u32 = 2;
 /// The value is a URL or a connection string. Its password is a secret that may change under an
 /// open run, and the rest may be shown.
@@ -101,6 +102,56 @@ pub const CONTENT_URL: u32 = 3;
 /// The value is a query or a command. The host does not quote it, and hides in messages what it has
 /// from the environment.
 pub const CONTENT_CODE: u32 = 4;
+
+/// The option has none of the roles below.
+pub const ROLE_NONE: u32 = 0;
+/// The path or glob that says what is read. It is part of what the host knows a source by, and
+/// `longshore import` makes it absolute.
+pub const ROLE_LOCATION: u32 = 1;
+/// `HOST` or `HOST:PORT` of a server that the source connects to. The service holds it to
+/// `allow.hosts`, as it does the server in every [`CONTENT_URL`].
+pub const ROLE_HOST: u32 = 2;
+/// The URL of the database that the source reads, spelled as a job's `database.url` is, and held
+/// to the same limits.
+pub const ROLE_DATABASE: u32 = 3;
+/// The name of the table that the source reads.
+pub const ROLE_TABLE: u32 = 4;
+/// A query for the database that [`ROLE_DATABASE`] or `connection` names. A job's variables go
+/// into it as SQL values.
+pub const ROLE_QUERY: u32 = 5;
+/// A shell command, or a list of a program and its arguments. A job's variables are quoted for
+/// the shell, and the service refuses the option without `allow.commands`.
+pub const ROLE_COMMAND: u32 = 6;
+
+/// The source goes on for as long as the job runs, so the job has to be a stream. A module that
+/// lists is opened again and again for new parts.
+pub const TRAIT_ENDLESS: u64 = 0x1;
+/// A program that the module did not start writes the data, so the source is opened only to load it.
+pub const TRAIT_OUTSIDE_WRITER: u64 = 0x2;
+/// The writer goes on where it was when the source is opened again, and never starts over.
+pub const TRAIT_WRITER_CONTINUES: u64 = 0x4;
+/// The source is the host's standard input.
+pub const TRAIT_STANDARD_INPUT: u64 = 0x8;
+/// A writer that dies looks like one that has finished, so the end does not justify a `replace`.
+pub const TRAIT_UNPROVEN_END: u64 = 0x10;
+/// `commit` takes applied parts out of the source, so a name may come again with new content.
+pub const TRAIT_ARCHIVES: u64 = 0x20;
+/// A `commit` that a crash prevented need not be made again.
+pub const TRAIT_COMMIT_OPTIONAL: u64 = 0x40;
+/// The source has no use for a workspace, and is given none.
+pub const TRAIT_NO_WORKSPACE: u64 = 0x80;
+/// Opening and listing are quick, so the service lists the parts as it queues the job, and notices
+/// one that is lost while the job waits.
+pub const TRAIT_QUICK_LIST: u64 = 0x100;
+/// Several sources with these options may read different listed parts at the same time.
+pub const TRAIT_CONCURRENT: u64 = 0x200;
+/// The source must have a process of its own, whatever the job says.
+pub const TRAIT_ISOLATED: u64 = 0x400;
+/// The source keeps state from one run to the next, by the `state` call.
+pub const TRAIT_KEEPS_STATE: u64 = 0x800;
+
+/// The most bytes that a state may have.
+pub const STATE_LIMIT: usize = 4096;
 
 /// Takes the host's [`ABI_VERSION`] and returns a table that stays valid and unchanged for the life
 /// of the process. A module that cannot serve that version returns null or a table of the version
@@ -146,6 +197,8 @@ pub struct Declaration {
     /// Not 0 if the option does not decide what is read, as a credential or a limit does not. It may
     /// then change under an open run, and the host keeps no digest of it.
     pub may_change: u8,
+    /// A `ROLE_` constant. The host refuses a module that gives one that it does not know.
+    pub role: u32,
 }
 
 /// What a source is opened with. The host owns all of it.
@@ -158,7 +211,8 @@ pub struct Request {
     /// The directory that relative paths start at, in the file system's bytes: not always UTF-8.
     pub base: *const c_char,
     /// Null if the job may use any file. Otherwise `root_count` absolute directories with no links
-    /// in them, and the module refuses an option that leads outside them all.
+    /// in them, and the module refuses any path that leads outside them all. The host has checked
+    /// the declared paths, but not what a glob matches or what a folder's links lead to.
     pub roots: *const *const c_char,
     pub root_count: usize,
     /// Null, or the URL of the named connection that the option `connection` names, with its
@@ -175,6 +229,10 @@ pub struct Request {
     /// Not 0 if the process serves this source alone, so that the module remembers nothing of
     /// earlier ones, and may block in any call without holding up a stop.
     pub isolated: usize,
+    /// What `state` gave in the last run of this load whose records were applied. `state_len` is 0
+    /// if there is none. Every source of one run gets the same.
+    pub state: *const u8,
+    pub state_len: usize,
 }
 
 /// One answer to `read`. The host owns the struct, the module whatever it points to.
@@ -390,6 +448,34 @@ pub struct Table {
         unsafe extern "C" fn(
             index: usize,
             declaration: *mut Declaration,
+            failure: *mut Failure,
+        ) -> Status,
+    >,
+
+    /// Stores in `traits` the `TRAIT_` bits of a source with these options, which are as in
+    /// [`Request`]. The host asks when it reads a job, on any thread. The call opens nothing, and
+    /// leaves mistakes in the options for `open` to report. The host ignores bits that it does not
+    /// know. Without this call, `follow = true` means [`TRAIT_ENDLESS`], `on_restart = "continue"`
+    /// means [`TRAIT_WRITER_CONTINUES`], and an `archive_dir` means [`TRAIT_ARCHIVES`].
+    pub traits: Option<
+        unsafe extern "C" fn(
+            options: *const c_char,
+            traits: *mut u64,
+            failure: *mut Failure,
+        ) -> Status,
+    >,
+
+    /// Points `state` and `len` at up to [`STATE_LIMIT`] opaque bytes for the next run. With a `len`
+    /// of 0, that run gets what this one got. The host asks after [`BLOCK_END`], and commits the
+    /// answer with the run's records, where whoever may read the target may read it: so it holds
+    /// no secret. The source that reaches the end may have begun at a `seek`, so a position has to
+    /// carry whatever the state is made from. Required with [`TRAIT_KEEPS_STATE`], and otherwise
+    /// never called.
+    pub state: Option<
+        unsafe extern "C" fn(
+            source: *mut c_void,
+            state: *mut *const u8,
+            len: *mut usize,
             failure: *mut Failure,
         ) -> Status,
     >,

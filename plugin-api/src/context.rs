@@ -21,6 +21,9 @@ pub struct Context {
     pub purpose: Purpose,
     /// The process serves this source alone.
     pub is_isolated: bool,
+    /// What [`Source::state`](crate::Source::state) gave in the last run that was applied. Empty if
+    /// there is none.
+    pub state: Vec<u8>,
     connection: Option<Secret>,
 }
 

@@ -3,15 +3,15 @@
 //! Each `extern "C"` function here is sound when it is called as [`abi::Table`] specifies.
 
 use std::cell::RefCell;
-use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
-use std::os::fd::{AsRawFd, BorrowedFd};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::os::fd::AsRawFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crate::abi::{self, Description, Failure, Request, Status, Table};
-use crate::{Block, Context, Error, Progress, Purpose, Result, Roots, Source};
+use crate::request::{context, widened};
+use crate::text::{bytes, c_text};
+use crate::{Block, Error, Progress, Result, Source};
 
 /// Defines a module's entry function, which must be called `longshore_module_NAME`, for a type that
 /// implements [`Source`].
@@ -47,6 +47,8 @@ impl Table {
             leave: if S::LISTS { Some(leave::<S>) } else { None },
             take: if S::LISTS { Some(take::<S>) } else { None },
             declare: Some(declare::<S>),
+            traits: Some(traits::<S>),
+            state: Some(state::<S>),
         }
     }
 }
@@ -57,7 +59,8 @@ struct Handle<S> {
     progress: Progress,
     text: CString,
     columns: Vec<*const c_char>,
-    position: Vec<u8>,
+    /// The last position or state.
+    opaque: Vec<u8>,
     listed: [CString; 4],
 }
 
@@ -80,13 +83,34 @@ unsafe extern "C" fn declare<S: Source>(
     failure: *mut Failure,
 ) -> Status {
     thread_local!(static NAME: RefCell<CString> = RefCell::default());
-    // SAFETY: the host lends both structs for the call.
-    let (out, failure) = unsafe { (&mut *out, &*failure) };
+    // SAFETY: the host lends both structs for the call, and each starts with its size.
+    let (size, failure) = unsafe { (out.cast::<usize>().read(), &*failure) };
     guard::<S>(failure, || {
         let Some(option) = S::OPTIONS.get(index) else { return Ok(()) };
         NAME.set(c_text(option.name)?);
-        out.name = NAME.with_borrow(|name| name.as_ptr());
-        (out.content, out.may_change) = (option.content.code(), option.may_change.into());
+        let ours = abi::Declaration {
+            size,
+            name: NAME.with_borrow(|name| name.as_ptr()),
+            content: option.content.code(),
+            may_change: option.may_change.into(),
+            role: option.role.code(),
+        };
+        let len = size.min(size_of_val(&ours));
+        // SAFETY: both structs hold this many bytes; an older host's ends before `role`.
+        unsafe { out.cast::<u8>().copy_from_nonoverlapping((&raw const ours).cast(), len) };
+        Ok(())
+    })
+}
+
+unsafe extern "C" fn traits<S: Source>(
+    options: *const c_char,
+    out: *mut u64,
+    failure: *mut Failure,
+) -> Status {
+    // SAFETY: the host lends all three for the call, and its text ends with a NUL.
+    let (json, out, failure) = unsafe { (CStr::from_ptr(options), &mut *out, &*failure) };
+    guard::<S>(failure, || {
+        *out = S::traits(&serde_json::from_slice(json.to_bytes()).unwrap_or_default()).bits();
         Ok(())
     })
 }
@@ -110,52 +134,12 @@ unsafe extern "C" fn open<S: Source>(
             progress: Progress::default(),
             text: CString::default(),
             columns: Vec::new(),
-            position: Vec::new(),
+            opaque: Vec::new(),
             listed: Default::default(),
         };
         *out = Box::into_raw(Box::new(handle)).cast();
         Ok(())
     })
-}
-
-/// An older host's request is shorter, and the fields that it lacks are zero.
-///
-/// # Safety
-///
-/// `theirs` points to as many bytes as its first field says.
-unsafe fn widened(theirs: *const Request) -> Request {
-    let mut request = Request::default();
-    // SAFETY: the caller's promise; each field is valid with any bits.
-    unsafe {
-        let len = theirs.cast::<usize>().read().min(size_of::<Request>());
-        (&raw mut request).cast::<u8>().copy_from_nonoverlapping(theirs.cast(), len);
-    }
-    request
-}
-
-/// # Safety
-///
-/// `request` is as [`Request`] specifies.
-unsafe fn context(request: &Request) -> Result<Context> {
-    // SAFETY: the caller's promise.
-    let path = |text| PathBuf::from(OsStr::from_bytes(unsafe { CStr::from_ptr(text) }.to_bytes()));
-    let mut context = Context::at(path(request.base));
-    if !request.roots.is_null() {
-        // SAFETY: the caller's promise.
-        let roots = unsafe { std::slice::from_raw_parts(request.roots, request.root_count) };
-        context.roots = Roots::only(roots.iter().copied().map(path).collect());
-    }
-    let given = |text: *const c_char| (!text.is_null()).then(|| path(text));
-    context.set_connection(given(request.connection).map(|url| url.to_string_lossy().into()));
-    context.workspace = given(request.workspace);
-    context.purpose = Purpose::from_code(request.purpose);
-    context.is_isolated = request.isolated != 0;
-    // SAFETY: the caller's promise; the descriptor is open for the call.
-    if let Some(kept) = unsafe { request.kept.as_ref().map(|fd| BorrowedFd::borrow_raw(*fd)) } {
-        let copy = kept.try_clone_to_owned().map_err(|error| Error::transient(error.to_string()));
-        context.kept = Some(copy?.into());
-    }
-    Ok(context)
 }
 
 unsafe extern "C" fn read<S: Source>(
@@ -226,8 +210,24 @@ unsafe extern "C" fn position<S: Source>(
     let (handle, out, len, failure) =
         unsafe { (&mut *source.cast::<Handle<S>>(), &mut *out, &mut *len, &*failure) };
     guard::<S>(failure, || {
-        handle.position = handle.source.position()?;
-        (*out, *len) = (handle.position.as_ptr(), handle.position.len());
+        handle.opaque = handle.source.position()?;
+        (*out, *len) = (handle.opaque.as_ptr(), handle.opaque.len());
+        Ok(())
+    })
+}
+
+unsafe extern "C" fn state<S: Source>(
+    source: *mut c_void,
+    out: *mut *const u8,
+    len: *mut usize,
+    failure: *mut Failure,
+) -> Status {
+    // SAFETY: `source` came from `open::<S>`, and the host lends the rest for the call.
+    let (handle, out, len, failure) =
+        unsafe { (&mut *source.cast::<Handle<S>>(), &mut *out, &mut *len, &*failure) };
+    guard::<S>(failure, || {
+        handle.opaque = handle.source.state()?;
+        (*out, *len) = (handle.opaque.as_ptr(), handle.opaque.len());
         Ok(())
     })
 }
@@ -377,16 +377,4 @@ fn contain<S: Source>(body: impl FnOnce() -> Result<()>) -> Result<()> {
         std::mem::forget(panic);
         Err(error)
     })
-}
-
-/// # Safety
-///
-/// Unless `len` is 0, `data` points to that many bytes, which stay unchanged for `'a`.
-unsafe fn bytes<'a>(data: *const u8, len: usize) -> &'a [u8] {
-    // SAFETY: the caller's promise.
-    if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data, len) } }
-}
-
-pub(crate) fn c_text(text: &str) -> Result<CString> {
-    CString::new(text).map_err(|_| Error::fatal(format!("{text:?} holds a NUL character")))
 }

@@ -45,11 +45,15 @@ mod context;
 mod error;
 mod export;
 mod options;
+mod request;
 mod rows;
 mod source;
+mod text;
+mod traits;
 
 pub use context::{Context, Purpose, Roots};
 pub use error::{Error, ErrorKind, Result};
-pub use options::{Content, Declaration};
+pub use options::{Content, Declaration, Role};
 pub use rows::{Field, Rows};
 pub use source::{Block, Keep, Listed, Progress, Restart, Settled, Source};
+pub use traits::{RawOptions, Traits};

@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 
-use crate::export::c_text;
+use crate::text::c_text;
 use crate::{Error, Result, abi};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use std::time::Instant;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Declaration, Error, Result, Rows, abi};
+use crate::{Context, Declaration, Error, RawOptions, Result, Rows, Traits, abi};
 
 /// An open source. Each method is the call of the same name in [`abi::Table`], which has the full
 /// rules, and dropping the value is `close`. A panic reaches the host as a fatal error.
@@ -26,6 +26,11 @@ pub trait Source: Sized + 'static {
 
     /// The job's `[source]` table without `module`. Give it `#[serde(deny_unknown_fields)]`.
     type Options: DeserializeOwned;
+
+    /// What a source with these options is like. It opens nothing, and leaves mistakes to `open`.
+    fn traits(options: &RawOptions) -> Traits {
+        Traits::by_convention(options)
+    }
 
     fn open(options: Self::Options, context: &Context) -> Result<Self>;
 
@@ -56,6 +61,13 @@ pub trait Source: Sized + 'static {
     /// Leaves out the part `name` if it still has the content that `fingerprint` describes.
     fn settle(&mut self, _name: &str, _fingerprint: &str) -> Result<Settled> {
         Ok(Settled::Absent)
+    }
+
+    /// What the next run finds in [`Context::state`]: at most [`abi::STATE_LIMIT`] bytes, and no
+    /// secret. With none, it finds what this run did. Asked after [`Block::End`], of a source with
+    /// [`Traits::KEEPS_STATE`].
+    fn state(&self) -> Result<Vec<u8>> {
+        Err(Error::fatal(format!("module `{}` has no state", Self::NAME)))
     }
 
     /// A descriptor for the host to hold open, which the job's next source finds in its [`Context`].

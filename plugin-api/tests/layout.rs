@@ -38,6 +38,8 @@ fn every_field_keeps_its_place() {
         kept: 56 + 8,
         purpose: 64 + 4,
         isolated: 72 + 8,
+        state: 80 + 8,
+        state_len: 88 + 8,
     });
     pinned!(Block {
         size: 0 + 8,
@@ -70,8 +72,16 @@ fn every_field_keeps_its_place() {
         leave: 104 + 8,
         take: 112 + 8,
         declare: 120 + 8,
+        traits: 128 + 8,
+        state: 136 + 8,
     });
-    pinned!(Declaration { size: 0 + 8, name: 8 + 8, content: 16 + 4, may_change: 20 + 1 });
+    pinned!(Declaration {
+        size: 0 + 8,
+        name: 8 + 8,
+        content: 16 + 4,
+        may_change: 20 + 1,
+        role: 24 + 4
+    });
     pinned!(Part {
         size: 0 + 8,
         name: 8 + 8,
@@ -100,4 +110,22 @@ fn every_constant_keeps_its_value() {
     assert_eq!([KEEP_UNTIL_PAUSE, KEEP_UNTIL_END], [1, 2]);
     let contents = [CONTENT_SECRET, CONTENT_PLAIN, CONTENT_PATH, CONTENT_URL, CONTENT_CODE];
     assert_eq!(contents, [0, 1, 2, 3, 4]);
+    let roles =
+        [ROLE_NONE, ROLE_LOCATION, ROLE_HOST, ROLE_DATABASE, ROLE_TABLE, ROLE_QUERY, ROLE_COMMAND];
+    assert_eq!(roles, [0, 1, 2, 3, 4, 5, 6]);
+    let traits = [
+        TRAIT_ENDLESS,
+        TRAIT_OUTSIDE_WRITER,
+        TRAIT_WRITER_CONTINUES,
+        TRAIT_STANDARD_INPUT,
+        TRAIT_UNPROVEN_END,
+        TRAIT_ARCHIVES,
+        TRAIT_COMMIT_OPTIONAL,
+        TRAIT_NO_WORKSPACE,
+        TRAIT_QUICK_LIST,
+        TRAIT_CONCURRENT,
+        TRAIT_ISOLATED,
+        TRAIT_KEEPS_STATE,
+    ];
+    assert_eq!(traits, std::array::from_fn(|bit| 1 << bit));
 }

@@ -5,40 +5,11 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
-use crate::{sighting, stamp};
+use crate::file_system::{self, LEASELESS, SHARED, is_remote};
+use crate::sighting;
 
 /// Not in the `libc` crate.
 const F_SETSIG: libc::c_int = 10;
-/// NFS, CIFS and SMB2, which refuse a lease for reasons of their own.
-const LEASELESS: [u32; 3] = [0x6969, 0xff53_4d42, 0xfe53_4d42];
-/// Others that another host may write to: FUSE, 9P, Ceph, AFS twice, Lustre, GFS2, OCFS2, GPFS and
-/// VirtualBox's. A lease there knows only this host's writers.
-const SHARED: [u32; 10] = [
-    0x6573_5546,
-    0x0102_1997,
-    0x00c3_6400,
-    0x5346_414f,
-    0x6b41_4653,
-    0x0bd0_0bd0,
-    0x0116_1970,
-    0x7461_636f,
-    0x4750_4653,
-    0x786f_4256,
-];
-
-#[allow(unsafe_code, reason = "it is one system call")]
-fn file_system(file: &File) -> Option<u32> {
-    // SAFETY: the descriptor is open, and zeros are valid for the struct.
-    unsafe {
-        let mut system: libc::statfs = std::mem::zeroed();
-        (libc::fstatfs(file.as_raw_fd(), &mut system) == 0).then_some(system.f_type as u32)
-    }
-}
-
-/// Whether the file's writers, and the clock that stamps it, may be another host's.
-pub(crate) fn is_remote(file: &File) -> bool {
-    file_system(file).is_none_or(|kind| LEASELESS.contains(&kind) || SHARED.contains(&kind))
-}
 
 /// Whether any process has the file open for writing. `file` is open for reading.
 ///
@@ -46,7 +17,7 @@ pub(crate) fn is_remote(file: &File) -> bool {
 /// `CAP_LEASE`, so the answer may be unknown.
 #[allow(unsafe_code, reason = "no safe crate offers leases")]
 pub fn has_writer(file: &File) -> Option<bool> {
-    let (fd, kind) = (file.as_raw_fd(), file_system(file)?);
+    let (fd, kind) = (file.as_raw_fd(), file_system::kind(file)?);
     // SAFETY: the descriptor is open, and none of the calls touches memory.
     unsafe {
         // A writer that comes while the lease is held causes a signal. This one is harmless.
@@ -68,7 +39,7 @@ pub fn has_settled(file: &File, quiet: Duration) -> bool {
 
 fn is_unchanged(file: &File, quiet: Duration) -> bool {
     let before = Instant::now();
-    let metadata = stamp::metadata(file, is_remote(file));
+    let metadata = file_system::metadata(file, is_remote(file));
     metadata.is_ok_and(|metadata| sighting::unchanged_for(&metadata, before) >= quiet)
 }
 

@@ -7,6 +7,8 @@
 
 mod archive;
 pub mod arrival;
+mod failure;
+mod file_system;
 pub mod folder;
 mod listing;
 mod part;
@@ -15,24 +17,23 @@ mod sighting;
 mod stamp;
 
 use std::collections::BTreeSet;
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use longshore_plugin_api::{
-    Block, Content, Context, Declaration, Error, Listed, Progress, Restart, Result, Settled,
-    Source, export_module,
+    Block, Content, Context, Declaration, Error, Listed, Progress, RawOptions, Restart, Result,
+    Role, Settled, Source, Traits, export_module,
 };
 use serde::Deserialize;
 
 use archive::Archive;
 use arrival::Wholeness;
+use failure::unreadable;
 use listing::Listing;
 use part::{Part, Shelf};
 pub use prefix::Fingerprint;
-use prefix::{Position, Prefix};
+use prefix::{BLOCK_SIZE, Position, Prefix};
 
-const BLOCK_SIZE: usize = 256 << 10;
 /// A file's first block is small, since the host may want only its first records.
 const FIRST_BLOCK_SIZE: usize = 8 << 10;
 /// How often a file that is still being written is looked at.
@@ -89,13 +90,23 @@ impl Source for Files {
     const RESTART: Restart = Restart::Seek;
     const LISTS: bool = true;
     const OPTIONS: &[Declaration] = &[
-        Declaration::new("path", Content::Path),
+        Declaration::new("path", Content::Path).role(Role::Location),
         Declaration::new("follow", Content::Plain),
         Declaration::new("settle_seconds", Content::Plain).may_change(),
         Declaration::new("whole_lines", Content::Plain),
         Declaration::new("archive_dir", Content::Path),
     ];
     type Options = Options;
+
+    fn traits(options: &RawOptions) -> Traits {
+        // A loaded file that a crash kept from the archive is moved when it is next met.
+        Traits::COMMIT_OPTIONAL
+            | Traits::NO_WORKSPACE
+            | Traits::QUICK_LIST
+            | Traits::CONCURRENT
+            | Traits::ENDLESS.when(options.get("follow").is_some_and(|it| it == true))
+            | Traits::ARCHIVES.when(options.contains_key("archive_dir"))
+    }
 
     fn open(options: Options, context: &Context) -> Result<Self> {
         let quiet = Duration::try_from_secs_f64(options.settle_seconds.unwrap_or(1.0))
@@ -213,7 +224,7 @@ impl Source for Files {
         let (path, place) = (shown(&self.spelled), shown(&self.real));
         let file = self.shelf.open(name)?.ok_or_else(|| self.taken_away(name))?;
         let failed = |error| unreadable(&self.shelf.root.join(name), &error);
-        let (stamp, is_trusted) = stamp::of(&file).map_err(failed)?;
+        let (stamp, is_trusted) = sighting::stamp(&file).map_err(failed)?;
         Ok(Some(Listed {
             name: name.clone(),
             path,
@@ -281,19 +292,5 @@ impl Files {
     fn taken_away(&self, name: &str) -> Error {
         let path = self.shelf.root.join(name);
         Error::transient(format!("{} was taken away before it was read", path.display()))
-    }
-}
-
-/// The errors of a network file system pass; the others need somebody's attention.
-fn unreadable(path: &Path, error: &io::Error) -> Error {
-    let message = format!("cannot read {}: {error}", path.display());
-    match error.kind() {
-        ErrorKind::StaleNetworkFileHandle
-        | ErrorKind::TimedOut
-        | ErrorKind::NotConnected
-        | ErrorKind::HostUnreachable
-        | ErrorKind::NetworkUnreachable
-        | ErrorKind::NetworkDown => Error::transient(message),
-        _ => Error::fatal(message),
     }
 }

@@ -13,7 +13,7 @@ use std::path::{Component, Path, PathBuf};
 use glob::{MatchOptions, Pattern};
 use longshore_plugin_api::{Context, Error, Result, Roots};
 
-use crate::unreadable;
+use crate::failure::unreadable;
 
 const AS_A_SHELL: MatchOptions = MatchOptions {
     case_sensitive: true,

@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use longshore_plugin_api::{Error, Result, Roots};
 
 use crate::arrival::Wholeness;
+use crate::failure::unreadable;
 use crate::prefix::Prefix;
-use crate::stamp::{self, Stamp};
-use crate::unreadable;
+use crate::sighting;
+use crate::stamp::Stamp;
 
 /// Where the parts' names start, and how far they may lead.
 #[derive(Debug)]
@@ -108,7 +109,7 @@ impl Part {
     }
 
     fn look(&self) -> Result<(u64, Option<Stamp>)> {
-        stamp::look(&self.file).map_err(|error| unreadable(&self.path, &error))
+        sighting::look(&self.file).map_err(|error| unreadable(&self.path, &error))
     }
 
     /// Checks that the file still starts with what was read, after which its stamp vouches for that.
@@ -128,7 +129,7 @@ impl Part {
 
 /// If the file has just this content, `whole` takes its stamp, so that it need not be read next time.
 pub fn is_exactly(file: &File, whole: &mut Prefix) -> io::Result<bool> {
-    let (size, stamp) = stamp::look(file)?;
+    let (size, stamp) = sighting::look(file)?;
     let is_same = size == whole.len && whole.starts(file, stamp)?;
     if is_same {
         whole.stamp = stamp;

@@ -17,10 +17,11 @@ use std::os::unix::fs::FileExt;
 use crc_fast::{CrcAlgorithm, Digest};
 use longshore_plugin_api::{Error, Result};
 
-use crate::BLOCK_SIZE;
 use crate::stamp::Stamp;
 
 const VERSION: &str = "v1";
+/// How much of a file is read at a time.
+pub const BLOCK_SIZE: usize = 256 << 10;
 
 /// The first `len` bytes of a file.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

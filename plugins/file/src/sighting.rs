@@ -1,14 +1,16 @@
-//! How long this process has seen a file unchanged.
+//! Looking at a file: its stamp, and how long this process has seen it unchanged.
 //!
 //! A file's times are by its server's clock, which may be hours from this host's. They are only ever
 //! compared with each other, and the time between two looks is by the monotonic clock.
 
 use std::collections::BTreeMap;
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
+use crate::file_system;
 use crate::stamp::Stamp;
 
 /// A file that nobody has looked at for this long is forgotten, and would have to settle anew.
@@ -44,4 +46,24 @@ pub fn unchanged_for(metadata: &Metadata, before: Instant) -> Duration {
     }
     sighting.latest = now;
     before.saturating_duration_since(sighting.since)
+}
+
+/// A file's size, and its stamp if that can be trusted to move with the next change.
+pub fn look(file: &File) -> io::Result<(u64, Option<Stamp>)> {
+    stamp(file).map(|(stamp, is_trusted)| (stamp.size, is_trusted.then_some(stamp)))
+}
+
+/// A file's stamp, and whether it can be trusted to move with the next change.
+pub fn stamp(file: &File) -> io::Result<(Stamp, bool)> {
+    // The clocks come first, so that a delay between the calls errs towards distrust.
+    let now_ns = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |t| t.as_nanos() as i128);
+    let (before, is_remote) = (Instant::now(), file_system::is_remote(file));
+    let metadata = file_system::metadata(file, is_remote)?;
+    let stamp = Stamp::of(&metadata);
+    let age_ns = match is_remote {
+        true => unchanged_for(&metadata, before).as_nanos() as i128,
+        // This kernel stamped it, by this clock.
+        false => now_ns - stamp.ctime_ns,
+    };
+    Ok((stamp, !stamp.is_racy(age_ns)))
 }

@@ -1,14 +1,8 @@
 //! Telling, without reading it, that a file has not been touched.
 
 use std::fmt;
-use std::fs::{File, Metadata};
-use std::io;
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
-
-use rustix::fs::{AtFlags, StatxFlags};
-
-use crate::{arrival, sighting};
 
 const SECOND: i128 = 1_000_000_000;
 /// Longer than a tick of the coarse clock that the kernel stamps files with.
@@ -23,37 +17,7 @@ pub struct Stamp {
     pub size: u64,
     inode: u64,
     mtime_ns: i128,
-    ctime_ns: i128,
-}
-
-/// A file's size, and its stamp if that can be trusted to move with the next change.
-pub fn look(file: &File) -> io::Result<(u64, Option<Stamp>)> {
-    of(file).map(|(stamp, is_trusted)| (stamp.size, is_trusted.then_some(stamp)))
-}
-
-/// A file's stamp, and whether it can be trusted to move with the next change.
-pub fn of(file: &File) -> io::Result<(Stamp, bool)> {
-    // The clocks come first, so that a delay between the calls errs towards distrust.
-    let now_ns = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |t| t.as_nanos() as i128);
-    let (before, is_remote) = (Instant::now(), arrival::is_remote(file));
-    let metadata = metadata(file, is_remote)?;
-    let stamp = Stamp::of(&metadata);
-    let age_ns = match is_remote {
-        true => sighting::unchanged_for(&metadata, before).as_nanos() as i128,
-        // This kernel stamped it, by this clock.
-        false => now_ns - stamp.ctime_ns,
-    };
-    Ok((stamp, !stamp.is_racy(age_ns)))
-}
-
-/// As the file's server has it now. A client keeps attributes for seconds unless it is told not to.
-pub fn metadata(file: &File, is_remote: bool) -> io::Result<Metadata> {
-    if is_remote {
-        let flags = AtFlags::EMPTY_PATH | AtFlags::STATX_FORCE_SYNC;
-        // Where the call is missing or fails, the one below says what there is to say.
-        _ = rustix::fs::statx(file, c"", flags, StatxFlags::BASIC_STATS);
-    }
-    file.metadata()
+    pub ctime_ns: i128,
 }
 
 impl Stamp {
@@ -72,7 +36,7 @@ impl Stamp {
     }
 
     /// A second write within one tick of the file system's clock leaves the timestamps as they were.
-    fn is_racy(&self, age_ns: i128) -> bool {
+    pub fn is_racy(&self, age_ns: i128) -> bool {
         let tick = if self.ctime_ns % SECOND == 0 { COARSE_TICK } else { FINE_TICK };
         age_ns <= tick
     }

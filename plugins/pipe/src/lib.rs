@@ -17,8 +17,8 @@ use std::os::fd::BorrowedFd;
 use std::time::Instant;
 
 use longshore_plugin_api::{
-    Block, Content, Context, Declaration, Error, Keep, Progress, Purpose, Restart, Result, Source,
-    export_module,
+    Block, Content, Context, Declaration, Error, Keep, Progress, Purpose, RawOptions, Restart,
+    Result, Role, Source, Traits, export_module,
 };
 use tempfile::TempDir;
 
@@ -44,13 +44,25 @@ impl Source for Pipe {
     const SUMMARY: &str = "a FIFO, standard input or a command's output";
     const RESTART: Restart = Restart::Seek;
     const OPTIONS: &[Declaration] = &[
-        Declaration::new("path", Content::Path),
-        Declaration::new("command", Content::Code),
+        Declaration::new("path", Content::Path).role(Role::Location),
+        Declaration::new("command", Content::Code).role(Role::Command),
         Declaration::new("on_restart", Content::Plain),
         Declaration::new("end_marker", Content::Plain),
         Declaration::new("max_fallback_size", Content::Plain).may_change(),
     ];
     type Options = Options;
+
+    fn traits(options: &RawOptions) -> Traits {
+        let is_outside = !options.contains_key("command");
+        let is_standard_input = options.get("path").is_none_or(|path| path == "-");
+        let continues = options.get("on_restart").is_some_and(|it| it == "continue");
+        // A commit only shortens the fallback file, which goes with its run.
+        Traits::COMMIT_OPTIONAL
+            | Traits::OUTSIDE_WRITER.when(is_outside)
+            | Traits::STANDARD_INPUT.when(is_outside && is_standard_input)
+            | Traits::UNPROVEN_END.when(is_outside && !options.contains_key("end_marker"))
+            | Traits::WRITER_CONTINUES.when(continues)
+    }
 
     fn open(options: Options, context: &Context) -> Result<Self> {
         let origin = options.origin(context)?;

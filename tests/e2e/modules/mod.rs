@@ -5,6 +5,7 @@ mod conformance;
 mod examples;
 mod isolation;
 mod options;
+mod released;
 
 use longshore_tests::{Backend, Invocation, Site};
 

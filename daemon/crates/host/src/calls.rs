@@ -39,6 +39,8 @@ pub(super) trait Calls: Debug {
     fn seek(&mut self, position: &[u8]) -> Result<()>;
     fn commit(&mut self, position: &[u8], applied: bool) -> Result<()>;
     fn settle(&mut self, name: &str, fingerprint: &str) -> Result<Settled>;
+    /// Only for a source that keeps state, and has ended.
+    fn state(&mut self) -> Result<Vec<u8>>;
     fn keep(&mut self) -> Result<Option<(OwnedFd, Keep)>>;
     /// These three are only for a module that lists its parts.
     fn list(&mut self) -> Result<Vec<Listed>>;

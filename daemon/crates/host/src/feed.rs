@@ -152,6 +152,11 @@ impl Feed {
         self.handle.commit(&mark.position, applied)
     }
 
+    /// What a source that keeps state leaves for the next run. It has been read to its end.
+    pub fn state(&mut self) -> Result<Vec<u8>> {
+        self.unless_failed(|feed| feed.handle.state())
+    }
+
     /// How much is read, and of how much, in the module's unit. A total of 0 is unknown.
     pub fn progress(&self) -> (u64, u64) {
         self.handle.progress()

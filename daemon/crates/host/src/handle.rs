@@ -1,23 +1,22 @@
 //! An open source's C calls, made safe.
 
 use super::calls::{Block, Calls, Piece, breach};
+use super::ffi::{array, c_text, call_concealing, text};
 use super::library::{self, Module};
 use super::rows::RowText;
-use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::fault::{Fault, Result};
 use longshore_model::secrets::Secrets;
 use longshore_model::source::MAX_FIELDS;
-use longshore_model::text::{grouped, redacted};
+use longshore_model::text::grouped;
 use longshore_plugin_api::abi::{self, Failure, Request, Status, Table};
 use longshore_plugin_api::{Context, Keep, Listed, Restart, Settled};
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::{CStr, c_void};
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::ptr;
 use std::time::Duration;
-use std::{ptr, slice};
 
-pub(super) const NO_REASON: &str = "failed, and gave no reason";
-const MESSAGE_CAPACITY: usize = 4096;
 /// A position is stored with every checkpoint.
 const POSITION_LIMIT: usize = 1 << 20;
 /// No sound module comes near this; a length that was negative or never set is far beyond it.
@@ -62,6 +61,8 @@ impl Handle {
             kept: kept.as_ref().map_or(ptr::null(), ptr::from_ref),
             purpose: context.purpose.code(),
             isolated: context.is_isolated.into(),
+            state: context.state.as_ptr(),
+            state_len: context.state.len(),
         };
         let open = table.open.expect("checked when the module was loaded");
         let mut source = ptr::null_mut();
@@ -196,6 +197,17 @@ impl Calls for Handle {
             .ok_or_else(|| self.breach(format!("settle gave the unknown answer {code}")))
     }
 
+    fn state(&mut self) -> Result<Vec<u8>> {
+        let why = "it says that it keeps state, and has no `state`";
+        let state = self.table.state.ok_or_else(|| self.breach(why))?;
+        let (mut data, mut len) = (ptr::null(), 0);
+        // SAFETY: the source is open, and the other arguments outlive the call.
+        self.call(|failure| unsafe { state(self.source, &mut data, &mut len, failure) })?;
+        // SAFETY: the bytes are valid until the next call, and are copied before it.
+        let state = unsafe { array(data, len, abi::STATE_LIMIT, "its state") };
+        state.map(<[u8]>::to_vec).map_err(|why| self.breach(why))
+    }
+
     fn keep(&mut self) -> Result<Option<(OwnedFd, Keep)>> {
         let Some(keep) = self.table.keep else { return Ok(None) };
         let (mut fd, mut span) = (-1, 0);
@@ -263,52 +275,6 @@ impl Drop for Handle {
     }
 }
 
-/// For a call that needs no source, and so knows no secret.
-pub(super) fn call(module: &str, body: impl FnOnce(*mut Failure) -> Status) -> Result<()> {
-    call_concealing(module, &Secrets::default(), body)
-}
-
-/// Makes a call with room for its message, and turns a failure into a fault.
-fn call_concealing(
-    module: &str,
-    secrets: &Secrets,
-    body: impl FnOnce(*mut Failure) -> Status,
-) -> Result<()> {
-    let mut buffer = [0u8; MESSAGE_CAPACITY];
-    let mut failure = Failure {
-        size: size_of::<Failure>(),
-        message: buffer.as_mut_ptr().cast(),
-        capacity: buffer.len(),
-    };
-    let cause = match body(&mut failure) {
-        abi::STATUS_OK => return Ok(()),
-        abi::STATUS_INVALID_OPTIONS => Cause::Job,
-        abi::STATUS_TRANSIENT => Cause::SourceAway,
-        abi::STATUS_SOURCE_CHANGED => Cause::SourceChanged,
-        abi::STATUS_FATAL => Cause::Source,
-        status => return Err(breach(module, format!("a call gave the unknown status {status}"))),
-    };
-    Err(match &buffer[..memchr::memchr(0, &buffer).unwrap_or(buffer.len())] {
-        [] => Fault::new(cause, format!("module `{module}` {NO_REASON}")),
-        message => {
-            let message = secrets.conceal(&String::from_utf8_lossy(message));
-            Fault::new(cause, message.lines().map(redacted).collect::<Vec<_>>().join("\n"))
-        }
-    })
-}
-
-/// # Safety
-///
-/// `pointer` is null, or points to bytes that end with a NUL.
-pub(super) unsafe fn text(pointer: *const c_char, what: &str) -> Result<String, String> {
-    if pointer.is_null() {
-        return Err(format!("{what} is a null pointer"));
-    }
-    // SAFETY: the caller's promise.
-    let text = unsafe { CStr::from_ptr(pointer) };
-    text.to_str().map(str::to_owned).map_err(|_| format!("{what}, {text:?}, is not UTF-8"))
-}
-
 /// # Safety
 ///
 /// Each of the block's pointers is null, or as [`abi::Block`] specifies.
@@ -328,29 +294,4 @@ unsafe fn rows<'a>(block: &abi::Block, out: &'a mut RowText) -> Result<(Block, &
         )
     };
     Ok((Block::Data(Piece::Rows(names)), out.write(block.column_count, kinds, ends, data)?))
-}
-
-/// # Safety
-///
-/// `data` is null, or points to `len` items that stay unchanged for `'a`.
-unsafe fn array<'a, T>(
-    data: *const T,
-    len: usize,
-    limit: usize,
-    what: &str,
-) -> Result<&'a [T], String> {
-    let size = len.saturating_mul(size_of::<T>());
-    match len {
-        0 => Ok(&[]),
-        _ if len > limit => Err(format!("{what} has the length {len}, and the limit is {limit}")),
-        _ if data.is_null() => Err(format!("{what} of {size} bytes is a null pointer")),
-        _ if !data.is_aligned() => Err(format!("{what} is not aligned")),
-        // SAFETY: the caller's promise.
-        _ => Ok(unsafe { slice::from_raw_parts(data, len) }),
-    }
-}
-
-fn c_text(bytes: &[u8]) -> Result<CString> {
-    CString::new(bytes)
-        .map_err(|_| Fault::job(format!("\"{}\" holds a NUL character", bytes.escape_ascii())))
 }

@@ -1,25 +1,27 @@
 //! Finds, loads and drives access modules.
 //!
-//! [`Modules`] turns a name into a [`Module`], and a [`Feed`] is one of that module's sources seen
-//! as a stream of bytes, in which a [`Mark`] can fall anywhere. Only `library` and `handle` touch
-//! the C ABI, and they check whatever a module hands over before the rest sees it. `isolate`
-//! runs those two in a child process.
+//! [`Modules`] finds a module by name, asks what it declares, and opens its sources. A [`Feed`] is an
+//! open source, which can be marked and resumed anywhere. Whatever a module hands over is checked
+//! before the rest sees it, and `isolate` does that in a child process. This crate knows a module's
+//! options only by what the module declares. It may use `model` and the plugin API.
 
 mod calls;
 pub mod conformance;
 mod declarations;
 mod feed;
+mod ffi;
 mod handle;
 pub mod isolate;
 pub mod keeper;
 mod library;
 mod modules;
 mod rows;
+mod search;
 #[cfg(test)]
 mod tests;
 mod window;
 
-pub use declarations::Declarations;
+pub use declarations::{Declarations, texts_in};
 pub use feed::Feed;
 pub use library::{About, Module, Origin};
 pub use modules::{Modules, Placement, bundled_declarations, is_bundled};

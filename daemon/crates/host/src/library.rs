@@ -1,11 +1,11 @@
 //! Loading one module, and checking that it is one.
 
-use super::Declarations;
-use super::handle::{call, text};
+use super::declarations::Declarations;
+use super::ffi::{c_text, call, call_concealing, text};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use longshore_model::fault::{Fault, Result};
-use longshore_plugin_api::Restart;
 use longshore_plugin_api::abi::{ABI_VERSION, Description, Entry, Table};
+use longshore_plugin_api::{Restart, Traits};
 use serde::{Deserialize, Serialize};
 use std::error::Error;
 use std::ffi::{CStr, OsStr, c_void};
@@ -129,6 +129,20 @@ impl Module {
             origin,
             table,
         })
+    }
+
+    /// What a source with these options is like.
+    pub(super) fn traits(&self, options: &serde_json::Value) -> Result<Traits> {
+        let Some(traits) = self.table.traits else {
+            return Ok(options.as_object().map(Traits::by_convention).unwrap_or_default());
+        };
+        let (secrets, mut bits) = (self.options.secrets_among(options), 0);
+        let options = c_text(options.to_string().as_bytes())?;
+        // SAFETY: every argument outlives the call.
+        call_concealing(&self.name, &secrets, |failure| unsafe {
+            traits(options.as_ptr(), &mut bits, failure)
+        })?;
+        Ok(Traits::from_bits(bits))
     }
 }
 

@@ -1,40 +1,27 @@
-//! Where modules are looked for.
+//! The way to a module by its name, in this process or in a child.
 
 use super::calls::Calls;
+use super::declarations::Declarations;
+use super::feed::Feed;
 use super::handle::Handle;
 use super::isolate::Isolated;
-use super::library::{About, Module, Origin, file_name, module_name};
-use super::{Declarations, Feed};
+use super::library::{About, Module};
+use super::search::{Search, linked_in};
 use longshore_model::control::Control;
-use longshore_model::fault::{Fault, Result};
-use longshore_plugin_api::Context;
-use longshore_plugin_api::abi::Entry;
-use std::collections::BTreeSet;
-use std::io::ErrorKind::{NotADirectory, NotFound};
+use longshore_model::fault::Result;
+use longshore_plugin_api::{Context, Traits};
+use std::env;
 use std::path::PathBuf;
-use std::sync::LazyLock;
 use std::time::Duration;
-use std::{env, fs};
 
-/// The last resort, for `cargo install`, which installs no libraries.
-const LINKED_IN: &[(&str, Entry)] = &[
-    ("file", longshore_file::longshore_module_file),
-    ("pipe", longshore_pipe::longshore_module_pipe),
-    ("sql", longshore_sql::longshore_module_sql),
-];
-
+/// Whether the module comes with Longshore, and so is trusted as Longshore is.
 pub fn is_bundled(name: &str) -> bool {
-    LINKED_IN.iter().any(|(bundled, _)| *bundled == name)
+    linked_in(name).is_some()
 }
 
 /// What a bundled module declares, which takes no loading to learn.
 pub fn bundled_declarations(name: &str) -> Option<&'static Declarations> {
-    static MODULES: LazyLock<Vec<Module>> = LazyLock::new(|| {
-        // SAFETY: `export_module!` made these entry functions.
-        let enter = |&(name, entry)| unsafe { Module::enter(name, entry, Origin::LinkedIn) };
-        LINKED_IN.iter().flat_map(enter).collect()
-    });
-    MODULES.iter().find(|module| module.name == name).map(|module| &module.options)
+    linked_in(name).map(|module| &module.options)
 }
 
 /// The process that a module runs in.
@@ -54,9 +41,9 @@ impl Placement {
 
 /// The places that modules come from, in order: the given folders, `<prefix>/lib/longshore`, the
 /// system loader's path, and the executable itself.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Modules {
-    dirs: Vec<PathBuf>,
+    search: Search,
 }
 
 impl Modules {
@@ -64,11 +51,7 @@ impl Modules {
         let executable = env::current_exe().ok();
         let prefix = executable.as_deref().and_then(|path| path.parent()?.parent());
         dirs.extend(prefix.map(|prefix| prefix.join("lib/longshore")));
-        Self { dirs }
-    }
-
-    pub(super) fn exactly(dirs: Vec<PathBuf>) -> Self {
-        Self { dirs }
+        Self { search: Search { dirs } }
     }
 
     /// Opens a source. Once `closing` is halted, no wait for it lasts. The outer error is about
@@ -101,68 +84,52 @@ impl Modules {
         }
     }
 
+    /// Like [`Self::about`], for reading a job: a bundled module answers from its copy in the
+    /// executable, so that nothing has to be loaded.
+    pub fn declared(&self, name: &str, placement: Placement) -> Result<About> {
+        match linked_in(name) {
+            Some(module) => Ok(module.clone().into()),
+            None => self.about(name, placement, &Control::default()),
+        }
+    }
+
+    /// What a source with these options is like. It is asked as in [`Self::declared`].
+    pub fn traits(
+        &self,
+        name: &str,
+        placement: Placement,
+        options: &serde_json::Value,
+    ) -> Result<Traits> {
+        match (linked_in(name), placement) {
+            (Some(module), _) => module.traits(options),
+            (None, Placement::Here) => self.find(name)?.traits(options),
+            (None, Placement::Isolated { hang }) => {
+                self.isolate(name, hang, &Control::default())?.0.traits(options)
+            }
+        }
+    }
+
     pub(super) fn isolate(
         &self,
         name: &str,
         hang: Duration,
         closing: &Control,
     ) -> Result<(Isolated, About)> {
-        Isolated::load(&self.dirs, name, hang, closing.clone())
+        Isolated::load(&self.search.dirs, name, hang, closing.clone())
     }
 
-    /// Like [`Self::list`], but each module is loaded in a child process.
+    /// The bundled modules and those in the folders, by name. Each is loaded in a child process.
     pub fn describe(&self) -> Vec<(String, Result<About>)> {
         let about = |name: &str| self.isolate(name, Duration::from_secs(10), &Control::default());
-        self.names().into_iter().map(|name| (name.clone(), about(&name).map(|it| it.1))).collect()
-    }
-
-    /// The first module of that name. One that is there but unusable is an error: going on to the
-    /// next place would run code that the operator meant to replace.
-    pub fn find(&self, name: &str) -> Result<Module> {
-        if name.is_empty() || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_') {
-            return Err(Fault::job(format!(
-                "{name:?} is not a module name, which holds only letters, digits and underscores"
-            ))
-            .advise("Give the module's name, and its folder with --plugin-dir."));
-        }
-        for dir in &self.dirs {
-            let path = dir.join(file_name(name));
-            match path.symlink_metadata() {
-                Err(error) if matches!(error.kind(), NotFound | NotADirectory) => {}
-                _ => return Module::load(name, &path),
-            }
-        }
-        if let Some(module) = Module::load_from_system(name)? {
-            return Ok(module);
-        }
-        match LINKED_IN.iter().find(|(bundled, _)| *bundled == name) {
-            // SAFETY: `export_module!` made this entry function.
-            Some(&(_, entry)) => unsafe { Module::enter(name, entry, Origin::LinkedIn) },
-            None => Err(self.unknown(name)),
-        }
-    }
-
-    /// The bundled modules and those in the folders, by name. The system loader's path cannot be
-    /// listed.
-    pub fn list(&self) -> Vec<(String, Result<Module>)> {
-        self.names().into_iter().map(|name| (name.clone(), self.find(&name))).collect()
-    }
-
-    fn names(&self) -> BTreeSet<String> {
-        let files = self.dirs.iter().flat_map(fs::read_dir).flatten().flatten();
-        files
-            .filter_map(|file| module_name(file.file_name().to_str()?).map(str::to_owned))
-            .chain(LINKED_IN.iter().map(|&(name, _)| name.to_owned()))
+        self.search
+            .names()
+            .into_iter()
+            .map(|name| (name.clone(), about(&name).map(|it| it.1)))
             .collect()
     }
 
-    fn unknown(&self, name: &str) -> Fault {
-        let dirs: String = self.dirs.iter().map(|dir| format!("{}, ", dir.display())).collect();
-        let known = Vec::from_iter(self.names()).join(", ");
-        Fault::job(format!(
-            "there is no module `{name}`: looked for {} in {dirs}and the system loader's path",
-            file_name(name)
-        ))
-        .advise(format!("Choose one of: {known}. Or give the module's folder with --plugin-dir."))
+    /// The first module of that name, loaded into this process.
+    pub fn find(&self, name: &str) -> Result<Module> {
+        self.search.find(name)
     }
 }

@@ -3,41 +3,23 @@
 //! Every source is opened in a new process, so a position that only makes sense to the process
 //! that gave it fails here, and a crash is a result.
 
+mod finding;
+mod state;
 mod trial;
 
-use self::trial::{Limit, Tape};
+use self::finding::{Checked, failed, passed, skipped};
+use self::trial::{Limit, SAMPLE, Tape, finished_parts};
 use super::calls::{Block, Calls};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::text::counted;
-use longshore_plugin_api::{Restart, Settled};
-use serde::Serialize;
+use longshore_plugin_api::{Restart, Settled, Traits};
 
+pub use self::finding::{Finding, Verdict};
 pub use self::trial::Subject;
 
-/// How much of the source is tested.
-const SAMPLE: Limit = Limit { blocks: 500, bytes: 64 << 20 };
 /// How much is compared after each position.
 const FOLLOWING: usize = 1 << 20;
 const UNKNOWN_OPTION: &str = "longshore_unknown_option";
-
-#[derive(Serialize)]
-pub struct Finding {
-    pub check: &'static str,
-    pub result: Verdict,
-    pub detail: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Debug, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Passed,
-    Failed,
-    /// The check does not apply to what the module declares, or has nothing to go on.
-    Skipped,
-}
-
-/// A check's detail, and whether it could be made.
-type Checked = Result<(Verdict, String)>;
 
 /// Tells `found` each finding as it is made. An error means that nothing could be tested.
 pub fn test(subject: &Subject, mut found: impl FnMut(Finding)) -> Result<()> {
@@ -83,6 +65,9 @@ pub fn test(subject: &Subject, mut found: impl FnMut(Finding)) -> Result<()> {
             None => passed("no read was more than 2 s late"),
         },
     )?;
+    let traits = subject.traits();
+    let keeps_state = traits.as_ref().is_ok_and(|it| it.contains(Traits::KEEPS_STATE));
+    let state = (keeps_state && tape.ended).then(|| source.state());
     // Data that is checkpointed and not applied must still be there for the checks below.
     let last = tape.stops.last().and_then(|stop| stop.position.clone()).unwrap_or_default();
     let committed = source.commit(&last, false).and_then(|()| source.commit(&last, false));
@@ -96,19 +81,28 @@ pub fn test(subject: &Subject, mut found: impl FnMut(Finding)) -> Result<()> {
     report(
         "lists parts",
         if about.lists { lists(subject, &tape) } else { skipped("it has no list") },
+    )?;
+    report("has its traits", traits.and_then(|traits| has_its_traits(traits, about.lists)))?;
+    report(
+        "keeps state",
+        match state {
+            Some(state) => state.and_then(|state| state::check(subject, restart, &tape, state)),
+            None if keeps_state => {
+                skipped("the source did not end; give options under which it does")
+            }
+            None => skipped("it declares none"),
+        },
     )
 }
 
-fn passed(detail: impl Into<String>) -> Checked {
-    Ok((Verdict::Passed, detail.into()))
-}
-
-fn failed(detail: impl Into<String>) -> Checked {
-    Ok((Verdict::Failed, detail.into()))
-}
-
-fn skipped(detail: &str) -> Checked {
-    Ok((Verdict::Skipped, detail.into()))
+fn has_its_traits(traits: Traits, lists: bool) -> Checked {
+    if !lists && (traits.contains(Traits::QUICK_LIST) || traits.contains(Traits::CONCURRENT)) {
+        return failed("QUICK_LIST and CONCURRENT are for a module that lists its parts");
+    }
+    if traits.contains(Traits::ENDLESS | Traits::KEEPS_STATE) {
+        return failed("a source that never ends is never asked for its state");
+    }
+    passed(format!("{:#x}", traits.bits()))
 }
 
 fn unknown_option(subject: &Subject) -> Checked {
@@ -124,7 +118,7 @@ fn unknown_option(subject: &Subject) -> Checked {
 }
 
 fn explained(fault: &Fault) -> Checked {
-    if fault.message.ends_with(super::handle::NO_REASON) {
+    if fault.message.ends_with(crate::ffi::NO_REASON) {
         return failed("it fails with no message");
     }
     passed(longshore_model::text::abridged(&fault.message, 100))
@@ -146,11 +140,7 @@ fn seeks(subject: &Subject, restart: Restart, tape: &Tape) -> Checked {
     for (index, stop) in tape.stops.iter().enumerate() {
         let bytes = FOLLOWING.min(tape.data.len() - stop.data + usize::from(tape.ended));
         let limit = Limit { blocks: usize::MAX, bytes };
-        let compared = subject.open().and_then(|mut source| {
-            for (name, fingerprint) in finished_parts(&tape.edges[..stop.edges]) {
-                source.settle(name, fingerprint)?;
-            }
-            source.seek(stop.position.as_deref().unwrap_or_default())?;
+        let compared = subject.open_at(tape, stop).and_then(|mut source| {
             tape.compare(Some(stop), &subject.record(&mut source, stop.inside_part, limit)?, limit)
         });
         compared.map_err(|fault| {
@@ -232,13 +222,4 @@ fn lists(subject: &Subject, tape: &Tape) -> Checked {
         return failed(format!("after leave and take, it does not yield {name} alone and whole"));
     }
     passed(format!("{}; {name} is taken alone", counted(listed.len() as u64, "part")))
-}
-
-/// Those that have a fingerprint, with it.
-fn finished_parts(edges: &[(usize, Block)]) -> Vec<(&str, &str)> {
-    let parts = edges.windows(2).filter_map(|pair| match (&pair[0].1, &pair[1].1) {
-        (Block::PartBegins(name), Block::PartEnds(Some(print))) => Some((&**name, &**print)),
-        _ => None,
-    });
-    parts.collect()
 }

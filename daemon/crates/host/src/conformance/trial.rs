@@ -1,14 +1,16 @@
 //! Opening and reading one source of the module under test.
 
-use crate::Modules;
 use crate::calls::{Block, Calls, MIXED_PART, Piece, breach};
 use crate::isolate::Isolated;
+use crate::modules::Modules;
 use longshore_model::control::Control;
 use longshore_model::fault::{Cause, Fault, Result};
-use longshore_plugin_api::Context;
+use longshore_plugin_api::{Context, Traits};
 use serde_json::Value;
 use std::time::{Duration, Instant};
 
+/// How much of the source is tested.
+pub(super) const SAMPLE: Limit = Limit { blocks: 500, bytes: 64 << 20 };
 /// The deadline that each `read` is given, and how far it may overrun.
 const DEADLINE: Duration = Duration::from_millis(50);
 const OVERRUN: Duration = Duration::from_secs(2);
@@ -59,6 +61,20 @@ impl Subject<'_> {
 
     pub(super) fn open_with(&self, options: &Value) -> Result<Isolated> {
         self.modules.isolate(self.name, self.hang, self.control)?.0.open(options, self.context)
+    }
+
+    /// A source that goes on from `stop`, as a later attempt's would.
+    pub(super) fn open_at(&self, tape: &Tape, stop: &Stop) -> Result<Isolated> {
+        let mut source = self.open()?;
+        for (name, fingerprint) in finished_parts(&tape.edges[..stop.edges]) {
+            source.settle(name, fingerprint)?;
+        }
+        source.seek(stop.position.as_deref().unwrap_or_default())?;
+        Ok(source)
+    }
+
+    pub(super) fn traits(&self) -> Result<Traits> {
+        self.modules.isolate(self.name, self.hang, self.control)?.0.traits(self.options)
     }
 
     pub(super) fn record(
@@ -141,4 +157,13 @@ impl Tape {
         }
         Ok(())
     }
+}
+
+/// The parts that have a fingerprint, with it.
+pub(super) fn finished_parts(edges: &[(usize, Block)]) -> Vec<(&str, &str)> {
+    let parts = edges.windows(2).filter_map(|pair| match (&pair[0].1, &pair[1].1) {
+        (Block::PartBegins(name), Block::PartEnds(Some(print))) => Some((&**name, &**print)),
+        _ => None,
+    });
+    parts.collect()
 }

@@ -3,9 +3,10 @@
 use super::wire::{Opening, Request, Wire, Yield};
 use crate::calls::{Block, Calls};
 use crate::handle::Handle;
-use crate::{About, Module, Modules};
+use crate::library::{About, Module};
+use crate::search::Search;
 use longshore_model::fault::{Fault, Result};
-use longshore_plugin_api::{Context, Purpose, Roots};
+use longshore_plugin_api::{Context, Purpose, Roots, Traits};
 use serde::Serialize;
 use std::io;
 use std::os::fd::{AsFd, FromRawFd, RawFd};
@@ -21,10 +22,18 @@ pub fn serve(socket: RawFd) -> io::Result<()> {
     // SAFETY: the descriptor is open, and was inherited for this purpose alone.
     let mut wire = Wire::on(unsafe { UnixStream::from_raw_fd(socket) });
     let Some(Request::Load { dirs, name }) = next(&mut wire) else { return Ok(()) };
-    let module = Modules::exactly(dirs.into_iter().map(PathBuf::from).collect()).find(&name);
+    let module = Search { dirs: dirs.into_iter().map(PathBuf::from).collect() }.find(&name);
     answer(&mut wire, module.clone().map(About::from))?;
-    let (Ok(module), Some(Request::Open(opening))) = (module, next(&mut wire)) else {
-        return Ok(());
+    let (module, opening) = match (module, next(&mut wire)) {
+        (Ok(module), Some(Request::Open(opening))) => (module, opening),
+        (Ok(module), Some(Request::Traits(options))) => {
+            let traits = parsed(&options).and_then(|options| module.traits(&options));
+            answer(&mut wire, traits.map(Traits::bits))?;
+            // The parent takes a child that ends first for one that has crashed.
+            next(&mut wire);
+            return Ok(());
+        }
+        _ => return Ok(()),
     };
     let handle = open(&module, opening, &mut wire);
     answer(&mut wire, handle.as_ref().map(|it| it.restart().code()).map_err(Fault::clone))?;
@@ -45,8 +54,12 @@ fn open(module: &Module, opening: Opening, wire: &mut Wire) -> Result<Handle> {
     context.kept = wire.descriptor.take().map(Into::into);
     context.purpose = Purpose::from_code(opening.purpose);
     context.is_isolated = true;
-    let options = serde_json::from_str(&opening.options);
-    Handle::open(module, &options.map_err(|error| Fault::job(error.to_string()))?, &context)
+    context.state = opening.state;
+    Handle::open(module, &parsed(&opening.options)?, &context)
+}
+
+fn parsed(options: &str) -> Result<serde_json::Value> {
+    serde_json::from_str(options).map_err(|error| Fault::job(error.to_string()))
 }
 
 fn obey(request: Request, handle: &mut Handle, wire: &mut Wire) -> io::Result<()> {
@@ -72,6 +85,7 @@ fn obey(request: Request, handle: &mut Handle, wire: &mut Wire) -> io::Result<()
         Request::Settle(name, fingerprint) => {
             answer(wire, handle.settle(&name, &fingerprint).map(|settled| settled.code()))
         }
+        Request::State => answer(wire, handle.state()),
         Request::Keep => match handle.keep() {
             Ok(Some((fd, keep))) => wire.send(&Result::<_>::Ok(keep.code()), &[], Some(fd.as_fd())),
             none => answer(wire, none.map(|_| 0_u32)),
@@ -79,7 +93,9 @@ fn obey(request: Request, handle: &mut Handle, wire: &mut Wire) -> io::Result<()
         Request::List => answer(wire, handle.list()),
         Request::Leave(name) => answer(wire, handle.leave(name.as_deref())),
         Request::Take(name) => answer(wire, handle.take(&name)),
-        Request::Load { .. } | Request::Open(_) => Err(io::ErrorKind::InvalidData.into()),
+        Request::Load { .. } | Request::Traits(_) | Request::Open(_) => {
+            Err(io::ErrorKind::InvalidData.into())
+        }
     }
 }
 

@@ -8,7 +8,5 @@ mod parent;
 mod wire;
 
 pub use child::serve;
+pub use parent::COMMAND;
 pub(super) use parent::Isolated;
-
-/// The hidden command that runs [`serve`].
-pub const COMMAND: &str = "isolated-module";

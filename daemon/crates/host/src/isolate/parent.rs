@@ -1,11 +1,11 @@
 //! The parent's side: starting the child, asking it, and telling how it ended.
 
 use super::wire::{Opening, Request, Wire, Yield};
-use crate::About;
 use crate::calls::{Block, Calls, REPORT_IT, breach};
+use crate::library::About;
 use longshore_model::control::{Control, POLL};
 use longshore_model::fault::{Cause, Fault, Result};
-use longshore_plugin_api::{Context, Keep, Listed, Restart, Settled};
+use longshore_plugin_api::{Context, Keep, Listed, Restart, Settled, Traits};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use serde::de::DeserializeOwned;
 use std::io;
@@ -16,6 +16,8 @@ use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+/// The hidden command that makes this executable the child.
+pub const COMMAND: &str = "isolated-module";
 /// How long a call may take once the source is to be closed, and how long `close` may.
 const CLOSING: Duration = Duration::from_secs(1);
 
@@ -62,6 +64,10 @@ impl Isolated {
         Ok((isolated, about))
     }
 
+    pub fn traits(mut self, options: &serde_json::Value) -> Result<Traits> {
+        self.ask(&Request::Traits(options.to_string()), None).map(Traits::from_bits)
+    }
+
     pub fn open(mut self, options: &serde_json::Value, context: &Context) -> Result<Self> {
         let opening = Opening {
             options: options.to_string(),
@@ -70,6 +76,7 @@ impl Isolated {
             connection: context.connection().map(str::to_owned),
             workspace: context.workspace.clone().map(Into::into),
             purpose: context.purpose.code(),
+            state: context.state.clone(),
         };
         let code = self.ask(&Request::Open(opening), context.kept.as_ref().map(|fd| fd.as_fd()))?;
         self.restart = Restart::from_code(code).ok_or_else(|| self.garbled())?;
@@ -86,11 +93,13 @@ impl Isolated {
         }
         let (call, wait) = match request {
             Request::Load { .. } => ("while it was being loaded", Duration::ZERO),
+            Request::Traits(_) => ("in `traits`", Duration::ZERO),
             Request::Open(_) => ("in `open`", Duration::ZERO),
             Request::Read(wait) => ("in `read` or `position`", *wait),
             Request::Seek(_) => ("in `seek`", Duration::ZERO),
             Request::Commit(..) => ("in `commit`", Duration::ZERO),
             Request::Settle(..) => ("in `settle`", Duration::ZERO),
+            Request::State => ("in `state`", Duration::ZERO),
             Request::Keep => ("in `keep`", Duration::ZERO),
             Request::List => ("in `list`", Duration::ZERO),
             Request::Leave(_) => ("in `leave`", Duration::ZERO),
@@ -178,6 +187,10 @@ impl Calls for Isolated {
         Settled::from_code(code).ok_or_else(|| self.garbled())
     }
 
+    fn state(&mut self) -> Result<Vec<u8>> {
+        self.ask(&Request::State, None)
+    }
+
     fn keep(&mut self) -> Result<Option<(OwnedFd, Keep)>> {
         let span = self.ask(&Request::Keep, None)?;
         Ok(self.wire.descriptor.take().zip(Keep::from_code(span)))
@@ -216,7 +229,7 @@ fn spawn() -> io::Result<(Child, UnixStream)> {
     ours.set_write_timeout(Some(Duration::from_secs(30)))?;
     // This path still works after an upgrade has replaced the file.
     let mut command = Command::new("/proc/self/exe");
-    command.arg0("longshore").arg(super::COMMAND).arg(theirs.as_raw_fd().to_string());
+    command.arg0("longshore").arg(COMMAND).arg(theirs.as_raw_fd().to_string());
     // A stray print must not end up in `--json`, nor Ctrl-C pass for a crash.
     command.stdout(io::stderr()).process_group(0).env_remove("NOTIFY_SOCKET");
     let parent = rustix::process::getpid();

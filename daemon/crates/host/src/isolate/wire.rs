@@ -23,12 +23,15 @@ pub enum Request {
         dirs: Vec<OsString>,
         name: String,
     },
+    /// Comes in place of `Open`, with the options.
+    Traits(String),
     /// Carries the kept descriptor, if there is one.
     Open(Opening),
     Read(Duration),
     Seek(Vec<u8>),
     Commit(Vec<u8>, bool),
     Settle(String, String),
+    State,
     Keep,
     List,
     Leave(Option<String>),
@@ -43,6 +46,7 @@ pub struct Opening {
     pub connection: Option<String>,
     pub workspace: Option<OsString>,
     pub purpose: u32,
+    pub state: Vec<u8>,
 }
 
 /// The answer to `Read`. The position comes with it, to save a round trip for each block.

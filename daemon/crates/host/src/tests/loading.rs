@@ -48,11 +48,9 @@ fn the_list_shows_a_library_without_its_symbol_beside_the_working_modules() {
     fs::copy(built_library(), dir.path().join("liblongshore_renamed.so")).unwrap();
     fs::write(dir.path().join("libother.so"), "").unwrap();
 
-    let mut list = Modules::new(vec![dir.path().into()]).list();
-    let renamed = list.iter().position(|(name, _)| name == "renamed").unwrap();
-    assert_fault(list.remove(renamed).1, Cause::Job, "longshore_module_renamed");
-    assert!(list.iter().any(|(name, _)| name == "file"));
-    assert!(list.iter().all(|(_, module)| module.is_ok()), "{list:?}");
+    let search = crate::search::Search { dirs: vec![dir.path().into()] };
+    assert_eq!(Vec::from_iter(search.names()), ["file", "pipe", "renamed", "sql"]);
+    assert_fault(search.find("renamed"), Cause::Job, "longshore_module_renamed");
 }
 
 #[test]

@@ -1,0 +1,52 @@
+//! Reading the request that a source is opened with.
+
+use std::ffi::{CStr, OsStr, c_char};
+use std::os::fd::BorrowedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use crate::abi::Request;
+use crate::text::bytes;
+use crate::{Context, Error, Purpose, Result, Roots};
+
+/// An older host's request is shorter, and the fields that it lacks are zero.
+///
+/// # Safety
+///
+/// `theirs` points to as many bytes as its first field says.
+pub(crate) unsafe fn widened(theirs: *const Request) -> Request {
+    let mut request = Request::default();
+    // SAFETY: the caller's promise; each field is valid with any bits.
+    unsafe {
+        let len = theirs.cast::<usize>().read().min(size_of::<Request>());
+        (&raw mut request).cast::<u8>().copy_from_nonoverlapping(theirs.cast(), len);
+    }
+    request
+}
+
+/// # Safety
+///
+/// `request` is as [`Request`] specifies.
+pub(crate) unsafe fn context(request: &Request) -> Result<Context> {
+    // SAFETY: the caller's promise.
+    let path = |text| PathBuf::from(OsStr::from_bytes(unsafe { CStr::from_ptr(text) }.to_bytes()));
+    let mut context = Context::at(path(request.base));
+    if !request.roots.is_null() {
+        // SAFETY: the caller's promise.
+        let roots = unsafe { std::slice::from_raw_parts(request.roots, request.root_count) };
+        context.roots = Roots::only(roots.iter().copied().map(path).collect());
+    }
+    let given = |text: *const c_char| (!text.is_null()).then(|| path(text));
+    context.set_connection(given(request.connection).map(|url| url.to_string_lossy().into()));
+    context.workspace = given(request.workspace);
+    context.purpose = Purpose::from_code(request.purpose);
+    context.is_isolated = request.isolated != 0;
+    // SAFETY: the caller's promise.
+    context.state = unsafe { bytes(request.state, request.state_len) }.to_vec();
+    // SAFETY: the caller's promise; the descriptor is open for the call.
+    if let Some(kept) = unsafe { request.kept.as_ref().map(|fd| BorrowedFd::borrow_raw(*fd)) } {
+        let copy = kept.try_clone_to_owned().map_err(|error| Error::transient(error.to_string()));
+        context.kept = Some(copy?.into());
+    }
+    Ok(context)
+}
