@@ -1,20 +1,10 @@
 //! Opening a connection to whichever database an address names.
 
-use super::apply::Rollbacks;
-use super::mssql::Mssql;
-use super::{Database, postgres, sqlite};
+use crate::rules::Rollbacks;
+use crate::{Database, IfMissing, Opening, databases};
 use longshore_connect::Address;
 use longshore_model::control::Control;
 use longshore_model::fault::Result;
-
-/// What to do when a SQLite file is not there.
-#[derive(Clone, Copy, PartialEq)]
-pub enum IfMissing {
-    Fail,
-    Create,
-    /// Work on an empty database in memory.
-    Pretend,
-}
 
 /// Opens connections for one process's work on one job.
 pub struct Connector {
@@ -33,16 +23,9 @@ impl Connector {
 
     pub fn connect(&self, if_missing: IfMissing) -> Result<Box<dyn Database>> {
         let (control, rollbacks) = (self.control.clone(), self.rollbacks.clone());
-        Ok(match &self.address {
-            Address::Sqlite { path, confined } => {
-                Box::new(sqlite::Sqlite::open(path, *confined, if_missing, control, rollbacks)?)
-            }
-            Address::Postgres(params) => {
-                Box::new(postgres::Postgres::connect(params, &self.holder, control, rollbacks)?)
-            }
-            Address::Mssql(params) => {
-                Box::new(Mssql::connect(params, &self.holder, control, rollbacks)?)
-            }
-        })
+        databases::connect(
+            &self.address,
+            Opening { holder: &self.holder, control, rollbacks, if_missing },
+        )
     }
 }

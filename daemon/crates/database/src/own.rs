@@ -4,7 +4,7 @@
 //! to or dropped.
 
 use super::ledger::RunRow;
-use super::{Database, MARK, Presence, TableName, checkpoints, rejects};
+use super::{CLOSED, Database, MARK, Presence, TableName, checkpoints, rejects};
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::{Identifier, SqlName};
@@ -12,9 +12,6 @@ use longshore_model::state::{self, RunId};
 use longshore_model::text::digest;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-
-/// Ends the mark of a table that was closed to other roles when it was made.
-pub(super) const CLOSED: &str = ":closed";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct OwnTables {
@@ -276,7 +273,7 @@ impl OwnTables {
                     continue;
                 }
                 // A view may pin the old table. It will do as it is, if its columns are the same.
-                match db.tentatively(|db| db.drop_table(own.table))? {
+                match db.try_drop(own.table)? {
                     Ok(()) => {}
                     Err(_) if found.starts_with(&mark) => {
                         own.adopt(db, &found)?;
@@ -331,7 +328,7 @@ impl OwnTables {
                     continue;
                 }
             }
-            if let Err(fault) = db.tentatively(|db| db.drop_table(own.table))? {
+            if let Err(fault) = db.try_drop(own.table)? {
                 warnings.push(format!("warning: {} was not dropped: {fault}", own.table));
             }
         }

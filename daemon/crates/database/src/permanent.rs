@@ -1,6 +1,7 @@
 //! The tables that outlast runs. Each schema whose tables are loaded has its own, and every one that
 //! can be read is consulted.
 
+pub use super::Subject;
 use super::{Database, Dialect, MARK, OwnTypes, Presence, TableName};
 use longshore_model::fault::{Cause, Fault, Result};
 
@@ -12,13 +13,6 @@ pub struct Permanent {
     pub indexes: fn(&dyn Dialect, &TableName) -> Vec<String>,
     /// What a row is about.
     pub subject: Subject,
-}
-
-#[derive(Clone, Copy)]
-pub enum Subject {
-    Target,
-    Delivery,
-    Run,
 }
 
 impl Permanent {

@@ -1,13 +1,19 @@
 //! Rows in a database's own bulk format, so that they are encoded once, off the writing thread.
 
-use super::{Type, mssql, postgres, sqlite};
-use longshore_format::{Problem, Value};
+use longshore_format::Value;
+use longshore_job::Flavor;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Encoding {
-    Sqlite,
-    Postgres,
-    Mssql,
+/// A database's bulk format. Its `encode::field` is not listed here, since a call through a pointer
+/// for each value would slow a load down. [`Rows::field`] finds it by the flavor.
+#[derive(Clone, Copy)]
+pub struct Encoding {
+    pub(crate) flavor: Flavor,
+    /// Appends NULL, text, bytes or an integer of 64 bits.
+    pub(crate) plain: fn(Value, &mut Vec<u8>),
+    /// Reads an integer field of a row back. `None` for NULL, or if the format cannot tell.
+    pub(crate) integer: fn(&[u8], usize) -> Option<i64>,
+    /// Set if the bulk path lets NULL into a primary key. It says whether a field of a row is NULL.
+    pub(crate) is_null_key: Option<fn(&[u8], usize) -> bool>,
 }
 
 /// Each row is its fields, then its place in the source.
@@ -44,33 +50,21 @@ impl Rows {
         }
     }
 
-    /// Adds a converted field to the open row, unless the database would change its value.
+    /// The format, and where the open row's next value goes.
     #[inline(always)]
-    pub fn field(&mut self, value: Value, ty: &Type) -> Result<(), Problem> {
-        match self.encoding {
-            Encoding::Sqlite => sqlite::encode::field(value, ty, &mut self.bytes),
-            Encoding::Postgres => postgres::encode::field(value, ty, &mut self.bytes),
-            Encoding::Mssql => mssql::encode::field(value, ty, &mut self.bytes),
-        }
+    pub(crate) fn output(&mut self) -> (Flavor, &mut Vec<u8>) {
+        (self.encoding.flavor, &mut self.bytes)
     }
 
     /// Adds a value for a column of Longshore's own, whose integers are 64 bits wide.
-    #[inline(always)]
+    #[inline]
     pub fn plain(&mut self, value: Value) {
-        match self.encoding {
-            Encoding::Sqlite => sqlite::encode::plain(value, &mut self.bytes),
-            Encoding::Postgres => postgres::encode::plain(value, &mut self.bytes),
-            Encoding::Mssql => mssql::encode::plain(value, &mut self.bytes),
-        }
+        (self.encoding.plain)(value, &mut self.bytes);
     }
 
-    /// Ends the open row's fields, and adds the record's place.
-    #[inline]
-    pub fn place(&mut self, record: u64, source: &str, line: u64) {
+    #[inline(always)]
+    pub(crate) fn end_fields(&mut self) {
         self.open.fields_end = self.bytes.len();
-        self.plain(Value::Integer(record.cast_signed()));
-        self.plain(Value::Text(source));
-        self.plain(Value::Integer(line.cast_signed()));
     }
 
     #[inline]
@@ -91,21 +85,15 @@ impl Rows {
     }
 
     /// Each row's value of an integer field; `None` for NULL, or if the encoding cannot tell.
-    pub fn integers(&self, field: usize) -> impl Iterator<Item = Option<i64>> {
-        self.iter(Extent::Fields).map(move |row| match self.encoding {
-            Encoding::Sqlite => sqlite::encode::values(row).nth(field)?.as_i64().ok(),
-            Encoding::Postgres => postgres::encode::integer(row, field),
-            Encoding::Mssql => None,
-        })
+    pub(crate) fn integers(&self, field: usize) -> impl Iterator<Item = Option<i64>> {
+        self.iter(Extent::Fields).map(move |row| (self.encoding.integer)(row, field))
     }
 
     /// Whether the bulk path would let a NULL in one of these fields into a primary key.
-    pub fn slips_null_into(&self, key: &[usize]) -> bool {
-        let is_null = |row, field: &usize| {
-            sqlite::encode::values(row).nth(*field) == Some(rusqlite::types::ValueRef::Null)
-        };
-        self.encoding == Encoding::Sqlite
-            && self.iter(Extent::Fields).any(|row| key.iter().any(|field| is_null(row, field)))
+    pub(crate) fn slips_null_into(&self, key: &[usize]) -> bool {
+        self.encoding.is_null_key.is_some_and(|is_null| {
+            self.iter(Extent::Fields).any(|row| key.iter().any(|field| is_null(row, *field)))
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -120,7 +108,7 @@ impl Rows {
         self.bytes.len()
     }
 
-    pub fn iter(&self, extent: Extent) -> impl ExactSizeIterator<Item = &[u8]> {
+    pub(crate) fn iter(&self, extent: Extent) -> impl ExactSizeIterator<Item = &[u8]> {
         self.spans.iter().map(move |span| match extent {
             Extent::Fields => &self.bytes[span.start..span.fields_end],
             Extent::Whole => &self.bytes[span.start..span.end],

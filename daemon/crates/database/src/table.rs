@@ -1,7 +1,6 @@
 //! What is known about a target table.
 
-use super::Fit;
-use longshore_format::Kind;
+use crate::Type;
 use longshore_model::name::quote;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -52,9 +51,9 @@ pub struct Table {
     pub unlogged: bool,
     /// It has a unique index, or a part with constraints, that the lists above leave out.
     pub opaque: bool,
-    /// Its definition has a conflict end the transaction, or keep half a statement, as SQLite allows.
+    /// Its definition has a conflict end the transaction, or keep half a statement.
     pub resolves_conflicts: bool,
-    /// It takes PostgreSQL's `ON CONFLICT`, and can tell which rows that updated.
+    /// It takes its dialect's [upsert in one statement](crate::Statements::merge).
     pub merges: bool,
 }
 
@@ -112,29 +111,6 @@ pub enum Filled {
     Sequence,
     /// Computed from the other columns; it cannot be written.
     Generated,
-}
-
-/// How a field reaches a column.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Type {
-    /// What the client converts it to.
-    pub kind: Kind,
-    /// The SQL type of the work table's column.
-    pub staged: String,
-    /// The SQL type that expressions see.
-    pub cast: String,
-    /// The full SQL type, if only the server can convert to it.
-    pub checked_as: Option<String>,
-    /// The column turns text that looks like a number into one, as SQLite's may.
-    pub numeric_affinity: bool,
-    /// What else a column of SQL Server's asks of a value.
-    pub fit: Fit,
-}
-
-impl Type {
-    pub fn new(kind: Kind, staged: String, cast: String) -> Self {
-        Self { kind, staged, cast, checked_as: None, numeric_affinity: false, fit: Fit::Any }
-    }
 }
 
 #[derive(PartialEq, Deserialize)]

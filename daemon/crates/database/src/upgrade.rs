@@ -20,7 +20,10 @@ use std::collections::HashMap;
 pub fn complete_schema(db: &mut dyn Database, schema: &str) -> Result<TableName> {
     let (ledger, is_new) = ledger::TABLE.of_schema(db, schema)?;
     target_log::TABLE.of_schema(db, schema)?;
-    if deliveries::TABLE.of_schema(db, schema)?.1 && !is_new && !db.dialect().ledger_was_indexed() {
+    if deliveries::TABLE.of_schema(db, schema)?.1
+        && !is_new
+        && !db.dialect().capabilities().first_ledger_was_indexed
+    {
         _ = db.tentatively(|db| {
             ledger::TABLE.equip(db, &ledger)?;
             db.adopt(&ledger, &ledger::TABLE.mark())

@@ -4,11 +4,10 @@
 //! the rows that break it, and the work is done again without them. Where none can be found, it is
 //! done again with every constraint checked at each record.
 
+use super::applier::Applier;
 use super::sets::try_set;
-use super::sql::column;
-use super::{
-    Applier, Assignment, Fields, Layout, RECORD, Reason, Selection, Sql, Step, WORK, assigned,
-    columns_of,
+use crate::rules::{
+    Assignment, Fields, RECORD, Reason, Selection, Sql, Step, WORK, assigned, column,
 };
 use crate::{Database, Link, Table, TableName, joined};
 use longshore_job::Mode;
@@ -36,29 +35,10 @@ const SEARCHES: [Search; 3] = [
     |sql, step, records| sql.orphaned(step, records),
 ];
 
-impl Layout {
-    /// Whether a later record can mend what an earlier one has broken.
-    pub fn defers(&self) -> bool {
-        self.steps.iter().any(|step| {
-            let (table, set) = (&self.targets[step.target], columns_of(&step.set));
-            let deferred = &table.deferred;
-            let frees = |columns: &[usize]| {
-                matches!(step.mode, Mode::Delete | Mode::Replace)
-                    || columns.iter().any(|column| set.contains(column))
-            };
-            let is_target = |link: &Link| self.targets.iter().any(|it| it.name == link.other);
-            deferred.others
-                || deferred.parents.iter().any(is_target)
-                || deferred.children.iter().any(|link| frees(&link.columns))
-                || deferred.uniques.iter().any(|unique| step.mode != Mode::Replace && frees(unique))
-        })
-    }
-}
-
 impl Applier<'_> {
     /// Lets deferred constraints wait while `range` is applied, if they should. Says whether they do.
     pub fn defer(&self, db: &mut dyn Database, range: &Selection) -> bool {
-        let defers = self.strategy.defers && !self.rollbacks.is_hasty(range);
+        let defers = self.strategy.defers && !self.rollbacks.blame.is_hasty(range);
         db.defer(defers);
         defers
     }
@@ -72,8 +52,8 @@ impl Applier<'_> {
         broken: &Fault,
     ) -> Result<()> {
         let sql = Sql::new(self.layout, Fields::Work);
-        let has_passes = self.rollbacks.count_pass(range) <= MOST_PASSES;
-        if self.rollbacks.revoke(!has_passes) {
+        let has_passes = self.rollbacks.begin_pass(range) <= MOST_PASSES;
+        if self.rollbacks.blame.revoke(!has_passes) {
             return Ok(());
         }
         for search in SEARCHES.into_iter().filter(|_| has_passes) {
@@ -83,7 +63,7 @@ impl Applier<'_> {
                     search(&sql, step, &sql.records(step, work, range))
                 {
                     for row in try_set(db, |db| db.query(&query, &[]))?.unwrap_or_default() {
-                        is_found |= self.rollbacks.blame(row[0].number(), index, &reason);
+                        is_found |= self.rollbacks.blame.lay(row[0].number(), index, &reason);
                     }
                 }
             }
@@ -98,7 +78,7 @@ impl Applier<'_> {
                  change those tables, then run the job again.",
             ));
         }
-        self.rollbacks.hasten(range);
+        self.rollbacks.blame.hasten(range);
         Ok(())
     }
 
@@ -113,7 +93,7 @@ impl Applier<'_> {
         let (sql, mut cleared) = (Sql::new(self.layout, Fields::Work), Vec::new());
         for (index, step) in self.layout.steps.iter().enumerate() {
             for suspects in SEARCHES.iter().flat_map(|search| search(&sql, step, "")) {
-                let blamed = self.rollbacks.blamed(index, range, &suspects.reason);
+                let blamed = self.rollbacks.blame.pardonable(index, range, &suspects.reason);
                 let Some(is_clear) = suspects.is_clear.filter(|_| !blamed.is_empty()) else {
                     continue;
                 };
@@ -125,11 +105,11 @@ impl Applier<'_> {
                 cleared.extend(rows.iter().map(|row| (row[0].number(), index)));
             }
         }
-        if cleared.is_empty() || self.rollbacks.count_pass(range) > MOST_PASSES {
-            self.rollbacks.pardon(&[]);
+        if cleared.is_empty() || self.rollbacks.begin_pass(range) > MOST_PASSES {
+            self.rollbacks.blame.pardon(&[]);
             return Ok(false);
         }
-        self.rollbacks.pardon(&cleared);
+        self.rollbacks.blame.pardon(&cleared);
         Ok(true)
     }
 }

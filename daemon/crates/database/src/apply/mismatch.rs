@@ -1,41 +1,36 @@
 //! What is said of a job whose fields, rules and columns do not add up.
 
-use super::bind::Binder;
-use super::{Step, assigned};
+use crate::rules::{Step, assigned};
 use crate::{Filled, Table, joined};
-use longshore_job::Mode;
+use longshore_job::{Mode, Plan};
 use longshore_model::fault::Fault;
 use longshore_model::text::{abridged, nearest};
 
-impl Binder<'_> {
-    pub fn no_field(&self, key: &str, name: &str) -> Fault {
-        let fields = abridged(&self.fields.join(", "), 300);
-        self.plan
-            .text
-            .mistake(key, format!("the source has no field {name:?}; its fields are {fields}"))
-    }
+pub fn no_field(plan: &Plan, fields: &[String], key: &str, name: &str) -> Fault {
+    let fields = abridged(&fields.join(", "), 300);
+    plan.text.mistake(key, format!("the source has no field {name:?}; its fields are {fields}"))
+}
 
-    pub fn stray_field(&self, field: usize, others_match: bool) -> Fault {
-        let (tables, name) = (&self.targets.tables, abridged(&self.fields[field], 100));
-        let columns = tables.iter().flat_map(|table| &table.columns).map(|c| c.name.as_str());
-        let tables = joined(tables.iter().map(|table| table.name.to_string()), " or ");
-        let fault = Fault::job(format!(
-            "the field {name:?} matches no column of {tables} and is in no expression"
-        ));
-        fault.advise(if others_match {
-            let near = nearest(&name, columns).unwrap_or_default();
-            format!(
-                "The nearest column is {near}. Map the field in `values`, or list it in \
+pub fn stray_field(tables: &[Table], field: &str, others_match: bool) -> Fault {
+    let name = abridged(field, 100);
+    let columns = tables.iter().flat_map(|table| &table.columns).map(|c| c.name.as_str());
+    let tables = joined(tables.iter().map(|table| table.name.to_string()), " or ");
+    let fault = Fault::job(format!(
+        "the field {name:?} matches no column of {tables} and is in no expression"
+    ));
+    fault.advise(if others_match {
+        let near = nearest(&name, columns).unwrap_or_default();
+        format!(
+            "The nearest column is {near}. Map the field in `values`, or list it in \
                  format.ignore_fields."
-            )
-        } else {
-            format!(
-                "No field matches: the columns are {}. Under [format], check `delimiter`, set \
+        )
+    } else {
+        format!(
+            "No field matches: the columns are {}. Under [format], check `delimiter`, set \
                  `skip_rows` for lines above the header, or header = false if there is none.",
-                abridged(&joined(columns, ", "), 300)
-            )
-        })
-    }
+            abridged(&joined(columns, ", "), 300)
+        )
+    })
 }
 
 /// Why a rule can do no good with any record, if that is so.

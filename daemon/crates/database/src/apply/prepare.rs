@@ -1,11 +1,13 @@
 //! Finding the mistakes in a job's rules before any record is read.
 
-use super::absent::MOST_WATCHED;
-use super::{Fields, Layout, Sql, Step};
+use crate::rules::{Fields, Layout, Sql, Step};
 use crate::{Database, Type};
 use longshore_format::Kind;
 use longshore_job::{Mode, Piece, Plan};
 use longshore_model::fault::{Cause, Fault, Result};
+
+/// Each combination of this many watched columns can have an UPDATE of its own.
+const MOST_WATCHED: usize = 6;
 
 impl Layout {
     /// The key and column of an assignment that would put two texts, joined, where a sum is meant.

@@ -1,15 +1,14 @@
 //! Applying records in sets.
 
-use super::strategy::Rounds;
-use super::{Count, Layout, Outcome, Selection, Sql};
-use crate::{Database, TableName};
+use crate::rules::{
+    ABSENT, Assignment, Count, Layout, Outcome, RECORD, Selection, Sql, Step, WORK,
+};
+use crate::{Database, TableName, joined};
 use longshore_job::Mode;
 use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::name::quote;
 
-/// With fewer records than this left, another round costs more than it saves.
-const FEW: usize = 32;
-
-/// Runs a set-based step. `None` if it failed in a way that single records may explain.
+/// Runs set-based statements. `None` if it failed in a way that single records may explain.
 pub fn try_set<T>(
     db: &mut dyn Database,
     action: impl FnOnce(&mut dyn Database) -> Result<T>,
@@ -32,46 +31,6 @@ pub struct Sets<'a> {
 }
 
 impl Sets<'_> {
-    /// Each round applies the first record of every key. Returns what has to go one by one.
-    ///
-    /// A round must take a fair share of what is left, so the work is linear however hot a key is.
-    pub fn in_rounds(
-        &self,
-        db: &mut dyn Database,
-        rounds: &Rounds,
-        range: &Selection,
-        wary: &mut bool,
-        outcome: &mut Outcome,
-    ) -> Result<Option<Selection>> {
-        let mut left = range.clone();
-        while left.most() >= FEW {
-            let round = try_set(db, |db| {
-                let held = self.held_back(db, rounds, &left, *wary)?;
-                let Some(held) = held.filter(|held| held.len() * 8 <= left.most() * 7) else {
-                    return Ok(None);
-                };
-                let picked = Selection { except: held, ..left.clone() };
-                Ok(Some((self.apply(db, &picked)?, picked.except)))
-            })?;
-            match round {
-                Some(Some((done, held))) => {
-                    outcome.add(done);
-                    if held.is_empty() {
-                        return Ok(None);
-                    }
-                    left = Selection::of(held);
-                    // An insert that was held back once would be held back again.
-                    if self.layout.steps_of(self.target).all(|(_, step)| step.mode.only_inserts()) {
-                        break;
-                    }
-                }
-                None if !*wary => *wary = true,
-                _ => break,
-            }
-        }
-        Ok(Some(left))
-    }
-
     /// Applies a target's one rule, an upsert, in one statement. It fails if a key comes twice.
     pub fn merge(&self, db: &mut dyn Database, range: &Selection) -> Result<Outcome> {
         if self.has_exceptions(db, range)? {
@@ -79,11 +38,27 @@ impl Sets<'_> {
         }
         let mut outcome = Outcome::new(self.layout);
         for (index, step) in self.layout.steps_of(self.target) {
-            let counts = db.query(&self.sql.merge(step, self.work, range), &[])?.concat();
+            let Some(merge) = self.sql.merge(step, self.work, range) else {
+                return Err(Fault::new(
+                    Cause::Database,
+                    "the database has no upsert in one statement",
+                ));
+            };
+            let counts = db.query(&merge, &[])?.concat();
             outcome.count(index, Count::Inserted, counts[0].number());
             outcome.count(index, Count::Updated, counts[1].number());
         }
         Ok(outcome)
+    }
+
+    /// Whether the range has a record that an upsert in one statement would get wrong.
+    fn has_exceptions(&self, db: &mut dyn Database, range: &Selection) -> Result<bool> {
+        let nulls =
+            self.layout.steps_of(self.target).filter_map(|(_, step)| self.sql.unkeyed(step));
+        let lacks = self.layout.sparse.then(|| format!("{WORK}.{ABSENT} IS NOT NULL"));
+        let odd = joined(nulls.chain(lacks), " OR ");
+        let sql = format!("SELECT 1 {} AND ({odd})", self.sql.from(self.work, range));
+        Ok(!odd.is_empty() && !db.query(&self.layout.dialect.limited(&sql, 1), &[])?.is_empty())
     }
 
     /// Applies each rule in turn to records that do not depend on each other.
@@ -110,5 +85,54 @@ impl Sets<'_> {
             outcome.count(index, count, found);
         }
         Ok(outcome)
+    }
+}
+
+/// One rule over a set of records with distinct keys.
+pub(crate) struct SetStatements {
+    /// The UPDATE or DELETE.
+    pub change: Option<String>,
+    pub insert: Option<String>,
+    /// Counts the records that the rule takes.
+    pub count: String,
+}
+
+impl Sql<'_> {
+    /// Numbers drawn from a sequence should follow the source's order.
+    fn in_order(&self, step: &Step, insert: String) -> String {
+        let table = self.table(step);
+        let may_draw = self.layout.sparse && !table.defaults.is_empty();
+        let fills_all = step.values.len() == table.columns.len() && !may_draw;
+        match fills_all && self.layout.dialect.capabilities().prefers_sets {
+            true => insert,
+            false => format!("{insert} ORDER BY {WORK}.{RECORD}"),
+        }
+    }
+
+    pub(crate) fn set(
+        &self,
+        step: &Step,
+        work: &TableName,
+        selection: &Selection,
+    ) -> SetStatements {
+        let records = self.records(step, work, selection);
+        let insert = step.mode.inserts().then(|| {
+            let mut insert = self.insert_from(step, &records);
+            if step.mode == Mode::Upsert {
+                insert += &format!(" AND NOT {}", self.layout.dialect.exists(&self.lookup(step)));
+            }
+            self.in_order(step, insert)
+        });
+        let (change, count) =
+            (self.change_from(step, &records), format!("SELECT count(*) FROM {records}"));
+        SetStatements { change, insert, count }
+    }
+
+    /// A rule's upsert in one statement, if its database has one.
+    fn merge(&self, step: &Step, work: &TableName, selection: &Selection) -> Option<String> {
+        let name = |it: &Assignment| quote(&self.table(step).columns[it.column].name);
+        let [key, set] = [&step.key, &step.set].map(|it| Vec::from_iter(it.iter().map(name)));
+        let insert = self.insert_from(step, &self.records(step, work, selection));
+        self.layout.dialect.merge(&self.in_order(step, insert), &key, &set)
     }
 }

@@ -1,6 +1,6 @@
 //! Which short cuts give the same result as applying one record at a time.
 
-use super::{Assignment, Layout, Step, assigned, columns_of};
+use crate::rules::{Assignment, Layout, Step, assigned, columns_of};
 use crate::{Column, Filled, Table, same_set};
 use longshore_format::Kind;
 use longshore_job::Mode;

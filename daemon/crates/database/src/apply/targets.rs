@@ -1,22 +1,11 @@
 //! A job's target tables, and the names that they lead a source to have.
 
-use super::bind::Binder;
-use super::{Absence, Layout, column_named};
+use super::matching::{column_named, matching};
 use crate::{Database, Dialect, Filled, Presence, Table, TableName, joined};
-use longshore_format::{FormatType, Names, fold};
+use longshore_format::{FormatType, Names};
 use longshore_job::{Expression, MissingColumns, Operator, Piece, Plan, Rule};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::SqlName;
-
-/// The place of `wanted` in `names`, regardless of letter case and surrounding spaces. An exact
-/// match wins; two inexact ones are no match.
-pub fn matching<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
-    let folded = fold(wanted);
-    names.clone().position(|name| name == wanted).or_else(|| {
-        let mut alike = names.enumerate().filter(|(_, name)| fold(name) == folded);
-        alike.next().filter(|_| alike.next().is_none()).map(|(place, _)| place)
-    })
-}
 
 /// The job's tables, in order of first mention.
 pub struct Targets {
@@ -24,7 +13,7 @@ pub struct Targets {
     pub(super) of_rule: Vec<usize>,
     pub(super) dialect: &'static dyn Dialect,
     /// Some rule calls a function that may read a table.
-    calls_readers: bool,
+    pub(super) calls_readers: bool,
 }
 
 impl Targets {
@@ -83,7 +72,7 @@ impl Targets {
     }
 
     /// The columns that the first part lacks and a later one may have.
-    fn late_columns(&self, plan: &Plan, fields: &[String]) -> Vec<String> {
+    pub(super) fn late_columns(&self, plan: &Plan, fields: &[String]) -> Vec<String> {
         let table = &self.tables[0];
         let has = |names: &[String], name: &str| {
             matching(name, names.iter().map(String::as_str)).is_some()
@@ -96,30 +85,6 @@ impl Targets {
         let late = late.map(|(_, column)| column.name.as_str());
         let is_new = |name: &&str| !has(fields, name) && !has(&plan.format.ignore_fields, name);
         late.filter(is_new).map(str::to_owned).collect()
-    }
-
-    pub fn bind(self, plan: &Plan, mut fields: Vec<String>) -> Result<Layout> {
-        if takes_fewer_columns(plan) {
-            fields.extend(self.late_columns(plan, &fields));
-        }
-        let mut binder = Binder::new(plan, &self, &fields)?;
-        let rules = plan.rules.iter().enumerate();
-        let steps = rules.map(|(index, rule)| binder.step(index, rule)).collect::<Result<_>>()?;
-        let slots = binder.slots;
-        let reads_tables = self.calls_readers
-            || plan.rules.iter().flat_map(Rule::expressions).any(|e| e.reads_tables);
-        let mut layout = Layout {
-            dialect: self.dialect,
-            fields,
-            slots,
-            targets: self.tables,
-            steps,
-            reads_tables,
-            sparse: false,
-        };
-        layout.sparse = (plan.format.r#type == FormatType::Jsonl || takes_fewer_columns(plan))
-            && (0..layout.slots.len()).any(|slot| layout.absence(slot) != Absence::Null);
-        Ok(layout)
     }
 }
 

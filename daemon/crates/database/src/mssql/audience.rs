@@ -4,11 +4,11 @@
 //! DENY stops that, and only the table's owner gets past a DENY to `public`. So a login that may own
 //! the tables closes them. Any other has to show that such grants reach the targets whole as well.
 
-use super::Mssql;
+use super::connection::Mssql;
 use super::features::{GRANT_SIGHT, SEES_ALL};
-use crate::apply::Layout;
 use crate::own::OwnTables;
-use crate::{Database, Datum, TableName};
+use crate::rules::Layout;
+use crate::{Audience, Datum, Session, Subject, TableName};
 use longshore_job::Plan;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::quote;
@@ -54,11 +54,41 @@ const NARROWING: [(&str, &str); 5] = [
 ];
 
 /// What a login can do and see about the readers of one schema's new tables.
-pub struct Audience {
+pub struct Readers {
     pub may_close: bool,
     pub sees_all: bool,
     /// A target that fewer may read, and why.
     pub narrower: Option<String>,
+}
+
+impl Audience for Mssql {
+    fn role_switches(&mut self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// This login's name, if another has closed the table.
+    fn stranger_to(&mut self, table: &TableName) -> Result<Option<String>> {
+        let sql = "IF OBJECT_ID($1, 'U') IS NOT NULL SELECT USER_NAME() FROM sys.tables
+        WHERE object_id = OBJECT_ID($1)
+        AND (principal_id <> USER_ID() OR HAS_PERMS_BY_NAME($1, 'OBJECT', 'SELECT') = 0)";
+        Ok(self.value(sql, &[Datum::Text(table.sql())])?.shown())
+    }
+
+    fn partial_viewer(&mut self, _table: &TableName) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    fn publication_of(&mut self, _schema: &str) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    fn share(&mut self, _table: &TableName, _subject: Subject) -> Result<()> {
+        Ok(())
+    }
+
+    fn shares(&mut self, _name: &str) -> Result<Vec<TableName>> {
+        Ok(Vec::new())
+    }
 }
 
 /// Refuses a job whose tables could be read by some who may not read its targets.
@@ -67,14 +97,14 @@ pub fn check(db: &mut Mssql, layout: &Layout, plan: &Plan) -> Result<()> {
     let own = OwnTables::name(db, plan, &targets)?;
     let tables = own.work_tables().chain(own.error_tables()).chain([&own.log]);
     let schemas: BTreeSet<_> = tables.map(|table| &table.schema).collect();
-    schemas.iter().try_for_each(|schema| Audience::read(db, schema, &targets)?.check(schema))
+    schemas.iter().try_for_each(|schema| Readers::read(db, schema, &targets)?.check(schema))
 }
 
-impl Audience {
+impl Readers {
     /// Every target counts, since each work table holds whole records.
     fn read(db: &mut Mssql, schema: &str, targets: &[TableName]) -> Result<Self> {
         let may_close = may_close(db, schema)?;
-        let sees_all = db.ask(&format!("SELECT {SEES_ALL}"), &[])?.number() == 1;
+        let sees_all = db.value(&format!("SELECT {SEES_ALL}"), &[])?.number() == 1;
         let mut narrower = None;
         for target in targets.iter().filter(|_| !may_close) {
             let names = [Datum::Text(target.sql()), target.schema.as_str().into(), schema.into()];
@@ -110,26 +140,18 @@ impl Audience {
 }
 
 fn may_close(db: &mut Mssql, schema: &str) -> Result<bool> {
-    Ok(db.ask(MAY_CLOSE, &[schema.into()])?.number() == 1)
+    Ok(db.value(MAY_CLOSE, &[schema.into()])?.number() == 1)
 }
 
-/// Makes one of a run's tables this login's alone. False if it may not, and [`Audience::check`] has
+/// Makes one of a run's tables this login's alone. False if it may not, and [`Readers::check`] has
 /// passed instead.
 pub fn close(db: &mut Mssql, table: &TableName) -> Result<bool> {
     if !may_close(db, &table.schema)? {
         return Ok(false);
     }
     let stranger = "SELECT USER_NAME() WHERE OBJECTPROPERTY(OBJECT_ID($1), 'OwnerId') <> USER_ID()";
-    let user = db.ask(stranger, &[Datum::Text(table.sql())])?;
+    let user = db.value(stranger, &[Datum::Text(table.sql())])?;
     closing(table, user.text()).iter().try_for_each(|sql| db.script(sql)).map(|()| true)
-}
-
-/// This login's name, if another has closed the table.
-pub fn stranger_to(db: &mut Mssql, table: &TableName) -> Result<Option<String>> {
-    let sql = "IF OBJECT_ID($1, 'U') IS NOT NULL SELECT USER_NAME() FROM sys.tables
-        WHERE object_id = OBJECT_ID($1)
-        AND (principal_id <> USER_ID() OR HAS_PERMS_BY_NAME($1, 'OBJECT', 'SELECT') = 0)";
-    Ok(db.ask(sql, &[Datum::Text(table.sql())])?.shown())
 }
 
 /// A change of owner drops a table's permissions, so it comes first.

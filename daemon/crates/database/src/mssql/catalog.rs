@@ -1,13 +1,17 @@
-//! Reading a table's definition.
+//! Finding a table, and reading its definition.
 
+use super::connection::Mssql;
+use super::definition;
+use super::dialect::DIALECT;
 use super::dialect::collatable;
 use super::features::UNMASKS;
 use super::types::Described;
+use super::types::Fit;
 use super::wire::Named;
-use super::{Mssql, definition};
 use crate::*;
 use longshore_format::Kind;
-use longshore_model::fault::Result;
+use longshore_model::fault::{Fault, Result};
+use longshore_model::name::{SqlName, quote};
 
 /// What the names of Longshore's triggers start with.
 pub const GUARD: &str = "longshore_guard_";
@@ -81,7 +85,48 @@ struct Index {
     ignores_duplicates: bool,
 }
 
-pub fn describe(db: &mut Mssql, name: &TableName) -> Result<Table> {
+impl Catalog for Mssql {
+    fn find(&mut self, name: &SqlName) -> Result<Option<TableName>> {
+        if DIALECT.stored_name(&name.name).starts_with('#') {
+            return Err(Fault::job(format!(
+                "{name} would be a temporary table, which ends with its session"
+            )));
+        }
+        let parts = name.schema.iter().chain([&name.name]);
+        let spelling = joined(parts.map(|part| quote(&DIALECT.stored_name(part))), ".");
+        let sql = "DECLARE @id int = OBJECT_ID($1, 'U'); \
+            SELECT OBJECT_SCHEMA_NAME(@id), OBJECT_NAME(@id) WHERE @id IS NOT NULL";
+        let found = self.query(sql, &[Datum::Text(spelling)])?.pop();
+        Ok(found.map(|row| TableName { schema: row[0].string(), name: row[1].string() }))
+    }
+
+    fn default_schema(&mut self) -> Result<String> {
+        Ok(self.value("SELECT SCHEMA_NAME()", &[])?.string())
+    }
+
+    fn tables_named(&mut self, name: &str) -> Result<Vec<TableName>> {
+        let table = "QUOTENAME(name) + '.' + QUOTENAME($1)";
+        let sql = format!(
+            "SELECT name FROM sys.schemas WHERE CASE WHEN OBJECT_ID({table}, 'U') IS NOT NULL \
+             THEN HAS_PERMS_BY_NAME({table}, 'OBJECT', 'SELECT') END = 1 ORDER BY name"
+        );
+        let schemas = self.query(&sql, &[name.into()])?;
+        Ok(schemas
+            .iter()
+            .map(|row| TableName { schema: row[0].string(), name: name.into() })
+            .collect())
+    }
+
+    fn describe(&mut self, name: &TableName) -> Result<Table> {
+        describe(self, name)
+    }
+
+    fn may_read_tables(&mut self, expressions: &str) -> Result<bool> {
+        Ok(definition::calls_function(expressions) || definition::draws(expressions))
+    }
+}
+
+fn describe(db: &mut Mssql, name: &TableName) -> Result<Table> {
     let described = db.wire.named(&columns_query(), &[Datum::Text(name.sql())])?;
     let (ids, columns): (Vec<_>, Vec<_>) =
         described.iter().filter_map(|row| Some((row.number("column_id"), column(row)?))).unzip();
@@ -148,7 +193,7 @@ pub fn describe(db: &mut Mssql, name: &TableName) -> Result<Table> {
 
 /// A default as an expression. Text gets its column's collation, and so is converted to its code page.
 pub fn default(sql: &str, ty: &Type) -> Option<String> {
-    definition::is_expression(sql).then(|| match (&ty.kind, &ty.fit) {
+    definition::is_expression(sql).then(|| match (&ty.kind, Fit::of(ty)) {
         (Kind::Text { .. }, Fit::Text { collation, .. }) => {
             format!("CAST({} AS nvarchar(max)) COLLATE {collation}", collatable(sql))
         }

@@ -1,7 +1,11 @@
 //! SQL Server's spelling.
 
+use super::encode;
 use super::types::{self, BINARY, Described, Fit, MOST_DIGITS};
-use crate::{Capabilities, Dialect, Encoding, OwnTypes, Savepoint, TableName, Type, literal};
+use crate::{
+    Capabilities, Dialect, Encoding, Expressions, Names, OwnDefinitions, OwnTypes, Savepoint,
+    Statements, TableName, Type, Types, literal,
+};
 use longshore_format::{Converter, Kind};
 use longshore_model::name::Identifier;
 use longshore_model::text::words;
@@ -10,6 +14,8 @@ use longshore_model::text::words;
 const USUAL_SCALE: i32 = 10;
 
 const LEDGER_INDEX: &str = "longshore_runs";
+
+pub const DIALECT: &dyn Dialect = &MssqlDialect;
 
 pub struct MssqlDialect;
 
@@ -30,23 +36,26 @@ impl Dialect for MssqlDialect {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             concurrent_writers: false,
+            one_writer: false,
+            transactional_ddl: true,
+            lock_outlives_client: true,
             identifier_limit: 128,
+            keeps_long_decimals: true,
             updates_sequences: false,
             plus_joins_text: true,
             nulls_collide: true,
             copies_into_targets: false,
             prefers_sets: true,
+            first_ledger_was_indexed: true,
         }
     }
 
     fn encoding(&self) -> Encoding {
-        Encoding::Mssql
+        encode::ENCODING
     }
+}
 
-    fn width(&self, c: char) -> usize {
-        c.len_utf16()
-    }
-
+impl Names for MssqlDialect {
     fn stored_name(&self, Identifier { text, quoted }: &Identifier) -> String {
         let inner = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
         inner.filter(|_| !quoted).map_or_else(|| text.clone(), |inner| inner.replace("]]", "]"))
@@ -57,6 +66,12 @@ impl Dialect for MssqlDialect {
         a.to_lowercase() == b.to_lowercase()
     }
 
+    fn width(&self, c: char) -> usize {
+        c.len_utf16()
+    }
+}
+
+impl Types for MssqlDialect {
     fn type_of(&self, kind: Kind) -> Type {
         let (name, precision, scale) = match kind {
             Kind::Integer { .. } => return types::native(kind, "bigint", "bigint"),
@@ -82,17 +97,6 @@ impl Dialect for MssqlDialect {
         Described { name: name.into(), precision, scale, ..Described::default() }.client_type()
     }
 
-    fn own_types(&self) -> OwnTypes {
-        OwnTypes {
-            word: "nvarchar(400) COLLATE Latin1_General_BIN2",
-            path: "nvarchar(2000) COLLATE Latin1_General_BIN2",
-            text: "nvarchar(max)",
-            bytes: "varbinary(max)",
-            // Its entries may have 1,700 bytes, and a clustered one's only 900.
-            primary_key: "PRIMARY KEY NONCLUSTERED",
-        }
-    }
-
     fn declared(&self, kind: &Kind, is_key: bool) -> String {
         match *kind {
             Kind::Decimal { digits: Some((precision, scale)) } if precision <= MOST_DIGITS => {
@@ -106,21 +110,49 @@ impl Dialect for MssqlDialect {
         }
     }
 
-    fn create_if_absent(&self, table: &str) -> String {
-        format!("IF OBJECT_ID({}) IS NULL CREATE TABLE {table}", string(table))
-    }
-
     fn adapt(&self, converter: &mut Converter) {
         converter.keep_times_whole();
         converter.read_0x_as_hexadecimal();
     }
+}
 
-    fn size_of(&self, column: &str) -> String {
-        format!("DATALENGTH({column})")
+impl Expressions for MssqlDialect {
+    /// A cast to a length would cut the value, and one to a code page would put `?` for what that
+    /// lacks. Nothing but a division can be made to fail inside an expression.
+    fn cast(&self, sql: &str, ty: &Type) -> String {
+        match (&ty.kind, Fit::of(ty)) {
+            (Kind::Other, _) if ty.cast != ty.staged => format!("CAST({sql} AS {})", ty.cast),
+            // It stands for a field, in an expression that gets a COLLATE as a whole.
+            (_, Fit::Text { .. }) if sql == "NULL" => "CAST(NULL AS nvarchar(max))".into(),
+            (_, Fit::Text { collation, .. }) if Fit::of(ty).narrow_collation().is_some() => {
+                let sql = &collatable(sql);
+                let (changed, text) =
+                    (types::is_changed(sql, collation), types::narrowed(sql, collation));
+                format!("CASE WHEN 1 / CASE WHEN {changed} THEN 0 ELSE 1 END = 1 THEN {text} END")
+            }
+            (_, Fit::Text { collation, .. }) => {
+                format!("(CAST({} AS nvarchar(max)) COLLATE {collation})", collatable(sql))
+            }
+            (Kind::Bytes, _) => format!("CAST({sql} AS varbinary(max))"),
+            _ => format!("CAST({sql} AS {})", ty.cast),
+        }
     }
 
-    fn hex_of(&self, column: &str) -> String {
-        column.to_owned()
+    fn unstaged(&self, column: &str, ty: &Type) -> String {
+        // A CAST takes no collation, and keeps that of its text.
+        let cast = if ty.cast.contains(" COLLATE ") { "nvarchar(max)" } else { &ty.cast };
+        format!("CAST({column} AS {cast})")
+    }
+
+    fn spoils(&self, column: &str, ty: &Type) -> Option<String> {
+        match (&ty.kind, Fit::of(ty)) {
+            // It is staged as text, with no zeros at its end.
+            (Kind::Decimal { digits: Some((_, scale)) }, _) => {
+                Some(format!("LEN({column}) - NULLIF(CHARINDEX('.', {column}), 0) > {scale}"))
+            }
+            (_, Fit::Scale(..7)) => Some(format!("CAST({column} AS {}) <> {column}", ty.cast)),
+            (_, fit) => Some(types::is_changed(column, fit.narrow_collation()?)),
+        }
     }
 
     /// The server's text for a float has six digits.
@@ -140,6 +172,58 @@ impl Dialect for MssqlDialect {
             Kind::Bytes => format!("{column}, DATALENGTH({column})"),
             Kind::TimestampTz => self.text_of(column, ty),
             _ => column.to_owned(),
+        }
+    }
+
+    fn size_of(&self, column: &str) -> String {
+        format!("DATALENGTH({column})")
+    }
+
+    fn hex_of(&self, column: &str) -> String {
+        column.to_owned()
+    }
+
+    fn exists(&self, from_where: &str) -> String {
+        format!("EXISTS (SELECT 1 {from_where})")
+    }
+
+    /// A list of thousands of literals exhausts the optimizer.
+    fn among(&self, column: &str, numbers: &str) -> String {
+        format!("({column} IN (SELECT CAST(value AS bigint) FROM STRING_SPLIT('{numbers}', ',')))")
+    }
+}
+
+impl Statements for MssqlDialect {
+    fn savepoint(&self) -> Savepoint {
+        Savepoint {
+            set: "SAVE TRANSACTION longshore_try",
+            keep: None,
+            undo: "ROLLBACK TRANSACTION longshore_try",
+        }
+    }
+
+    fn limited(&self, query: &str, most: u64) -> String {
+        query.replacen("SELECT ", &format!("SELECT TOP {most} "), 1)
+    }
+
+    fn joins_delete(&self) -> &'static str {
+        "FROM"
+    }
+
+    fn create_if_absent(&self, table: &str) -> String {
+        format!("IF OBJECT_ID({}) IS NULL CREATE TABLE {table}", string(table))
+    }
+}
+
+impl OwnDefinitions for MssqlDialect {
+    fn own_types(&self) -> OwnTypes {
+        OwnTypes {
+            word: "nvarchar(400) COLLATE Latin1_General_BIN2",
+            path: "nvarchar(2000) COLLATE Latin1_General_BIN2",
+            text: "nvarchar(max)",
+            bytes: "varbinary(max)",
+            // Its entries may have 1,700 bytes, and a clustered one's only 900.
+            primary_key: "PRIMARY KEY NONCLUSTERED",
         }
     }
 
@@ -169,74 +253,7 @@ impl Dialect for MssqlDialect {
         )]
     }
 
-    fn ledger_was_indexed(&self) -> bool {
-        true
-    }
-
     fn ledger_source(&self, ledger: &TableName) -> String {
         format!("{} WITH (INDEX({LEDGER_INDEX}))", ledger.sql())
-    }
-
-    fn savepoint(&self) -> Savepoint {
-        Savepoint {
-            set: "SAVE TRANSACTION longshore_try",
-            keep: None,
-            undo: "ROLLBACK TRANSACTION longshore_try",
-        }
-    }
-
-    /// A cast to a length would cut the value, and one to a code page would put `?` for what that
-    /// lacks. Nothing but a division can be made to fail inside an expression.
-    fn cast(&self, sql: &str, ty: &Type) -> String {
-        match (&ty.kind, &ty.fit) {
-            (Kind::Other, _) if ty.cast != ty.staged => format!("CAST({sql} AS {})", ty.cast),
-            // It stands for a field, in an expression that gets a COLLATE as a whole.
-            (_, Fit::Text { .. }) if sql == "NULL" => "CAST(NULL AS nvarchar(max))".into(),
-            (_, Fit::Text { collation, .. }) if ty.fit.narrow_collation().is_some() => {
-                let sql = &collatable(sql);
-                let (changed, text) =
-                    (types::is_changed(sql, collation), types::narrowed(sql, collation));
-                format!("CASE WHEN 1 / CASE WHEN {changed} THEN 0 ELSE 1 END = 1 THEN {text} END")
-            }
-            (_, Fit::Text { collation, .. }) => {
-                format!("(CAST({} AS nvarchar(max)) COLLATE {collation})", collatable(sql))
-            }
-            (Kind::Bytes, _) => format!("CAST({sql} AS varbinary(max))"),
-            _ => format!("CAST({sql} AS {})", ty.cast),
-        }
-    }
-
-    fn unstaged(&self, column: &str, ty: &Type) -> String {
-        // A CAST takes no collation, and keeps that of its text.
-        let cast = if ty.cast.contains(" COLLATE ") { "nvarchar(max)" } else { &ty.cast };
-        format!("CAST({column} AS {cast})")
-    }
-
-    fn spoils(&self, column: &str, ty: &Type) -> Option<String> {
-        match (&ty.kind, &ty.fit) {
-            // It is staged as text, with no zeros at its end.
-            (Kind::Decimal { digits: Some((_, scale)) }, _) => {
-                Some(format!("LEN({column}) - NULLIF(CHARINDEX('.', {column}), 0) > {scale}"))
-            }
-            (_, Fit::Scale(..7)) => Some(format!("CAST({column} AS {}) <> {column}", ty.cast)),
-            (_, fit) => Some(types::is_changed(column, fit.narrow_collation()?)),
-        }
-    }
-
-    fn limited(&self, query: &str, most: u64) -> String {
-        query.replacen("SELECT ", &format!("SELECT TOP {most} "), 1)
-    }
-
-    fn exists(&self, from_where: &str) -> String {
-        format!("EXISTS (SELECT 1 {from_where})")
-    }
-
-    fn joins_delete(&self) -> &'static str {
-        "FROM"
-    }
-
-    /// A list of thousands of literals exhausts the optimizer.
-    fn among(&self, column: &str, numbers: &str) -> String {
-        format!("({column} IN (SELECT CAST(value AS bigint) FROM STRING_SPLIT('{numbers}', ',')))")
     }
 }

@@ -1,12 +1,16 @@
 //! Values on their way to SQL Server: each made to fit its column, and kept as a [`Cell`].
 
 use super::types::{CodePage, Fit, undeclared};
-use crate::Type;
+use crate::{Encoding, Type};
 use jiff::civil::{Date, DateTime, Time};
 use longshore_format::{Decimal, Problem, Value};
+use longshore_job::Flavor;
 use longshore_model::text::abridged;
 use serde::{Deserialize, Serialize};
 use std::fmt::Display;
+
+pub const ENCODING: Encoding =
+    Encoding { flavor: Flavor::Mssql, plain, integer: |_, _| None, is_null_key: None };
 
 /// A tick is 100 ns, the seventh decimal of a second.
 pub const SECOND: i64 = 10_000_000;
@@ -67,7 +71,7 @@ pub fn cells(mut row: &[u8]) -> impl Iterator<Item = Cell<'_>> {
 
 fn fitted<'a>(value: Value<'a>, ty: &Type) -> Result<Cell<'a>, Problem> {
     let unstorable = || refusal("unstorable", value, "is not a number that SQL Server stores");
-    let moment = |at| rounded(ticks(at), &ty.fit).map_err(|range| outside(value, range));
+    let moment = |at| rounded(ticks(at), Fit::of(ty)).map_err(|range| outside(value, range));
     Ok(match value {
         Value::Null => Cell::Null,
         Value::Integer(number) => Cell::Integer(number),
@@ -77,9 +81,9 @@ fn fitted<'a>(value: Value<'a>, ty: &Type) -> Result<Cell<'a>, Problem> {
         Value::Float32(real) if real.is_normal() || real == 0.0 => Cell::Float32(real),
         Value::Float64(real) if real.is_normal() || real == 0.0 => Cell::Float64(real),
         Value::Float32(_) | Value::Float64(_) | Value::Decimal(_) => return Err(unstorable()),
-        Value::Text(text) if ty.fit == Fit::Xml => Cell::Text(undeclared(text)),
-        Value::Text(text) => Cell::Text(fitted_text(text, &ty.fit)?),
-        Value::Bytes(bytes) => match ty.fit {
+        Value::Text(text) if *Fit::of(ty) == Fit::Xml => Cell::Text(undeclared(text)),
+        Value::Text(text) => Cell::Text(fitted_text(text, Fit::of(ty))?),
+        Value::Bytes(bytes) => match *Fit::of(ty) {
             Fit::Bytes { most } if bytes.len() > most as usize => {
                 return Err(too_long(value, bytes.len(), "bytes", most));
             }
@@ -95,7 +99,7 @@ fn fitted<'a>(value: Value<'a>, ty: &Type) -> Result<Cell<'a>, Problem> {
             // The instant is kept where its offset cannot be: local mean times are not whole minutes.
             let kept = seconds % 60 == 0 && seconds.abs() <= 14 * 3600;
             let (utc, minutes) = (moment(utc)?, if kept { seconds / 60 } else { 0 });
-            rounded(utc + i64::from(minutes) * MINUTE, &ty.fit)
+            rounded(utc + i64::from(minutes) * MINUTE, Fit::of(ty))
                 .map_err(|range| outside(value, range))?;
             Cell::Moment(utc, minutes as i16)
         }
@@ -107,7 +111,7 @@ fn spelled(decimal: Decimal, ty: &Type) -> Result<String, Problem> {
     let significant =
         decimal.fraction.iter().rposition(|digit| *digit != b'0').map_or(0, |at| at + 1);
     let decimal = Decimal { fraction: &decimal.fraction[..significant], ..decimal };
-    if let Fit::Money { bits } = ty.fit {
+    if let Fit::Money { bits } = *Fit::of(ty) {
         let fraction = decimal.fraction.iter().chain(b"0000").take(4);
         let digits = decimal.whole.iter().chain(fraction);
         let amount = digits.fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0'));

@@ -1,7 +1,7 @@
 //! Sorting the server's errors by their number, after Microsoft's list of Database Engine errors.
 
 use crate::Table;
-use crate::apply::Reason;
+use crate::rules::Reason;
 use longshore_connect::mssql::{means_busy, means_lost};
 use longshore_model::fault::{Cause, Fault, TableError};
 use longshore_model::text::abridged;

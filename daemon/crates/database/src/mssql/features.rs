@@ -1,8 +1,8 @@
 //! The kinds of table that some jobs cannot load as plain SQL would, and the refusal of each.
 
-use super::Mssql;
+use super::connection::Mssql;
 use super::wire::Named;
-use crate::apply::{Layout, Step};
+use crate::rules::{Layout, Step};
 use crate::{Datum, Table};
 use longshore_job::{Commit, Mode, Operator, Piece, Plan};
 use longshore_model::fault::Result;

@@ -4,16 +4,19 @@
 //! dooms the transaction instead: the loop then stops, and the work is done again without that record.
 
 use super::error::{self, ABOUT_A_ROW, ENDED_IN_TRIGGER};
-use super::{DEPTH, counted_insert, identity_switch};
-use crate::apply::*;
-use crate::{Datum, joined};
+use super::insert::{counted_insert, identity_switch};
+use super::transaction::DEPTH;
+use super::types::Fit;
+use crate::rules::*;
+use crate::{Datum, joined, literal};
 use longshore_model::fault::{Cause, Fault, Result};
 
 /// Starts each row that the loop reports, since triggers may send rows too.
 const REFUSED: &str = "longshore_refused";
 const COUNTED: &str = "longshore_counted";
 
-/// In place of an error's number: the rule itself marks the record; it is known to end transactions.
+/// In place of an error's number: the rule itself marks the record, and the mark's code follows; or
+/// the record is known to end transactions.
 const MARKED: u64 = 0;
 const KNOWN: u64 = 1;
 
@@ -78,8 +81,9 @@ fn block(sql: Sql, routine: &Routine, index: usize, step: &Step, rollbacks: &Rol
         format!("{} AS {WORK} WHERE {WORK}.{RECORD} = @longshore_record", routine.work.sql());
     let holds = |condition: &str| format!("EXISTS (SELECT 1 FROM {record} AND {condition})");
     let report = |error: &str| format!("SELECT '{REFUSED}', @longshore_record, {index}, {error};");
+    let mark = |reason: &Reason| report(&format!("{MARKED}, {}", literal(&reason.code)));
     let end = |ending: &Ending| match ending {
-        Ending::Refused(_) => report(&MARKED.to_string()),
+        Ending::Refused(reason) => mark(reason),
         Ending::Counted(count) => format!("SET {0} = {0} + 1;", counter(index, *count)),
     };
     let branch = |condition: &str, then: String, otherwise: String| {
@@ -111,8 +115,8 @@ fn block(sql: Sql, routine: &Routine, index: usize, step: &Step, rollbacks: &Rol
         });
         work = format!("{find} {}", branch("@longshore_rows > 0", end(&single.found), work));
     }
-    if let Some((nulls, _)) = &single.barred {
-        work = branch(&holds(nulls), report(&MARKED.to_string()), work);
+    if let Some((nulls, reason)) = &single.barred {
+        work = branch(&holds(nulls), mark(reason), work);
     }
     work = format!("SET @longshore_taken = 1; {work}");
     if let Some(when) = &single.when {
@@ -163,11 +167,11 @@ pub fn read(
     let sql = Sql::new(routine.layout, Fields::Work);
     let tagged = |tag| rows.iter().filter(move |row| row[0].text() == Some(tag));
     let marks: Vec<_> =
-        routine.layout.steps.iter().map(|step| Single::new(sql, step).mark()).collect();
+        routine.layout.steps.iter().map(|step| Single::new(sql, step).marks()).collect();
     for row in tagged(REFUSED) {
         let (record, index) = (row[1].number(), row[2].number() as usize);
         let reason = match row[3].number() {
-            MARKED => marks[index].clone(),
+            MARKED => marks[index].iter().find(|it| row[4].text() == Some(&it.code)).cloned(),
             KNOWN => rollbacks.reason(record, index),
             number => {
                 let (number, message) = (number as u32, row[5].string());
@@ -203,5 +207,5 @@ pub fn read(
 
 fn narrows(sql: Sql, step: &Step) -> bool {
     let mut computed = step.values.iter().chain(&step.set).filter(|it| it.value.bare().is_none());
-    computed.any(|it| sql.table(step).columns[it.column].ty.fit.narrow_collation().is_some())
+    computed.any(|it| Fit::of(&sql.table(step).columns[it.column].ty).narrow_collation().is_some())
 }

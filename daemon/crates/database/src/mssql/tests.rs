@@ -4,9 +4,11 @@ mod tables;
 
 use super::dialect::MssqlDialect;
 use super::encode::{self, Cell};
-use super::types::Described;
-use super::{bulk, counted_insert, error, singly, wire};
-use crate::apply::*;
+use super::insert::counted_insert;
+use super::types::{Described, Fit};
+use super::{bulk, error, singly, transaction, wire};
+use crate::apply::Strategy;
+use crate::rules::*;
 use crate::*;
 use longshore_format::{Converter, Field, Format};
 use longshore_job::{Mode, Piece, Treatment};
@@ -329,6 +331,29 @@ fn a_record_that_ends_the_transaction_is_left_out_of_the_next_try() {
 }
 
 #[test]
+fn a_record_that_its_rule_marks_is_reported_with_the_mark_s_code() {
+    let (work, range, rollbacks) =
+        (MssqlDialect.scratch_table(), Selection::range(1, 9), Rollbacks::default());
+    for (mode, code) in [(Mode::Insert, "duplicate"), (Mode::Update, "missing")] {
+        let layout = layout(mode);
+        let routine = Routine::new(&layout, None, &work, &range, None);
+        let read = |code: &str| {
+            let marked =
+                vec!["longshore_refused".into(), 5.into(), 0.into(), 0.into(), code.into()];
+            let rows = [vec![marked], vec![vec!["longshore_counted".into(), 0.into()]; 5]].concat();
+            let mut outcome = Outcome::new(&layout);
+            singly::read(&routine, &rows, &rollbacks, &mut outcome).ok()?;
+            Some(outcome.refusals[0].reason.code.clone())
+        };
+
+        let batch = plain(&singly::batch(&routine, &range, &rollbacks));
+
+        assert!(batch.contains(&format!("SELECT 'refused', @record, 0, 0, '{code}';")), "{batch}");
+        assert_eq!([read(code), read("policy")], [Some(code.into()), None]);
+    }
+}
+
+#[test]
 fn an_expression_is_cast_to_no_length_and_fails_outside_its_code_page() {
     let cast = |name, code_page| MssqlDialect.cast("x", &ty(name, 8, code_page));
     assert_eq!(cast("nvarchar", 1252), "(CAST(x AS nvarchar(max)) COLLATE C)");
@@ -373,7 +398,7 @@ fn no_expression_gets_a_second_collation() {
             let cast = MssqlDialect.cast(sql, &column);
             assert!(!nests_collations(&cast), "{cast}");
         }
-        assert!(!nests_collations(&column.fit.misfit("value")));
+        assert!(!nests_collations(&Fit::of(&column).misfit("value")));
     }
 }
 
@@ -394,13 +419,14 @@ fn xml_goes_without_the_declaration_of_its_encoding() {
 
 #[test]
 fn a_commit_is_flushed_unless_the_database_is_known_not_to_delay_it() {
-    assert!(super::committing().contains("WHERE name = DB_NAME()"));
-    let flushes = |durability| super::after_commit(&[4.into(), durability]).unwrap().is_some();
+    assert!(transaction::committing().contains("WHERE name = DB_NAME()"));
+    let flushes =
+        |durability| transaction::after_commit(&[4.into(), durability]).unwrap().is_some();
     assert_eq!(
         [0.into(), 1.into(), 2.into(), Datum::Null].map(flushes),
         [false, false, true, true]
     );
-    assert!(super::after_commit(&[1.into(), 0.into()]).is_err());
+    assert!(transaction::after_commit(&[1.into(), 0.into()]).is_err());
 }
 
 #[test]

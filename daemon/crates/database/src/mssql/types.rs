@@ -3,7 +3,7 @@
 //! Work tables hold the widest type of each family, which the driver's bulk insert declares
 //! correctly. The client makes a value fit its column first, so that the cast to it changes nothing.
 
-use crate::Type;
+use crate::{Particulars, Type};
 use encoding_rs::Encoding;
 use longshore_format::Kind;
 
@@ -14,9 +14,8 @@ const SHORT_TEXT: u32 = 2000;
 pub const MOST_DIGITS: u32 = 38;
 
 /// What a column asks of a value beyond its [`Kind`].
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub enum Fit {
-    #[default]
     Any,
     /// `most` counts UTF-16 units, or bytes in the code page if there is one.
     Text {
@@ -83,7 +82,7 @@ impl Described {
 
     pub fn client_type(&self) -> Type {
         let declared = self.declared();
-        let ty = |kind, staged: &str, fit| Type { fit, ..native(kind, staged, &declared) };
+        let ty = |kind, staged: &str, fit: Fit| fit.on(native(kind, staged, &declared));
         let plain = |kind| native(kind, &declared, &declared);
         let integer = |min: i64| plain(Kind::Integer { min, max: !min });
         let decimal = |precision, scale: u8, fit| {
@@ -154,13 +153,13 @@ pub fn text(most: Option<u32>, code_page: Option<CodePage>, collation: &str) -> 
     let staged = format!("nvarchar({}) COLLATE {collation}", size(SHORT_TEXT));
     let cast = code_page.map_or(staged.clone(), |_| format!("varchar({})", size(8000)));
     let fit = Fit::Text { most, code_page, collation: collation.into() };
-    Type { fit, ..Type::new(Kind::Text { max_chars: most }, staged, cast) }
+    fit.on(Type::new(Kind::Text { max_chars: most }, staged, cast))
 }
 
 pub fn bytes(most: Option<u32>) -> Type {
     let (name, fit) =
         most.map_or(("varbinary(max)", Fit::Any), |most| ("varbinary(8000)", Fit::Bytes { most }));
-    Type { fit, ..native(Kind::Bytes, name, name) }
+    fit.on(native(Kind::Bytes, name, name))
 }
 
 /// `sql` in the code page of a collation, where a character that it lacks becomes another.
@@ -192,6 +191,14 @@ pub fn undeclared(xml: &str) -> &str {
 }
 
 impl Fit {
+    pub fn of(ty: &Type) -> &Self {
+        ty.particulars.get().unwrap_or(&Self::Any)
+    }
+
+    fn on(self, ty: Type) -> Type {
+        if self == Self::Any { ty } else { Type { particulars: Particulars::new(self), ..ty } }
+    }
+
     /// True of a `value` that does not fit, for the types that the server has to judge.
     pub fn misfit(&self, value: &str) -> String {
         let Self::Text { most, collation, .. } = self else {

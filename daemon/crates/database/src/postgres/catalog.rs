@@ -1,9 +1,12 @@
-//! Reading a table's definition.
+//! Finding a table, and reading its definition.
 
+use super::connection::Postgres;
+use super::dialect::DIALECT;
 use super::types::{self, ColumnType};
 use crate::*;
 use longshore_job::{Flavor, calls};
 use longshore_model::fault::{Fault, Result};
+use longshore_model::name::{Identifier, SqlName, quote};
 use serde::Deserialize;
 
 const DESCRIBE: &str = include_str!("describe.sql");
@@ -63,7 +66,75 @@ struct Index {
     plain: bool,
 }
 
-pub fn describe(db: &mut dyn Database, name: &TableName, version: u64) -> Result<Table> {
+impl Catalog for Postgres {
+    /// An unquoted name is taken as it is written if there is such a table, and else as SQL would.
+    fn find(&mut self, name: &SqlName) -> Result<Option<TableName>> {
+        let spellings =
+            |id: &Identifier| [id.text.clone(), DIALECT.stored_name(id)].map(|s| quote(&s));
+        let schemas = name
+            .schema
+            .as_ref()
+            .map_or(vec![String::new()], |id| spellings(id).map(|s| s + ".").to_vec());
+        for schema in schemas {
+            for table in spellings(&name.name) {
+                let spelling = Datum::Text(format!("{schema}{table}"));
+                if let Some(found) =
+                    names(self, "pg_class.oid = to_regclass($1)", &[spelling])?.pop()
+                {
+                    return Ok(Some(found));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn default_schema(&mut self) -> Result<String> {
+        Ok(self.value("SELECT current_schema()::text", &[])?.string())
+    }
+
+    fn tables_named(&mut self, name: &str) -> Result<Vec<TableName>> {
+        let readable = "has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(pg_class.oid, 'SELECT')";
+        names(self, &format!("relname = $1::name AND {readable} ORDER BY 1"), &[name.into()])
+    }
+
+    fn describe(&mut self, name: &TableName) -> Result<Table> {
+        describe(self, name)
+    }
+
+    /// A function that its author has declared IMMUTABLE is taken at its word.
+    fn may_read_tables(&mut self, expressions: &str) -> Result<bool> {
+        /// Functions of the server's own whose results depend on what was applied before.
+        const IN_ORDER: [&str; 6] =
+            ["nextval", "currval", "lastval", "setval", "query_to_xml", "table_to_xml"];
+        let sql = "SELECT 1 FROM pg_proc JOIN pg_language ON pg_language.oid = prolang
+        WHERE provolatile <> 'i' AND pronamespace <> 'pg_catalog'::regnamespace
+        AND lanname NOT IN ('c', 'internal') AND (
+            proname::text IN (SELECT json_array_elements_text($1::json))
+            OR pg_proc.oid IN (SELECT oprcode FROM pg_operator WHERE strpos($2, oprname) > 0))";
+        let functions = calls(expressions, Flavor::Postgres);
+        Ok(functions.iter().any(|name| IN_ORDER.contains(&name.as_str()))
+            || !self
+                .query(sql, &[serde_json::json!(functions).into(), expressions.into()])?
+                .is_empty())
+    }
+}
+
+/// The tables that pass a `filter` on `pg_class` and `pg_namespace`.
+pub fn names(db: &mut Postgres, filter: &str, params: &[Datum]) -> Result<Vec<TableName>> {
+    let sql = format!(
+        "SELECT nspname::text, relname::text FROM pg_class \
+             JOIN pg_namespace ON pg_namespace.oid = relnamespace \
+             WHERE relkind IN ('r', 'p', 'f') AND {filter}"
+    );
+    let rows = db.query(&sql, params)?;
+    Ok(rows
+        .iter()
+        .map(|row| TableName { schema: row[0].string(), name: row[1].string() })
+        .collect())
+}
+
+fn describe(db: &mut Postgres, name: &TableName) -> Result<Table> {
+    let version = db.version;
     let mut found: Described =
         db.value(DESCRIBE, &[name.sql().as_str().into(), MARK.into()])?.json(name)?;
     refuse_unfit(name, &found)?;
@@ -137,19 +208,4 @@ fn refuse_unfit(name: &TableName, found: &Described) -> Result<()> {
         return Err(Fault::job(why).advise("Use an ordinary or an UNLOGGED table."));
     }
     Ok(())
-}
-
-/// A function that its author has declared IMMUTABLE is taken at its word.
-pub fn may_read_tables(db: &mut dyn Database, expressions: &str) -> Result<bool> {
-    /// Functions of the server's own whose results depend on what was applied before.
-    const IN_ORDER: [&str; 6] =
-        ["nextval", "currval", "lastval", "setval", "query_to_xml", "table_to_xml"];
-    let sql = "SELECT 1 FROM pg_proc JOIN pg_language ON pg_language.oid = prolang
-        WHERE provolatile <> 'i' AND pronamespace <> 'pg_catalog'::regnamespace
-        AND lanname NOT IN ('c', 'internal') AND (
-            proname::text IN (SELECT json_array_elements_text($1::json))
-            OR pg_proc.oid IN (SELECT oprcode FROM pg_operator WHERE strpos($2, oprname) > 0))";
-    let functions = calls(expressions, Flavor::Postgres);
-    Ok(functions.iter().any(|name| IN_ORDER.contains(&name.as_str()))
-        || !db.query(sql, &[serde_json::json!(functions).into(), expressions.into()])?.is_empty())
 }

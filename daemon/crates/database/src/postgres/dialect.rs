@@ -1,10 +1,15 @@
 //! PostgreSQL's spelling.
 
-use super::encode::integer_width;
-use crate::apply::RECORD;
-use crate::{Capabilities, Dialect, Encoding, OwnTypes, TableName, Type};
+use super::encode::{self, integer_width};
+use crate::rules::RECORD;
+use crate::{
+    Capabilities, Dialect, Encoding, Expressions, Names, OwnDefinitions, OwnTypes, Statements,
+    TableName, Type, Types, joined,
+};
 use longshore_format::Kind;
 use longshore_model::name::Identifier;
+
+pub const DIALECT: &dyn Dialect = &PostgresDialect;
 
 pub struct PostgresDialect;
 
@@ -12,19 +17,26 @@ impl Dialect for PostgresDialect {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             concurrent_writers: true,
+            one_writer: false,
+            transactional_ddl: true,
+            lock_outlives_client: true,
             identifier_limit: 63,
+            keeps_long_decimals: true,
             updates_sequences: true,
             plus_joins_text: false,
             nulls_collide: false,
             copies_into_targets: true,
             prefers_sets: true,
+            first_ledger_was_indexed: false,
         }
     }
 
     fn encoding(&self) -> Encoding {
-        Encoding::Postgres
+        encode::ENCODING
     }
+}
 
+impl Names for PostgresDialect {
     fn stored_name(&self, Identifier { text, quoted }: &Identifier) -> String {
         if *quoted { text.clone() } else { text.to_ascii_lowercase() }
     }
@@ -32,7 +44,9 @@ impl Dialect for PostgresDialect {
     fn same_name(&self, a: &str, b: &str) -> bool {
         a == b
     }
+}
 
+impl Types for PostgresDialect {
     fn type_of(&self, kind: Kind) -> Type {
         let cast = match kind {
             Kind::Integer { max, .. } => ["smallint", "integer", "bigint"][integer_width(max) / 4],
@@ -52,37 +66,13 @@ impl Dialect for PostgresDialect {
         native(kind, cast)
     }
 
-    fn own_types(&self) -> OwnTypes {
-        OwnTypes { bytes: "bytea", ..OwnTypes::USUAL }
-    }
-
     /// `jsonb` would reorder keys and respell numbers.
     fn declared(&self, kind: &Kind, _is_key: bool) -> String {
         if *kind == Kind::Json { "json".into() } else { self.type_of(kind.clone()).cast }
     }
+}
 
-    fn hex_of(&self, column: &str) -> String {
-        format!("encode({column}, 'hex')")
-    }
-
-    /// Its index is made apart from it.
-    fn record_type(&self) -> &'static str {
-        "bigint"
-    }
-
-    fn scratch_table(&self) -> TableName {
-        TableName { schema: "pg_temp".into(), name: "longshore_pack".into() }
-    }
-
-    /// The index costs nothing to fill, and spares the planner a scan that it is told to avoid.
-    fn empty_scratch(&self, columns: &str) -> String {
-        let table = self.scratch_table().sql();
-        format!(
-            "CREATE TABLE IF NOT EXISTS {table} ({columns}); TRUNCATE {table}; \
-             CREATE INDEX IF NOT EXISTS longshore_pack_record ON {table} USING brin ({RECORD})"
-        )
-    }
-
+impl Expressions for PostgresDialect {
     /// Nothing but a failed cast can raise an error inside an expression.
     fn cast(&self, sql: &str, ty: &Type) -> String {
         let cast = self.unstaged(sql, ty);
@@ -104,8 +94,8 @@ impl Dialect for PostgresDialect {
         )
     }
 
-    fn retyped(&self, ty: &str) -> String {
-        format!("TYPE {ty}")
+    fn hex_of(&self, column: &str) -> String {
+        format!("encode({column}, 'hex')")
     }
 
     /// With a plain equality the planner may read the whole target for every range, and does when
@@ -122,9 +112,49 @@ impl Dialect for PostgresDialect {
     fn among(&self, column: &str, numbers: &str) -> String {
         format!("(({column} IN (SELECT unnest('{{{numbers}}}'::bigint[]))) IS TRUE)")
     }
+}
 
+impl Statements for PostgresDialect {
     fn insert_option(&self) -> &'static str {
         " OVERRIDING SYSTEM VALUE"
+    }
+
+    fn retyped(&self, ty: &str) -> String {
+        format!("TYPE {ty}")
+    }
+
+    /// An updated row carries the lock that was taken on it, and so has an `xmax`.
+    fn merge(&self, insert: &str, key: &[String], set: &[String]) -> Option<String> {
+        let set = joined(set.iter().map(|name| format!("{name} = excluded.{name}")), ", ");
+        Some(format!(
+            "WITH longshore_done AS ({insert} ON CONFLICT ({}) DO UPDATE SET {set} RETURNING xmax = 0 AS new) \
+             SELECT count(*) FILTER (WHERE new), count(*) FILTER (WHERE NOT new) FROM longshore_done",
+            key.join(", "),
+        ))
+    }
+}
+
+impl OwnDefinitions for PostgresDialect {
+    fn own_types(&self) -> OwnTypes {
+        OwnTypes { bytes: "bytea", ..OwnTypes::USUAL }
+    }
+
+    /// Its index is made apart from it.
+    fn record_type(&self) -> &'static str {
+        "bigint"
+    }
+
+    fn scratch_table(&self) -> TableName {
+        TableName { schema: "pg_temp".into(), name: "longshore_pack".into() }
+    }
+
+    /// The index costs nothing to fill, and spares the planner a scan that it is told to avoid.
+    fn empty_scratch(&self, columns: &str) -> String {
+        let table = self.scratch_table().sql();
+        format!(
+            "CREATE TABLE IF NOT EXISTS {table} ({columns}); TRUNCATE {table}; \
+             CREATE INDEX IF NOT EXISTS longshore_pack_record ON {table} USING brin ({RECORD})"
+        )
     }
 }
 

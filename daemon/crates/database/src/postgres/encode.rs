@@ -1,9 +1,13 @@
 //! Values in the binary format of COPY: a 32-bit length, then the type's own wire form.
 
-use crate::Type;
+use crate::{Encoding, Type};
 use jiff::civil::{Date, DateTime, Time};
 use longshore_format::{Decimal, Far, Kind, Problem, Reach, Value};
+use longshore_job::Flavor;
 use std::ops::Range;
+
+pub const ENCODING: Encoding =
+    Encoding { flavor: Flavor::Postgres, plain, integer, is_null_key: None };
 
 pub const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 pub const TRAILER: &[u8] = b"\xff\xff";
@@ -115,7 +119,7 @@ fn far(value: Far, out: &mut Vec<u8>) -> Result<(), Problem> {
 }
 
 /// An integer field of an encoded row, unless it is NULL.
-pub fn integer(mut row: &[u8], field: usize) -> Option<i64> {
+fn integer(mut row: &[u8], field: usize) -> Option<i64> {
     let mut fields = std::iter::from_fn(|| {
         let (length, rest) = row.split_first_chunk()?;
         let bytes;

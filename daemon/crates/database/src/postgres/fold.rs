@@ -4,7 +4,7 @@
 //! them all, so many updates of one key would take quadratic time. Folding is for tables where
 //! nothing can observe the versions in between. The copy is checked against the table's constraints.
 
-use crate::apply::*;
+use crate::rules::*;
 use crate::{Filled, Table, joined};
 use longshore_model::name::quote;
 

@@ -1,12 +1,11 @@
 //! Telling a statement that waits for a lock from one that is only slow. It takes a second connection.
 
-use super::Params;
-use crate::Datum;
-use longshore_connect::postgres::{Access, connect};
+use longshore_connect::postgres::{Access, Params, connect};
 use longshore_model::control::Control;
 use std::convert::Infallible;
 use std::time::Duration;
 use tokio::time::sleep;
+use tokio_postgres::types::Type;
 
 const EVERY: Duration = Duration::from_secs(1);
 
@@ -27,8 +26,8 @@ impl LockWatch {
             Box::pin(connect(&self.params, "longshore lock watch", Access::Write)).await
         {
             let ask = async {
-                let pid = [Datum::from(self.pid)];
-                while let Ok(rows) = client.query_typed(HOLDERS, &super::typed(&pid)).await {
+                let pid = self.pid.cast_signed();
+                while let Ok(rows) = client.query_typed(HOLDERS, &[(&pid, Type::INT8)]).await {
                     match rows.first().and_then(|row| row.try_get::<_, String>(0).ok()) {
                         Some(pids) => control.hold_up(format!(
                             "server process {pids} holds a lock that the load needs"

@@ -3,9 +3,8 @@
 //! Each permanent table has a view, open to all, with the role's own rows and those about targets that
 //! it may read in full and write. Row security would do the same, but would fail a backup role's `pg_dump`.
 
-use super::audience;
-use crate::permanent::Subject;
-use crate::{Database, MARK, Presence, TableName, ledger, literal};
+use super::marks::close;
+use crate::{Database, MARK, Presence, Subject, TableName, ledger, literal};
 use longshore_model::fault::Result;
 
 const SUFFIX: &str = "_shared";
@@ -49,7 +48,7 @@ pub fn share(db: &mut dyn Database, table: &TableName, subject: Subject) -> Resu
         table = table.sql(),
         home = literal(&table.schema),
     ))?;
-    audience::close(db, &view)?;
+    close(db, &view)?;
     db.script(&format!("GRANT SELECT, INSERT, UPDATE, DELETE ON {name} TO PUBLIC"))
 }
 

@@ -2,7 +2,7 @@
 
 use super::error::{ABOUT_A_ROW, CUSTOM, POLICY, SEQUENCE_EXHAUSTED, reject_code};
 use super::fold::Fold;
-use crate::apply::*;
+use crate::rules::*;
 use crate::{Database, TableName, joined, literal};
 use longshore_job::Mode;
 use longshore_model::fault::{Cause, Fault, Result};

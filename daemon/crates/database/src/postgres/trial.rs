@@ -52,7 +52,7 @@ const SEQUENCES: &str = "
     SELECT seqrelid::regclass::text, seqincrement
     FROM pg_sequence JOIN named ON named.oid = seqrelid, does WHERE draws";
 
-/// See [`Database::contain`].
+/// See [`crate::JobSql::contain`].
 pub fn contain(
     db: &mut dyn Database,
     commands: &[String],

@@ -1,9 +1,9 @@
 //! A connection that is waited on from ordinary blocking code.
 
+use super::error;
 use super::lock_watch::LockWatch;
-use super::{Params, error};
 use crate::waiting::Waiter;
-use longshore_connect::postgres::{Access, Canceller, connect};
+use longshore_connect::postgres::{Access, Canceller, Params, connect};
 use longshore_model::control::Control;
 use longshore_model::fault::Result;
 use std::time::Duration;

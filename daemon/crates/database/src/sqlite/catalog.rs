@@ -1,16 +1,45 @@
-//! Reading a table's definition.
+//! Finding a table, and reading its definition.
 
-use super::Sqlite;
+use super::connection::Sqlite;
+use super::types::column_type;
 use crate::*;
-use longshore_format::Kind;
 use longshore_job::{Flavor, tokens, words};
 use longshore_model::fault::Result;
+use longshore_model::name::{SqlName, quote};
 
-pub fn in_main(name: &Datum) -> TableName {
+impl Catalog for Sqlite {
+    fn find(&mut self, name: &SqlName) -> Result<Option<TableName>> {
+        if name.schema.as_ref().is_some_and(|schema| !schema.text.eq_ignore_ascii_case("main")) {
+            return Ok(None);
+        }
+        Ok(self.tables_named(&name.name.text)?.pop())
+    }
+
+    fn default_schema(&mut self) -> Result<String> {
+        Ok("main".into())
+    }
+
+    fn tables_named(&mut self, name: &str) -> Result<Vec<TableName>> {
+        let sql =
+            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name = $1 COLLATE NOCASE";
+        Ok(self.query(sql, &[name.into()])?.iter().map(|row| in_main(&row[0])).collect())
+    }
+
+    fn describe(&mut self, name: &TableName) -> Result<Table> {
+        describe(self, name)
+    }
+
+    /// A job cannot define functions.
+    fn may_read_tables(&mut self, _expressions: &str) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+fn in_main(name: &Datum) -> TableName {
     TableName { schema: "main".into(), name: name.string() }
 }
 
-pub fn describe(db: &mut Sqlite, name: &TableName) -> Result<Table> {
+fn describe(db: &mut Sqlite, name: &TableName) -> Result<Table> {
     let mut ask = |sql: &str| db.query(sql, &[name.name.as_str().into()]);
     // Hidden 1 is a virtual table's own column; 2 and 3 are generated.
     let described =
@@ -181,22 +210,4 @@ fn deferred(
         deferred.others = has_triggers;
     }
     Ok(deferred)
-}
-
-/// A declared type that Longshore does not know goes by SQLite's rules of affinity.
-fn column_type(declared: &str) -> Type {
-    let upper = declared.to_ascii_uppercase();
-    let says = |words: &[&str]| words.iter().any(|word| upper.contains(word));
-    let keeps_text = !says(&["INT"])
-        && (says(&["CHAR", "CLOB", "TEXT", "BLOB"]) || ["", "ANY"].contains(&&*upper));
-    let kind = Kind::declared(declared).unwrap_or(match () {
-        () if says(&["INT"]) && !says(&["POINT", "INTERVAL"]) => {
-            Kind::Integer { min: i64::MIN, max: i64::MAX }
-        }
-        () if says(&["BLOB"]) => Kind::Bytes,
-        () if !keeps_text && says(&["REAL", "FLOA", "DOUB"]) => Kind::Float64,
-        () => Kind::Text { max_chars: None },
-    });
-    let numeric_affinity = !keeps_text && matches!(kind, Kind::Text { .. } | Kind::Json);
-    Type { numeric_affinity, ..super::dialect::SqliteDialect.type_of(kind) }
 }

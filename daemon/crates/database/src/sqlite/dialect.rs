@@ -1,12 +1,19 @@
 //! SQLite's spelling.
 
+use super::encode;
 use super::fit::{NUMBER, fitted};
-use crate::{Capabilities, Column, Dialect, Encoding, OwnTypes, Table, TableName, Type, literal};
+use super::types::untyped;
+use crate::{
+    Capabilities, Column, Dialect, Encoding, Expressions, Names, OwnDefinitions, OwnTypes,
+    Statements, Table, TableName, Type, Types, literal,
+};
 use longshore_format::Kind;
 use longshore_model::name::Identifier;
 
 /// A function of Longshore's connection that fails with its argument as the message.
 pub const REFUSE: &str = "longshore_refuse";
+
+pub const DIALECT: &dyn Dialect = &SqliteDialect;
 
 pub struct SqliteDialect;
 
@@ -14,19 +21,26 @@ impl Dialect for SqliteDialect {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             concurrent_writers: false,
+            one_writer: true,
+            transactional_ddl: true,
+            lock_outlives_client: false,
             identifier_limit: usize::MAX,
+            keeps_long_decimals: false,
             updates_sequences: true,
             plus_joins_text: false,
             nulls_collide: false,
             copies_into_targets: true,
             prefers_sets: false,
+            first_ledger_was_indexed: false,
         }
     }
 
     fn encoding(&self) -> Encoding {
-        Encoding::Sqlite
+        encode::ENCODING
     }
+}
 
+impl Names for SqliteDialect {
     fn stored_name(&self, identifier: &Identifier) -> String {
         identifier.text.clone()
     }
@@ -34,14 +48,11 @@ impl Dialect for SqliteDialect {
     fn same_name(&self, a: &str, b: &str) -> bool {
         a.eq_ignore_ascii_case(b)
     }
+}
 
-    /// Work tables declare no types, so that they hold each value exactly as it was converted.
+impl Types for SqliteDialect {
     fn type_of(&self, kind: Kind) -> Type {
-        Type::new(kind, String::new(), String::new())
-    }
-
-    fn own_types(&self) -> OwnTypes {
-        OwnTypes::USUAL
+        untyped(kind)
     }
 
     /// Not `integer`, which as a primary key would make up a number for a NULL.
@@ -61,32 +72,9 @@ impl Dialect for SqliteDialect {
         };
         name.into()
     }
+}
 
-    fn keeps_long_decimals(&self) -> bool {
-        false
-    }
-
-    fn hex_of(&self, column: &str) -> String {
-        format!("hex({column})")
-    }
-
-    fn record_type(&self) -> &'static str {
-        "INTEGER PRIMARY KEY"
-    }
-
-    fn indexed(&self, table: &TableName) -> String {
-        longshore_model::name::quote(&table.name)
-    }
-
-    fn scratch_table(&self) -> TableName {
-        TableName { schema: "temp".into(), name: "longshore_pack".into() }
-    }
-
-    fn empty_scratch(&self, columns: &str) -> String {
-        let table = self.scratch_table().sql();
-        format!("CREATE TABLE IF NOT EXISTS {table} ({columns}); DELETE FROM {table}")
-    }
-
+impl Expressions for SqliteDialect {
     /// SQLite does decimal arithmetic in floating point, where 0.1 + 0.2 is not 0.3. Its own CAST
     /// is no help: to a date, it gives a number.
     fn cast(&self, sql: &str, ty: &Type) -> String {
@@ -108,6 +96,10 @@ impl Dialect for SqliteDialect {
         fitted(&sql, &NUMBER)
     }
 
+    fn hex_of(&self, column: &str) -> String {
+        format!("hex({column})")
+    }
+
     /// Given a NULL for a primary key, SQLite stores it, or makes up a number.
     fn keyed(&self, sql: String, table: &Table, column: &Column) -> String {
         if !table.primary_key.iter().any(|key| table.columns[*key].name == column.name) {
@@ -116,10 +108,35 @@ impl Dialect for SqliteDialect {
         let message = format!("NOT NULL constraint failed: {}.{}", table.name.name, column.name);
         format!("coalesce({sql}, {REFUSE}({}))", literal(&message))
     }
+}
 
+impl Statements for SqliteDialect {
     /// OR ABORT would also override the conflict clauses inside triggers, so it is used only for a
     /// table that has none.
     fn verb(&self, verb: &str, table: &Table) -> String {
         if table.resolves_conflicts { format!("{verb} OR ABORT") } else { verb.to_owned() }
+    }
+}
+
+impl OwnDefinitions for SqliteDialect {
+    fn own_types(&self) -> OwnTypes {
+        OwnTypes::USUAL
+    }
+
+    fn record_type(&self) -> &'static str {
+        "INTEGER PRIMARY KEY"
+    }
+
+    fn scratch_table(&self) -> TableName {
+        TableName { schema: "temp".into(), name: "longshore_pack".into() }
+    }
+
+    fn empty_scratch(&self, columns: &str) -> String {
+        let table = self.scratch_table().sql();
+        format!("CREATE TABLE IF NOT EXISTS {table} ({columns}); DELETE FROM {table}")
+    }
+
+    fn indexed(&self, table: &TableName) -> String {
+        longshore_model::name::quote(&table.name)
     }
 }

@@ -1,11 +1,20 @@
 //! Values on their way to SQLite: a tag, then eight bytes, then as many more for text and blobs.
 
-use crate::Type;
+use super::types::has_numeric_affinity;
+use crate::{Encoding, Type};
 use longshore_format::{Decimal, Far, Kind, Problem, Reach, Value, date_text, timestamp_text};
+use longshore_job::Flavor;
 use longshore_model::text::abridged;
 use rusqlite::ffi::SQLITE_STATIC;
 use rusqlite::types::{Assign, ToSql, ValueRef};
 use std::io::Write;
+
+pub const ENCODING: Encoding = Encoding {
+    flavor: Flavor::Sqlite,
+    plain,
+    integer: |row, field| values(row).nth(field)?.as_i64().ok(),
+    is_null_key: Some(|row, field| values(row).nth(field) == Some(ValueRef::Null)),
+};
 
 const NULL: u8 = 0;
 const INTEGER: u8 = 1;
@@ -24,7 +33,7 @@ pub fn field(value: Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), Problem> 
         })?,
         Value::Float64(real) if real.is_nan() => return Err(not_a_number()),
         Value::Far(value) => far(value)?,
-        Value::Text(text) if ty.numeric_affinity && changes_as_number(text) => {
+        Value::Text(text) if has_numeric_affinity(ty) && changes_as_number(text) => {
             return Err(unstorable(value, "would be changed into a number by this column's type"));
         }
         value => value,

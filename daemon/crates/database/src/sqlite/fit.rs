@@ -1,7 +1,8 @@
 //! Holding an expression's result to its column's declared type, which SQLite does not do by itself.
 
 use super::encode;
-use crate::{Dialect, literal};
+use super::types::untyped;
+use crate::literal;
 use longshore_format::{Converter, Field, Format, Kind};
 use longshore_model::text::abridged;
 use rusqlite::functions::FunctionFlags;
@@ -104,7 +105,7 @@ fn from_text(text: &[u8], kind: &Kind, converter: &mut Converter) -> Result<Valu
 }
 
 fn converted(text: &[u8], kind: &Kind, converter: &mut Converter) -> Result<Value, String> {
-    let (ty, mut row) = (super::dialect::SqliteDialect.type_of(kind.clone()), Vec::new());
+    let (ty, mut row) = (untyped(kind.clone()), Vec::new());
     let value = converter.convert(kind, Field { bytes: text, quoted: true });
     value.and_then(|value| encode::field(value, &ty, &mut row)).map_err(|problem| {
         let what = problem.message.split("; ").next().unwrap_or_default();

@@ -1,21 +1,33 @@
 //! Running a job's own SQL.
 
-use super::Sqlite;
-use crate::Database;
+use super::connection::Sqlite;
+use crate::{JobSql, Session};
 use longshore_job::{Flavor, statements};
 use longshore_model::fault::{Cause, Fault, Result};
 use rusqlite::config::DbConfig;
 
-/// Inside a transaction, nothing that the SQL does can commit.
-pub fn run(db: &mut Sqlite, sql: &str) -> Result<()> {
-    let is_inside = !db.connection.is_autocommit();
-    db.connection.commit_hook(Some(move || is_inside)).map_err(|error| db.fault(error))?;
-    let done = run_each(db, sql);
-    db.connection.commit_hook(None::<fn() -> bool>).map_err(|error| db.fault(error))?;
-    if is_inside && db.connection.is_autocommit() {
-        return done.and(Err(Fault::new(Cause::Database, "the statement ended the transaction")));
+impl JobSql for Sqlite {
+    /// Inside a transaction, nothing that the SQL does can commit.
+    fn job_script(&mut self, sql: &str) -> Result<()> {
+        let is_inside = !self.connection.is_autocommit();
+        self.connection.commit_hook(Some(move || is_inside)).map_err(|error| self.fault(error))?;
+        let done = run_each(self, sql);
+        self.connection.commit_hook(None::<fn() -> bool>).map_err(|error| self.fault(error))?;
+        if is_inside && self.connection.is_autocommit() {
+            return done
+                .and(Err(Fault::new(Cause::Database, "the statement ended the transaction")));
+        }
+        done
     }
-    done
+
+    fn reset_session(&mut self) -> Result<()> {
+        enforce_foreign_keys(self, true)
+    }
+
+    /// A rollback takes back everything that a job may do.
+    fn contain(&mut self, _commands: &[String], _sequences: bool) -> Result<Option<String>> {
+        Ok(None)
+    }
 }
 
 fn run_each(db: &mut Sqlite, sql: &str) -> Result<()> {
@@ -30,7 +42,7 @@ fn run_each(db: &mut Sqlite, sql: &str) -> Result<()> {
     Ok(())
 }
 
-pub fn enforce_foreign_keys(db: &mut Sqlite, on: bool) -> Result<()> {
+fn enforce_foreign_keys(db: &mut Sqlite, on: bool) -> Result<()> {
     let set = db.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, on);
     set.map(drop).map_err(|error| db.fault(error))
 }

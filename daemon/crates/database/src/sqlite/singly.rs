@@ -1,12 +1,10 @@
 //! One record at a time, through prepared statements.
 
-use super::Sqlite;
+use super::connection::{ORPHAN, Sqlite};
 use crate::Table;
-use crate::apply::*;
+use crate::rules::*;
 use longshore_model::fault::Result;
-use rusqlite::{ErrorCode, Row, Statement, ffi};
-
-pub const ORPHAN: &str = "FOREIGN KEY constraint failed";
+use rusqlite::{ErrorCode, Row, Statement};
 
 struct Prepared<'c> {
     statement: Statement<'c>,
@@ -217,24 +215,4 @@ fn reason(message: String) -> Reason {
     let column =
         about.split_once('.').filter(|_| code == "not_null").map(|(_, column)| column.to_owned());
     Reason { code: code.to_owned(), column, message }
-}
-
-impl Sqlite {
-    /// Whether COMMIT would fail on a deferred foreign key. No pragma makes those immediate.
-    pub(super) fn deferred_violations(&self) -> bool {
-        let (mut current, mut highest) = (0, 0);
-        // SAFETY: the handle is open for as long as `self`, no other thread uses it, and the call
-        // writes only the two integers.
-        unsafe {
-            let handle = self.connection.handle();
-            ffi::sqlite3_db_status(
-                handle,
-                ffi::SQLITE_DBSTATUS_DEFERRED_FKS,
-                &mut current,
-                &mut highest,
-                0,
-            );
-        }
-        current > 0
-    }
 }

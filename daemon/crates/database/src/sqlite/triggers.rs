@@ -3,8 +3,8 @@
 //! Every such row would cost the work before it. So while records are applied these triggers abort
 //! only the statement. They are as they were again before the commit, and nobody else sees a change.
 
-use super::Sqlite;
-use crate::Database;
+use super::connection::Sqlite;
+use crate::Session;
 use longshore_job::{Flavor, tokens};
 use longshore_model::fault::Result;
 use longshore_model::name::quote;

@@ -204,7 +204,7 @@ impl Scan<'_> {
         if !found.taken.insert(fold(name)) {
             return refuse("comes twice");
         }
-        let long_decimals = self.dialect.keeps_long_decimals();
+        let long_decimals = self.dialect.capabilities().keeps_long_decimals;
         found
             .columns
             .push((name.into(), Inference::new(format, name, part.spelling, long_decimals)?));

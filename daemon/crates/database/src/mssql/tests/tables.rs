@@ -1,12 +1,12 @@
 //! The kinds of table that Babelfish lacks, as Microsoft's catalog describes them.
 
-use super::super::audience::{Audience, closing};
+use super::super::audience::{Readers, closing};
 use super::super::features::{Features, Manner};
 use super::super::wire::Named;
 use super::super::{catalog, definition, sequence};
 use super::{MssqlDialect, layout};
-use crate::apply::Formula;
-use crate::{Datum, Dialect, Filled, TableName};
+use crate::rules::Formula;
+use crate::{Datum, Expressions, Filled, TableName};
 use longshore_job::{Mode, Piece};
 
 /// A catalog's row from `name=value` pairs. A name alone is 1.
@@ -146,7 +146,7 @@ fn a_default_s_sequence_is_moved_past_the_loaded_values_and_never_back() {
 #[test]
 fn a_run_s_tables_are_closed_or_shown_to_have_no_wider_audience_or_the_job_is_refused() {
     let check = |may_close, sees_all, narrower: Option<&str>| {
-        let audience = Audience { may_close, sees_all, narrower: narrower.map(str::to_owned) };
+        let audience = Readers { may_close, sees_all, narrower: narrower.map(str::to_owned) };
         audience.check("dbo").map_err(|fault| format!("{fault}. {}", fault.advice()))
     };
     let denied = Some("t has a DENY");

@@ -1,6 +1,8 @@
 //! The statements that carry out a rule, for one record or for a set of them.
+//!
+//! Where a record lacks a field, an insert gives its column the default, and an update leaves it as it is.
 
-use super::{Assignment, Formula, Layout, RECORD, Selection, Step, columns_of};
+use super::{ABSENT, Assignment, Formula, Layout, RECORD, Selection, Step, columns_of};
 use crate::{Table, TableName, Type, joined, same_set};
 use longshore_format::Kind;
 use longshore_job::{Mode, Piece, Treatment};
@@ -23,16 +25,7 @@ pub enum Fields {
 #[derive(Clone, Copy)]
 pub struct Sql<'a> {
     pub layout: &'a Layout,
-    pub(super) fields: Fields,
-}
-
-/// One rule over a set of records with distinct keys.
-pub struct SetStatements {
-    /// The UPDATE or DELETE.
-    pub change: Option<String>,
-    pub insert: Option<String>,
-    /// Counts the records that the rule takes.
-    pub count: String,
+    fields: Fields,
 }
 
 impl<'a> Sql<'a> {
@@ -78,9 +71,41 @@ impl<'a> Sql<'a> {
         joined(assignments.iter().map(|assignment| self.value(table, assignment)), ", ")
     }
 
-    pub(super) fn stored(&self, table: &Table, assignment: &Assignment) -> String {
+    fn stored(&self, table: &Table, assignment: &Assignment) -> String {
         let column = &table.columns[assignment.column];
         self.layout.dialect.keyed(self.value(table, assignment), table, column)
+    }
+
+    /// True of a record that lacks the assignment's field. `None` if no record can.
+    pub fn lacks(&self, assignment: &Assignment) -> Option<String> {
+        let slot = assignment.value.bare().filter(|_| self.layout.sparse)?;
+        let digits = match self.fields {
+            Fields::Work => format!("{WORK}.{ABSENT}"),
+            Fields::Bound => format!("?{}", self.layout.slots.len() + 4),
+            Fields::Unknown => "''".to_owned(),
+        };
+        Some(format!("substring({digits}, {}, 1) = '1'", slot + 1))
+    }
+
+    /// What an insert stores.
+    pub fn inserted(&self, table: &Table, assignment: &Assignment) -> String {
+        let (value, ty) = (self.stored(table, assignment), &table.columns[assignment.column].ty);
+        match self.lacks(assignment).zip(table.defaults.get(&assignment.column)) {
+            Some((lacks, default)) => {
+                let default = self.layout.dialect.unstaged(&format!("({default})"), ty);
+                format!("CASE WHEN {lacks} THEN {default} ELSE {value} END")
+            }
+            None => value,
+        }
+    }
+
+    /// What an update stores.
+    pub fn updated(&self, table: &Table, assignment: &Assignment) -> String {
+        let (value, present) = (self.stored(table, assignment), column(table, assignment.column));
+        match self.lacks(assignment) {
+            Some(lacks) => format!("CASE WHEN {lacks} THEN {present} ELSE {value} END"),
+            None => value,
+        }
     }
 
     /// True of the target's rows that have the record's key, as its unique index compares keys.
@@ -219,58 +244,19 @@ impl<'a> Sql<'a> {
     }
 
     /// A work table and the WHERE for those of `selection` that the step takes.
-    pub(super) fn records(&self, step: &Step, work: &TableName, selection: &Selection) -> String {
+    pub(crate) fn records(&self, step: &Step, work: &TableName, selection: &Selection) -> String {
         let when = step.when.as_ref().map(|when| format!(" AND {}", self.formula(when)));
         let (work, selected) = (work.sql(), self.selected(selection));
         format!("{work} AS {WORK} WHERE {selected}{}", when.unwrap_or_default())
     }
-
-    /// Numbers drawn from a sequence should follow the source's order.
-    fn in_order(&self, step: &Step, insert: String) -> String {
-        let table = self.table(step);
-        let may_draw = self.layout.sparse && !table.defaults.is_empty();
-        let fills_all = step.values.len() == table.columns.len() && !may_draw;
-        match fills_all && self.layout.dialect.capabilities().prefers_sets {
-            true => insert,
-            false => format!("{insert} ORDER BY {WORK}.{RECORD}"),
-        }
-    }
-
-    pub fn set(&self, step: &Step, work: &TableName, selection: &Selection) -> SetStatements {
-        let records = self.records(step, work, selection);
-        let insert = step.mode.inserts().then(|| {
-            let mut insert = self.insert_from(step, &records);
-            if step.mode == Mode::Upsert {
-                insert += &format!(" AND NOT {}", self.layout.dialect.exists(&self.lookup(step)));
-            }
-            self.in_order(step, insert)
-        });
-        let (change, count) =
-            (self.change_from(step, &records), format!("SELECT count(*) FROM {records}"));
-        SetStatements { change, insert, count }
-    }
-
-    /// For a table that [merges](Table::merges). It answers how many rows it inserted and updated:
-    /// an updated one carries the lock that was taken on it, and so has an `xmax`.
-    pub fn merge(&self, step: &Step, work: &TableName, selection: &Selection) -> String {
-        let name = |a: &Assignment| quote(&self.table(step).columns[a.column].name);
-        let insert = self.insert_from(step, &self.records(step, work, selection));
-        format!(
-            "WITH longshore_done AS ({} ON CONFLICT ({}) DO UPDATE SET {} RETURNING xmax = 0 AS new) \
-             SELECT count(*) FILTER (WHERE new), count(*) FILTER (WHERE NOT new) FROM longshore_done",
-            self.in_order(step, insert),
-            joined(step.key.iter().map(name), ", "),
-            joined(step.set.iter().map(|a| format!("{0} = excluded.{0}", name(a))), ", "),
-        )
-    }
 }
 
 /// Asks for the highest value in an integer column.
-pub fn highest(table: &Table, place: usize) -> String {
+pub fn highest_key(table: &Table, place: usize) -> String {
     format!("SELECT CAST(max({}) AS bigint) FROM {}", column(table, place), table.name.sql())
 }
 
-/// 1 if the condition is true, and else 0. SQL Server has no truth values.
+/// 1 if the condition is true, and else 0. Not every database has truth values.
 pub fn flag(condition: &str) -> String {
     format!("CASE WHEN {condition} THEN 1 ELSE 0 END")
 }

@@ -1,21 +1,66 @@
-//! Queries that find the records which cannot go in a set.
+//! Applying records in rounds, and the queries that find those which cannot go in one.
 
-use super::sets::Sets;
-use super::sql::{column, flag, highest};
+use super::sets::{Sets, try_set};
 use super::strategy::{Rounds, counter};
-use super::{ABSENT, Assignment, RECORD, Selection, Sql, Step, WORK, assigned, columns_of};
+use crate::rules::{
+    Assignment, Outcome, RECORD, Selection, Sql, Step, WORK, assigned, column, columns_of, flag,
+    highest_key,
+};
 use crate::{Database, Table, joined};
 use longshore_job::Mode;
 use longshore_model::fault::Result;
 use longshore_model::name::quote;
 
+/// With fewer records than this left, another round costs more than it saves.
+const FEW: usize = 32;
+
 const NEVER: &str = "1 = 0";
 const ALWAYS: &str = "1 = 1";
 
 impl Sets<'_> {
+    /// Each round applies the first record of every key. Returns what has to go one by one.
+    ///
+    /// A round must take a fair share of what is left, so the work is linear however hot a key is.
+    pub fn in_rounds(
+        &self,
+        db: &mut dyn Database,
+        rounds: &Rounds,
+        range: &Selection,
+        wary: &mut bool,
+        outcome: &mut Outcome,
+    ) -> Result<Option<Selection>> {
+        let mut left = range.clone();
+        while left.most() >= FEW {
+            let round = try_set(db, |db| {
+                let held = self.held_back(db, rounds, &left, *wary)?;
+                let Some(held) = held.filter(|held| held.len() * 8 <= left.most() * 7) else {
+                    return Ok(None);
+                };
+                let picked = Selection { except: held, ..left.clone() };
+                Ok(Some((self.apply(db, &picked)?, picked.except)))
+            })?;
+            match round {
+                Some(Some((done, held))) => {
+                    outcome.add(done);
+                    if held.is_empty() {
+                        return Ok(None);
+                    }
+                    left = Selection::of(held);
+                    // An insert that was held back once would be held back again.
+                    if self.layout.steps_of(self.target).all(|(_, step)| step.mode.only_inserts()) {
+                        break;
+                    }
+                }
+                None if !*wary => *wary = true,
+                _ => break,
+            }
+        }
+        Ok(Some(left))
+    }
+
     /// The records to keep out of this round: all but the first of each key and, if `wary`, those
     /// that look like being refused. `None` if one of them might then draw its number too late.
-    pub(super) fn held_back(
+    fn held_back(
         &self,
         db: &mut dyn Database,
         rounds: &Rounds,
@@ -55,16 +100,6 @@ impl Sets<'_> {
         let may_insert =
             (has_repeat && (has_doubt || may_be_null)) || (has_doubt && self.layout.sparse);
         Ok((!rounds.draws || !may_insert).then(|| rows.iter().map(|row| row[0].number()).collect()))
-    }
-
-    /// Whether the range has a record that an upsert in one statement would get wrong.
-    pub(super) fn has_exceptions(&self, db: &mut dyn Database, range: &Selection) -> Result<bool> {
-        let nulls =
-            self.layout.steps_of(self.target).filter_map(|(_, step)| self.sql.unkeyed(step));
-        let lacks = self.layout.sparse.then(|| format!("{WORK}.{ABSENT} IS NOT NULL"));
-        let odd = joined(nulls.chain(lacks), " OR ");
-        let sql = format!("SELECT 1 {} AND ({odd})", self.sql.from(self.work, range));
-        Ok(!odd.is_empty() && !db.query(&self.layout.dialect.limited(&sql, 1), &[])?.is_empty())
     }
 
     /// Whether two keys want the same value of another unique index, or one wants what another has.
@@ -131,7 +166,7 @@ impl Sql<'_> {
         let exists = self.layout.dialect.exists(&self.lookup(step));
         let found = match counter(table, step) {
             Some(key) => {
-                let (value, highest) = (self.value(table, key), highest(table, key.column));
+                let (value, highest) = (self.value(table, key), highest_key(table, key.column));
                 format!("CASE WHEN {value} > ({highest}) THEN 0 ELSE {} END = 1", flag(&exists))
             }
             None if step.key.is_empty() => NEVER.to_owned(),
@@ -165,7 +200,7 @@ impl Sql<'_> {
 
     /// True if the row that the query `row` gives breaks a CHECK, or breaks a NOT NULL or a foreign key
     /// of the `written` columns.
-    pub fn violates(&self, table: &Table, row: &str, written: &[usize]) -> String {
+    pub(crate) fn violates(&self, table: &Table, row: &str, written: &[usize]) -> String {
         let exists = |from_where: &str| self.layout.dialect.exists(from_where);
         let required = written.iter().filter(|place| table.columns[**place].not_null);
         let nulls = required.map(|place| format!("{} IS NULL", column(table, *place)));

@@ -1,20 +1,9 @@
 //! A job's rules, bound to the source's fields and the targets' columns.
 
-use super::Absence;
-use crate::{Dialect, OwnTypes, Table, Type, joined, same_set};
-use longshore_format::Kind;
+use crate::{Dialect, Filled, Link, Table, Type, joined, same_set};
 use longshore_job as job;
 use longshore_job::{Mode, Piece, Treatment};
 use longshore_model::state::Effect;
-use longshore_model::text::digest;
-
-/// The columns that follow the fields in a work table.
-pub const RECORD: &str = "longshore_record";
-pub const SOURCE: &str = "longshore_source";
-pub const LINE: &str = "longshore_line";
-/// Only in a sparse layout: a digit for each slot, 1 where the record lacks its field. It is NULL if
-/// the record lacks nothing that is [noted](super::Absence::Noted).
-pub const ABSENT: &str = "longshore_absent";
 
 pub struct Layout {
     pub dialect: &'static dyn Dialect,
@@ -37,6 +26,17 @@ pub struct Slot {
     pub ty: Type,
     /// Quoted. It starts with a number, so it cannot be mistaken for a target's column.
     pub column: String,
+}
+
+/// What it takes to load a record that lacks a slot's field.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Absence {
+    /// NULL does the same.
+    Null,
+    /// The work table says that it is absent.
+    Noted,
+    /// Its column's default cannot be written as an expression.
+    Refused,
 }
 
 pub struct Step {
@@ -140,35 +140,54 @@ impl Layout {
         if !self.reads_tables && self.steps.iter().all(sets) { Effect::Sets } else { Effect::Adds }
     }
 
-    pub fn work_columns(&self) -> Vec<String> {
-        let slots = self.slots.iter().map(|slot| slot.column.as_str());
-        let absent = self.sparse.then_some(ABSENT);
-        slots.chain([RECORD, SOURCE, LINE]).chain(absent).map(str::to_owned).collect()
+    pub fn absence(&self, slot: usize) -> Absence {
+        let is_it = |it: &&Assignment| it.value.bare() == Some(slot);
+        let of_step = |step: &Step| {
+            let table = &self.targets[step.target];
+            let inserted = step.values.iter().filter(is_it).map(|it| {
+                match (table.columns[it.column].filled, table.defaults.get(&it.column)) {
+                    (Filled::Null, _) => Absence::Null,
+                    (_, Some(_)) => Absence::Noted,
+                    (_, None) => Absence::Refused,
+                }
+            });
+            inserted.chain(step.set.iter().filter(is_it).map(|_| Absence::Noted)).max()
+        };
+        self.steps.iter().filter_map(of_step).max().unwrap_or(Absence::Null)
     }
 
-    /// The columns of a work table, or of a stream's scratch table, as CREATE TABLE lists them.
-    pub fn work_definition(&self) -> String {
-        let slots = self.slots.iter().map(|slot| format!("{} {}", slot.column, slot.ty.staged));
-        let record = self.dialect.record_type();
-        let OwnTypes { path, text, .. } = self.dialect.own_types();
-        let absent = if self.sparse { format!(", {ABSENT} {text}") } else { String::new() };
-        let slots = joined(slots, ", ");
-        format!("{slots}, {RECORD} {record}, {SOURCE} {path}, {LINE} bigint{absent}")
+    /// Whether a field only fills columns, so that no key, condition or expression needs it.
+    pub fn does_without(&self, field: usize) -> bool {
+        let is_it = |piece: &Piece<usize>| matches!(piece, Piece::Field(slot) if self.slots[*slot].field == field);
+        !self.steps.iter().any(|step| {
+            let computed =
+                step.values.iter().chain(&step.set).filter(|it| it.value.bare().is_none());
+            let formulas = step.key.iter().chain(computed).map(|it| &it.value).chain(&step.when);
+            formulas.flat_map(|formula| &formula.0).any(is_it)
+        })
     }
 
-    /// Differs between two layouts that cannot share staged records. Lengths and ranges are left
-    /// out, since widening a column is a way to mend a paused run.
-    pub fn staged_digest(&self) -> String {
-        let slots = self.slots.iter().enumerate().map(|(index, slot)| {
-            let kind = match &slot.ty.kind {
-                Kind::Compound(_) => "Other".to_owned(),
-                kind => format!("{kind:?}"),
+    /// The assignments of an update that set off a trigger of their own, and may be absent.
+    pub(crate) fn watched<'s>(&self, step: &'s Step) -> Vec<&'s Assignment> {
+        let watched = &self.targets[step.target].watched;
+        let set = step.set.iter().filter(|it| self.sparse && it.value.bare().is_some());
+        set.filter(|it| watched.contains(&it.column)).collect()
+    }
+
+    /// Whether a later record can mend what an earlier one has broken.
+    pub fn defers(&self) -> bool {
+        self.steps.iter().any(|step| {
+            let (table, set) = (&self.targets[step.target], columns_of(&step.set));
+            let deferred = &table.deferred;
+            let frees = |columns: &[usize]| {
+                matches!(step.mode, Mode::Delete | Mode::Replace)
+                    || columns.iter().any(|column| set.contains(column))
             };
-            let is_noted = self.sparse && self.absence(index) == Absence::Noted;
-            let word = |text: &str| text.split([' ', '(']).next().unwrap_or_default().to_owned();
-            let absent = if is_noted { " or absent" } else { "" };
-            format!("{} {} {}{absent}", slot.column, word(&kind), word(&slot.ty.staged))
-        });
-        digest(&joined(slots, ", "))
+            let is_target = |link: &Link| self.targets.iter().any(|it| it.name == link.other);
+            deferred.others
+                || deferred.parents.iter().any(is_target)
+                || deferred.children.iter().any(|link| frees(&link.columns))
+                || deferred.uniques.iter().any(|unique| step.mode != Mode::Replace && frees(unique))
+        })
     }
 }

@@ -1,9 +1,10 @@
-//! Applying records one at a time: what a database is asked to do, and what it answers.
+//! Applying records one at a time: what a database is asked to do.
 
-use super::{Assignment, Fields, Layout, RECORD, Selection, Sql, Step, WORK};
+use super::{
+    Assignment, Count, Ending, Fields, Layout, RECORD, Reason, Selection, Sql, Step, WORK,
+};
 use crate::{TableName, joined};
 use longshore_job::{Mode, Treatment};
-use longshore_model::state::Counts;
 
 pub struct Routine<'a> {
     pub layout: &'a Layout,
@@ -42,41 +43,6 @@ pub enum Find {
 pub enum Absent {
     Insert(String),
     End(Ending),
-}
-
-#[derive(Clone)]
-pub enum Ending {
-    Counted(Count),
-    Refused(Reason),
-}
-
-#[derive(Clone, Copy)]
-pub enum Count {
-    Inserted,
-    Updated,
-    Deleted,
-    Ignored,
-}
-
-#[derive(Clone)]
-pub struct Reason {
-    pub code: String,
-    pub column: Option<String>,
-    pub message: String,
-}
-
-pub struct Refusal {
-    pub record: u64,
-    pub step: usize,
-    pub reason: Reason,
-}
-
-pub struct Outcome {
-    /// Per step, indexed by [`Count`].
-    counts: Vec<[u64; 4]>,
-    /// Records that no rule took.
-    pub untaken: u64,
-    pub refusals: Vec<Refusal>,
 }
 
 impl<'a> Routine<'a> {
@@ -157,54 +123,27 @@ impl Single {
         });
         self.barred.map(|(_, reason)| reason).into_iter().chain(reasons).collect()
     }
-
-    /// The only one, on a table with no policy.
-    pub fn mark(self) -> Option<Reason> {
-        self.marks().into_iter().next()
-    }
 }
 
-impl Count {
-    pub const ALL: [Self; 4] = [Self::Inserted, Self::Updated, Self::Deleted, Self::Ignored];
-}
-
-impl Outcome {
-    pub fn new(layout: &Layout) -> Self {
-        Self { counts: vec![[0; 4]; layout.steps.len()], untaken: 0, refusals: Vec::new() }
-    }
-
-    pub fn count(&mut self, step: usize, count: Count, records: u64) {
-        self.counts[step][count as usize] += records;
-    }
-
-    pub fn end(&mut self, record: u64, step: usize, ending: Ending) {
-        match ending {
-            Ending::Counted(count) => self.count(step, count, 1),
-            Ending::Refused(reason) => self.refusals.push(Refusal { record, step, reason }),
+impl Sql<'_> {
+    /// Triggers can tell a column that is set to itself from one that is left out. So these are the
+    /// assignments to make instead, each with when it applies; the first that does counts.
+    fn narrower_sets(&self, step: &Step) -> Vec<(String, Vec<Assignment>)> {
+        let lack_all = |left_out: &[&Assignment]| {
+            let each: Option<Vec<_>> = left_out.iter().map(|it| self.lacks(it)).collect();
+            let kept = step.set.iter().filter(|it| !left_out.contains(it));
+            Some((each?.join(" AND "), kept.cloned().collect()))
+        };
+        if !self.table(step).reactive || step.set.is_empty() {
+            return Vec::new();
         }
-    }
-
-    pub fn add(&mut self, other: Self) {
-        for (own, more) in self.counts.iter_mut().flatten().zip(other.counts.concat()) {
-            *own += more;
-        }
-        self.untaken += other.untaken;
-        self.refusals.extend(other.refusals);
-    }
-
-    pub fn of_step(&self, step: usize, count: Count) -> u64 {
-        self.counts[step][count as usize]
-    }
-
-    pub fn total(&self, count: Count) -> u64 {
-        self.counts.iter().map(|counts| counts[count as usize]).sum()
-    }
-
-    pub fn add_to(&self, counts: &mut Counts) {
-        counts.inserted += self.total(Count::Inserted);
-        counts.updated += self.total(Count::Updated);
-        counts.deleted += self.total(Count::Deleted);
-        counts.ignored += self.total(Count::Ignored) + self.untaken;
-        counts.rejected += self.refusals.len() as u64;
+        let watched = self.layout.watched(step);
+        // Counting down puts each combination ahead of its parts.
+        let combinations = (1..1usize << watched.len()).rev().map(|bits| {
+            let picked = watched.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1);
+            picked.map(|(_, it)| *it).collect::<Vec<_>>()
+        });
+        let all = [step.set.iter().collect()].into_iter();
+        all.chain(combinations).filter_map(|left_out| lack_all(&left_out)).collect()
     }
 }

@@ -1,0 +1,217 @@
+//! Taking each range of records the cheapest way that its strategy allows, and falling back from there.
+
+use super::sets::{Sets, try_set};
+use super::strategy::{Direct, Strategy};
+use crate::rules::{
+    Count, Fields, Layout, Outcome, Rollbacks, Routine, Selection, Sql, flag, highest_key,
+};
+use crate::{Database, Datum, Extent, Rows, TableName};
+use longshore_model::fault::{Cause, Fault, Result};
+
+/// After an upsert in one statement has failed, this many ranges go without trying it.
+const MERGE_PAUSE: u8 = 16;
+
+pub struct Applier<'a> {
+    pub(super) layout: &'a Layout,
+    pub(super) strategy: Strategy,
+    /// Per target: its last set was refused, so the next is checked before it is tried.
+    wary: Vec<bool>,
+    /// Per target: what is left of a [`MERGE_PAUSE`].
+    pauses: Vec<u8>,
+    pub(super) rollbacks: Rollbacks,
+}
+
+impl<'a> Applier<'a> {
+    pub fn new(layout: &'a Layout, rollbacks: Rollbacks) -> Self {
+        let (strategy, targets) = (Strategy::choose(layout), layout.targets.len());
+        Self { layout, strategy, wary: vec![false; targets], pauses: vec![0; targets], rollbacks }
+    }
+
+    /// Applies a range of records. `work` has each target's work table; they hold the same rows.
+    pub fn apply(
+        &mut self,
+        db: &mut dyn Database,
+        work: &[&TableName],
+        range: &Selection,
+    ) -> Result<Outcome> {
+        self.apply_range(db, work, range).inspect_err(|fault| self.learn(fault, range))
+    }
+
+    /// A set that took the transaction with it is not tried again.
+    fn learn(&self, fault: &Fault, range: &Selection) {
+        if fault.cause == Cause::RolledBack && !self.rollbacks.avoids_sets(range) {
+            self.rollbacks.avoid_sets(range);
+        }
+    }
+
+    fn apply_range(
+        &mut self,
+        db: &mut dyn Database,
+        work: &[&TableName],
+        range: &Selection,
+    ) -> Result<Outcome> {
+        let mut outcome = Outcome::new(self.layout);
+        db.applying(true)?;
+        match self.untaken(db, work[0], range)? {
+            Some(untaken) => {
+                for (target, work) in work.iter().enumerate() {
+                    self.apply_target(db, target, work, range, &mut outcome)
+                        .map_err(|fault| fault.within(&self.layout.targets[target].name))?;
+                }
+                outcome.untaken = untaken;
+            }
+            None => {
+                let routine = Routine::new(self.layout, None, work[0], range, None);
+                db.apply_singly(&routine, &mut outcome)?;
+            }
+        }
+        db.applying(false)?;
+        outcome.refusals.sort_by_key(|refusal| (refusal.record, refusal.step));
+        Ok(outcome)
+    }
+
+    /// Counts the records that no rule takes. `None` if that can only be found record by record.
+    fn untaken(
+        &self,
+        db: &mut dyn Database,
+        work: &TableName,
+        range: &Selection,
+    ) -> Result<Option<u64>> {
+        if self.strategy.together || self.rollbacks.avoids_sets(range) {
+            return Ok(None);
+        }
+        let sql = Sql::new(self.layout, Fields::Work);
+        let Some(taken) = sql.taken(self.layout.steps.iter()) else { return Ok(Some(0)) };
+        let count = format!("SELECT count(*) {} AND {} = 0", sql.from(work, range), flag(&taken));
+        try_set(db, |db| Ok(db.value(&count, &[])?.number()))
+    }
+
+    fn apply_target(
+        &mut self,
+        db: &mut dyn Database,
+        target: usize,
+        work: &TableName,
+        range: &Selection,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let way = &self.strategy.targets[target];
+        let wary = &mut self.wary[target];
+        let sets =
+            Sets { layout: self.layout, sql: Sql::new(self.layout, Fields::Work), target, work };
+        if way.only_inserts && !*wary {
+            if let Some(done) = try_set(db, |db| sets.apply(db, range))? {
+                outcome.add(done);
+                return Ok(());
+            }
+            *wary = true;
+        }
+        let pause = &mut self.pauses[target];
+        *pause = pause.saturating_sub(1);
+        if way.merges && !*wary && *pause == 0 {
+            if let Some(done) = try_set(db, |db| sets.merge(db, range))? {
+                outcome.add(done);
+                return Ok(());
+            }
+            *pause = MERGE_PAUSE;
+        }
+        let refusals = outcome.refusals.len();
+        let (mut left, mut order) = (Some(range.clone()), None);
+        if let Some(rounds) = &way.rounds
+            && try_set(db, |db| sets.contended(db, rounds, range))? == Some(false)
+        {
+            left = sets.in_rounds(db, rounds, range, wary, outcome)?;
+            // Keys are independent here, and a key's updates are cheapest side by side.
+            order = Some(rounds.key.as_slice()).filter(|_| !way.only_inserts && !rounds.draws);
+        }
+        let ignored = outcome.total(Count::Ignored);
+        if let Some(left) = left {
+            db.apply_singly(&Routine::new(self.layout, Some(target), work, &left, order), outcome)?;
+        }
+        *wary = outcome.refusals.len() > refusals || outcome.total(Count::Ignored) > ignored;
+        Ok(())
+    }
+
+    /// Inserts a range in one piece, if the job only inserts into one table and nothing is refused.
+    pub fn insert_cleanly(
+        &mut self,
+        db: &mut dyn Database,
+        work: &TableName,
+        range: &Selection,
+    ) -> Result<Option<Outcome>> {
+        let sets =
+            Sets { layout: self.layout, sql: Sql::new(self.layout, Fields::Work), target: 0, work };
+        if self.wary[0] {
+            return Ok(None);
+        }
+        let outcome = self.shortcut(db, range, |db| sets.apply(db, range))?;
+        self.wary[0] = outcome.is_none();
+        Ok(outcome)
+    }
+
+    /// Sends rows of `range` straight into the target by the bulk path, if its one rule is a plain
+    /// insert. It leaves in `rows` those that may be refused.
+    pub fn copy_directly(
+        &mut self,
+        db: &mut dyn Database,
+        rows: &mut Rows,
+        range: &Selection,
+    ) -> Result<Outcome> {
+        let (table, mut outcome) = (&self.layout.targets[0], Outcome::new(self.layout));
+        let Some(Direct { columns, key, counter }) = &self.strategy.direct else {
+            return Ok(outcome);
+        };
+        let copy = |db: &mut dyn Database, rows: &Rows| match rows.slips_null_into(key) {
+            true => Err(Fault::new(Cause::Row, "a key is NULL")),
+            false => db.copy(&table.name, columns, rows, Extent::Fields),
+        };
+        let given = rows.len();
+        if !self.wary[0] && self.shortcut(db, range, |db| copy(db, rows))?.is_some() {
+            rows.retain(|_| false);
+        } else if let Some((slot, column)) = *counter {
+            // A key above all before it is no duplicate, and no row that is left behind can come
+            // before it with the same key.
+            let copy_rising = |db: &mut dyn Database| {
+                let mut highest = match db.value(&highest_key(table, column), &[])? {
+                    Datum::Integer(key) => Some(key),
+                    _ => None,
+                };
+                let rises = |key: Option<i64>| {
+                    let rises = key > highest;
+                    highest = highest.max(key);
+                    rises
+                };
+                let (rising, mut picked): (Vec<_>, _) =
+                    (rows.integers(slot).map(rises).collect(), rows.clone());
+                picked.retain(|row| rising[row]);
+                copy(db, &picked).map(|()| rising)
+            };
+            if let Some(copied) = self.shortcut(db, range, copy_rising)? {
+                rows.retain(|row| !copied[row]);
+            }
+        }
+        self.wary[0] = !rows.is_empty();
+        outcome.count(0, Count::Inserted, (given - rows.len()) as u64);
+        Ok(outcome)
+    }
+
+    fn shortcut<T>(
+        &self,
+        db: &mut dyn Database,
+        range: &Selection,
+        action: impl FnOnce(&mut dyn Database) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if !self.strategy.inserts_every_record || self.rollbacks.avoids_sets(range) {
+            return Ok(None);
+        }
+        db.applying(true)?;
+        let done = try_set(db, action).inspect_err(|fault| self.learn(fault, range));
+        let done = done.map_err(|fault| fault.within(&self.layout.targets[0].name))?;
+        db.applying(false)?;
+        Ok(done)
+    }
+
+    /// Whether a record equal to an earlier one is sure to be refused by the first target.
+    pub fn refuses_copies(&self) -> bool {
+        self.strategy.refuses_copies
+    }
+}

@@ -1,0 +1,229 @@
+//! Matching fields to columns, and giving each use of a field a type and a slot.
+
+use super::matching::{column_named, matching};
+use super::mismatch::{no_field, stray_field};
+use super::targets::Targets;
+use crate::rules::{Formula, Slot};
+use crate::{Filled, Table, Type};
+use longshore_format::Kind;
+use longshore_job::{Cast, Expression, Piece, Plan, Rule};
+use longshore_model::fault::{Fault, Result};
+use longshore_model::name::quote;
+
+pub(super) struct Binder<'a> {
+    pub plan: &'a Plan,
+    pub targets: &'a Targets,
+    pub fields: &'a [String],
+    /// Per target and column: the field of that name, unless it is to be ignored.
+    pub namesakes: Vec<Vec<Option<usize>>>,
+    /// Each (target, column, field) where some rule puts the field into the column as it is.
+    mappings: Vec<(usize, usize, usize)>,
+    pub slots: Vec<Slot>,
+}
+
+impl<'a> Binder<'a> {
+    pub fn new(plan: &'a Plan, targets: &'a Targets, fields: &'a [String]) -> Result<Self> {
+        let (namesakes, mappings, slots) = Default::default();
+        let mut binder = Self { plan, targets, fields, namesakes, mappings, slots };
+        let ignore = plan.format.ignore_fields.iter().map(String::as_str);
+        let ignored: Vec<_> = fields
+            .iter()
+            .map(|f| f.is_empty() || !plan.format.by_name || matching(f, ignore.clone()).is_some())
+            .collect();
+        for table in &targets.tables {
+            binder.namesakes.push(binder.namesakes_in(table, &ignored)?);
+        }
+        let mut used = vec![false; fields.len()];
+        binder.namesakes.iter().flatten().flatten().for_each(|field| used[*field] = true);
+        let mentioned = plan.rules.iter().flat_map(Rule::expressions).flat_map(Expression::fields);
+        mentioned.filter_map(|name| binder.field(name)).for_each(|field| used[field] = true);
+        if let Some(stray) = (0..fields.len()).find(|field| !used[*field] && !ignored[*field]) {
+            return Err(stray_field(&targets.tables, &fields[stray], used.contains(&true)));
+        }
+        if !used.contains(&true) {
+            return Err(plan.text.mistake("format.ignore_fields", "no field is left to load"));
+        }
+        if let Some(name) = plan.format.types.keys().find(|name| binder.field(name).is_none()) {
+            return Err(no_field(plan, fields, &format!("format.types.{name}"), name));
+        }
+        if let Some(name) = plan.format.field.keys().find(|name| binder.field(name).is_none()) {
+            return Err(no_field(plan, fields, &format!("format.field.{name}"), name));
+        }
+        if !plan.format.by_name {
+            return Ok(binder);
+        }
+        binder.mappings = binder.find_mappings();
+        // Slots are made in the source's order first, so that editing a rule seldom moves them.
+        for field in (0..fields.len()).filter(|field| used[*field]) {
+            binder.slot(field, binder.field_type(0, field));
+        }
+        Ok(binder)
+    }
+
+    fn namesakes_in(&self, table: &Table, ignored: &[bool]) -> Result<Vec<Option<usize>>> {
+        let mut namesakes = vec![None; table.columns.len()];
+        for (field, name) in self.fields.iter().enumerate().filter(|(field, _)| !ignored[*field]) {
+            let Some(column) = column_named(table, name) else { continue };
+            let column_name = &table.columns[column].name;
+            if table.columns[column].filled == Filled::Generated {
+                let why =
+                    format!("the field {name:?} matches a generated column of {}", table.name);
+                return Err(Fault::job(why).advise("List the field in format.ignore_fields."));
+            }
+            let rival = namesakes[column].map(|rival: usize| &self.fields[rival]);
+            match rival {
+                Some(rival) if (rival == column_name) == (name == column_name) => {
+                    let why = format!(
+                        "the fields {rival:?} and {name:?} both match the column {column_name}"
+                    );
+                    return Err(
+                        Fault::job(why).advise("Rename one, or name them with format.fields.")
+                    );
+                }
+                Some(rival) if rival == column_name => {}
+                _ => namesakes[column] = Some(field),
+            }
+        }
+        Ok(namesakes)
+    }
+
+    fn find_mappings(&self) -> Vec<(usize, usize, usize)> {
+        let mut mappings = Vec::new();
+        for (rule, &target) in self.plan.rules.iter().zip(&self.targets.of_rule) {
+            let table = &self.targets.tables[target];
+            let mut namesakes = self.namesakes[target].clone();
+            for (name, _) in &rule.values {
+                column_named(table, name).into_iter().for_each(|column| namesakes[column] = None);
+            }
+            mappings
+                .extend(namesakes.iter().enumerate().filter_map(|(c, f)| Some((target, c, (*f)?))));
+            mappings.extend(rule.values.iter().chain(rule.set.iter().flatten()).filter_map(
+                |(name, value)| {
+                    Some((target, column_named(table, name)?, self.field(value.bare_field()?)?))
+                },
+            ));
+        }
+        mappings
+    }
+
+    /// A field's type inside one target's expressions: that of a column it is mapped to, else the
+    /// one in `format.types`, else that of the column with its name, else text.
+    fn field_type(&self, target: usize, field: usize) -> Type {
+        let (tables, dialect) = (&self.targets.tables, self.targets.dialect);
+        let mapped = self.mappings.iter().filter(|(_, _, mapped)| *mapped == field);
+        let mapped = mapped.min_by_key(|(other, ..)| *other != target);
+        let declared = || {
+            let (_, ty) =
+                self.plan.format.types.iter().find(|(n, _)| self.field(n) == Some(field))?;
+            Some(dialect.type_of(Kind::declared(ty)?))
+        };
+        let namesake = || {
+            [target].into_iter().chain(0..tables.len()).find_map(|target| {
+                let column = self.namesakes[target].iter().position(|f| *f == Some(field))?;
+                Some(tables[target].columns[column].ty.clone())
+            })
+        };
+        (mapped.map(|(target, column, _)| tables[*target].columns[*column].ty.clone()))
+            .or_else(declared)
+            .or_else(namesake)
+            .unwrap_or_else(|| dialect.type_of(Kind::Text { max_chars: None }))
+    }
+
+    pub fn slot(&mut self, field: usize, ty: Type) -> usize {
+        self.slots.iter().position(|slot| slot.field == field && slot.ty == ty).unwrap_or_else(
+            || {
+                let name = format!(
+                    "{}:{}",
+                    self.slots.len() + 1,
+                    self.fields[field].trim().replace('\0', "")
+                );
+                let column = quote(self.targets.dialect.cut_name(&name, 0));
+                self.slots.push(Slot { field, ty, column });
+                self.slots.len() - 1
+            },
+        )
+    }
+
+    fn field(&self, name: &str) -> Option<usize> {
+        matching(name, self.fields.iter().map(String::as_str))
+    }
+
+    /// A formula that is one bare field takes the type `into`.
+    pub fn formula(
+        &mut self,
+        key: &str,
+        target: usize,
+        of: &Expression,
+        into: Option<&Type>,
+    ) -> Result<Formula> {
+        if !self.plan.format.by_name {
+            return self.explicit_formula(key, target, of, into);
+        }
+        let into = into.filter(|_| of.bare_field().is_some());
+        let pieces = of.pieces.iter().map(|piece| match piece {
+            Piece::Sql(sql) => Ok(Piece::Sql(sql.clone())),
+            Piece::Field(name) => {
+                let field =
+                    self.field(name).ok_or_else(|| no_field(self.plan, self.fields, key, name))?;
+                let ty = into.cloned().unwrap_or_else(|| self.field_type(target, field));
+                Ok(Piece::Field(self.slot(field, ty)))
+            }
+        });
+        pieces.collect::<Result<_>>().map(Formula)
+    }
+
+    /// Without `format.by_name`, each use of a field has the type that it is cast to. One that is all
+    /// of a value, trimmed or not, takes its column's type instead, unless that is text.
+    fn explicit_formula(
+        &mut self,
+        key: &str,
+        target: usize,
+        of: &Expression,
+        into: Option<&Type>,
+    ) -> Result<Formula> {
+        let is_text = |ty: &Type| matches!(ty.kind, Kind::Text { .. });
+        let pieces = match of.trimmed_field().filter(|_| into.is_some_and(|it| !is_text(it))) {
+            Some(name) => vec![(Piece::Field(name.to_owned()), None)],
+            None => of.typed_pieces(),
+        };
+        let (whole, mut formula) = (into.filter(|_| pieces.len() == 1), Vec::new());
+        for (piece, cast) in pieces {
+            let name = match piece {
+                Piece::Sql(sql) => {
+                    formula.push(Piece::Sql(sql));
+                    continue;
+                }
+                Piece::Field(name) => name,
+            };
+            let field =
+                self.field(&name).ok_or_else(|| no_field(self.plan, self.fields, key, &name))?;
+            let whole =
+                whole.filter(|it| !matches!(&cast, Some(Cast::To(to)) if is_finer(&it.kind, to)));
+            let own = match (cast, into) {
+                (Some(Cast::To(kind)), _) => self.targets.dialect.type_of(kind),
+                (Some(Cast::Column), Some(column)) if !is_text(column) => column.clone(),
+                _ => self.field_type(target, field),
+            };
+            match whole.filter(|column| !is_text(column) || is_text(&own)) {
+                Some(column) => formula.push(Piece::Field(self.slot(field, column.clone()))),
+                // With more than the one piece, the formula is cast to its column's type.
+                None => {
+                    formula.extend([Piece::Field(self.slot(field, own)), Piece::Sql(String::new())])
+                }
+            }
+        }
+        Ok(Formula(formula))
+    }
+}
+
+/// Whether a column would keep a fraction, or a time of day, that a cast has no room for.
+fn is_finer(column: &Kind, cast: &Kind) -> bool {
+    let decimals = |kind: &Kind| match kind {
+        Kind::Integer { .. } | Kind::Date => Some(0),
+        Kind::Decimal { digits: Some((_, scale)) } => Some(*scale),
+        Kind::Decimal { .. } | Kind::Float32 | Kind::Float64 => Some(i32::MAX),
+        Kind::Timestamp | Kind::TimestampTz => Some(i32::MAX),
+        _ => None,
+    };
+    decimals(column).zip(decimals(cast)).is_some_and(|(column, cast)| column > cast)
+}

@@ -1,0 +1,30 @@
+//! A database's own part in applying rules to staged records.
+
+use crate::rules::{Layout, Outcome, Routine, Step};
+use crate::{Table, TableName};
+use longshore_job::Plan;
+use longshore_model::fault::{Fault, Result};
+
+pub trait Applying {
+    /// Refuses a job that these targets cannot take as plain SQL would, and names the reason.
+    fn admit(&mut self, layout: &Layout, plan: &Plan) -> Result<()>;
+
+    /// While on, lookups use indexes, however stale the planner's statistics are, and constraints that
+    /// are not [left for later](Self::defer) fail at their statement.
+    fn applying(&mut self, on: bool) -> Result<()>;
+
+    /// Applies records one at a time, each rule on its own. All refusals come from here.
+    fn apply_singly(&mut self, routine: &Routine, outcome: &mut Outcome) -> Result<()>;
+
+    /// Runs a rule's `INSERT … SELECT`. Returns the number of rows.
+    fn insert_set(&mut self, sql: &str, table: &Table, step: &Step) -> Result<u64>;
+
+    /// While on, deferred constraints are left to [`Self::broken_constraint`].
+    fn defer(&mut self, on: bool);
+
+    /// What a commit would fail with now, because of a deferred constraint.
+    fn broken_constraint(&mut self) -> Result<Option<Fault>>;
+
+    /// Moves the sequences behind a column past its values, and never back.
+    fn advance_sequence(&mut self, table: &TableName, column: &str) -> Result<()>;
+}

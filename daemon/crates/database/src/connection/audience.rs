@@ -1,0 +1,33 @@
+//! Who may read Longshore's tables: nobody who could not read as much through the target.
+
+use crate::TableName;
+use longshore_model::fault::Result;
+
+/// What a row of a permanent table is about.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Target,
+    Delivery,
+    Run,
+}
+
+pub trait Audience {
+    /// The statements that switch to each other role that this one may act as.
+    fn role_switches(&mut self) -> Result<Vec<String>>;
+
+    /// This role's name, if the table is there and belongs to another.
+    fn stranger_to(&mut self, table: &TableName) -> Result<Option<String>>;
+
+    /// Who is looking, if a policy shows them only some of the table's rows.
+    fn partial_viewer(&mut self, table: &TableName) -> Result<Option<String>>;
+
+    /// A publication that would take in any table that is created in the schema.
+    fn publication_of(&mut self, schema: &str) -> Result<Option<String>>;
+
+    /// Lets the other roles that load in its schema use a permanent table's rows about their own
+    /// targets. Nothing is needed where the right to create tables brings that along.
+    fn share(&mut self, table: &TableName, subject: Subject) -> Result<()>;
+
+    /// What this role uses in place of the tables of this name that another has shared.
+    fn shares(&mut self, name: &str) -> Result<Vec<TableName>>;
+}

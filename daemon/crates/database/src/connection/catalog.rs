@@ -1,0 +1,22 @@
+//! Finding tables, and reading their definitions.
+
+use crate::{Table, TableName};
+use longshore_model::fault::Result;
+use longshore_model::name::SqlName;
+
+pub trait Catalog {
+    /// The table that a job means by `name`.
+    fn find(&mut self, name: &SqlName) -> Result<Option<TableName>>;
+
+    /// Where a table goes whose name has no schema.
+    fn default_schema(&mut self) -> Result<String>;
+
+    /// Every table of this name that can be read, whatever its schema.
+    fn tables_named(&mut self, name: &str) -> Result<Vec<TableName>>;
+
+    fn describe(&mut self, name: &TableName) -> Result<Table>;
+
+    /// Whether a function or an operator in these expressions may read a table, or depends on the order
+    /// of its calls.
+    fn may_read_tables(&mut self, expressions: &str) -> Result<bool>;
+}

@@ -1,0 +1,17 @@
+//! Running the SQL that a job's author wrote.
+
+use longshore_model::fault::Result;
+
+pub trait JobSql {
+    /// Runs any number of statements. They cannot commit the open transaction, or take away a setting
+    /// that Longshore depends on.
+    fn job_script(&mut self, sql: &str) -> Result<()>;
+
+    /// Takes back the settings that a job's SQL has made.
+    fn reset_session(&mut self) -> Result<()>;
+
+    /// Prepares a trial for a statement that runs these [`longshore_job::commands`], so that whatever
+    /// they set off ends with the rollback. With `sequences`, that includes the numbers that they draw.
+    /// Where that cannot be done, it names what would last.
+    fn contain(&mut self, commands: &[String], sequences: bool) -> Result<Option<String>>;
+}

@@ -1,0 +1,43 @@
+//! Statements and transactions.
+
+use crate::{Datum, Dialect, TableName};
+use longshore_model::fault::Result;
+
+pub trait Session {
+    fn dialect(&self) -> &'static dyn Dialect;
+
+    /// Begins a transaction that is going to write.
+    fn begin(&mut self) -> Result<()>;
+
+    /// Begins a transaction that will not be committed.
+    fn begin_trial(&mut self) -> Result<()>;
+
+    /// Succeeds only if all of the transaction's work is on disk.
+    fn commit(&mut self) -> Result<()>;
+
+    fn rollback(&mut self) -> Result<()> {
+        self.script("ROLLBACK")
+    }
+
+    /// Runs any number of statements that take no parameters.
+    fn script(&mut self, sql: &str) -> Result<()>;
+
+    /// Parameters are written `$1`, `$2`. Returns the number of rows changed.
+    fn execute(&mut self, sql: &str, params: &[Datum]) -> Result<u64>;
+
+    /// Takes parameters as [`Self::execute`] does.
+    fn query(&mut self, sql: &str, params: &[Datum]) -> Result<Vec<Vec<Datum>>>;
+
+    /// Fails if the statement could not be run, and does not run it.
+    fn validate(&mut self, sql: &str) -> Result<()>;
+
+    /// The first column of the first row, or NULL.
+    fn value(&mut self, sql: &str, params: &[Datum]) -> Result<Datum> {
+        Ok(self.query(sql, params)?.into_iter().flatten().next().unwrap_or(Datum::Null))
+    }
+
+    fn is_empty(&mut self, table: &TableName) -> Result<bool> {
+        let sql = self.dialect().limited(&format!("SELECT 1 FROM {}", table.sql()), 1);
+        Ok(self.query(&sql, &[])?.is_empty())
+    }
+}

@@ -1,0 +1,64 @@
+//! How a database spells values and conditions.
+
+use super::Types;
+use crate::{Column, Table, Type};
+use longshore_format::Kind;
+
+pub trait Expressions: Types {
+    /// `sql` as a value of type `ty`. Never cuts text short.
+    fn cast(&self, sql: &str, ty: &Type) -> String;
+
+    /// The same for a work table's column, whose value is known to fit.
+    fn unstaged(&self, column: &str, ty: &Type) -> String {
+        self.cast(column, ty)
+    }
+
+    /// True of a value in a work table's column that [`Self::unstaged`] would change, since it was staged
+    /// for a wider type. `None` where the column's own type tells.
+    fn spoils(&self, _column: &str, _ty: &Type) -> Option<String> {
+        None
+    }
+
+    /// A text that arithmetic is done with, made to fail unless it spells a number.
+    fn operand(&self, sql: String) -> String {
+        sql
+    }
+
+    /// A work table's column as text that converts back to the same value.
+    fn text_of(&self, column: &str, _ty: &Type) -> String {
+        self.cast(column, &self.type_of(Kind::Text { max_chars: None }))
+    }
+
+    /// A list of expressions that are all equal only for the very same value of a work table's column.
+    fn exactly(&self, column: &str, _ty: &Type) -> String {
+        column.to_owned()
+    }
+
+    /// The bytes in a text or binary column.
+    fn size_of(&self, column: &str) -> String {
+        format!("octet_length({column})")
+    }
+
+    /// A binary column as hexadecimal digits, with or without `\x`.
+    fn hex_of(&self, column: &str) -> String;
+
+    /// `sql`, made to fail if it is a NULL that the database would let into a primary key.
+    fn keyed(&self, sql: String, _table: &Table, _column: &Column) -> String {
+        sql
+    }
+
+    /// Like EXISTS, which a planner may answer by reading the whole table, once for every range.
+    fn exists(&self, from_where: &str) -> String {
+        format!("((SELECT 1 {from_where} LIMIT 1) IS NOT NULL)")
+    }
+
+    /// An equality that is answered by looking `value` up in the index on `column`.
+    fn looked_up(&self, column: &str, value: &str, _ty: &Type) -> String {
+        format!("{column} = {value}")
+    }
+
+    /// True if `column` is one of `numbers`, a list with commas.
+    fn among(&self, column: &str, numbers: &str) -> String {
+        format!("{column} IN ({numbers})")
+    }
+}

@@ -1,0 +1,44 @@
+//! Applying records. SQL Server has no deferred constraints.
+
+use super::connection::Mssql;
+use super::insert::counted_insert;
+use super::{audience, features, sequence, singly};
+use crate::rules::{Layout, Outcome, Routine, Step};
+use crate::{Applying, Session, Table, TableName};
+use longshore_job::Plan;
+use longshore_model::fault::{Fault, Result};
+
+impl Applying for Mssql {
+    fn admit(&mut self, layout: &Layout, plan: &Plan) -> Result<()> {
+        features::check(self, layout, plan)?;
+        audience::check(self, layout, plan)
+    }
+
+    fn applying(&mut self, _on: bool) -> Result<()> {
+        Ok(())
+    }
+
+    fn apply_singly(&mut self, routine: &Routine, outcome: &mut Outcome) -> Result<()> {
+        singly::portions(routine.selection).iter().try_for_each(|portion| {
+            let results =
+                self.wire.results(&singly::batch(routine, portion, &self.rollbacks), &[])?;
+            singly::read(routine, &results.concat(), &self.rollbacks, outcome)
+        })
+    }
+
+    fn insert_set(&mut self, sql: &str, table: &Table, step: &Step) -> Result<u64> {
+        let insert = counted_insert(sql, table, step);
+        let sql = format!("DECLARE @longshore_rows bigint; {insert} SELECT @longshore_rows");
+        Ok(self.value(&sql, &[])?.number())
+    }
+
+    fn defer(&mut self, _on: bool) {}
+
+    fn broken_constraint(&mut self) -> Result<Option<Fault>> {
+        Ok(None)
+    }
+
+    fn advance_sequence(&mut self, table: &TableName, column: &str) -> Result<()> {
+        sequence::advance(self, table, column)
+    }
+}

@@ -1,0 +1,51 @@
+//! The settings under which records are applied, and deferred constraints.
+
+use super::connection::Postgres;
+use super::{sequences, settings, singly};
+use crate::rules::{Layout, Outcome, Routine, Step};
+use crate::{Applying, Session, Table, TableName};
+use longshore_job::Plan;
+use longshore_model::fault::{Cause, Fault, Result};
+
+impl Applying for Postgres {
+    fn admit(&mut self, _layout: &Layout, _plan: &Plan) -> Result<()> {
+        Ok(())
+    }
+
+    fn applying(&mut self, on: bool) -> Result<()> {
+        let (change, restore) =
+            settings::for_a_while(&[("enable_seqscan", "off"), ("work_mem", "32MB")]);
+        self.script(&match (on, self.defers) {
+            (true, false) => format!("SET CONSTRAINTS ALL IMMEDIATE; {change}"),
+            (true, true) => change,
+            (false, _) => restore,
+        })
+    }
+
+    fn apply_singly(&mut self, routine: &Routine, outcome: &mut Outcome) -> Result<()> {
+        let rollbacks = self.rollbacks.clone();
+        singly::apply(self, routine, &rollbacks, outcome)
+    }
+
+    fn insert_set(&mut self, sql: &str, _table: &Table, _step: &Step) -> Result<u64> {
+        self.execute(sql, &[])
+    }
+
+    fn defer(&mut self, on: bool) {
+        self.defers = on;
+    }
+
+    /// Going back to the savepoint leaves the constraints deferred, and their checks still to be made.
+    fn broken_constraint(&mut self) -> Result<Option<Fault>> {
+        self.script("SAVEPOINT longshore_check")?;
+        let broken = match self.script("SET CONSTRAINTS ALL IMMEDIATE") {
+            Err(fault) if fault.cause != Cause::Row => return Err(fault),
+            checked => checked.err(),
+        };
+        self.script("ROLLBACK TO longshore_check; RELEASE longshore_check").map(|()| broken)
+    }
+
+    fn advance_sequence(&mut self, table: &TableName, column: &str) -> Result<()> {
+        sequences::advance(self, table, column)
+    }
+}

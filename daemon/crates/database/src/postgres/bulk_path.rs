@@ -1,0 +1,76 @@
+//! Binary COPY, and the tables that it fills.
+
+use super::connection::Postgres;
+use super::{checked, encode};
+use crate::rules::RECORD;
+use crate::{BulkPath, Extent, Rows, Session, TableName, Type};
+use bytes::Bytes;
+use futures_util::SinkExt;
+use longshore_model::fault::Result;
+
+/// COPY data goes out in messages of about this size, so that the server works while more is sent.
+const MESSAGE: usize = 64 << 10;
+
+impl BulkPath for Postgres {
+    fn copy(
+        &mut self,
+        table: &TableName,
+        columns: &[String],
+        rows: &Rows,
+        extent: Extent,
+    ) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let sql =
+            format!("COPY {} ({}) FROM STDIN (FORMAT binary)", table.sql(), columns.join(", "));
+        let width = (columns.len() as u16).to_be_bytes();
+        self.wire.call(async |client| {
+            let mut sink = std::pin::pin!(client.copy_in(&sql).await?);
+            let mut message = encode::HEADER.to_vec();
+            for row in rows.iter(extent) {
+                if message.len() + row.len() > MESSAGE {
+                    let full =
+                        std::mem::replace(&mut message, Vec::with_capacity(MESSAGE + width.len()));
+                    sink.send(Bytes::from(full)).await?;
+                }
+                message.extend_from_slice(&width);
+                message.extend_from_slice(row);
+            }
+            message.extend_from_slice(encode::TRAILER);
+            sink.send(Bytes::from(message)).await?;
+            sink.finish().await.map(drop)
+        })
+    }
+
+    /// A stand-in is never committed, so nobody sees it, and unlogged, so it is never published.
+    fn scratch(&mut self, columns: &str, schema: &str) -> Result<TableName> {
+        let sql =
+            "SELECT has_database_privilege(current_database(), 'TEMP')::int, pg_backend_pid()";
+        let (dialect, answer) = (self.dialect(), self.query(sql, &[])?.concat());
+        if answer[0].number() == 1 {
+            return self.script(&dialect.empty_scratch(columns)).map(|()| dialect.scratch_table());
+        }
+        let name = format!("longshore_pack_{}", answer[1].number());
+        let table = self.stand_in.insert(TableName { schema: schema.to_owned(), name }).clone();
+        // Inside a transaction, BEGIN does nothing.
+        self.script(&format!(
+            "BEGIN; DROP TABLE IF EXISTS {0}; CREATE UNLOGGED TABLE {0} ({columns}); \
+             CREATE INDEX ON {0} USING brin ({RECORD})",
+            table.sql()
+        ))?;
+        Ok(table)
+    }
+
+    /// Records lie in order, so a block-range index serves, at a fraction of a B-tree's cost.
+    fn seal(&mut self, work: &TableName) -> Result<()> {
+        self.script(&format!(
+            "CREATE INDEX ON {} USING brin ({RECORD}) WITH (pages_per_range = 16)",
+            work.sql()
+        ))
+    }
+
+    fn check_values(&mut self, ty: &Type, values: &[&str]) -> Result<Vec<(usize, String)>> {
+        checked::check_values(self, ty, values)
+    }
+}

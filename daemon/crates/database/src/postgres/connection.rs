@@ -1,0 +1,36 @@
+//! Logging on, and what a connection remembers.
+
+use super::lock_watch::LockWatch;
+use super::{settings, wire};
+use crate::rules::Rollbacks;
+use crate::{Opening, Session, TableName};
+use longshore_connect::postgres::Params;
+use longshore_model::fault::Result;
+use longshore_model::text::cut;
+
+pub struct Postgres {
+    pub wire: wire::Wire,
+    pub rollbacks: Rollbacks,
+    /// As `server_version_num` gives it.
+    pub version: u64,
+    /// The name of the job that this connection holds.
+    pub job: String,
+    pub defers: bool,
+    /// What stands in for a temporary table until the commit, for a role that may make none.
+    pub stand_in: Option<TableName>,
+}
+
+pub fn connect(params: &Params, opening: Opening) -> Result<Postgres> {
+    let Opening { holder, control, rollbacks, .. } = opening;
+    let application = cut(params.get("application_name").unwrap_or("longshore"), 30);
+    let wire = wire::Wire::connect(params, &format!("{application} {holder}"), control)?;
+    let mut db =
+        Postgres { wire, rollbacks, version: 0, job: String::new(), defers: false, stand_in: None };
+    db.script(settings::NEEDED)?;
+    settings::make_helpful(|sql| db.script(sql))?;
+    let sql = "SELECT current_setting('server_version_num')::bigint, pg_backend_pid()";
+    let answer = db.query(sql, &[])?.concat();
+    db.version = answer[0].number();
+    db.wire.locks = Some(LockWatch { params: params.clone(), pid: answer[1].number() });
+    Ok(db)
+}

@@ -1,0 +1,70 @@
+//! Advisory locks for jobs and setups, and a table lock for a target's definition.
+
+use super::connection::Postgres;
+use crate::{Datum, Locks, MARK, Session, TableName, literal};
+use longshore_model::fault::Result;
+use longshore_model::name::JobName;
+use longshore_model::text::checksum;
+
+/// The table `$1`, and its partitions or children.
+pub const FAMILY: &str = "WITH RECURSIVE family (id) AS (
+    SELECT to_regclass($1)::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id)";
+
+impl Locks for Postgres {
+    fn hold(&mut self, job: &JobName) -> Result<bool> {
+        self.job = job.to_string();
+        let key = advisory_key(&format!("job:{job}"));
+        if self
+            .value("SELECT pg_try_advisory_lock($1)::int::bigint", &[Datum::Integer(key)])?
+            .number()
+            == 1
+        {
+            return Ok(true);
+        }
+        // The server may not have noticed yet that this same process lost its last connection.
+        self.script(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid <> pg_backend_pid() \
+             AND usename = session_user AND application_name = current_setting('application_name')",
+        )?;
+        Ok(false)
+    }
+
+    fn exclude_other_setups(&mut self) -> Result<()> {
+        self.script(&format!("SELECT pg_advisory_xact_lock({})", advisory_key("setup")))
+    }
+
+    fn pin(&mut self, table: &TableName, alone: bool) -> Result<Option<String>> {
+        let (name, mode) = (table.sql(), if alone { "EXCLUSIVE" } else { "ROW EXCLUSIVE" });
+        // A role with grants on columns alone may not lock the table, but reading it keeps ALTER out too.
+        let lock = format!(
+            "BEGIN LOCK TABLE {name} IN {mode} MODE;
+        EXCEPTION WHEN insufficient_privilege THEN PERFORM FROM {name} LIMIT 0;
+            WHEN undefined_table OR invalid_schema_name THEN NULL;
+        END"
+        );
+        self.script(&format!("DO {}", literal(&lock)))?;
+        // A catalog's row names the transaction that last changed it. A foreign key has triggers.
+        let catalogs = [
+            ("pg_class", "oid"),
+            ("pg_attribute", "attrelid"),
+            ("pg_index", "indrelid"),
+            ("pg_constraint", "conrelid"),
+            ("pg_trigger", "tgrelid"),
+            ("pg_rewrite", "ev_class"),
+        ];
+        let rows = catalogs.map(|(catalog, of)| {
+            format!(
+                "SELECT {of} || ':' || xmin FROM {catalog} WHERE {of} = ANY (ARRAY(TABLE family))"
+            )
+        });
+        let rows = rows.join(" UNION ALL ");
+        let sql = format!(
+            "{FAMILY} SELECT md5(string_agg(v, ',' ORDER BY v)) FROM ({rows}) AS versions (v)"
+        );
+        Ok(self.value(&sql, &[name.as_str().into()])?.shown())
+    }
+}
+
+fn advisory_key(purpose: &str) -> i64 {
+    checksum(&format!("{MARK}{purpose}")).cast_signed()
+}

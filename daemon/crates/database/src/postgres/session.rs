@@ -1,0 +1,95 @@
+//! Statements, transactions and a job's own SQL.
+
+use super::connection::Postgres;
+use super::dialect::DIALECT;
+use super::{settings, trial};
+use crate::{Datum, Dialect, JobSql, Session, joined};
+use longshore_job::{Flavor, statements};
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::name::quote;
+use tokio_postgres::types::{ToSql, Type as Pg};
+
+impl Session for Postgres {
+    fn dialect(&self) -> &'static dyn Dialect {
+        DIALECT
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        self.script("BEGIN ISOLATION LEVEL READ COMMITTED")
+    }
+
+    fn begin_trial(&mut self) -> Result<()> {
+        self.script("BEGIN")
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        if let Some(table) = self.stand_in.take() {
+            self.script(&format!("DROP TABLE IF EXISTS {}", table.sql()))?;
+        }
+        // In a failed transaction COMMIT alone would roll back and report no error.
+        self.script("SELECT; COMMIT")
+    }
+
+    fn script(&mut self, sql: &str) -> Result<()> {
+        self.wire.call(async |client| client.batch_execute(sql).await)
+    }
+
+    fn execute(&mut self, sql: &str, params: &[Datum]) -> Result<u64> {
+        self.wire.call(async |client| client.execute_typed(sql, &typed(params)).await)
+    }
+
+    fn query(&mut self, sql: &str, params: &[Datum]) -> Result<Vec<Vec<Datum>>> {
+        let datum = |row: &tokio_postgres::Row, i: usize| {
+            let datum = match *row.columns()[i].type_() {
+                Pg::INT8 => row.try_get::<_, Option<_>>(i)?.map(Datum::Integer),
+                Pg::INT4 => row.try_get::<_, Option<i32>>(i)?.map(|n| Datum::Integer(n.into())),
+                _ => row.try_get::<_, Option<_>>(i)?.map(Datum::Text),
+            };
+            Ok(datum.unwrap_or(Datum::Null))
+        };
+        self.wire.call(async |client| {
+            let rows = client.query_typed(sql, &typed(params)).await?;
+            rows.iter().map(|row| (0..row.len()).map(|i| datum(row, i)).collect()).collect()
+        })
+    }
+
+    fn validate(&mut self, sql: &str) -> Result<()> {
+        self.query(&format!("EXPLAIN {sql}"), &[]).map(drop)
+    }
+}
+
+impl JobSql for Postgres {
+    /// The server takes only one statement at a time this way, so none can hide behind another.
+    fn job_script(&mut self, sql: &str) -> Result<()> {
+        let statements = statements(sql, Flavor::Postgres);
+        for statement in statements.map_err(|why| Fault::new(Cause::Database, why))? {
+            self.execute(statement.text, &[])?;
+        }
+        self.script(settings::NEEDED)
+    }
+
+    fn reset_session(&mut self) -> Result<()> {
+        // RESET ALL would take the helpful settings too, and a refused one would end the transaction.
+        let others = "SELECT name FROM pg_settings WHERE source = 'session' AND name <> 'jit' \
+            AND name !~ '^(tcp_|client_connection_|transaction_)'";
+        let others = self.query(others, &[])?;
+        let others = others.iter().map(|row| format!("RESET {}; ", quote(&row[0].string())));
+        let resets = format!("RESET SESSION AUTHORIZATION; RESET ROLE; {}", joined(others, ""));
+        self.script(&(resets + settings::NEEDED))
+    }
+
+    fn contain(&mut self, commands: &[String], sequences: bool) -> Result<Option<String>> {
+        trial::contain(self, commands, sequences)
+    }
+}
+
+fn typed(params: &[Datum]) -> Vec<(&(dyn ToSql + Sync), Pg)> {
+    fn one(param: &Datum) -> (&(dyn ToSql + Sync), Pg) {
+        match param {
+            Datum::Null => (&None::<&str>, Pg::TEXT),
+            Datum::Integer(number) => (number, Pg::INT8),
+            Datum::Text(text) => (text, Pg::TEXT),
+        }
+    }
+    params.iter().map(one).collect()
+}

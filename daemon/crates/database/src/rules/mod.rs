@@ -1,0 +1,19 @@
+//! A job's rules once they are bound to tables: their SQL, and what comes of running it. Nothing here
+//! uses a connection, so both the databases and [`crate::apply`] can build on it.
+
+mod blame;
+mod layout;
+mod outcome;
+mod rollbacks;
+mod routine;
+mod selection;
+mod sql;
+mod work_table;
+
+pub use layout::*;
+pub use outcome::*;
+pub use rollbacks::Rollbacks;
+pub use routine::*;
+pub use selection::Selection;
+pub use sql::*;
+pub use work_table::*;
