@@ -1,6 +1,9 @@
 //! `longshore check`
 
-use super::{JobFile, Output, Setting, signals};
+use super::globals::Globals;
+use super::job_arguments::JobFile;
+use super::output::Output;
+use super::signals;
 use longshore_engine as engine;
 use longshore_engine::Checked;
 use longshore_model::fault::Result;
@@ -17,10 +20,10 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
-        let mut job = self.file.job(setting)?;
+    pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
+        let mut job = self.file.job(globals)?;
         let (mut results, notes) =
-            engine::check_job(&setting.site()?, &job, &signals::stop_on_request()?)?;
+            engine::check_job(&globals.site()?, &job, &signals::stop_on_request()?)?;
         job.warnings.extend(notes);
         let has_steps = job.only_load().is_none();
         if has_steps && out.json {

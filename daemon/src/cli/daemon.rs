@@ -1,6 +1,6 @@
 //! `longshore daemon`
 
-use super::Setting;
+use super::globals::Globals;
 use crate::service::{self, Options};
 use longshore_model::fault::Result;
 use std::path::PathBuf;
@@ -13,9 +13,9 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    pub fn run(self, setting: Setting) -> Result<u8> {
-        setting.require_ownership()?;
-        let Setting { state, config_file, plugin_dirs, .. } = setting;
+    pub fn run(self, globals: Globals) -> Result<u8> {
+        globals.require_ownership()?;
+        let Globals { state, config_file, plugin_dirs, .. } = globals;
         service::serve(&state, Options { config: config_file, watch: self.watch, plugin_dirs })?;
         Ok(0)
     }

@@ -1,7 +1,9 @@
 //! `longshore import`: flags, written out as a job file and run as one.
 
+use super::globals::Globals;
+use super::output::Output;
 use super::run::Foreground;
-use super::{Output, Setting, printed_job, signals};
+use super::{printed_job, signals};
 use longshore_engine as engine;
 use longshore_job::{Job, JobText, flag_value, written};
 use longshore_model::fault::{Fault, Result};
@@ -135,20 +137,20 @@ struct FormatFlags {
 }
 
 impl Import {
-    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+    pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
         if self.print_job {
-            out.line(self.job_file(setting)?.trim_end());
+            out.line(self.job_file(globals)?.trim_end());
             return Ok(0);
         }
         let name = self.job.name.as_ref().unwrap_or(&self.rule.table);
-        let job = self.keys().and_then(|keys| job(&keys, setting));
+        let job = self.keys().and_then(|keys| job(&keys, globals));
         let engine = if self.create { engine::run_creating } else { engine::run_job };
-        Ok(self.foreground.run(name, job, setting, out, engine))
+        Ok(self.foreground.run(name, job, globals, out, engine))
     }
 
-    fn job_file(&self, setting: &Setting) -> Result<String> {
+    fn job_file(&self, globals: &Globals) -> Result<String> {
         let mut keys = self.keys()?;
-        let job = job(&keys, setting)?;
+        let job = job(&keys, globals)?;
         let mut remark = "";
         let url = keys.get("database").and_then(|it| it.get("url")?.as_str());
         if !passwords(url.unwrap_or_default()).is_empty() {
@@ -158,7 +160,7 @@ impl Import {
         if self.create
             && let Some(plan) = job.only_load()
             && let Some(sql) = engine::table_definition(
-                &setting.site()?,
+                &globals.site()?,
                 plan,
                 true,
                 &signals::stop_on_request()?,
@@ -166,7 +168,7 @@ impl Import {
         {
             set(&mut keys, "database.before", vec![sql].into())?;
         }
-        let (text, remarks) = printed_job::without_secrets(keys, &setting.site()?.modules);
+        let (text, remarks) = printed_job::without_secrets(keys, &globals.site()?.modules);
         let remarks: String = remarks.iter().map(|remark| format!("# {remark}.\n")).collect();
         Ok(format!("{remark}{remarks}{text}"))
     }
@@ -212,7 +214,7 @@ impl Import {
     }
 }
 
-fn job(keys: &Table, setting: &Setting) -> Result<Job> {
+fn job(keys: &Table, globals: &Globals) -> Result<Job> {
     if keys.contains_key("step") {
         return Err(Fault::job("--set: an import is one load, and has no steps")
             .advise("Write the steps in a job file, and use `longshore run`."));
@@ -220,7 +222,7 @@ fn job(keys: &Table, setting: &Setting) -> Result<Job> {
     let here = std::env::current_dir()
         .map_err(|error| Fault::job(format!("there is no current folder: {error}")))?;
     let text = JobText::of_flags(&written(keys));
-    let mut job = longshore_tpt::parse_job(text, &here, &setting.config()?.trusting())?;
+    let mut job = longshore_tpt::parse_job(text, &here, &globals.config()?.trusting())?;
     job.loads_mut().for_each(|plan| plan.source.anchor(&here));
     Ok(job)
 }

@@ -1,6 +1,7 @@
 //! `longshore journal verify` and `longshore journal repair`
 
-use super::{Output, REFUSED, Setting};
+use super::globals::Globals;
+use super::output::{Output, REFUSED};
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
 use longshore_model::text::counted;
@@ -23,22 +24,22 @@ pub enum Journal {
 }
 
 impl Journal {
-    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
-        let jobs = setting.state.jobs()?;
+    pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
+        let jobs = globals.state.jobs()?;
         match self {
             Self::Verify { job: Some(job) } | Self::Repair { job, .. } if !jobs.contains(&job) => {
-                Err(setting.state.unknown(&job))
+                Err(globals.state.unknown(&job))
             }
-            Self::Verify { job } => Ok(verify(setting, &job.map_or(jobs, |job| vec![job]), out)),
-            Self::Repair { job, force } => repair(setting, &job, force, out),
+            Self::Verify { job } => Ok(verify(globals, &job.map_or(jobs, |job| vec![job]), out)),
+            Self::Repair { job, force } => repair(globals, &job, force, out),
         }
     }
 }
 
-fn verify(setting: &Setting, jobs: &[JobName], out: Output) -> u8 {
+fn verify(globals: &Globals, jobs: &[JobName], out: Output) -> u8 {
     let (mut status, mut objects, mut lines) = (0, Vec::new(), Vec::new());
     for job in jobs {
-        match setting.state.verify(job) {
+        match globals.state.verify(job) {
             Ok(found) => {
                 let (events, torn) = (found.events, found.torn_bytes);
                 objects
@@ -61,16 +62,16 @@ fn verify(setting: &Setting, jobs: &[JobName], out: Output) -> u8 {
     }
     match () {
         () if out.json => out.value(&objects),
-        () if jobs.is_empty() => out.line(format!("no jobs in {}", setting.state.path().display())),
+        () if jobs.is_empty() => out.line(format!("no jobs in {}", globals.state.path().display())),
         () => out.line(lines.join("\n")),
     }
     status
 }
 
-fn repair(setting: &Setting, job: &JobName, force: bool, out: Output) -> Result<u8> {
-    setting.require_ownership()?;
-    let wanted = force || setting.state.verify(job).is_err();
-    let aside = wanted.then(|| setting.state.set_aside(job)).transpose()?;
+fn repair(globals: &Globals, job: &JobName, force: bool, out: Output) -> Result<u8> {
+    globals.require_ownership()?;
+    let wanted = force || globals.state.verify(job).is_err();
+    let aside = wanted.then(|| globals.state.set_aside(job)).transpose()?;
     match aside.map(|folder| folder.display().to_string()) {
         aside if out.json => out.value(&json!({ "job": job, "set_aside": aside })),
         Some(folder) => out.line(format!(

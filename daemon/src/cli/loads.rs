@@ -1,7 +1,8 @@
 //! `longshore loads`
 
-use super::output::local_time;
-use super::{Output, Setting, Surrounding, release};
+use super::globals::Globals;
+use super::job_arguments::{self, OverrideFlags};
+use super::output::{Output, local_time};
 use crate::service::{Call, database_of};
 use longshore_database::delivery::DeliveryKind;
 use longshore_engine as engine;
@@ -21,14 +22,16 @@ pub struct Loads {
     #[arg(long, requires = "database")]
     table: Option<SqlName>,
     #[command(flatten)]
-    surrounding: Surrounding,
+    overrides: OverrideFlags,
 }
 
 impl Loads {
-    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
-        let loads = match (&self.job, &self.table, &self.surrounding.database) {
-            (Some(job), ..) => self.of_job(job, setting)?,
-            (None, Some(table), Some(url)) => engine::loads_into(table, release::address(url)?)?,
+    pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
+        let loads = match (&self.job, &self.table, &self.overrides.database) {
+            (Some(job), ..) => self.of_job(job, globals)?,
+            (None, Some(table), Some(url)) => {
+                engine::loads_into(table, job_arguments::address(url)?)?
+            }
             _ => unreachable!("the flags require a job, or a table and its database"),
         };
         if out.json {
@@ -43,28 +46,28 @@ impl Loads {
         Ok(0)
     }
 
-    fn of_job(&self, job: &Path, setting: &Setting) -> Result<Vec<Load>> {
+    fn of_job(&self, job: &Path, globals: &Globals) -> Result<Vec<Load>> {
         let name = job.to_str().and_then(|name| name.parse::<JobName>().ok());
         let has_journal = |name: &JobName| {
-            setting.state.state(name).is_ok_and(|state| state.standing != Standing::Unknown)
+            globals.state.state(name).is_ok_and(|state| state.standing != Standing::Unknown)
         };
         let Some(name) = name.filter(|name| !job.is_file() || has_journal(name)) else {
-            let job = self.surrounding.job(job, setting)?;
+            let job = self.overrides.job(job, globals)?;
             return engine::loads_of(&job.name, job.database.clone());
         };
-        if let Some(url) = &self.surrounding.database {
-            return engine::loads_of(&name.bare(), release::address(url)?);
+        if let Some(url) = &self.overrides.database {
+            return engine::loads_of(&name.bare(), job_arguments::address(url)?);
         }
-        let journal = setting.state.resolve(&name, Among::All, Vec::new())?;
-        if let Some(service) = setting.service_of(&journal)? {
+        let journal = globals.state.resolve(&name, Among::All, Vec::new())?;
+        if let Some(service) = globals.service_of(&journal)? {
             return service.call(Call::Loads { job: name });
         }
         if !has_journal(&journal) {
-            let unknown = setting.state.unknown(&name);
+            let unknown = globals.state.unknown(&name);
             return Err(Fault::job(format!("{unknown}, and no such file"))
                 .advise("Name the job's file, or say where its loads are with --database URL."));
         }
-        engine::loads_of(&name.bare(), database_of(&journal, &setting.state, &setting.config()?)?)
+        engine::loads_of(&name.bare(), database_of(&journal, &globals.state, &globals.config()?)?)
     }
 }
 

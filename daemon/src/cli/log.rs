@@ -1,7 +1,8 @@
 //! `longshore log`
 
+use super::globals::Globals;
+use super::job_arguments::Named;
 use super::output::{self, Output};
-use super::{Named, Setting};
 use crate::service::{Call, Client};
 use longshore_engine::{Among, Seen};
 use longshore_model::fault::Result;
@@ -26,26 +27,27 @@ pub struct Log {
 struct Followed<'a> {
     name: JobName,
     journal: JobName,
-    setting: &'a Setting,
+    globals: &'a Globals,
 }
 
 impl Log {
-    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+    pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
         let (name, mut seen) = (self.job.name()?, Seen::default());
-        let mut job = Followed { journal: name.clone(), name, setting };
+        let mut job = Followed { journal: name.clone(), name, globals };
         loop {
             // A job that waits for its first turn has no journal yet.
             if seen.events == 0 {
-                job.journal = setting.state.resolve(&job.name, Among::All, Vec::new())?;
+                job.journal = globals.state.resolve(&job.name, Among::All, Vec::new())?;
             }
-            // Asked first, so that the events which ended the job are among those read.
+            // This is asked before the events are read, so that those which ended the job are not
+            // missed.
             let going = self.follow && job.is_going()?;
             let events = job.events(&mut seen)?;
             events.iter().for_each(|(sequence, entry)| show(*sequence, entry, out));
             match going {
                 true => std::thread::sleep(FOLLOW),
                 false if seen.events > 0 || job.is_going()? => return Ok(0),
-                false => return Err(setting.state.unknown(&job.name)),
+                false => return Err(globals.state.unknown(&job.name)),
             }
         }
     }
@@ -53,17 +55,17 @@ impl Log {
 
 impl Followed<'_> {
     fn events(&self, seen: &mut Seen) -> Result<Vec<(u64, Entry)>> {
-        self.setting.state.news(&self.journal, seen).or_else(|fault| {
+        self.globals.state.news(&self.journal, seen).or_else(|fault| {
             let call = Call::Events { job: self.name.clone(), seen: *seen };
-            let (events, now) = self.setting.service_instead(fault)?.call(call)?;
+            let (events, now) = self.globals.service_instead(fault)?.call(call)?;
             *seen = now;
             Ok(events)
         })
     }
 
     fn is_going(&self) -> Result<bool> {
-        let Some(service) = Client::connect(&self.setting.state).ok().flatten() else {
-            return self.setting.state.is_held(&self.journal);
+        let Some(service) = Client::connect(&self.globals.state).ok().flatten() else {
+            return self.globals.state.is_held(&self.journal);
         };
         let report = service.call::<Report>(Call::Status { job: self.name.clone() });
         Ok(report.is_ok_and(|report| matches!(report.state, State::Queued | State::Running)))

@@ -1,6 +1,8 @@
 //! `longshore modules`
 
-use super::{Output, REFUSED, Setting, signals};
+use super::globals::Globals;
+use super::output::{Output, REFUSED};
+use super::signals;
 use longshore_host::About;
 use longshore_host::conformance::{self, Subject, Verdict};
 use longshore_job::{flag_value, interval};
@@ -38,7 +40,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Test {
-    fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+    fn run(self, globals: &Globals, out: Output) -> Result<u8> {
         let mut options = Map::new();
         for option in &self.options {
             let (key, value) = option.split_once('=').ok_or_else(|| {
@@ -52,11 +54,11 @@ impl Test {
         let mut context = Context::at(std::env::current_dir().map_err(unusable)?);
         context.workspace = Some(scratch.path().join("sources/test"));
         if let Some(Value::String(name)) = options.get("connection") {
-            let address = setting.config()?.trusting().connection(name).map_err(Fault::job)?;
+            let address = globals.config()?.trusting().connection(name).map_err(Fault::job)?;
             context.set_connection(Some(address.secret_url()?));
         }
         let subject = Subject {
-            modules: &setting.site()?.modules,
+            modules: &globals.site()?.modules,
             name: &self.name,
             options: &options.into(),
             context: &context,
@@ -84,14 +86,14 @@ impl Test {
 }
 
 impl List {
-    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+    pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
         if let Some(Command::Test(test)) = self.command {
-            return test.run(setting, out);
+            return test.run(globals, out);
         }
         let mut objects = Vec::new();
         let mut rows =
             vec![["NAME", "VERSION", "RESTART", "FROM", "READS"].map(String::from).to_vec()];
-        for (name, module) in setting.site()?.modules.describe() {
+        for (name, module) in globals.site()?.modules.describe() {
             match module {
                 Ok(about) => {
                     objects.push(json!(about));

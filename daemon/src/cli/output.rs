@@ -7,6 +7,11 @@ use serde::Serialize;
 use serde_json::json;
 use std::io::Write;
 
+/// The exit status of a command that was refused.
+pub const REFUSED: u8 = 8;
+/// That of one which stopped part-way.
+pub const STOPPED: u8 = 12;
+
 #[derive(Clone, Copy)]
 pub struct Output {
     pub json: bool,
@@ -68,7 +73,8 @@ impl Output {
         }
     }
 
-    /// Where a job stands, which is no failure of the command that shows it.
+    /// Shows where a job stands. Even its error goes to standard output, since the command itself
+    /// has not failed.
     pub fn standing(self, report: &Report) {
         if self.json {
             return self.value(report);

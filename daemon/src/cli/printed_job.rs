@@ -1,4 +1,5 @@
-//! A job file for standard output, from where it goes into logs and repositories.
+//! A job file as `convert` and `--print-job` print it. It may end up in logs and repositories, so
+//! its secrets are left out.
 
 use longshore_host::{Modules, Placement, bundled_declarations};
 use longshore_job::{is_secret_option, written};
@@ -8,7 +9,7 @@ use toml::{Table, Value};
 /// Stands for `${env:` until the job is written, which would escape that.
 const PLACEHOLDER: &str = "\u{e000}env:";
 
-/// The job's text, and a remark on each secret option of a source that it lacks.
+/// The job's text, and a remark for each secret option that a variable has replaced.
 pub fn without_secrets(mut keys: Table, modules: &Modules) -> (String, Vec<String>) {
     let mut remarks = Vec::new();
     leave_out(&mut keys, modules, &mut remarks);
@@ -20,7 +21,7 @@ fn leave_out(keys: &mut Table, modules: &Modules, remarks: &mut Vec<String>) {
     steps.filter_map(Value::as_table_mut).for_each(|step| leave_out(step, modules, remarks));
     let Some(source) = keys.get_mut("source").and_then(Value::as_table_mut) else { return };
     let module = source.get("module").and_then(Value::as_str).unwrap_or("file");
-    // A module that is not here has declared nothing.
+    // If the module is not installed, all of its options count as secrets.
     let declared = bundled_declarations(module).cloned().unwrap_or_else(|| {
         let placement = Placement::Isolated { hang: Placement::HANG };
         let about = modules.about(module, placement, &Control::default());

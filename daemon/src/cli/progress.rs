@@ -1,4 +1,5 @@
-//! The progress bar, drawn only on a terminal. Elsewhere, a wait that nobody asked for gets a line.
+//! The progress bar, drawn only on a terminal. Elsewhere, a line is printed whenever the job is
+//! held up.
 
 use indicatif::{ProgressBar, ProgressStyle};
 use longshore_model::control::{Control, Live};

@@ -1,7 +1,9 @@
 //! `longshore rejects`
 
-use super::export::Export;
-use super::{Output, Setting, release};
+use super::globals::Globals;
+use super::job_arguments;
+use super::output::Output;
+use super::reject_files::Export;
 use crate::service::{Call, Client, database_of};
 use longshore_connect::Address;
 use longshore_engine as engine;
@@ -26,16 +28,16 @@ pub struct Rejects {
     limit: Option<u32>,
 }
 
-/// Who has the database's credentials.
+/// How the database is reached: by this process, or by the service, which has the credentials.
 enum Route {
     Direct(Box<JobState>, Address),
     Service(Client),
 }
 
 impl Rejects {
-    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+    pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
         let job = &self.job;
-        let route = self.route(setting)?;
+        let route = self.route(globals)?;
         if let Some(file) = &self.export {
             return self.export(route, file, out).map(|()| 0);
         }
@@ -63,20 +65,20 @@ impl Rejects {
         Ok(0)
     }
 
-    fn route(&self, setting: &Setting) -> Result<Route> {
-        let state = &setting.state;
+    fn route(&self, globals: &Globals) -> Result<Route> {
+        let state = &globals.state;
         if let Some(url) = &self.database {
-            let address = release::address(url)?;
+            let address = job_arguments::address(url)?;
             let journal = state.journal_on(&self.job, &address)?;
             let known = state.known(&journal).or_else(|_| state.known(&self.job.bare()))?;
             return Ok(Route::Direct(Box::new(known), address));
         }
         let journal = state.resolve(&self.job, Among::All, Vec::new())?;
-        if let Some(service) = setting.service_of(&journal)? {
+        if let Some(service) = globals.service_of(&journal)? {
             return Ok(Route::Service(service));
         }
         let known = Box::new(state.known(&journal)?);
-        Ok(Route::Direct(known, database_of(&journal, state, &setting.config()?)?))
+        Ok(Route::Direct(known, database_of(&journal, state, &globals.config()?)?))
     }
 
     fn export(&self, route: Route, file: &Path, out: Output) -> Result<()> {

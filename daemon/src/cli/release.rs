@@ -1,11 +1,13 @@
 //! `longshore release`
 
-use super::{Output, Setting, signals};
+use super::globals::Globals;
+use super::job_arguments::address;
+use super::output::Output;
+use super::signals;
 use crate::service::{Call, database_of};
-use longshore_connect::Address;
 use longshore_engine as engine;
 use longshore_engine::{Among, Subject};
-use longshore_model::fault::{Fault, Result};
+use longshore_model::fault::Result;
 use longshore_model::name::{JobName, SqlName};
 
 #[derive(clap::Args)]
@@ -28,35 +30,28 @@ pub struct Release {
 }
 
 impl Release {
-    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+    pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
         let Self { in_apply, force, .. } = self;
         let subject =
             match (self.job, self.table, self.database.as_deref().map(address).transpose()?) {
                 (Some(job), _, Some(address)) => {
-                    Subject::Job(setting.state.journal_on(&job, &address)?, address)
+                    Subject::Job(globals.state.journal_on(&job, &address)?, address)
                 }
                 (Some(job), _, None) => {
-                    let journal = setting.state.resolve(&job, Among::Unsettled, Vec::new())?;
-                    if let Some(service) = setting.service_of(&journal)? {
+                    let journal = globals.state.resolve(&job, Among::Unsettled, Vec::new())?;
+                    if let Some(service) = globals.service_of(&journal)? {
                         out.outcome(&service.call(Call::Release { job, in_apply, force })?);
                         return Ok(0);
                     }
-                    let address = database_of(&journal, &setting.state, &setting.config()?);
+                    let address = database_of(&journal, &globals.state, &globals.config()?);
                     Subject::Journalled(journal, address)
                 }
                 (None, Some(table), Some(address)) => Subject::Table(table, address),
                 _ => unreachable!("the flags require a job, or a table and its database"),
             };
-        setting.require_ownership()?;
+        globals.require_ownership()?;
         let request = engine::Release { subject, in_apply, force };
-        out.outcome(&engine::release(&setting.state, &request, &signals::stop_on_request()?)?);
+        out.outcome(&engine::release(&globals.state, &request, &signals::stop_on_request()?)?);
         Ok(0)
     }
-}
-
-/// The value of a `--database` flag. Clap would quote a bad one back, password and all.
-pub fn address(url: &str) -> Result<Address> {
-    let here = std::env::current_dir().map_err(|error| error.to_string());
-    (here.and_then(|here| Address::parse(url, &here)))
-        .map_err(|why| Fault::job(format!("--database: {why}")).advise("Correct the URL."))
 }

@@ -1,6 +1,9 @@
 //! `longshore run`
 
-use super::{JobFile, Output, Setting, progress, signals};
+use super::globals::Globals;
+use super::job_arguments::JobFile;
+use super::output::Output;
+use super::{progress, signals};
 use longshore_engine as engine;
 use longshore_engine::{Request, Site};
 use longshore_job::{Flags, Job};
@@ -27,9 +30,9 @@ pub struct Foreground {
 }
 
 impl Run {
-    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
+    pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
         let name = self.file.job_file.file_stem().unwrap_or_default().to_string_lossy();
-        Ok(self.foreground.run(&name, self.file.job(setting), setting, out, engine::run_job))
+        Ok(self.foreground.run(&name, self.file.job(globals), globals, out, engine::run_job))
     }
 }
 
@@ -39,15 +42,15 @@ impl Foreground {
         &self,
         name: &str,
         job: Result<Job>,
-        setting: &Setting,
+        globals: &Globals,
         out: Output,
         engine: fn(&Site, &Job, Request, &Control) -> Report,
     ) -> u8 {
         let request = Request { wait: self.wait, service: None };
         let report = job.and_then(|mut job| {
             job.obey(self.flags);
-            setting.require_ownership()?;
-            let site = setting.site()?;
+            globals.require_ownership()?;
+            let site = globals.site()?;
             let control = signals::stop_on_request()?;
             Ok(progress::while_running(&control, || engine(&site, &job, request, &control)))
         });

@@ -1,7 +1,8 @@
 //! `longshore status`
 
-use super::output::duration;
-use super::{Named, Output, Setting};
+use super::globals::Globals;
+use super::job_arguments::Named;
+use super::output::{Output, duration};
 use crate::service::{Call, Client};
 use longshore_engine::Among;
 use longshore_model::fault::Result;
@@ -19,29 +20,29 @@ pub struct Status {
 }
 
 impl Status {
-    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
-        // The journals alone do for a user whom the service does not answer.
-        let service = Client::connect(&setting.state).ok().flatten();
-        let Some(job) = self.job else { return list(setting, service, out) };
+    pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
+        // If the service does not answer this user, the journals are read directly.
+        let service = Client::connect(&globals.state).ok().flatten();
+        let Some(job) = self.job else { return list(globals, service, out) };
         let job = Named { job, database: self.database }.name()?;
         out.standing(&match service {
             Some(service) => service.call(Call::Status { job })?,
             None => {
-                let journal = setting.state.resolve(&job, Among::All, Vec::new())?;
-                setting.state.report(&journal)?.ok_or_else(|| setting.state.unknown(&job))?
+                let journal = globals.state.resolve(&job, Among::All, Vec::new())?;
+                globals.state.report(&journal)?.ok_or_else(|| globals.state.unknown(&job))?
             }
         });
         Ok(0)
     }
 }
 
-fn list(setting: &Setting, service: Option<Client>, out: Output) -> Result<u8> {
+fn list(globals: &Globals, service: Option<Client>, out: Output) -> Result<u8> {
     let reports =
-        service.map_or_else(|| setting.state.reports(), |service| service.call(Call::List))?;
+        service.map_or_else(|| globals.state.reports(), |service| service.call(Call::List))?;
     if out.json {
         out.value(&reports);
     } else if reports.is_empty() {
-        out.line(format!("no jobs in {}", setting.state.path().display()));
+        out.line(format!("no jobs in {}", globals.state.path().display()));
     } else {
         let head =
             ["JOB", "STATE", "PHASE", "READ", "REJECTED", "TIME", "RUN", "NOTE"].map(str::to_owned);

@@ -1,12 +1,13 @@
 //! Getting a submission into the queue.
 
-use super::jobs::{Origin, own_spool, submitted_copy};
+use super::lock::locked;
 use super::log::{Level, log};
+use super::origin::{Origin, submitted_copy};
 use super::overrides::Overrides;
 use super::queue::Ticket;
+use super::shared::Service;
 use super::sidecar::Sidecar;
-use super::spool::{self, Claimed};
-use super::{Service, locked};
+use super::spool::{self, Claimed, own_spool};
 use longshore_engine as engine;
 use longshore_engine::QueuedFile;
 use longshore_host::{Declarations, Placement, bundled_declarations};
@@ -28,11 +29,12 @@ pub struct Admitted {
 
 /// How a submission comes to the queue.
 pub enum Arrival<'a> {
-    /// As a claim that no journal is known to have.
+    /// It is a claim, and no journal is known to mention it yet.
     Claimed,
     /// The service has started, and found it unfinished in this journal.
     Recovered(&'a JobName),
-    /// The flags are for a run that was begun in the foreground; a claim's are in its sidecar.
+    /// `resume` has named this journal. The flags are for a run that was begun in the foreground,
+    /// since a claim has its own in its sidecar.
     Resumed(&'a JobName, Flags),
 }
 
@@ -47,7 +49,7 @@ impl Service {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let secrecy = Secrecy::of(&JobText::new(path, text), &|it| self.declarations(it))?;
         let overrides = overrides.without_secrets(&secrecy)?;
-        let _desk = locked(&self.desk);
+        let _claiming = locked(&self.claiming);
         let claim = Claimed::new(&own_spool(&self.state), name.trim_start_matches('.').as_ref());
         Sidecar { flags, overrides, ..Sidecar::default() }.write(&self.state, &claim)?;
         claim.write(&submitted_copy(path, text, &secrecy)).map_err(|error| {
@@ -60,7 +62,8 @@ impl Service {
         Ok(self.admit(Origin::Claim(claim), Arrival::Claimed))
     }
 
-    /// A module that jobs may not use, or that does not load, has declared nothing.
+    /// What a module says of its options. For one that jobs may not use, or that does not load,
+    /// they all count as secrets.
     fn declarations(&self, module: &str) -> Declarations {
         let config = self.config();
         let permit = config.confining(None).permit;
@@ -96,7 +99,8 @@ impl Service {
         Ok(self.admit(Origin::Claim(claim), Arrival::Resumed(job, Flags::default())))
     }
 
-    /// Queues a submission. A claim that is no job is filed as failed, with the report returned.
+    /// Queues a submission. A claim that cannot be read as a job is filed as failed, and the report
+    /// on that is returned.
     pub fn admit(&self, origin: Origin, arrival: Arrival) -> Admission {
         let (known, flags) = match arrival {
             Arrival::Claimed => (None, Flags::default()),
@@ -122,11 +126,12 @@ impl Service {
         Ok(Admitted { report: Report { submission: Some(id), ..report }, outcome })
     }
 
-    /// Reads the job and fixes its journal. A new claim's sidecar gets that, and the job's files.
+    /// Reads the job and chooses its journal. For a new claim, the sidecar is given the journal's
+    /// name and the files that the job's source has now.
     fn prepare(&self, origin: &Origin, known: Option<&JobName>) -> Result<Job> {
         let config = self.config();
         let mut sidecar = origin.sidecar(&self.state)?;
-        let mut job = origin.plan(&sidecar, &self.state, &config)?;
+        let mut job = origin.job(&sidecar, &self.state, &config)?;
         let fixed = known.or(sidecar.journal.as_ref()).filter(|it| it.bare() == job.name);
         let journal = fixed.cloned().unwrap_or_else(|| self.journal_for(&job));
         job.use_journal(&journal);
@@ -135,7 +140,8 @@ impl Service {
             Origin::Claim(claim) if sidecar.files.is_none() => {
                 sidecar.journal = Some(journal);
                 sidecar.files = Some(QueuedFile::all_of(&self.site(&config), &job));
-                // The load is worth more than the check that this is for.
+                // That list only serves to notice a file that changes while the job is queued, so
+                // the job goes on without it.
                 if let Err(fault) = sidecar.write(&self.state, claim) {
                     self.complaints.make(fault.message);
                 }
@@ -145,7 +151,8 @@ impl Service {
         Ok(job)
     }
 
-    /// The queue's submissions count as holders of their journals.
+    /// The journal that a job is to use. A queued job of the same name counts as having its journal
+    /// already, even if nothing is written there yet.
     fn journal_for(&self, job: &Job) -> JobName {
         let (place, job_file) = (job.database.place(), job.file());
         let own = job.name.qualified(&place);
@@ -165,7 +172,8 @@ impl Service {
         })
     }
 
-    /// A `run` may have had a `--database` or variables, which the service does not have.
+    /// Refuses to resume a foreground run on another database. It may have had a `--database` or
+    /// variables, which the service does not have.
     fn check_database(&self, job: &Job) -> Result<()> {
         let state = self.state.state(&job.journal).unwrap_or_default();
         match self.state.latest_database(&job.journal, &state) {
@@ -185,7 +193,7 @@ impl Service {
         };
         let stated = || origin.stated_name(&self.state, &self.config());
         let job = known.cloned().or_else(stated).or(claim.stem().parse().ok());
-        // The journal of a job that has another submission under way is that one's.
+        // If another submission of this job is under way, the journal is left to that one.
         if let Some(job) = job.as_ref().filter(|job| self.queue().first_of(job).is_none()) {
             _ = engine::refuse(&self.state, job, &claim.path(), fault);
         }

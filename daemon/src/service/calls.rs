@@ -1,8 +1,11 @@
 //! What the service does for each call on its control socket.
 
 use super::admission::{Admission, Admitted};
+use super::job_database::database_of;
+use super::lock::locked;
 use super::protocol::Call;
-use super::{Service, database_of, locked, spool};
+use super::shared::Service;
+use super::spool;
 use longshore_connect::Address;
 use longshore_engine as engine;
 use longshore_engine::{Among, Namesake, Release, Subject};
@@ -78,7 +81,7 @@ impl Service {
     }
 
     fn resume(&self, job: &JobName, flags: Flags) -> Result<Admission> {
-        let _desk = locked(&self.desk);
+        let _claiming = locked(&self.claiming);
         let report = self.known(job)?;
         match report.state {
             State::Paused | State::Interrupted | State::Refused => {}

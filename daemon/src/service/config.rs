@@ -26,7 +26,7 @@ pub struct Config {
     pub scan: Duration,
     pub settle: Duration,
     pub http: Option<SocketAddr>,
-    /// The page and the log have errors and notes, whoever can read them.
+    /// The status page and the log show errors and notes, no matter who can read them.
     pub show_errors: bool,
     roots: Option<Vec<PathBuf>>,
     allow: Allow,
@@ -105,8 +105,9 @@ impl Config {
         })
     }
 
-    /// What will fail the jobs that need it, unless it appears meanwhile.
-    pub fn doubts(&self) -> impl Iterator<Item = String> {
+    /// The roots and password files that cannot be used now. Jobs that need them will fail, unless
+    /// they appear meanwhile.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
         let roots = self.roots.iter().flatten().filter_map(|root| {
             Some(format!("`roots`: {}: {}", root.display(), root.canonicalize().err()?))
         });

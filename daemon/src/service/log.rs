@@ -1,6 +1,6 @@
 //! The service's log: one line a message, on standard error.
 
-use super::locked;
+use super::lock::locked;
 use longshore_model::text::printable;
 use std::collections::HashMap;
 use std::fmt::Display;
@@ -32,14 +32,15 @@ pub fn log(level: Level, message: impl Display) {
     _ = std::io::stderr().write_all(line.as_bytes());
 }
 
-/// The variable is inherited, so it counts only if it describes this process's standard error.
+/// systemd sets `JOURNAL_STREAM`. Child processes inherit it, so it counts only if it describes
+/// this process's own standard error.
 fn goes_to_journald() -> bool {
     use std::os::unix::fs::MetadataExt;
     let own = std::fs::metadata("/proc/self/fd/2").map(|it| format!("{}:{}", it.dev(), it.ino()));
     own.is_ok_and(|own| std::env::var("JOURNAL_STREAM") == Ok(own))
 }
 
-/// Errors that are met again at every scan.
+/// Logs errors that are met again at every scan, each at most once an hour.
 #[derive(Default)]
 pub struct Complaints(Mutex<HashMap<String, Instant>>);
 

@@ -1,6 +1,7 @@
-//! What `submit` puts in front of a job's own text: `-u`, `-v`, `--database`, `-j` and `--source`.
+//! The flags of `submit` that override a job's own text: `-u`, `-v`, `--database`, `-j` and
+//! `--source`.
 //!
-//! The service stores them, so they may hold no secret. They are as little trusted as the job.
+//! The service stores them, so they may hold no secret. They are trusted no more than the job is.
 
 use longshore_job::{JobText, Secrecy, Surroundings};
 use longshore_model::fault::{Fault, Result};
@@ -35,7 +36,8 @@ pub struct DatabaseUrl {
 }
 
 impl Overrides {
-    /// Makes them fit to store beside their job.
+    /// Makes them safe to store. A secret in a flag is refused, and a `-v` file with one is not
+    /// copied.
     pub fn without_secrets(mut self, job: &Secrecy) -> Result<Self> {
         if self.database.as_ref().is_some_and(|it| !passwords(&it.url).is_empty()) {
             return Err(Fault::job(

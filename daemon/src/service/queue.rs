@@ -1,6 +1,6 @@
 //! Who runs next. Nothing here does I/O.
 
-use super::jobs::Origin;
+use super::origin::Origin;
 use longshore_connect::Address;
 use longshore_job::{Flags, Job, Plan};
 use longshore_model::control::{Control, Halt};
@@ -23,7 +23,7 @@ pub struct Ticket {
     /// Where its job file was when it was dropped or submitted.
     pub job_file: PathBuf,
     pub database: Address,
-    /// Those of a run that was begun in the foreground, which has no sidecar.
+    /// The flags of a run that was begun in the foreground. A claim has its own in its sidecar.
     pub flags: Flags,
     /// `Some` while it runs.
     pub control: Option<Control>,
@@ -33,9 +33,9 @@ pub struct Ticket {
     pub setback: Option<String>,
     pub tries: u32,
     tables: Vec<String>,
-    /// A database that has one writer at a time.
+    /// Its database, if that is a file and so has one writer at a time.
     file: Option<String>,
-    /// It never ends, and mostly idles, so it counts against no limit.
+    /// It follows a source that never ends and is mostly idle, so it counts against no limit.
     follows: bool,
     due: Instant,
     pausing: bool,
@@ -46,9 +46,11 @@ pub struct Ticket {
 pub struct Queue {
     /// In the order that they get their turns.
     tickets: Vec<Ticket>,
-    /// The jobs with an open run. They hold their tables already, so they wait for nobody's.
+    /// The jobs with an open run. They hold their tables already, so they need not wait for other
+    /// jobs on those tables.
     open: HashSet<JobName>,
-    /// The jobs that were paused on request, and when. Submissions from before then stay put.
+    /// The jobs that were paused on request, each with an id made at that time. Submissions with
+    /// older ids keep waiting.
     paused: HashMap<JobName, RunId>,
     pub stopping: bool,
 }
@@ -66,7 +68,8 @@ impl Ticket {
     pub fn new(id: RunId, origin: Origin, job: &Job) -> Self {
         let follows = job.loads().any(Plan::follows);
         let place = job.database.place();
-        // Two spellings of one table only lose their order: the database's lock still parts them.
+        // If two jobs spell one table differently, they may only run out of order. The lock in the
+        // database still keeps them apart.
         let tables = job.loads().flat_map(|plan| &plan.rules).map(|rule| {
             let schema = rule.table.schema.as_ref().map_or("", |schema| &schema.text);
             let schema = if ["public", "main"].contains(&schema) { "" } else { schema };
@@ -184,7 +187,8 @@ impl Queue {
         self.tickets.iter_mut().for_each(|ticket| ticket.due = Instant::now());
     }
 
-    /// One that is not running is started, only to journal its pause.
+    /// Pauses the job's first ticket. If that is not running, it is started just to journal its
+    /// pause.
     pub fn pause(&mut self, job: &JobName, since: RunId) -> Option<Receiver<Report>> {
         let held = self.is_held(job);
         let ticket = self.first_of(job).filter(|ticket| ticket.pausing || !held)?;
@@ -239,6 +243,7 @@ impl Queue {
         started
     }
 
+    /// What the ticket has to wait for, or `None` if it may start.
     fn obstacle(
         &self,
         ticket: &Ticket,

@@ -1,10 +1,10 @@
 //! Removing the results and journals of runs that ended long ago.
 
-use super::Service;
-use super::jobs::{Origin, own_spool};
 use super::log::{Level, log};
+use super::origin::Origin;
+use super::shared::Service;
 use super::sidecar::SIDECARS;
-use super::spool::{self, DONE, FAILED};
+use super::spool::{self, DONE, FAILED, own_spool};
 use longshore_model::state::{JobState, RunId, Standing};
 use longshore_model::text::counted;
 use std::collections::HashSet;
@@ -38,7 +38,9 @@ impl Service {
         }
         let spools = config.watch.iter().cloned().chain([own_spool(&self.state)]);
         let files: u64 = spools
-            .flat_map(|spool| [DONE, FAILED].map(|shelf| clear(&spool, shelf, before, &needed)))
+            .flat_map(|spool| {
+                [DONE, FAILED].map(|subfolder| clear(&spool, subfolder, before, &needed))
+            })
             .sum();
         needed.extend(self.queue().tickets().iter().map(|ticket| ticket.id.clone()));
         let files = files + clear(&own_spool(&self.state), SIDECARS, before, &needed);
@@ -56,8 +58,8 @@ fn has_ended(state: &JobState) -> bool {
 }
 
 /// Removes the service's own files that were put there before the microsecond `before`.
-fn clear(spool: &Path, shelf: &str, before: i64, needed: &HashSet<RunId>) -> u64 {
-    let folder = spool.join(shelf).exists().then(|| spool::shelf(spool, shelf));
+fn clear(spool: &Path, subfolder: &str, before: i64, needed: &HashSet<RunId>) -> u64 {
+    let folder = spool.join(subfolder).exists().then(|| spool::subfolder(spool, subfolder));
     let Some(Ok(folder)) = folder else { return 0 };
     let old = fs::read_dir(folder.entry("")).into_iter().flatten().flatten().filter(|entry| {
         let id = entry.file_name().to_str().and_then(|name| Some(spool::split_name(name)?.1));

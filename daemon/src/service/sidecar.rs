@@ -4,9 +4,8 @@
 //! flags. Once the claim has an outcome, only what `resume` and `rejects` need is kept, for as long
 //! as the job file is.
 
-use super::jobs::own_spool;
 use super::overrides::Overrides;
-use super::spool::{self, Claimed};
+use super::spool::{self, Claimed, own_spool};
 use longshore_engine::{QueuedFile, StateDir};
 use longshore_job::Flags;
 use longshore_model::fault::{Fault, Result};
@@ -27,7 +26,7 @@ const VERSION: u64 = 1;
 pub struct Sidecar {
     pub flags: Flags,
     pub overrides: Overrides,
-    /// These two are set when the claim first joins the queue.
+    /// `journal` and `files` are set when the claim first joins the queue.
     pub journal: Option<JobName>,
     pub files: Option<Vec<QueuedFile>>,
 }
@@ -54,7 +53,7 @@ impl Sidecar {
     pub fn write(&self, state: &StateDir, claim: &Claimed) -> Result<()> {
         let mut stored = json!(self);
         stored["version"] = VERSION.into();
-        let folder = spool::shelf(&own_spool(state), SIDECARS);
+        let folder = spool::subfolder(&own_spool(state), SIDECARS);
         let text = stored.to_string();
         folder.and_then(|it| it.publish(&claim.result_name(), text.as_bytes(), None)).map_err(
             |error| {
@@ -67,7 +66,8 @@ impl Sidecar {
         )
     }
 
-    /// Drops what a claim with an outcome no longer needs. What a failure leaves, the sweep takes.
+    /// Drops what a claim with an outcome no longer needs. If that fails, the hourly sweep removes
+    /// the file once it is old.
     pub fn retire(state: &StateDir, claim: &Claimed) {
         match Self::read(state, claim) {
             Ok(Self { flags, overrides, .. })
@@ -76,7 +76,7 @@ impl Sidecar {
                 _ = Self { flags, overrides, ..Self::default() }.write(state, claim);
             }
             Ok(_) => Self::remove(state, claim),
-            // `resume` must not run the job as if it had had no flags.
+            // An unreadable sidecar stays, or `resume` would run the job as if it had had no flags.
             Err(_) => {}
         }
     }

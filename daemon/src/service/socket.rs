@@ -1,7 +1,7 @@
 //! The listening end of the control socket.
 
-use super::Service;
 use super::protocol::{Answer, Envelope, SOCKET, VERSION};
+use super::shared::Service;
 use longshore_file::folder::Folder;
 use longshore_model::fault::{Fault, Result};
 use serde_json::{Value, json};
@@ -18,7 +18,8 @@ const LONGEST_CALL: u64 = 8 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 impl Service {
-    /// With no configuration jobs are not confined, so the group is not let in.
+    /// Opens the socket, and answers it on a thread. With no configuration jobs are not confined,
+    /// so then only the service's own user may connect.
     pub fn listen(self: &Arc<Self>, state: &Folder) -> io::Result<()> {
         let (path, mode) =
             (state.entry(SOCKET), if self.config().file.is_some() { 0o660 } else { 0o600 });

@@ -2,8 +2,8 @@
 //!
 //! Other users write to a drop directory, so nothing in one is reached through a link.
 
-use super::audience;
-use longshore_engine::crash;
+use super::privacy;
+use longshore_engine::{StateDir, crash};
 use longshore_file::folder::Folder;
 use longshore_model::state::{Report, RunId, State};
 use longshore_model::text::cut;
@@ -30,6 +30,11 @@ pub struct Claimed {
     pub id: RunId,
     stem: String,
     extension: String,
+}
+
+/// The spool of the jobs that come by `submit`.
+pub fn own_spool(state: &StateDir) -> PathBuf {
+    state.path().canonicalize().unwrap_or_else(|_| state.path().to_owned()).join("submitted")
 }
 
 pub fn is_job_file(name: &OsStr) -> bool {
@@ -96,7 +101,8 @@ impl Claimed {
         Self { spool: spool.to_owned(), id: new_id(), stem, extension }
     }
 
-    /// The same for a dropped file, which is a script if its name does not say what it is.
+    /// A new claim on a dropped file. One that is not named `.toml` or `.tpt` was taken because it
+    /// starts as a script.
     pub fn dropped(spool: &Path, name: &OsStr) -> Self {
         let claim = Self::new(spool, name);
         if is_job_file(name) { claim } else { Self { extension: EXTENSIONS[1].into(), ..claim } }
@@ -111,7 +117,7 @@ impl Claimed {
 
     /// The claims in a spool that have no outcome yet, oldest first.
     pub fn list(spool: &Path) -> io::Result<Vec<Self>> {
-        let (folder, mut claims) = (shelf(spool, CLAIMED)?, Vec::new());
+        let (folder, mut claims) = (subfolder(spool, CLAIMED)?, Vec::new());
         for entry in fs::read_dir(folder.entry(""))? {
             let name = entry?.file_name();
             if !name.as_encoded_bytes().starts_with(b".") {
@@ -149,7 +155,7 @@ impl Claimed {
 
     /// Opens the file, wherever it has got to.
     pub fn open(&self) -> io::Result<File> {
-        let open = |name| shelf(&self.spool, name)?.read(self.name());
+        let open = |name| subfolder(&self.spool, name)?.read(self.name());
         [FAILED, DONE].into_iter().fold(open(CLAIMED), |found, name| match found {
             Err(error) if error.kind() == io::ErrorKind::NotFound => open(name),
             found => found,
@@ -158,7 +164,7 @@ impl Claimed {
 
     /// Makes the claim from text, not from a dropped file.
     pub fn write(&self, text: &str) -> io::Result<()> {
-        let folder = shelf(&self.spool, CLAIMED)?;
+        let folder = subfolder(&self.spool, CLAIMED)?;
         crash::around(format_args!("service:claim"), || {
             folder.publish(&self.name(), text.as_bytes(), None)
         })
@@ -171,7 +177,7 @@ impl Claimed {
 
     /// Makes the claim from the file of one that has failed.
     pub fn take_back(&self, old: &Self) -> io::Result<()> {
-        let (failed, claimed) = (shelf(&self.spool, FAILED)?, shelf(&self.spool, CLAIMED)?);
+        let (failed, claimed) = (subfolder(&self.spool, FAILED)?, subfolder(&self.spool, CLAIMED)?);
         crash::around(format_args!("service:claim"), || {
             failed.hand_over(old.name(), &claimed, &self.name())
         })?;
@@ -183,12 +189,12 @@ impl Claimed {
     /// read its result.
     pub fn file_away(&self, report: &Report) -> io::Result<()> {
         let name = if report.state == State::Finished { DONE } else { FAILED };
-        let (from, to) = (shelf(&self.spool, CLAIMED)?, shelf(&self.spool, name)?);
+        let (from, to) = (subfolder(&self.spool, CLAIMED)?, subfolder(&self.spool, name)?);
         let mut result = serde_json::json!(report);
         result["exit_status"] = report.exit_status().into();
         let result = format!("{result:#}\n");
         let job_file = from.entry(self.name()).symlink_metadata()?;
-        let readers = audience::of_result(&job_file, &self.spool.metadata()?);
+        let readers = privacy::of_result(&job_file, &self.spool.metadata()?);
         crash::around(format_args!("service:result"), || {
             to.publish(&self.result_name(), result.as_bytes(), Some(readers))
         })?;
@@ -198,8 +204,8 @@ impl Claimed {
     }
 }
 
-/// One of a spool's three folders, made if need be, and then no more open than the spool.
-pub fn shelf(spool: &Path, name: &str) -> io::Result<Folder> {
+/// Opens a folder in a spool. If it has to be made, it gets the spool's own permissions.
+pub fn subfolder(spool: &Path, name: &str) -> io::Result<Folder> {
     let spool = Folder::open(spool)?;
     spool.child_within(name, spool.as_file().metadata()?.mode() & 0o777 | 0o700)
 }

@@ -1,10 +1,11 @@
 //! Rebuilding the queue from the claims and the journals.
 
 use super::admission::Arrival;
-use super::jobs::{Origin, own_spool};
+use super::lock::locked;
 use super::log::{Level, log};
-use super::spool::{self, CLAIMED, Claimed};
-use super::{Service, locked};
+use super::origin::Origin;
+use super::shared::Service;
+use super::spool::{self, CLAIMED, Claimed, own_spool};
 use longshore_model::fault::Result;
 use longshore_model::state::{Standing, Stop};
 use std::collections::HashSet;
@@ -45,7 +46,7 @@ impl Service {
 
     /// Queues the claims that are not in the queue.
     pub fn adopt<'s>(&self, spools: impl Iterator<Item = &'s Path>) {
-        let (_desk, own) = (locked(&self.desk), own_spool(&self.state));
+        let (_claiming, own) = (locked(&self.claiming), own_spool(&self.state));
         let queued: HashSet<_> =
             self.queue().tickets().iter().map(|ticket| ticket.id.clone()).collect();
         for spool in spools.map(Path::to_owned).chain([own]) {
@@ -53,7 +54,7 @@ impl Service {
                 claims.retain(|claim| !queued.contains(&claim.id));
                 // The process that made them may have died before it synced.
                 if !claims.is_empty() {
-                    spool::shelf(&spool, CLAIMED)?.sync()?;
+                    spool::subfolder(&spool, CLAIMED)?.sync()?;
                     std::fs::File::open(&spool)?.sync_all()?;
                 }
                 Ok(claims)

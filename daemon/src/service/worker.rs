@@ -1,17 +1,16 @@
-//! Getting a queued submission through the engine, and out with its result.
+//! The threads that run queued submissions through the engine.
 
-use super::jobs::Origin;
 use super::log::{Level, log};
-use super::sidecar::Sidecar;
-use super::spool::Claimed;
-use super::{Service, audience, board};
+use super::origin::Origin;
+use super::reports;
+use super::shared::Service;
 use longshore_engine as engine;
 use longshore_engine::{Claim, Request, Unattended};
 use longshore_job::Flags;
 use longshore_model::control::Control;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::JobName;
-use longshore_model::state::{Phase, Report, RunId, State, Stop};
+use longshore_model::state::{Phase, Report, RunId, State};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
@@ -27,18 +26,6 @@ struct Turn {
 }
 
 impl Service {
-    /// False if the claim is still pending.
-    pub fn file(&self, claim: &Claimed, report: &Report) -> bool {
-        if let Err(error) = claim.file_away(report) {
-            self.complaints.make(format!("cannot file {} away: {error}", claim.path().display()));
-        }
-        let is_filed = !claim.is_pending();
-        if is_filed {
-            Sidecar::retire(&self.state, claim);
-        }
-        is_filed
-    }
-
     /// Starts every job whose turn it is.
     pub fn dispatch(self: &Arc<Self>) {
         let max_jobs = self.config().max_jobs;
@@ -73,7 +60,7 @@ impl Service {
             Report::refusal(turn.job.as_str(), &fault.advise("The service's log has the details."))
         });
         report.submission = Some(turn.id.clone());
-        board::advise(&mut report);
+        reports::advise(&mut report);
         let setback = match (&turn.origin, report.state) {
             (_, State::Queued) => Some(report.notes.first().cloned().unwrap_or_default()),
             (Origin::Claim(claim), state)
@@ -103,13 +90,6 @@ impl Service {
         self.poke();
     }
 
-    pub fn log_outcome(&self, report: &Report) {
-        match self.logs_errors() {
-            true => log_outcome(report),
-            false => log_outcome(&audience::outline(report.clone())),
-        }
-    }
-
     fn run(&self, turn: &Turn) -> Report {
         self.try_run(turn).unwrap_or_else(|fault| {
             _ = engine::refuse(&self.state, &turn.job, &turn.origin.path(), &fault);
@@ -120,7 +100,7 @@ impl Service {
     /// Fails if the job can no longer be read.
     fn try_run(&self, turn: &Turn) -> Result<Report> {
         let (config, sidecar) = (self.config(), turn.origin.sidecar(&self.state)?);
-        let mut job = turn.origin.plan(&sidecar, &self.state, &config)?;
+        let mut job = turn.origin.job(&sidecar, &self.state, &config)?;
         job.obey(turn.flags);
         if turn.job.bare() == job.name {
             job.use_journal(&turn.job);
@@ -134,23 +114,4 @@ impl Service {
             Request { wait: false, service: Some(Unattended { claim, tried: turn.tried }) };
         Ok(engine::run_job(&self.site(&config), &job, request, &turn.control))
     }
-}
-
-fn log_outcome(report: &Report) {
-    report.earlier.as_deref().into_iter().for_each(log_outcome);
-    let level = match report.exit_status() {
-        0 => Level::Info,
-        _ if report.state == State::Interrupted => Level::Info,
-        _ if report.error.as_deref() == Some(Stop::REQUESTED) => Level::Info,
-        4 => Level::Warning,
-        _ => Level::Error,
-    };
-    let run = report.run.iter().filter(|_| !report.already_loaded);
-    let run = run.map(|run| format!("run {run}: {}", report.counts));
-    let details =
-        run.chain(report.notes.iter().chain(&report.error).chain(&report.advice).cloned());
-    let line = details.fold(format!("{}: {}", report.job, report.standing()), |line, detail| {
-        line + "; " + &detail
-    });
-    log(level, line);
 }

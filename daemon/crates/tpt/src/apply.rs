@@ -1,10 +1,10 @@
 //! The APPLY statement.
 
-use super::attributes::Attributes;
-use super::cursor::Cursor;
-use super::lexer::{Kind, Text};
-use super::script::{Schema, named};
-use super::{Mistake, Parsed, Place};
+use crate::attributes::Attributes;
+use crate::cursor::Cursor;
+use crate::lexer::{Kind, Text};
+use crate::mistake::{Mistake, Parsed, Place};
+use crate::schema::Schema;
 use longshore_job::Treatment;
 
 pub struct Apply<'a> {
@@ -41,7 +41,7 @@ pub struct Select<'a> {
     pub filter: Option<Cursor<'a>>,
 }
 
-/// An operator where it is used.
+/// A use of an operator: its name, and what this use adds to its definition.
 pub struct Use {
     /// In upper case.
     pub name: Text,
@@ -93,7 +93,8 @@ impl<'a> Apply<'a> {
     }
 }
 
-/// Records are always applied in order.
+/// Takes a SERIALIZE phrase, if one comes next. It has no effect, since records are always applied
+/// in order.
 fn serialization(cursor: &mut Cursor) -> bool {
     cursor.eat("SERIALIZE OFF") || (cursor.eat("SERIALIZE ON") && cursor.try_group().is_some())
 }
@@ -189,7 +190,7 @@ impl Use {
     fn parse(mut cursor: Cursor) -> Parsed<Self> {
         let (name, is_template) = match cursor.kind() {
             Some(Kind::Template(name)) => (Text::new(name, cursor.at()), cursor.take().is_some()),
-            _ => (named(&mut cursor, "an operator's name")?, false),
+            _ => (cursor.named("an operator's name")?, false),
         };
         let name = Text::new(name.value.to_uppercase(), name.at());
         let mut used = Self { name, is_template, schema: None, attributes: Attributes::default() };
@@ -202,7 +203,7 @@ impl Use {
                 used.schema = match inner.kind() {
                     None => None,
                     Some(Kind::Text(_)) => Some(SchemaUse::Given(Schema::Like(inner.text()?))),
-                    Some(_) => Some(SchemaUse::Named(named(&mut inner, "a schema's name")?)),
+                    Some(_) => Some(SchemaUse::Named(inner.named("a schema's name")?)),
                 };
             } else if cursor.eat_any(&["ATTRIBUTES", "ATTRS", "ATTR"]) {
                 used.attributes.read(cursor.group()?)?;

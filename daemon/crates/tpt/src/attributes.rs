@@ -1,14 +1,13 @@
-//! An operator's attributes, from its definition, its template's variables and its use.
+//! An operator's attributes.
 
-use super::apply::{SchemaUse, Use};
-use super::cursor::Cursor;
-use super::expand::Values;
-use super::lexer::Text;
-use super::script::{Schema, Script};
-use super::{Mistake, Parsed, Place};
+use crate::cursor::Cursor;
+use crate::lexer::Text;
+use crate::mistake::{Mistake, Parsed, Place};
+use longshore_job::misspells;
 use std::collections::BTreeMap;
 
-/// The attributes that a template looks for among the variables: all that bear on the result.
+/// The attributes that bear on the result, which a template looks for among the variables. The
+/// consumers' come first, and the producers' from `FileName` on.
 pub const MEANINGFUL: &str = "TdpId WorkingDatabase TargetTable ErrorTable ErrorTable1 ErrorTable2 WorkTable \
     LogTable ErrorLimit PauseAcq DropErrorTable DropWorkTable DropLogTable DeleteTask Robust Pack Rate \
     ErrorList FileName DirectoryPath ArchiveDirectoryPath Format TextDelimiter TextDelimiterHex \
@@ -17,67 +16,21 @@ pub const MEANINGFUL: &str = "TdpId WorkingDatabase TargetTable ErrorTable Error
     NullColumns IndicatorMode FileList VigilWaitTime VigilStartTime VigilStopTime VigilElapsedTime \
     AccessModuleName AccessModuleInitStr SelectStmt DSNName ConnectString";
 
-/// Those that need no warning: the connection has the credentials, and a file is only ever read.
-const UNREMARKABLE: [&str; 4] = ["username", "userpassword", "tdpid", "openmode"];
+/// The attributes that only tune TPT and Teradata, or log on to it.
+pub const TUNING: &str = "UserName UserPassword TdpId AccountId LogonMech LogonMechData DataEncryption \
+    Instances MaxSessions MinSessions TenacityHours TenacitySleep PrivateLogName TraceLevel LogSQL \
+    QueryBandSessInfo BufferSize Buffers IOBufferSize BlockSize DataBlockSize AmpCheck ArraySupport \
+    MacroDatabase DropMacro AppendErrorTable PackMaximum Periodicity QueueErrorTable OpenMode \
+    NotifyLevel NotifyMethod NotifyExit NotifyString MultipleReaders RowsPerInstance Timeout";
 
-/// Each template, the type of its operator, and the prefixes of its variables, strongest first.
-const TEMPLATES: [(&str, &str, [&str; 2]); 7] = [
-    ("LOAD", "LOAD", ["Load", "Target"]),
-    ("UPDATE", "UPDATE", ["Update", "Target"]),
-    ("STREAM", "STREAM", ["Stream", "Target"]),
-    ("DDL", "DDL", ["DDL", "Target"]),
-    ("FILE_READER", "DATACONNECTOR", ["FileReader", "Source"]),
-    ("DATACONNECTOR_PRODUCER", "DATACONNECTOR", ["DCP", "Source"]),
-    ("ODBC", "ODBC", ["ODBC", "Source"]),
-];
+/// These get no warning when they are not read: the connection has the credentials, and a file is
+/// only ever opened for reading.
+const UNREMARKABLE: [&str; 4] = ["username", "userpassword", "tdpid", "openmode"];
 
 /// By name in lower case, each with its name as written. Reading one takes it away, so that those
 /// which are left can be warned of.
 #[derive(Clone, Default)]
 pub struct Attributes(BTreeMap<String, (Text, Vec<Text>)>);
-
-pub struct Operator {
-    /// In upper case.
-    pub kind: Text,
-    pub schema: Option<Schema>,
-    pub attributes: Attributes,
-}
-
-impl Operator {
-    pub fn of(used: &Use, script: &Script, values: &Values) -> Parsed<Self> {
-        let (name, at) = (&used.name.value, used.name.at());
-        let schema = |name: &Text| {
-            let found = script.schemas.get(&name.value.to_uppercase()).cloned();
-            found.ok_or_else(|| {
-                Mistake::new(name.at(), format!("no schema {} is defined", name.value))
-            })
-        };
-        let mut operator = if used.is_template {
-            let template = TEMPLATES.iter().find(|template| template.0 == name);
-            let (_, kind, prefixes) = template
-                .ok_or_else(|| Mistake::unsupported(at, &format!("the template ${name}")))?;
-            Self {
-                kind: Text::new(*kind, at),
-                schema: None,
-                attributes: Attributes::from_variables(kind, prefixes, values, at)?,
-            }
-        } else {
-            let defined = script
-                .operators
-                .get(name)
-                .ok_or_else(|| Mistake::new(at, format!("no operator {name} is defined")))?;
-            let schema = defined.schema.as_ref().map(schema).transpose()?;
-            Self { kind: defined.kind.clone(), schema, attributes: defined.attributes.clone() }
-        };
-        operator.attributes.0.extend(used.attributes.0.clone());
-        match &used.schema {
-            Some(SchemaUse::Named(name)) => operator.schema = Some(schema(name)?),
-            Some(SchemaUse::Given(given)) => operator.schema = Some(given.clone()),
-            None => {}
-        }
-        Ok(operator)
-    }
-}
 
 impl Attributes {
     /// Reads a list such as `VARCHAR ARRAY X = ['a'], Y = 1, INTEGER Z`.
@@ -87,9 +40,9 @@ impl Attributes {
                 && item.eat_any(&["VARCHAR", "CHAR", "CHARACTER", "INTEGER", "INT", "ARRAY"])
             {
             }
-            let name = super::script::named(&mut item, "an attribute's name")?;
+            let name = item.named("an attribute's name")?;
             if item.eat("=") {
-                super::unused::attribute(&name.value, name.at())?;
+                check_spelling(&name.value, name.at())?;
                 self.0.insert(name.value.to_lowercase(), (name, item.texts()?));
             }
             item.finish(", or )")?;
@@ -97,26 +50,15 @@ impl Attributes {
         Ok(())
     }
 
-    fn from_variables(
-        kind: &str,
-        prefixes: &[&str; 2],
-        values: &Values,
-        at: Place,
-    ) -> Parsed<Self> {
-        let (targets, sources) =
-            MEANINGFUL.split_at(MEANINGFUL.find("FileName").unwrap_or_default());
-        let mut found = BTreeMap::new();
-        for name in if matches!(kind, "DATACONNECTOR" | "ODBC") { sources } else { targets }
-            .split_whitespace()
-        {
-            let spellings =
-                [prefixes[0], prefixes[1], ""].map(|prefix| values.ask(&format!("{prefix}{name}")));
-            if let Some(value) = spellings.iter().find_map(|variable| values.texts(variable, at)) {
-                // Variables serve every template of a script, so one that this has no use for is no news.
-                found.insert(name.to_lowercase(), (Text::new("", at), value?));
-            }
-        }
-        Ok(Self(found))
+    /// Gives an attribute a value that a template has found among the variables. Those serve every
+    /// template of a script, so there is no warning if the attribute is never read.
+    pub fn set_quietly(&mut self, name: &str, values: Vec<Text>, at: Place) {
+        self.0.insert(name.to_lowercase(), (Text::new("", at), values));
+    }
+
+    /// Those of `others` replace any that these have of the same name.
+    pub fn extend(&mut self, others: &Self) {
+        self.0.extend(others.0.clone());
     }
 
     pub fn list(&mut self, name: &str) -> Vec<Text> {
@@ -132,7 +74,7 @@ impl Attributes {
         }
     }
 
-    /// The value's place among `choices`, each of which may be cut short.
+    /// The index of the value among `choices`, and where it was written. It may be abbreviated.
     pub fn choice(&mut self, name: &str, choices: &[&str]) -> Parsed<Option<(usize, Place)>> {
         let Some(text) = self.one(name)? else { return Ok(None) };
         let given = text.value.trim().to_lowercase();
@@ -156,7 +98,8 @@ impl Attributes {
         self.one(name)?.map(parse).transpose()
     }
 
-    /// Refuses an attribute unless it is unset or the start of one of `harmless`.
+    /// Refuses an attribute unless it is unset, or its value is one of `harmless` or an
+    /// abbreviation of one.
     pub fn refuse(&mut self, name: &str, harmless: &[&str]) -> Parsed<()> {
         match self.one(name)? {
             Some(text) if !harmless.iter().any(|it| it.starts_with(&text.value.to_lowercase())) => {
@@ -170,5 +113,17 @@ impl Attributes {
     pub fn unused(self) -> impl Iterator<Item = Text> {
         let left = self.0.into_iter().filter(|(key, _)| !UNREMARKABLE.contains(&key.as_str()));
         left.map(|(_, (name, _))| name).filter(|name| !name.value.is_empty())
+    }
+}
+
+/// Refuses an attribute whose name is nearly that of one which bears on the result.
+fn check_spelling(name: &str, at: Place) -> Parsed<()> {
+    let mut known = MEANINGFUL.split_whitespace().chain(TUNING.split_whitespace());
+    let near = MEANINGFUL.split_whitespace().find(|it| misspells(name, it));
+    match near.filter(|_| !known.any(|it| it.eq_ignore_ascii_case(name))) {
+        Some(near) => {
+            Err(Mistake::new(at, format!("there is no attribute {name}; did you mean {near}?")))
+        }
+        None => Ok(()),
     }
 }

@@ -1,9 +1,12 @@
-//! Teradata's casts. One gives Teradata's result, or rejects its record, or is refused.
+//! Teradata's casts. Each either gives Teradata's result, rejects its record, or is refused.
 
-use super::fields::{Fields, Sql, is_string};
-use super::lexer::Text;
-use super::types::{Class, SqlType};
-use super::{Flavor, Mistake, Parsed, Place, transact};
+use crate::fields::Fields;
+use crate::lexer::Text;
+use crate::mistake::{Mistake, Parsed, Place};
+use crate::mssql;
+use crate::sql::{Sql, is_string};
+use crate::types::{Class, SqlType};
+use longshore_job::Flavor;
 
 /// The longest CHAR that Teradata has.
 const LONGEST: usize = 64_000;
@@ -102,7 +105,7 @@ fn not_a_field(ty: &SqlType, at: Place) -> Mistake {
 }
 
 fn as_text(sql: &str, flavor: Flavor) -> String {
-    if flavor == Flavor::Mssql { transact::as_text(sql) } else { format!("CAST({sql} AS text)") }
+    if flavor == Flavor::Mssql { mssql::as_text(sql) } else { format!("CAST({sql} AS text)") }
 }
 
 fn cut(text: &str, length: usize, flavor: Flavor) -> String {

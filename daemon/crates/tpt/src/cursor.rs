@@ -1,7 +1,7 @@
-//! Walking through tokens.
+//! A position in a list of tokens, and the ways to read on from it.
 
-use super::lexer::{Kind, Text, Token};
-use super::{Mistake, Parsed, Place};
+use crate::lexer::{Kind, Text, Token};
+use crate::mistake::{Mistake, Parsed, Place};
 
 /// The longest string that `||` may make.
 const LONGEST: usize = 1 << 20;
@@ -34,11 +34,12 @@ impl<'a> Cursor<'a> {
         self.rest.split_off_first()
     }
 
+    /// Whether one of `words` comes next.
     pub fn sees(&self, words: &[&str]) -> bool {
         self.rest.first().is_some_and(|token| token.is_any(words))
     }
 
-    /// Takes these words and signs, which spaces part, if they all come next.
+    /// Takes the words and signs of `phrase`, which are separated by spaces, if they all come next.
     pub fn eat(&mut self, phrase: &str) -> bool {
         let mut ahead = *self;
         let found = phrase.split(' ').all(|word| ahead.take().is_some_and(|token| token.is(word)));
@@ -66,11 +67,13 @@ impl<'a> Cursor<'a> {
         Mistake::new(self.at(), message)
     }
 
+    /// Fails if any token is left. `what` is what should have come instead.
     pub fn finish(&self, what: &str) -> Parsed<()> {
         if self.is_done() { Ok(()) } else { Err(self.expected(what)) }
     }
 
-    /// A variable's string does for a name too.
+    /// Takes a name. A string or a number counts as one too, since a variable's value is one of
+    /// those.
     pub fn name(&mut self, what: &str) -> Parsed<String> {
         match self.kind() {
             Some(
@@ -84,6 +87,12 @@ impl<'a> Cursor<'a> {
             }
             _ => Err(self.expected(what)),
         }
+    }
+
+    /// A name, with its place.
+    pub fn named(&mut self, what: &str) -> Parsed<Text> {
+        let at = self.at();
+        Ok(Text::new(self.name(what)?, at))
     }
 
     /// What is in the round brackets that come next, if they do.

@@ -1,12 +1,14 @@
 //! The DDL operator's statements, without what only Teradata has.
 
-use super::cursor::Cursor;
-use super::lexer::{Kind, Token};
-use super::names::{Tables, identifier};
-use super::types::{Class, SqlType};
-use super::{Flavor, Mistake, Parsed, Place, cast, transact};
+use crate::cursor::Cursor;
+use crate::lexer::{Kind, Token};
+use crate::mistake::{Mistake, Parsed, Place};
+use crate::tables::{Tables, identifier};
+use crate::types::{Class, SqlType};
+use crate::{cast, mssql};
+use longshore_job::Flavor;
 
-/// These have nothing to do here: a step is one transaction, and a job resumes its own load.
+/// These statements are dropped: a step is one transaction, and a job resumes its own load.
 const IDLE: [&str; 9] = [
     "RELEASE MLOAD",
     "COLLECT",
@@ -63,7 +65,7 @@ impl Ddl<'_> {
             cursor.eat_any(&["TO", "AS"]);
             let new = self.tables.take(&mut cursor)?;
             let new = new.rsplit('.').next().unwrap_or_default();
-            if self.is_transact() {
+            if self.is_mssql() {
                 let [old, new] = [&*old, new.trim_matches('"')].map(|it| Flavor::Mssql.string(it));
                 return Ok(vec![format!("EXEC sp_rename {old}, {new}, 'OBJECT'")]);
             }
@@ -82,7 +84,7 @@ impl Ddl<'_> {
         Ok(vec![sql.trim_end().to_owned()])
     }
 
-    fn is_transact(&self) -> bool {
+    fn is_mssql(&self) -> bool {
         self.tables.flavor == Flavor::Mssql
     }
 
@@ -121,8 +123,9 @@ impl Ddl<'_> {
                     longshore_model::text::cut(&name, 50),
                     indexes.len() + 1
                 ));
-                // In SQL Server, the name of an index is its table's own.
-                let unless = if self.is_transact() { "" } else { " IF NOT EXISTS" };
+                // SQL Server has no IF NOT EXISTS here, and needs none: each table has its own
+                // names for indexes.
+                let unless = if self.is_mssql() { "" } else { " IF NOT EXISTS" };
                 match is_unique {
                     true => elements.push(format!("UNIQUE ({columns})")),
                     false => {
@@ -158,7 +161,7 @@ impl Ddl<'_> {
         }
         cursor.eat("NO PRIMARY INDEX");
         cursor.finish("the end of the statement")?;
-        let head = match self.is_transact() {
+        let head = match self.is_mssql() {
             true => format!("SELECT * INTO {table}"),
             false => format!("CREATE TABLE {table} AS SELECT *"),
         };
@@ -193,7 +196,7 @@ impl Ddl<'_> {
         } else {
             ty.sql
         };
-        let sql = if self.is_transact() { transact::column_type(&sql) } else { sql };
+        let sql = if self.is_mssql() { mssql::column_type(&sql) } else { sql };
         Ok(format!("{name} {sql} {}", self.plain(Cursor::new(&kept, cursor.at()))?)
             .trim_end()
             .to_owned())
@@ -270,13 +273,13 @@ impl Ddl<'_> {
             _ if token.is("CURRENT_DATE")
                 || (token.is("DATE") && last.is_some_and(|last| last.is("DEFAULT"))) =>
             {
-                if self.is_transact() { transact::TODAY } else { "CURRENT_DATE" }.into()
+                if self.is_mssql() { mssql::TODAY } else { "CURRENT_DATE" }.into()
             }
-            _ if self.is_transact()
+            _ if self.is_mssql()
                 && token.is("TIMESTAMP")
                 && last.is_some_and(|last| last.is("AS")) =>
             {
-                transact::column_type("timestamp")
+                mssql::column_type("timestamp")
             }
             _ if token.is_any(&["CURRENT_TIMESTAMP", "CURRENT_TIME"]) => {
                 cursor.try_group();
@@ -290,7 +293,7 @@ impl Ddl<'_> {
                 .find(|verb| token.is(verb.0))
                 .map_or(word.as_str(), |verb| verb.1)
                 .into(),
-            Kind::Sign(sign) if sign == "||" && self.is_transact() => {
+            Kind::Sign(sign) if sign == "||" && self.is_mssql() => {
                 return Err(Mistake::unsupported(
                     token.at,
                     "|| in a DDL operator's statement for SQL Server",

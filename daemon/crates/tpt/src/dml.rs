@@ -1,13 +1,14 @@
 //! DML statements, as rules.
 
-use super::apply::{Group, Statement};
-use super::cast::check_not_short_date;
-use super::cursor::Cursor;
-use super::expression::{Bare, Translator};
-use super::fields::{Fields, Sql};
-use super::lexer::{Kind, Text, Token};
-use super::names::{Tables, is_same};
-use super::{Mistake, Parsed, Place};
+use crate::apply::{Group, Statement};
+use crate::cast::check_not_short_date;
+use crate::cursor::Cursor;
+use crate::expression::{Bare, Translator};
+use crate::fields::Fields;
+use crate::lexer::{Kind, Text, Token};
+use crate::mistake::{Mistake, Parsed, Place};
+use crate::sql::Sql;
+use crate::tables::{Tables, is_same};
 use longshore_job::{Mode, Treatment};
 use longshore_model::text::keyword;
 use toml::Table;

@@ -1,11 +1,15 @@
 //! Teradata's expressions, in the target's SQL.
 
-use super::cast::check_moment;
-use super::cursor::Cursor;
-use super::fields::{Fields, Sql, is_string};
-use super::lexer::{Kind, Token};
-use super::types::SqlType;
-use super::{Flavor, Mistake, Parsed, Place, transact};
+use crate::cast::check_moment;
+use crate::cursor::Cursor;
+use crate::fields::Fields;
+use crate::inference::{ARITHMETIC, COMPARISONS, infer, is_number, is_result};
+use crate::lexer::{Kind, Token};
+use crate::mistake::{Mistake, Parsed, Place};
+use crate::mssql;
+use crate::sql::{Sql, is_string};
+use crate::types::SqlType;
+use longshore_job::Flavor;
 use longshore_model::name::quote;
 
 const LONGEST: usize = 1 << 20;
@@ -24,9 +28,6 @@ const RESPELLED: [(&str, &str); 9] = [
     ("^=", "<>"),
     ("!=", "<>"),
 ];
-const ARITHMETIC: [&str; 5] = ["+", "-", "*", "/", "%"];
-const COMPARISONS: [&str; 8] = ["=", "<>", "<", "<=", ">", ">=", "BETWEEN", "IN"];
-
 /// What a name without a colon stands for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Bare {
@@ -47,7 +48,7 @@ impl Translator<'_> {
         while !cursor.is_done() {
             let mut part = self.part(&mut cursor)?;
             let is_operand = !KEYWORDS.contains(&part.text.as_str()) || part.text == "NULL";
-            // `:d (DATE, FORMAT 'YYYY-MM-DD')`
+            // Teradata's own way to write a cast: `:d (DATE, FORMAT 'YYYY-MM-DD')`.
             while let Some(inner) = { cursor }
                 .try_group()
                 .filter(|it| is_operand && !is_sign(&part) && SqlType::starts(*it))
@@ -66,9 +67,9 @@ impl Translator<'_> {
                 parts[place - 1..=place].iter_mut().for_each(Sql::pad);
             }
         }
-        self.infer(&mut parts, at)?;
-        if self.is_transact() {
-            transact::concatenate(&mut parts, at)?;
+        infer(self.fields, &mut parts, at)?;
+        if self.is_mssql() {
+            mssql::concatenate(&mut parts, at)?;
         }
         match &parts[..] {
             [] => Err(cursor.expected("a value")),
@@ -77,12 +78,12 @@ impl Translator<'_> {
         }
     }
 
-    fn is_transact(&self) -> bool {
+    fn is_mssql(&self) -> bool {
         self.fields.flavor == Flavor::Mssql
     }
 
     fn call(&self, function: &str, arguments: &[&str]) -> Sql {
-        let own = transact::call(function, arguments).filter(|_| self.is_transact());
+        let own = mssql::call(function, arguments).filter(|_| self.is_mssql());
         Sql::of(own.unwrap_or_else(|| format!("{function}({})", arguments.join(", "))))
     }
 
@@ -110,7 +111,7 @@ impl Translator<'_> {
             {
                 Ok(Sql::of(sign))
             }
-            Kind::Word(_) if self.is_transact() && token.is_any(&["TRUE", "FALSE"]) => {
+            Kind::Word(_) if self.is_mssql() && token.is_any(&["TRUE", "FALSE"]) => {
                 Ok(Sql::of(format!("CAST({} AS bit)", u8::from(token.is("TRUE")))))
             }
             Kind::Word(word) if token.is_any(&KEYWORDS) => Ok(Sql::of(word.to_uppercase())),
@@ -151,7 +152,8 @@ impl Translator<'_> {
             || (is_keyword && token.is_any(&["DATE", "TIME", "TIMESTAMP"]))
     }
 
-    /// SQLite has neither typed literals nor a precision for the present time.
+    /// A literal such as `DATE '2024-01-31'`, or the present date or time. The literal's type and
+    /// the precision are dropped, since SQLite has neither.
     fn moment(&mut self, token: &Token, cursor: &mut Cursor) -> Parsed<Sql> {
         let word = token.shown().to_uppercase();
         let text = match cursor.kind() {
@@ -167,7 +169,7 @@ impl Translator<'_> {
                     cursor.take();
                 }
                 match word.trim_start_matches("CURRENT_") {
-                    part @ ("DATE" | "TIME") if self.is_transact() => {
+                    part @ ("DATE" | "TIME") if self.is_mssql() => {
                         format!("CAST(CURRENT_TIMESTAMP AS {part})")
                     }
                     part => format!("CURRENT_{part}"),
@@ -286,55 +288,6 @@ impl Translator<'_> {
             None => Sql { trimmed: value.field, ..Sql::of(format!("{function}({})", value.text)) },
         })
     }
-
-    /// Teradata reads text as a number wherever one is wanted, and other databases have to be told.
-    fn infer(&mut self, parts: &mut [Sql], at: Place) -> Parsed<()> {
-        let is = |part: &Sql, words: &[&str]| words.contains(&part.text.as_str());
-        let yields_numbers =
-            parts.windows(2).any(|pair| is(&pair[0], &["THEN", "ELSE"]) && is_number(&pair[1]));
-        for place in 0..parts.len() {
-            let near = |by: isize| {
-                place
-                    .checked_add_signed(by)
-                    .and_then(|it| parts.get(it))
-                    .cloned()
-                    .unwrap_or_default()
-            };
-            let (before, after, beyond) = (near(-1), near(1), near(2));
-            let calculates = is(&before, &ARITHMETIC) || is(&after, &ARITHMETIC);
-            if calculates && parts[place].is_moment {
-                return Err(Mistake::unsupported(at, "arithmetic on dates and times"));
-            }
-            let skips_one = is(&after, &["NOT"]) || is(&beyond, &["-", "+"]);
-            let beyond = if skips_one { near(3) } else { beyond };
-            let compares = (is(&after, &COMPARISONS) || is(&after, &["NOT"])) && is_number(&beyond)
-                || (is(&before, &COMPARISONS) && is_number(&near(-2)))
-                || (is(&before, &["CASE"]) && is(&after, &["WHEN"]) && is_number(&beyond));
-            if is(&after, &["=", "<>", "IN", "NOT", "WHEN"]) {
-                self.fields.compare(&parts[place], &beyond.text);
-            }
-            if calculates || compares || (yields_numbers && is_result(parts, place)) {
-                parts[place].use_as_number();
-            }
-            // An empty field is NULL, which equals nothing.
-            if parts[place].field.is_some()
-                && is(&after, &["=", "<>"])
-                && beyond.text == "''"
-                && !skips_one
-            {
-                parts[place + 1] = Sql::of(if after.text == "=" { "IS" } else { "IS NOT" });
-                parts[place + 2] = Sql::of("NULL");
-            }
-        }
-        // Text that is read as a number divides with a fraction, which SQLite would drop.
-        if parts.iter().any(|part| part.has_fraction || part.text.contains("::numeric")) {
-            parts
-                .iter_mut()
-                .filter(|part| part.text == "/")
-                .for_each(|part| part.text = "* 1.0 /".into());
-        }
-        Ok(())
-    }
 }
 
 fn joined(parts: &[Sql]) -> Sql {
@@ -349,21 +302,6 @@ fn joined(parts: &[Sql]) -> Sql {
     }
 }
 
-/// Whether a part is all of what an arm of a CASE yields.
-fn is_result(parts: &[Sql], place: usize) -> bool {
-    let is = |place: usize, words: &[&str]| {
-        parts.get(place).is_some_and(|it| words.contains(&it.text.as_str()))
-    };
-    is(place.wrapping_sub(1), &["THEN", "ELSE"]) && is(place + 1, &["WHEN", "ELSE", "END"])
-}
-
 fn is_sign(part: &Sql) -> bool {
     ["||", ","].iter().chain(&ARITHMETIC).chain(&COMPARISONS).any(|sign| part.text == *sign)
-}
-
-/// A number, or a list that starts with one.
-fn is_number(part: &Sql) -> bool {
-    part.text
-        .trim_start_matches(['(', '-', ' '])
-        .starts_with(|c: char| c.is_ascii_digit() || c == '.')
 }

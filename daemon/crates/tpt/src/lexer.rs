@@ -1,7 +1,7 @@
 //! Tokens, for scripts and for the SQL in their strings alike.
 
-use super::{Flavor, Mistake, Parsed, Place};
-use longshore_job::{Filled, Fragment, fill_sql, is_plain_in_sql};
+use crate::mistake::{Mistake, Parsed, Place};
+use longshore_job::{Filled, Flavor, Fragment, fill_sql, is_plain_in_sql};
 
 /// How deep brackets may nest.
 const DEEPEST: usize = 50;
@@ -56,8 +56,8 @@ impl Text {
         self.pieces[0].1
     }
 
-    /// The string with the values from outside the script as `fill` writes them. One that is all of
-    /// the string is what the script means to run, and stays as it is.
+    /// The string, with each value from outside the script escaped by `fill`. If there is nothing
+    /// but such values, they are the statement that the script means to run, and stay as they are.
     pub fn filled(&self, fill: impl FnOnce(&[Fragment]) -> Filled) -> Parsed<Self> {
         let ends = self.pieces.iter().skip(1).map(|(end, _)| *end).chain([self.value.len()]);
         let part = |((start, at), end): (&(usize, Place), usize)| Fragment {
@@ -80,7 +80,8 @@ impl Text {
         Ok(filled)
     }
 
-    /// Outside quotes, a value may also be a name with its database, or a literal in its own quotes.
+    /// The string as SQL, with its values escaped. Outside quotes, a value may also be a name with
+    /// its database, or a literal in its own quotes.
     pub fn as_sql(&self, flavor: Flavor) -> Parsed<Self> {
         let stands_alone = |value: &str| {
             let literal = value.strip_prefix('\'').and_then(|rest| quoted(rest, '\''));
@@ -97,7 +98,8 @@ impl Text {
 
     /// The string as a name, or as SQL that has no values left to escape.
     pub fn tokens(&self) -> Parsed<Vec<Token>> {
-        // Places are asked for in order. A quote in the value was written as two.
+        // This maps an offset in the value back to the script. Offsets come in order, and each
+        // quote in the value was written as two.
         let (mut piece, mut counted, mut quotes) = (0, 0, 0);
         nest(lex(&self.value, |offset| {
             while self.pieces.get(piece + 1).is_some_and(|next| next.0 <= offset) {

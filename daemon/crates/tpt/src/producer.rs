@@ -1,11 +1,13 @@
 //! The DataConnector and ODBC operators, as `[source]` and `[format]`.
 
-use super::attributes::{Attributes, Operator};
-use super::lexer::Text;
-use super::script::Schema;
-use super::types::{Class, SqlType};
-use super::{Flavor, Mistake, Parsed, Place};
-use longshore_job::{Filled, Fragment, Surroundings, is_plain_in_shell};
+use crate::attributes::Attributes;
+use crate::lexer::Text;
+use crate::mistake::{Mistake, Parsed, Place};
+use crate::module_options::module_options;
+use crate::operator::Operator;
+use crate::schema::Schema;
+use crate::types::{Class, SqlType};
+use longshore_job::{Flavor, Surroundings};
 use std::path::Path;
 use toml::{Table, Value};
 
@@ -49,7 +51,7 @@ pub struct Producer {
 pub enum Unit {
     #[default]
     Utf8Bytes,
-    /// So many bytes make one character.
+    /// Bytes of an encoding in which every character has this many.
     Characters(usize),
     /// Bytes of an encoding whose characters have several lengths.
     Unknown,
@@ -115,7 +117,8 @@ impl Producer {
             Some(url) => around.address(&url.value, Path::new(".")).ok(),
             None => name.as_ref().and_then(|name| around.connection(&name.value).ok()),
         };
-        // A relative path does not start at this folder, and so may have been refused above.
+        // A relative path really starts at the script's folder, so `address` may have been refused
+        // by mistake. The scheme still says that it is SQLite.
         let is_sqlite =
             url.as_ref().is_some_and(|it| it.value.trim().to_lowercase().starts_with("sqlite:"));
         let unknown = if is_sqlite { Flavor::Sqlite } else { Flavor::default() };
@@ -168,39 +171,15 @@ impl Producer {
         };
         let file = module.value.rsplit(['/', '\\']).next().unwrap_or_default();
         let name = file.split('.').next().unwrap_or_default().trim_start_matches("liblongshore_");
-        // Its initialisation string only says where Teradata's own fallback file and log go.
+        // This is Teradata's module for named pipes. Its initialisation string only says where its
+        // own fallback file and log go.
         if name.eq_ignore_ascii_case("np_axsmod") {
             self.option("module", "pipe");
             return Ok(());
         }
         self.option("module", name);
         let Some(options) = attributes.one("AccessModuleInitStr")? else { return Ok(()) };
-        let options = options.filled(in_options)?;
-        let mut rest = options.value.trim();
-        while !rest.is_empty() {
-            let malformed = || {
-                Mistake::new(
-                    options.at(),
-                    "AccessModuleInitStr holds the module's options, as key=value or key=\"two words\"",
-                )
-            };
-            let (key, after) = rest.split_once('=').ok_or_else(malformed)?;
-            let (value, after) = match after.trim_start().strip_prefix('"') {
-                Some(quoted) => quoted
-                    .split_once('"')
-                    .map(|(value, after)| (value.into(), after))
-                    .ok_or_else(malformed)?,
-                None => {
-                    let (value, after) = after
-                        .trim_start()
-                        .split_once(char::is_whitespace)
-                        .unwrap_or((after.trim(), ""));
-                    (longshore_job::flag_value(value), after)
-                }
-            };
-            self.option(key.trim(), value);
-            rest = after.trim_start();
-        }
+        self.source.extend(module_options(&options)?);
         Ok(())
     }
 
@@ -322,18 +301,4 @@ impl Producer {
         }
         Ok(())
     }
-}
-
-/// A value in `AccessModuleInitStr` must neither start another option nor be run by a shell.
-fn in_options(parts: &[Fragment]) -> Filled {
-    let has_command = parts.iter().any(|it| !it.is_value && it.text.contains("command"));
-    let mut is_quoted = false;
-    let one = |(index, part): (usize, &Fragment)| {
-        let quotes = part.text.matches('"').count();
-        let is_text = is_plain_in_shell(part.text) || (is_quoted && quotes == 0 && !has_command);
-        is_quoted ^= quotes % 2 == 1;
-        let why = "a value here may have only letters, digits and _ . , : = + @ % / -";
-        (is_text || !part.is_value).then(|| part.text.to_owned()).ok_or((index, why.to_owned()))
-    };
-    parts.iter().enumerate().map(one).collect()
 }

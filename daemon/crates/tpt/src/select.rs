@@ -1,10 +1,10 @@
 //! What a step's SELECT, WHERE and CASE make of the source's fields.
 
-use super::apply::{Apply, Select};
-use super::expression::{Bare, Translator};
-use super::fields::Fields;
-use super::lexer::Kind;
-use super::{Mistake, Parsed};
+use crate::apply::{Apply, Select};
+use crate::expression::{Bare, Translator};
+use crate::fields::Fields;
+use crate::lexer::Kind;
+use crate::mistake::{Mistake, Parsed};
 
 /// Leaves in `fields` what the SELECT yields, and returns the condition of each arm.
 pub fn read_select(

@@ -1,8 +1,8 @@
 //! Teradata's types, and the patterns of its FORMAT phrase.
 
-use super::cursor::Cursor;
-use super::lexer::{Kind, Text, Token};
-use super::{Mistake, Parsed};
+use crate::cursor::Cursor;
+use crate::lexer::{Kind, Text, Token};
+use crate::mistake::{Mistake, Parsed};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Class {
@@ -24,7 +24,8 @@ pub struct SqlType {
     pub length: Option<usize>,
 }
 
-/// Longer spellings come first. A name that ends in a bracket keeps its arguments.
+/// Teradata's spellings of a type, its class and its name here. Longer spellings come first. A name
+/// that ends in a bracket keeps its arguments.
 const TYPES: [(&[&str], Class, &str); 16] = [
     (
         &["CLOB", "CHARACTER LARGE OBJECT", "LONG VARCHAR", "LONG VARGRAPHIC"],

@@ -1,9 +1,9 @@
 //! Which request gets which answer.
 
-use super::survey::Surveyor;
+use super::overview::Cache;
 use super::{metrics, page};
-use crate::service::daemon::BEAT;
-use crate::service::{Service, locked};
+use crate::service::lock::locked;
+use crate::service::shared::{BEAT, Service};
 use hyper::header::{self, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::http::uri::Authority;
@@ -26,7 +26,7 @@ pub struct Answers {
     service: Arc<Service>,
     stopping: Arc<AtomicBool>,
     on_loopback: bool,
-    surveyor: Arc<Mutex<Surveyor>>,
+    cache: Arc<Mutex<Cache>>,
 }
 
 impl Answers {
@@ -35,7 +35,7 @@ impl Answers {
             service: service.clone(),
             stopping: stopping.clone(),
             on_loopback: address.ip().to_canonical().is_loopback(),
-            surveyor: Mutex::new(Surveyor::new(service.clone())).into(),
+            cache: Mutex::new(Cache::new(service.clone())).into(),
         }
     }
 
@@ -52,14 +52,14 @@ impl Answers {
         match request.uri.path() {
             "/healthz" => self.health(),
             "/metrics" => {
-                self.reading(|surveyor| {
-                    Ok(respond(StatusCode::OK, METRICS, metrics::text(surveyor.all()?)))
+                self.reading(|cache| {
+                    Ok(respond(StatusCode::OK, METRICS, metrics::text(cache.all()?)))
                 })
                 .await
             }
             "/" => {
                 let view = page::View::of(request.uri.query().unwrap_or_default());
-                self.reading(move |surveyor| status_page(surveyor, &view)).await
+                self.reading(move |cache| status_page(cache, &view)).await
             }
             _ => plain(StatusCode::NOT_FOUND, "The paths are /, /metrics and /healthz."),
         }
@@ -75,13 +75,14 @@ impl Answers {
         }
     }
 
-    /// Reads off the reactor, one request at a time. One whose client leaves gives up its turn.
+    /// Reads the journals on a thread that may block, for one request at a time. A request whose
+    /// client has left gives up its turn.
     async fn reading(
         &self,
-        read: impl FnOnce(&mut Surveyor) -> Result<Response> + Send + 'static,
+        read: impl FnOnce(&mut Cache) -> Result<Response> + Send + 'static,
     ) -> Response {
-        let mut surveyor = self.surveyor.clone().lock_owned().await;
-        let why = match tokio::task::spawn_blocking(move || read(&mut surveyor)).await {
+        let mut cache = self.cache.clone().lock_owned().await;
+        let why = match tokio::task::spawn_blocking(move || read(&mut cache)).await {
             Ok(Ok(response)) => return response,
             Ok(Err(fault)) => format!("{fault}\n{}", fault.advice()),
             Err(_) => "Longshore met an internal error. The service's log has the details.".into(),
@@ -90,10 +91,10 @@ impl Answers {
     }
 }
 
-fn status_page(surveyor: &mut Surveyor, view: &page::View) -> Result<Response> {
+fn status_page(cache: &mut Cache, view: &page::View) -> Result<Response> {
     let (status, page) = match &view.job {
-        None => (StatusCode::OK, page::overview(view, surveyor.all()?)),
-        Some(name) => match name.parse().ok().and_then(|name| surveyor.one(name)) {
+        None => (StatusCode::OK, page::overview(view, cache.all()?)),
+        Some(name) => match name.parse().ok().and_then(|name| cache.one(name)) {
             Some(job) => (StatusCode::OK, page::one_job(view, job)),
             None => (StatusCode::NOT_FOUND, page::unknown_job(view, name)),
         },

@@ -1,7 +1,7 @@
 //! Prometheus's text format, version 0.0.4.
 
 use super::history::History;
-use super::survey::{Job, Survey};
+use super::overview::{Job, Overview};
 use std::fmt::{Display, Write};
 
 /// Everything is a gauge: counts start again with each run, and go back when work is rolled back.
@@ -38,18 +38,19 @@ impl Gauges {
     }
 }
 
-pub fn text(survey: &Survey) -> String {
+pub fn text(overview: &Overview) -> String {
     let mut out = Gauges::default();
-    let jobs: Vec<_> = survey.groups().into_iter().flat_map(|group| &group.jobs).collect();
-    let total: usize = survey.groups().iter().map(|group| group.total).sum();
+    let jobs: Vec<_> = overview.groups().into_iter().flat_map(|group| &group.jobs).collect();
+    let total: usize = overview.groups().iter().map(|group| group.total).sum();
     out.begin("build_info", "The version of Longshore.")
         .sample(&[("version", &env!("CARGO_PKG_VERSION"))], 1);
     out.begin("jobs", "Jobs in each state.");
-    survey.states.iter().for_each(|(state, count)| out.sample(&[("state", state)], count));
+    overview.states.iter().for_each(|(state, count)| out.sample(&[("state", state)], count));
     out.begin("jobs_omitted", "Jobs that have no series of their own.")
         .sample(&[], total - jobs.len());
-    out.begin("queue_length", "Submissions that wait for their turn.").sample(&[], survey.waiting);
-    out.begin("max_jobs", "How many jobs may run at once.").sample(&[], survey.max_jobs);
+    out.begin("queue_length", "Submissions that wait for their turn.")
+        .sample(&[], overview.waiting);
+    out.begin("max_jobs", "How many jobs may run at once.").sample(&[], overview.max_jobs);
     of_each_job(&mut out, &jobs);
     out.text
 }

@@ -4,16 +4,17 @@
 //! requests, and does not exist while `http` is off.
 
 mod answer;
+mod course;
 mod history;
 mod listener;
 mod metrics;
+mod overview;
 mod page;
-mod survey;
 mod time;
 mod timeline;
 
-use super::Service;
 use super::log::{Level, log};
+use super::shared::Service;
 use listener::Listener;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

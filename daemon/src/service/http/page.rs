@@ -1,7 +1,7 @@
 //! The status page. `html!` escapes every value, and only the style sheet goes in as it is.
 
 use super::history::Run;
-use super::survey::{Group, Job, Survey};
+use super::overview::{Group, Job, Overview};
 use super::{time, timeline};
 use aws_lc_rs::digest::{SHA256, digest};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -29,7 +29,7 @@ pub static POLICY: LazyLock<String> = LazyLock::new(|| {
 /// What the query string asks for.
 pub struct View {
     pub job: Option<String>,
-    /// The page does not refresh itself, which would lose a screen reader's place.
+    /// The page is not to refresh itself. A refresh makes a screen reader lose its place.
     still: bool,
 }
 
@@ -50,29 +50,29 @@ impl View {
     }
 }
 
-pub fn overview(view: &View, survey: &Survey) -> Markup {
-    let title = match survey.stopped.total {
+pub fn overview(view: &View, overview: &Overview) -> Markup {
+    let title = match overview.stopped.total {
         0 => "Jobs".to_owned(),
         stopped => format!("({stopped}) Jobs"),
     };
     let body = html! {
         h1 { "Jobs" }
         ul.tally {
-            @for (state, count) in survey.states.iter().filter(|(_, count)| *count > 0) {
+            @for (state, count) in overview.states.iter().filter(|(_, count)| *count > 0) {
                 li class=(state) { b { (grouped(*count as u64)) } " " (state) }
             }
         }
-        @if survey.groups().iter().all(|group| group.total == 0) {
+        @if overview.groups().iter().all(|group| group.total == 0) {
             p.aside {
                 "No jobs yet. Put a job file in a drop directory, or use "
                 code { "longshore submit" } "."
             }
         }
-        (section(view, "Needs attention", &survey.stopped))
-        (section(view, "Running and queued", &survey.going))
-        (section(view, "Finished", &survey.ended))
+        (section(view, "Needs attention", &overview.stopped))
+        (section(view, "Running and queued", &overview.going))
+        (section(view, "Finished", &overview.ended))
     };
-    frame(view, &title, survey.at, body)
+    frame(view, &title, overview.at, body)
 }
 
 pub fn one_job(view: &View, job: &Job) -> Markup {

@@ -1,15 +1,18 @@
 //! One run's course as a drawing, with a legend that gives its figures in words.
 
-use super::history::{Course, Doing, Restart, Run, Span};
+use super::course::{Course, Doing, Restart, Span};
+use super::history::Run;
 use super::time::{length, moment};
 use longshore_model::state::Phase;
 use longshore_model::text::{counted, grouped};
 use maud::{Markup, html};
 
 const PHASES: [Phase; 4] = [Phase::Setup, Phase::Acquisition, Phase::Application, Phase::Cleanup];
-/// As shares of the time that the run worked: the least that a span is drawn as, so that it
-/// shows, and the most that all gaps are, so that a weekend's pause does not hide a minute's load.
+/// Both are shares of the time that the run worked. A span is drawn at least this wide, so that it
+/// shows.
 const NARROWEST: f64 = 0.008;
+/// All gaps together are drawn at most this wide, so that a weekend's pause does not hide a
+/// minute's load.
 const WIDEST_GAPS: f64 = 0.35;
 
 /// Places moments on the drawing, in percent of its width.

@@ -1,11 +1,14 @@
 //! The service's main loop: start-up, signals, systemd, and stopping.
 
-use super::drops::{Drops, Hint};
+use super::config::Config;
+use super::drop_directories::DropDirectories;
 use super::http::Http;
-use super::jobs::own_spool;
+use super::lock::locked;
 use super::log::{Level, log};
 use super::protocol::SOCKET;
-use super::{Config, Service, locked};
+use super::shared::{BEAT, Service};
+use super::spool::own_spool;
+use super::wake::Wake;
 use longshore_engine::StateDir;
 use longshore_file::folder::Folder;
 use longshore_model::fault::{Fault, Result};
@@ -21,8 +24,6 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-/// The main loop goes round at least this often.
-pub const BEAT: Duration = Duration::from_secs(5);
 /// How long jobs get to checkpoint. One that takes longer is cut off, which it survives.
 const STOPPING: Duration = Duration::from_secs(7);
 const SWEEP: Duration = Duration::from_secs(3600);
@@ -34,17 +35,10 @@ pub struct Options {
     pub plugin_dirs: Vec<PathBuf>,
 }
 
-pub enum Wake {
-    Hint(Hint),
-    Queue,
-    Reload,
-    Stop,
-}
-
 struct Daemon {
     service: Arc<Service>,
     options: Options,
-    drops: Drops,
+    drops: DropDirectories,
     http: Http,
     wakes: Receiver<Wake>,
     /// The last status that systemd was told.
@@ -78,12 +72,12 @@ pub fn serve(state: &StateDir, options: Options) -> Result<()> {
         state: state.clone(),
         config: Mutex::new(config.into()),
         queue: Mutex::default(),
-        desk: Mutex::default(),
+        claiming: Mutex::default(),
         wake: wake.clone(),
         beat: Mutex::new(Instant::now()),
         complaints: Default::default(),
     });
-    let mut drops = Drops::new(wake);
+    let mut drops = DropDirectories::new(wake);
     drops.watch(&service, &service.config());
     service.recover(drops.spools())?;
     service.listen(&folder).map_err(unusable)?;
@@ -110,7 +104,8 @@ fn occupy(state: &StateDir) -> io::Result<Option<Folder>> {
     DirBuilder::new().recursive(true).mode(0o750).create(state.path())?;
     let folder = Folder::open(state.path())?;
     let submitted = folder.child_within(own_spool(state).file_name().unwrap_or_default(), 0o700)?;
-    // The group reaches the socket through the state directory, and has no business in here.
+    // The service's group may enter the state directory to reach the socket, but may not read
+    // submitted jobs.
     submitted.as_file().set_permissions(Permissions::from_mode(0o700))?;
     match folder.as_file().try_lock() {
         Err(std::fs::TryLockError::WouldBlock) => Ok(None),
@@ -129,7 +124,7 @@ impl Options {
                     .advise("Correct --watch.")
             })?);
         }
-        config.doubts().for_each(|doubt| log(Level::Warning, doubt));
+        config.warnings().for_each(|warning| log(Level::Warning, warning));
         Ok(config)
     }
 }
@@ -172,7 +167,8 @@ impl Daemon {
         }
     }
 
-    /// A job waits and retries by itself for a while before the queue hears of its trouble.
+    /// Logs why running jobs are waiting. A job retries by itself for a while before the queue
+    /// hears of its trouble.
     fn log_waits(&self) {
         for ticket in self.service.queue().tickets() {
             let Some(live) = ticket.control.as_ref().map(|it| it.live().clone()) else { continue };

@@ -1,7 +1,8 @@
-//! Each job's state as the service knows it: the journal's, and what has not reached that yet.
+//! Each job's report as the service gives it: what the journal says, and what only the queue knows
+//! yet.
 
-use super::Service;
 use super::queue::{Queue, Ticket};
+use super::shared::Service;
 use longshore_model::fault::{Cause, Result};
 use longshore_model::name::JobName;
 use longshore_model::state::{Phase, Report, State};
@@ -30,7 +31,8 @@ impl Service {
     }
 
     pub fn report(&self, job: &JobName) -> Result<Option<Report>> {
-        // Held across the read, so that a job cannot end between the two and look unknown.
+        // The queue stays locked while the journal is read. Otherwise a job could end in between,
+        // and be found in neither.
         let queue = self.queue();
         let tickets: Vec<_> = queue.tickets().iter().filter(|ticket| ticket.job == *job).collect();
         Ok(overlay(self.state.report(job)?, &tickets, &queue))
@@ -65,7 +67,8 @@ fn overlay(journalled: Option<Report>, tickets: &[&Ticket], queue: &Queue) -> Op
 
 fn show(report: &mut Report, ticket: &Ticket) {
     let live = ticket.control.as_ref().map(|control| control.live().clone());
-    // A job whose tries get nowhere does not flicker between two states.
+    // A job whose tries keep failing early is shown as queued throughout, so that its state does
+    // not flicker.
     let Some(live) = live.filter(|_| ticket.setback.is_none() || report.state == State::Running)
     else {
         let waiting = || format!("waiting for {}", ticket.waits_for);

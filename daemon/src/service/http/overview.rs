@@ -1,8 +1,10 @@
-//! Reading the journals for the page and the metrics: how much, and how often.
+//! What the page and the metrics show of the jobs, and how much of the journals is read for that
+//! and how often.
 
 use super::history::History;
 use super::time;
-use crate::service::{Service, audience};
+use crate::service::privacy;
+use crate::service::shared::Service;
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
 use longshore_model::state::{Report, State};
@@ -19,8 +21,8 @@ const GROUPS: [&[State]; 3] = [
 const MOST_IN_A_GROUP: usize = 200;
 const AMONG_ALL: Depth = Depth { segments: 2, runs: 1 };
 const ALONE: Depth = Depth { segments: 16, runs: 20 };
-/// A reading is used again for this many times as long as it took, so a few jobs are always
-/// current, and many jobs take a small share of a core however many clients ask.
+/// A result is reused for this many times as long as it took to read. With few jobs the page is
+/// then always current, and with many it takes a small share of a core, however many clients ask.
 const REUSE: u32 = 20;
 const OLDEST: Duration = Duration::from_secs(30);
 
@@ -30,7 +32,7 @@ struct Depth {
     runs: usize,
 }
 
-pub struct Survey {
+pub struct Overview {
     pub at: i64,
     /// Every state, with the number of jobs in it.
     pub states: Vec<(State, usize)>,
@@ -54,9 +56,9 @@ pub struct Job {
     pub history: Result<History>,
 }
 
-pub struct Surveyor {
+pub struct Cache {
     service: Arc<Service>,
-    all: Option<Kept<Survey>>,
+    all: Option<Kept<Overview>>,
     one: Option<Kept<Job>>,
 }
 
@@ -71,16 +73,16 @@ impl<T> Kept<T> {
     }
 }
 
-impl Surveyor {
+impl Cache {
     pub fn new(service: Arc<Service>) -> Self {
         Self { service, all: None, one: None }
     }
 
-    pub fn all(&mut self) -> Result<&Survey> {
+    pub fn all(&mut self) -> Result<&Overview> {
         let now = Instant::now();
         let kept = match self.all.take().filter(|kept| now < kept.until) {
             Some(kept) => kept,
-            None => Kept::new(self.survey()?, now),
+            None => Kept::new(self.overview()?, now),
         };
         Ok(&self.all.insert(kept).value)
     }
@@ -97,7 +99,7 @@ impl Surveyor {
         self.one.as_ref().map(|kept| &kept.value)
     }
 
-    fn survey(&self) -> Result<Survey> {
+    fn overview(&self) -> Result<Overview> {
         let (at, reports) = (time::now(), self.service.reports()?);
         let count = |state| reports.iter().filter(|report| report.state == state).count();
         let states = GROUPS.concat().into_iter().map(|state| (state, count(state))).collect();
@@ -105,7 +107,7 @@ impl Surveyor {
         let max_jobs = self.service.config().max_jobs;
         let queue = self.service.queue();
         let waiting = queue.tickets().len() - queue.running();
-        Ok(Survey { at, states, waiting, max_jobs, stopped, going, ended })
+        Ok(Overview { at, states, waiting, max_jobs, stopped, going, ended })
     }
 
     fn group(&self, reports: &[Report], states: &[State]) -> Group {
@@ -136,12 +138,12 @@ impl Surveyor {
                 history.drop_reasons();
             }
         }
-        let report = if show_errors { report } else { audience::outline(report) };
+        let report = if show_errors { report } else { privacy::outline(report) };
         Job { at, report, history }
     }
 }
 
-impl Survey {
+impl Overview {
     pub fn groups(&self) -> [&Group; 3] {
         [&self.stopped, &self.going, &self.ended]
     }

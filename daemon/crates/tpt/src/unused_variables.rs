@@ -1,23 +1,16 @@
-//! Variables and attributes that nothing reads. A misspelt one would leave a default in its place.
+//! Variables that nothing reads. A misspelt one would silently leave a default in its place.
 
-use super::attributes::MEANINGFUL;
-use super::expand::{Origin, Values};
-use super::{Mistake, Parsed, Place};
+use crate::attributes::{MEANINGFUL, TUNING};
+use crate::mistake::{Mistake, Parsed, Place};
+use crate::values::{Origin, Values};
 use longshore_job::{MOST_COMPARED, misspells};
 
 /// What the names of all of TPT's templates' variables start with.
 const PREFIXES: &str = "Load Update Stream DDL Export Inserter Selector FileReader FileWriter DCP \
     DCC ODBC Source Target";
 
-/// The attributes that only tune TPT and Teradata, or log on to it.
-const TUNING: &str = "UserName UserPassword TdpId AccountId LogonMech LogonMechData DataEncryption \
-    Instances MaxSessions MinSessions TenacityHours TenacitySleep PrivateLogName TraceLevel LogSQL \
-    QueryBandSessInfo BufferSize Buffers IOBufferSize BlockSize DataBlockSize AmpCheck ArraySupport \
-    MacroDatabase DropMacro AppendErrorTable PackMaximum Periodicity QueueErrorTable OpenMode \
-    NotifyLevel NotifyMethod NotifyExit NotifyString MultipleReaders RowsPerInstance Timeout";
-
 /// Refuses what is likely a mistake, and returns warnings of the rest.
-pub fn variables(values: &Values, script: Place) -> Parsed<Vec<(Place, String)>> {
+pub fn check(values: &Values, script: Place) -> Parsed<Vec<(Place, String)>> {
     let (asked, mut warnings) = (values.asked.borrow(), Vec::new());
     for (key, (name, origin)) in &values.origins {
         if asked.contains_key(key) || is_of_template(key, TUNING) {
@@ -25,7 +18,8 @@ pub fn variables(values: &Values, script: Place) -> Parsed<Vec<(Place, String)>>
         }
         let at = if let Origin::Set(at) = origin { *at } else { script };
         let is_known = is_of_template(key, MEANINGFUL);
-        // One that is only SET has a default, which the misspelt one was to replace.
+        // Whether the variable `key` has no value, or only one that this variable would have
+        // overridden had it been spelled the same.
         let lacks_value = |key: &String| match values.origins.get(key) {
             Some((_, Origin::Set(_))) => !matches!(origin, Origin::Set(_)),
             Some((_, Origin::File)) => matches!(origin, Origin::Flag),
@@ -51,19 +45,7 @@ pub fn variables(values: &Values, script: Place) -> Parsed<Vec<(Place, String)>>
     Ok(warnings)
 }
 
-/// Refuses an attribute whose name is nearly that of one which bears on the result.
-pub fn attribute(name: &str, at: Place) -> Parsed<()> {
-    let mut known = MEANINGFUL.split_whitespace().chain(TUNING.split_whitespace());
-    let near = MEANINGFUL.split_whitespace().find(|it| misspells(name, it));
-    match near.filter(|_| !known.any(|it| it.eq_ignore_ascii_case(name))) {
-        Some(near) => {
-            Err(Mistake::new(at, format!("there is no attribute {name}; did you mean {near}?")))
-        }
-        None => Ok(()),
-    }
-}
-
-/// `key` is in lower case.
+/// Whether a template would take the variable `key`, in lower case, for one of `attributes`.
 fn is_of_template(key: &str, attributes: &str) -> bool {
     let rests = PREFIXES.split_whitespace().filter_map(|it| key.strip_prefix(&it.to_lowercase()));
     rests.chain([key]).any(|it| attributes.split_whitespace().any(|a| a.eq_ignore_ascii_case(it)))

@@ -1,15 +1,17 @@
-//! Tables' names. A Teradata database is a schema.
+//! The names of tables. A Teradata database becomes a schema.
 
-use super::cursor::Cursor;
-use super::lexer::{Kind, Text};
-use super::{Flavor, Mistake, Parsed};
+use crate::cursor::Cursor;
+use crate::lexer::{Kind, Text};
+use crate::mistake::{Mistake, Parsed, Place};
+use longshore_job::Flavor;
 use longshore_model::name::quote;
 use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub struct Tables {
     pub flavor: Flavor,
-    /// The schema that each name had before it was left out.
+    /// SQLite has no schemas, so they are left out. This has the schema that each table was given,
+    /// to notice two tables that would become one.
     dropped: BTreeMap<String, String>,
     /// The step's `WorkingDatabase`.
     pub default: Option<String>,
@@ -55,6 +57,11 @@ impl Tables {
             }
             None => Ok(name),
         }
+    }
+
+    /// The table that each string names, with the string's place.
+    pub fn in_texts(&mut self, texts: &[Text]) -> Parsed<Vec<(String, Place)>> {
+        texts.iter().map(|text| Ok((self.in_text(text)?, text.at()))).collect()
     }
 
     pub fn in_text(&mut self, text: &Text) -> Parsed<String> {

@@ -1,11 +1,12 @@
 //! What SQL Server spells unlike SQLite and PostgreSQL.
 
-use super::fields::Sql;
-use super::{Mistake, Parsed, Place};
+use crate::mistake::{Mistake, Parsed, Place};
+use crate::sql::Sql;
 
 pub const TODAY: &str = "CAST(CURRENT_TIMESTAMP AS date)";
 
-/// A column's type. `timestamp` and `text` exist there, and mean something else.
+/// SQL Server's name for a column's type. It has types called `timestamp` and `text`, but they mean
+/// something else.
 pub fn column_type(sql: &str) -> String {
     match sql {
         "text" | "json" | "varchar" => "nvarchar(max)",

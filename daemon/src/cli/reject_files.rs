@@ -97,7 +97,8 @@ impl Export {
 }
 
 impl Written {
-    /// Only the last record tells that a file needs none, so the notice is put in afterwards.
+    /// Puts the notice that values are guarded against spreadsheets at the top of the file. Whether
+    /// a file needs it is known only after its last record.
     fn add_notice(&self) -> io::Result<()> {
         let mark = "\u{feff}".as_bytes();
         let mark = if self.preamble.starts_with(mark) { mark } else { &[] };
@@ -110,7 +111,7 @@ impl Written {
     }
 }
 
-/// Part of an export would pass for all of it.
+/// Removes an unfinished export, which could be taken for a whole one.
 impl Drop for Export {
     fn drop(&mut self) {
         self.files

@@ -1,11 +1,14 @@
-//! Drop directories. Events say at once that a file is complete; the scan is what misses nothing.
+//! Taking job files from the drop directories. File system events say at once that a file is
+//! complete, and a regular scan finds whatever they miss.
 
 use super::admission::Arrival;
-use super::daemon::Wake;
-use super::jobs::Origin;
+use super::config::Config;
+use super::lock::locked;
 use super::log::{Level, log};
+use super::origin::Origin;
+use super::shared::Service;
 use super::spool::{self, CLAIMED, Claimed};
-use super::{Config, Service, locked};
+use super::wake::{Hint, Wake};
 use longshore_engine::crash;
 use longshore_file::arrival::{has_settled, has_writer};
 use longshore_file::folder::Folder;
@@ -20,24 +23,19 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
-/// The kernel reports a close just before it stops counting the writer.
+/// How long to wait before a second look at a closed file. The kernel reports a close just before
+/// it stops counting the writer.
 const CLOSING: Duration = Duration::from_millis(10);
 /// How long a write with no close after it keeps a file from being taken.
 const LONGEST_WRITE: Duration = Duration::from_secs(3600);
 
-pub enum Hint {
-    Written(PathBuf),
-    Complete(PathBuf),
-    /// Events were lost.
-    Overflow,
-}
-
-pub struct Drops {
+pub struct DropDirectories {
     watcher: Option<RecommendedWatcher>,
     watched: HashMap<PathBuf, Watched>,
     /// Files that were written to and not closed yet.
     writing: HashMap<PathBuf, Instant>,
-    /// Files that were reported complete, in that order, and whether each has had a look.
+    /// Files that were reported complete, in that order. The flag is set once a file has been
+    /// looked at and still had a writer.
     complete: Vec<(PathBuf, bool)>,
     next_scan: Instant,
 }
@@ -48,7 +46,7 @@ struct Watched {
     identity: (u64, u64),
 }
 
-impl Drops {
+impl DropDirectories {
     pub fn new(wake: Sender<Wake>) -> Self {
         let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             event.ok().and_then(hint).into_iter().for_each(|hint| _ = wake.send(Wake::Hint(hint)));
@@ -117,7 +115,7 @@ impl Drops {
     }
 
     fn begin(&mut self, folder: &Path, config: &Config) -> io::Result<Watched> {
-        let claimed = spool::shelf(folder, CLAIMED)?;
+        let claimed = spool::subfolder(folder, CLAIMED)?;
         claimed
             .as_file()
             .try_lock()
@@ -241,7 +239,8 @@ fn claim<'n>(
     claimed: &Folder,
     names: impl Iterator<Item = &'n OsStr>,
 ) -> io::Result<()> {
-    let (_desk, folder, mut claims) = (locked(&service.desk), Folder::open(spool)?, Vec::new());
+    let (_claiming, folder, mut claims) =
+        (locked(&service.claiming), Folder::open(spool)?, Vec::new());
     let names: Vec<OsString> =
         names.filter(|name| !folder.entry(name).is_dir()).map(OsStr::to_owned).collect();
     for name in names {

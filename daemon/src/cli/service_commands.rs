@@ -1,6 +1,8 @@
 //! `longshore submit`, `resume`, `pause` and `checkpoint`: requests to the service.
 
-use super::{JobFile, Named, Output, STOPPED, Setting, absolute};
+use super::globals::Globals;
+use super::job_arguments::{JobFile, Named, absolute};
+use super::output::{Output, STOPPED};
 use crate::service::{Call, Client, DatabaseUrl, Overrides, VariableFile};
 use longshore_job::{Flags, JobText};
 use longshore_model::fault::{Cause, Result};
@@ -11,7 +13,7 @@ pub struct Submit {
     #[command(flatten)]
     file: JobFile,
     #[command(flatten)]
-    handing: Handing,
+    how: SubmitFlags,
 }
 
 #[derive(clap::Args)]
@@ -19,11 +21,11 @@ pub struct Resume {
     #[command(flatten)]
     job: Named,
     #[command(flatten)]
-    handing: Handing,
+    how: SubmitFlags,
 }
 
 #[derive(clap::Args)]
-struct Handing {
+struct SubmitFlags {
     /// Wait for the outcome, and exit as `run` would
     #[arg(long)]
     wait: bool,
@@ -32,51 +34,51 @@ struct Handing {
 }
 
 impl Submit {
-    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
-        let JobFile { job_file, surrounding, source } = self.file;
+    pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
+        let JobFile { job_file, overrides: given, source } = self.file;
         let (text, path) = (JobText::read(&job_file)?.as_str().to_owned(), absolute(&job_file)?);
-        let files = surrounding.variable_files.iter().map(|file| {
+        let files = given.variable_files.iter().map(|file| {
             let text = Some(JobText::read(file)?.as_str().to_owned());
             Ok(VariableFile { path: absolute(file)?, text })
         });
-        let database = surrounding
+        let database = given
             .database
             .map(|url| absolute(".".as_ref()).map(|folder| DatabaseUrl { url, folder }));
         let overrides = Box::new(Overrides {
             variable_files: files.collect::<Result<_>>()?,
-            variables: surrounding.variables,
+            variables: given.variables,
             database: database.transpose()?,
-            name: surrounding.name,
+            name: given.name,
             source: source.as_deref().map(absolute).transpose()?,
         });
-        let Handing { wait, flags } = self.handing;
-        start(setting, Call::Submit { path, text, flags, overrides, wait }, wait, out)
+        let SubmitFlags { wait, flags } = self.how;
+        start(globals, Call::Submit { path, text, flags, overrides, wait }, wait, out)
     }
 }
 
 impl Resume {
-    pub fn run(self, setting: &Setting, out: Output) -> Result<u8> {
-        let Handing { wait, flags } = self.handing;
-        start(setting, Call::Resume { job: self.job.name()?, flags, wait }, wait, out)
+    pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
+        let SubmitFlags { wait, flags } = self.how;
+        start(globals, Call::Resume { job: self.job.name()?, flags, wait }, wait, out)
     }
 }
 
 impl Named {
-    pub fn pause(self, setting: &Setting, out: Output) -> Result<u8> {
-        out.standing(&Client::require(&setting.state)?.call(Call::Pause { job: self.name()? })?);
+    pub fn pause(self, globals: &Globals, out: Output) -> Result<u8> {
+        out.standing(&Client::require(&globals.state)?.call(Call::Pause { job: self.name()? })?);
         Ok(0)
     }
 
-    pub fn checkpoint(self, setting: &Setting, out: Output) -> Result<u8> {
+    pub fn checkpoint(self, globals: &Globals, out: Output) -> Result<u8> {
         out.standing(
-            &Client::require(&setting.state)?.call(Call::Checkpoint { job: self.name()? })?,
+            &Client::require(&globals.state)?.call(Call::Checkpoint { job: self.name()? })?,
         );
         Ok(0)
     }
 }
 
-fn start(setting: &Setting, call: Call, wait: bool, out: Output) -> Result<u8> {
-    match Client::require(&setting.state)?.call::<Report>(call) {
+fn start(globals: &Globals, call: Call, wait: bool, out: Output) -> Result<u8> {
+    match Client::require(&globals.state)?.call::<Report>(call) {
         Ok(report) => {
             out.outcome(&report);
             Ok(if wait || report.state == State::Refused { report.exit_status() } else { 0 })

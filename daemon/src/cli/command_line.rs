@@ -3,8 +3,9 @@
 use longshore_model::secrets::passwords;
 use std::fs;
 
-/// Overwrites each URL's password, and whatever follows an equals sign within a value: which
-/// variables and options are secrets is not known until the job is read. Call it once they are parsed.
+/// Overwrites each URL's password, and whatever follows an equals sign within a value, since it is
+/// not yet known which variables and options are secrets. Call it after the arguments are parsed,
+/// and before any thread is started.
 pub fn hide_secrets() {
     let (Some((start, length)), Ok(mut line)) = (place(), fs::read("/proc/self/cmdline")) else {
         return;

@@ -13,7 +13,7 @@ const SYSTEM_STATE: &str = "/var/lib/longshore";
 const SYSTEM_CONFIG: &str = "/etc/longshore/longshore.toml";
 
 #[derive(clap::Args)]
-pub struct Global {
+pub struct GlobalFlags {
     /// Where the journals are [default: $LONGSHORE_STATE_DIR, or $XDG_STATE_HOME/longshore]
     #[arg(long, global = true, value_name = "DIR", env = "LONGSHORE_STATE_DIR", hide_env = true)]
     state_dir: Option<PathBuf>,
@@ -31,15 +31,15 @@ pub struct Global {
     pub json: bool,
 }
 
-pub struct Setting {
+pub struct Globals {
     pub state: StateDir,
     pub config_file: Option<PathBuf>,
     pub plugin_dirs: Vec<PathBuf>,
     system: bool,
 }
 
-impl Global {
-    pub fn setting(self) -> Result<Setting> {
+impl GlobalFlags {
+    pub fn resolve(self) -> Result<Globals> {
         let xdg = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from);
         let home = || Some(std::env::home_dir()?.join(".local/state"));
         let usual = || Some(xdg.filter(|dir| dir.is_absolute()).or_else(home)?.join("longshore"));
@@ -47,7 +47,7 @@ impl Global {
         let state = state.ok_or_else(|| {
             Fault::job("there is no home directory for the journals").advise("Give --state-dir.")
         })?;
-        Ok(Setting {
+        Ok(Globals {
             state: StateDir::at(state),
             config_file: self.config.or_else(|| self.system.then(|| SYSTEM_CONFIG.into())),
             plugin_dirs: self.plugin_dir,
@@ -56,7 +56,7 @@ impl Global {
     }
 }
 
-impl Setting {
+impl Globals {
     pub fn config(&self) -> Result<Config> {
         Config::read(self.config_file.as_deref())
     }
@@ -72,19 +72,21 @@ impl Setting {
             Ok(state) => state,
             Err(fault) => return self.service_instead(fault).map(Some),
         };
-        // A job that waits for its first turn has no journal yet.
+        // A job that is still waiting in the service's queue has no journal yet.
         match service::is_claimed(&state) || state.standing == Standing::Unknown {
             true => Client::connect(&self.state),
             false => Ok(None),
         }
     }
 
-    /// For journals that this user cannot read: the service's group may ask the service.
+    /// The service, for reading a journal that this user cannot: members of the service's group may
+    /// ask it. Fails with `unread` if no service is running.
     pub fn service_instead(&self, unread: Fault) -> Result<Client> {
         Client::connect(&self.state)?.ok_or(unread)
     }
 
-    /// Files that another user made, root too, would be closed to the installed service.
+    /// Refuses to write to the installed service's state directory as another user, root included.
+    /// The service could not open the files that would be made.
     pub fn require_ownership(&self) -> Result<()> {
         let owner = |path: &std::path::Path| path.metadata().map(|it| it.uid()).ok();
         match owner(self.state.path()) {

@@ -1,7 +1,7 @@
 //! Who may read what the service writes.
 //!
-//! An error or a note may quote a record: in Longshore's words, a database's or a module's. So they
-//! go only where no more can be read than through the target.
+//! An error or a note may quote a record, whether Longshore, a database or a module wrote it. So
+//! they are shown only to those who could read the target anyway.
 
 use longshore_file::folder::Readers;
 use longshore_model::name::JobName;
@@ -22,7 +22,7 @@ pub fn log_is_private() -> bool {
     std::io::stderr().is_terminal() || std::fs::metadata("/proc/self/fd/2").is_ok_and(is_closed)
 }
 
-/// Whether a reason for stopping is one that quotes nothing.
+/// Whether a reason for stopping is one of the fixed sentences, which quote no record.
 pub fn is_fixed(reason: &str) -> bool {
     reason == Stop::REQUESTED || reason == Stop::held().error
 }
@@ -50,7 +50,8 @@ pub fn outline(mut report: Report) -> Report {
     report
 }
 
-/// Those who can both read a job file and drop one. They could have had the same result themselves.
+/// Who may read a job's result: those who can both read its job file and drop one. They could have
+/// run the same job themselves.
 pub fn of_result(job_file: &Metadata, spool: &Metadata) -> Readers {
     let (job, folder) = (job_file.mode(), spool.mode());
     let group_reads =

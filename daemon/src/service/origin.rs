@@ -1,21 +1,19 @@
-//! Reading the job behind a claim, or behind a journal.
+//! Where a submission's job file is, and reading it from there.
 
-use super::Config;
+use super::config::Config;
 use super::sidecar::Sidecar;
-use super::spool::Claimed;
-use longshore_connect::Address;
+use super::spool::{Claimed, own_spool};
 use longshore_engine::StateDir;
 use longshore_job::{Job, JobText, Secrecy, Surroundings};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::JobName;
-use longshore_model::state::{JobState, Standing};
+use longshore_model::state::JobState;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
 /// Starts the last line of a submitted job's copy.
 const TRAILER: &str = "\n# longshore submission 1: ";
 
-/// What the service runs.
 #[derive(Clone)]
 pub enum Origin {
     Claim(Claimed),
@@ -30,12 +28,8 @@ struct Submitted {
     copied: bool,
 }
 
-/// The spool of the jobs that come by `submit`.
-pub fn own_spool(state: &StateDir) -> PathBuf {
-    state.path().canonicalize().unwrap_or_else(|_| state.path().to_owned()).join("submitted")
-}
-
-/// What to keep of a submitted job.
+/// What the service stores of a submitted job: its text, unless that holds a secret, and a last
+/// line that says where it came from.
 pub fn submitted_copy(path: &Path, text: &str, secrecy: &Secrecy) -> String {
     let copied = !secrecy.is_in_text();
     let trailer = serde_json::json!(Submitted { path: path.to_owned(), copied });
@@ -53,7 +47,7 @@ impl Origin {
         Claimed::at(&path).map_or(Self::File(path), Self::Claim)
     }
 
-    /// What the journal calls it.
+    /// The path that the journal has as the submission's job file.
     pub fn path(&self) -> PathBuf {
         match self {
             Self::Claim(claim) => claim.path(),
@@ -68,7 +62,7 @@ impl Origin {
         }
     }
 
-    /// Where its user had the job file.
+    /// Where the job file was before it was dropped or submitted.
     pub fn job_file(&self, state: &StateDir) -> Option<PathBuf> {
         match self {
             Self::File(path) => Some(path.clone()),
@@ -80,7 +74,7 @@ impl Origin {
     }
 
     /// The job as the service would run it now.
-    pub fn plan(&self, sidecar: &Sidecar, state: &StateDir, config: &Config) -> Result<Job> {
+    pub fn job(&self, sidecar: &Sidecar, state: &StateDir, config: &Config) -> Result<Job> {
         let (text, mut around) = self.read(state, config)?;
         let folder = text.path.parent().unwrap_or(Path::new("/")).to_owned();
         if matches!(self, Self::File(_)) && text.is_script() {
@@ -148,40 +142,4 @@ fn read_copy(claim: &Claimed) -> Result<(String, Submitted)> {
         Fault::job(format!("{} has lost its last line", claim.path().display()))
             .advise("Submit the job again.")
     })
-}
-
-/// Where a job's latest run is. The journal has no password, so that comes from the job's file or
-/// a named connection, if one still names that database, and else from the environment.
-pub fn database_of(job: &JobName, state: &StateDir, config: &Config) -> Result<Address> {
-    let journal = state.state(job)?;
-    let plan = match Origin::of(&journal) {
-        Origin::File(path) => JobText::read(&path).and_then(|text| {
-            longshore_tpt::parse_job(text, &longshore_job::folder_of(&path)?, &config.trusting())
-        }),
-        claim => claim.sidecar(state).and_then(|sidecar| claim.plan(&sidecar, state, config)),
-    };
-    // A submission that was refused may have named a database that is not there.
-    let url = match journal.standing {
-        Standing::AlreadyLoaded => state.latest_database(job, &journal),
-        _ => journal.run.map(|run| run.database),
-    };
-    let Some(url) = url else {
-        return plan.map(|plan| plan.database.clone()).map_err(|_| {
-            Fault::job(format!("the state directory has no run of job {job}")).advise(
-                "Check the name and --state-dir, or say where the run is with --database URL.",
-            )
-        });
-    };
-    let mut known = plan
-        .map(|plan| plan.database.clone())
-        .into_iter()
-        .chain(config.trusting().connections.into_values());
-    // A confined job's own URL gets no more of this user's credentials now than it had then.
-    let around = match Origin::of(&state.state(job)?) {
-        Origin::Claim(claim) if claim.spool == own_spool(state) => config.confining(None),
-        Origin::Claim(claim) => config.confining(Some(&claim.spool)),
-        Origin::File(_) => config.trusting(),
-    };
-    let stored = || around.address(&url, Path::new("/")).map_err(Fault::job);
-    known.find(|address| address.is(&url)).map_or_else(stored, Ok)
 }

@@ -1,0 +1,68 @@
+//! Which fields of an expression are meant as numbers, going by what stands beside them.
+
+use crate::fields::Fields;
+use crate::mistake::{Mistake, Parsed, Place};
+use crate::sql::Sql;
+
+pub const ARITHMETIC: [&str; 5] = ["+", "-", "*", "/", "%"];
+pub const COMPARISONS: [&str; 8] = ["=", "<>", "<", "<=", ">", ">=", "BETWEEN", "IN"];
+
+/// Teradata reads text as a number wherever one is wanted, and other databases have to be told.
+pub fn infer(fields: &mut Fields, parts: &mut [Sql], at: Place) -> Parsed<()> {
+    let is = |part: &Sql, words: &[&str]| words.contains(&part.text.as_str());
+    let yields_numbers =
+        parts.windows(2).any(|pair| is(&pair[0], &["THEN", "ELSE"]) && is_number(&pair[1]));
+    for place in 0..parts.len() {
+        let near = |by: isize| {
+            place.checked_add_signed(by).and_then(|it| parts.get(it)).cloned().unwrap_or_default()
+        };
+        let (before, after, beyond) = (near(-1), near(1), near(2));
+        let calculates = is(&before, &ARITHMETIC) || is(&after, &ARITHMETIC);
+        if calculates && parts[place].is_moment {
+            return Err(Mistake::unsupported(at, "arithmetic on dates and times"));
+        }
+        let skips_one = is(&after, &["NOT"]) || is(&beyond, &["-", "+"]);
+        let beyond = if skips_one { near(3) } else { beyond };
+        let compares = (is(&after, &COMPARISONS) || is(&after, &["NOT"])) && is_number(&beyond)
+            || (is(&before, &COMPARISONS) && is_number(&near(-2)))
+            || (is(&before, &["CASE"]) && is(&after, &["WHEN"]) && is_number(&beyond));
+        if is(&after, &["=", "<>", "IN", "NOT", "WHEN"]) {
+            fields.compare(&parts[place], &beyond.text);
+        }
+        if calculates || compares || (yields_numbers && is_result(parts, place)) {
+            parts[place].use_as_number();
+        }
+        // An empty field is NULL, which equals nothing, so `= ''` becomes `IS NULL`.
+        if parts[place].field.is_some()
+            && is(&after, &["=", "<>"])
+            && beyond.text == "''"
+            && !skips_one
+        {
+            parts[place + 1] = Sql::of(if after.text == "=" { "IS" } else { "IS NOT" });
+            parts[place + 2] = Sql::of("NULL");
+        }
+    }
+    // Text that is read as a number divides with a fraction, which SQLite would drop.
+    if parts.iter().any(|part| part.has_fraction || part.text.contains("::numeric")) {
+        parts
+            .iter_mut()
+            .filter(|part| part.text == "/")
+            .for_each(|part| part.text = "* 1.0 /".into());
+    }
+    Ok(())
+}
+
+/// Whether a part is all of what an arm of a CASE yields.
+pub fn is_result(parts: &[Sql], place: usize) -> bool {
+    let is = |place: usize, words: &[&str]| {
+        parts.get(place).is_some_and(|it| words.contains(&it.text.as_str()))
+    };
+    is(place.wrapping_sub(1), &["THEN", "ELSE"]) && is(place + 1, &["WHEN", "ELSE", "END"])
+}
+
+/// A number, or a list that starts with one.
+pub fn is_number(part: &Sql) -> bool {
+    part.text
+        .trim_start_matches(['(', '-', ' '])
+        .starts_with(|c: char| c.is_ascii_digit() || c == '.')
+}

@@ -1,0 +1,104 @@
+//! An expression in the target's SQL, and what is known about it.
+
+#[derive(Clone, Default)]
+pub struct Sql {
+    pub text: String,
+    /// The source's field, if the expression is that and nothing more.
+    pub field: Option<String>,
+    /// The source's field, if the expression only trims it.
+    pub trimmed: Option<String>,
+    /// It is a date, a time or a timestamp.
+    pub is_moment: bool,
+    /// The text to use if this is a column's whole value. It is set where a field may pass through
+    /// unchanged, and has that field converted to the column's type.
+    pub as_value: Option<String>,
+    /// For `NULLIF(:field, 'text')`, the field and the literal.
+    pub unless: Option<(String, String)>,
+    /// For a cast to CHAR, the text with its padding, which shows beside `||` and in a length.
+    pub padded: Option<String>,
+    /// It is a literal that is cast to a type with decimals, though it may be written with none.
+    pub has_fraction: bool,
+}
+
+impl Sql {
+    pub fn of(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn field(name: &str) -> Self {
+        let plain = name.starts_with(char::is_alphabetic)
+            && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let text = format!(
+            ":{}",
+            if plain { name.to_owned() } else { longshore_model::name::quote(name) }
+        );
+        Self {
+            as_value: Some(format!("{text}::column")),
+            text,
+            field: Some(name.into()),
+            ..Self::default()
+        }
+    }
+
+    pub fn typed(name: &str, ty: &str) -> Self {
+        let plain = Self::field(name);
+        Self {
+            text: format!("{}::{}", plain.text, ty.replace("double precision", "float8")),
+            as_value: None,
+            ..plain
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        [&self.as_value, &self.padded].into_iter().flatten().map(String::len).sum::<usize>()
+            + self.text.len()
+    }
+
+    /// Switches to the padded text, if there is one.
+    pub fn pad(&mut self) {
+        if let Some(padded) = self.padded.take() {
+            *self = Self::of(padded);
+        }
+    }
+
+    pub fn value(&self) -> &str {
+        self.as_value.as_ref().unwrap_or(&self.text)
+    }
+
+    /// The text to use as a column's value. A field alone takes its column's type without being
+    /// told.
+    pub fn into_value(self) -> String {
+        self.as_value.filter(|_| self.field.is_none()).unwrap_or(self.text)
+    }
+
+    /// `NULLIF(:field, literal)`, with the field as `result` spells it.
+    pub fn unless(field: &str, literal: &str, result: &str) -> String {
+        format!("CASE WHEN {} = {literal} THEN NULL ELSE {result} END", Self::field(field).text)
+    }
+
+    /// If this is a field with no cast, makes Longshore convert it to a number.
+    pub fn use_as_number(&mut self) {
+        let plain = self.field.clone().filter(|field| self.text == Self::field(field).text);
+        if let Some(field) = plain.or(self.trimmed.take()) {
+            *self = Self::typed(&field, "numeric");
+        } else if let Some((field, literal)) = self.unless.take() {
+            *self = Self::of(Self::unless(&field, &literal, &Self::typed(&field, "numeric").text));
+        }
+    }
+
+    pub fn in_brackets(self) -> Self {
+        if self.field.is_some() {
+            self
+        } else {
+            Self {
+                text: format!("({})", self.text),
+                as_value: self.as_value.map(|it| format!("({it})")),
+                ..self
+            }
+        }
+    }
+}
+
+pub fn is_string(sql: &str) -> bool {
+    sql.trim_start_matches('N').starts_with('\'')
+}
