@@ -1,6 +1,6 @@
 //! A connection that loses requests and answers, and whose client can die at any call.
 
-use crate::host::{Mishap, Process};
+use crate::process::{Mishap, Process};
 use longshore_database::apply::{Layout, Outcome, Routine, Step};
 use longshore_database::*;
 use longshore_job::Plan;
@@ -13,38 +13,42 @@ pub struct Connection {
     /// `None` once it is lost, which rolls its transaction back.
     db: Option<Box<dyn Database>>,
     dialect: &'static dyn Dialect,
+    /// Its place among its process's connections.
+    number: usize,
     process: Arc<Process>,
 }
 
 impl Connection {
-    pub fn new(db: Box<dyn Database>, process: Arc<Process>) -> Self {
-        Self { dialect: db.dialect(), db: Some(db), process }
+    pub fn new(db: Box<dyn Database>, number: usize, process: Arc<Process>) -> Self {
+        Self { dialect: db.dialect(), db: Some(db), number, process }
     }
 
+    /// The trace gets the call's name, and `shown` of its arguments.
     fn call<T>(
         &mut self,
         name: &str,
+        shown: &[String],
         call: impl FnOnce(&mut dyn Database) -> Result<T>,
     ) -> Result<T> {
+        let (process, is_commit) = (&self.process, name == "commit");
         let lost = || Fault::new(Cause::Connection, "the connection is lost");
-        let mut db = self.db.take().filter(|_| !self.process.is_dead()).ok_or_else(lost)?;
-        let (done, what) = match (self.process.next_mishap(), name) {
-            (None | Some(Mishap::Stop), _) => {
+        let mut db = self.db.take().filter(|_| !process.is_dead()).ok_or_else(lost)?;
+        process.trace.line(&format!("connection {}: {name} {}", self.number, shown.concat()));
+        let (done, what) = match process.next_mishap(is_commit) {
+            None | Some(Mishap::Sigterm | Mishap::CheckpointRequest) => {
                 let answer = call(&mut *db);
                 self.db = Some(db);
-                return answer;
+                return answer.inspect_err(|fault| process.trace.masked_line(&fault.message));
             }
-            (Some(Mishap::Crash { done }), _) => {
-                self.process.crash();
+            Some(Mishap::Crash { done }) => {
+                process.crash();
                 (done, "crash at a database call")
             }
-            (Some(Mishap::ConnectionLost { done: true }), "commit") => {
-                (true, "COMMIT's answer lost")
-            }
-            (Some(Mishap::ConnectionLost { done: true }), _) => (true, "answer lost"),
-            (Some(Mishap::ConnectionLost { done: false }), _) => (false, "request lost"),
+            Some(Mishap::ConnectionLost { done: false }) => (false, "request lost"),
+            Some(Mishap::ConnectionLost { .. }) if is_commit => (true, "COMMIT's answer lost"),
+            Some(Mishap::ConnectionLost { .. }) => (true, "answer lost"),
         };
-        self.process.note(what);
+        process.trace.event(what);
         if done {
             _ = call(&mut *db);
         }
@@ -52,10 +56,17 @@ impl Connection {
     }
 }
 
+/// A statement with its numbers. Its texts are left out, since they hold times and files' stamps.
+fn statement(sql: &str, params: &[Datum]) -> String {
+    let numbers = params.iter().filter(|it| it.text().is_none()).filter_map(Datum::shown);
+    format!("{sql} [{}]", numbers.collect::<Vec<_>>().join(", "))
+}
+
+/// Methods that go to the real connection. What follows a `=>` is shown in the trace.
 macro_rules! passed_on {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $answer:ty;)*) => {$(
+    ($($name:ident($($argument:ident: $type:ty),*) -> $answer:ty $(=> $shown:expr)?;)*) => {$(
         fn $name(&mut self, $($argument: $type),*) -> Result<$answer> {
-            self.call(stringify!($name), |db| db.$name($($argument),*))
+            self.call(stringify!($name), &[$($shown.to_string())?], |db| db.$name($($argument),*))
         }
     )*};
 }
@@ -67,23 +78,23 @@ impl Session for Connection {
 
     fn begin(&mut self) -> Result<()> {
         self.process.before_a_transaction();
-        self.call("begin", |db| db.begin())
+        self.call("begin", &[], |db| db.begin())
     }
 
     passed_on! {
         begin_trial() -> ();
         commit() -> ();
         rollback() -> ();
-        script(sql: &str) -> ();
-        execute(sql: &str, params: &[Datum]) -> u64;
-        query(sql: &str, params: &[Datum]) -> Vec<Vec<Datum>>;
-        validate(sql: &str) -> ();
+        script(sql: &str) -> () => sql;
+        execute(sql: &str, params: &[Datum]) -> u64 => statement(sql, params);
+        query(sql: &str, params: &[Datum]) -> Vec<Vec<Datum>> => statement(sql, params);
+        validate(sql: &str) -> () => sql;
     }
 }
 
 impl JobSql for Connection {
     passed_on! {
-        job_script(sql: &str) -> ();
+        job_script(sql: &str) -> () => sql;
         reset_session() -> ();
         contain(commands: &[String], sequences: bool) -> Option<String>;
     }
@@ -92,7 +103,7 @@ impl JobSql for Connection {
 impl Locks for Connection {
     /// Every other holder is taken for dead, so only the fence keeps a frozen one out.
     fn hold(&mut self, _job: &JobName) -> Result<bool> {
-        self.call("hold", |_| Ok(true))
+        self.call("hold", &[], |_| Ok(true))
     }
 
     passed_on! {
@@ -113,10 +124,10 @@ impl Catalog for Connection {
 
 impl Marks for Connection {
     passed_on! {
-        create(table: &TableName, columns: &str, mark: &str) -> ();
+        create(table: &TableName, columns: &str, mark: &str) -> () => table;
         adopt(table: &TableName, mark: &str) -> ();
-        presence(table: &TableName) -> Presence;
-        drop_table(table: &TableName) -> ();
+        presence(table: &TableName) -> Presence => table;
+        drop_table(table: &TableName) -> () => table;
     }
 }
 
@@ -144,7 +155,8 @@ impl Audience for Connection {
 
 impl BulkPath for Connection {
     passed_on! {
-        copy(table: &TableName, columns: &[String], rows: &Rows, extent: Extent) -> ();
+        copy(table: &TableName, columns: &[String], rows: &Rows, extent: Extent) -> ()
+            => format!("{} rows of {} bytes into {table}", rows.len(), rows.size());
         scratch(columns: &str, schema: &str) -> TableName;
         seal(work: &TableName) -> ();
         check_values(ty: &Type, values: &[&str]) -> Vec<(usize, String)>;
@@ -159,8 +171,9 @@ impl Applying for Connection {
     passed_on! {
         admit(layout: &Layout, plan: &Plan) -> ();
         applying(on: bool) -> ();
-        apply_singly(routine: &Routine, outcome: &mut Outcome) -> ();
-        insert_set(sql: &str, table: &Table, step: &Step) -> u64;
+        apply_singly(routine: &Routine, outcome: &mut Outcome) -> ()
+            => format!("records {} to {}", routine.selection.first, routine.selection.last);
+        insert_set(sql: &str, table: &Table, step: &Step) -> u64 => sql;
         broken_constraint() -> Option<Fault>;
         advance_sequence(table: &TableName, column: &str) -> ();
     }

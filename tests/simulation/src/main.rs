@@ -1,72 +1,130 @@
 //! Runs the real engine, state and journal code through seeded schedules of failures, and checks the
-//! seven promises after each.
+//! first seven promises after each process.
 //!
-//! `cargo run --release -p longshore-simulation -- [SCHEDULES [FIRST_SEED]]`
+//! `cargo run -p longshore-simulation -- [SCHEDULES [FIRST_SEED]]`
 //!
 //! The journal lies on a model disk. The database is a real SQLite behind a connection that loses
-//! requests and answers; it is trusted to keep what it has committed.
+//! requests and answers; it is trusted to keep what it has committed. The real `file` and `pipe`
+//! modules read the source. Only one of a schedule's threads works at a time, so a seed always gives the
+//! same trace. A single schedule prints its trace.
 
 mod case;
 mod connection;
 #[path = "../../../journal/tests/journal/model.rs"]
 #[expect(dead_code, reason = "the journal's own tests use the rest")]
 mod disk;
-mod host;
+mod input;
+mod oracle;
+mod process;
+mod promises;
 mod schedule;
+mod tables;
+mod trace;
+mod writer;
 
+use fastrand::Rng;
+use longshore_model::text::checksum;
+use schedule::Schedule;
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::{panic, thread};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::thread;
+use trace::Recorded;
 
-/// How often each kind of thing happened.
-type Tally = BTreeMap<&'static str, u64>;
+#[derive(Default)]
+struct Tally {
+    /// How often each kind of thing happened.
+    events: BTreeMap<&'static str, u64>,
+    /// The sum of the traces' checksums, which does not depend on the order that they end in.
+    digest: u64,
+}
 
 fn main() {
     let mut numbers = std::env::args().skip(1).map(|text| text.parse().expect("a number"));
     let (count, first) = (numbers.next().unwrap_or(1000), numbers.next().unwrap_or(1));
-    let tally = simulate(first..first + count);
+    let Tally { events, digest } = simulate(first..first + count);
     println!("{count} schedules from seed {first}; no promise was broken");
-    tally.iter().for_each(|(what, times)| println!("{times:>10} {what}"));
+    println!("the digest of their traces is {digest:016x}");
+    events.iter().for_each(|(what, times)| println!("{times:>10} {what}"));
+}
+
+/// A schedule's trace, and whether it kept its promises.
+fn play(seed: u64) -> (Recorded, bool) {
+    let mut random = Rng::with_seed(seed);
+    let schedule = Schedule::draw(&mut random);
+    let is_kept = catch_unwind(AssertUnwindSafe(|| schedule.run(&mut random))).is_ok();
+    (schedule.trace.recorded().clone(), is_kept)
 }
 
 fn simulate(seeds: Range<u64>) -> Tally {
-    // A schedule spends most of its time waiting for its files' stamps.
-    let threads = 8 * thread::available_parallelism().map_or(1, usize::from);
-    let failed = AtomicBool::new(false);
-    let work = |share: usize| {
-        let mut tally = Tally::new();
-        for seed in seeds.clone().skip(share).step_by(threads) {
-            if failed.load(Ordering::Relaxed) {
-                break;
+    let is_single = seeds.end - seeds.start == 1;
+    let (seeds, tally) = (Mutex::new(seeds), Mutex::new(Tally::default()));
+    let next_seed = || seeds.lock().unwrap().next();
+    let work = || {
+        while let Some(seed) = next_seed() {
+            let (Recorded { text, events }, is_kept) = play(seed);
+            if is_single {
+                print!("{text}");
             }
-            let Ok(seen) = panic::catch_unwind(|| schedule::run(seed)) else {
-                failed.store(true, Ordering::Relaxed);
+            if !is_kept {
+                *seeds.lock().unwrap() = 0..0;
                 panic!("replay it with: cargo run -p longshore-simulation -- 1 {seed}");
-            };
-            seen.into_iter().for_each(|what| *tally.entry(what).or_default() += 1);
+            }
+            let mut tally = tally.lock().unwrap();
+            tally.digest = tally.digest.wrapping_add(checksum(&text));
+            events.into_iter().for_each(|what| *tally.events.entry(what).or_default() += 1);
         }
-        tally
     };
-    let mut total = Tally::new();
-    thread::scope(|scope| {
-        let shares: Vec<_> = (0..threads).map(|share| scope.spawn(move || work(share))).collect();
-        let counted = shares.into_iter().flat_map(|share| share.join().expect("no broken promise"));
-        counted.for_each(|(what, times)| *total.entry(what).or_default() += times);
-    });
-    total
+    // While some schedules wait for their files' stamps to be trusted, the others keep the cores busy.
+    let threads = 4 * thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(work)));
+    tally.into_inner().unwrap()
 }
 
 #[test]
 fn no_schedule_breaks_a_promise() {
-    let tally = simulate(1..401);
+    let Tally { events, .. } = simulate(1..301);
 
-    for what in schedule::EVENTS {
-        assert!(tally.contains_key(what), "no schedule had: {what}\n{tally:#?}");
+    for what in [
+        "SIGTERM",
+        "request for a checkpoint",
+        "crash at a database call",
+        "crash at a disk call",
+        "crash during recovery",
+        "failed disk call",
+        "power cut",
+        "journal lost",
+        "request lost",
+        "answer lost",
+        "COMMIT's answer lost",
+        "takeover by another host",
+        "fenced off",
+        "changed source refused",
+        "somebody else's table refused",
+        "pause for a pipe's lost bytes",
+        "resumed: several rules",
+        "resumed: two tables",
+        "resumed: a pipe that starts over",
+        "resumed: a pipe that goes on",
+    ] {
+        assert!(events.contains_key(what), "no schedule had: {what}\n{events:#?}");
     }
 }
 
+/// All of the schedules run at once, so that each has to wait for a core at random moments.
 #[test]
-fn a_seed_replays_its_schedule() {
-    (1..20).for_each(|seed| assert_eq!(schedule::run(seed), schedule::run(seed), "seed {seed}"));
+fn a_seed_gives_the_same_trace_on_a_loaded_machine() {
+    thread::scope(|scope| {
+        let twice = |seed| (seed, [(); 2].map(|()| scope.spawn(move || play(seed).0.text)));
+        for (seed, runs) in Vec::from_iter((1..25).map(twice)) {
+            let [first, second] = runs.map(|run| run.join().unwrap());
+
+            for (line, (one, other)) in (1..).zip(first.lines().zip(second.lines())) {
+                assert_eq!(one, other, "line {line} of the trace of seed {seed}");
+            }
+            assert_eq!(first.len(), second.len(), "the trace of seed {seed}");
+            assert!(first.contains(": commit") && first.contains("disk: "), "{first}");
+        }
+    });
 }

@@ -1,336 +1,284 @@
-//! One schedule: processes that meet mishaps until one is left in peace, and the promises that must
-//! hold after each.
+//! One schedule: processes that meet mishaps, until one is left in peace.
 
-use crate::case::{Case, Contents};
+use crate::case::{Case, Source};
 use crate::disk::{CUTS, Fault as DiskFault, Model};
-use crate::host::{self, Host, Mishap, Process, Seen};
+use crate::input::Input;
+use crate::process::{self, Host, Mishap, Moment, Process};
+use crate::promises;
+use crate::tables::{Standing, Tables};
+use crate::trace::Trace;
 use fastrand::Rng;
 use longshore_engine::{Lockstep, Request, Site, StateDir, run_in};
-use longshore_host::{Feed, Modules};
+use longshore_host::Modules;
 use longshore_job::{Job, JobText, Surroundings};
 use longshore_model::state::{JobState, Report, State};
-use longshore_plugin_api::Listed;
-use rusqlite::types::Value;
-use std::io::Write;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, UNIX_EPOCH};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use tempfile::TempDir;
 
-/// All that a schedule can meet.
-#[cfg(test)]
-pub const EVENTS: [&str; 14] = [
-    "SIGTERM",
-    "crash at a database call",
-    "crash at a disk call",
-    "crash during recovery",
-    "failed disk call",
-    "power cut",
-    "journal lost",
-    "request lost",
-    "answer lost",
-    "COMMIT's answer lost",
-    "takeover by another host",
-    "fenced off",
-    "changed source refused",
-    "somebody else's table refused",
-];
-
 /// What the processes of one schedule share.
-struct Schedule {
+pub struct Schedule {
+    pub trace: Arc<Trace>,
     case: Case,
-    site: Site,
-    job: Job,
-    /// The schedule's own view of the database.
-    db: Mutex<rusqlite::Connection>,
+    input: Arc<Input>,
+    tables: Tables,
     folder: TempDir,
-    seen: Seen,
-}
-
-/// Panics if a promise is broken. Returns what happened.
-pub fn run(seed: u64) -> Vec<&'static str> {
-    let mut random = Rng::with_seed(seed);
-    let schedule = Arc::new(Schedule::new(Case::draw(&mut random)));
-    let mut disk = Model::default();
-    if random.u8(..8) == 0 {
-        schedule.meet_a_foreign_table(&disk, ["t_ET", "t_UV", "t_RL"][random.usize(..3)]);
-    }
-    for _ in 0..random.u8(1..7) {
-        let process = schedule.unlucky(disk.restart(), &mut random);
-        let (report, kept) = (schedule.attempt(&process), schedule.kept());
-        disk = schedule.aftermath(&process, &report, &mut random);
-        if schedule.is_finished() {
-            break;
-        }
-        // A replace starts over instead.
-        if kept > 0 && schedule.is_reading() && !schedule.case.replaces() && random.u8(..6) == 0 {
-            schedule.meet_a_changed_source(&disk);
-        }
-    }
-    let was_finished = schedule.is_finished();
-    let last = schedule.attempt(&schedule.process(disk.restart()));
-    schedule.check_the_end(&last, was_finished);
-    schedule.seen.all()
 }
 
 impl Schedule {
-    fn new(case: Case) -> Self {
+    pub fn draw(random: &mut Rng) -> Arc<Self> {
+        let case = Case::draw(random);
         // Memory is quicker, where the machine has a folder in it.
-        let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
-        let db = rusqlite::Connection::open(folder.path().join("db")).unwrap();
-        db.execute_batch(&format!("PRAGMA synchronous = OFF; {}", case.schema())).unwrap();
-        let text = JobText::new("job.toml".as_ref(), &case.job);
-        let job = Job::parse(text, folder.path(), &Surroundings::default()).unwrap();
-        let site = Site {
-            state: StateDir::at(folder.path().join("state")),
-            modules: Modules::new(Vec::new()),
-            lockstep: Some(Lockstep { when_idle: Arc::new(|| {}) }),
-        };
-        let schedule = Self { case, site, job, db: db.into(), folder, seen: Seen::default() };
-        schedule.write(schedule.case.files());
-        schedule
+        let make_in = |parent| TempDir::with_prefix_in("sim", parent);
+        let folder = make_in("/dev/shm".into()).or_else(|_| make_in(std::env::temp_dir())).unwrap();
+        let trace = Arc::new(Trace::new(name(&folder)));
+        [case.job(case.connections), case.schema()].iter().for_each(|text| trace.line(text));
+        case.texts(false).iter().for_each(|text| trace.line(text));
+        let tables = Tables::create(&folder.path().join("db"), &case.schema());
+        let input = Input::new(&case, folder.path(), job(&case, &folder, 1), random.fork()).into();
+        Arc::new(Self { trace, case, input, tables, folder })
     }
 
-    fn write(&self, files: [String; 2]) {
-        for (day, (name, content)) in (1..).zip(["a.csv", "b.csv"].into_iter().zip(files)) {
-            let mut file = std::fs::File::create(self.folder.path().join(name)).unwrap();
-            file.write_all(content.as_bytes()).unwrap();
-            // With equal records and equal times, one file would be the other renamed.
-            file.set_modified(UNIX_EPOCH + Duration::from_secs(day * 86_400)).unwrap();
+    /// Panics if a promise is broken.
+    pub fn run(self: &Arc<Self>, random: &mut Rng) {
+        let mut disk = Model::default();
+        if random.u8(..8) == 0 {
+            self.meet_a_foreign_table(&disk, random);
         }
-        // A file's stamp is not trusted at first, and a seed must replay the same calls.
-        let is_trusted = |it: &Listed| it.stamp.is_some();
-        let plan = self.job.only_load().unwrap();
-        let (options, context) = (plan.source.options.clone().into(), &plan.context);
-        let module = self.site.modules.find("file").unwrap();
-        while !Feed::open(&module, &options, context)
-            .unwrap()
-            .list()
-            .unwrap()
-            .iter()
-            .all(is_trusted)
+        for _ in 0..random.u8(1..7) {
+            let process = self.unlucky(self.home(), disk.restart(), random);
+            let report = self.attempt(&process);
+            disk = self.aftermath(&process, &report, random);
+            if self.tables.standing().is_finished {
+                break;
+            }
+            // A replace starts over instead, and a writer that goes on sends nothing twice.
+            let may_change = !self.case.replaces() && self.case.source != Source::ContinuingPipe;
+            if may_change && self.tables.is_reading() && random.u8(..6) == 0 {
+                self.meet_a_changed_source(&disk, random);
+            }
+        }
+        self.finish(disk, random);
+    }
+
+    fn finish(&self, disk: Model, random: &mut Rng) {
+        let was_finished = self.tables.standing().is_finished;
+        // A pipe is loaded again by a process that does not find its run open.
+        if was_finished && self.case.source != Source::Files && journal(&disk).open_run().is_none()
         {
-            std::thread::sleep(Duration::from_millis(10));
+            return promises::all_is_loaded_once(&self.case, &self.tables, None);
         }
+        let mut last = self.attempt(&self.process(self.home(), disk.clone(), random));
+        if self.asks_for_a_writer(&last) {
+            last = self.attempt(&self.process(self.home(), disk.restart(), random));
+        }
+        assert_eq!(last.state, State::Finished, "1");
+        promises::all_is_loaded_once(&self.case, &self.tables, (!was_finished).then_some(&last));
     }
 
-    fn process(&self, disk: Model) -> Arc<Process> {
-        Process::new(disk, self.seen.clone())
+    /// The state directory of the host that the job usually runs on.
+    fn home(&self) -> PathBuf {
+        self.folder.path().join("home")
+    }
+
+    fn process(&self, state: PathBuf, disk: Model, random: &mut Rng) -> Arc<Process> {
+        let is_edited = self.case.connections > 1 && random.u8(..4) == 0;
+        let connections = if is_edited { random.usize(1..4) } else { self.case.connections };
+        Process::new(state, connections, disk, self.trace.clone(), random.fork())
     }
 
     /// A process with up to three mishaps ahead of it.
-    fn unlucky(self: &Arc<Self>, disk: Model, random: &mut Rng) -> Arc<Process> {
-        let process = self.process(disk);
+    fn unlucky(self: &Arc<Self>, state: PathBuf, disk: Model, random: &mut Rng) -> Arc<Process> {
+        let process = self.process(state, disk, random);
         let mut life = process.life();
         for _ in 0..random.u8(1..4) {
-            // Early calls are those of recovery, and get their share.
-            let reach = [100, 220, 420][random.usize(..3)];
-            let (call, disk_call) = (random.usize(..reach), random.usize(..60));
-            let mishap = match random.u8(..12) {
+            let reach = [3, 6, 14][random.usize(..3)];
+            let moment = match (random.u8(..5), random.usize(..reach)) {
+                // The calls before the first commit are those of setup and recovery.
+                (0, _) => Moment::Call(random.usize(..200)),
+                (1, number) => Moment::Commit { number, later: 0 },
+                (_, number) => Moment::Commit { number, later: random.usize(1..40) },
+            };
+            let mishap = match random.u8(..13) {
                 0..3 => Mishap::Crash { done: random.bool() },
                 3..7 => Mishap::ConnectionLost { done: random.bool() },
-                7 => Mishap::Stop,
-                8..11 if life.dies_at.is_none() => {
-                    life.dies_at = (random.u8(..3) > 0).then_some(disk_call);
-                    process.disk.arm(Some(
-                        life.dies_at.map_or(DiskFault::Error(disk_call), DiskFault::Kill),
-                    ));
+                7 => Mishap::Sigterm,
+                8 => Mishap::CheckpointRequest,
+                9..12 if life.dies_at.is_none() => {
+                    let call = random.usize(..60);
+                    life.dies_at = (random.u8(..3) > 0).then_some(call);
+                    let fault = life.dies_at.map_or(DiskFault::Error(call), DiskFault::Kill);
+                    process.disk.arm(Some(fault));
                     continue;
                 }
                 _ => {
                     let (schedule, mut random) = (self.clone(), random.fork());
-                    let at = random.usize(1..6);
-                    let other = move || {
-                        _ = schedule.attempt(&schedule.unlucky(Model::default(), &mut random))
-                    };
+                    let at = random.usize(1..10);
+                    let other = move |frozen: &Process| schedule.take_over(frozen, &mut random);
                     life.freeze = Some((at, Box::new(other)));
                     continue;
                 }
             };
-            life.mishaps.push((call, mishap));
+            life.mishaps.push((moment, mishap));
         }
         drop(life);
         process
     }
 
-    fn attempt(&self, process: &Arc<Process>) -> Report {
-        let (kept, attempt) = (self.kept(), self.number("SELECT attempt FROM longshore_loads"));
-        let report = run_in(
-            &Host(process.clone()),
-            &self.site,
-            &self.job,
-            Request::default(),
-            &process.control,
-        );
+    /// Runs the job on another host, which has no journal.
+    fn take_over(self: &Arc<Self>, frozen: &Process, random: &mut Rng) {
+        let knows_the_run = frozen.life().acknowledged.iter().any(|it| it.open_run().is_some());
+        let is_sound = match self.case.source {
+            Source::Files => true,
+            // Otherwise one of the two would begin a new run, and rightly load the pipe again.
+            Source::ReplayingPipe => knows_the_run && !self.tables.standing().is_finished,
+            // Only the frozen host has the bytes.
+            Source::ContinuingPipe => false,
+        };
+        if is_sound {
+            self.trace.event("takeover by another host");
+            let other = self.unlucky(frozen.state.join("other"), Model::default(), random);
+            self.input.elsewhere(|| _ = self.attempt(&other));
+        }
+    }
+
+    fn run_process(&self, process: &Arc<Process>) -> Report {
+        let input = self.input.clone();
+        self.trace.line(&format!("a process with {} connections", process.connections));
+        let site = Site {
+            lockstep: Some(Lockstep { when_idle: Arc::new(move || input.when_idle()) }),
+            ..Site::new(StateDir::at(process.state.clone()), Modules::new(Vec::new()))
+        };
+        let job = job(&self.case, &self.folder, process.connections);
+        let report =
+            run_in(&Host(process.clone()), &site, &job, Request::default(), &process.control);
+        self.input.after_a_process();
         // A freeze that never came holds this schedule, and so its folder.
         process.life().freeze = None;
-        if !process.is_dead() && report.attempt > attempt && !report.already_loaded {
-            assert!(report.resumed_from >= kept, "2: {kept} records were checkpointed: {report:?}");
-        }
-        assert!(
-            self.kept() >= kept,
-            "2: the checkpoint went back from {kept}: {report:?}\n{}",
-            self.case.job
-        );
-        if process.is_dead() && attempt > 0 && report.attempt <= attempt {
-            process.note("crash during recovery");
-        }
-        self.check_the_target();
+        self.trace.masked_line(&format!("{report:?}"));
         report
+    }
+
+    /// Runs a process, and checks what it leaves.
+    fn attempt(&self, process: &Arc<Process>) -> Report {
+        let before = self.tables.standing();
+        let (report, after) = (self.run_process(process), self.tables.standing());
+        self.trace.line(&format!("{after:?}"));
+        promises::no_work_is_lost(&before, &after, (!process.is_dead()).then_some(&report));
+        promises::the_targets_hold_a_prefix(&self.case, &self.tables, &after);
+        if process.is_dead() && before.attempt > 0 && report.attempt <= before.attempt {
+            self.trace.event("crash during recovery");
+        }
+        if before.kept() > 0 && after.kept() > before.kept() {
+            self.count_resumption(&before, process);
+        }
+        report
+    }
+
+    fn count_resumption(&self, before: &Standing, process: &Process) {
+        let has_lanes = before.lanes.iter().filter(|read| **read > 0).count() > 1;
+        let kinds = [
+            (self.case.rules.list.len() > 1, "resumed: several rules"),
+            (self.case.rules_of_tables()[1] > 0, "resumed: two tables"),
+            (self.case.source == Source::ReplayingPipe, "resumed: a pipe that starts over"),
+            (self.case.source == Source::ContinuingPipe, "resumed: a pipe that goes on"),
+            (has_lanes, "resumed: several lanes"),
+            (
+                has_lanes && process.connections != before.lanes.len(),
+                "resumed: lanes on another number of connections",
+            ),
+        ];
+        kinds.iter().filter(|(is_so, _)| *is_so).for_each(|(_, kind)| self.trace.event(kind));
     }
 
     /// The disk as the next process finds it.
     fn aftermath(&self, process: &Process, report: &Report, random: &mut Rng) -> Model {
         let error = report.error.as_deref().unwrap_or_default();
         match () {
-            () if process.life().crashed => {}
-            () if process.is_dead() => process.note("crash at a disk call"),
-            () if error.contains("injected fault") => process.note("failed disk call"),
-            () if error.contains("taken over") => process.note("fenced off"),
-            () => {
-                assert!(matches!(report.state, State::Finished | State::Interrupted), "{report:?}")
-            }
+            () if process.is_dead() => {}
+            () if error.contains("injected fault") => self.trace.event("failed disk call"),
+            () if error.contains("taken over") => self.trace.event("fenced off"),
+            () if self.asks_for_a_writer(report) => {}
+            () => assert!(matches!(report.state, State::Finished | State::Interrupted), "{error}"),
         }
+        let continues = self.case.source == Source::ContinuingPipe;
         let disk = match random.u8(..10) {
             0 => {
-                process.note("journal lost");
+                self.trace.event("journal lost");
+                // The fallback file of a writer that goes on is the only copy of its bytes.
+                if !continues {
+                    _ = fs::remove_dir_all(self.home());
+                }
                 return Model::default();
             }
             1..6 => {
-                process.note("power cut");
+                self.trace.event("power cut");
+                if continues {
+                    self.input.cut_power(self.fallback_size());
+                }
                 process.disk.power_cut(CUTS[random.usize(..2)])
             }
             _ => process.disk.restart(),
         };
-        let state: JobState = host::stream(&disk).state().expect("a readable journal");
-        // An append that did not return may be there too. Each has a later time than the last.
-        if let Some(known) = &process.life().acknowledged {
-            // No snapshot holds the effort, so a replay may know less of it.
-            let state = JobState { effort: known.effort, ..state };
-            assert!(
-                state == *known || state.updated > known.updated,
-                "2: the journal lost {known:?}"
-            );
+        let found = journal(&disk);
+        if let Some(acknowledged) = process.life().acknowledged.take() {
+            promises::no_event_is_lost(&acknowledged, found);
         }
         disk
     }
 
-    /// Promise 6. The first record is changed, and its file keeps its size.
-    fn meet_a_changed_source(&self, disk: &Model) {
-        let ([first, second], before) = (self.case.files(), self.contents());
-        self.write([format!("id,amount\n9{}", &first["id,amount\n9".len()..]), second]);
-        let report = self.attempt(&self.process(disk.restart()));
-        assert!(report.error.as_ref().is_some_and(|it| it.contains("changed")), "6: {report:?}");
-        assert_eq!(self.contents(), before, "6");
-        self.write(self.case.files());
-        self.seen.note("changed source refused");
+    /// Whether the run has paused over bytes that a power cut may have taken from its FIFO. It must then
+    /// name the byte at which the writer is going on.
+    fn asks_for_a_writer(&self, report: &Report) -> bool {
+        let error = report.error.as_deref().unwrap_or_default();
+        let Some((_, rest)) = error.split_once("a writer that goes on after byte ") else {
+            return false;
+        };
+        assert!(rest.starts_with(&format!("{},", self.fallback_size())), "1: {error}");
+        self.trace.event("pause for a pipe's lost bytes");
+        true
+    }
+
+    fn fallback_size(&self) -> usize {
+        let file = self.home().join("sources").join(name(&self.folder)).join("fallback");
+        file.metadata().map_or(0, |it| it.len() as usize)
+    }
+
+    /// Promise 6.
+    fn meet_a_changed_source(&self, disk: &Model, random: &mut Rng) {
+        let before = self.tables.contents();
+        self.input.set(self.case.texts(true));
+        let report = self.attempt(&self.process(self.home(), disk.restart(), random));
+        assert!(report.error.is_some_and(|it| it.contains("changed")), "6");
+        assert_eq!(self.tables.contents(), before, "6");
+        self.input.set(self.case.texts(false));
+        self.trace.event("changed source refused");
     }
 
     /// Promise 7.
-    fn meet_a_foreign_table(&self, disk: &Model, name: &str) {
-        self.db
-            .lock()
-            .unwrap()
-            .execute_batch(&format!(
-                "CREATE TABLE {name} AS SELECT 'mine' AS kind, '{{}}' AS detail"
-            ))
-            .unwrap();
-        assert_eq!(self.attempt(&self.process(disk.restart())).state, State::Refused, "7");
-        assert_eq!(self.rows(&format!("SELECT * FROM {name}")), ["mine|{}"], "7");
-        self.db.lock().unwrap().execute_batch(&format!("DROP TABLE {name}")).unwrap();
-        self.seen.note("somebody else's table refused");
+    fn meet_a_foreign_table(&self, disk: &Model, random: &mut Rng) {
+        let name = ["t_ET", "t_UV", "t_RL"][random.usize(..3)];
+        self.tables.execute(&format!("CREATE TABLE {name} AS SELECT 'mine' AS kind"));
+        let report = self.run_process(&self.process(self.home(), disk.restart(), random));
+        assert_eq!(report.state, State::Refused, "7");
+        assert_eq!(self.tables.rows(&format!("SELECT * FROM {name}")), ["mine"], "7");
+        self.tables.execute(&format!("DROP TABLE {name}"));
+        promises::the_targets_hold_a_prefix(&self.case, &self.tables, &self.tables.standing());
+        self.trace.event("somebody else's table refused");
     }
+}
 
-    /// Promises 4 and 5, at any moment: the target is as some first records leave it, and with an
-    /// atomic commit as none or all of them do.
-    fn check_the_target(&self) {
-        let (rows, all) = (self.target(), self.case.len());
-        let mut allowed = (0..=all).filter(|count| !self.case.atomic || [0, all].contains(count));
-        assert!(
-            allowed.any(|count| self.case.after(count).0.rows == rows),
-            "4, 5: {rows:?}\n{}",
-            self.case.job
-        );
-    }
+/// The job is named after its folder, since the host keeps pipes open by job for the whole program.
+fn name(folder: &TempDir) -> &str {
+    folder.path().file_name().and_then(|name| name.to_str()).unwrap()
+}
 
-    /// Promises 1, 3 and 7.
-    fn check_the_end(&self, last: &Report, was_finished: bool) {
-        let (expected, [inserted, updated, ignored]) = self.case.after(self.case.len());
-        assert_eq!(last.state, State::Finished, "{last:?}");
-        assert_eq!(self.contents(), expected, "1, 3\n{}", self.case.job);
-        assert_eq!(self.rows("SELECT name FROM steps"), ["before", "after"], "1");
-        let (read, rejected) =
-            (self.case.len(), expected.unconverted.len() + expected.refused.len());
-        let counts = ["read", "inserted", "updated", "ignored", "rejected"]
-            .map(|it| format!("detail ->> '$.counts.{it}'"));
-        assert_eq!(
-            self.rows(&format!("SELECT state, {} FROM longshore_loads", counts.join(", "))),
-            [format!("finished|{read}|{inserted}|{updated}|{ignored}|{rejected}")],
-            "1, 3"
-        );
-        if !was_finished {
-            assert_eq!(
-                (last.counts.inserted, last.counts.rejected),
-                (inserted, rejected as u64),
-                "1"
-            );
-        }
-        let kept = if rejected == 0 { "" } else { " t_ET t_UV" };
-        let left = self.rows("SELECT name FROM sqlite_schema WHERE type <> 'index' ORDER BY 1");
-        assert_eq!(
-            left.join(" "),
-            format!("longshore_deliveries longshore_loads longshore_targets steps t{kept}"),
-            "7"
-        );
-    }
+fn job(case: &Case, folder: &TempDir, connections: usize) -> Job {
+    let text = JobText::new(Path::new(&format!("{}.toml", name(folder))), &case.job(connections));
+    Job::parse(text, folder.path(), &Surroundings::default()).unwrap()
+}
 
-    /// The records that the database's checkpoint covers.
-    fn kept(&self) -> u64 {
-        let logged =
-            self.number("SELECT detail ->> '$.counts.read' FROM t_RL WHERE kind = 'checkpoint'");
-        if self.is_finished() { self.case.len() as u64 } else { logged }
-    }
-
-    fn is_reading(&self) -> bool {
-        self.rows("SELECT detail ->> 'kind' FROM t_RL WHERE kind = 'checkpoint'") == ["interval"]
-    }
-
-    fn is_finished(&self) -> bool {
-        self.rows("SELECT state FROM longshore_loads") == ["finished"]
-    }
-
-    fn target(&self) -> Vec<String> {
-        self.rows("SELECT * FROM t ORDER BY rowid")
-    }
-
-    fn contents(&self) -> Contents {
-        let rejects =
-            |table| self.rows(&format!("SELECT record_no, line_no, code FROM {table} ORDER BY 1"));
-        Contents { rows: self.target(), unconverted: rejects("t_ET"), refused: rejects("t_UV") }
-    }
-
-    fn number(&self, sql: &str) -> u64 {
-        self.rows(sql).first().map_or(0, |text| text.parse().unwrap())
-    }
-
-    /// A table that is not there has no rows.
-    fn rows(&self, sql: &str) -> Vec<String> {
-        let shown = |value| match value {
-            Value::Integer(number) => number.to_string(),
-            Value::Text(text) => text,
-            other => format!("{other:?}"),
-        };
-        let read = || -> rusqlite::Result<Vec<String>> {
-            let db = self.db.lock().unwrap();
-            let mut statement = db.prepare(sql)?;
-            let columns = 0..statement.column_count();
-            let line = |row: &rusqlite::Row| {
-                Ok(columns.clone().map(|i| shown(row.get_unwrap(i))).collect::<Vec<_>>().join("|"))
-            };
-            statement.query_map([], line)?.collect()
-        };
-        match read() {
-            Err(error) if error.to_string().contains("no such table") => Vec::new(),
-            rows => rows.expect(sql),
-        }
-    }
+fn journal(disk: &Model) -> JobState {
+    process::stream(disk).state().expect("a readable journal")
 }
