@@ -30,6 +30,42 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+
+// The Arrow C data interface: https://arrow.apache.org/docs/format/CDataInterface.html
+
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+  const char *format;
+  const char *name;
+  const char *metadata;
+  int64_t flags;
+  int64_t n_children;
+  struct ArrowSchema **children;
+  struct ArrowSchema *dictionary;
+  void (*release)(struct ArrowSchema *);
+  void *private_data;
+};
+
+struct ArrowArray {
+  int64_t length;
+  int64_t null_count;
+  int64_t offset;
+  int64_t n_buffers;
+  int64_t n_children;
+  const void **buffers;
+  struct ArrowArray **children;
+  struct ArrowArray *dictionary;
+  void (*release)(struct ArrowArray *);
+  void *private_data;
+};
+
+#endif  /* ARROW_C_DATA_INTERFACE */
+
 // Changes only when a module built for one version cannot work with a host built for another.
 // Appending a field or a call does not change it.
 #define LONGSHORE_ABI_VERSION 1
@@ -51,7 +87,8 @@
 // `data` holds the part's next bytes, cut anywhere.
 #define LONGSHORE_BLOCK_BYTES 2
 
-// The block holds the part's next rows. A source yields bytes or rows, never both.
+// The block holds the part's next rows, with every field as text or binary. LONGSHORE_BLOCK_ARROW keeps
+// their types. A source yields bytes or rows, never both.
 #define LONGSHORE_BLOCK_ROWS 3
 
 // The part is complete; `text` is its fingerprint for `settle`, or null.
@@ -62,6 +99,16 @@
 
 // The source is complete, and so is any part still open.
 #define LONGSHORE_BLOCK_END 6
+
+// `schema` and `array` hold the part's next rows, as a record batch of the Arrow C data interface:
+// a struct array with a named child for each column, and at most 1 GiB of values. The names stay the
+// same throughout a part. A column's type may change from one batch to the next, but a value that is
+// read again must have the type that it had.
+//
+// A column may be null, boolean, any integer or float, a decimal of up to 128 bits, a date, a time,
+// a timestamp with or without a zone, utf8 or binary in their plain and large forms, fixed-size
+// binary, or a union of these. Any other type refuses the job.
+#define LONGSHORE_BLOCK_ARROW 7
 
 // The field is SQL's NULL, and has no bytes.
 #define LONGSHORE_FIELD_NULL 0
@@ -262,6 +309,12 @@ typedef struct LongshoreBlock {
   // The offset in `data` at which each field ends. The first field starts at 0, and every
   // other where the one before it ends.
   const size_t *field_ends;
+  // Two zeroed structs of the host's, into which the module exports a batch, each with its
+  // `release` callback. The host only reads the batch, and moves no child out of it. It calls each
+  // callback that is set exactly once, even if `read` failed, on the same thread and before its next
+  // call on the source. A host from before LONGSHORE_BLOCK_ARROW has a `size` that ends before these.
+  struct ArrowSchema *schema;
+  struct ArrowArray *array;
 } LongshoreBlock;
 
 // One answer to `list`. The host owns the struct, the module whatever it points to.

@@ -22,6 +22,8 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
+use crate::arrow::{ArrowArray, ArrowSchema};
+
 /// Changes only when a module built for one version cannot work with a host built for another.
 /// Appending a field or a call does not change it.
 pub const ABI_VERSION: u32 = 1;
@@ -54,7 +56,8 @@ pub const RESTART_SEEK: u32 = 3;
 pub const BLOCK_PART_BEGINS: u32 = 1;
 /// `data` holds the part's next bytes, cut anywhere.
 pub const BLOCK_BYTES: u32 = 2;
-/// The block holds the part's next rows. A source yields bytes or rows, never both.
+/// The block holds the part's next rows, with every field as text or binary. [`BLOCK_ARROW`] keeps
+/// their types. A source yields bytes or rows, never both.
 pub const BLOCK_ROWS: u32 = 3;
 /// The part is complete; `text` is its fingerprint for `settle`, or null.
 pub const BLOCK_PART_ENDS: u32 = 4;
@@ -62,6 +65,15 @@ pub const BLOCK_PART_ENDS: u32 = 4;
 pub const BLOCK_IDLE: u32 = 5;
 /// The source is complete, and so is any part still open.
 pub const BLOCK_END: u32 = 6;
+/// `schema` and `array` hold the part's next rows, as a record batch of the Arrow C data interface:
+/// a struct array with a named child for each column, and at most 1 GiB of values. The names stay the
+/// same throughout a part. A column's type may change from one batch to the next, but a value that is
+/// read again must have the type that it had.
+///
+/// A column may be null, boolean, any integer or float, a decimal of up to 128 bits, a date, a time,
+/// a timestamp with or without a zone, utf8 or binary in their plain and large forms, fixed-size
+/// binary, or a union of these. Any other type refuses the job.
+pub const BLOCK_ARROW: u32 = 7;
 
 /// The field is SQL's NULL, and has no bytes.
 pub const FIELD_NULL: u8 = 0;
@@ -260,6 +272,12 @@ pub struct Block {
     /// The offset in `data` at which each field ends. The first field starts at 0, and every
     /// other where the one before it ends.
     pub field_ends: *const usize,
+    /// Two zeroed structs of the host's, into which the module exports a batch, each with its
+    /// `release` callback. The host only reads the batch, and moves no child out of it. It calls each
+    /// callback that is set exactly once, even if `read` failed, on the same thread and before its next
+    /// call on the source. A host from before [`BLOCK_ARROW`] has a `size` that ends before these.
+    pub schema: *mut ArrowSchema,
+    pub array: *mut ArrowArray,
 }
 
 /// One answer to `list`. The host owns the struct, the module whatever it points to.

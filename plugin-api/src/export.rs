@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use crate::abi::{self, Description, Failure, Request, Status, Table};
 use crate::request::{context, widened};
 use crate::text::{bytes, c_text};
-use crate::{Block, Error, Progress, Result, Source};
+use crate::{ArrowBatch, Block, Error, Progress, Result, Source};
 
 /// Defines a module's entry function, which must be called `longshore_module_NAME`, for a type that
 /// implements [`Source`].
@@ -58,7 +58,6 @@ struct Handle<S> {
     source: S,
     progress: Progress,
     text: CString,
-    columns: Vec<*const c_char>,
     /// The last position or state.
     opaque: Vec<u8>,
     listed: [CString; 4],
@@ -133,7 +132,6 @@ unsafe extern "C" fn open<S: Source>(
             source: S::open(options, &context?)?,
             progress: Progress::default(),
             text: CString::default(),
-            columns: Vec::new(),
             opaque: Vec::new(),
             listed: Default::default(),
         };
@@ -145,13 +143,14 @@ unsafe extern "C" fn open<S: Source>(
 unsafe extern "C" fn read<S: Source>(
     source: *mut c_void,
     timeout_ms: u32,
-    out: *mut abi::Block,
+    theirs: *mut abi::Block,
     failure: *mut Failure,
 ) -> Status {
     // SAFETY: `source` came from `open::<S>`, and the host lends the rest for the call.
-    let (handle, out, failure) =
-        unsafe { (&mut *source.cast::<Handle<S>>(), &mut *out, &*failure) };
+    let (handle, mut block, failure) =
+        unsafe { (&mut *source.cast::<Handle<S>>(), widened(theirs), &*failure) };
     guard::<S>(failure, || {
+        let out = &mut block;
         let deadline = Instant::now() + Duration::from_millis(timeout_ms.into());
         out.kind = match handle.source.read(deadline, &mut handle.progress)? {
             Block::PartBegins(name) => {
@@ -163,18 +162,10 @@ unsafe extern "C" fn read<S: Source>(
                 (out.data, out.data_len) = (bytes.as_ptr(), bytes.len());
                 abi::BLOCK_BYTES
             }
-            Block::Rows(rows) => {
-                if rows.len() * rows.columns.len() != rows.kinds.len() {
-                    return Err(Error::fatal("a block of rows ends inside a row"));
-                }
-                handle.columns.clear();
-                handle.columns.extend(rows.columns.iter().map(|name| name.as_ptr()));
-                (out.columns, out.column_count) = (handle.columns.as_ptr(), handle.columns.len());
-                (out.data, out.data_len) = (rows.data.as_ptr(), rows.data.len());
-                (out.field_kinds, out.field_ends) = (rows.kinds.as_ptr(), rows.ends.as_ptr());
-                out.row_count = rows.len();
-                abi::BLOCK_ROWS
-            }
+            // SAFETY: the block is the host's. It releases the batch before the rows can change.
+            Block::Rows(rows) => unsafe { hand_over(rows.lend()?, out) }?,
+            // SAFETY: the block is the host's.
+            Block::Arrow(batch) => unsafe { hand_over(batch, out) }?,
             Block::PartEnds { fingerprint } => {
                 if let Some(fingerprint) = fingerprint {
                     handle.text = c_text(&fingerprint)?;
@@ -186,8 +177,28 @@ unsafe extern "C" fn read<S: Source>(
             Block::End => abi::BLOCK_END,
         };
         (out.done, out.total) = (handle.progress.done, handle.progress.total);
+        let len = block.size.min(size_of_val(&block));
+        // SAFETY: both structs hold this many bytes; an older host's ends before `schema`.
+        unsafe { theirs.cast::<u8>().copy_from_nonoverlapping((&raw const block).cast(), len) };
         Ok(())
     })
+}
+
+/// Moves a batch into the block's structs, and returns the block's kind.
+///
+/// # Safety
+///
+/// The block's `schema` and `array` are null, or as [`abi::Block`] specifies.
+unsafe fn hand_over(mut batch: ArrowBatch, block: &abi::Block) -> Result<u32> {
+    if block.schema.is_null() || block.array.is_null() {
+        return Err(Error::fatal("this Longshore is too old for the module's rows; upgrade it"));
+    }
+    // SAFETY: the caller's promise. What the batch gets in exchange is zeroed, so releases nothing.
+    unsafe {
+        block.schema.swap(&mut batch.schema);
+        block.array.swap(&mut batch.array);
+    }
+    Ok(abi::BLOCK_ARROW)
 }
 
 unsafe extern "C" fn close<S: Source>(source: *mut c_void) {

@@ -41,9 +41,13 @@
 //! ```
 
 pub mod abi;
+mod arrow;
+mod arrow_node;
+mod column;
 mod context;
 mod error;
 mod export;
+mod field;
 mod options;
 mod request;
 mod rows;
@@ -51,9 +55,11 @@ mod source;
 mod text;
 mod traits;
 
+pub use arrow::{ArrowArray, ArrowBatch, ArrowSchema};
 pub use context::{Context, Purpose, Roots};
 pub use error::{Error, ErrorKind, Result};
+pub use field::Field;
 pub use options::{Content, Declaration, Role};
-pub use rows::{Field, Rows};
+pub use rows::Rows;
 pub use source::{Block, Keep, Listed, Progress, Restart, Settled, Source};
 pub use traits::{RawOptions, Traits};

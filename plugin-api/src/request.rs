@@ -9,19 +9,19 @@ use crate::abi::Request;
 use crate::text::bytes;
 use crate::{Context, Error, Purpose, Result, Roots};
 
-/// An older host's request is shorter, and the fields that it lacks are zero.
+/// An older host's struct is shorter, and the fields that it lacks are zero.
 ///
 /// # Safety
 ///
-/// `theirs` points to as many bytes as its first field says.
-pub(crate) unsafe fn widened(theirs: *const Request) -> Request {
-    let mut request = Request::default();
+/// `T` is one of the ABI's structs, and `theirs` points to as many bytes as its first field says.
+pub(crate) unsafe fn widened<T: Default>(theirs: *const T) -> T {
+    let mut ours = T::default();
     // SAFETY: the caller's promise; each field is valid with any bits.
     unsafe {
-        let len = theirs.cast::<usize>().read().min(size_of::<Request>());
-        (&raw mut request).cast::<u8>().copy_from_nonoverlapping(theirs.cast(), len);
+        let len = theirs.cast::<usize>().read().min(size_of::<T>());
+        (&raw mut ours).cast::<u8>().copy_from_nonoverlapping(theirs.cast(), len);
     }
-    request
+    ours
 }
 
 /// # Safety

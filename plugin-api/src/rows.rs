@@ -1,70 +1,73 @@
 //! Building a block of rows.
 
-use std::ffi::CString;
-
+use crate::arrow::ArrowBatch;
+use crate::arrow_node::Node;
+use crate::column::Column;
 use crate::text::c_text;
-use crate::{Error, Result, abi};
+use crate::{Error, Field, Result};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Field<'a> {
-    Null,
-    /// The value, spelled exactly.
-    Text(&'a str),
-    Bytes(&'a [u8]),
-}
-
-/// Rows under named columns, laid out as [`abi::Block`] has them. A module that clears and refills
-/// one value allocates nothing for each field.
+/// Rows under named columns, which reach the host as an Arrow record batch. A column's values need
+/// not all have the same type.
 #[derive(Debug, Clone)]
 pub struct Rows {
-    pub(crate) columns: Vec<CString>,
-    pub(crate) kinds: Vec<u8>,
-    pub(crate) ends: Vec<usize>,
-    pub(crate) data: Vec<u8>,
+    columns: Vec<Column>,
+    len: usize,
+    /// The column that takes the next field.
+    next: usize,
 }
 
 impl Rows {
     /// Fails if there is no column, or a name holds a NUL.
     pub fn new(columns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
-        let columns: Vec<_> =
-            columns.into_iter().map(|name| c_text(name.as_ref())).collect::<Result<_>>()?;
+        let columns: Vec<_> = columns
+            .into_iter()
+            .map(|name| c_text(name.as_ref()).map(Column::new))
+            .collect::<Result<_>>()?;
         if columns.is_empty() {
             return Err(Error::fatal("rows need at least one column"));
         }
-        Ok(Self { columns, kinds: Vec::new(), ends: Vec::new(), data: Vec::new() })
+        Ok(Self { columns, len: 0, next: 0 })
     }
 
     /// Appends the next field. A row is complete once every column has one, and a block that ends
     /// inside a row fails the `read` that returns it.
+    #[inline]
     pub fn push(&mut self, field: Field<'_>) {
-        let (kind, bytes) = match field {
-            Field::Null => (abi::FIELD_NULL, &[][..]),
-            Field::Text(text) => (abi::FIELD_TEXT, text.as_bytes()),
-            Field::Bytes(bytes) => (abi::FIELD_BYTES, bytes),
-        };
-        self.data.extend_from_slice(bytes);
-        self.kinds.push(kind);
-        self.ends.push(self.data.len());
+        self.columns[self.next].push(field);
+        self.next += 1;
+        if self.next == self.columns.len() {
+            (self.len, self.next) = (self.len + 1, 0);
+        }
     }
 
     /// The number of complete rows.
     pub fn len(&self) -> usize {
-        self.kinds.len() / self.columns.len()
+        self.len
     }
 
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.len == 0
     }
 
-    /// The bytes in all fields, by which a module can keep its blocks to a size.
-    pub fn byte_len(&self) -> usize {
-        self.data.len()
-    }
-
-    /// Drops the rows, and keeps the columns and the memory.
+    /// Drops the rows, and keeps the columns.
     pub fn clear(&mut self) {
-        self.kinds.clear();
-        self.ends.clear();
-        self.data.clear();
+        self.columns.iter_mut().for_each(Column::clear);
+        (self.len, self.next) = (0, 0);
+    }
+
+    /// The batch points into the rows, so it may be read only until they change.
+    pub(crate) fn lend(&self) -> Result<ArrowBatch> {
+        if self.next > 0 {
+            return Err(Error::fatal("a block of rows ends inside a row"));
+        }
+        let whole = Node {
+            format: "+s".into(),
+            name: c"",
+            length: self.len,
+            nulls: 0,
+            buffers: vec![std::ptr::null()],
+            children: self.columns.iter().map(Column::node).collect(),
+        };
+        Ok(whole.into_batch())
     }
 }

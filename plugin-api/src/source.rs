@@ -7,7 +7,7 @@ use std::time::Instant;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Declaration, Error, RawOptions, Result, Rows, Traits, abi};
+use crate::{ArrowBatch, Context, Declaration, Error, RawOptions, Result, Rows, Traits, abi};
 
 /// An open source. Each method is the call of the same name in [`abi::Table`], which has the full
 /// rules, and dropping the value is `close`. A panic reaches the host as a fatal error.
@@ -127,12 +127,14 @@ impl Keep {
 }
 
 /// One answer to [`Source::read`].
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub enum Block<'a> {
     /// A module that announces no parts yields one, named after the module.
     PartBegins(&'a str),
     Bytes(&'a [u8]),
     Rows(&'a Rows),
+    /// Rows that an Arrow library has exported.
+    Arrow(ArrowBatch),
     PartEnds {
         fingerprint: Option<String>,
     },

@@ -5,7 +5,9 @@ use std::time::Instant;
 use std::{ptr, slice};
 
 use longshore_plugin_api::abi::{self, Failure, Request, Status, Table};
-use longshore_plugin_api::{Block, Error, Field, Progress, Restart, Result, Rows, Source};
+use longshore_plugin_api::{
+    ArrowBatch, Block, Error, Field, Progress, Restart, Result, Rows, Source,
+};
 use serde::Deserialize;
 
 const TABLE: Table = Table::of::<Sample>();
@@ -69,15 +71,27 @@ fn call(body: impl FnOnce(&mut Failure) -> Status) -> Result<(), (Status, String
 
 /// Opens a source, shows its first block to `inspect`, and closes it.
 fn read(options: &CStr, inspect: impl FnOnce(&abi::Block)) -> Result<(), (Status, String)> {
+    read_into(size_of::<abi::Block>(), options, inspect)
+}
+
+/// The same, for a host whose block has this size.
+fn read_into(
+    size: usize,
+    options: &CStr,
+    inspect: impl FnOnce(&abi::Block),
+) -> Result<(), (Status, String)> {
     let (options, base) = (options.as_ptr(), c"/".as_ptr());
     let request = Request { size: size_of::<Request>(), options, base, ..Request::default() };
-    let mut block = abi::Block { size: size_of::<abi::Block>(), ..abi::Block::default() };
+    let mut batch = ArrowBatch::default();
+    let (schema, array) = batch.as_mut_ptrs();
+    let mut block = abi::Block { size, schema, array, ..abi::Block::default() };
     let mut source: *mut c_void = ptr::null_mut();
     // SAFETY: the calls come in the ABI's order, with arguments that outlive them.
     unsafe {
         call(|failure| TABLE.open.unwrap()(&request, &mut source, failure))?;
         let read = call(|failure| TABLE.read.unwrap()(source, 0, &mut block, failure));
         let read = read.map(|()| inspect(&block));
+        drop(batch);
         TABLE.close.unwrap()(source);
         read
     }
@@ -86,16 +100,26 @@ fn read(options: &CStr, inspect: impl FnOnce(&abi::Block)) -> Result<(), (Status
 #[test]
 fn rows_keep_null_empty_text_and_bytes_apart() {
     let read = read(c"\"Rows\"", |block| {
-        assert_eq!((block.kind, block.row_count, block.column_count), (abi::BLOCK_ROWS, 2, 2));
-        // SAFETY: the source is still open, and the counts were just checked.
+        assert_eq!(block.kind, abi::BLOCK_ARROW);
+        // SAFETY: the batch is not released yet, and each count is checked before it is relied on.
         unsafe {
-            assert_eq!(CStr::from_ptr(*block.columns.add(1)), c"photo");
-            assert_eq!(slice::from_raw_parts(block.data, block.data_len), b"17\0\xFF");
-            assert_eq!(slice::from_raw_parts(block.field_ends, 4), [2, 2, 2, 4]);
-            assert_eq!(
-                slice::from_raw_parts(block.field_kinds, 4),
-                [abi::FIELD_TEXT, abi::FIELD_NULL, abi::FIELD_TEXT, abi::FIELD_BYTES]
-            );
+            let (schema, array) = (&*block.schema, &*block.array);
+            assert_eq!((schema.n_children, array.n_children, array.length), (2, 2, 2));
+            for (place, name, format, nulls, offsets, data) in [
+                (0, c"id", c"U", 0, [0, 2, 2], b"17"),
+                (1, c"photo", c"Z", 1, [0, 0, 2], b"\0\xFF"),
+            ] {
+                let (schema, array) = (&**schema.children.add(place), &**array.children.add(place));
+                assert_eq!(
+                    [schema.name, schema.format].map(|it| CStr::from_ptr(it)),
+                    [name, format]
+                );
+                assert_eq!((array.length, array.null_count, array.n_buffers), (2, nulls, 3));
+                let buffers = slice::from_raw_parts(array.buffers, 3);
+                assert!(nulls == 0 || *buffers[0].cast::<u8>() & 0b11 == 0b10);
+                assert_eq!(slice::from_raw_parts(buffers[1].cast::<i64>(), 3), offsets);
+                assert_eq!(slice::from_raw_parts(buffers[2].cast::<u8>(), 2), data);
+            }
         }
     });
     assert_eq!(read, Ok(()));
@@ -105,6 +129,12 @@ fn rows_keep_null_empty_text_and_bytes_apart() {
 fn a_block_that_ends_inside_a_row_never_reaches_the_host() {
     let message = "a block of rows ends inside a row".to_owned();
     assert_eq!(read(c"\"RaggedRows\"", |_| ()), Err((abi::STATUS_FATAL, message)));
+}
+
+#[test]
+fn a_host_whose_block_has_no_room_for_a_batch_is_told_so() {
+    let read = read_into(std::mem::offset_of!(abi::Block, schema), c"\"Rows\"", |_| ());
+    assert!(matches!(&read, Err((abi::STATUS_FATAL, why)) if why.contains("too old")), "{read:?}");
 }
 
 #[test]

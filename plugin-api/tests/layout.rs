@@ -54,6 +54,8 @@ fn every_field_keeps_its_place() {
         row_count: 72 + 8,
         field_kinds: 80 + 8,
         field_ends: 88 + 8,
+        schema: 96 + 8,
+        array: 104 + 8,
     });
     pinned!(Table {
         size: 0 + 8,
@@ -101,9 +103,16 @@ fn every_constant_keeps_its_value() {
         [STATUS_OK, STATUS_INVALID_OPTIONS, STATUS_TRANSIENT, STATUS_SOURCE_CHANGED, STATUS_FATAL];
     assert_eq!(statuses, [0, 1, 2, 3, 4]);
     assert_eq!([RESTART_NEVER, RESTART_REPLAY, RESTART_SEEK], [1, 2, 3]);
-    let blocks =
-        [BLOCK_PART_BEGINS, BLOCK_BYTES, BLOCK_ROWS, BLOCK_PART_ENDS, BLOCK_IDLE, BLOCK_END];
-    assert_eq!(blocks, [1, 2, 3, 4, 5, 6]);
+    let blocks = [
+        BLOCK_PART_BEGINS,
+        BLOCK_BYTES,
+        BLOCK_ROWS,
+        BLOCK_PART_ENDS,
+        BLOCK_IDLE,
+        BLOCK_END,
+        BLOCK_ARROW,
+    ];
+    assert_eq!(blocks, [1, 2, 3, 4, 5, 6, 7]);
     assert_eq!([FIELD_NULL, FIELD_TEXT, FIELD_BYTES], [0, 1, 2]);
     assert_eq!([SETTLED_SAME, SETTLED_DIFFERENT, SETTLED_ABSENT], [1, 2, 3]);
     assert_eq!([PURPOSE_STAGE, PURPOSE_STREAM, PURPOSE_PREVIEW], [0, 1, 2]);

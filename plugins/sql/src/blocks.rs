@@ -1,12 +1,12 @@
 //! Gathering rows into blocks, and passing over those that an earlier attempt took.
 
-use crc_fast::{CrcAlgorithm::Crc64Nvme, checksum_combine, crc64_nvme};
-use longshore_plugin_api::{Error, Field, Result, Rows};
+use longshore_plugin_api::{Error, Result, Rows};
 
+use crate::checksum;
+use crate::outbox::Outbox;
 use crate::position::Position;
 use crate::select::Select;
 use crate::value::Value;
-use crate::worker::Outbox;
 
 /// A block ends with the row that takes it to this size, as [`Blocks::absorbed`] counts it.
 const BLOCK_SIZE: usize = 64 << 10;
@@ -17,12 +17,11 @@ pub struct Blocks<'a> {
     rows: Rows,
     /// The point after the last row taken, but its checksum lacks `absorbed`.
     here: Position,
-    /// Each field since the last block: its kind, its length and its bytes.
+    /// What stands in the checksum for each field since the last block.
     absorbed: Vec<u8>,
     /// Until it is reached, rows are only compared.
     goal: Option<Position>,
     announced: bool,
-    scratch: String,
 }
 
 impl<'a> Blocks<'a> {
@@ -34,15 +33,15 @@ impl<'a> Blocks<'a> {
         here: Position,
         goal: Position,
     ) -> Result<Self> {
+        let summed = goal.summed;
         Ok(Self {
             select,
             outbox,
-            rows: Rows::new(select.columns.iter().map(|column| &column.name))?,
+            rows: no_rows(select)?,
             goal: Some(goal).filter(|goal| goal.rows > here.rows),
-            here: Position { shape: select.shape(), ..here },
+            here: Position { shape: select.shape(), summed, ..here },
             absorbed: Vec::new(),
             announced: false,
-            scratch: String::new(),
         })
     }
 
@@ -51,15 +50,8 @@ impl<'a> Blocks<'a> {
             return Err(Error::source_changed("its columns changed while it was being read"));
         }
         for value in row {
-            let field = value.field(&mut self.scratch);
-            let (kind, bytes) = match field {
-                Field::Null => (0, &[][..]),
-                Field::Text(text) => (1, text.as_bytes()),
-                Field::Bytes(bytes) => (2, bytes),
-            };
-            self.absorbed.push(kind);
-            self.absorbed.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
-            self.absorbed.extend_from_slice(bytes);
+            let field = value.field();
+            self.here.summed.absorb(field, &mut self.absorbed);
             if self.goal.is_none() {
                 self.rows.push(field);
             }
@@ -95,17 +87,20 @@ impl<'a> Blocks<'a> {
     }
 
     fn sum_up(&mut self) {
-        let (added, length) = (crc64_nvme(&self.absorbed), self.absorbed.len() as u64);
-        self.here.checksum = checksum_combine(Crc64Nvme, self.here.checksum, added, length);
+        self.here.checksum = checksum::extend(self.here.checksum, &self.absorbed);
         self.absorbed.clear();
     }
 
     fn send(&mut self) -> Result<()> {
         self.announced = true;
-        self.outbox.send(self.rows.clone(), self.here.clone())?;
-        self.rows.clear();
-        Ok(())
+        let rows = std::mem::replace(&mut self.rows, no_rows(self.select)?);
+        let key = self.here.key.iter().map(Value::stored).collect();
+        self.outbox.send(rows, Position { key, ..self.here })
     }
+}
+
+fn no_rows(select: &Select) -> Result<Rows> {
+    Rows::new(select.columns.iter().map(|column| &column.name))
 }
 
 fn changed(goal: &Position) -> Error {

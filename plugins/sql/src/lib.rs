@@ -6,9 +6,11 @@
 #![forbid(unsafe_code)]
 
 mod blocks;
+mod checksum;
 mod database;
 mod dialect;
 mod options;
+mod outbox;
 mod position;
 mod scan;
 mod select;
@@ -24,8 +26,9 @@ use longshore_plugin_api::{
 pub use options::{Key, Options, Verify};
 
 use options::Request;
+use outbox::News;
 use position::Position;
-use worker::{News, Worker};
+use worker::Worker;
 
 export_module!(longshore_module_sql, Sql);
 

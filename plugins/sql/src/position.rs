@@ -4,9 +4,12 @@ use crc_fast::crc64_nvme;
 use longshore_plugin_api::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::checksum::Summed;
 use crate::value::Value;
 
-const VERSION: u8 = 1;
+/// The versions differ only in what the checksum of the rows covers.
+const SUMS_TEXT: u8 = 1;
+const SUMS_VALUES: u8 = 2;
 
 /// Encoded as the version, these fields in postcard, and a CRC-64 of both, low byte first. The
 /// start of the source is no bytes at all.
@@ -20,6 +23,9 @@ pub struct Position {
     pub checksum: u64,
     /// The key of the last of them.
     pub key: Vec<Value<'static>>,
+    /// The version says this.
+    #[serde(skip)]
+    pub summed: Summed,
 }
 
 impl Position {
@@ -27,7 +33,8 @@ impl Position {
         if *self == Self::default() {
             return Ok(Vec::new());
         }
-        let mut bytes = postcard::to_extend(self, vec![VERSION])
+        let version = if self.summed == Summed::Text { SUMS_TEXT } else { SUMS_VALUES };
+        let mut bytes = postcard::to_extend(self, vec![version])
             .map_err(|error| Error::fatal(format!("cannot encode a position: {error}")))?;
         bytes.extend(crc64_nvme(&bytes).to_le_bytes());
         Ok(bytes)
@@ -41,7 +48,10 @@ impl Position {
         let (body, checksum) = bytes.split_last_chunk().ok_or_else(foreign)?;
         match body {
             _ if crc64_nvme(body) != u64::from_le_bytes(*checksum) => Err(foreign()),
-            [VERSION, fields @ ..] => postcard::from_bytes(fields).map_err(|_| foreign()),
+            [version @ (SUMS_TEXT | SUMS_VALUES), fields @ ..] => {
+                let summed = if *version == SUMS_TEXT { Summed::Text } else { Summed::Values };
+                Ok(Self { summed, ..postcard::from_bytes(fields).map_err(|_| foreign())? })
+            }
             _ => Err(Error::fatal(
                 "the checkpoint is from a newer sql module; finish the run with that version",
             )),
@@ -61,12 +71,15 @@ mod tests {
             Value::spelled("a".into()),
             Value::Bytes(vec![9].into()),
         ];
-        let position = Position { shape: 7, rows: 300, checksum: 8, key };
+        let position = Position { shape: 7, rows: 300, checksum: 8, key, summed: Summed::Text };
         let bytes = position.encode().unwrap();
 
         let body = [1, 7, 172, 2, 8, 4, 1, 3, 2, 0, 0, 0, 0, 0, 0, 224, 63, 3, 1, 97, 4, 1, 9];
         assert_eq!(bytes[..bytes.len() - 8], body);
         assert_eq!(Position::decode(&bytes).unwrap(), position);
+        let newer = Position { summed: Summed::Values, ..position };
+        assert_eq!(newer.encode().unwrap()[..body.len()], [&[2], &body[1..]].concat());
+        assert_eq!(Position::decode(&newer.encode().unwrap()).unwrap(), newer);
         for i in 1..bytes.len() {
             let mut damaged = bytes.clone();
             damaged[i] ^= 1;

@@ -10,10 +10,10 @@ use crate::blocks::Blocks;
 use crate::database::{self, Database, PrimaryKey};
 use crate::dialect::Statement;
 use crate::options::{Request, Subject, Verify};
+use crate::outbox::Outbox;
 use crate::position::Position;
 use crate::select::{Anchor, Select};
 use crate::value::Value;
-use crate::worker::Outbox;
 
 pub fn run(request: &Request, from: Position, outbox: &Outbox) -> Result<()> {
     let mut database = database::open(request, outbox.stop.clone())?;
@@ -92,8 +92,9 @@ fn anchor(
     key: &[Value<'static>],
 ) -> Result<Option<Anchor>> {
     let Some(anchor) = select.anchor(key) else { return Ok(None) };
+    let is_key = |found: &[Value]| Vec::from_iter(found.iter().map(Value::stored)) == key;
     let mut same = None;
-    database.stream(&select.keys_at(&anchor), &mut |found| match same.replace(found == key) {
+    database.stream(&select.keys_at(&anchor), &mut |found| match same.replace(is_key(found)) {
         None => Ok(()),
         Some(_) => Err(select.repeats(&Vec::from_iter(key.iter().map(Value::to_string)))),
     })?;

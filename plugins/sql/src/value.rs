@@ -1,7 +1,7 @@
 //! Values between a database and a block.
 
 use std::borrow::Cow;
-use std::fmt::{self, Write};
+use std::fmt;
 
 use longshore_plugin_api::Field;
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,9 @@ pub enum Value<'a> {
     /// UTF-8, except that SQLite stores whatever it is given.
     Text(Cow<'a, [u8]>),
     Bytes(Cow<'a, [u8]>),
+    /// A value of a server's column. A position holds its text, which the server reads back.
+    #[serde(skip)]
+    Typed(Field<'static>),
 }
 
 impl Value<'_> {
@@ -33,23 +36,30 @@ impl Value<'_> {
             (own, Value::Null) => *own = Self::Null,
             (own, Value::Integer(number)) => *own = Self::Integer(*number),
             (own, Value::Real(number)) => *own = Self::Real(*number),
+            (own, Value::Typed(field)) => *own = Self::Typed(*field),
             (own, Value::Text(text)) => *own = Self::Text(text.to_vec().into()),
             (own, Value::Bytes(bytes)) => *own = Self::Bytes(bytes.to_vec().into()),
         }
     }
 
+    /// The value as a position holds it.
+    pub fn stored(&self) -> Self {
+        match self {
+            Self::Typed(field) => Self::spelled(field.to_string()),
+            other => other.clone(),
+        }
+    }
+
     /// Text that is not UTF-8 goes as bytes, so that the host rejects only its row.
-    pub fn field<'f>(&'f self, scratch: &'f mut String) -> Field<'f> {
+    #[inline]
+    pub fn field(&self) -> Field<'_> {
         match self {
             Self::Null => Field::Null,
+            Self::Integer(number) => Field::Integer(*number),
+            Self::Real(number) => Field::Float64(*number),
             Self::Text(text) => str::from_utf8(text).map_or(Field::Bytes(text), Field::Text),
             Self::Bytes(bytes) => Field::Bytes(bytes),
-            Self::Integer(_) | Self::Real(_) => {
-                scratch.clear();
-                // Writing to a string cannot fail.
-                _ = write!(scratch, "{self}");
-                Field::Text(scratch)
-            }
+            Self::Typed(field) => *field,
         }
     }
 }
@@ -57,15 +67,8 @@ impl Value<'_> {
 impl fmt::Display for Value<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Null => f.write_str("NULL"),
-            Self::Integer(number) => write!(f, "{number}"),
-            // The fewest digits that read back as the same number.
-            Self::Real(number) => write!(f, "{number:?}"),
             Self::Text(text) => f.write_str(&String::from_utf8_lossy(text)),
-            Self::Bytes(bytes) => {
-                f.write_str("\\x")?;
-                bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
-            }
+            other => other.field().fmt(f),
         }
     }
 }

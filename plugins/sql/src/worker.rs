@@ -1,14 +1,13 @@
 //! The thread that talks to the database.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use longshore_plugin_api::{Error, Result, Rows};
+use longshore_plugin_api::{Error, Result};
 
 use crate::options::Request;
+use crate::outbox::{News, Outbox, Stop};
 use crate::position::Position;
 use crate::scan;
 
@@ -18,24 +17,9 @@ const BLOCKS_AHEAD: usize = 4;
 /// How long closing waits for the thread to cancel its statement and log off.
 const GRACE: Duration = Duration::from_secs(1);
 
-pub enum News {
-    /// Rows, and the point after them.
-    Block(Rows, Position),
-    End,
-}
-
 pub struct Worker {
     news: Receiver<Result<News>>,
     stop: Stop,
-}
-
-/// Set once nobody wants the rows.
-#[derive(Clone, Default)]
-pub struct Stop(Arc<AtomicBool>);
-
-pub struct Outbox {
-    news: SyncSender<Result<News>>,
-    pub stop: Stop,
 }
 
 impl Worker {
@@ -67,31 +51,9 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.stop.0.store(true, Relaxed);
+        self.stop.set();
         // Taking its blocks wakes a thread that waits for room. The channel closes as it ends.
         let limit = Instant::now() + GRACE;
         while self.news.recv_timeout(limit.saturating_duration_since(Instant::now())).is_ok() {}
     }
-}
-
-impl Stop {
-    pub fn is_set(&self) -> bool {
-        self.0.load(Relaxed)
-    }
-
-    pub fn check(&self) -> Result<()> {
-        if self.is_set() { Err(closed()) } else { Ok(()) }
-    }
-}
-
-impl Outbox {
-    /// Waits for room.
-    pub fn send(&self, rows: Rows, after: Position) -> Result<()> {
-        self.stop.check()?;
-        self.news.send(Ok(News::Block(rows, after))).map_err(|_| closed())
-    }
-}
-
-fn closed() -> Error {
-    Error::fatal("the source was closed")
 }

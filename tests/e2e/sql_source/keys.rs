@@ -136,11 +136,11 @@ fn a_key_spoiled_between_attempts_is_refused(origin: Origin) {
 }
 
 /// The last row of [`unconstrained`] that ends one of the module's blocks before `row`. A block
-/// ends at 64 KiB, counting 5 bytes for each field beside its text.
+/// ends at 64 KiB, counting 9 bytes for an integer, and 5 beside a text.
 fn last_edge_before(row: u64) -> u64 {
     let (mut edge, mut size) = (0, 0);
     for id in 1..row {
-        size += 4 * 5 + format!("{id}note {id}0{id}").len();
+        size += 3 * 9 + 5 + format!("note {id}").len();
         if size >= 64 << 10 {
             (edge, size) = (id, 0);
         }

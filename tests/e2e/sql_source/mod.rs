@@ -34,6 +34,8 @@ mod keys;
 mod origin;
 mod reading;
 mod restarts;
+mod stored;
+mod types;
 mod values;
 
 use longshore_tests::{Backend, Site};

@@ -101,6 +101,7 @@ fn read(
                 ));
                 cursors.push(records.cursor());
             }
+            Ok(Step::Row(row)) => panic!("bytes gave {row:?}"),
             Ok(Step::PartEnds { .. } | Step::Idle) => {}
             Ok(Step::End) => return Some((steps, cursors)),
             Err(fault)

@@ -1,7 +1,8 @@
 //! An input that hashes each part's bytes as they pass, so that no file is read again for its hash.
 
 use longshore_model::fault::Result;
-use longshore_model::source::{Fill, Input, Mark};
+use longshore_model::packed_rows::write_text;
+use longshore_model::source::{Fill, Form, Input, Mark};
 use longshore_plugin_api::Settled;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ pub struct Hashed<I> {
     hasher: Option<blake3::Hasher>,
 }
 
-/// All the bytes of a part.
+/// All the bytes of a part, or the text of all its rows.
 pub struct Sum {
     pub length: u64,
     /// BLAKE3, in hexadecimal.
@@ -47,7 +48,15 @@ impl<I: Input> Input for Hashed<I> {
         match (&fill, &mut self.hasher) {
             (Fill::PartBegins(_), hasher) => *hasher = self.is_on.then(blake3::Hasher::new),
             (Fill::Data | Fill::PartEnds { .. }, Some(hasher)) => {
-                hasher.update(&self.input.pending()[hashed..]);
+                let new = &self.input.pending()[hashed..];
+                match self.input.form() {
+                    Form::Bytes => hasher.update(new),
+                    Form::Rows(_) => {
+                        let mut text = Vec::new();
+                        write_text(new, u64::MAX, &mut text);
+                        hasher.update(&text)
+                    }
+                };
             }
             _ => {}
         }
@@ -68,8 +77,8 @@ impl<I: Input> Input for Hashed<I> {
         self.input.mark()
     }
 
-    fn columns(&self) -> Option<&[String]> {
-        self.input.columns()
+    fn form(&self) -> &Form {
+        self.input.form()
     }
 
     fn proceed(&self) -> Result<()> {

@@ -21,8 +21,6 @@ pub struct Heading {
     r#type: FormatType,
     #[serde(default)]
     widths: (Vec<usize>, WidthUnit),
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    sampled: Option<usize>,
 }
 
 /// A converted field, in its canonical text.
@@ -46,18 +44,12 @@ impl Heading {
         let end = if header.is_empty() { "" } else { &line_end };
         let preamble = [preamble.as_bytes(), header, end.as_bytes()].concat();
         let (r#type, widths) = (format.r#type, (format.widths.clone(), format.width_unit));
-        Self { preamble, line_end, delimiter, unnamed, r#type, widths, sampled: part.sampled }
+        Self { preamble, line_end, delimiter, unnamed, r#type, widths }
     }
 
     /// Whether its records can lack fields.
     pub fn is_sparse(&self) -> bool {
         self.r#type == FormatType::Jsonl
-    }
-
-    /// How many of the fields, from the first, are keys of the first JSON records; the others are
-    /// [`Names::optional`](super::Names::optional). Only the source's first part knows.
-    pub fn sampled(&self) -> Option<usize> {
-        self.sampled
     }
 
     /// Whole lines, in which a spreadsheet finds no formula. If they have grown by that, their file

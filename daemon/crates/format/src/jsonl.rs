@@ -111,15 +111,14 @@ pub fn members_of(raw: &[u8]) -> Vec<(String, &str)> {
     if read.is_ok() { found } else { Vec::new() }
 }
 
-/// The fields of a source that starts with `data`, and how many of them its records gave. `None`
-/// asks for more of it.
+/// The fields of a source that starts with `data`. `None` asks for more of it.
 pub fn fields(
     format: &Format,
     names: &Names,
     data: &[u8],
     last: bool,
     idle: bool,
-) -> Result<Option<(Vec<String>, usize)>> {
+) -> Result<Option<Vec<String>>> {
     let (dialect, mut fields) = (Dialect::new(format, ","), KeyList::default());
     let (mut at, mut records, mut first) = (0, 0, None);
     while records < SAMPLE.0 && at < SAMPLE.1 && !(last && at == data.len()) {
@@ -151,12 +150,11 @@ pub fn fields(
         };
         return Err(Fault::job(message).advise(advice));
     }
-    let sampled = fields.keys.len();
     // With no record to go by, any column may yet be given.
-    for name in if sampled == 0 { &names.positional } else { &names.optional } {
+    for name in if fields.keys.is_empty() { &names.positional } else { &names.optional } {
         fields.place(name, &names.known)?;
     }
-    Ok(Some((fields.keys, sampled)))
+    Ok(Some(fields.keys))
 }
 
 /// Gives `each` the key and the JSON of every member.

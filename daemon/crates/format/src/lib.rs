@@ -1,45 +1,56 @@
-//! Bytes to records, and their fields to typed values.
+//! A source's parts to records, and their fields to typed values.
 //!
-//! [`Records`] cuts what a feed yields into records, and [`Converter`] turns a field into a
-//! [`Value`] of its column's [`Kind`]. Both lend their results, so a good record costs no
-//! allocation. What is wrong with one record is a [`Problem`], and the load goes on; input that
-//! leaves in doubt where the next record starts is a fault.
+//! [`Records`] cuts a part of bytes into a [`Record`] at a time, and a part of rows into a [`Row`] at
+//! a time. [`Converter`] turns a field of either into a [`Value`] of its column's [`Kind`]. Both lend
+//! their results, so a good record costs no allocation. What is wrong with one record is a
+//! [`Problem`], and the load goes on; input that leaves in doubt where the next record starts is a
+//! fault.
+//!
+//! It uses only the model, and reads through that crate's `Input`, so it knows no module and no database.
 
 mod convert;
+mod cursor;
 mod decode;
 mod delimited;
 mod far;
+mod fields;
 mod fixed;
 mod formulas;
 mod hashed;
 mod heading;
-mod infer;
+mod inference;
 pub mod jsonl;
 mod kind;
-mod opening;
+mod preamble;
 mod problem;
 mod record;
 mod records;
+mod row;
 mod settings;
+mod settings_check;
 mod stage;
+mod step;
 mod tally;
 #[cfg(test)]
 mod tests;
-mod validate;
 mod value;
 
 pub use convert::Converter;
+pub use cursor::Cursor;
 pub use delimited::write_record;
 pub use far::{Far, Reach};
+pub use fields::Fields;
 pub use formulas::NOTICE;
 pub use hashed::{Hashed, Sum};
 pub use heading::{Cell, Heading, rewrite};
-pub use infer::Inference;
+pub use inference::Inference;
 pub use kind::{Compound, Kind};
 pub use problem::Problem;
-pub use record::{Field, Names, Part, Record, Shape, Spelling, Step};
-pub use records::{Cursor, Records};
+pub use record::{Field, Names, Part, Record, Shape, Spelling};
+pub use records::Records;
+pub use row::{Row, RowText};
 pub use settings::{FieldFormat, Format, FormatType, LongRecords, ShortRecords, WidthUnit};
+pub use step::Step;
 pub use tally::{Extent, Sketch, Tally};
 pub use value::{Decimal, Value, date_text, timestamp_text};
 

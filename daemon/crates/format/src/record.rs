@@ -1,4 +1,4 @@
-//! What reading yields, whatever the input's format.
+//! Parts, and the records that are cut from their bytes.
 
 use super::Problem;
 use serde::{Deserialize, Serialize};
@@ -29,9 +29,6 @@ pub struct Part {
     pub notes: Vec<String>,
     #[serde(default)]
     pub spelling: Spelling,
-    /// How many of the fields, from the first, are keys of its first JSON records.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub sampled: Option<usize>,
 }
 
 /// How a part's fields are written.
@@ -39,24 +36,10 @@ pub struct Part {
 pub enum Spelling {
     #[default]
     Text,
-    /// A module's rows, in which an unquoted field is NULL or binary.
+    /// A module's rows. In their text, an unquoted field is NULL or binary.
     Rows,
     /// Each field is a JSON value, or empty if the record lacks it.
     Json,
-}
-
-#[derive(Debug)]
-pub enum Step<'a> {
-    /// Comes before a part's records, and again after resuming among them.
-    Part(&'a Part),
-    Record(Record<'a>),
-    PartEnds {
-        name: String,
-        fingerprint: Option<String>,
-    },
-    /// The source has no whole record for now.
-    Idle,
-    End,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -110,11 +93,6 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn is_absent(&self, place: usize) -> bool {
         self.is_sparse && self.spans.get(place).is_none_or(|span| span.end == 0)
-    }
-
-    #[inline]
-    pub fn has_absent(&self) -> bool {
-        self.is_sparse && self.spans.iter().any(|span| span.end == 0)
     }
 }
 

@@ -1,70 +1,28 @@
 //! A feed as a sequence of parts and records, which can be left and taken up again at any step.
 
-use super::decode::{Charset, Decoded, Decoding};
+use super::cursor::{Cursor, Ending};
+use super::decode::{Charset, Decoded};
 use super::delimited::{Dialect, Line, Scanner};
 use super::jsonl::Keys;
-use super::opening::{Advance, Opening, SoFar};
+use super::preamble::{Advance, Preamble, SoFar};
 use super::stage::Stage;
-use super::{Format, Heading, Names, Part, Record, Shape, Spelling, Step, fixed};
-use longshore_host::Feed;
+use super::{Format, Heading, Names, Part, Record, Row, Shape, Spelling, Step, fixed};
 use longshore_model::fault::{Cause, Fault, Result};
-use longshore_model::source::{Fill, Input, Mark};
+use longshore_model::packed_rows::{measure_row, write_text};
+use longshore_model::source::{Fill, Form, Input};
 use longshore_plugin_api::Settled;
-use serde::{Deserialize, Serialize};
 use std::time::Duration;
-
-/// A point between two steps. The default is the very start.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Cursor {
-    pub mark: Mark,
-    stage: Stage,
-    /// How many physical lines of the part lie before the mark.
-    lines: u64,
-    /// Set when the mark is past the part's end but `PartEnds` is still owed, as it is after a last
-    /// record with no terminator. The feed will not report that end again.
-    ending: Option<Ending>,
-    /// For a part that is not plain UTF-8, the text between the mark and the point.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    decoding: Option<Decoding>,
-    /// Every JSON part has the fields that the first was found to have.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    json_fields: Option<Vec<String>>,
-    /// Some part has begun.
-    #[serde(default)]
-    begun: bool,
-}
-
-impl Cursor {
-    /// The start of a source whose first part is left out.
-    pub fn past_first_part() -> Self {
-        Self { begun: true, ..Self::default() }
-    }
-
-    /// The start of further parts, which a source has gained since it ended here.
-    #[must_use]
-    pub fn for_more_parts(&self) -> Self {
-        Self { json_fields: self.json_fields.clone(), ..Self::past_first_part() }
-    }
-
-    /// The name of the part that the point is in.
-    pub fn part(&self) -> Option<&str> {
-        Some(self.stage.name()).filter(|name| !name.is_empty())
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Ending {
-    fingerprint: Option<String>,
-}
 
 /// A [`Step`] before it borrows anything, so that the loop that finds it is free to read on.
 enum Found {
     Part,
     Record(Line, Shape),
+    /// With its packed length.
+    Row(usize),
     Other(Step<'static>),
 }
 
-pub struct Records<I = Feed> {
+pub struct Records<I> {
     feed: Decoded<I>,
     format: Format,
     names: Names,
@@ -76,12 +34,14 @@ pub struct Records<I = Feed> {
     unannounced: bool,
     dialect: Dialect,
     scanner: Scanner,
+    /// Where the cells of the row that was found last start.
+    starts: Vec<usize>,
     json_fields: Option<Vec<String>>,
     keys: Keys,
     begun: bool,
     /// The extent of the record that was returned last, which stays pending while it is borrowed.
     lent: usize,
-    /// How much was pending when the opening last asked for more.
+    /// How much was pending when the preamble last asked for more.
     tried: usize,
     refilled: bool,
 }
@@ -113,6 +73,7 @@ impl<I: Input> Records<I> {
             unannounced: from.stage.part().is_some(),
             dialect: from.stage.dialect(format),
             scanner: Scanner::default(),
+            starts: Vec::new(),
             lent: 0,
             tried: 0,
             refilled: false,
@@ -135,6 +96,11 @@ impl<I: Input> Records<I> {
                     rewritten: &self.scanner.rewritten,
                     is_sparse: matches!(stage, Stage::JsonLines(_)),
                 })
+            }
+            (Found::Row(length), _) => {
+                (self.lent, self.lines) = (length, self.lines + 1);
+                let packed = &self.feed.pending()[..length];
+                Step::Row(Row { line: self.lines, packed, starts: &self.starts })
             }
             (Found::Part, stage) => Step::Part(stage.part().expect("its header is read")),
             (Found::Other(step), _) => step,
@@ -190,6 +156,9 @@ impl<I: Input> Records<I> {
             if let Some((line, shape)) = self.cut().map_err(|fault| self.locate(fault))? {
                 return Ok(Found::Record(line, shape));
             }
+            if let Some(length) = self.next_row().map_err(|fault| self.locate(fault))? {
+                return Ok(Found::Row(length));
+            }
             if self.open(idle)? {
                 continue;
             }
@@ -204,7 +173,7 @@ impl<I: Input> Records<I> {
             match self.feed.fill(wait).map_err(|fault| self.name_part(fault))? {
                 Fill::PartBegins(name) => {
                     (self.stage, self.tried) = (
-                        Stage::Opening(Opening::new(
+                        Stage::Preamble(Preamble::new(
                             name,
                             &self.format,
                             !std::mem::replace(&mut self.begun, true),
@@ -229,19 +198,37 @@ impl<I: Input> Records<I> {
         let (format, dialect, scanner) = (&self.format, &self.dialect, &mut self.scanner);
         Ok(match &self.stage {
             _ if data.is_empty() => None,
-            Stage::BetweenParts | Stage::Opening(_) => None,
-            Stage::Reading(layout) => (scanner.scan(dialect, data, last)?)
+            Stage::BetweenParts | Stage::Preamble(_) | Stage::Rows(_) => None,
+            Stage::Delimited(layout) => (scanner.scan(dialect, data, last)?)
                 .map(|line| (line, layout.shape(format, scanner, line, &data[..line.length]))),
-            // A row counts as one line, whatever its values hold.
-            Stage::Rows(_) => scanner
-                .scan(dialect, data, last)?
-                .map(|line| (Line { breaks: 1, ..line }, Shape::Whole)),
             Stage::JsonLines(_) => (scanner.line(dialect, data, last)?)
                 .map(|line| (line, self.keys.shape(&data[..line.length], &mut scanner.spans))),
             Stage::Fixed { header, .. } => (scanner.line(dialect, data, last)?).map(|line| {
                 (line, fixed::shape(format, header, &data[..line.length], &mut scanner.spans))
             }),
         })
+    }
+
+    /// The packed length of the row that is pending, if one is.
+    #[inline]
+    fn next_row(&mut self) -> Result<Option<usize>> {
+        /// No value's text is this many times as long as its cell.
+        const MOST_GROWTH: usize = 16;
+        let rows = self.feed.pending();
+        if rows.is_empty() || !matches!(self.stage, Stage::Rows(_)) {
+            return Ok(None);
+        }
+        let length = measure_row(rows, &mut self.starts).ok_or_else(|| {
+            Fault::new(Cause::Source, "the module has damaged its rows in memory")
+                .advise("Report this to the module's author.")
+        })?;
+        // The limit is on a row's text, as it is on a record's, and the scanner keeps it.
+        if length.saturating_mul(MOST_GROWTH) > self.format.max_record_size {
+            let mut text = Vec::new();
+            write_text(&rows[..length], u64::MAX, &mut text);
+            self.scanner.scan(&self.dialect, &text, true)?;
+        }
+        Ok(Some(length))
     }
 
     /// Rows have no header: their columns come beside them, and must stay as they were.
@@ -256,7 +243,11 @@ impl<I: Input> Records<I> {
             .fields
             .as_deref()
             .or((!self.format.header).then_some(&self.names.positional[..]));
-        let columns = match (self.feed.feed.columns(), by_place) {
+        let columns = match self.feed.feed.form() {
+            Form::Bytes => None,
+            Form::Rows(columns) => Some(&columns[..]),
+        };
+        let columns = match (columns, by_place) {
             (Some(columns), Some(names)) if columns.len() != names.len() => {
                 let message = format!(
                     "the source has {} columns, and the job expects {}",
@@ -269,23 +260,20 @@ impl<I: Input> Records<I> {
             (columns, names) => columns.map(|columns| names.unwrap_or(columns)),
         };
         match (&self.stage, columns) {
-            (Stage::Opening(opening), Some(columns)) => {
+            (Stage::Preamble(preamble), Some(columns)) => {
                 self.format.check_for_rows()?;
-                let (name, fields) = (opening.name.clone(), columns.to_vec());
+                let (name, fields) = (preamble.name.clone(), columns.to_vec());
                 let part = Part {
                     name,
                     fields,
                     delimiter: ",".into(),
                     notes: Vec::new(),
                     spelling: Spelling::Rows,
-                    sampled: None,
                 };
                 (self.stage, self.unannounced) = (Stage::Rows(part), true);
             }
-            (Stage::Rows(part), columns)
-                if columns != fields && !self.feed.pending().is_empty() =>
-            {
-                let message = format!("{} has changed: it has other columns now", part.name);
+            (stage, columns) if columns != fields && !self.feed.pending().is_empty() => {
+                let message = format!("{} has changed: it has other columns now", stage.name());
                 return Err(Fault::new(Cause::SourceChanged, message));
             }
             _ => {}
@@ -295,19 +283,20 @@ impl<I: Input> Records<I> {
 
     /// Takes a step through the start of a part, and says whether there was one to take.
     fn open(&mut self, idle: bool) -> Result<bool> {
-        let Stage::Opening(opening) = &mut self.stage else { return Ok(false) };
+        let Stage::Preamble(preamble) = &mut self.stage else { return Ok(false) };
         let (data, last) = (self.feed.pending(), self.ending.is_some());
-        // The opening starts over at each try, so while bytes keep coming it waits for twice as
+        // The preamble starts over at each try, so while bytes keep coming it waits for twice as
         // many. That keeps a file with no line ends from costing quadratic time.
         let enough = data.len() >= 2 * self.tried || data.len() > self.format.max_record_size;
         if !(last || enough || (idle && (data.len() > self.tried || self.names.hurried))) {
             return Ok(false);
         }
         let so_far = SoFar { data, last, idle, json_fields: self.json_fields.as_deref() };
-        let advance = opening.advance(&self.format, &self.names, so_far);
+        let advance = preamble.advance(&self.format, &self.names, so_far);
         let (bytes, breaks) = match advance.map_err(|fault| self.locate(fault))? {
             Some(Advance::Skip { bytes, breaks }) => (bytes, breaks),
-            Some(Advance::Open { bytes, breaks, stage }) => {
+            Some(Advance::Open { bytes, breaks, body }) => {
+                let stage = Stage::from(body);
                 if let (Stage::JsonLines(part), None) = (&stage, &self.json_fields) {
                     self.keys = Keys::new(&self.format, &part.fields);
                     self.json_fields = Some(part.fields.clone());

@@ -1,19 +1,20 @@
 //! Where in a part reading is, and how that part's records are cut.
 
 use super::delimited::{Dialect, Layout};
-use super::opening::Opening;
+use super::preamble::{Body, Preamble};
 use super::{Format, Heading, Part};
 use serde::{Deserialize, Serialize};
 
-/// Cursors store it, so a variant is never renamed.
+/// Cursors store it, so the stored name of a variant never changes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Stage {
     #[default]
     BetweenParts,
-    Opening(Opening),
-    /// Delimited text.
-    Reading(Layout),
-    /// The module yields rows, which the host has written as text.
+    #[serde(rename = "Opening")]
+    Preamble(Preamble),
+    #[serde(rename = "Reading")]
+    Delimited(Layout),
+    /// The module yields rows, which need no cutting into fields.
     Rows(Part),
     JsonLines(Part),
     Fixed {
@@ -23,19 +24,29 @@ pub enum Stage {
     },
 }
 
+impl From<Body> for Stage {
+    fn from(body: Body) -> Self {
+        match body {
+            Body::Delimited(layout) => Self::Delimited(layout),
+            Body::JsonLines(part) => Self::JsonLines(part),
+            Body::Fixed { part, header } => Self::Fixed { part, header },
+        }
+    }
+}
+
 impl Stage {
     pub fn name(&self) -> &str {
         match self {
-            Self::Opening(opening) => &opening.name,
+            Self::Preamble(preamble) => &preamble.name,
             _ => self.part().map_or("", |part| &part.name),
         }
     }
 
     pub fn part(&self) -> Option<&Part> {
         match self {
-            Self::Reading(layout) => Some(&layout.part),
+            Self::Delimited(layout) => Some(&layout.part),
             Self::Rows(part) | Self::JsonLines(part) | Self::Fixed { part, .. } => Some(part),
-            Self::BetweenParts | Self::Opening(_) => None,
+            Self::BetweenParts | Self::Preamble(_) => None,
         }
     }
 
@@ -46,7 +57,7 @@ impl Stage {
     pub fn heading(&self, format: &Format) -> Option<Heading> {
         let part = self.part()?;
         Some(match self {
-            Self::Reading(layout) => {
+            Self::Delimited(layout) => {
                 Heading::new(format, part, &layout.header, layout.unnamed.clone())
             }
             Self::Fixed { header, .. } => Heading::new(format, part, header.as_bytes(), Vec::new()),

@@ -1,6 +1,6 @@
 //! Converted values, and their canonical text.
 
-use super::Far;
+use super::{Far, Reach};
 use jiff::civil::{Date, DateTime, Time};
 use std::fmt::{self, Display, Formatter};
 
@@ -75,6 +75,28 @@ impl Display for Value<'_> {
             Self::Bytes(bytes) => {
                 f.write_str("\\x")?;
                 bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+            }
+        }
+    }
+}
+
+/// As PostgreSQL spells them.
+impl Display for Far {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (reach, ordinary): (_, fn(DateTime) -> Value<'static>) = match *self {
+            Self::Number(number) => return Value::Float64(number).fmt(f),
+            Self::EndOfDay => return f.write_str("24:00:00"),
+            Self::Date(reach) => (reach, |at| Value::Date(at.date())),
+            Self::Timestamp(reach) => (reach, Value::Timestamp),
+            Self::TimestampTz(reach) => (reach, Value::TimestampTz),
+        };
+        match reach {
+            Reach::Earliest => f.write_str("-infinity"),
+            Reach::Latest => f.write_str("infinity"),
+            Reach::At { near, cycles } => {
+                let year = i32::from(near.year()) + cycles * Reach::CYCLE_YEARS;
+                let (year, era) = if year > 0 { (year, "") } else { (1 - year, " BC") };
+                write!(f, "{year:04}{}{era}", &ordinary(near).to_string()[4..])
             }
         }
     }

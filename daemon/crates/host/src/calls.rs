@@ -1,6 +1,7 @@
 //! An open source's calls, whichever process the module is in.
 
 use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::source::Form;
 use longshore_plugin_api::{Keep, Listed, Restart, Settled};
 use serde::{Deserialize, Serialize};
 use std::fmt::{Debug, Display};
@@ -11,19 +12,11 @@ use std::time::Duration;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) enum Block {
     PartBegins(String),
-    Data(Piece),
+    /// Bytes, of which there is at least one, or packed rows.
+    Data(Form),
     PartEnds(Option<String>),
     Idle,
     End,
-}
-
-/// What the bytes that come with a block are.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) enum Piece {
-    /// Never empty.
-    Bytes,
-    /// Rows under these columns, as [`RowText`](super::rows::RowText) writes them.
-    Rows(Vec<String>),
 }
 
 /// The calls of [`Table`](longshore_plugin_api::abi::Table), made safe. Dropping is `close`.

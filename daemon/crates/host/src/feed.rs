@@ -1,6 +1,6 @@
-//! A source as a stream of bytes that can be marked, and resumed, at any byte.
+//! A source as a stream of bytes or of packed rows, which can be marked and resumed anywhere.
 
-use super::calls::{Block, Calls, MIXED_PART, Piece, breach};
+use super::calls::{Block, Calls, MIXED_PART, breach};
 use super::handle::Handle;
 use super::keeper;
 use super::library::Module;
@@ -8,7 +8,8 @@ use super::window::Window;
 use longshore_model::control::{Control, POLL};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::JobName;
-use longshore_model::source::{Fill, Input, Mark};
+use longshore_model::packed_rows::{self, write_text};
+use longshore_model::source::{Fill, Form, Input, Mark};
 use longshore_plugin_api::{Context, Keep, Listed, Restart, Settled};
 use std::time::Duration;
 
@@ -27,7 +28,9 @@ pub struct Feed {
     /// The part that the last block belongs to, until it ends.
     part: Option<String>,
     /// What that part's blocks have been so far.
-    piece: Option<Piece>,
+    form: Option<Form>,
+    /// Some block has held rows.
+    has_rows: bool,
     stage: Stage,
 }
 
@@ -47,7 +50,7 @@ impl Feed {
 
     pub(super) fn of(handle: Box<dyn Calls>, closing: Control) -> Self {
         let (window, stage) = (Window::default(), Stage::Opened);
-        Self { handle, closing, job: None, window, part: None, piece: None, stage }
+        Self { handle, closing, job: None, window, part: None, form: None, has_rows: false, stage }
     }
 
     /// Holds whatever descriptor the module asks to have held for the job's next source.
@@ -67,9 +70,9 @@ impl Feed {
         self.closing.proceed()
     }
 
-    /// The columns of the last block, if it held rows. What is pending is then their text.
-    pub fn columns(&self) -> Option<&[String]> {
-        if let Some(Piece::Rows(columns)) = &self.piece { Some(columns) } else { None }
+    /// What the last block held, and so what is pending.
+    pub fn form(&self) -> &Form {
+        self.form.as_ref().unwrap_or(&Form::Bytes)
     }
 
     /// How this source restarts. Its options may make that less than its module declares.
@@ -95,7 +98,7 @@ impl Feed {
     pub fn choose<'n>(&mut self, names: impl IntoIterator<Item = &'n str>) -> Result<()> {
         self.unless_failed(|feed| {
             feed.handle.leave(None)?;
-            (feed.window, feed.part, feed.piece) = Default::default();
+            (feed.window, feed.part, feed.form) = Default::default();
             feed.stage = Stage::Opened;
             names.into_iter().try_for_each(|name| feed.handle.take(name))
         })
@@ -144,7 +147,9 @@ impl Feed {
     /// The point just after the consumed bytes, which is between parts once `PartEnds` has come and
     /// nothing is pending. It vouches for no byte past itself, so those may still be corrected.
     pub fn mark(&mut self) -> Mark {
-        self.window.mark().clone()
+        let mark = self.window.mark();
+        let packing = if self.has_rows && mark.offset > 0 { packed_rows::VERSION } else { 0 };
+        Mark { packing, ..mark.clone() }
     }
 
     /// Tells the module that `mark` is checkpointed, and whether the records before it are applied.
@@ -195,8 +200,9 @@ impl Feed {
         }
         let fill = match (block, &self.part) {
             (Block::Idle, _) => return Ok(Fill::Idle),
-            (Block::Data(piece), part) => {
-                if self.piece.replace(piece).is_some_and(|was| Some(was) != self.piece) {
+            (Block::Data(form), part) => {
+                self.has_rows |= form != Form::Bytes;
+                if self.form.replace(form).is_some_and(|was| Some(was) != self.form) {
                     return Err(breach(self.handle.name(), MIXED_PART));
                 }
                 match part {
@@ -205,7 +211,7 @@ impl Feed {
                 }
             }
             (Block::PartBegins(name), None) => {
-                self.piece = None;
+                self.form = None;
                 Fill::PartBegins(name)
             }
             (Block::PartBegins(name), Some(part)) => {
@@ -258,6 +264,10 @@ impl Feed {
                  all of the data again and run the job with --from-start.",
             ));
         }
+        if mark.packing > packed_rows::VERSION {
+            return Err(Fault::job("the checkpoint is from a newer Longshore")
+                .advise("Finish the run with that version, or use --from-start."));
+        }
         if !mark.position.is_empty() {
             self.handle.seek(&mark.position)?;
         }
@@ -270,24 +280,42 @@ impl Feed {
     /// Reads from the mark's position to the mark. No positions are taken on the way, since the
     /// blocks may be cut differently this time and the checksum has to run on across them.
     fn skip_to(&mut self, mark: &Mark) -> Result<()> {
+        // This counts rows as the mark does, which the window may not.
+        let mut here = Mark { packing: mark.packing, ..self.window.mark().clone() };
         loop {
             self.closing.proceed()?;
-            let here = self.window.mark();
-            if here == mark {
+            if here == *mark {
                 self.window.hide();
                 return Ok(());
             }
-            let left = mark.offset - here.offset;
-            let arrived = left == 0 && here.edges == mark.edges;
+            let arrived = here.offset >= mark.offset && here.edges == mark.edges;
             if arrived || here.edges > mark.edges || !self.pending().is_empty() {
                 return Err(self.changed(mark, "differs from what was read before the checkpoint"));
             }
             match self.advance(POLL, |_| Ok(None))? {
-                Fill::Data => self.consume(left.min(self.pending().len() as u64) as usize),
-                Fill::PartBegins(_) | Fill::PartEnds { .. } | Fill::Idle => {}
+                Fill::Data => self.pass(mark.offset.saturating_sub(here.offset), &mut here),
+                Fill::PartBegins(name) => here.pass_edge(Some(&name)),
+                Fill::PartEnds { .. } => here.pass_edge(None),
+                Fill::Idle => {}
                 Fill::End => return Err(self.changed(mark, "ends before the checkpoint")),
             }
         }
+    }
+
+    /// Consumes what is pending, until `here` has moved by `distance`.
+    fn pass(&mut self, distance: u64, here: &mut Mark) {
+        let (pending, mut text) = (self.window.pending(), Vec::new());
+        let (taken, counted) = match self.form() {
+            Form::Rows(_) if here.packing == 0 => {
+                (write_text(pending, distance, &mut text), &text[..])
+            }
+            _ => {
+                let taken = distance.min(pending.len() as u64) as usize;
+                (taken, &pending[..taken])
+            }
+        };
+        here.pass(counted);
+        self.consume(taken);
     }
 
     fn changed(&self, mark: &Mark, how: &str) -> Fault {
@@ -324,8 +352,8 @@ impl Input for Feed {
         Feed::mark(self)
     }
 
-    fn columns(&self) -> Option<&[String]> {
-        Feed::columns(self)
+    fn form(&self) -> &Form {
+        Feed::form(self)
     }
 
     fn proceed(&self) -> Result<()> {

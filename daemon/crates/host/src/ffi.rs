@@ -9,6 +9,8 @@ use std::ffi::{CStr, CString, c_char};
 use std::slice;
 
 pub(super) const NO_REASON: &str = "failed, and gave no reason";
+/// No sound module comes near this; a length that was negative or never set is far beyond it.
+pub(super) const BLOCK_LIMIT: usize = 1 << 30;
 const MESSAGE_CAPACITY: usize = 4096;
 
 /// For a call that needs no source, and so knows no secret.

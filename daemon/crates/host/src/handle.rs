@@ -1,15 +1,15 @@
 //! An open source's C calls, made safe.
 
-use super::calls::{Block, Calls, Piece, breach};
-use super::ffi::{array, c_text, call_concealing, text};
+use super::calls::{Block, Calls, breach};
+use super::ffi::{BLOCK_LIMIT, array, c_text, call_concealing, text};
 use super::library::{self, Module};
-use super::rows::RowText;
+use super::rows::{pack_batch, pack_text_fields};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::secrets::Secrets;
-use longshore_model::source::MAX_FIELDS;
+use longshore_model::source::Form;
 use longshore_model::text::grouped;
 use longshore_plugin_api::abi::{self, Failure, Request, Status, Table};
-use longshore_plugin_api::{Context, Keep, Listed, Restart, Settled};
+use longshore_plugin_api::{ArrowBatch, Context, Keep, Listed, Restart, Settled};
 use std::ffi::{CStr, c_void};
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
@@ -19,8 +19,6 @@ use std::time::Duration;
 
 /// A position is stored with every checkpoint.
 const POSITION_LIMIT: usize = 1 << 20;
-/// No sound module comes near this; a length that was negative or never set is far beyond it.
-const BLOCK_LIMIT: usize = 1 << 30;
 /// A list of parts is held in memory.
 const PART_LIMIT: usize = 1_000_000;
 
@@ -30,7 +28,8 @@ pub(super) struct Handle {
     name: String,
     restart: Restart,
     progress: (u64, u64),
-    rows: RowText,
+    /// The rows of the last block, packed.
+    rows: Vec<u8>,
     secrets: Secrets,
     table: Table,
     source: *mut c_void,
@@ -71,15 +70,8 @@ impl Handle {
             open(&request, &mut source, failure)
         })?;
 
-        let mut handle = Self {
-            name,
-            restart,
-            progress: (0, 0),
-            rows: RowText::default(),
-            secrets,
-            table,
-            source,
-        };
+        let mut handle =
+            Self { name, restart, progress: (0, 0), rows: Vec::new(), secrets, table, source };
         if let Some(restart) = table.restart {
             let mut code = 0;
             // SAFETY: the source is open, and the other arguments outlive the call.
@@ -119,7 +111,10 @@ impl Calls for Handle {
     fn read(&mut self, wait: Duration) -> Result<(Block, &[u8])> {
         let read = self.table.read.expect("checked when the module was loaded");
         let timeout_ms = wait.as_micros().div_ceil(1000).try_into().unwrap_or(u32::MAX);
-        let mut block = abi::Block { size: size_of::<abi::Block>(), ..abi::Block::default() };
+        // Whatever the module exports into this is released on the way out.
+        let mut batch = ArrowBatch::default();
+        let (size, (schema, array_room)) = (size_of::<abi::Block>(), batch.as_mut_ptrs());
+        let mut block = abi::Block { size, schema, array: array_room, ..abi::Block::default() };
         // SAFETY: the source is open, and the other arguments outlive the call.
         self.call(|failure| unsafe { read(self.source, timeout_ms, &mut block, failure) })?;
         self.progress = (block.done, block.total);
@@ -133,10 +128,16 @@ impl Calls for Handle {
             abi::BLOCK_BYTES => {
                 // SAFETY: the data is valid until the next call, which the borrow of `self` bars.
                 unsafe { array(block.data, block.data_len, BLOCK_LIMIT, "a block") }
-                    .map(|data| (Block::Data(Piece::Bytes), data))
+                    .map(|data| (Block::Data(Form::Bytes), data))
             }
             // SAFETY: what the block points to is valid until the next call.
-            abi::BLOCK_ROWS => unsafe { rows(&block, &mut self.rows) },
+            abi::BLOCK_ROWS => unsafe { pack_text_fields(&block, &mut self.rows) }
+                .map(|columns| (Block::Data(Form::Rows(columns)), &self.rows[..])),
+            abi::BLOCK_ARROW => {
+                // SAFETY: the module has exported the batch, or left it zeroed.
+                let columns = unsafe { pack_batch(&self.name, &mut batch, &mut self.rows) }?;
+                Ok((Block::Data(Form::Rows(columns)), &self.rows[..]))
+            }
             // A fingerprint that cannot be settled later is of no use.
             abi::BLOCK_PART_ENDS if block.text.is_null() || !self.settles() => {
                 Ok(bare(Block::PartEnds(None)))
@@ -273,25 +274,4 @@ impl Drop for Handle {
             unsafe { close(self.source) }
         }
     }
-}
-
-/// # Safety
-///
-/// Each of the block's pointers is null, or as [`abi::Block`] specifies.
-unsafe fn rows<'a>(block: &abi::Block, out: &'a mut RowText) -> Result<(Block, &'a [u8]), String> {
-    if !(1..=MAX_FIELDS).contains(&block.column_count) {
-        return Err(format!("rows have {} columns, not 1 to {MAX_FIELDS}", block.column_count));
-    }
-    let fields = block.row_count.saturating_mul(block.column_count);
-    // SAFETY: the caller's promise.
-    let (names, kinds, ends, data) = unsafe {
-        let names = array(block.columns, block.column_count, MAX_FIELDS, "a list of columns")?;
-        (
-            names.iter().map(|name| text(*name, "a column's name")).collect::<Result<_, _>>()?,
-            array(block.field_kinds, fields, BLOCK_LIMIT, "a list of fields")?,
-            array(block.field_ends, fields, BLOCK_LIMIT, "a list of fields")?,
-            array(block.data, block.data_len, BLOCK_LIMIT, "a block")?,
-        )
-    };
-    Ok((Block::Data(Piece::Rows(names)), out.write(block.column_count, kinds, ends, data)?))
 }

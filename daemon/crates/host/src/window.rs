@@ -1,6 +1,6 @@
 //! The bytes between a module and the parser, and the mark that follows the parser through them.
 
-use longshore_model::source::{Mark, extend_checksum};
+use longshore_model::source::Mark;
 use std::collections::VecDeque;
 
 /// Capacity that is kept however little of it is in use.
@@ -84,11 +84,7 @@ impl Window {
                 }
                 (at, Waypoint::Edge(name)) => {
                     self.sum_to(at);
-                    let outline =
-                        extend_checksum(self.mark.outline, &self.mark.offset.to_le_bytes());
-                    self.mark.outline =
-                        extend_checksum(outline, name.unwrap_or_default().as_bytes());
-                    self.mark.edges += 1;
+                    self.mark.pass_edge(name.as_deref());
                 }
             }
         }
@@ -105,9 +101,7 @@ impl Window {
     }
 
     fn sum_to(&mut self, end: usize) {
-        let bytes = &self.bytes[self.marked..end];
-        self.mark.checksum = extend_checksum(self.mark.checksum, bytes);
-        self.mark.offset += bytes.len() as u64;
+        self.mark.pass(&self.bytes[self.marked..end]);
         self.marked = end;
     }
 

@@ -10,6 +10,7 @@ pub mod control;
 pub mod fault;
 pub mod lane;
 pub mod name;
+pub mod packed_rows;
 pub mod secrets;
 pub mod source;
 pub mod state;

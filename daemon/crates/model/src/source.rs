@@ -1,4 +1,4 @@
-//! What passes from a source to the code that reads it: bytes in parts, and marks between them.
+//! What passes from a source to the code that reads it: parts of bytes or of rows, and marks in them.
 
 use crate::fault::Result;
 use crc_fast::{CrcAlgorithm, Digest};
@@ -30,6 +30,38 @@ pub struct Mark {
     /// A checksum of those edges' offsets and names.
     #[serde(default)]
     pub outline: u64,
+    /// The [version](crate::packed_rows::VERSION) of the packed rows that the offset and the checksum
+    /// cover. With 0 they cover bytes, or rows as [text](crate::packed_rows::write_text).
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub packing: u8,
+}
+
+fn is_zero(number: &u8) -> bool {
+    *number == 0
+}
+
+impl Mark {
+    /// Moves the point past these bytes.
+    pub fn pass(&mut self, bytes: &[u8]) {
+        self.checksum = extend_checksum(self.checksum, bytes);
+        self.offset += bytes.len() as u64;
+    }
+
+    /// Moves the point past the beginning of the named part, or past the end of a part.
+    pub fn pass_edge(&mut self, begins: Option<&str>) {
+        let outline = extend_checksum(self.outline, &self.offset.to_le_bytes());
+        self.outline = extend_checksum(outline, begins.unwrap_or_default().as_bytes());
+        self.edges += 1;
+    }
+}
+
+/// What a part is made of. Its reader chooses by this how to get records out of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Form {
+    /// Bytes in order, which the job's format cuts into records.
+    Bytes,
+    /// Whole [packed rows](crate::packed_rows) under these columns.
+    Rows(Vec<String>),
 }
 
 /// What [`Input::fill`] found.
@@ -56,8 +88,9 @@ pub trait Input {
     fn consume(&mut self, n: usize);
     fn mark(&mut self) -> Mark;
 
-    fn columns(&self) -> Option<&[String]> {
-        None
+    /// What the pending bytes are. It is known once a part's first block has come.
+    fn form(&self) -> &Form {
+        &Form::Bytes
     }
 
     fn proceed(&self) -> Result<()> {

@@ -58,10 +58,10 @@ impl Source for Listing {
         self.rows.clear();
         for file in self.files[self.next..].iter().take(ROWS_IN_A_BLOCK) {
             let name = file.file_name().unwrap_or_default();
-            let size = file.metadata().ok().map(|metadata| metadata.len().to_string());
+            let size = file.metadata().ok().and_then(|metadata| metadata.len().try_into().ok());
             self.rows
                 .push(name.to_str().map_or(Field::Bytes(name.as_encoded_bytes()), Field::Text));
-            self.rows.push(size.as_deref().map_or(Field::Null, Field::Text));
+            self.rows.push(size.map_or(Field::Null, Field::Integer));
         }
         self.next += self.rows.len();
         *progress = Progress { done: self.next as u64, total: self.files.len() as u64 };

@@ -5,7 +5,9 @@ use longshore_connect::mssql::{Client, Params, connect};
 use longshore_plugin_api::{Error, ErrorKind, Result};
 use tiberius::{ColumnType, Query, QueryItem};
 
-use super::{APPLICATION, Database, PrimaryKey, Sink, Waiter, failed, refused, tds_values};
+use super::driver::{APPLICATION, Waiter, failed, refused};
+use super::session::{Database, PrimaryKey, Sink};
+use super::tds_values;
 use crate::dialect::{Binding, Column, Dialect, Statement};
 use crate::options::Subject;
 use crate::value::Value;
@@ -134,7 +136,7 @@ impl Database for Mssql {
                 Value::Null => query.bind(None::<i32>),
                 Value::Integer(number) => query.bind(*number),
                 Value::Real(number) => query.bind(*number),
-                Value::Text(_) => query.bind(value.to_string()),
+                Value::Text(_) | Value::Typed(_) => query.bind(value.to_string()),
                 Value::Bytes(bytes) => query.bind(&bytes[..]),
             }
         }

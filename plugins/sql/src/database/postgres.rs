@@ -1,19 +1,19 @@
-//! PostgreSQL, read-only, in one snapshot. The server spells the values and reads them back.
+//! PostgreSQL, read-only, in one snapshot.
 
 use std::pin::pin;
 use std::time::Duration;
 
-use bytes::BytesMut;
 use futures_util::TryStreamExt;
 use longshore_connect::postgres::{Access, Canceller, Params, connect};
 use longshore_plugin_api::Result;
 use tokio_postgres::Client;
-use tokio_postgres::types::{Format, FromSql, IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::types::Type;
 
-use super::{APPLICATION, Database, PrimaryKey, Sink, Waiter, failed, refused};
+use super::driver::{APPLICATION, Waiter, failed, refused};
+use super::postgres_values::is_read_in_binary;
+use super::session::{Database, PrimaryKey, Sink};
 use crate::dialect::{Binding, Column, Dialect, Statement};
 use crate::options::Subject;
-use crate::value::Value;
 
 /// The first four pin the spelling of values. The next two make a scan without a key go in the
 /// same order each time. The last two let a statement wait for a slow target.
@@ -34,10 +34,6 @@ const PRIMARY_KEY: &str = "
 const INHERITED_FROM: &str = "
     SELECT relname::text FROM pg_catalog.pg_class
     WHERE oid = $1::text::regclass AND relkind = 'r' AND relhassubclass";
-
-/// An instant in UTC. Setting the session's zone instead would change what the job's query means.
-const INSTANT: &str = "replace(replace(({} AT TIME ZONE 'UTC')::text || '+00', \
-                       ' BC+00', '+00 BC'), 'infinity+00', 'infinity')";
 
 const CANCEL_WAIT: Duration = Duration::from_millis(500);
 
@@ -72,9 +68,7 @@ impl Database for Postgres {
             self.waiter.wait(async { self.client.prepare(&sql).await.map_err(failed) })?;
         let columns = prepared.columns().iter().map(|column| {
             let (exact, binding) = match *column.type_() {
-                // A cast would take the padding off `char(n)`.
-                Type::TEXT | Type::VARCHAR | Type::BPCHAR | Type::BYTEA => (None, Binding::Plain),
-                Type::TIMESTAMPTZ => (Some(INSTANT), Binding::Plain),
+                _ if is_read_in_binary(column.type_()) => (None, Binding::Plain),
                 // How the server spells money depends on its locale.
                 Type::MONEY => (Some("{}::numeric::text"), Binding::Cast("{}::numeric::money")),
                 _ => (Some("{}::text"), Binding::Plain),
@@ -95,8 +89,11 @@ impl Database for Postgres {
             let rows = self.client.query_raw(&statement.sql, &statement.parameters).await;
             let mut rows = pin!(rows.map_err(failed)?);
             while let Some(row) = rows.try_next().await.map_err(failed)? {
-                let values = (0..row.len()).map(|i| row.try_get(i).map_err(failed));
-                sink(&values.collect::<Result<Vec<Value>>>()?)?;
+                let mut values = Vec::with_capacity(row.len());
+                for i in 0..row.len() {
+                    values.push(row.try_get(i).map_err(failed)?);
+                }
+                sink(&values)?;
             }
             Ok(())
         })
@@ -114,39 +111,4 @@ impl Drop for Postgres {
                 .block_on(async { tokio::time::timeout(CANCEL_WAIT, cancel).await });
         }
     }
-}
-
-type Converted<T> = std::result::Result<T, Box<dyn std::error::Error + Sync + Send>>;
-
-/// Results are binary, which for the types that are selected is the text or the bytes themselves.
-impl<'a> FromSql<'a> for Value<'a> {
-    fn from_sql(kind: &Type, raw: &'a [u8]) -> Converted<Self> {
-        Ok(if *kind == Type::BYTEA { Self::Bytes(raw.into()) } else { Self::Text(raw.into()) })
-    }
-
-    fn from_sql_null(_: &Type) -> Converted<Self> {
-        Ok(Self::Null)
-    }
-
-    fn accepts(_: &Type) -> bool {
-        true
-    }
-}
-
-/// Parameters are text, which the server reads as the type that it compares them with.
-impl ToSql for Value<'_> {
-    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Converted<IsNull> {
-        out.extend_from_slice(self.to_string().as_bytes());
-        Ok(if *self == Self::Null { IsNull::Yes } else { IsNull::No })
-    }
-
-    fn accepts(_: &Type) -> bool {
-        true
-    }
-
-    fn encode_format(&self, _: &Type) -> Format {
-        Format::Text
-    }
-
-    to_sql_checked!();
 }

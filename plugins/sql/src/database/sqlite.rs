@@ -8,11 +8,12 @@ use longshore_plugin_api::{Error, Result};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::{Database, POLL, PrimaryKey, Sink};
+use super::driver::POLL;
+use super::session::{Database, PrimaryKey, Sink};
 use crate::dialect::{Binding, Column, Dialect, Statement};
 use crate::options::Subject;
+use crate::outbox::Stop;
 use crate::value::Value;
-use crate::worker::Stop;
 
 /// How long a writer's lock is waited for before the source counts as away.
 const BUSY_WAIT: Duration = Duration::from_secs(5);
@@ -74,6 +75,7 @@ impl Database for Sqlite {
                 Value::Real(number) => ValueRef::Real(*number),
                 Value::Text(text) => ValueRef::Text(text),
                 Value::Bytes(bytes) => ValueRef::Blob(bytes),
+                Value::Typed(_) => unreachable!("a position holds such a value as text"),
             };
             prepared.raw_bind_parameter(i + 1, value).map_err(failed)?;
         }

@@ -1,8 +1,11 @@
-//! Spelling SQL Server's values, with every digit that they have.
+//! SQL Server's values, with every digit that they have.
+//!
+//! Its timestamps go as text. No Arrow type holds ticks of 100 ns over the years 1 to 9999, or an
+//! offset for each value.
 
 use jiff::SignedDuration;
 use jiff::civil::{DateTime, date};
-use longshore_plugin_api::{Error, Result};
+use longshore_plugin_api::{Error, Field, Result};
 use tiberius::time::{DateTime2, Time};
 use tiberius::{Column, ColumnData, ColumnType};
 
@@ -13,6 +16,8 @@ const YEAR_1: DateTime = date(1, 1, 1).at(0, 0, 0, 0);
 /// Where `datetime` and `smalldatetime` count from.
 const YEAR_1900: DateTime = date(1900, 1, 1).at(0, 0, 0, 0);
 
+const DAYS_FROM_YEAR_1_TO_1970: i32 = 719_162;
+
 /// Below this, a float tells apart all amounts with four decimals.
 const EXACT_MONEY: f64 = (1u64 << 38) as f64;
 
@@ -20,9 +25,9 @@ const EXACT_MONEY: f64 = (1u64 << 38) as f64;
 pub fn read<'a>(column: &Column, cell: &'a ColumnData, is_cast: bool) -> Result<Value<'a>> {
     use ColumnData::*;
     let unreadable = |why: &str| Error::fatal(format!("column {}: {why}", column.name()));
-    let moment = |text: Option<std::string::String>| {
-        text.map(Value::spelled).ok_or_else(|| unreadable("a date or time is out of range"))
-    };
+    let out_of_range = || unreadable("a date or time is out of range");
+    let moment =
+        |text: Option<std::string::String>| text.map(Value::spelled).ok_or_else(out_of_range);
     let money = matches!(column.column_type(), ColumnType::Money | ColumnType::Money4);
     let may_be_money = money || (column.column_type() == ColumnType::SSVariant && !is_cast);
     Ok(match cell {
@@ -30,7 +35,7 @@ pub fn read<'a>(column: &Column, cell: &'a ColumnData, is_cast: bool) -> Result<
         I16(Some(number)) => Value::Integer((*number).into()),
         I32(Some(number)) => Value::Integer((*number).into()),
         I64(Some(number)) => Value::Integer(*number),
-        F32(Some(number)) => Value::spelled(format!("{number:?}")),
+        F32(Some(number)) => Value::Typed(Field::Float32(*number)),
         F64(Some(amount)) if money && amount.abs() < EXACT_MONEY => {
             Value::spelled(format!("{amount:.4}"))
         }
@@ -38,11 +43,14 @@ pub fn read<'a>(column: &Column, cell: &'a ColumnData, is_cast: bool) -> Result<
             return Err(unreadable("an amount would lose digits; cast it to decimal(19, 4)"));
         }
         F64(Some(number)) => Value::Real(*number),
-        Bit(Some(bit)) => Value::Text(if *bit { "true" } else { "false" }.as_bytes().into()),
+        Bit(Some(bit)) => Value::Typed(Field::Boolean(*bit)),
         String(Some(text)) => Value::Text(text.as_bytes().into()),
         Guid(Some(id)) => Value::spelled(id.to_string()),
         Binary(Some(bytes)) => Value::Bytes(bytes[..].into()),
-        Numeric(Some(number)) => Value::spelled(decimal(number.value(), number.scale())),
+        Numeric(Some(number)) => Value::Typed(Field::Decimal {
+            unscaled: number.value(),
+            scale: number.scale().cast_signed(),
+        }),
         Xml(Some(xml)) => Value::spelled(xml.to_string()),
         DateTime(Some(at)) => {
             // It counts in 300ths of a second, and is shown and read back in milliseconds.
@@ -55,12 +63,11 @@ pub fn read<'a>(column: &Column, cell: &'a ColumnData, is_cast: bool) -> Result<
             moment(after(YEAR_1900, at.days().into(), time).map(|at| at.to_string()))?
         }
         Date(Some(day)) => {
-            let at = after(YEAR_1, day.days().into(), SignedDuration::ZERO);
-            moment(at.map(|at| at.date().to_string()))?
+            Value::Typed(Field::Date(day.days().cast_signed() - DAYS_FROM_YEAR_1_TO_1970))
         }
         Time(Some(time)) => {
-            let at = since_midnight(*time).and_then(|time| after(YEAR_1, 0, time));
-            moment(at.map(|at| at.time().to_string()))?
+            let nanos = since_midnight(*time).ok_or_else(out_of_range)?.as_nanos();
+            Value::Typed(Field::Time(nanos as i64))
         }
         DateTime2(Some(at)) => moment(shifted(*at, 0).map(|at| at.to_string()))?,
         DateTimeOffset(Some(at)) => moment(with_offset(at.datetime2(), at.offset()))?,
@@ -69,14 +76,6 @@ pub fn read<'a>(column: &Column, cell: &'a ColumnData, is_cast: bool) -> Result<
         | SmallDateTime(None) | Date(None) | Time(None) | DateTime2(None)
         | DateTimeOffset(None) => Value::Null,
     })
-}
-
-fn decimal(scaled: i128, scale: u8) -> String {
-    let scale = usize::from(scale);
-    let digits = format!("{:0width$}", scaled.unsigned_abs(), width = scale + 1);
-    let (whole, fraction) = digits.split_at(digits.len() - scale);
-    let (sign, point) = (if scaled < 0 { "-" } else { "" }, if scale > 0 { "." } else { "" });
-    format!("{sign}{whole}{point}{fraction}")
 }
 
 fn after(start: DateTime, days: i64, time: SignedDuration) -> Option<DateTime> {
@@ -122,6 +121,9 @@ mod tests {
                 ColumnData::DateTime(Some(time::DateTime::new(-53_690, 299))),
                 "1753-01-01T00:00:00.997",
             ),
+            (ColumnData::Date(Some(time::Date::new(0))), "0001-01-01"),
+            (ColumnData::Date(Some(time::Date::new(3_652_058))), "9999-12-31"),
+            (ColumnData::Time(Some(Time::new(863_999_999_999, 7))), "23:59:59.9999999"),
             (number(-5, 4), "-0.0005"),
             (number(10i128.pow(38) - 1, 10), "9999999999999999999999999999.9999999999"),
             (number(7, 0), "7"),

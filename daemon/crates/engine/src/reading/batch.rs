@@ -4,10 +4,11 @@ use longshore_database::apply::Layout;
 use longshore_database::checkpoints::Underway;
 use longshore_database::delivery::Delivery;
 use longshore_database::{Database, Rows};
-use longshore_format::{Cursor, Heading, Problem};
+use longshore_format::{Cursor, Heading, Problem, Row, Spelling};
 use longshore_model::fault::Result;
 use longshore_model::state::Reject;
 use longshore_model::text::abridged;
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::time::Instant;
@@ -46,6 +47,8 @@ pub struct Batch {
     /// Its part's fields, if another part may have fewer or more.
     pub fields: Option<Vec<String>>,
     pub(super) source: String,
+    /// That of its part.
+    pub(super) spelling: Spelling,
     pub(super) unchecked: Unchecked,
     pub(super) extra_size: usize,
 }
@@ -80,19 +83,25 @@ impl Batch {
             heading: None,
             fields: None,
             source,
+            spelling: Spelling::default(),
             unchecked: Unchecked::default(),
             extra_size: 0,
         }
     }
 
+    /// `bytes` is what [`Fields::bytes`](longshore_format::Fields::bytes) gave.
     pub(super) fn reject(
         &mut self,
         layout: &Layout,
         (record_no, line_no): (u64, u64),
         slot: Option<usize>,
         Problem { code, message }: Problem,
-        raw: &[u8],
+        bytes: &[u8],
     ) {
+        let raw = match self.spelling {
+            Spelling::Rows => Cow::Owned(Row::text_of(bytes)),
+            Spelling::Text | Spelling::Json => Cow::Borrowed(bytes),
+        };
         let readable = String::from_utf8_lossy(&raw[..raw.len().min(READABLE + 4)]);
         let reject = Reject {
             table: String::new(),
@@ -105,7 +114,7 @@ impl Batch {
             record: abridged(&readable, READABLE),
         };
         self.extra_size += raw.len() + reject.record.len() + reject.message.len() + OVERHEAD;
-        self.rejects.push((reject, raw.to_vec()));
+        self.rejects.push((reject, raw.into_owned()));
     }
 
     /// Has the server try the values that only it can convert, and rejects the rows that fail.

@@ -1,9 +1,9 @@
-//! Converting records into rows for the database, a batch at a time.
+//! Converting records, or a module's rows, into rows for the database, a batch at a time.
 
 use super::batch::{Batch, OVERHEAD};
 use longshore_database::apply::{Absence, Layout, matching, takes_fewer_columns};
 use longshore_database::delivery::Delivery;
-use longshore_format::{Converter, Cursor, Heading, Part, Problem, Record, Shape, Value};
+use longshore_format::{Converter, Cursor, Fields, Heading, Part, Problem, Shape, Value};
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::text::abridged;
@@ -90,7 +90,7 @@ impl<'a> Batcher<'a> {
             }
         }
         self.converters = self.converters.drain(..).map(|it| it.spelled(part.spelling)).collect();
-        self.batch.heading = heading;
+        (self.batch.heading, self.batch.spelling) = (heading, part.spelling);
         self.batch.fields = takes_fewer_columns(self.plan).then(|| part.fields.clone());
         self.batch.source.clone_from(&part.name);
         self.batch.notes.extend(part.notes.iter().map(|note| format!("{}: {note}", part.name)));
@@ -103,13 +103,13 @@ impl<'a> Batcher<'a> {
 
     /// Takes a record, and says whether the batch should go now.
     #[inline]
-    pub fn add(&mut self, record: &Record, linger: Duration) -> bool {
+    pub fn add(&mut self, record: &impl Fields, linger: Duration) -> bool {
         if self.batch.read == 0 {
             self.batch.born = Instant::now();
         }
         self.record += 1;
         self.batch.read += 1;
-        match &record.shape {
+        match record.shape() {
             Shape::Empty => self.batch.ignored += 1,
             Shape::Broken(problem) => self.reject(record, None, problem.clone()),
             Shape::Whole => match self.convert(record) {
@@ -123,11 +123,12 @@ impl<'a> Batcher<'a> {
     }
 
     #[inline]
-    fn convert(&mut self, record: &Record) -> Result<(), (usize, Problem)> {
+    fn convert(&mut self, record: &impl Fields) -> Result<(), (usize, Problem)> {
         for (index, (slot, place)) in self.layout.slots.iter().zip(&self.places).enumerate() {
-            let converted = self.converters[self.converter_of[index]].convert_for(
+            let converted = record.convert_for(
+                *place,
                 &slot.ty.kind,
-                record.field(*place),
+                &mut self.converters[self.converter_of[index]],
                 #[inline(always)]
                 |value| self.batch.rows.field(value, &slot.ty),
             );
@@ -142,12 +143,12 @@ impl<'a> Batcher<'a> {
         })
     }
 
-    fn lacks(&self, record: &Record, slot: usize) -> bool {
+    fn lacks(&self, record: &impl Fields, slot: usize) -> bool {
         self.places[slot] == NOWHERE || record.is_absent(self.places[slot])
     }
 
     /// Adds the row's [`ABSENT`](longshore_database::apply::ABSENT) column.
-    fn note_absence(&mut self, record: &Record) {
+    fn note_absence(&mut self, record: &impl Fields) {
         if !self.absences.iter().any(|(slot, _)| self.lacks(record, *slot)) {
             return self.batch.rows.plain(Value::Null);
         }
@@ -158,7 +159,7 @@ impl<'a> Batcher<'a> {
     }
 
     #[inline]
-    fn accept(&mut self, record: &Record) {
+    fn accept(&mut self, record: &impl Fields) {
         if self.sample > 0 {
             self.sample -= 1;
             let row = (0..self.places.len()).map(|slot| self.text(record, slot)).collect();
@@ -168,19 +169,19 @@ impl<'a> Batcher<'a> {
             self.keep_for_server(record);
         }
         self.batch.first_row.get_or_insert(self.record);
-        self.batch.rows.place(self.record, &self.batch.source, record.line);
+        self.batch.rows.place(self.record, &self.batch.source, record.line());
         if self.layout.sparse {
             self.note_absence(record);
         }
         self.batch.rows.end_row();
     }
 
-    fn keep_for_server(&mut self, record: &Record) {
+    fn keep_for_server(&mut self, record: &impl Fields) {
         let Batch { unchecked, rows, extra_size, .. } = &mut self.batch;
         for &slot in &self.unchecked {
             let kind = &self.layout.slots[slot].ty.kind;
-            let value = self.converters[self.converter_of[slot]]
-                .convert(kind, record.field(self.places[slot]));
+            let converter = &mut self.converters[self.converter_of[slot]];
+            let value = record.convert(self.places[slot], kind, converter);
             let Ok(Value::Text(text)) = value else { continue };
             let values = unchecked.values.entry(slot).or_default();
             if let Some(holders) = values.get_mut(text) {
@@ -191,23 +192,22 @@ impl<'a> Batcher<'a> {
             }
         }
         let start = unchecked.raw.len();
-        unchecked.raw.extend_from_slice(record.raw);
-        unchecked.places.push((self.record, record.line, start..unchecked.raw.len()));
-        *extra_size += record.raw.len();
+        unchecked.raw.extend_from_slice(record.bytes());
+        unchecked.places.push((self.record, record.line(), start..unchecked.raw.len()));
+        *extra_size += record.bytes().len();
     }
 
-    fn text(&mut self, record: &Record, slot: usize) -> Option<String> {
+    fn text(&mut self, record: &impl Fields, slot: usize) -> Option<String> {
         let kind = &self.layout.slots[slot].ty.kind;
-        let value = self.converters[self.converter_of[slot]]
-            .convert(kind, record.field(self.places[slot]))
-            .ok()?;
+        let converter = &mut self.converters[self.converter_of[slot]];
+        let value = record.convert(self.places[slot], kind, converter).ok()?;
         (!matches!(value, Value::Null)).then(|| value.to_string())
     }
 
     #[cold]
-    fn reject(&mut self, record: &Record, slot: Option<usize>, problem: Problem) {
+    fn reject(&mut self, record: &impl Fields, slot: Option<usize>, problem: Problem) {
         self.batch.rows.abandon_row();
-        self.batch.reject(self.layout, (self.record, record.line), slot, problem, record.raw);
+        self.batch.reject(self.layout, (self.record, record.line()), slot, problem, record.bytes());
     }
 
     pub fn holds_records(&self) -> bool {
@@ -222,6 +222,7 @@ impl<'a> Batcher<'a> {
         self.boundary = boundary(self.plan, self.record);
         let capacity = self.batch.rows.size().min(SIZE) * 9 / 8;
         let mut next = Batch::new(self.layout, self.batch.source.clone(), capacity);
+        next.spelling = self.batch.spelling;
         next.heading.clone_from(&self.batch.heading);
         next.fields.clone_from(&self.batch.fields);
         Batch { cursor, progress, last, ..std::mem::replace(&mut self.batch, next) }

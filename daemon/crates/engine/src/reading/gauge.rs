@@ -2,12 +2,13 @@
 
 use crate::site::{Site, open_source};
 use longshore_database::delivery::Content;
-use longshore_format::{Cursor, Hashed, Names, Records, Shape, Step, Tally};
+use longshore_format::{Cursor, Hashed, Names, Records, RowText, Shape, Step, Tally};
 use longshore_host::Feed;
 use longshore_job::Plan;
 use longshore_model::control::{Control, POLL};
 use longshore_model::fault::{Cause, Result};
-use longshore_model::source::{Fill, Input, Mark, extend_checksum};
+use longshore_model::packed_rows::write_text;
+use longshore_model::source::{Fill, Form, Input, Mark, extend_checksum};
 use longshore_plugin_api::Settled;
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -67,8 +68,9 @@ impl<'a> Gauge<'a> {
         let cursor = if stretch.is_first { Cursor::default() } else { Cursor::past_first_part() };
         let mut records = Records::new(self.input(stretch)?, format, names, &cursor)?;
         let (mut measure, mut tally) = (Measure::default(), Tally::default());
+        let mut text = RowText::default();
         loop {
-            match records.read(POLL)? {
+            match records.read(POLL)?.with_text(&mut text) {
                 Step::Part(part) => {
                     (tally, measure.fields) = (Tally::of(part, format), Some(part.fields.clone()));
                 }
@@ -83,7 +85,7 @@ impl<'a> Gauge<'a> {
                     break;
                 }
                 Step::End => break,
-                Step::Record(_) | Step::Idle => {}
+                Step::Record(_) | Step::Row(_) | Step::Idle => {}
             }
             if records.refilled() {
                 control.proceed()?;
@@ -134,14 +136,14 @@ pub fn is_other_input(
 ) -> Result<bool> {
     let feed = open_source(site, plan, false, control)?;
     let mut records = Records::new(feed, &plan.format, names, &Cursor::default())?;
-    let mut tally = Tally::default();
+    let (mut tally, mut text) = (Tally::default(), RowText::default());
     loop {
         let step = match records.read(POLL) {
             // Input with no records has no end marker either.
             Err(fault) if fault.cause == Cause::Source && tally.extent.records == 0 => {
                 return Ok(false);
             }
-            step => step?,
+            step => step?.with_text(&mut text),
         };
         match step {
             Step::Part(part) => tally = Tally::of(part, &plan.format),
@@ -160,7 +162,7 @@ pub fn is_other_input(
     }
 }
 
-/// The first bytes of a part, as if they were all of it.
+/// The first bytes of a part, as if they were all of it. Rows count by their text.
 struct Limited<'a> {
     feed: &'a mut Feed,
     left: u64,
@@ -185,9 +187,17 @@ impl Input for Limited<'_> {
         let known = self.feed.pending().len();
         let fill = self.feed.fill(wait)?;
         let new = &self.feed.pending()[known..];
-        let shown = self.left.min(new.len() as u64) as usize;
-        self.checksum = extend_checksum(self.checksum, &new[..shown]);
-        (self.left, self.hidden) = (self.left - shown as u64, new.len() - shown);
+        let mut text = Vec::new();
+        let (shown, counted) = match self.feed.form() {
+            Form::Bytes => {
+                let shown = self.left.min(new.len() as u64) as usize;
+                (shown, &new[..shown])
+            }
+            Form::Rows(_) => (write_text(new, self.left, &mut text), &text[..]),
+        };
+        self.checksum = extend_checksum(self.checksum, counted);
+        (self.left, self.hidden) =
+            (self.left.saturating_sub(counted.len() as u64), new.len() - shown);
         Ok(fill)
     }
 
@@ -206,8 +216,8 @@ impl Input for Limited<'_> {
         self.feed.mark()
     }
 
-    fn columns(&self) -> Option<&[String]> {
-        self.feed.columns()
+    fn form(&self) -> &Form {
+        self.feed.form()
     }
 
     fn proceed(&self) -> Result<()> {

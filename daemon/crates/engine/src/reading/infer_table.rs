@@ -4,8 +4,8 @@ use crate::site::{Site, open_source};
 use longshore_database::apply::matching;
 use longshore_database::{Connector, Dialect, IfMissing};
 use longshore_format::{
-    Converter, Cursor, Field, Inference, Kind, Names, Part, Record, Records, Shape, Step, Value,
-    fold, jsonl,
+    Converter, Cursor, Field, Inference, Kind, Names, Part, Record, Records, RowText, Shape, Step,
+    Value, fold, jsonl,
 };
 use longshore_job::Plan;
 use longshore_model::control::{Control, POLL};
@@ -108,9 +108,10 @@ impl Scan<'_> {
         let feed = open_source(self.site, self.plan, self.preview, self.control)?;
         let mut records = Records::new(feed, format, names, &Cursor::default())?;
         let (mut found, mut places, mut current) = (Found::default(), Vec::new(), None::<Part>);
+        let mut text = RowText::default();
         loop {
             self.control.proceed()?;
-            match records.read(POLL)? {
+            match records.read(POLL)?.with_text(&mut text) {
                 Step::Part(part) => {
                     if current.is_none() {
                         for (place, name) in part.fields.iter().enumerate() {
@@ -147,7 +148,7 @@ impl Scan<'_> {
                     (Shape::Empty, _) => {}
                 },
                 Step::End => return Ok(found),
-                Step::PartEnds { .. } | Step::Idle => {}
+                Step::Row(_) | Step::PartEnds { .. } | Step::Idle => {}
             }
         }
     }

@@ -63,7 +63,7 @@ impl Link {
                 Step::End => break,
                 Step::Idle if !std::mem::replace(&mut idle, true) => self.send(Answer::Idle)?,
                 Step::Idle => self.note_idleness(),
-                Step::Record(_) => {}
+                Step::Record(_) | Step::Row(_) => {}
             }
         }
         let (fields, heading) =
@@ -156,6 +156,10 @@ impl Link {
                 Step::Record(record) => {
                     is_passing = !source.tracker.admits(&record)?;
                     !is_passing && batcher.add(&record, linger)
+                }
+                Step::Row(row) => {
+                    is_passing = !source.tracker.admits_row(&row)?;
+                    !is_passing && batcher.add(&row, linger)
                 }
                 Step::Part(part) => {
                     let part = part.clone();

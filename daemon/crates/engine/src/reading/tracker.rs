@@ -2,7 +2,7 @@
 
 use longshore_database::checkpoints::Underway;
 use longshore_database::delivery::Delivery;
-use longshore_format::{Format, Part, Record, Shape, Sum, Tally};
+use longshore_format::{Format, Part, Record, Row, RowText, Shape, Sum, Tally};
 use longshore_model::fault::{Cause, Fault, Result};
 use std::collections::HashMap;
 
@@ -54,6 +54,17 @@ impl Tracker {
             return Err(changed(&delivery.part.name));
         }
         Ok(is_new)
+    }
+
+    /// The same for a row, which is tallied by its text.
+    #[inline]
+    pub fn admits_row(&mut self, row: &Row) -> Result<bool> {
+        match &self.current {
+            Some(current) if current.delivery.content.tally.is_some() => {
+                self.admits(&row.as_record(&mut RowText::default()))
+            }
+            _ => Ok(true),
+        }
     }
 
     /// `sum` is `None` for a part that was not read from its start.

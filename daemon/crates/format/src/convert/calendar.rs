@@ -4,7 +4,8 @@
 //! that day is a common stand-in for "never".
 
 use super::moment::{self, Clock, Flaw, Moment};
-use super::{OR_NULL, pattern};
+use super::pattern;
+use super::text::OR_NULL;
 use crate::{Far, Format, Problem, Value};
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
@@ -62,6 +63,11 @@ impl Calendar {
             zone_name: format.time_zone.clone(),
             whole: false,
         })
+    }
+
+    #[inline]
+    pub fn has_pattern(&self) -> bool {
+        self.date_format.is_some() || self.timestamp_format.is_some()
     }
 
     #[inline]
@@ -149,7 +155,12 @@ impl Calendar {
 
     #[inline]
     pub fn instant(&self, text: &[u8]) -> Result<Value<'static>, Problem> {
-        let (utc, offset) = self.in_utc(text, self.timestamp(text)?)?;
+        self.instant_at(text, self.timestamp(text)?)
+    }
+
+    #[inline]
+    pub fn instant_at(&self, text: &[u8], written: Written) -> Result<Value<'static>, Problem> {
+        let (utc, offset) = self.in_utc(text, written)?;
         Ok(if self.whole { Value::Zoned(utc, offset) } else { Value::TimestampTz(utc) })
     }
 

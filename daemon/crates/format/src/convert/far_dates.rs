@@ -4,8 +4,8 @@
 //! before or after every recorded change of a zone's rules, so the zone treats the two alike.
 
 use super::calendar::{Calendar, Wanted};
-use super::leading_digits;
 use super::moment::{self, Moment};
+use super::text::leading_digits;
 use crate::{Far, Kind, Problem, Reach, Value};
 
 /// The first years of the cycles that stand in for the far past and the far future.

@@ -3,8 +3,7 @@
 //! The check is as strict as the strictest target. PostgreSQL's `jsonb` refuses half a surrogate
 //! pair and `\u0000`, and would fail a whole batch over either.
 
-use super::leading_digits;
-use super::text::{nul_character, text};
+use super::text::{leading_digits, nul_character, text};
 use crate::Problem;
 
 const MAX_DEPTH: usize = 256;

@@ -1,6 +1,6 @@
 //! The spellings of dates and times that need no setting, because each has only one reading.
 
-use super::leading_digits;
+use super::text::leading_digits;
 use jiff::civil::{Date, DateTime, Time};
 
 pub const SECOND: i64 = 1_000_000;

@@ -1,6 +1,6 @@
 //! Integers, exact decimals and floats.
 
-use super::{OR_NULL, leading_digits};
+use super::text::{OR_NULL, leading_digits};
 use crate::{Decimal, Far, Format, Kind, Problem};
 use std::str::FromStr;
 
@@ -27,6 +27,12 @@ impl Numbers {
         };
         let notation = Notation { comma: format.decimal == ",", thousands };
         Self { notation, plain: Vec::new(), shifted: Vec::new() }
+    }
+
+    /// Whether numbers have a decimal point and no thousands mark.
+    #[inline]
+    pub fn is_usual(&self) -> bool {
+        !self.notation.comma && self.notation.thousands.is_empty()
     }
 
     #[inline]
@@ -104,7 +110,7 @@ impl Numbers {
     /// An amount with its currency's signs is left to the server, which knows no notation but its own.
     pub fn money(&mut self, text: &[u8]) -> Result<String, Problem> {
         const DIGITS: Option<(u32, i32)> = Some((19, 2));
-        let is_usual = !self.notation.comma && self.notation.thousands.is_empty();
+        let is_usual = self.is_usual();
         match self.decimal(text, DIGITS) {
             Err(problem) if problem.code == "invalid_number" && is_usual => {}
             amount => return amount.map(|amount| amount.to_string()),
@@ -154,8 +160,8 @@ pub fn far(text: &[u8], digits: Option<(u32, i32)>, problem: Problem) -> Result<
 /// The number that a database's float stands for, if arithmetic has left it with more decimals than
 /// the column has: 2.97 for the 2.9699999999999998 that `0.99 * 3` gives.
 ///
-/// Rows do not say which of their numbers are floats. So it must be spelled exactly as a float is,
-/// and come to few digits at the 15 to which SQLite and PostgreSQL round one.
+/// A module may give its floats as text, so this goes by the text. It must be spelled exactly as a
+/// float is, and come to few digits at the 15 to which SQLite and PostgreSQL round one.
 #[inline]
 pub fn without_float_error(kind: &Kind, text: &[u8]) -> Option<String> {
     const MOST_DIGITS: usize = 13;

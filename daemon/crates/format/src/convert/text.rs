@@ -1,7 +1,9 @@
 //! Text, and the types that are one word of it.
 
-use super::OR_NULL;
 use crate::Problem;
+
+/// What to try when a value is nothing like its type, as with `N/A` in a column of numbers.
+pub const OR_NULL: &str = "correct it, or list it in format.null if it means no value";
 
 pub const NOT_UTF8: &str = "is not text in the input's encoding, which is UTF-8 unless format.encoding \
                             names another, such as \"windows-1252\"";
@@ -92,4 +94,9 @@ pub fn cut(bytes: &[u8], (most_chars, most_bytes): (usize, usize)) -> &[u8] {
     let Ok(text) = str::from_utf8(bytes) else { return bytes };
     let end = text.char_indices().nth(most_chars).map_or(text.len(), |(at, _)| at);
     &bytes[..text.floor_char_boundary(end.min(most_bytes))]
+}
+
+#[inline]
+pub fn leading_digits(text: &[u8]) -> (&[u8], &[u8]) {
+    text.split_at(text.iter().position(|b| !b.is_ascii_digit()).unwrap_or(text.len()))
 }

@@ -4,9 +4,10 @@
 //! and `latin1` as `windows-1252`, for one. Here a name keeps its own meaning, and the bytes that
 //! only the relative has are not text.
 
+use crate::delimited::starts_with;
 use encoding_rs::{
-    BIG5, EUC_JP, EUC_KR, Encoding, GBK, KOI8_U, SHIFT_JIS, UTF_16LE, WINDOWS_874, WINDOWS_1252,
-    WINDOWS_1254, X_USER_DEFINED,
+    BIG5, EUC_JP, EUC_KR, Encoding, GBK, KOI8_U, SHIFT_JIS, UTF_8, UTF_16LE, WINDOWS_874,
+    WINDOWS_1252, WINDOWS_1254, X_USER_DEFINED,
 };
 
 /// Bytes, as ranges that include both their ends.
@@ -97,4 +98,14 @@ fn limit(encoding: &'static Encoding, word: &str) -> Limit {
         it if it == UTF_16LE && !has(&["le", "feff"]) => Limit::NeedsMark,
         _ => Limit::None,
     }
+}
+
+/// A byte-order mark outranks the job's encoding. `None` asks for more bytes.
+pub fn marked_encoding(bytes: &[u8], last: bool, named: Charset) -> Option<&'static Encoding> {
+    // UTF-32 starts as UTF-16 does, and is left as it is to be refused by name.
+    if starts_with(bytes, b"\xFF\xFE\0\0", last)? {
+        return Some(UTF_8);
+    }
+    starts_with(bytes, b"\xEF\xBB\xBF", last).and(starts_with(bytes, b"\xFE\xFF", last))?;
+    Some(Encoding::for_bom(bytes).map_or(named.encoding, |(encoding, _)| encoding))
 }

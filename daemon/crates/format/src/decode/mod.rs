@@ -5,43 +5,23 @@
 //! only one such mark, at its start, so it is read forward from there.
 
 mod charset;
-mod inflate;
-mod transcode;
+mod inflater;
+mod transcoder;
 mod translation;
 
-use self::charset::Limit;
-use self::inflate::Compression;
+use self::charset::marked_encoding;
+use self::inflater::Compression;
 use self::translation::Translation;
 use super::delimited::starts_with;
 use super::formulas::has_notice;
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::UTF_8;
 use longshore_model::control::POLL;
 use longshore_model::fault::{Cause, Fault, Result};
-use longshore_model::source::{Fill, Input, Mark};
-use serde::{Deserialize, Serialize};
+use longshore_model::source::{Fill, Form, Input, Mark};
 use std::time::Duration;
 
 pub use self::charset::Charset;
-
-/// The text between a mark and a point.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Decoding {
-    /// `None` if the mark is at the start of its part, whose first bytes then decide.
-    encoding: Option<String>,
-    offset: u64,
-    /// CRC-64/NVME.
-    checksum: u64,
-    /// Bytes that only a wider relative of the job's encoding has were not taken for text.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    limited: bool,
-}
-
-impl Decoding {
-    fn at_mark(encoding: Option<&'static Encoding>, named: Charset) -> Self {
-        let (encoding, limited) = (encoding.map(|it| it.name().into()), named.limit != Limit::None);
-        Self { encoding, limited, ..Self::default() }
-    }
-}
+pub use self::translation::Decoding;
 
 pub struct Decoded<I> {
     pub feed: I,
@@ -168,7 +148,7 @@ impl<I: Input> Decoded<I> {
                 }
                 Fill::PartEnds { fingerprint } => self.ending = Some(fingerprint),
                 Fill::Data
-                    if self.feed.columns().is_some() || matches!(self.state, State::Plain) =>
+                    if *self.feed.form() != Form::Bytes || matches!(self.state, State::Plain) =>
                 {
                     self.state = State::Plain;
                     return Ok(Fill::Data);
@@ -208,14 +188,4 @@ fn compression(bytes: &[u8], last: bool) -> Option<Option<Compression>> {
         }
     }
     Some(None)
-}
-
-/// A byte-order mark outranks the job's encoding. `None` asks for more bytes.
-fn marked_encoding(bytes: &[u8], last: bool, named: Charset) -> Option<&'static Encoding> {
-    // UTF-32 starts as UTF-16 does, and is left as it is to be refused by name.
-    if starts_with(bytes, b"\xFF\xFE\0\0", last)? {
-        return Some(UTF_8);
-    }
-    starts_with(bytes, b"\xEF\xBB\xBF", last).and(starts_with(bytes, b"\xFE\xFF", last))?;
-    Some(Encoding::for_bom(bytes).map_or(named.encoding, |(encoding, _)| encoding))
 }

@@ -1,14 +1,34 @@
 //! One part that is compressed, not UTF-8 or an export with guarded formulas, as plain UTF-8 text.
 
-use super::charset::{Charset, Limit};
-use super::inflate::{Compression, Inflated, Inflater};
-use super::transcode::{Transcoder, clean_cut};
-use super::{Decoding, marked_encoding};
+use super::charset::{Charset, Limit, marked_encoding};
+use super::inflater::{Compression, Inflated, Inflater};
+use super::transcoder::{Transcoder, clean_cut};
 use crate::formulas::Unguard;
 use encoding_rs::{Encoding, UTF_8};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::source::{Input, Mark, extend_checksum};
+use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
+
+/// The text between a mark and a point.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Decoding {
+    /// `None` if the mark is at the start of its part, whose first bytes then decide.
+    pub(super) encoding: Option<String>,
+    pub(super) offset: u64,
+    /// CRC-64/NVME.
+    pub(super) checksum: u64,
+    /// Bytes that only a wider relative of the job's encoding has were not taken for text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) limited: bool,
+}
+
+impl Decoding {
+    fn at_mark(encoding: Option<&'static Encoding>, named: Charset) -> Self {
+        let (encoding, limited) = (encoding.map(|it| it.name().into()), named.limit != Limit::None);
+        Self { encoding, limited, ..Self::default() }
+    }
+}
 
 /// How much is decompressed at a time.
 const STEP: usize = 256 << 10;

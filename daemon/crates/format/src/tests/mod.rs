@@ -7,8 +7,10 @@ mod formulas;
 mod headers;
 mod numbers;
 mod resuming;
+mod rows;
 mod settings;
 mod splitting;
+mod typed;
 mod types;
 mod values;
 
@@ -121,6 +123,7 @@ fn transcribe(mut records: Records<impl Input>) -> (Vec<String>, Vec<(usize, Cur
             Ok(Step::PartEnds { name, fingerprint }) => {
                 lines.push(format!("end {name} {}", fingerprint.unwrap_or_default()));
             }
+            Ok(Step::Row(row)) => panic!("bytes gave {row:?}"),
             Ok(Step::Idle) => {}
             Ok(Step::End) => return (lines, cursors),
             Err(Fault { cause, message, .. }) => {

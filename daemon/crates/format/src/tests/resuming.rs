@@ -16,7 +16,7 @@ fn each_part_has_its_own_header_delimiter_and_line_numbers() {
     assert_eq!(lines, ["[a/b]", "2: 1/2", "end 0 7", "end 1 0", last, "2: 3/4", "end 2 8"]);
 }
 
-fn files(dir: &Path, ended: &[String], from: &Cursor) -> Result<Records> {
+fn files(dir: &Path, ended: &[String], from: &Cursor) -> Result<Records<Feed>> {
     let module = Modules::new(vec![]).find("file")?;
     let mut feed = Feed::open(
         &module,

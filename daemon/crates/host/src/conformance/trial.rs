@@ -1,10 +1,12 @@
 //! Opening and reading one source of the module under test.
 
-use crate::calls::{Block, Calls, MIXED_PART, Piece, breach};
+use crate::calls::{Block, Calls, MIXED_PART, breach};
 use crate::isolate::Isolated;
 use crate::modules::Modules;
 use longshore_model::control::Control;
 use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::packed_rows::write_with_types;
+use longshore_model::source::Form;
 use longshore_plugin_api::{Context, Traits};
 use serde_json::Value;
 use std::time::{Duration, Instant};
@@ -33,7 +35,7 @@ pub(super) struct Tape {
     /// The beginnings and ends of parts, each with the amount of data before it.
     pub edges: Vec<(usize, Block)>,
     pub stops: Vec<Stop>,
-    piece: Option<Piece>,
+    form: Option<Form>,
     pub ended: bool,
     /// How long the slowest `read` took, if it was far past its deadline.
     pub overran: Option<Duration>,
@@ -88,7 +90,10 @@ impl Subject<'_> {
             self.control.proceed()?;
             let (asked, done) = (Instant::now(), source.progress().0);
             let (block, bytes) = source.read(DEADLINE)?;
-            tape.data.extend_from_slice(bytes);
+            match block {
+                Block::Data(Form::Rows(_)) => write_with_types(bytes, &mut tape.data),
+                _ => tape.data.extend_from_slice(bytes),
+            }
             tape.overran = tape.overran.max(Some(asked.elapsed()).filter(|took| *took > OVERRUN));
             match block {
                 Block::Idle if source.progress().0 != done => heard = Instant::now(),
@@ -121,13 +126,13 @@ impl Tape {
                 Err("a part begins inside another, as after a seek it must not")
             }
             Block::PartEnds(_) if !inside_part => Err("a part ends that never began"),
-            Block::Data(piece) => match self.piece.replace(piece) {
-                Some(was) if Some(&was) != self.piece.as_ref() => Err(MIXED_PART),
+            Block::Data(form) => match self.form.replace(form) {
+                Some(was) if Some(&was) != self.form.as_ref() => Err(MIXED_PART),
                 _ => Ok(true),
             },
             edge => {
                 let begins = matches!(edge, Block::PartBegins(_));
-                self.piece = None;
+                self.form = None;
                 self.edges.push((self.data.len(), edge));
                 Ok(begins)
             }

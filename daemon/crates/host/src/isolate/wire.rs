@@ -14,7 +14,7 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-/// No block, nor the text of its rows, comes near this.
+/// No block, nor its packed rows, comes near this.
 const FRAME_LIMIT: u64 = 4 << 30;
 
 #[derive(Serialize, Deserialize)]

@@ -149,8 +149,15 @@ fn read_all(feed: &mut Feed, lag: usize) -> (String, Vec<Mark>) {
     }
 }
 
-const NO_MARK: Mark =
-    Mark { position: Vec::new(), offset: u64::MAX, checksum: 0, part: None, edges: 0, outline: 0 };
+const NO_MARK: Mark = Mark {
+    position: Vec::new(),
+    offset: u64::MAX,
+    checksum: 0,
+    part: None,
+    edges: 0,
+    outline: 0,
+    packing: 0,
+};
 
 #[track_caller]
 fn assert_fault<T: Debug>(result: Result<T>, cause: Cause, words: &str) {

@@ -1,9 +1,8 @@
-//! The start of a part: everything before its first record.
+//! A part's preamble: everything before its first record, the header included.
 
 use super::delimited::{BYTE_ORDER_MARK, CANDIDATES, Dialect, Layout, Scanner, guess, starts_with};
 use super::formulas::has_notice;
 use super::problem::Excerpt;
-use super::stage::Stage;
 use super::{Format, FormatType, Names, Part, Spelling, fixed, fold, jsonl};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::text::counted;
@@ -40,7 +39,7 @@ pub struct SoFar<'a> {
 /// How far the start of a part has been read. It is part of a cursor, since a source can fall idle
 /// anywhere.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Opening {
+pub struct Preamble {
     pub name: String,
     next: Task,
     /// From the job, a `sep=` line or the header's names.
@@ -60,16 +59,27 @@ enum Task {
     ReadHeader,
 }
 
+/// The records that follow a preamble.
+pub enum Body {
+    Delimited(Layout),
+    JsonLines(Part),
+    /// The header is empty if there is none.
+    Fixed {
+        part: Part,
+        header: String,
+    },
+}
+
 pub enum Advance {
     /// Consume this many bytes, and come back.
     Skip { bytes: usize, breaks: u64 },
     /// Consume this many bytes; records follow.
-    Open { bytes: usize, breaks: u64, stage: Stage },
+    Open { bytes: usize, breaks: u64, body: Body },
     /// The part ends before any header.
     Nothing,
 }
 
-impl Opening {
+impl Preamble {
     pub fn new(name: String, format: &Format, is_first: bool) -> Self {
         let keeps_top = !is_first && !format.skip_rows_in_every_file;
         Self {
@@ -102,28 +112,26 @@ impl Opening {
             }
             Task::SkipRows(0) if format.r#type == FormatType::Jsonl => {
                 let fields = match format.fields.as_deref().or(so_far.json_fields) {
-                    Some(fields) => Some((fields.to_vec(), None)),
-                    None => jsonl::fields(format, names, data, last, so_far.idle)?
-                        .map(|(fields, sampled)| (fields, Some(sampled))),
+                    Some(fields) => Some(fields.to_vec()),
+                    None => jsonl::fields(format, names, data, last, so_far.idle)?,
                 };
-                let part = fields.map(|(fields, sampled)| Part {
+                let part = fields.map(|fields| Part {
                     fields,
-                    sampled,
                     spelling: Spelling::Json,
                     ..self.part(format)
                 });
                 Ok(part.map(|part| Advance::Open {
                     bytes: 0,
                     breaks: 0,
-                    stage: Stage::JsonLines(part),
+                    body: Body::JsonLines(part),
                 }))
             }
             Task::SkipRows(0) if !format.header => {
-                let stage = match format.r#type {
+                let body = match format.r#type {
                     FormatType::Fixed => self.fixed(format, names, None)?,
-                    _ => Stage::Reading(Layout::without_header(self.part(format), format, names)?),
+                    _ => Body::Delimited(Layout::without_header(self.part(format), format, names)?),
                 };
-                Ok(Some(Advance::Open { bytes: 0, breaks: 0, stage }))
+                Ok(Some(Advance::Open { bytes: 0, breaks: 0, body }))
             }
             Task::SkipRows(rows @ 1..) => {
                 Ok(first_line(&dialect, data, last)?.map(|(_, extent)| {
@@ -140,9 +148,9 @@ impl Opening {
                     return Ok(Some(skip(extent)));
                 }
                 if format.r#type == FormatType::Fixed {
-                    let stage = self.fixed(format, names, Some(&String::from_utf8_lossy(line)))?;
+                    let body = self.fixed(format, names, Some(&String::from_utf8_lossy(line)))?;
                     let breaks = dialect.line_breaks(&data[..extent]);
-                    return Ok(Some(Advance::Open { bytes: extent, breaks, stage }));
+                    return Ok(Some(Advance::Open { bytes: extent, breaks, body }));
                 }
                 if line.starts_with(b"{\"") && line.trim_ascii_end().ends_with(b"}") {
                     return Err(Fault::job("the input looks like JSON Lines")
@@ -161,17 +169,17 @@ impl Opening {
                 let raw = &data[..line.length];
                 let mut part = self.part(format);
                 part.notes.extend(doubtful_header(format, names, &String::from_utf8_lossy(raw))?);
-                let stage = Stage::Reading(Layout::from_header(part, format, &scanner, line, raw)?);
-                Ok(Some(Advance::Open { bytes: line.extent, breaks: line.breaks, stage }))
+                let body = Body::Delimited(Layout::from_header(part, format, &scanner, line, raw)?);
+                Ok(Some(Advance::Open { bytes: line.extent, breaks: line.breaks, body }))
             }
         }
     }
 
-    fn fixed(&self, format: &Format, names: &Names, header: Option<&str>) -> Result<Stage> {
+    fn fixed(&self, format: &Format, names: &Names, header: Option<&str>) -> Result<Body> {
         let mut part = Part { fields: fixed::fields(format, names, header)?, ..self.part(format) };
         part.notes
             .extend(header.map_or(Ok(None), |header| doubtful_header(format, names, header))?);
-        Ok(Stage::Fixed { part, header: header.unwrap_or_default().to_owned() })
+        Ok(Body::Fixed { part, header: header.unwrap_or_default().to_owned() })
     }
 
     fn delimiter(&self) -> &str {
@@ -210,7 +218,6 @@ impl Opening {
             delimiter,
             notes,
             spelling: Spelling::Text,
-            sampled: None,
         }
     }
 }

@@ -1,0 +1,98 @@
+//! What records and rows have in common: fields that can be converted.
+
+use super::{Converter, Kind, Problem, Record, Row, Shape, Value};
+
+/// A [`Record`] or a [`Row`].
+pub trait Fields {
+    fn line(&self) -> u64;
+    fn shape(&self) -> &Shape;
+    /// What to keep in case it is rejected: a record's exact bytes, or the packed row.
+    fn bytes(&self) -> &[u8];
+    fn is_absent(&self, place: usize) -> bool;
+
+    fn convert<'a>(
+        &'a self,
+        place: usize,
+        kind: &Kind,
+        converter: &'a mut Converter,
+    ) -> Result<Value<'a>, Problem>;
+
+    /// The same, for a value that goes straight on to `take`.
+    #[inline(always)]
+    fn convert_for(
+        &self,
+        place: usize,
+        kind: &Kind,
+        converter: &mut Converter,
+        take: impl FnOnce(Value) -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        take(self.convert(place, kind, converter)?)
+    }
+}
+
+impl Fields for Record<'_> {
+    fn line(&self) -> u64 {
+        self.line
+    }
+
+    fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    fn bytes(&self) -> &[u8] {
+        self.raw
+    }
+
+    #[inline]
+    fn is_absent(&self, place: usize) -> bool {
+        Record::is_absent(self, place)
+    }
+
+    fn convert<'a>(
+        &'a self,
+        place: usize,
+        kind: &Kind,
+        converter: &'a mut Converter,
+    ) -> Result<Value<'a>, Problem> {
+        converter.convert(kind, self.field(place))
+    }
+
+    #[inline(always)]
+    fn convert_for(
+        &self,
+        place: usize,
+        kind: &Kind,
+        converter: &mut Converter,
+        take: impl FnOnce(Value) -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        converter.convert_for(kind, self.field(place), take)
+    }
+}
+
+impl Fields for Row<'_> {
+    fn line(&self) -> u64 {
+        self.line
+    }
+
+    fn shape(&self) -> &Shape {
+        &Shape::Whole
+    }
+
+    fn bytes(&self) -> &[u8] {
+        self.packed
+    }
+
+    fn is_absent(&self, _: usize) -> bool {
+        false
+    }
+
+    #[inline]
+    fn convert<'a>(
+        &'a self,
+        place: usize,
+        kind: &Kind,
+        converter: &'a mut Converter,
+    ) -> Result<Value<'a>, Problem> {
+        converter.convert_cell(kind, self.cell(place))
+    }
+}

@@ -1,0 +1,60 @@
+//! A module's row, whose fields have types and need no cutting.
+
+use super::record::{Record, Shape, Span};
+use longshore_model::packed_rows::{Cell, write_text};
+
+#[derive(Debug)]
+pub struct Row<'a> {
+    /// Its number in its part, from 1.
+    pub line: u64,
+    /// The row as [`packed_rows`](longshore_model::packed_rows) lays it out.
+    pub packed: &'a [u8],
+    /// Where each cell starts in it.
+    pub(super) starts: &'a [usize],
+}
+
+/// Room for a row that is written as a record.
+#[derive(Default)]
+pub struct RowText {
+    raw: Vec<u8>,
+    fields: Vec<u8>,
+    spans: Vec<Span>,
+}
+
+impl<'a> Row<'a> {
+    /// A field that the row lacks is NULL.
+    #[inline(always)]
+    pub fn cell(&self, place: usize) -> Cell<'a> {
+        let cell = self.starts.get(place).and_then(|&start| Cell::take(&mut &self.packed[start..]));
+        cell.unwrap_or(Cell::NULL)
+    }
+
+    /// The row with its values as text, for what judges records by that: tallies and inference.
+    pub fn as_record<'t>(&self, text: &'t mut RowText) -> Record<'t> {
+        let RowText { raw, fields, spans } = text;
+        *raw = Self::text_of(self.packed);
+        fields.clear();
+        spans.clear();
+        for place in 0..self.starts.len() {
+            let start = fields.len();
+            let quoted = self.cell(place).spell(fields);
+            spans.push(Span { start, end: fields.len(), quoted, rewritten: true });
+        }
+        Record {
+            line: self.line,
+            raw,
+            shape: Shape::Whole,
+            spans,
+            rewritten: fields,
+            is_sparse: false,
+        }
+    }
+
+    /// A packed row as a reject shows it: a line of CSV, without its end.
+    pub fn text_of(packed: &[u8]) -> Vec<u8> {
+        let mut text = Vec::new();
+        write_text(packed, u64::MAX, &mut text);
+        text.pop();
+        text
+    }
+}

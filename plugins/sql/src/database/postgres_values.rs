@@ -1,0 +1,165 @@
+//! PostgreSQL's values. Results come in its binary form, and parameters go as text.
+//!
+//! A type is read in binary only if a [`Field`] has the very text that the server would give it, since
+//! that text is what a text column and a reject get. The statement casts every other type to text.
+//! Floats are among those, because the server chooses their digits in a way of its own.
+
+use bytes::BytesMut;
+use longshore_plugin_api::Field;
+use tokio_postgres::types::{Format, FromSql, IsNull, ToSql, Type, to_sql_checked};
+
+use crate::value::Value;
+
+/// The server counts from the year 2000.
+const DAYS_FROM_1970: i32 = 10_957;
+const SECOND_MICROS: i64 = 1_000_000;
+/// The most digits in an Arrow decimal.
+const MOST_DIGITS: u32 = 38;
+
+type Converted<T> = Result<T, Box<dyn std::error::Error + Sync + Send>>;
+
+pub fn is_read_in_binary(kind: &Type) -> bool {
+    matches!(
+        *kind,
+        Type::TEXT
+            | Type::VARCHAR
+            | Type::BPCHAR
+            | Type::BYTEA
+            | Type::BOOL
+            | Type::INT2
+            | Type::INT4
+            | Type::INT8
+            | Type::NUMERIC
+            | Type::DATE
+            | Type::TIME
+            | Type::TIMESTAMP
+            | Type::TIMESTAMPTZ
+    )
+}
+
+impl<'a> FromSql<'a> for Value<'a> {
+    #[inline]
+    fn from_sql(kind: &Type, raw: &'a [u8]) -> Converted<Self> {
+        Ok(Self::Typed(match *kind {
+            Type::BOOL => Field::Boolean(bool::from_sql(kind, raw)?),
+            Type::INT2 => Field::Integer(i16::from_be_bytes(raw.try_into()?).into()),
+            Type::INT4 => Field::Integer(i32::from_be_bytes(raw.try_into()?).into()),
+            Type::INT8 => Field::Integer(i64::from_be_bytes(raw.try_into()?)),
+            Type::NUMERIC => {
+                return Ok(Numeric::read(raw).ok_or("a numeric is cut short")?.value());
+            }
+            Type::DATE => match i32::from_be_bytes(raw.try_into()?) {
+                i32::MIN => return Ok(word("-infinity")),
+                i32::MAX => return Ok(word("infinity")),
+                days => Field::Date(days.saturating_add(DAYS_FROM_1970)),
+            },
+            Type::TIME => Field::Time(i64::from_be_bytes(raw.try_into()?).saturating_mul(1000)),
+            Type::TIMESTAMP | Type::TIMESTAMPTZ => match i64::from_be_bytes(raw.try_into()?) {
+                i64::MIN => return Ok(word("-infinity")),
+                i64::MAX => return Ok(word("infinity")),
+                micros => {
+                    let seconds =
+                        micros.div_euclid(SECOND_MICROS) + i64::from(DAYS_FROM_1970) * 86_400;
+                    let nanos = micros.rem_euclid(SECOND_MICROS) as u32 * 1000;
+                    match *kind {
+                        Type::TIMESTAMP => Field::Timestamp { seconds, nanos },
+                        _ => Field::Instant { seconds, nanos },
+                    }
+                }
+            },
+            Type::BYTEA => return Ok(Self::Bytes(raw.into())),
+            _ => return Ok(Self::Text(raw.into())),
+        }))
+    }
+
+    fn from_sql_null(_: &Type) -> Converted<Self> {
+        Ok(Self::Null)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+}
+
+fn word(text: &'static str) -> Value<'static> {
+    Value::Text(text.as_bytes().into())
+}
+
+/// A `numeric`, whose digits come in groups of four.
+struct Numeric<'a> {
+    /// The power of 10,000 that the first group counts.
+    weight: i32,
+    sign: u16,
+    /// How many digits are shown after the point.
+    scale: u16,
+    groups: &'a [[u8; 2]],
+}
+
+impl<'a> Numeric<'a> {
+    const NEGATIVE: u16 = 0x4000;
+
+    fn read(raw: &'a [u8]) -> Option<Self> {
+        let [_count, weight, sign, scale, groups @ ..] = raw.as_chunks().0 else { return None };
+        let [sign, scale] = [*sign, *scale].map(u16::from_be_bytes);
+        Some(Self { weight: i16::from_be_bytes(*weight).into(), sign, scale, groups })
+    }
+
+    fn value(&self) -> Value<'static> {
+        match self.sign {
+            0 | Self::NEGATIVE => {
+                self.decimal().map_or_else(|| Value::spelled(self.text()), Value::Typed)
+            }
+            0xD000 => word("Infinity"),
+            0xF000 => word("-Infinity"),
+            _ => word("NaN"),
+        }
+    }
+
+    /// `None` if it has too many digits.
+    fn decimal(&self) -> Option<Field<'static>> {
+        let push = |sum: u128, group: &[u8; 2]| {
+            sum.checked_mul(10_000)?.checked_add(u16::from_be_bytes(*group).into())
+        };
+        let digits = self.groups.iter().try_fold(0, push)?;
+        let shift = 4 * (self.weight + 1 - self.groups.len() as i32) + i32::from(self.scale);
+        let power = 10_u128.checked_pow(shift.unsigned_abs())?;
+        let size = if shift < 0 { digits / power } else { digits.checked_mul(power)? };
+        (size < 10_u128.pow(MOST_DIGITS) && u32::from(self.scale) <= MOST_DIGITS).then(|| {
+            let unscaled = size.cast_signed() * if self.sign == Self::NEGATIVE { -1 } else { 1 };
+            Field::Decimal { unscaled, scale: self.scale as i8 }
+        })
+    }
+
+    #[cold]
+    fn text(&self) -> String {
+        let group = |power: i32| {
+            let group =
+                usize::try_from(self.weight - power).ok().and_then(|at| self.groups.get(at));
+            format!("{:04}", group.map_or(0, |group| u16::from_be_bytes(*group)))
+        };
+        let whole: String = (0..=self.weight).rev().map(group).collect();
+        let whole = Some(whole.trim_start_matches('0')).filter(|it| !it.is_empty()).unwrap_or("0");
+        let fraction: String = (1..=self.scale.div_ceil(4)).map(|n| group(-i32::from(n))).collect();
+        let sign = if self.sign == Self::NEGATIVE { "-" } else { "" };
+        let point = if self.scale > 0 { "." } else { "" };
+        format!("{sign}{whole}{point}{}", &fraction[..self.scale.into()])
+    }
+}
+
+/// Parameters are text, which the server reads as the type that it compares them with.
+impl ToSql for Value<'_> {
+    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Converted<IsNull> {
+        out.extend_from_slice(self.to_string().as_bytes());
+        Ok(if *self == Self::Null { IsNull::Yes } else { IsNull::No })
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    fn encode_format(&self, _: &Type) -> Format {
+        Format::Text
+    }
+
+    to_sql_checked!();
+}

@@ -1,0 +1,41 @@
+//! What the module needs of a database.
+
+use longshore_plugin_api::Result;
+
+use crate::dialect::{Column, Dialect, Statement};
+use crate::options::Subject;
+use crate::value::Value;
+
+pub type Sink<'a> = dyn FnMut(&[Value]) -> Result<()> + 'a;
+
+#[derive(Default)]
+pub struct PrimaryKey {
+    /// None if the table has no primary key.
+    pub columns: Vec<String>,
+    /// It keeps NULL and repeats out of all that a SELECT from the table gives.
+    pub holds: bool,
+}
+
+/// A connection inside a transaction that is never committed. After an error it is only dropped.
+pub trait Database {
+    fn dialect(&self) -> Dialect;
+
+    /// `keyed` says that a query will have to stand inside another.
+    fn columns(&mut self, subject: &Subject, keyed: bool) -> Result<Vec<Column>>;
+
+    fn primary_key(&mut self, table: &[String]) -> Result<PrimaryKey>;
+
+    /// Gives `sink` each row as it arrives.
+    fn stream(&mut self, statement: &Statement, sink: &mut Sink) -> Result<()>;
+
+    /// The first value of each row, as text.
+    fn texts(&mut self, sql: &str, parameters: &[&str]) -> Result<Vec<String>> {
+        let parameters = parameters.iter().map(|&text| Value::spelled(text.into())).collect();
+        let mut texts = Vec::new();
+        self.stream(&Statement { sql: sql.into(), parameters }, &mut |row| {
+            texts.extend(row.first().map(Value::to_string));
+            Ok(())
+        })?;
+        Ok(texts)
+    }
+}
