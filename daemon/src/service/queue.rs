@@ -75,7 +75,7 @@ impl Ticket {
             let schema = if ["public", "main"].contains(&schema) { "" } else { schema };
             format!("{place} {}", format!("{schema}.{}", rule.table.name.text).to_lowercase())
         });
-        let one_writer = job.database.is_file() && !follows;
+        let one_writer = longshore_database::capabilities(&job.database).one_writer && !follows;
         Self {
             id,
             job: job.journal.clone(),

@@ -1,7 +1,7 @@
 //! The plain facts about a database that shared code goes by.
 
 /// Each database states all of these, so there is no `Default`. The conformance suite in
-/// `tests/e2e/conformance` holds a database to what it states.
+/// `tests/e2e/conformance` checks them against the database itself.
 #[derive(Clone, Copy)]
 pub struct Capabilities {
     /// Two connections can have open transactions that write to one table, and each can still read

@@ -87,10 +87,13 @@ impl Deliveries {
     /// They show only in that the next numbers are taken.
     pub fn check_all_seen(&self, db: &mut dyn Database) -> Result<()> {
         for view in self.tables.iter().filter(|table| table.name != TABLE.name()) {
+            let rows =
+                (1..=PROBED).map(|it| format!("($1, $2 + {it}, '', '', '', '', '', 0, '{{}}')"));
             let sql = format!(
                 "INSERT INTO {} (job, number, run_id, target_schema, target_name, path, rules, version, detail) \
-                 SELECT $1, number, '', '', '', '', '', 0, '{{}}' FROM generate_series($2 + 1, $2 + {PROBED}) AS number",
-                view.sql()
+                 VALUES {}",
+                view.sql(),
+                joined(rows, ", ")
             );
             let Savepoint { set, undo, .. } = db.dialect().savepoint();
             db.script(set)?;

@@ -3,8 +3,8 @@
 use longshore_model::fault::Result;
 
 pub trait JobSql {
-    /// Runs any number of statements. They cannot commit the open transaction, or take away a setting
-    /// that Longshore depends on.
+    /// Runs any number of statements. Afterwards the settings that Longshore depends on are as they
+    /// were, whatever the statements did to them.
     fn job_script(&mut self, sql: &str) -> Result<()>;
 
     /// Takes back the settings that a job's SQL has made.

@@ -63,3 +63,46 @@ fn stored_word(kind: &Kind) -> &'static str {
         Kind::Other | Kind::Compound(_) => "Other",
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Type;
+    use crate::rules::Slot;
+    use longshore_format::Compound;
+
+    #[test]
+    fn the_digest_of_staged_columns_is_what_open_runs_have_stored() {
+        let types = [
+            (Kind::Integer { min: 0, max: 9 }, "smallint"),
+            (Kind::Decimal { digits: Some((8, 2)) }, "numeric(8,2)"),
+            (Kind::Float32, "real"),
+            (Kind::Float64, "double precision"),
+            (Kind::Boolean, ""),
+            (Kind::Text { max_chars: Some(3) }, "character varying"),
+            (Kind::Date, "date"),
+            (Kind::Time, "time(3) without time zone"),
+            (Kind::Timestamp, "datetime2"),
+            (Kind::TimestampTz, "timestamptz"),
+            (Kind::Uuid, "uuid"),
+            (Kind::Json, "text"),
+            (Kind::Bytes, "bytea"),
+            (Kind::Other, "text"),
+            (Kind::Compound(Compound::Money), "text"),
+        ];
+        let slots = types.into_iter().enumerate().map(|(field, (kind, staged))| Slot {
+            field,
+            ty: Type::new(kind, staged.into(), String::new()),
+            column: format!("c{field}"),
+        });
+        let (fields, targets, steps, reads_tables, sparse) = Default::default();
+        let (dialect, slots) = (crate::postgres::DIALECT, slots.collect());
+        let layout = Layout { dialect, fields, slots, targets, steps, reads_tables, sparse };
+
+        let spelled = "c0 Integer smallint, c1 Decimal numeric, c2 Float32 real, c3 Float64 double, \
+            c4 Boolean , c5 Text character, c6 Date date, c7 Time time, c8 Timestamp datetime2, \
+            c9 TimestampTz timestamptz, c10 Uuid uuid, c11 Json text, c12 Bytes bytea, c13 Other text, \
+            c14 Other text";
+        assert_eq!(layout.staged_digest(), digest(spelled));
+    }
+}

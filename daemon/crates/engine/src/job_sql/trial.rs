@@ -1,10 +1,11 @@
 //! Running a job's SQL in a transaction that is to be rolled back.
 //!
 //! A rollback does not take back everything: a sequence that was set, a file that was written, a
-//! program that ran. A statement that is seen to do any of that is passed over.
+//! program that ran, and in some databases a change to a definition. A statement that is seen to do
+//! any of that is passed over.
 
 use longshore_database::Database;
-use longshore_job::{Flavor, batches, commands, lasting_effect};
+use longshore_job::{Flavor, batches, commands, lasting_effect, words};
 use longshore_model::fault::{Fault, Result};
 
 pub struct Trial {
@@ -28,9 +29,10 @@ impl Trial {
 
     /// `place` names the SQL in a note.
     pub fn script(&mut self, db: &mut dyn Database, sql: &str, place: &str) -> Result<()> {
+        let undoes_ddl = db.dialect().capabilities().transactional_ddl;
         for batch in batches(sql, self.flavor) {
             let seen = commands(batch, self.flavor);
-            let effect = match seen.iter().find_map(|it| lasting_effect(it, self.flavor)) {
+            let effect = match seen.iter().find_map(|it| lasting(it, self.flavor, undoes_ddl)) {
                 None => db.contain(&seen, self.spares_sequences)?,
                 effect => effect,
             };
@@ -51,6 +53,14 @@ impl Trial {
     }
 }
 
+/// What a rollback would not take back of one command.
+fn lasting(command: &str, flavor: Flavor, undoes_ddl: bool) -> Option<String> {
+    const DDL: [&str; 7] = ["create", "alter", "drop", "truncate", "rename", "grant", "revoke"];
+    let verb = if undoes_ddl { None } else { words(command, flavor).into_iter().next() };
+    let ddl = verb.filter(|verb| DDL.contains(&verb.as_str())).map(|verb| verb.to_uppercase());
+    ddl.or_else(|| lasting_effect(command, flavor))
+}
+
 /// Runs a job's SQL, in earnest if there is no trial.
 pub fn script(
     db: &mut dyn Database,
@@ -61,5 +71,24 @@ pub fn script(
     match trial {
         Some(trial) => trial.script(db, sql, place),
         None => db.job_script(sql),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ddl_is_passed_over_only_where_it_would_commit_by_itself() {
+        for (command, with, without) in [
+            ("/* new */ Create TABLE t (id int)", None, Some("CREATE")),
+            ("TRUNCATE t", None, Some("TRUNCATE")),
+            ("DELETE FROM t WHERE note = 'drop'", None, None),
+        ] {
+            let found =
+                [true, false].map(|undoes_ddl| lasting(command, Flavor::Postgres, undoes_ddl));
+            assert_eq!(found, [with, without].map(|it| it.map(String::from)), "{command}");
+        }
+        assert!(lasting("SELECT setval('s', 1)", Flavor::Postgres, false).is_some());
     }
 }
