@@ -2,7 +2,6 @@
 
 use crate::service::{self, Client, Config};
 use longshore_engine::{Site, StateDir};
-use longshore_host::Modules;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::JobName;
 use longshore_model::state::Standing;
@@ -58,12 +57,11 @@ impl GlobalFlags {
 
 impl Globals {
     pub fn config(&self) -> Result<Config> {
-        Config::read(self.config_file.as_deref())
+        Ok(Config::read(self.config_file.as_deref())?.with_plugin_dirs(&self.plugin_dirs))
     }
 
     pub fn site(&self) -> Result<Site> {
-        let dirs = [self.plugin_dirs.clone(), self.config()?.plugin_dirs].concat();
-        Ok(Site::new(self.state.clone(), Modules::new(dirs)))
+        Ok(Site::new(self.state.clone(), self.config()?.modules()))
     }
 
     /// The service, if it is running and the job is its own. It has the job's credentials.

@@ -1,9 +1,8 @@
 //! A job file as `convert` and `--print-job` print it. It may end up in logs and repositories, so
 //! its secrets are left out.
 
-use longshore_host::{Modules, Placement, bundled_declarations};
-use longshore_job::{is_secret_option, written};
-use longshore_model::control::Control;
+use longshore_host::{Modules, Placement};
+use longshore_job::{DEFAULT_MODULE, is_secret_option, written};
 use toml::{Table, Value};
 
 /// Stands for `${env:` until the job is written, which would escape that.
@@ -20,13 +19,10 @@ fn leave_out(keys: &mut Table, modules: &Modules, remarks: &mut Vec<String>) {
     let steps = keys.get_mut("step").and_then(Value::as_array_mut).into_iter().flatten();
     steps.filter_map(Value::as_table_mut).for_each(|step| leave_out(step, modules, remarks));
     let Some(source) = keys.get_mut("source").and_then(Value::as_table_mut) else { return };
-    let module = source.get("module").and_then(Value::as_str).unwrap_or("file");
+    let module = source.get("module").and_then(Value::as_str).unwrap_or(DEFAULT_MODULE);
     // If the module is not installed, all of its options count as secrets.
-    let declared = bundled_declarations(module).cloned().unwrap_or_else(|| {
-        let placement = Placement::Isolated { hang: Placement::HANG };
-        let about = modules.about(module, placement, &Control::default());
-        about.map(|about| about.options).unwrap_or_default()
-    });
+    let about = modules.declared(module, Placement::Isolated { hang: Placement::HANG });
+    let declared = about.map(|about| about.options).unwrap_or_default();
     for (key, value) in source.iter_mut().filter(|it| is_secret_option(&declared, it.0, it.1)) {
         let variable = format!("SOURCE_{}_{}", key.to_uppercase(), remarks.len() + 1);
         let remark = match value {

@@ -1,6 +1,7 @@
 //! The configuration file, and how far it trusts a job.
 
 use longshore_connect::Address;
+use longshore_host::Modules;
 use longshore_job::{Allow, CONFIG_KEYS, JobText, Permit, Surroundings, Variables};
 use longshore_model::fault::{Fault, Result};
 use longshore_plugin_api::Roots;
@@ -20,7 +21,7 @@ pub struct Config {
     pub file: Option<PathBuf>,
     pub watch: Vec<PathBuf>,
     pub max_jobs: usize,
-    pub plugin_dirs: Vec<PathBuf>,
+    plugin_dirs: Vec<PathBuf>,
     /// `None` keeps finished runs for ever.
     pub retention: Option<Duration>,
     pub scan: Duration,
@@ -118,7 +119,18 @@ impl Config {
 
     /// For a job that its user runs in the foreground.
     pub fn trusting(&self) -> Surroundings {
-        self.trusting.clone()
+        Surroundings { modules: self.modules(), ..self.trusting.clone() }
+    }
+
+    /// Has modules looked for in these folders before the configuration's own.
+    #[must_use]
+    pub fn with_plugin_dirs(mut self, first: &[PathBuf]) -> Self {
+        self.plugin_dirs.splice(..0, first.iter().cloned());
+        self
+    }
+
+    pub fn modules(&self) -> Modules {
+        Modules::new(self.plugin_dirs.clone())
     }
 
     /// For a job that the service runs. `dropped_in` is its drop directory, if it came by one.

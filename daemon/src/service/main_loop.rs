@@ -116,7 +116,7 @@ fn occupy(state: &StateDir) -> io::Result<Option<Folder>> {
 impl Options {
     fn config(&self) -> Result<Config> {
         let mut config = Config::read(self.config.as_deref())?;
-        config.plugin_dirs.splice(..0, self.plugin_dirs.iter().cloned());
+        config = config.with_plugin_dirs(&self.plugin_dirs);
         for folder in &self.watch {
             let made = DirBuilder::new().recursive(true).mode(0o755).create(folder);
             config.watch.push(made.and_then(|()| Path::canonicalize(folder)).map_err(|error| {

@@ -7,7 +7,6 @@ use super::privacy;
 use super::queue::Queue;
 use super::wake::Wake;
 use longshore_engine::{Site, StateDir};
-use longshore_host::Modules;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -34,7 +33,7 @@ impl Service {
     }
 
     pub fn site(&self, config: &Config) -> Site {
-        Site::new(self.state.clone(), Modules::new(config.plugin_dirs.clone()))
+        Site::new(self.state.clone(), config.modules())
     }
 
     /// Whether the log may have errors and notes, which may quote records.

@@ -20,7 +20,8 @@ mod worker;
 use std::time::Instant;
 
 use longshore_plugin_api::{
-    Block, Content, Context, Declaration, Progress, Restart, Result, Rows, Source, export_module,
+    Block, Content, Context, Declaration, Progress, RawOptions, Restart, Result, Role, Rows,
+    Source, Traits, export_module,
 };
 
 pub use options::{Key, Options, Verify};
@@ -47,15 +48,19 @@ impl Source for Sql {
     const SUMMARY: &str = "a table or a query in SQL Server, PostgreSQL or SQLite";
     const RESTART: Restart = Restart::Seek;
     const OPTIONS: &[Declaration] = &[
-        Declaration::new("url", Content::Url),
+        Declaration::new("url", Content::Url).role(Role::Database),
         Declaration::new("connection", Content::Plain),
-        Declaration::new("table", Content::Plain),
-        Declaration::new("query", Content::Code),
+        Declaration::new("table", Content::Plain).role(Role::Table),
+        Declaration::new("query", Content::Code).role(Role::Query),
         Declaration::new("key", Content::Plain),
         Declaration::new("scroll_backwards", Content::Plain),
         Declaration::new("verify", Content::Plain).may_change(),
     ];
     type Options = Options;
+
+    fn traits(_: &RawOptions) -> Traits {
+        Traits::COMMIT_OPTIONAL
+    }
 
     fn open(options: Options, context: &Context) -> Result<Self> {
         let request = Request::new(options, context)?;

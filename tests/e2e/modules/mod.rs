@@ -2,6 +2,7 @@
 
 mod acknowledging;
 mod conformance;
+mod declarations;
 mod examples;
 mod isolation;
 mod options;

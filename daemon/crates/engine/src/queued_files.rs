@@ -8,7 +8,7 @@ use longshore_job::{Job, Plan};
 use longshore_model::control::Control;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::text::some_of;
-use longshore_plugin_api::Listed;
+use longshore_plugin_api::{Listed, Traits};
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
@@ -124,9 +124,13 @@ fn gone<'q>(
     gone
 }
 
-/// Only the file module is asked: opening another source might start a command or take from a pipe.
+/// A source is asked only if it offers that: opening another might start a command or take from a
+/// pipe. What one with a state lists may depend on the run before it in the queue.
 fn listed(site: &Site, plan: &Plan, control: &Control) -> Vec<Listed> {
-    if plan.source.module != "file" || plan.follows() {
+    if !plan.source.has(Traits::QUICK_LIST)
+        || plan.source.has(Traits::KEEPS_STATE)
+        || plan.follows()
+    {
         return Vec::new();
     }
     let feed = open_source(site, plan, true, control);

@@ -7,7 +7,7 @@ use longshore_host::{Feed, Modules, keeper};
 use longshore_job::{Operator, Plan};
 use longshore_model::control::Control;
 use longshore_model::fault::{Cause, Result};
-use longshore_plugin_api::Purpose;
+use longshore_plugin_api::{Purpose, Traits};
 
 /// The state directory, and the places that modules come from.
 #[derive(Clone)]
@@ -28,6 +28,8 @@ impl Site {
 /// no wait for the source lasts.
 pub fn open_source(site: &Site, plan: &Plan, preview: bool, closing: &Control) -> Result<Feed> {
     let (source, mut context) = (&plan.source, plan.context.clone());
+    source.about()?;
+    source.check_paths(&context, &plan.text)?;
     context.set_connection(source.connection.as_ref().map(|it| it.secret_url()).transpose()?);
     context.purpose = match plan.operator {
         _ if preview => Purpose::Preview,
@@ -35,9 +37,9 @@ pub fn open_source(site: &Site, plan: &Plan, preview: bool, closing: &Control) -
         Operator::Load | Operator::Update => Purpose::Stage,
     };
     if !preview {
-        // The file module keeps nothing there.
         let workspace = Workspace::of(site.state.path(), &plan.journal);
-        context.workspace = (source.module != "file").then(|| workspace.prepare()).transpose()?;
+        context.workspace =
+            (!source.has(Traits::NO_WORKSPACE)).then(|| workspace.prepare()).transpose()?;
         context.kept = keeper::kept(&plan.journal);
     }
     let options = source.options.clone().into();

@@ -22,6 +22,11 @@ struct Declared {
 }
 
 impl Declarations {
+    pub fn none() -> &'static Self {
+        static NONE: Declarations = Declarations(BTreeMap::new());
+        &NONE
+    }
+
     /// # Safety
     ///
     /// The table's `declare` hands over only pointers that are null or valid.

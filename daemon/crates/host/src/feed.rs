@@ -1,16 +1,14 @@
 //! A source as a stream of bytes or of packed rows, which can be marked and resumed anywhere.
 
 use super::calls::{Block, Calls, MIXED_PART, breach};
-use super::handle::Handle;
 use super::keeper;
-use super::library::Module;
 use super::window::Window;
 use longshore_model::control::{Control, POLL};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::JobName;
 use longshore_model::packed_rows::{self, write_text};
 use longshore_model::source::{Fill, Form, Input, Mark};
-use longshore_plugin_api::{Context, Keep, Listed, Restart, Settled};
+use longshore_plugin_api::{Keep, Listed, Restart, Settled};
 use std::time::Duration;
 
 /// An open source. Its calls come in this order: `settle` for each part that is already loaded,
@@ -44,10 +42,6 @@ enum Stage {
 }
 
 impl Feed {
-    pub fn open(module: &Module, options: &serde_json::Value, context: &Context) -> Result<Self> {
-        Ok(Self::of(Box::new(Handle::open(module, options, context)?), Control::default()))
-    }
-
     pub(super) fn of(handle: Box<dyn Calls>, closing: Control) -> Self {
         let (window, stage) = (Window::default(), Stage::Opened);
         Self { handle, closing, job: None, window, part: None, form: None, has_rows: false, stage }

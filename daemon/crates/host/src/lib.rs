@@ -23,5 +23,5 @@ mod window;
 
 pub use declarations::{Declarations, texts_in};
 pub use feed::Feed;
-pub use library::{About, Module, Origin};
+pub use library::About;
 pub use modules::{Modules, Placement, bundled_declarations, is_bundled};

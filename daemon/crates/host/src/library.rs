@@ -16,7 +16,7 @@ use std::{fmt, ptr};
 
 /// A loaded module. Its library is never closed, so its calls stay valid.
 #[derive(Debug, Clone)]
-pub struct Module {
+pub(super) struct Module {
     pub name: String,
     pub version: String,
     pub summary: String,
@@ -51,7 +51,7 @@ impl From<Module> for About {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Origin {
+pub(super) enum Origin {
     Library(PathBuf),
     LinkedIn,
 }

@@ -129,7 +129,7 @@ impl Modules {
     }
 
     /// The first module of that name, loaded into this process.
-    pub fn find(&self, name: &str) -> Result<Module> {
+    pub(super) fn find(&self, name: &str) -> Result<Module> {
         self.search.find(name)
     }
 }

@@ -3,9 +3,12 @@
 
 use crate::keys::LOAD_KEYS;
 use crate::shell::{fill_shell, takes_command};
+use crate::source::DEFAULT_MODULE;
+use crate::source_table::Asked;
 use crate::variables::{Segment, segments};
 use crate::{Flavor, Fragment, JobText, Surroundings, fill_sql, is_plain_in_sql};
 use longshore_model::fault::Result;
+use longshore_plugin_api::Role;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use toml::Spanned;
@@ -44,6 +47,7 @@ struct Expansion<'a> {
     folder: &'a Path,
     around: Surroundings,
     uses: Uses,
+    asked: Asked,
     names: BTreeSet<String>,
     size: usize,
 }
@@ -54,11 +58,12 @@ pub(crate) fn expanded<'t>(
     text: &'t JobText,
     folder: &Path,
     around: &Surroundings,
-) -> Result<(Spanned<DeTable<'t>>, Uses)> {
+) -> Result<(Spanned<DeTable<'t>>, Uses, Asked)> {
     let mut root =
         DeTable::parse(text.as_str()).map_err(|error| text.toml_mistake(&error, &LOAD_KEYS))?;
-    let (uses, names, size) = Default::default();
-    let mut expansion = Expansion { text, folder, around: around.clone(), uses, names, size };
+    let (uses, asked, names, size) = Default::default();
+    let mut expansion =
+        Expansion { text, folder, around: around.clone(), uses, asked, names, size };
     if let Some(own) = root.get_mut().remove("variables") {
         let mistake = |at: usize| text.mistake_at(Some(at), "[variables] holds strings, by name");
         for (name, value) in own.get_ref().as_table().ok_or_else(|| mistake(own.span().start))? {
@@ -68,7 +73,7 @@ pub(crate) fn expanded<'t>(
     }
     let mut flavor = around.database.as_ref().map(Flavor::of);
     if let Some(DeValue::Table(keys)) = root.get_mut().get_mut("database").map(Spanned::get_mut) {
-        let own = expansion.address(keys, Within::Address)?;
+        let own = expansion.address(keys, Some("url"), Within::Address)?;
         flavor = flavor.or(own);
     }
     expansion.job(root.get_mut(), flavor)?;
@@ -76,7 +81,7 @@ pub(crate) fn expanded<'t>(
         let why = format!("the job has no variable {given}; did you mean {wanted}?");
         return Err(text.mistake(&format!("variables.{wanted}"), why));
     }
-    Ok((root, expansion.uses))
+    Ok((root, expansion.uses, expansion.asked))
 }
 
 impl Expansion<'_> {
@@ -104,9 +109,15 @@ impl Expansion<'_> {
         Ok(())
     }
 
-    /// Expands `url` and `connection`, and returns the kind of database that they name.
-    fn address(&mut self, keys: &mut DeTable, within: Within) -> Result<Option<Flavor>> {
-        let url = self.string_at(keys, "url", within)?;
+    /// Expands the option `url`, if there is one, and `connection`. Returns the kind of database that
+    /// they name.
+    fn address(
+        &mut self,
+        keys: &mut DeTable,
+        url: Option<&str>,
+        within: Within,
+    ) -> Result<Option<Flavor>> {
+        let url = url.map(|key| self.string_at(keys, key, within)).transpose()?.flatten();
         let address = match (url, self.string_at(keys, "connection", within)?) {
             (Some(url), _) => self.around.address(&url, self.folder).ok(),
             (None, name) => name.and_then(|name| self.around.connection(&name).ok()),
@@ -121,13 +132,26 @@ impl Expansion<'_> {
     }
 
     fn source(&mut self, keys: &mut DeTable) -> Result<()> {
-        let module = self.string_at(keys, "module", Within::Other)?.unwrap_or_default();
-        let flavor = self.address(keys, Within::Other)?;
-        keys.iter_mut().try_for_each(|(key, value)| match (&*module, &**key.get_ref()) {
-            (_, "module" | "url" | "connection") => Ok(()),
-            ("sql", "query") => self.sql(value, flavor, Within::Other),
-            ("pipe", "command") => self.command(value),
-            _ => self.value(value, Language::Text, Within::Other),
+        let module = self.string_at(keys, "module", Within::Other)?;
+        let module = module.as_deref().unwrap_or(DEFAULT_MODULE);
+        let isolate = keys.get("isolate").and_then(|it| it.get_ref().as_bool());
+        let hang_seconds = keys.get("hang_seconds").and_then(|it| match it.get_ref() {
+            DeValue::Integer(number) => number.to_string().parse().ok(),
+            DeValue::Float(number) => number.to_string().parse().ok(),
+            _ => None,
+        });
+        let declared =
+            self.asked.declarations(module, (isolate, hang_seconds), &self.around).clone();
+        let url = declared.with_role(Role::Database).find(|name| keys.contains_key(*name));
+        let flavor = self.address(keys, url, Within::Other)?;
+        keys.iter_mut().try_for_each(|(key, value)| match &**key.get_ref() {
+            "module" | "connection" => Ok(()),
+            key if Some(key) == url => Ok(()),
+            key => match declared.role(key) {
+                Role::Query => self.sql(value, flavor, Within::Other),
+                Role::Command => self.command(value),
+                _ => self.value(value, Language::Text, Within::Other),
+            },
         })
     }
 

@@ -106,8 +106,7 @@ impl Job {
             return Err(Fault::job("--source: the job has steps")
                 .advise("Use a job of one load, or `import`."));
         }
-        self.loads_mut().for_each(|plan| plan.source.replace_with(&path.to_string_lossy()));
-        Ok(())
+        self.loads_mut().try_for_each(|plan| plan.source.replace_with(&path.to_string_lossy()))
     }
 }
 

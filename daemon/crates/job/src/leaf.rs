@@ -65,7 +65,7 @@ impl Within {
             (Self::Job, "apply") => return Self::Rule,
             (Self::Job, "source") => {
                 let module = value.get("module").and_then(|it| it.get_ref().as_str());
-                return Self::Source(declarer(module.unwrap_or("file")));
+                return Self::Source(declarer(module.unwrap_or(crate::source::DEFAULT_MODULE)));
             }
             (Self::Job, "sql")
             | (Self::Database, "before" | "after")

@@ -1,8 +1,8 @@
 //! Job files, read into a [`Job`]: its steps, and a checked [`Plan`] for each one that loads.
 //!
-//! Reading a job opens neither its source nor its database. A mistake is shown at its line, and no
-//! message or stored digest gives a secret away. A variable's value stays text wherever it is put,
-//! unless the job says that it is code.
+//! Reading a job asks its modules what their options are, and opens neither its source nor its
+//! database. A mistake is shown at its line, and no message or stored digest gives a secret away. A
+//! variable's value stays text wherever it is put, unless the job says that it is code.
 //!
 //! It may use `model`, `connect`, `format` and `host`. Scripts are translated by `tpt`, which comes
 //! after it.
@@ -30,6 +30,8 @@ mod secrecy;
 mod settings;
 mod shell;
 mod source;
+mod source_limits;
+mod source_table;
 mod sql;
 mod step;
 mod surroundings;
@@ -52,7 +54,7 @@ pub use rule::{MissingColumns, Mode, Rule, Treatment};
 pub use script::starts_as_job;
 pub use secrecy::Secrecy;
 pub use settings::Settings;
-pub use source::{Repeats, Source};
+pub use source::{DEFAULT_MODULE, Repeats, Source};
 pub use step::{SqlStep, Step};
 pub use surroundings::{Allow, Permit, Surroundings};
 pub use text::JobText;

@@ -3,6 +3,7 @@
 use crate::expansion::{Uses, expanded};
 use crate::file::{CheckpointKeys, DatabaseKeys, JobFile};
 use crate::keys::{LOAD_KEYS, LOAD_TABLES};
+use crate::source_table::Asked;
 use crate::validation::check_sql;
 use crate::{Flags, Flavor, Job, JobText, Mode, Operator, Plan, Source, SqlStep, Step, StepLabel};
 use crate::{Surroundings, interval};
@@ -21,6 +22,7 @@ struct Shared<'a> {
     sql: DatabaseKeys,
     checkpoint: CheckpointKeys,
     uses: Uses,
+    asked: Asked,
     folder: &'a Path,
     around: &'a Surroundings,
 }
@@ -37,7 +39,7 @@ impl Job {
 }
 
 fn job(text: JobText, folder: &Path, around: &Surroundings) -> Result<Job> {
-    let (keys, uses) = expanded(&text, folder, around)?;
+    let (keys, uses, asked) = expanded(&text, folder, around)?;
     let mut file = JobFile::deserialize(toml::de::Deserializer::from(keys))
         .map_err(|error| text.toml_mistake(&error, &LOAD_KEYS))?;
     let flags = file.run.take().unwrap_or_default();
@@ -48,7 +50,7 @@ fn job(text: JobText, folder: &Path, around: &Surroundings) -> Result<Job> {
     }
     let checkpoint_time = flags.checkpoint_seconds.map(interval).transpose();
     checkpoint_time.map_err(|why| text.mistake("run.checkpoint_seconds", why))?;
-    let shared = shared(&mut file, uses, &text, folder, around)?;
+    let shared = shared(&mut file, (uses, asked), &text, folder, around)?;
     let mut job = Job {
         steps: steps(file, &shared, text.clone())?,
         journal: shared.name.clone(),
@@ -68,7 +70,7 @@ fn job(text: JobText, folder: &Path, around: &Surroundings) -> Result<Job> {
 
 fn shared<'a>(
     file: &mut JobFile,
-    uses: Uses,
+    (uses, asked): (Uses, Asked),
     text: &JobText,
     folder: &'a Path,
     around: &'a Surroundings,
@@ -88,7 +90,7 @@ fn shared<'a>(
     };
     let database = database.map_err(|why| text.mistake(key, why))?;
     let checkpoint = file.checkpoint.unwrap_or_default();
-    Ok(Shared { name, database, sql: keys, checkpoint, uses, folder, around })
+    Ok(Shared { name, database, sql: keys, checkpoint, uses, asked, folder, around })
 }
 
 fn steps(mut file: JobFile, shared: &Shared, text: JobText) -> Result<Vec<Step>> {
@@ -135,8 +137,8 @@ fn plan(keys: JobFile, shared: &Shared, step: Option<StepLabel>, text: JobText) 
             return Err(text.mistake(key, format!("missing key `{key}`")));
         }
     }
-    let source = Source::parse(keys.source.unwrap_or_default(), &text, around)?;
-    source.check_database(database, &shared.sql.before, &text, folder, around)?;
+    let source = Source::parse(keys.source.unwrap_or_default(), &shared.asked, &text, around)?;
+    source.check_reach((database, &shared.sql.before), &text, folder, around)?;
     let mut context = Context::at(folder);
     context.roots = around.roots();
     let checkpoint = keys.checkpoint.unwrap_or(shared.checkpoint);

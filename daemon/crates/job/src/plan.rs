@@ -4,7 +4,7 @@ use crate::{Flavor, JobText, Mode, Rule, Source, deletes_from};
 use longshore_connect::Address;
 use longshore_format::{Format, FormatType};
 use longshore_model::name::{JobName, SqlName};
-use longshore_plugin_api::Context;
+use longshore_plugin_api::{Context, Traits};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
@@ -109,17 +109,17 @@ impl Plan {
 
     /// Whether the source goes on for as long as the job is left to run.
     pub fn follows(&self) -> bool {
-        self.source.options.get("follow") == Some(&true.into())
+        self.source.has(Traits::ENDLESS)
     }
 
     /// Whether the program that writes the source goes on where it was after a restart, and does not
     /// send its data again.
     pub fn continues(&self) -> bool {
-        self.source.options.get("on_restart") == Some(&"continue".into())
+        self.source.has(Traits::WRITER_CONTINUES)
     }
 
     pub fn archives(&self) -> bool {
-        self.source.options.contains_key("archive_dir")
+        self.source.has(Traits::ARCHIVES)
     }
 
     /// Whether `before` looks as if it takes rows from a target.

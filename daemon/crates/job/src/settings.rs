@@ -80,7 +80,8 @@ impl Settings {
     fn add_options(&mut self, plan: &Plan) {
         let (declared, name) = (plan.source.declarations(), plan.name.as_str());
         for (option, value) in &plan.source.options {
-            let typed = plan.source.typed_path.as_ref().filter(|_| option == "path");
+            let typed =
+                plan.source.typed_path.as_ref().filter(|it| it.0 == *option).map(|it| &it.1);
             let (key, value) = (format!("source.{option}"), typed.unwrap_or(value));
             self.as_released.extend(released_digest(option, value).map(|it| (key.clone(), it)));
             let digest = match (declared.content(option), value) {

@@ -1,18 +1,20 @@
-//! The `[source]` table: the keys that are the host's, and what a job may ask of a module.
+//! A load's source: its module, its options, and what the module says of them.
 
-use crate::{Allow, Flavor, JobText, Surroundings, interval, sql};
 use longshore_connect::Address;
-use longshore_host::{Declarations, Modules, Placement, bundled_declarations, is_bundled};
-use longshore_model::control::Control;
-use longshore_model::fault::Result;
+use longshore_host::{About, Declarations, Modules, Placement};
+use longshore_model::fault::{Fault, Result};
+use longshore_plugin_api::{Content, RawOptions, Role, Traits};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use std::path::Path;
+
+/// The module of a `[source]` that names none.
+pub const DEFAULT_MODULE: &str = "file";
 
 #[derive(Clone)]
 pub struct Source {
     pub module: String,
-    pub options: serde_json::Map<String, serde_json::Value>,
+    pub options: RawOptions,
     pub placement: Placement,
     /// What the option `connection` names.
     pub connection: Option<Address>,
@@ -20,10 +22,13 @@ pub struct Source {
     pub trust_eof: bool,
     /// `--source` gave it, in place of the job's own.
     pub stands_in: bool,
-    /// The option `path` before [`Source::anchor`]. An open run is bound to it as it was typed.
-    pub(crate) typed_path: Option<serde_json::Value>,
-    /// What a module that is not bundled says of itself, once [`Source::describe`] has asked.
-    about: std::sync::Arc<std::sync::OnceLock<longshore_host::About>>,
+    /// The name and value of the option that [`Source::anchor`] changed. An open run is bound to it
+    /// as it was typed.
+    pub(crate) typed_path: Option<(String, Value)>,
+    /// What the module said when the job was read. A job can be printed or released without its
+    /// module, so a failure counts only once the source is needed.
+    pub(crate) about: Result<About>,
+    pub(crate) traits: Traits,
 }
 
 /// What becomes of a file that is in doubt.
@@ -38,180 +43,90 @@ pub enum Repeats {
 
 impl Source {
     /// Puts a file or a glob in place of whatever the job reads.
-    pub(crate) fn replace_with(&mut self, path: &str) {
-        self.options = Map::from_iter([("path".to_owned(), path.into())]);
-        (self.module, self.placement, self.connection) = ("file".into(), Placement::Here, None);
-        (self.stands_in, self.about) = (true, Default::default());
-    }
-
-    /// Has the module say what its options are. Until then they are all secrets.
-    pub fn describe(&self, modules: &Modules, control: &Control) -> Result<()> {
-        if !is_bundled(&self.module) && self.about.get().is_none() {
-            _ = self.about.set(modules.about(&self.module, self.placement, control)?);
-        }
+    pub(crate) fn replace_with(&mut self, path: &str) -> Result<()> {
+        let (modules, here) = (Modules::default(), Placement::Here);
+        let about = modules.declared(DEFAULT_MODULE, here)?;
+        let location = about.options.with_role(Role::Location);
+        self.options = location.map(|name| (name.to_owned(), path.into())).collect();
+        self.traits = modules.traits(DEFAULT_MODULE, here, &self.options.clone().into())?;
+        (self.module, self.placement, self.connection) = (DEFAULT_MODULE.into(), here, None);
+        (self.stands_in, self.about) = (true, Ok(about));
         Ok(())
     }
 
-    pub fn declarations(&self) -> Declarations {
-        let declared = self.about.get().map(|about| &about.options);
-        bundled_declarations(&self.module).or(declared).cloned().unwrap_or_default()
+    /// Fails if the module could not be asked. The source must not be opened then, since nothing has
+    /// held its options to the job's limits.
+    pub fn about(&self) -> Result<&About> {
+        self.about.as_ref().map_err(Fault::clone)
     }
 
-    /// Whether a `commit` that it has missed must be made again. No bundled module needs that: loaded
-    /// files are archived when they are next met, and a pipe's fallback file goes with its run.
+    pub fn describe(&self, _: &Modules, _: &longshore_model::control::Control) -> Result<()> {
+        self.about().map(drop)
+    }
+
+    /// A module that could not be asked has declared nothing, so its options are all secrets.
+    pub(crate) fn declarations(&self) -> &Declarations {
+        self.about.as_ref().map_or(Declarations::none(), |about| &about.options)
+    }
+
+    pub fn has(&self, traits: Traits) -> bool {
+        self.traits.contains(traits)
+    }
+
+    /// The value of the option that has this role.
+    pub(crate) fn option(&self, role: Role) -> Option<&Value> {
+        self.declarations().given(role, &self.options).next().map(|(_, value)| value)
+    }
+
+    /// What `connection` names, if the module says that it reads a database.
+    pub(crate) fn named_database(&self) -> Option<&Address> {
+        let has = |role| self.declarations().with_role(role).next().is_some();
+        self.connection
+            .as_ref()
+            .filter(|_| [Role::Database, Role::Table, Role::Query].into_iter().any(has))
+    }
+
+    /// Whether a `commit` that it has missed must be made again.
     pub fn awaits_commits(&self) -> bool {
-        self.about.get().is_some_and(|about| about.commits)
+        self.about.as_ref().is_ok_and(|about| about.commits) && !self.has(Traits::COMMIT_OPTIONAL)
+    }
+
+    /// Whether several readers may have it open at once, each for other parts of its list. A state
+    /// comes from one reader that has seen the whole source.
+    pub fn opens_side_by_side(&self) -> bool {
+        self.has(Traits::CONCURRENT) && !self.has(Traits::KEEPS_STATE)
     }
 
     /// Makes a relative path absolute. An import has no folder of its own, so the same words typed
-    /// in two folders mean two files.
+    /// in two folders mean two files. What another program writes is no file to be known again.
     pub fn anchor(&mut self, folder: &Path) {
-        let Some(typed) = self.path().filter(|path| self.module == "file" && !path.is_empty())
-        else {
-            return;
-        };
-        if let Some(whole) = folder.join(typed).to_str() {
-            self.typed_path = self.options.insert("path".into(), whole.into());
+        let (declared, options) = (self.declarations(), &self.options);
+        let whole = declared.with_role(Role::Location).find_map(|name| {
+            let typed = options.get(name)?.as_str().filter(|path| !path.is_empty())?;
+            let is_local = declared.content(name) == Content::Path && !self.is_written_by_another();
+            Some((name.to_owned(), folder.join(typed).to_str().filter(|_| is_local)?.into()))
+        });
+        if let Some((name, whole)) = whole {
+            self.typed_path = self.options.insert(name.clone(), whole).map(|typed| (name, typed));
         }
     }
 
+    /// The path or glob that says what is read.
     pub fn path(&self) -> Option<&str> {
-        self.options.get("path")?.as_str()
+        self.option(Role::Location)?.as_str()
     }
 
     pub fn is_standard_input(&self) -> bool {
-        self.is_written_by_another() && self.path().is_none_or(|path| path == "-")
+        self.has(Traits::STANDARD_INPUT)
     }
 
     /// Whether a writer that dies would look like one that has finished.
     pub fn ends_unproven(&self) -> bool {
-        self.is_written_by_another() && !self.options.contains_key("end_marker") && !self.trust_eof
+        self.has(Traits::UNPROVEN_END) && !self.trust_eof
     }
 
-    /// Whether it is standard input or a FIFO.
+    /// Whether a program that Longshore did not start writes it, as with standard input or a FIFO.
     pub fn is_written_by_another(&self) -> bool {
-        self.module == "pipe" && !self.options.contains_key("command")
-    }
-
-    pub(crate) fn parse(
-        mut options: Map<String, Value>,
-        text: &JobText,
-        around: &Surroundings,
-    ) -> Result<Self> {
-        let mistake = |key: &str, why: &str| text.mistake(&format!("source.{key}"), why);
-        let module = match options.remove("module") {
-            None => "file".to_owned(),
-            Some(Value::String(module)) => module,
-            Some(_) => return Err(mistake("module", "a module's name is a string")),
-        };
-        let bundled = is_bundled(&module);
-        let listed = |allow: &Allow| bundled || allow.modules.contains(&module);
-        (around.require(listed, &format!("the module {module}"), "modules"))
-            .map_err(|why| mistake("module", &why))?;
-        let harmless = |allow: &Allow| allow.commands || !options.contains_key("command");
-        (around.require(harmless, "commands", "commands"))
-            .map_err(|why| mistake("command", &why))?;
-        let connection = match options.get("connection") {
-            Some(Value::String(name)) => {
-                Some(around.connection(name).map_err(|why| mistake("connection", &why))?)
-            }
-            _ => None,
-        };
-
-        // Two copies of SQLite in one process would cancel each other's locks on a file.
-        let is_sqlite = |url: &str| url.trim().to_ascii_lowercase().starts_with("sqlite:");
-        let own_sqlite = module == "sql"
-            && (connection.as_ref().is_some_and(Address::is_file)
-                || options.get("url").and_then(Value::as_str).is_some_and(is_sqlite));
-        let isolate = match options.remove("isolate") {
-            None => !bundled || own_sqlite,
-            Some(Value::Bool(false)) if own_sqlite => {
-                return Err(mistake("isolate", "a SQLite source is always isolated"));
-            }
-            Some(Value::Bool(false)) if !bundled && around.permit.is_some() => {
-                let why = "the service isolates every module that is not bundled";
-                return Err(mistake("isolate", why));
-            }
-            Some(Value::Bool(isolate)) => isolate,
-            Some(_) => return Err(mistake("isolate", "`isolate` is true or false")),
-        };
-        let placement = match (isolate, options.remove("hang_seconds")) {
-            (false, None) => Placement::Here,
-            (false, Some(_)) => return Err(mistake("hang_seconds", "this needs isolate = true")),
-            (true, None) => Placement::Isolated { hang: Placement::HANG },
-            (true, Some(seconds)) => {
-                let hang = interval(seconds.as_f64().unwrap_or_default());
-                Placement::Isolated { hang: hang.map_err(|why| mistake("hang_seconds", why))? }
-            }
-        };
-        let repeats = options.remove("repeats").map(serde_json::from_value).transpose();
-        let why = "`repeats` is \"refuse\", \"load\" or \"skip\"";
-        let repeats = repeats.map_err(|_| mistake("repeats", why))?.unwrap_or_default();
-        let trust_eof = options.remove("trust_eof").map_or(Some(false), |it| it.as_bool());
-        let trust_eof =
-            trust_eof.ok_or_else(|| mistake("trust_eof", "`trust_eof` is true or false"))?;
-        let (stands_in, typed_path) = (false, None);
-        Ok(Self {
-            module,
-            options,
-            placement,
-            connection,
-            repeats,
-            trust_eof,
-            stands_in,
-            typed_path,
-            about: Default::default(),
-        })
-    }
-
-    /// Holds the database that the `sql` module reads to the limits on the job's `target`.
-    pub(crate) fn check_database(
-        &self,
-        target: &Address,
-        before: &[String],
-        text: &JobText,
-        folder: &Path,
-        around: &Surroundings,
-    ) -> Result<()> {
-        let (key, address) = match (self.options.get("url"), &self.connection) {
-            _ if self.module != "sql" => return Ok(()),
-            (Some(Value::String(url)), _) => ("source.url", around.address(url, folder)),
-            (_, Some(address)) => ("source.connection", Ok(address.clone())),
-            _ => return Ok(()),
-        };
-        let address = address.map_err(|why| text.mistake(key, why))?;
-        // Its reading would keep the target's every commit waiting.
-        if address.is_file() && address.place() == target.place() {
-            let why = "a SQLite source cannot be the job's own database; read a copy of the file";
-            return Err(text.mistake(key, why));
-        }
-        // The source would not see the change, and would wait for a lock that waits for the source.
-        let flavor = Flavor::of(target);
-        let tables =
-            if address.place() == target.place() { self.tables(flavor) } else { Vec::new() };
-        for (index, entry) in before.iter().enumerate() {
-            let touched = ["update", "truncate", "table", "from", "into", "view"];
-            let changes =
-                |it: &&String| sql::words(it, flavor).first().is_none_or(|it| it != "create");
-            let commands = sql::commands(entry, flavor);
-            let mut names = commands
-                .iter()
-                .filter(changes)
-                .flat_map(|it| sql::names_after(&touched, it, flavor));
-            if let Some(table) = names.find(|it| tables.contains(it)) {
-                let why = format!(
-                    "the source is opened before this commits, so it cannot work on {table}; run it ahead of the job"
-                );
-                return Err(text.mistake(&format!("database.before.{index}"), why));
-            }
-        }
-        Ok(())
-    }
-
-    /// The tables that the `sql` module is seen to read.
-    fn tables(&self, flavor: Flavor) -> Vec<String> {
-        let option = |key| self.options.get(key).and_then(Value::as_str).unwrap_or_default();
-        let sql = format!("{}\n from {}", option("query"), option("table"));
-        sql::names_after(&["from", "join"], &sql, flavor)
+        self.has(Traits::OUTSIDE_WRITER)
     }
 }

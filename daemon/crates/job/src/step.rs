@@ -2,6 +2,7 @@
 
 use crate::{JobText, Plan, StepLabel};
 use longshore_model::fault::TableError;
+use longshore_plugin_api::Role;
 use serde_json::json;
 
 #[derive(Clone)]
@@ -63,7 +64,8 @@ impl Step {
         let outline = match self {
             Self::Load(plan) => {
                 let tables: Vec<_> = plan.rules.iter().map(|rule| &rule.table).collect();
-                let read = ["path", "query", "table"].map(|key| plan.source.options.get(key));
+                let read =
+                    [Role::Location, Role::Query, Role::Table].map(|it| plan.source.option(it));
                 json!([self.name(), null, tables, [read, plan.source.module]])
             }
             Self::Sql(step) => json!([self.name(), step.sql, [], [[null, null, null], "file"]]),

@@ -1,7 +1,8 @@
-//! What a job file is read against: variables, named connections, and limits on what it may reach.
+//! What a job file is read against: variables, connections, modules, and limits on what it may reach.
 
 use crate::{JobText, Variables};
 use longshore_connect::Address;
+use longshore_host::Modules;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::JobName;
 use longshore_model::text::nearest;
@@ -20,6 +21,8 @@ pub struct Surroundings {
     pub database: Option<Address>,
     pub name: Option<JobName>,
     pub connections: BTreeMap<String, Address>,
+    /// Where the job's modules are found, to be asked about their options.
+    pub modules: Modules,
     /// `None` for a job that may do whatever its user can.
     pub permit: Option<Permit>,
 }
@@ -39,7 +42,7 @@ pub struct Allow {
     pub env: Vec<String>,
     /// `HOST` or `HOST:PORT`.
     pub hosts: Vec<String>,
-    /// The modules that jobs may use beside the bundled ones, which are known to keep to the roots.
+    /// The modules that jobs may use beside the bundled ones.
     pub modules: Vec<String>,
 }
 
@@ -98,21 +101,21 @@ impl Surroundings {
 
     /// Parses a URL that the job itself gives, and holds it to the job's limits.
     pub fn address(&self, url: &str, folder: &Path) -> Result<Address, String> {
-        let Some(Permit { roots, allow }) = &self.permit else {
+        let Some(Permit { roots, .. }) = &self.permit else {
             return Address::parse(url, folder);
         };
         let address = Address::parse_confined(url, folder, roots)?;
         for (host, port) in address.servers() {
-            let both = format!("{host}:{port}");
-            let names =
-                |entry: &String| [host, &both].iter().any(|s| entry.eq_ignore_ascii_case(s));
-            if !allow.hosts.iter().any(names) {
-                return Err(
-                    forbidden(&format!("the server {both}"), "hosts") + "; use a named connection"
-                );
-            }
+            self.admit_server(host, port).map_err(|why| why + "; use a named connection")?;
         }
         Ok(address)
+    }
+
+    /// `port` is empty if it is not known, and then only an entry without one allows the server.
+    pub(crate) fn admit_server(&self, host: &str, port: &str) -> Result<(), String> {
+        let both = if port.is_empty() { host.to_owned() } else { format!("{host}:{port}") };
+        let names = |entry: &String| [host, &both].iter().any(|it| entry.eq_ignore_ascii_case(it));
+        self.require(|allow| allow.hosts.iter().any(names), &format!("the server {both}"), "hosts")
     }
 
     pub fn connection(&self, name: &str) -> Result<Address, String> {

@@ -1,6 +1,6 @@
 use super::decoding::{encode, gzip, zstd};
 use super::*;
-use longshore_host::{Feed, Modules};
+use longshore_host::{Feed, Modules, Placement};
 use longshore_model::fault::Cause;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -17,12 +17,15 @@ fn each_part_has_its_own_header_delimiter_and_line_numbers() {
 }
 
 fn files(dir: &Path, ended: &[String], from: &Cursor) -> Result<Records<Feed>> {
-    let module = Modules::new(vec![]).find("file")?;
-    let mut feed = Feed::open(
-        &module,
-        &serde_json::json!({ "path": "*.csv" }),
-        &longshore_plugin_api::Context::at(dir),
-    )?;
+    let (options, context) =
+        (serde_json::json!({ "path": "*.csv" }), longshore_plugin_api::Context::at(dir));
+    let mut feed = Modules::default().open(
+        "file",
+        Placement::Here,
+        &options,
+        &context,
+        &Default::default(),
+    )??;
     for end in ended.iter().filter_map(|line| line.strip_prefix("end ")) {
         let (name, fingerprint) = end.split_once(".csv ").unwrap();
         feed.settle(&format!("{name}.csv"), fingerprint)?;

@@ -7,11 +7,8 @@ use std::fs;
 use tempfile::tempdir;
 
 fn files(options: serde_json::Value, base: &Path) -> Result<Feed> {
-    Feed::open(
-        &Modules::new(vec![]).find("file")?,
-        &options,
-        &longshore_plugin_api::Context::at(base),
-    )
+    let context = api::Context::at(base);
+    Modules::default().open("file", Placement::Here, &options, &context, &Control::default())?
 }
 
 #[test]

@@ -6,6 +6,9 @@ mod loading;
 mod resuming;
 
 use super::*;
+use crate::handle::Handle;
+use crate::library::{Module, Origin};
+use longshore_model::control::Control;
 use longshore_model::fault::{Cause, Result};
 use longshore_model::source::{Fill, Mark};
 use longshore_plugin_api::abi::Table;
@@ -112,7 +115,8 @@ fn load(table: Table) -> Result<Module> {
 
 fn open(table: Table, restart: Restart, text: &str, block: usize) -> Feed {
     let options = json!({ "text": text, "block": block, "restart": restart.to_string() });
-    Feed::open(&load(table).unwrap(), &options, &api::Context::at("/")).unwrap()
+    let handle = Handle::open(&load(table).unwrap(), &options, &api::Context::at("/")).unwrap();
+    Feed::of(Box::new(handle), Control::default())
 }
 
 fn play(restart: Restart, text: &str, block: usize) -> Feed {

@@ -1,0 +1,206 @@
+//! Holding a source to its job's limits, by what its module declares: commands, servers, databases
+//! and paths.
+
+use crate::{Flavor, JobText, Source, Surroundings, sql};
+use longshore_connect::Address;
+use longshore_host::texts_in;
+use longshore_model::fault::Result;
+use longshore_plugin_api::{Content, Context, Role};
+use serde_json::Value;
+use std::ffi::OsStr;
+use std::path::Path;
+
+/// A URL of one of these may name more servers and files in its parameters.
+const DATABASE_SCHEMES: [&str; 5] = ["sqlite", "postgres", "postgresql", "mssql", "sqlserver"];
+
+impl Source {
+    /// Checks the commands, servers and databases that the options name. `target` is the job's own
+    /// database, and `before` is what the job runs there first.
+    pub(crate) fn check_reach(
+        &self,
+        (target, before): (&Address, &[String]),
+        text: &JobText,
+        folder: &Path,
+        around: &Surroundings,
+    ) -> Result<()> {
+        let declared = self.declarations();
+        for (name, _) in declared.given(Role::Command, &self.options) {
+            let allowed = around.require(|allow| allow.commands, "commands", "commands");
+            allowed.map_err(|why| text.mistake(&format!("source.{name}"), why))?;
+        }
+        for (name, value) in &self.options {
+            let (key, role) = (format!("source.{name}"), declared.role(name));
+            let mistake = |why: String| text.mistake(&key, why);
+            let is_server = role == Role::Host || declared.content(name) == Content::Url;
+            for value in texts_in(value) {
+                if role == Role::Database {
+                    let address = around.address(&value, folder).map_err(mistake)?;
+                    self.check_database((&key, &address), target, before, text)?;
+                } else if is_server && around.permit.is_some() {
+                    check_servers(&value, role, folder, around).map_err(mistake)?;
+                }
+            }
+        }
+        let named = self.named_database();
+        named.map_or(Ok(()), |it| {
+            self.check_database(("source.connection", it), target, before, text)
+        })
+    }
+
+    /// Refuses a source that would be in the way of its own load.
+    fn check_database(
+        &self,
+        (key, address): (&str, &Address),
+        target: &Address,
+        before: &[String],
+        text: &JobText,
+    ) -> Result<()> {
+        // Its reading would keep the target's every commit waiting.
+        if address.is_file() && address.place() == target.place() {
+            let why = "a SQLite source cannot be the job's own database; read a copy of the file";
+            return Err(text.mistake(key, why));
+        }
+        // The source would not see the change, and would wait for a lock that waits for the source.
+        let flavor = Flavor::of(target);
+        let tables =
+            if address.place() == target.place() { self.tables(flavor) } else { Vec::new() };
+        for (index, entry) in before.iter().enumerate() {
+            let touched = ["update", "truncate", "table", "from", "into", "view"];
+            let changes =
+                |it: &&String| sql::words(it, flavor).first().is_none_or(|it| it != "create");
+            let commands = sql::commands(entry, flavor);
+            let mut names = commands
+                .iter()
+                .filter(changes)
+                .flat_map(|it| sql::names_after(&touched, it, flavor));
+            if let Some(table) = names.find(|it| tables.contains(it)) {
+                let why = format!(
+                    "the source is opened before this commits, so it cannot work on {table}; run it ahead of the job"
+                );
+                return Err(text.mistake(&format!("database.before.{index}"), why));
+            }
+        }
+        Ok(())
+    }
+
+    /// The tables that the source is seen to read.
+    fn tables(&self, flavor: Flavor) -> Vec<String> {
+        let option = |role| self.option(role).and_then(Value::as_str).unwrap_or_default();
+        let sql = format!("{}\n from {}", option(Role::Query), option(Role::Table));
+        sql::names_after(&["from", "join"], &sql, flavor)
+    }
+
+    /// Refuses a declared path that leads outside the roots. Links change, so this is for each time
+    /// that the source is opened. What a glob matches is for the module to check.
+    pub fn check_paths(&self, context: &Context, text: &JobText) -> Result<()> {
+        let declared = self.declarations();
+        for (name, value) in
+            self.options.iter().filter(|it| declared.content(it.0) == Content::Path)
+        {
+            let is_location = declared.role(name) == Role::Location;
+            if is_location && self.is_standard_input() {
+                continue;
+            }
+            texts_in(value).iter().try_for_each(|path| admit(path.as_ref(), context)).map_err(
+                |why| {
+                    let why = if is_location { why.message } else { format!("`{name}`: {why}") };
+                    text.mistake(&format!("source.{name}"), why)
+                },
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// Admits the part of a path that has no wildcard, and wherever `..` leads from there.
+fn admit(path: &Path, Context { base, roots, .. }: &Context) -> longshore_plugin_api::Result<()> {
+    if roots.folders().is_none() {
+        return Ok(());
+    }
+    let is_glob = |name: &OsStr| name.as_encoded_bytes().iter().any(|byte| b"*?[".contains(byte));
+    let (mut fixed, mut rest) = (base.clone(), path.iter().peekable());
+    let exists = |path: &Path| path.symlink_metadata().is_ok();
+    while let Some(name) = rest.next_if(|name| !is_glob(name) || exists(&fixed.join(name))) {
+        fixed.push(name);
+    }
+    let mut reached = roots.admit(&fixed)?;
+    for name in rest.filter(|name| *name != "**") {
+        if name == ".." {
+            reached.pop();
+            roots.admit(&reached)?;
+        } else {
+            reached.push(name);
+        }
+    }
+    Ok(())
+}
+
+/// `value` is a URL, or with [`Role::Host`] may be a bare server. No message quotes it, since it may
+/// hold a password.
+fn check_servers(
+    value: &str,
+    role: Role,
+    folder: &Path,
+    around: &Surroundings,
+) -> Result<(), String> {
+    let scheme = value.trim().split_once(':').unwrap_or_default().0.to_ascii_lowercase();
+    let is_bare = role == Role::Host && !value.contains("://");
+    if !is_bare && DATABASE_SCHEMES.contains(&&*scheme) {
+        return around.address(value, folder).map(drop);
+    }
+    let servers = if is_bare { servers(value, "") } else { servers_in_url(value) };
+    let servers = servers.ok_or(
+        "the service cannot tell which server this names, so it cannot hold it to `allow.hosts`; \
+         write SCHEME://HOST:PORT/… for a URL, or HOST:PORT for a server",
+    )?;
+    servers.into_iter().try_for_each(|(host, port)| around.admit_server(host, port))
+}
+
+/// `None` for a URL that two parsers might read differently.
+fn servers_in_url(url: &str) -> Option<Vec<(&str, &str)>> {
+    let (scheme, rest) = url.split_once("://")?;
+    let authority = rest.split(['/', '?', '#']).next()?;
+    let (login, list) = authority.split_once('@').unwrap_or(("", authority));
+    let is_clear = scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+        && login.chars().all(|c| c.is_ascii_graphic() && c != '\\');
+    let usual_port = match &*scheme.to_ascii_lowercase() {
+        "http" => "80",
+        "https" => "443",
+        _ => "",
+    };
+    servers(list, usual_port).filter(|_| is_clear)
+}
+
+/// Each host and port of `HOST:PORT,HOST,[ADDRESS]:PORT`.
+fn servers<'a>(list: &'a str, usual_port: &'a str) -> Option<Vec<(&'a str, &'a str)>> {
+    let server = |server: &'a str| {
+        let (host, port) = match server.strip_prefix('[') {
+            Some(rest) => rest.split_once("]:").or_else(|| Some((rest.strip_suffix(']')?, "")))?,
+            None => server.split_once(':').unwrap_or((server, "")),
+        };
+        let is_clear = !host.is_empty()
+            && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._:".contains(c))
+            && port.chars().all(|c| c.is_ascii_digit());
+        is_clear.then_some((host, if port.is_empty() { usual_port } else { port }))
+    };
+    list.split(',').map(server).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::servers_in_url;
+
+    #[test]
+    fn a_url_gives_its_servers_unless_it_has_two_readings() {
+        assert_eq!(servers_in_url("https://u:p@a.test/x@b.test").unwrap(), [("a.test", "443")]);
+        assert_eq!(
+            servers_in_url("q://a.test:1,[::1]:2,b?c").unwrap(),
+            [("a.test", "1"), ("::1", "2"), ("b", "")]
+        );
+        for url in
+            ["a.test", "file:///x", "http://b\\@a", "http://u@b@a", "http://a%2eb", "h=b;u=q://a"]
+        {
+            assert_eq!(servers_in_url(url), None, "{url}");
+        }
+    }
+}
