@@ -1,6 +1,7 @@
 //! Third parties' modules: the examples, the conformance suite, and modules that go wrong.
 
 mod acknowledging;
+mod arrow;
 mod conformance;
 mod declarations;
 mod examples;

@@ -36,7 +36,7 @@ pub fn kept(job: &JobName) -> Option<Arc<OwnedFd>> {
 }
 
 /// Holds `fd` in place of the job's last one.
-pub(super) fn keep(job: &JobName, fd: OwnedFd, span: Keep) -> std::io::Result<()> {
+pub fn keep(job: &JobName, fd: OwnedFd, span: Keep) -> std::io::Result<()> {
     let_go(job, Keep::UntilEnd);
     let name = name(job, span);
     // Without FDPOLL=0 systemd would drop a pipe, unread bytes and all, when its writer ends.
