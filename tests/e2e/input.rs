@@ -232,6 +232,10 @@ fn a_key_that_a_json_file_lacks_is_left_alone_by_an_upsert() {
 
 #[test]
 fn a_source_with_no_line_end_is_refused_in_bounded_memory_in_every_format() {
+    // The formats share this file, so that the kernel fills its pages only once.
+    let plain = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    std::fs::write(&plain, "x").unwrap();
+    std::fs::File::options().write(true).open(&plain).unwrap().set_len(2 << 30).unwrap();
     for format in ["", "type = 'jsonl'", "type = 'fixed', widths = [1, 1]", "encoding = 'latin1'"] {
         for compressed in [false, true] {
             let site = Site::new(Backend::Sqlite);
@@ -241,15 +245,11 @@ fn a_source_with_no_line_end_is_refused_in_bounded_memory_in_every_format() {
                 &format!("format = {{ max_record_size = 4_000_000, {format} }}")
                     .replace(",  }", " }"),
             );
-            site.write("in.csv", zstd(&vec![b'x'; 1 << 20]).repeat(2048));
-            if !compressed {
-                site.write("in.csv", "x");
-                std::fs::File::options()
-                    .write(true)
-                    .open(site.path("in.csv"))
-                    .unwrap()
-                    .set_len(2 << 30)
-                    .unwrap();
+            if compressed {
+                site.write("in.csv", zstd(&vec![b'x'; 1 << 20]).repeat(2048));
+            } else {
+                std::fs::remove_file(site.path("in.csv")).unwrap();
+                std::fs::hard_link(&plain, site.path("in.csv")).unwrap();
             }
 
             let mut process = site.attempt().stop_at("after:setup:journal:refused");

@@ -40,13 +40,20 @@ impl Cluster {
 
     /// A server of the caller's own, to crash or to configure.
     pub fn private() -> Arc<Self> {
-        Self::made_by(r#""$BIN/initdb" -D data -U postgres -A trust -E UTF8 --no-locale --no-sync"#)
+        // A copy costs far less than `initdb`. All copies have the same system identifier.
+        static TEMPLATE: LazyLock<Cluster> = LazyLock::new(|| {
+            Cluster::made_by(
+                r#""$BIN/initdb" -D data -U postgres -A trust -E UTF8 --no-locale --no-sync"#,
+            )
+        });
+        Self::made_by(&format!("cp -Rp '{}/data' data", TEMPLATE.folder.display())).started()
     }
 
     /// A hot standby that follows this server.
     pub fn standby(&self) -> Arc<Self> {
         let primary = format!("-h '{}' -p {} -U postgres", self.folder.display(), self.port);
         Self::made_by(&format!(r#""$BIN/pg_basebackup" {primary} -D data -R -c fast --no-sync"#))
+            .started()
     }
 
     /// Returns once this standby takes writes.
@@ -54,8 +61,8 @@ impl Cluster {
         self.must(r#""$BIN/pg_ctl" promote -D data"#);
     }
 
-    /// `command` makes the data directory.
-    fn made_by(command: &str) -> Arc<Self> {
+    /// A server that has not been started. `command` makes the data directory.
+    fn made_by(command: &str) -> Self {
         let folder = tempfile::Builder::new().prefix("longshore-pg-").tempdir().unwrap().keep();
         let mut keeper = Command::new("sh");
         keeper.args(["-c", KEEPER]).current_dir(&folder).env_clear();
@@ -70,21 +77,24 @@ impl Cluster {
         }
         let mut keeper = keeper.spawn().unwrap();
         let answers = BufReader::new(keeper.stdout.take().unwrap());
-        let mut cluster = Self { folder, port: 0, keeper: Mutex::new((keeper, answers)) };
-
+        let cluster = Self { folder, port: 0, keeper: Mutex::new((keeper, answers)) };
         cluster.must(command);
-        cluster.append_settings(&format!(
+        cluster
+    }
+
+    fn started(mut self) -> Arc<Self> {
+        self.append_settings(&format!(
             "listen_addresses = '127.0.0.1'\nunix_socket_directories = '{}'\n\
              timezone = 'UTC'\nfsync = off",
-            cluster.folder.display()
+            self.folder.display()
         ));
         // Another process may take a free port before the server does.
         let started = (0..5).any(|_| {
-            cluster.port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-            cluster.obeys(&cluster.start_command())
+            self.port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+            self.obeys(&self.start_command())
         });
-        assert!(started, "PostgreSQL did not start:\n{}", cluster.log());
-        Arc::new(cluster)
+        assert!(started, "PostgreSQL did not start:\n{}", self.log());
+        Arc::new(self)
     }
 
     pub fn port(&self) -> u16 {

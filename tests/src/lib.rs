@@ -82,13 +82,19 @@ pub fn wait_until(what: &str, condition: impl FnMut() -> bool) {
 
 fn holds_within(limit: Duration, mut condition: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
-    while !condition() {
+    loop {
+        let asked = Instant::now();
+        if condition() {
+            return true;
+        }
         if start.elapsed() > limit {
             return false;
         }
-        std::thread::sleep(Duration::from_millis(2));
+        // A condition that starts a process or lists a large folder would otherwise take the
+        // processor from what it waits for. So a long wait rests for longer than it looks.
+        let rest = (4 * asked.elapsed()).min(start.elapsed() / 4);
+        std::thread::sleep(rest.clamp(Duration::from_millis(2), Duration::from_millis(100)));
     }
-    true
 }
 
 /// Compares two long lists, and shows only where they first differ.

@@ -2,6 +2,7 @@
 
 use crate::{Invocation, Process, Report, Site, wait_until};
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use toml::{Table, Value};
 
@@ -67,11 +68,22 @@ impl Site {
 
     /// The job files in `drop/SHELF`, oldest claim first within a name.
     pub fn shelved(&self, shelf: &str) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.path("drop").join(shelf)).into_iter().flatten().flatten();
-        let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
-        files.retain(|file| file.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")));
+        let mut files: Vec<_> = self.job_files(shelf).map(|entry| entry.path()).collect();
         files.sort();
         files
+    }
+
+    /// How many they are. This is cheap enough to poll a shelf of a thousand.
+    pub fn count_shelved(&self, shelf: &str) -> usize {
+        self.job_files(shelf).count()
+    }
+
+    fn job_files(&self, shelf: &str) -> impl Iterator<Item = fs::DirEntry> {
+        let entries = fs::read_dir(self.path("drop").join(shelf)).into_iter().flatten().flatten();
+        entries.filter(|entry| {
+            let name = entry.file_name();
+            name.as_bytes().last_chunk::<5>().is_some_and(|it| it.eq_ignore_ascii_case(b".toml"))
+        })
     }
 
     /// Waits for the job file `STEM.toml` to reach `done/`, and reads its latest result.

@@ -96,7 +96,7 @@ fn a_thousand_job_files_run_once_each_through_twenty_kills(site: Site) {
         site.write(&format!("staged/{id}.toml"), site.service_job(&keys));
     }
     let mut daemon = site.serve();
-    let ended = || site.shelved("done").len() + site.shelved("failed").len();
+    let ended = || site.count_shelved("done") + site.count_shelved("failed");
 
     for name in (0..JOBS).map(|id| format!("{id}.toml")) {
         fs::rename(site.path("staged").join(&name), site.path("drop").join(&name)).unwrap();
