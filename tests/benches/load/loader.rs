@@ -25,6 +25,11 @@ pub enum Loader {
     Piped,
     /// With a writer that goes on, so the fallback file is synced.
     Fifo,
+    /// `COPY TO` piped into `COPY FROM`, from `t` in the database at this URL.
+    PipedCopy(&'static str),
+    /// The stream operator, from that table.
+    Table(&'static str),
+    BaselineTable(&'static str),
 }
 
 impl Loader {
@@ -37,7 +42,9 @@ impl Loader {
             Self::Pgloader => "pgloader",
             Self::Duckdb => "DuckDB",
             Self::Longshore(operator) | Self::Upsert(operator) => operator,
-            Self::Baseline(_) => "the baseline",
+            Self::Baseline(_) | Self::BaselineTable(_) => "the baseline",
+            Self::PipedCopy(_) => "psql into psql",
+            Self::Table(_) => "stream",
             Self::Isolated => "stream, isolated",
             Self::Piped => "stream, command",
             Self::Fifo => "stream, FIFO",
@@ -52,7 +59,7 @@ impl Loader {
         match self {
             Self::Pgloader => works("pgloader", &["--version"]),
             Self::Duckdb => works("duckdb", &["-c", "LOAD postgres"]),
-            Self::Baseline(_) => std::env::var_os(BASELINE).is_some(),
+            Self::Baseline(_) | Self::BaselineTable(_) => std::env::var_os(BASELINE).is_some(),
             _ => true,
         }
     }
@@ -130,11 +137,19 @@ impl Loader {
             ),
             Self::Longshore(operator) => job(operator, &format!("source.path = '{file}'")),
             Self::Baseline(operator) => {
-                let own = Self::Longshore(operator).command(site, input);
-                let mut command = Command::new(std::env::var_os(BASELINE).unwrap());
-                // Cargo's library path would give it this tree's modules.
-                command.env_clear().current_dir(site.folder()).args(own.get_args());
-                command
+                with_baseline(site, &Self::Longshore(operator).command(site, input))
+            }
+            Self::BaselineTable(origin) => {
+                with_baseline(site, &Self::Table(origin).command(site, input))
+            }
+            Self::Table(origin) => job(
+                "stream",
+                &format!("source = {{ module = 'sql', url = '{origin}', table = 't' }}"),
+            ),
+            Self::PipedCopy(origin) => {
+                let script =
+                    r#""$0" -Xq "$1" -c 'COPY t TO STDOUT' | "$0" -Xq "$2" -c 'COPY t FROM STDIN'"#;
+                run("sh", &["-c", script, postgres_program("psql").to_str().unwrap(), origin, &url])
             }
             Self::Upsert(operator) => {
                 job(operator, &format!("source.path = '{file}'\napply = [{{ mode = 'upsert' }}]"))
@@ -156,6 +171,14 @@ impl Loader {
             }
         }
     }
+}
+
+/// The same command for the baseline's binary.
+fn with_baseline(site: &Site, own: &Command) -> Command {
+    let mut command = Command::new(std::env::var_os(BASELINE).unwrap());
+    // Cargo's library path would give it this tree's modules.
+    command.env_clear().current_dir(site.folder()).args(own.get_args());
+    command
 }
 
 /// In one transaction.

@@ -13,13 +13,14 @@ use std::time::{Duration, Instant};
 
 type Case = fn(&Bench);
 
-const CASES: [(&str, Case); 9] = [
+const CASES: [(&str, Case); 10] = [
     ("inserts", inserts),
     ("upsert", upsert),
     ("bad", bad),
     ("shuffled", shuffled),
     ("wide", wide),
     ("sources", sources),
+    ("table", table),
     ("reading", reading),
     ("tenfold", tenfold),
     ("baseline", baseline),
@@ -109,6 +110,18 @@ fn sources(bench: &Bench) {
         &[OPERATORS[0], Isolated, Piped, Fifo],
         &bench.input,
     );
+}
+
+/// From a table in another database of the same server.
+fn table(bench: &Bench) {
+    if bench.backends.contains(&Backend::Postgres) {
+        let origin = bench.site(Backend::Postgres, &bench.input);
+        measure(Copy.command(&origin, &bench.input), 0);
+        origin.db.exec("VACUUM ANALYZE t");
+        let url = &*origin.db.url().leak();
+        let loaders = [PipedCopy(url), BaselineTable(url), Table(url)];
+        bench.beside("from a table in PostgreSQL", Backend::Postgres, &loaders, &bench.input);
+    }
 }
 
 /// Another build and this one, in turns.
