@@ -105,7 +105,7 @@ impl Case {
         };
         let rules: String = self.rules.list.iter().map(rule_text).collect();
         format!(
-            "operator = {operator}\n{commit}\n#connections = {connections}\nguard = {guard}\n\
+            "operator = {operator}\n{commit}\nconnections = {connections}\nguard = {guard}\n\
              error_limit = 999\nsource = {{ {source} }}\n\
              checkpoint = {{ rows = {checkpoint_rows}, seconds = 9999 }}\n\
              database.url = 'sqlite:db'\n\

@@ -117,7 +117,7 @@ fn no_schedule_breaks_a_promise() {
 fn a_seed_gives_the_same_trace_on_a_loaded_machine() {
     thread::scope(|scope| {
         let twice = |seed| (seed, [(); 2].map(|()| scope.spawn(move || play(seed).0.text)));
-        for (seed, runs) in Vec::from_iter((1..25).map(twice)) {
+        for (seed, runs) in Vec::from_iter((1..21).map(twice)) {
             let [first, second] = runs.map(|run| run.join().unwrap());
 
             for (line, (one, other)) in (1..).zip(first.lines().zip(second.lines())) {

@@ -83,7 +83,9 @@ impl Schedule {
     }
 
     fn process(&self, state: PathBuf, disk: Model, random: &mut Rng) -> Arc<Process> {
-        let is_edited = self.case.connections > 1 && random.u8(..4) == 0;
+        // An edit matters most while a run's lanes are apart.
+        let is_edited = self.case.connections > 1
+            && random.u8(..8) < if self.tables.shares().is_empty() { 1 } else { 5 };
         let connections = if is_edited { random.usize(1..4) } else { self.case.connections };
         Process::new(state, connections, disk, self.trace.clone(), random.fork())
     }
@@ -259,9 +261,9 @@ impl Schedule {
     /// Promise 7.
     fn meet_a_foreign_table(&self, disk: &Model, random: &mut Rng) {
         let name = ["t_ET", "t_UV", "t_RL"][random.usize(..3)];
+        let process = self.process(self.home(), disk.restart(), random);
         self.tables.execute(&format!("CREATE TABLE {name} AS SELECT 'mine' AS kind"));
-        let report = self.run_process(&self.process(self.home(), disk.restart(), random));
-        assert_eq!(report.state, State::Refused, "7");
+        assert_eq!(self.run_process(&process).state, State::Refused, "7");
         assert_eq!(self.tables.rows(&format!("SELECT * FROM {name}")), ["mine"], "7");
         self.tables.execute(&format!("DROP TABLE {name}"));
         promises::the_targets_hold_a_prefix(&self.case, &self.tables, &self.tables.standing());
