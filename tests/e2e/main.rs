@@ -23,6 +23,7 @@ mod input;
 mod job_file;
 mod journal;
 mod kills;
+mod lanes;
 mod loading;
 mod logon;
 mod model;

@@ -1,13 +1,19 @@
 //! The log table: where a run has got to, written in the same transaction as its rows.
 //!
-//! One row holds the checkpoint. One more for each finished part holds its delivery, so that a
-//! checkpoint stays small however many files came before it.
+//! | `kind` | `name` | `detail` |
+//! | --- | --- | --- |
+//! | `checkpoint` | empty for the first lane, else the lane's number | that lane's [`Progress`] |
+//! | `lane` | the lane's number, if there are several | the names of its parts |
+//! | `delivery` | a part that is read to its end | its delivery |
+//!
+//! Finished parts have rows of their own, so that a checkpoint stays small however many came before.
 
 use super::delivery::Delivery;
 use super::ledger::RunRow;
 use super::{Database, OwnTypes};
 use longshore_format::{Cursor, Extent};
 use longshore_model::fault::Result;
+use longshore_model::lane::LaneId;
 use longshore_model::state::{CheckpointKind, Counts, Event};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -19,9 +25,11 @@ pub fn columns(OwnTypes { word, path, text, primary_key, .. }: OwnTypes) -> Stri
     )
 }
 
-/// Stored as JSON. A later release may add keys, with defaults.
+/// One lane's checkpoint, which is stored as JSON. A later release may add keys, with defaults.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Progress {
+    #[serde(default)]
+    pub lane: LaneId,
     /// Rises with every write of the row.
     pub number: u64,
     pub kind: CheckpointKind,
@@ -52,13 +60,39 @@ impl Progress {
         Event::Checkpoint { number: self.number, kind: self.kind, counts: self.counts }
     }
 
-    /// `None` if the table holds no checkpoint of this run.
-    pub fn read(db: &mut dyn Database, run: &RunRow) -> Result<Option<Self>> {
+    /// The number of the latest record that the lane has read.
+    pub fn record(&self) -> u64 {
+        self.lane.records().start + self.counts.read
+    }
+
+    /// The checkpoint of each of the run's lanes that has one, in the lanes' order.
+    pub fn of_lanes(db: &mut dyn Database, run: &RunRow) -> Result<Vec<Self>> {
         let log = &run.detail.tables.log;
         let sql =
             format!("SELECT detail FROM {} WHERE kind = 'checkpoint' AND run_id = $1", log.sql());
         let rows = db.query(&sql, &[run.id.0.as_str().into()])?;
-        rows.first().map(|row| row[0].json(log)).transpose()
+        let mut all = rows.iter().map(|row| row[0].json(log)).collect::<Result<Vec<Self>>>()?;
+        all.sort_by_key(|progress| progress.lane);
+        Ok(all)
+    }
+
+    /// How far the whole run has come. With several lanes, that is at no one point in the source.
+    pub fn total(lanes: &[Self]) -> Self {
+        if let [only] = lanes {
+            return only.clone();
+        }
+        lanes.iter().fold(Self::default(), |total, lane| Self {
+            number: total.number + lane.number,
+            kind: if lane.kind == CheckpointKind::StartOfData { total.kind } else { lane.kind },
+            counts: total.counts + lane.counts,
+            accepted: total.accepted + lane.accepted,
+            ..total
+        })
+    }
+
+    /// The [total](Self::total) of what the log table holds.
+    pub fn read(db: &mut dyn Database, run: &RunRow) -> Result<Self> {
+        Ok(Self::total(&Self::of_lanes(db, run)?))
     }
 
     pub fn write(
@@ -70,10 +104,11 @@ impl Progress {
         self.number += 1;
         self.kind = kind;
         let log = run.detail.tables.log.sql();
-        let update =
-            format!("UPDATE {log} SET attempt = $1, detail = $2 WHERE kind = 'checkpoint'");
-        if db.execute(&update, &[run.attempt.into(), json!(self).into()])? == 0 {
-            insert(db, run, "checkpoint", "", &json!(self).to_string())?;
+        let name = if self.lane == LaneId::FIRST { String::new() } else { self.lane.to_string() };
+        let set = "attempt = $1, detail = $2 WHERE kind = 'checkpoint' AND name = $3";
+        let values = [run.attempt.into(), json!(self).into(), name.as_str().into()];
+        if db.execute(&format!("UPDATE {log} SET {set}"), &values)? == 0 {
+            insert(db, run, "checkpoint", &name, &json!(self).to_string())?;
         }
         Ok(())
     }
@@ -98,7 +133,13 @@ pub fn parts(db: &mut dyn Database, run: &RunRow) -> Result<Vec<Delivery>> {
     Ok(parts)
 }
 
-fn insert(db: &mut dyn Database, run: &RunRow, kind: &str, name: &str, detail: &str) -> Result<()> {
+pub(crate) fn insert(
+    db: &mut dyn Database,
+    run: &RunRow,
+    kind: &str,
+    name: &str,
+    detail: &str,
+) -> Result<()> {
     let sql = format!("INSERT INTO {} VALUES ($1, $2, $3, $4, $5)", run.detail.tables.log.sql());
     let row =
         [run.id.0.as_str().into(), kind.into(), name.into(), run.attempt.into(), detail.into()];

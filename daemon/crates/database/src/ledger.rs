@@ -24,9 +24,12 @@ pub const TABLE: Permanent = Permanent {
 };
 /// A row of version 1 has its run's files in `files`. Since version 2 they are deliveries.
 pub const VERSION: u64 = 2;
+/// Only the row of a run with several lanes has this, so that a release without lanes refuses it.
+const VERSION_WITH_LANES: u64 = 3;
 /// What `files` holds since. The first release refuses it, where it would else load the files again.
 const NO_FILES: &str = "'\"see longshore_deliveries\"'";
 pub(super) const OPEN: &str = "state NOT IN ('finished', 'released')";
+const FENCE: &str = "run_id = $1 AND attempt = $2 AND holder = $3";
 /// How many of a job's runs keep their rows: all the steps of the last, and some for the journals
 /// of other hosts to find their outcomes in.
 const KEPT_RUNS: u64 = Job::MOST_STEPS as u64 + 100;
@@ -85,6 +88,19 @@ impl Ledgers {
         Ok(self.select(db, "run_id = $1", &[id.0.as_str().into()])?.pop())
     }
 
+    /// The run as it is once nothing else can commit to it, which lasts until this transaction ends.
+    ///
+    /// Only an attempt's first connection holds the job's lock. So when that lock is free, another lane
+    /// of a dead attempt may still have a COMMIT under way.
+    pub fn at_rest(&self, db: &mut dyn Database, run: RunRow) -> Result<RunRow> {
+        if run.detail.lanes == 1 {
+            return Ok(run);
+        }
+        let lock = format!("UPDATE {} SET attempt = attempt WHERE run_id = $1", run.ledger.sql());
+        db.execute(&lock, &[run.id.0.as_str().into()])?;
+        Ok(self.run(db, &run.id)?.unwrap_or(run))
+    }
+
     /// The newest of the job's runs that `fits`. Older ones are not read.
     pub fn latest_that(
         &self,
@@ -121,7 +137,7 @@ impl Ledgers {
                 db.dialect().ledger_source(ledger)
             );
             for row in db.query(&sql, params)? {
-                if row[7].number() > VERSION {
+                if row[7].number() > VERSION_WITH_LANES {
                     return Err(from_later_release(ledger));
                 }
                 let word = |datum: &Datum| Datum::from(json!(datum.text()));
@@ -240,7 +256,27 @@ impl RunRow {
     /// Begins a transaction that can only commit while this attempt is the run's latest.
     pub fn begin(&self, db: &mut dyn Database) -> Result<()> {
         db.begin()?;
+        self.fence(db)
+    }
+
+    /// Fails unless this attempt is the run's latest, and keeps it so until the transaction ends. Other
+    /// transactions of the same attempt wait here as long.
+    pub fn fence(&self, db: &mut dyn Database) -> Result<()> {
         self.update(db, "", &[])
+    }
+
+    /// Fails if the run has been taken over. Unlike [`Self::fence`], it locks nothing.
+    pub fn check_holder(&self, db: &mut dyn Database) -> Result<()> {
+        let sql = format!("SELECT 1 FROM {} WHERE {FENCE}", self.ledger.sql());
+        let own = [self.id.0.as_str().into(), self.attempt.into(), self.holder.as_str().into()];
+        if db.query(&sql, &own)?.is_empty() { Err(fenced(&self.id)) } else { Ok(()) }
+    }
+
+    /// Says that the run has this many lanes.
+    pub(crate) fn split(&mut self, db: &mut dyn Database, lanes: usize) -> Result<()> {
+        (self.detail.lanes, self.version) = (lanes, VERSION_WITH_LANES);
+        let set = format!(", version = {VERSION_WITH_LANES}, files = {NO_FILES}, detail = $5");
+        self.update(db, &set, &[json!(self.detail).into()])
     }
 
     pub fn save(&self, db: &mut dyn Database) -> Result<()> {
@@ -260,8 +296,7 @@ impl RunRow {
     /// Every write to the row is fenced. `set` starts with a comma, and its parameters with `$5`.
     fn update(&self, db: &mut dyn Database, set: &str, values: &[Datum]) -> Result<()> {
         let ledger = self.ledger.sql();
-        let fence = "run_id = $1 AND attempt = $2 AND holder = $3";
-        let sql = format!("UPDATE {ledger} SET updated_at = $4{set} WHERE {fence}");
+        let sql = format!("UPDATE {ledger} SET updated_at = $4{set} WHERE {FENCE}");
         let own =
             [self.id.0.as_str().into(), self.attempt.into(), self.holder.as_str().into(), now()];
         match db.execute(&sql, &[&own, values].concat())? {

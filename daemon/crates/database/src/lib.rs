@@ -18,6 +18,7 @@ mod datum;
 pub mod deliveries;
 pub mod delivery;
 mod dialect;
+pub mod lanes;
 pub mod ledger;
 mod mark;
 mod mssql;

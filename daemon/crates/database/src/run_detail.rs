@@ -5,8 +5,10 @@ use super::own::OwnTables;
 use super::step_mark::StepMark;
 use longshore_format::{Heading, Tally};
 use longshore_job::{Operator, Settings, Work};
+use longshore_model::lane::LaneId;
 use longshore_model::state::{Counts, RunId};
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 /// Stored as JSON. A later release may add keys, with defaults.
 #[derive(Clone, Serialize, Deserialize)]
@@ -61,6 +63,13 @@ pub struct Detail {
     /// The service's claim that last read the source from its start.
     #[serde(default)]
     pub started_by: Option<RunId>,
+    /// How many lanes are reading. They are joined into one when they have all ended.
+    #[serde(default = "one")]
+    pub lanes: usize,
+}
+
+fn one() -> usize {
+    1
 }
 
 /// What a job's own SQL has done to its targets by the time that it reads its files.
@@ -83,6 +92,20 @@ impl Detail {
     /// The latest heading that was noted up to a record.
     pub fn heading_at(&self, record: u64) -> Option<&HeadingFrom> {
         self.headings[..self.headings.partition_point(|it| it.from <= record)].last()
+    }
+
+    /// Those that one lane has noted.
+    pub fn headings_of(&self, lane: LaneId) -> &[HeadingFrom] {
+        &self.headings[self.places_of(lane)]
+    }
+
+    pub fn set_headings_of(&mut self, lane: LaneId, headings: Vec<HeadingFrom>) {
+        self.headings.splice(self.places_of(lane), headings);
+    }
+
+    fn places_of(&self, lane: LaneId) -> Range<usize> {
+        let place = |record| self.headings.partition_point(|it| it.from < record);
+        place(lane.records().start)..place(lane.records().end)
     }
 
     /// For a run that has done nothing yet.
@@ -114,6 +137,7 @@ impl Detail {
             refused,
             piped,
             started_by,
+            lanes: 1,
         }
     }
 }

@@ -16,11 +16,13 @@ pub fn advised(fault: Fault, run: &RunRow, progress: &Progress) -> Fault {
         Cause::SourceChanged if applied => {
             format!("Put the original data back and run the job again, {abandon}.")
         }
-        Cause::ErrorLimit if run.detail.operator == Operator::Stream => format!(
-            "{see} Correct those after record {} in the input, or raise error_limit, and run the \
+        Cause::ErrorLimit if run.detail.operator == Operator::Stream && run.detail.lanes == 1 => {
+            format!(
+                "{see} Correct those after record {} in the input, or raise error_limit, and run the \
              job again; {abandon}.",
-            grouped(run.detail.counts.read)
-        ),
+                grouped(run.detail.counts.read)
+            )
+        }
         Cause::ErrorLimit if applied => {
             format!("{see} Raise error_limit and run the job again, {abandon}.")
         }

@@ -13,7 +13,9 @@ use longshore_database::{Connector, Database, TableName};
 use longshore_job::{Flags, Job};
 use longshore_model::control::Control;
 use longshore_model::fault::Result;
+use longshore_model::lane::LaneId;
 use longshore_model::state::{Event, Reject, Report, RunId, Standing};
+use std::collections::BTreeMap;
 
 const MOST_NOTES: usize = 50;
 
@@ -60,8 +62,8 @@ pub struct RunSoFar {
     /// A source that setup had to wait for.
     pub awaited: Option<(Reader, Opened)>,
     pub has_read: bool,
-    /// Includes records whose transaction was lost.
-    pub retrieved: u64,
+    /// How many records each lane has read, with those whose transaction was lost.
+    pub retrieved: BTreeMap<LaneId, u64>,
 }
 
 /// What attempts that failed leave for the next, or for the report.

@@ -1,8 +1,9 @@
-//! One claim on a run: its transactions, its checkpoints and its error limit.
+//! One connection's work on a claimed run: its transactions, its checkpoints and its error limit.
 
+use super::crew::Seat;
 use crate::crash;
-use crate::submission::Submission;
-use crate::targets::watch::TargetWatch;
+use crate::submission::{Context, Submission};
+use crate::targets::watch::{TargetWatch, check_rows};
 use longshore_database::apply::{Applier, Selection};
 use longshore_database::checkpoints::Progress;
 use longshore_database::ledger::RunRow;
@@ -12,22 +13,47 @@ use longshore_model::control::Live;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::state::{CheckpointKind, Event, Phase, Reject};
 use longshore_model::text::{abridged, counted};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 /// How many rolled-back rejects the journal keeps, and how much of each.
 const KEPT_REJECTS: (usize, usize) = (1000, 1000);
 
+/// What all the lanes of one attempt have.
 pub struct Attempt<'a, 's> {
-    pub submission: &'a mut Submission<'s>,
+    context: Context<'s>,
+    plan: &'a Plan,
+    submission: Mutex<&'a mut Submission<'s>>,
+}
+
+impl<'a, 's> Attempt<'a, 's> {
+    pub fn new(submission: &'a mut Submission<'s>, plan: &'a Plan) -> Self {
+        Self { context: submission.context, plan, submission: Mutex::new(submission) }
+    }
+
+    pub fn submission(&self) -> MutexGuard<'_, &'a mut Submission<'s>> {
+        self.submission.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub struct Lane<'l, 'a, 's> {
+    pub attempt: &'l Attempt<'a, 's>,
+    pub context: Context<'s>,
     pub plan: &'a Plan,
-    pub db: &'a mut dyn Database,
+    pub db: &'l mut dyn Database,
+    /// Beside other lanes, this is up to date only from [`Self::hold_run`] to the commit.
     pub run: RunRow,
     /// Includes the work of the open transaction.
     pub progress: Progress,
-    /// Set for as long as the attempt has records to apply.
+    /// Set for as long as the lane has records to apply.
     pub watch: Option<TargetWatch>,
     /// The records of the open transaction whose deferred constraints are yet to be checked, and their table.
     pub unchecked: Option<(TableName, Selection)>,
+    /// `None` for a run's only lane.
+    seat: Option<&'l Seat<'l>>,
+    holds_run: bool,
+    /// The first rejects of the open transaction.
+    rejects: Vec<Reject>,
     phase: Phase,
     transaction: Option<Writes>,
     checkpointed: Instant,
@@ -40,37 +66,56 @@ pub enum Writes {
     Targets,
 }
 
-impl<'a, 's> Attempt<'a, 's> {
+impl<'l, 'a, 's> Lane<'l, 'a, 's> {
+    /// A lane that has the run to itself.
     pub fn new(
-        submission: &'a mut Submission<'s>,
-        plan: &'a Plan,
-        db: &'a mut dyn Database,
+        attempt: &'l Attempt<'a, 's>,
+        db: &'l mut dyn Database,
         run: RunRow,
         mut progress: Progress,
     ) -> Self {
-        progress.counts.retrieved = progress.counts.retrieved.max(submission.run.retrieved);
-        let (phase, checkpointed) = (Phase::Setup, Instant::now());
+        let retrieved = attempt.submission().run.retrieved.get(&progress.lane).copied();
+        progress.counts.retrieved = progress.counts.retrieved.max(retrieved.unwrap_or(0));
         Self {
-            submission,
-            plan,
+            attempt,
+            context: attempt.context,
+            plan: attempt.plan,
             db,
             run,
             progress,
             watch: None,
             unchecked: None,
-            phase,
+            seat: None,
+            holds_run: false,
+            rejects: Vec::new(),
+            phase: Phase::Setup,
             transaction: None,
-            checkpointed,
+            checkpointed: Instant::now(),
         }
+    }
+
+    /// Makes it one lane among several. They all write to the targets, and log each commit.
+    pub fn take_seat(&mut self, seat: &'l Seat<'l>) {
+        (self.seat, self.phase) = (Some(seat), Phase::Acquisition);
+    }
+
+    pub fn is_alone(&self) -> bool {
+        self.seat.is_none()
+    }
+
+    pub fn submission(&self) -> MutexGuard<'l, &'a mut Submission<'s>> {
+        self.attempt.submission()
+    }
+
+    pub fn journal(&self, event: Event) -> Result<()> {
+        self.submission().journal.append(event)
     }
 
     pub fn enter(&mut self, phase: Phase) -> Result<()> {
         (self.phase, self.checkpointed) = (phase, Instant::now());
         self.show(0, 0);
-        if self.submission.journal.state().phase() != phase {
-            self.submission.journal.append(Event::Phase { phase })?;
-        }
-        Ok(())
+        let is_new = self.submission().journal.state().phase() != phase;
+        if is_new { self.journal(Event::Phase { phase }) } else { Ok(()) }
     }
 
     /// Publishes how far the phase has come.
@@ -78,45 +123,95 @@ impl<'a, 's> Attempt<'a, 's> {
         let (phase, counts) = (self.phase, self.progress.counts);
         let in_ranges = phase == Phase::Application && self.plan.commit == Commit::Checkpointed;
         let takes_checkpoints = phase == Phase::Acquisition || in_ranges;
-        *self.submission.context.control.live() =
-            Live { phase, counts, done, total, takes_checkpoints, ..Live::default() };
+        let own = Live { phase, counts, done, total, takes_checkpoints, ..Live::default() };
+        let live = match self.seat {
+            Some(seat) => seat.add_up(&self.progress, own),
+            None => own,
+        };
+        *self.context.control.live() = live;
     }
 
-    /// Opens a fenced transaction, unless one is open.
-    pub fn begin(&mut self, writes: Writes) -> Result<()> {
-        if self.transaction.is_none() {
-            self.run.begin(self.db)?;
-            self.transaction = Some(writes);
-            if let Some(watch) = self.watch.as_mut().filter(|_| writes == Writes::Targets) {
-                watch.check(
-                    self.plan,
-                    self.db,
-                    &self.run,
-                    self.submission.setbacks.excludes_writers,
-                )?;
-            }
-            self.pass_guards(true)?;
+    /// How far the whole run has come, with this lane's open transaction.
+    pub fn total(&self) -> Progress {
+        match self.seat {
+            Some(seat) => seat.total_with(&self.progress),
+            None => Progress { cursor: Default::default(), part: None, ..self.progress },
         }
-        Ok(())
+    }
+
+    /// Opens a transaction, unless one is open. It commits only while this attempt is the run's latest.
+    pub fn begin(&mut self, writes: Writes) -> Result<()> {
+        if self.transaction.is_some() {
+            return Ok(());
+        }
+        match self.seat {
+            None => self.run.begin(self.db)?,
+            // The fence would make the other lanes wait, so it comes just before the commit.
+            Some(seat) => {
+                self.run = seat.run()?;
+                self.db.begin()?;
+                self.run.check_holder(self.db)?;
+            }
+        }
+        self.transaction = Some(writes);
+        let alone = self.submission().setbacks.excludes_writers;
+        if let Some(watch) = self.watch.as_mut().filter(|_| writes == Writes::Targets) {
+            watch.check(self.plan, self.db, &self.run, alone)?;
+        }
+        self.pass_guards(true)
     }
 
     pub fn in_transaction(&self) -> bool {
         self.transaction.is_some()
     }
 
+    /// Keeps the other lanes from committing until [`Self::let_others_on`], and brings `run` up to date.
+    /// It comes before anything is written that lanes share, such as the run's row or a delivery.
+    pub fn hold_run(&mut self) -> Result<()> {
+        let Some(seat) = self.seat.filter(|_| !self.holds_run) else { return Ok(()) };
+        seat.take_turn();
+        self.holds_run = true;
+        let (lane, known) = (self.progress.lane, std::mem::replace(&mut self.run, seat.run()?));
+        self.run.detail.set_headings_of(lane, known.detail.headings_of(lane).to_vec());
+        self.run.fence(self.db)?;
+        if self.run.detail.footprints != known.detail.footprints {
+            check_rows(self.plan, self.db, &self.run)?;
+        }
+        self.check_error_limit()
+    }
+
+    /// To be called between batches. Fails once another lane has.
+    pub fn let_others_on(&mut self) -> Result<()> {
+        let Some(seat) = self.seat else { return Ok(()) };
+        if self.transaction.is_none() && std::mem::take(&mut self.holds_run) {
+            seat.end_turn();
+        }
+        seat.proceed()
+    }
+
+    /// Makes sure that a change to `run` commits with the open transaction.
+    pub fn save_run(&mut self) -> Result<()> {
+        if self.transaction == Some(Writes::Targets) { Ok(()) } else { self.run.save(self.db) }
+    }
+
     /// `what` names the crash points on either side.
     pub fn commit(&mut self, what: &str) -> Result<()> {
         self.check_deferred()?;
+        self.hold_run()?;
         if self.transaction == Some(Writes::Targets) {
-            self.run.detail.counts = self.progress.counts;
+            self.run.detail.counts = self.total().counts;
+            if !self.is_alone() {
+                self.run.applied = self.run.detail.counts.read;
+            }
             self.watch.iter().try_for_each(|watch| watch.note(self.db, &mut self.run))?;
             self.run.save(self.db)?;
         }
         self.pass_guards(false)?;
         crash::around(format_args!("{}:commit:{what}", self.phase), || self.db.commit())?;
+        self.seat.iter().for_each(|seat| seat.publish(&self.run, &self.progress));
         self.transaction = None;
-        self.submission.setbacks.rejects.clear();
-        self.submission.setbacks.failures = 0;
+        self.rejects.clear();
+        self.submission().setbacks.failures = 0;
         Ok(())
     }
 
@@ -125,8 +220,7 @@ impl<'a, 's> Attempt<'a, 's> {
         let (Some((work, range)), Some(watch)) = (self.unchecked.take(), &self.watch) else {
             return Ok(());
         };
-        let applier =
-            Applier::new(&watch.layout, self.submission.context.connector.rollbacks.clone());
+        let applier = Applier::new(&watch.layout, self.context.connector.rollbacks.clone());
         match self.db.broken_constraint()? {
             Some(fault) => applier.blame(self.db, &work, &range, &fault)?,
             None if applier.pardon(self.db, &work, &range)? => {}
@@ -144,11 +238,16 @@ impl<'a, 's> Attempt<'a, 's> {
         Ok(())
     }
 
-    /// Commits the open transaction together with its row in the log table.
+    /// Commits the open transaction together with the lane's checkpoint in the log table.
     pub fn log(&mut self, kind: CheckpointKind, what: &str) -> Result<()> {
+        self.hold_run()?;
         self.progress.write(self.db, &self.run, kind)?;
         self.commit(what)?;
-        self.submission.setbacks.unjournalled = Some(self.progress.event());
+        let Progress { number, counts, .. } = self.total();
+        self.submission().setbacks.unjournalled = Some(match self.seat {
+            Some(_) => Event::LaneCheckpoint { lane: self.progress.lane, number, counts },
+            None => self.progress.event(),
+        });
         Ok(())
     }
 
@@ -157,18 +256,15 @@ impl<'a, 's> Attempt<'a, 's> {
         let what = if kind == CheckpointKind::Interval { "checkpoint" } else { &kind.to_string() };
         self.log(kind, what)?;
         self.checkpointed = Instant::now();
-        self.submission
-            .setbacks
-            .unjournalled
-            .take()
-            .map_or(Ok(()), |event| self.submission.journal.append(event))
+        let event = self.submission().setbacks.unjournalled.take();
+        event.map_or(Ok(()), |event| self.journal(event))
     }
 
     /// Whether a checkpoint is wanted now. `reached` is the record just done, if any was.
     pub fn checkpoint_due(&self, reached: Option<u64>) -> bool {
-        let rows = reached.zip(self.plan.checkpoint_rows);
-        self.submission.context.control.take_checkpoint_request()
-            || self.submission.context.control.proceed().is_err()
+        let (control, rows) = (self.context.control, reached.zip(self.plan.checkpoint_rows));
+        self.seat.map_or_else(|| control.take_checkpoint_request(), Seat::take_checkpoint_request)
+            || control.proceed().is_err()
             || self.checkpointed.elapsed() >= self.plan.checkpoint_time
             || rows.is_some_and(|(record, rows)| record.is_multiple_of(rows))
     }
@@ -176,18 +272,17 @@ impl<'a, 's> Attempt<'a, 's> {
     /// Keeps rejects of the open transaction, to show them should it be rolled back.
     pub fn remember<'r>(&mut self, rejects: impl Iterator<Item = &'r Reject>) {
         let (most, size) = KEPT_REJECTS;
-        let kept = &mut self.submission.setbacks.rejects;
-        let shortened = rejects.take(most - kept.len()).map(|reject| Reject {
+        let shortened = rejects.take(most - self.rejects.len()).map(|reject| Reject {
             record: abridged(&reject.record, size),
             message: abridged(&reject.message, size),
             ..reject.clone()
         });
-        kept.extend(shortened);
+        self.rejects.extend(shortened);
     }
 
     pub fn check_error_limit(&self) -> Result<()> {
         match self.plan.error_limit {
-            Some(limit) if self.progress.counts.rejected > limit => {
+            Some(limit) if self.total().counts.rejected > limit => {
                 let (limit, first) = (counted(limit, "rejected record"), self.first_reject());
                 Err(Fault::new(
                     Cause::ErrorLimit,
@@ -200,11 +295,14 @@ impl<'a, 's> Attempt<'a, 's> {
 
     /// An example for the end of a message.
     pub fn first_reject(&self) -> String {
-        self.submission
-            .setbacks
-            .rejects
-            .first()
-            .map(|reject| format!("; {reject}"))
-            .unwrap_or_default()
+        self.rejects.first().map(|reject| format!("; {reject}")).unwrap_or_default()
+    }
+}
+
+impl Drop for Lane<'_, '_, '_> {
+    fn drop(&mut self) {
+        let kept = &mut self.submission().setbacks.rejects;
+        kept.append(&mut self.rejects);
+        kept.truncate(KEPT_REJECTS.0);
     }
 }

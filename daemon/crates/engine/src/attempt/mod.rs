@@ -1,5 +1,9 @@
-//! One claim on a run: its transactions, its checkpoints, and what each of them writes beside the rows.
+//! A run that has been claimed: its transactions, its checkpoints, and what those write beside the rows.
+//!
+//! All of that happens on a `Lane`. Several lanes of one attempt meet in a `Crew`.
 
+pub mod crew;
 pub mod lane;
 pub mod refusals;
 pub mod sequences;
+mod turns;

@@ -1,6 +1,6 @@
 //! Counting what the targets did with some records, and writing down those that they refused.
 
-use super::lane::Attempt;
+use super::lane::Lane;
 use longshore_database::apply::{
     ABSENT, Fields, LINE, Layout, Outcome, RECORD, Refusal, SOURCE, Selection, Slot, Sql, matching,
 };
@@ -14,16 +14,11 @@ use std::collections::BTreeMap;
 const PAGE: (usize, u64) = (1000, 4 << 20);
 
 /// Fails if this passes the error limit.
-pub fn record(
-    attempt: &mut Attempt,
-    layout: &Layout,
-    work: &TableName,
-    outcome: &Outcome,
-) -> Result<()> {
-    outcome.add_to(&mut attempt.progress.counts);
-    let tables: Vec<_> = attempt.run.detail.tables.sets.iter().map(|set| set.uv.clone()).collect();
-    for page in pages(attempt, layout, work, &outcome.refusals)? {
-        let staged = fetch(attempt, layout, work, page)?;
+pub fn record(lane: &mut Lane, layout: &Layout, work: &TableName, outcome: &Outcome) -> Result<()> {
+    outcome.add_to(&mut lane.progress.counts);
+    let tables: Vec<_> = lane.run.detail.tables.sets.iter().map(|set| set.uv.clone()).collect();
+    for page in pages(lane, layout, work, &outcome.refusals)? {
+        let staged = fetch(lane, layout, work, page)?;
         let mut by_target = vec![Vec::new(); tables.len()];
         for Refusal { record, step, reason } in page {
             let (target, (source, line_no, text)) = (layout.steps[*step].target, &staged[record]);
@@ -34,20 +29,20 @@ pub fn record(
                 line_no: *line_no,
                 field: reason.column.clone(),
                 code: reason.code.clone(),
-                message: attempt.plan.text.conceal(&reason.message),
+                message: lane.plan.text.conceal(&reason.message),
                 record: text.clone(),
             });
         }
         for (table, refused) in tables.iter().zip(&by_target).filter(|(_, r)| !r.is_empty()) {
-            attempt.remember(refused.iter());
-            rejects::write(attempt.db, table, &attempt.run.id, refused.iter().map(|r| (r, None)))?;
+            lane.remember(refused.iter());
+            rejects::write(lane.db, table, &lane.run.id, refused.iter().map(|r| (r, None)))?;
         }
     }
-    attempt.check_error_limit()
+    lane.check_error_limit()
 }
 
 fn pages<'r>(
-    attempt: &mut Attempt,
+    lane: &mut Lane,
     layout: &Layout,
     work: &TableName,
     refusals: &'r [Refusal],
@@ -64,7 +59,7 @@ fn pages<'r>(
         sizes.map(|slot| format!(", {}", layout.dialect.size_of(&slot.column))).collect();
     let mut pages = Vec::new();
     for mut rest in refusals.chunks(PAGE.0) {
-        let rows = select(attempt, layout, work, rest, &format!("{RECORD}{sizes}"))?;
+        let rows = select(lane, layout, work, rest, &format!("{RECORD}{sizes}"))?;
         let size_of =
             |row: &Vec<Datum>| (row[0].number(), row[1..].iter().map(Datum::number).sum());
         let sizes: BTreeMap<u64, u64> = rows.iter().map(size_of).collect();
@@ -83,7 +78,7 @@ fn pages<'r>(
 }
 
 fn select(
-    attempt: &mut Attempt,
+    lane: &mut Lane,
     layout: &Layout,
     work: &TableName,
     refusals: &[Refusal],
@@ -91,14 +86,14 @@ fn select(
 ) -> Result<Vec<Vec<Datum>>> {
     let selection = Selection::of(refusals.iter().map(|refusal| refusal.record).collect());
     let from = Sql::new(layout, Fields::Work).from(work, &selection);
-    attempt.db.applying(true)?;
-    let rows = attempt.db.query(&format!("SELECT {columns} {from}"), &[])?;
-    attempt.db.applying(false).map(|()| rows)
+    lane.db.applying(true)?;
+    let rows = lane.db.query(&format!("SELECT {columns} {from}"), &[])?;
+    lane.db.applying(false).map(|()| rows)
 }
 
 /// Each record's source and line, and its fields as the job would read them.
 fn fetch(
-    attempt: &mut Attempt,
+    lane: &mut Lane,
     layout: &Layout,
     work: &TableName,
     refusals: &[Refusal],
@@ -114,13 +109,13 @@ fn fetch(
     let (fields, absent) =
         (fields.collect::<Vec<_>>().join(", "), if layout.sparse { ABSENT } else { &null });
     let rows = select(
-        attempt,
+        lane,
         layout,
         work,
         refusals,
         &format!("{RECORD}, {SOURCE}, {LINE}, {absent}, {fields}"),
     )?;
-    let detail = &attempt.run.detail;
+    let detail = &lane.run.detail;
     let staged = rows.iter().map(|row| {
         let lacks =
             |slot: usize| row[3].text().is_some_and(|digits| digits.get(slot..=slot) == Some("1"));
@@ -144,7 +139,7 @@ fn fetch(
             cells = names.iter().map(String::as_str).map(cell).collect();
         }
         let heading = own.or(detail.headings.first()).map(|it| &it.heading);
-        let line = rewrite(&attempt.plan.format, heading, &cells);
+        let line = rewrite(&lane.plan.format, heading, &cells);
         (row[0].number(), (row[1].string(), row[2].number(), line))
     });
     Ok(staged.collect())

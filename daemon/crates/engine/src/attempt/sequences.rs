@@ -1,13 +1,13 @@
 //! Explicit values in a column that draws from a sequence would collide with its next defaults.
 
-use super::lane::Attempt;
+use super::lane::Lane;
 use longshore_database::Filled;
 use longshore_database::apply::{Layout, assigned};
 use longshore_format::Kind;
 use longshore_model::fault::Result;
 
 /// Before the load `has_ended`, only columns with an index are looked at, since the others take a scan.
-pub fn advance(attempt: &mut Attempt, layout: &Layout, has_ended: bool) -> Result<()> {
+pub fn advance(lane: &mut Lane, layout: &Layout, has_ended: bool) -> Result<()> {
     for (target, table) in layout.targets.iter().enumerate() {
         for (place, column) in table.columns.iter().enumerate() {
             let mut steps = layout.steps_of(target).map(|(_, step)| step);
@@ -19,9 +19,8 @@ pub fn advance(attempt: &mut Attempt, layout: &Layout, has_ended: bool) -> Resul
                 continue;
             }
             let (table, column) = (&table.name, &column.name);
-            if let Err(fault) = attempt.db.tentatively(|db| db.advance_sequence(table, column))? {
-                attempt
-                    .submission
+            if let Err(fault) = lane.db.tentatively(|db| db.advance_sequence(table, column))? {
+                lane.submission()
                     .note(format!("warning: the sequence of {table}.{column} stays: {fault}"));
             }
         }

@@ -10,7 +10,7 @@ use crate::{crash, step_row};
 use longshore_connect::Address;
 use longshore_database::ledger::{Ledgers, RunRow, Stage};
 use longshore_database::own::Ending;
-use longshore_database::{Connector, Database, IfMissing, TableName, upgrade};
+use longshore_database::{Connector, Database, IfMissing, Presence, TableName, lanes, upgrade};
 use longshore_job::Operator;
 use longshore_model::control::Control;
 use longshore_model::fault::{Fault, Result};
@@ -75,7 +75,7 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
     let ledgers = Ledgers::find(db)?;
     let was_open = journal.as_ref().is_some_and(|journal| journal.state().open_run().is_some());
     follow(&mut journal, db, &ledgers, &address)?;
-    let Some(mut run) = ledgers.open_run_of(db, &job)? else {
+    let Some(run) = ledgers.open_run_of(db, &job)? else {
         if step_row::abandon(db, &ledgers, &job)? {
             db.commit()?;
             let report = journal.as_mut().map_or(Ok(Report::blank(job.as_str())), dismiss)?;
@@ -88,6 +88,7 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
             _ => nothing_to_release(Report::blank(job.as_str()), &format!("of job {job} is open")),
         });
     };
+    let mut run = ledgers.at_rest(db, run)?;
     let phase = match run.stage {
         Stage::Acquisition => Phase::Acquisition,
         Stage::Applied => Phase::Cleanup,
@@ -170,6 +171,10 @@ fn abandon(db: &mut dyn Database, run: &mut RunRow, request: &Release) -> Result
     let again = format!("`longshore release {} --in-apply`", run.job.shell_word());
     let restore = format!("Empty it and run {again}; add --force to free it as it is.");
     let mut notes = Vec::new();
+    let had_lanes = run.detail.lanes > 1;
+    if had_lanes && matches!(db.presence(&run.detail.tables.log)?, Presence::Marked(_)) {
+        lanes::join(db, run)?;
+    }
     let has_deliveries = record_applied(db, run)?;
     run.stage = match run.stage {
         Stage::Applied => {
@@ -202,9 +207,10 @@ fn abandon(db: &mut dyn Database, run: &mut RunRow, request: &Release) -> Result
     if run.detail.operator == Operator::Stream {
         let Counts { inserted, updated, deleted, rejected, .. } = run.detail.counts;
         let [inserted, updated, deleted] = [inserted, updated, deleted].map(grouped);
+        let first = if had_lanes { "" } else { "the first " };
         let stay = if run.applied == 1 { "stays" } else { "stay" };
         notes.push(format!(
-            "the first {} {stay} in {targets}: {inserted} inserted, {updated} updated, {deleted} deleted",
+            "{first}{} {stay} in {targets}: {inserted} inserted, {updated} updated, {deleted} deleted",
             counted(run.applied, "record")
         ));
         if has_deliveries {

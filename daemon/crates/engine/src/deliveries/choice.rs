@@ -81,7 +81,7 @@ pub fn choose(inventory: &Inventory, terms: &Terms) -> Result<Choice> {
         }
         let is_own =
             item.previous.as_ref().is_some_and(|it| Some(&it.run) == terms.own.id.as_ref());
-        if terms.own.inside.as_deref() == Some(name) || (reload && !is_own) {
+        if terms.own.inside.contains(&item.listed.name) || (reload && !is_own) {
             choice.add(item, Action::Whole, terms.scope);
             continue;
         }

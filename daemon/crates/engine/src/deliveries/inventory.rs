@@ -57,8 +57,8 @@ pub struct OwnRun {
     pub id: Option<RunId>,
     /// The files that it has read, and that must stay as they were.
     pub finished: Vec<Delivery>,
-    /// The file that its checkpoint is in.
-    pub inside: Option<String>,
+    /// The files that its lanes' checkpoints are in.
+    pub inside: Vec<String>,
     /// The files that it rejected whole.
     pub refused: Files,
     /// It loads every file that it has not loaded itself.
@@ -66,7 +66,7 @@ pub struct OwnRun {
 }
 
 /// Enough of an [`OwnRun`] to tell that it has moved on.
-type OwnOutline = (Option<RunId>, usize, Option<String>);
+type OwnOutline = (Option<RunId>, usize, Vec<String>);
 
 impl OwnRun {
     fn outline(&self) -> OwnOutline {
@@ -260,7 +260,7 @@ impl Inventory {
                     item.take_as_same();
                     continue;
                 }
-                () if own.inside.as_ref() == Some(&item.listed.name) => Need::Nothing,
+                () if own.inside.contains(&item.listed.name) => Need::Nothing,
                 () if is_own => Need::Likeness(self.effect),
                 () if own.reload => Need::Nothing,
                 () if plan.replaces_all() => Need::Sameness,

@@ -21,7 +21,7 @@ pub fn record_applied(db: &mut dyn Database, run: &mut RunRow) -> Result<bool> {
     upgrade::open_run(db, run)?;
     let mut deliveries = Deliveries::of(db, &run.job)?;
     if run.detail.operator == Operator::Stream {
-        let cursor = Progress::read(db, run)?.unwrap_or_default().cursor;
+        let cursor = Progress::read(db, run)?.cursor;
         // Only a module that names its parts can meet one again.
         if let Some(name) =
             cursor.part().filter(|_| was_first_release && cursor.mark.position.starts_with(b"v1 "))

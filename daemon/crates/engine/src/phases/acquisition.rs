@@ -2,10 +2,11 @@
 
 mod checkpointer;
 mod followed_folder;
+mod side_by_side;
 mod stream;
 
-use crate::attempt::lane::{Attempt, Writes};
-use crate::reading::reader::Reader;
+use crate::attempt::lane::{Lane, Writes};
+use crate::reading::reader::{LaneReader, Reader};
 use checkpointer::Checkpointer;
 use longshore_database::Extent;
 use longshore_database::apply::Layout;
@@ -15,33 +16,44 @@ use longshore_model::fault::Result;
 use longshore_model::state::{CheckpointKind, Phase};
 use std::sync::Arc;
 
-pub fn acquire(attempt: &mut Attempt, layout: &Arc<Layout>, reader: &mut Reader) -> Result<()> {
-    attempt.enter(Phase::Acquisition)?;
-    match attempt.plan.operator {
-        Operator::Stream => stream::stream(attempt, layout, reader),
-        Operator::Load | Operator::Update => stage(attempt, layout, reader),
+/// Reads the source to its end. Returns its reader if it had only one, which has yet to hear that the
+/// records are applied.
+pub fn acquire(
+    lane: &mut Lane,
+    layout: &Arc<Layout>,
+    mut lanes: Vec<LaneReader>,
+) -> Result<Option<Reader>> {
+    lane.enter(Phase::Acquisition)?;
+    if lanes.len() > 1 {
+        return side_by_side::stream(lane, layout, lanes).map(|()| None);
     }
+    let mut reader = lanes.remove(0).reader;
+    match lane.plan.operator {
+        Operator::Stream => stream::stream(lane, layout, &mut reader)?,
+        Operator::Load | Operator::Update => stage(lane, layout, &reader)?,
+    }
+    Ok(Some(reader))
 }
 
-fn stage(attempt: &mut Attempt, layout: &Layout, reader: &Reader) -> Result<()> {
-    let mut checkpointer = Checkpointer::new(attempt, layout, reader, Writes::OwnTables);
-    let work: Vec<_> = attempt.run.detail.tables.work_tables().cloned().collect();
+fn stage(lane: &mut Lane, layout: &Layout, reader: &Reader) -> Result<()> {
+    let mut checkpointer = Checkpointer::new(lane, layout, reader, Writes::OwnTables);
+    let work: Vec<_> = lane.run.detail.tables.work_tables().cloned().collect();
     let columns = layout.work_columns();
     loop {
-        let halted = attempt.submission.context.control.proceed();
+        let halted = lane.context.control.proceed();
         let mut reached = None;
-        if let Some(batch) = checkpointer.next(attempt, POLL)? {
+        if let Some(batch) = checkpointer.next(lane, POLL)? {
             for table in &work {
-                attempt.db.copy(table, &columns, &batch.rows, Extent::Whole)?;
+                lane.db.copy(table, &columns, &batch.rows, Extent::Whole)?;
             }
             if batch.last {
-                work.iter().try_for_each(|table| attempt.db.seal(table))?;
-                return checkpointer.checkpoint_as(attempt, CheckpointKind::EndOfData);
+                work.iter().try_for_each(|table| lane.db.seal(table))?;
+                return checkpointer.checkpoint_as(lane, CheckpointKind::EndOfData);
             }
-            reached = (batch.read > 0).then_some(attempt.progress.counts.read);
+            reached = (batch.read > 0).then_some(lane.progress.counts.read);
         }
-        if attempt.checkpoint_due(reached) {
-            checkpointer.checkpoint(attempt)?;
+        if lane.checkpoint_due(reached) {
+            checkpointer.checkpoint(lane)?;
         }
         halted?;
     }

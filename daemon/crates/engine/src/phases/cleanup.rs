@@ -2,7 +2,7 @@
 
 mod acknowledgement;
 
-use crate::attempt::lane::{Attempt, Writes};
+use crate::attempt::lane::{Lane, Writes};
 use crate::deliveries::clearing::watching_drains;
 use crate::job_sql::session;
 use crate::reading::reader::Reader;
@@ -14,18 +14,18 @@ use longshore_model::state::Phase;
 use longshore_model::text::{counted, some_of};
 
 /// `reader` is the one that has read the source to its end, if this attempt had any left to read.
-pub fn clean_up(attempt: &mut Attempt, reader: Option<&Reader>) -> Result<()> {
+pub fn clean_up(lane: &mut Lane, reader: Option<&Reader>) -> Result<()> {
     match reader {
         Some(reader) => {
-            let refused = attempt.run.detail.refused.keys().filter(|_| reader.is_listed);
+            let refused = lane.run.detail.refused.keys().filter(|_| reader.is_listed);
             refused.for_each(|name| reader.leave(name));
-            reader.finish(&attempt.progress.cursor, attempt.submission.context.control)?;
+            reader.finish(&lane.progress.cursor, lane.context.control)?;
         }
-        None => acknowledgement::repeat(attempt)?,
+        None => acknowledgement::repeat(lane)?,
     }
-    attempt.enter(Phase::Cleanup)?;
-    let plan = attempt.plan;
-    let detail = &mut attempt.run.detail;
+    lane.enter(Phase::Cleanup)?;
+    let plan = lane.plan;
+    let detail = &mut lane.run.detail;
     let counted_only = plan.after.iter().take(std::mem::take(&mut detail.after));
     detail.after_done.extend(counted_only.map(|sql| plan.digest(sql)));
     // Statements are known by their text, since the list may have been edited.
@@ -35,39 +35,38 @@ pub fn clean_up(attempt: &mut Attempt, reader: Option<&Reader>) -> Result<()> {
             done.swap_remove(place);
             continue;
         }
-        attempt.submission.context.control.proceed()?;
-        attempt.begin(Writes::OwnTables)?;
-        detach(attempt.db, &attempt.run)?;
-        let job = attempt.submission.context.job;
+        lane.context.control.proceed()?;
+        lane.begin(Writes::OwnTables)?;
+        detach(lane.db, &lane.run)?;
+        let job = lane.context.job;
         // The settings of `after` are for its own statements, not for Longshore's between them.
         let run = |db: &mut dyn Database| {
             session::repeat(db, &plan.after[..index])?;
             db.job_script(sql)?;
             session::restore(db, job, plan)
         };
-        watching_drains(attempt.db, job, plan.index(), run).map_err(|mut fault| {
+        watching_drains(lane.db, job, plan.index(), run).map_err(|mut fault| {
             let why = format!("the records are loaded, but `after` failed: {fault}");
             fault.message = plan.text.mistake(&format!("database.after.{index}"), why).message;
             fault
         })?;
-        attempt.run.detail.after_done.push(plan.digest(sql));
+        lane.run.detail.after_done.push(plan.digest(sql));
         // From here on the job itself may empty its targets.
-        attempt.run.detail.footprints.clear();
-        attempt.run.save(attempt.db)?;
-        attempt.commit("after")?;
+        lane.run.detail.footprints.clear();
+        lane.run.save(lane.db)?;
+        lane.commit("after")?;
     }
-    attempt.begin(Writes::OwnTables)?;
-    let notes = finish(attempt.db, &mut attempt.run, plan.tables.keep)?;
-    attempt.commit("cleanup")?;
-    notes.into_iter().for_each(|note| attempt.submission.note(note));
-    let refused: Vec<_> = attempt.run.detail.refused.keys().collect();
+    lane.begin(Writes::OwnTables)?;
+    let notes = finish(lane.db, &mut lane.run, plan.tables.keep)?;
+    lane.commit("cleanup")?;
+    notes.into_iter().for_each(|note| lane.submission().note(note));
+    let refused: Vec<_> = lane.run.detail.refused.keys().collect();
     if !refused.is_empty() {
         let files = some_of(&refused);
-        attempt
-            .submission
+        lane.submission()
             .note(format!("every record of {files} was rejected, so the next run tries it again"));
     }
-    attempt.submission.journal.append(attempt.run.finished())
+    lane.journal(lane.run.finished())
 }
 
 /// Ends an applied run in the open transaction. Returns where its rejects are, and any warnings.

@@ -5,6 +5,7 @@
 pub mod claim;
 pub mod intent;
 pub mod kept_inventory;
+pub mod lane_plan;
 pub mod new_run;
 pub mod open_run;
 pub mod outcome;
@@ -21,14 +22,17 @@ use longshore_database::checkpoints::Progress;
 use longshore_database::ledger::{Ledgers, RunRow, Stage, fenced};
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::{Cause, Fault, Result};
-use longshore_model::state::{self, Decision, Event, Journalled, Recorded, Situation, decide};
+use longshore_model::state::{
+    self, Decision, Event, Journalled, Lanes, Recorded, Situation, decide,
+};
 use outcome::{Next, Ready, Work};
 
 /// What the database holds of a run.
 struct Found {
     run: RunRow,
     recorded: Recorded,
-    progress: Progress,
+    /// One for each lane, if the run can go on reading or applying.
+    checkpoints: Vec<Progress>,
     missing: Vec<String>,
 }
 
@@ -58,6 +62,7 @@ fn try_setup(
         if journalled.is_none() {
             run = ledgers.open_run_of(db, &plan.name)?;
         }
+        let run = run.map(|run| ledgers.at_rest(db, run)).transpose()?;
         let from_start = submission.is_from_start(run.as_ref())
             || (run.is_none() && is_pruned(plan, db, &ledgers, journalled.as_ref())?);
         if let Some(run) = &run
@@ -90,10 +95,11 @@ fn try_setup(
                 check_same_targets(plan, db, &run)?;
                 new_run::begin(submission, plan, db, kept, &ledgers, Some(run))
             }
-            (Decision::Resume, Some(Found { run, progress, .. }), _) => {
-                open_run::resume(submission, plan, db, kept, run, progress)
+            (Decision::Resume, Some(Found { run, checkpoints, .. }), _) => {
+                open_run::resume(submission, plan, db, kept, run, checkpoints)
             }
-            (Decision::CleanUp, Some(Found { mut run, progress, .. }), _) => {
+            (Decision::CleanUp, Some(Found { mut run, .. }), _) => {
+                let progress = Progress { counts, ..Progress::default() };
                 session::restore(db, submission.context.job, plan)?;
                 check_same_targets(plan, db, &run)?;
                 check_same_work(plan, &run)?;
@@ -121,35 +127,33 @@ fn is_pruned(
 }
 
 fn examine(db: &mut dyn Database, run: RunRow) -> Result<Found> {
-    let mut progress = Progress { counts: run.detail.counts, ..Progress::default() };
-    let mut missing = Vec::new();
+    let (mut checkpoints, mut missing) = (Vec::new(), Vec::new());
     let recorded = match run.stage {
         Stage::Applied => Recorded::Applied,
         Stage::Finished => Recorded::Finished,
         Stage::Released => Recorded::Released,
         Stage::Restoration => Recorded::Restoration,
         Stage::Acquisition | Stage::Application => {
-            let mut tables;
+            let tables;
             (tables, missing) = run.detail.tables.survey(db)?;
             if tables == state::OwnTables::All {
-                match Progress::read(db, &run)? {
-                    Some(logged) => progress = logged,
-                    None => {
-                        missing.push(format!("the checkpoint in {}", run.detail.tables.log));
-                        tables = state::OwnTables::Some;
-                    }
+                checkpoints = Progress::of_lanes(db, &run)?;
+                if checkpoints.len() != run.detail.lanes {
+                    missing.push(format!("the checkpoint in {}", run.detail.tables.log));
                 }
             }
+            let progress = Progress::total(&checkpoints);
             // A stream that has ended may have archived its files, so it cannot start over.
             let has_ended = run.detail.operator == Operator::Stream && progress.acquired();
             Recorded::Open {
                 tables,
+                lanes: Lanes { count: run.detail.lanes, checkpointed: checkpoints.len() },
                 accepted: progress.accepted > 0 || has_ended,
                 applied: run.applied > 0,
             }
         }
     };
-    Ok(Found { run, recorded, progress, missing })
+    Ok(Found { run, recorded, checkpoints, missing })
 }
 
 fn refusal(

@@ -10,7 +10,7 @@ use longshore_model::source::Mark;
 use std::sync::Arc;
 
 /// Where reading starts.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Start {
     /// The parts to read, of a module that lists them. With `None`, it reads all that are not settled.
     pub chosen: Option<Vec<Underway>>,
@@ -31,6 +31,8 @@ pub struct Opened {
     /// Those of the first part that has any.
     pub fields: Option<Vec<String>>,
     pub heading: Option<Heading>,
+    /// Where another reader would start on the later parts.
+    pub later: Cursor,
 }
 
 pub enum Order {

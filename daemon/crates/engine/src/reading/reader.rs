@@ -5,6 +5,7 @@ use super::messages::{Answer, Opened, Order, Start, closed};
 use super::reader_thread::Link;
 use crate::site::Site;
 use longshore_database::apply::Layout;
+use longshore_database::checkpoints::Progress;
 use longshore_format::{Cursor, Names};
 use longshore_job::Plan;
 use longshore_model::control::{Control, Halt, POLL};
@@ -15,6 +16,12 @@ use std::time::{Duration, Instant};
 
 /// How long a module gets to close. One that hangs is left behind.
 const CLOSING: Duration = Duration::from_secs(2);
+
+/// A lane's checkpoint, and the reader that goes on from there.
+pub struct LaneReader {
+    pub progress: Progress,
+    pub reader: Reader,
+}
 
 pub struct Reader {
     orders: Sender<Order>,

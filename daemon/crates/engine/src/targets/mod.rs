@@ -2,5 +2,6 @@
 
 pub mod checks;
 pub mod lost_columns;
+pub mod order;
 pub mod staged_types;
 pub mod watch;

@@ -13,6 +13,6 @@ mod report;
 
 pub use event::*;
 pub use job_state::{Effort, JobState, Run, Standing};
-pub use recovery::{Decision, Journalled, OwnTables, Recorded, Situation, decide};
+pub use recovery::{Decision, Journalled, Lanes, OwnTables, Recorded, Situation, decide};
 pub use repeats::{Arrival, Doubt, Effect, Likeness, Verdict, judge};
 pub use report::{Report, State};

@@ -24,9 +24,10 @@ pub enum Recorded {
     Nothing,
     Open {
         tables: OwnTables,
-        /// Some record was converted and staged.
+        lanes: Lanes,
+        /// Some record was converted and staged, on any lane.
         accepted: bool,
-        /// Some record's effect on a target was committed.
+        /// Some record's effect on a target was committed, on any lane.
         applied: bool,
     },
     Applied,
@@ -34,6 +35,13 @@ pub enum Recorded {
     Released,
     /// Released with part of it committed; the targets stay locked.
     Restoration,
+}
+
+/// How many lanes the run has, and for how many of them its log table has a checkpoint.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Lanes {
+    pub count: usize,
+    pub checkpointed: usize,
 }
 
 /// Which of the run's work, error and log tables are still there.
@@ -47,7 +55,7 @@ pub enum OwnTables {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Decision {
     Begin,
-    /// Go on from the log table's checkpoint, be it ahead of the journal's or behind.
+    /// Each lane goes on from its checkpoint in the log table, be that ahead of the journal or behind.
     Resume,
     /// Keep the run, throw away what it staged, and read the source from its start.
     StartOver,
@@ -76,13 +84,17 @@ pub fn decide(Situation { journal, database, same_database, from_start }: Situat
         (OpenRun, Recorded::Released | Recorded::Restoration) => JournalReleased,
         (_, Recorded::Applied) if from_start => RefusePartApplied,
         (_, Recorded::Applied) => CleanUp,
-        (_, Recorded::Open { tables, accepted, applied }) => match tables {
-            OwnTables::Some if from_start && !applied => StartOver,
-            OwnTables::Some => RefuseTablesMissing,
-            OwnTables::All if !from_start && (accepted || applied) => Resume,
-            _ if applied => RefusePartApplied,
-            _ => StartOver,
-        },
+        (_, Recorded::Open { tables, lanes, accepted, applied }) => {
+            // A lane with no checkpoint has lost its place, whatever the other lanes know.
+            let is_whole = tables == OwnTables::All && lanes.checkpointed == lanes.count;
+            let is_damaged = !is_whole && tables != OwnTables::None;
+            match () {
+                () if is_damaged && (applied || !from_start) => RefuseTablesMissing,
+                () if is_whole && !from_start && (accepted || applied) => Resume,
+                () if applied => RefusePartApplied,
+                () => StartOver,
+            }
+        }
     }
 }
 
@@ -100,11 +112,12 @@ mod tests {
         ];
         let pairs = [(false, false), (false, true), (true, false), (true, true)];
         for tables in [OwnTables::All, OwnTables::Some, OwnTables::None] {
-            recorded.extend(pairs.map(|(accepted, applied)| Recorded::Open {
-                tables,
-                accepted,
-                applied,
-            }));
+            for (count, checkpointed) in [(1, 0), (1, 1), (3, 0), (3, 2), (3, 3)] {
+                let lanes = Lanes { count, checkpointed };
+                let open =
+                    |(accepted, applied)| Recorded::Open { tables, lanes, accepted, applied };
+                recorded.extend(pairs.map(open));
+            }
         }
         let mut all = Vec::new();
         for journal in [Journalled::NoOpenRun, Journalled::OpenRun] {
@@ -135,7 +148,8 @@ mod tests {
     fn staged_work_is_resumed_exactly_when_it_is_whole_and_wanted() {
         for situation in every_situation() {
             let whole = matches!(situation.database,
-                Recorded::Open { tables: OwnTables::All, accepted, applied } if accepted || applied);
+                Recorded::Open { tables: OwnTables::All, lanes, accepted, applied }
+                    if lanes.checkpointed == lanes.count && (accepted || applied));
             assert_eq!(
                 decide(situation) == Resume,
                 whole && !situation.from_start,
@@ -178,7 +192,9 @@ mod tests {
     #[test]
     fn what_is_left_of_a_run_is_kept_unless_the_operator_starts_over() {
         for situation in every_situation() {
-            if let Recorded::Open { tables: OwnTables::Some, .. } = situation.database
+            if let Recorded::Open { tables, lanes, .. } = situation.database
+                && (tables == OwnTables::Some
+                    || (tables == OwnTables::All && lanes.checkpointed < lanes.count))
                 && !situation.from_start
             {
                 assert_eq!(decide(situation), RefuseTablesMissing, "{situation:?}");

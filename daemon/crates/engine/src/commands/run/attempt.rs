@@ -2,7 +2,7 @@
 
 use super::{first_step, steps};
 use crate::advice::advised;
-use crate::attempt::lane::Attempt;
+use crate::attempt::lane::{Attempt, Lane};
 use crate::job_sql::session;
 use crate::local::job_lock::{LEFT_OVER, hold, is_left_over};
 use crate::local::recorder::running;
@@ -70,9 +70,10 @@ fn load(submission: &mut Submission, plan: &Plan, db: &mut dyn Database) -> Resu
             Ready::NothingNew => return Ok(()),
             Ready::Finished => {}
             Ready::Run(run, progress, work) => {
-                let mut attempt = Attempt::new(submission, plan, db, *run, *progress);
-                after_setup(&mut attempt, work)
-                    .map_err(|fault| advised(fault, &attempt.run, &attempt.progress))?;
+                let attempt = Attempt::new(submission, plan);
+                let mut lane = Lane::new(&attempt, db, *run, *progress);
+                after_setup(&mut lane, work)
+                    .map_err(|fault| advised(fault, &lane.run, &lane.progress))?;
             }
         }
         if submission.run.has_read {
@@ -80,23 +81,22 @@ fn load(submission: &mut Submission, plan: &Plan, db: &mut dyn Database) -> Resu
         }
         // The files may have changed since that run read them.
         submission.run.earlier = Some(submission.journal.report());
-        (submission.run.claimed, submission.run.retrieved) = (None, 0);
+        (submission.run.claimed, submission.run.retrieved) = Default::default();
     }
 }
 
 /// The other three phases, or as many of them as are left.
-fn after_setup(attempt: &mut Attempt, mut work: Work) -> Result<()> {
-    if let Work::Read(layout, _) | Work::Apply(layout) = &work {
-        attempt.watch = Some(TargetWatch::new(layout));
-    }
-    if let Work::Read(layout, reader) = &mut work {
-        acquisition::acquire(attempt, layout, reader)?;
-    }
-    if let Work::Read(layout, _) | Work::Apply(layout) = &work {
-        application::apply(attempt, layout)?;
-    }
-    let reader = if let Work::Read(_, reader) = &work { Some(reader) } else { None };
-    cleanup::clean_up(attempt, reader)
+fn after_setup(lane: &mut Lane, work: Work) -> Result<()> {
+    let (layout, readers) = match work {
+        Work::Read(layout, readers) => (layout, Some(readers)),
+        Work::Apply(layout) => (layout, None),
+        Work::CleanUp => return cleanup::clean_up(lane, None),
+    };
+    lane.watch = Some(TargetWatch::new(&layout));
+    let reader =
+        readers.map_or(Ok(None), |readers| acquisition::acquire(lane, &layout, readers))?;
+    application::apply(lane, &layout)?;
+    cleanup::clean_up(lane, reader.as_ref())
 }
 
 /// A connection that has the job to itself.

@@ -1,7 +1,7 @@
 //! Taking batches from the reader, which staged loads and streams do alike: counts, conversion
 //! rejects, finished parts and checkpoints.
 
-use crate::attempt::lane::{Attempt, Writes};
+use crate::attempt::lane::{Lane, Writes};
 use crate::deliveries::archive::{self, Loaded};
 use crate::deliveries::register::Register;
 use crate::reading::batch::Batch;
@@ -41,16 +41,11 @@ pub struct Checkpointer<'a> {
 }
 
 impl<'a> Checkpointer<'a> {
-    pub fn new(
-        attempt: &mut Attempt,
-        layout: &'a Layout,
-        reader: &'a Reader,
-        writes: Writes,
-    ) -> Self {
-        attempt.submission.run.has_read = true;
-        let Progress { counts, part, .. } = &attempt.progress;
+    pub fn new(lane: &mut Lane, layout: &'a Layout, reader: &'a Reader, writes: Writes) -> Self {
+        lane.submission().run.has_read = true;
+        let Progress { counts, part, .. } = &lane.progress;
         let rejected_before = counts.rejected - part.as_ref().map_or(0, |it| it.delivery.rejected);
-        let goes_on = attempt.plan.follows();
+        let goes_on = lane.plan.follows();
         let (parts, has_ended, register, loaded, ahead) = Default::default();
         Self {
             layout,
@@ -68,60 +63,61 @@ impl<'a> Checkpointer<'a> {
 
     /// The next batch, if one comes within `wait`. A transaction is then open, and has everything
     /// of the batch but its rows.
-    pub fn next(&mut self, attempt: &mut Attempt, wait: Duration) -> Result<Option<Batch>> {
+    pub fn next(&mut self, lane: &mut Lane, wait: Duration) -> Result<Option<Batch>> {
         let mut batch = match self.reader.next(wait) {
             Ok(Some(batch)) => batch,
             Ok(None) => return Ok(None),
             Err(fault) if fault.cause == Cause::SourceChanged => return Err(fault),
-            Err(fault) => return self.checkpoint(attempt).and(Err(fault)),
+            Err(fault) => return self.checkpoint(lane).and(Err(fault)),
         };
-        attempt.submission.run.retrieved = attempt.progress.counts.retrieved + batch.read;
+        let retrieved = lane.progress.counts.retrieved + batch.read;
+        lane.submission().run.retrieved.insert(lane.progress.lane, retrieved);
         self.ahead = true;
-        attempt.begin(self.writes)?;
-        batch.check_with(attempt.db, self.layout)?;
-        batch.notes.drain(..).for_each(|note| attempt.submission.note(note));
-        self.take_parts(attempt, &mut batch)?;
-        note_heading(attempt, &mut batch)?;
-        write_rejects(attempt, &mut batch)?;
-        check_format(attempt, &batch, self.goes_on)?;
-        let progress = &mut attempt.progress;
+        lane.begin(self.writes)?;
+        batch.check_with(lane.db, self.layout)?;
+        batch.notes.drain(..).for_each(|note| lane.submission().note(note));
+        self.take_parts(lane, &mut batch)?;
+        note_heading(lane, &mut batch)?;
+        write_rejects(lane, &mut batch)?;
+        check_format(lane, &batch, self.goes_on)?;
+        let progress = &mut lane.progress;
         progress.cursor = std::mem::take(&mut batch.cursor);
         progress.accepted += batch.rows.len() as u64;
         progress.counts.read += batch.read;
         progress.counts.retrieved += batch.read;
         progress.counts.ignored += batch.ignored;
         progress.counts.rejected += batch.rejects.len() as u64;
-        attempt.check_error_limit()?;
-        attempt.show(batch.progress.0, batch.progress.1);
+        lane.check_error_limit()?;
+        lane.show(batch.progress.0, batch.progress.1);
         Ok(Some(batch))
     }
 
     /// Takes an interval checkpoint, if anything has been read since the last.
-    pub fn checkpoint(&mut self, attempt: &mut Attempt) -> Result<()> {
-        if self.ahead { self.checkpoint_as(attempt, CheckpointKind::Interval) } else { Ok(()) }
+    pub fn checkpoint(&mut self, lane: &mut Lane) -> Result<()> {
+        if self.ahead { self.checkpoint_as(lane, CheckpointKind::Interval) } else { Ok(()) }
     }
 
-    pub fn checkpoint_as(&mut self, attempt: &mut Attempt, kind: CheckpointKind) -> Result<()> {
-        attempt.begin(self.writes)?;
-        self.log_parts(attempt)?;
-        attempt.checkpoint(kind)?;
+    pub fn checkpoint_as(&mut self, lane: &mut Lane, kind: CheckpointKind) -> Result<()> {
+        lane.begin(self.writes)?;
+        self.log_parts(lane)?;
+        lane.checkpoint(kind)?;
         self.ahead = false;
-        self.tell_module(attempt)
+        self.tell_module(lane)
     }
 
     /// Commits a stream's pack together with its position.
-    pub fn log_pack(&mut self, attempt: &mut Attempt) -> Result<()> {
-        self.log_parts(attempt)?;
-        attempt.log(CheckpointKind::Interval, "pack")?;
-        self.tell_module(attempt)
+    pub fn log_pack(&mut self, lane: &mut Lane) -> Result<()> {
+        self.log_parts(lane)?;
+        lane.log(CheckpointKind::Interval, "pack")?;
+        self.tell_module(lane)
     }
 
-    fn take_parts(&mut self, attempt: &mut Attempt, batch: &mut Batch) -> Result<()> {
-        self.count_rejects(&mut attempt.progress);
-        let before = std::mem::replace(&mut attempt.progress.part, batch.underway.take());
-        self.has_ended = attempt.progress.part.is_none() && !batch.parts.is_empty();
+    fn take_parts(&mut self, lane: &mut Lane, batch: &mut Batch) -> Result<()> {
+        self.count_rejects(&mut lane.progress);
+        let before = std::mem::replace(&mut lane.progress.part, batch.underway.take());
+        self.has_ended = lane.progress.part.is_none() && !batch.parts.is_empty();
         // The reader does not hear what becomes of its part's records, or of the row that a stream gives it.
-        let current = attempt.progress.part.as_mut().map(|it| &mut it.delivery);
+        let current = lane.progress.part.as_mut().map(|it| &mut it.delivery);
         if let Some(part) = current.or(batch.parts.last_mut()) {
             let before = before.unwrap_or_default().delivery;
             self.goes_on |= part.from > 0;
@@ -131,9 +127,9 @@ impl<'a> Checkpointer<'a> {
                     (before.number, before.since, Vec::new());
             }
         }
-        if let Some(part) = batch.parts.last().filter(|_| attempt.plan.source.is_standard_input()) {
-            attempt.run.detail.piped = part.content.tally.clone().map(Tally::without_sketch);
-            attempt.run.save(attempt.db)?;
+        if let Some(part) = batch.parts.last().filter(|_| lane.plan.source.is_standard_input()) {
+            lane.run.detail.piped = part.content.tally.clone().map(Tally::without_sketch);
+            lane.save_run()?;
         }
         self.parts.append(&mut batch.parts);
         Ok(())
@@ -154,9 +150,15 @@ impl<'a> Checkpointer<'a> {
     }
 
     /// Belongs in each transaction that logs the position, and in no other.
-    fn log_parts(&mut self, attempt: &mut Attempt) -> Result<()> {
-        self.count_rejects(&mut attempt.progress);
-        let Attempt { plan, db, run, progress, .. } = attempt;
+    fn log_parts(&mut self, lane: &mut Lane) -> Result<()> {
+        lane.hold_run()?;
+        if !lane.is_alone() {
+            // Another lane may have taken the next delivery's number since.
+            self.register = None;
+        }
+        self.count_rejects(&mut lane.progress);
+        let counts = lane.total().counts;
+        let Lane { plan, db, run, progress, .. } = lane;
         // A part with no fingerprint cannot be known again.
         self.parts.retain(|part| !part.content.fingerprint.is_empty());
         if self.writes == Writes::OwnTables {
@@ -176,7 +178,7 @@ impl<'a> Checkpointer<'a> {
             Some(register) => register,
             None => self.register.insert(Register::open(*db, plan, self.layout)?),
         };
-        run.detail.counts = progress.counts;
+        run.detail.counts = counts;
         for mut part in self.parts.drain(..) {
             let loaded = register.write(*db, run, &mut part)?;
             if loaded.is_none() && self.reader.is_listed {
@@ -195,51 +197,53 @@ impl<'a> Checkpointer<'a> {
         Ok(())
     }
 
-    fn tell_module(&mut self, attempt: &mut Attempt) -> Result<()> {
-        archive::announce(attempt.submission, attempt.plan, &std::mem::take(&mut self.loaded))?;
-        self.reader.commit(&attempt.progress.cursor, self.writes == Writes::Targets);
+    fn tell_module(&mut self, lane: &mut Lane) -> Result<()> {
+        archive::announce(&mut lane.submission(), lane.plan, &std::mem::take(&mut self.loaded))?;
+        self.reader.commit(&lane.progress.cursor, self.writes == Writes::Targets);
         Ok(())
     }
 }
 
 /// Keeps how the batch's part is laid out, if an export of its rejects may need that.
-fn note_heading(attempt: &mut Attempt, batch: &mut Batch) -> Result<()> {
+fn note_heading(lane: &mut Lane, batch: &mut Batch) -> Result<()> {
     let fields = batch.fields.take().filter(|_| batch.read > 0);
     if batch.rejects.is_empty() && fields.is_none() {
         return Ok(());
     }
-    let (from, headings) = (attempt.progress.counts.read + 1, &mut attempt.run.detail.headings);
+    let from = lane.progress.record() + 1;
+    let mut headings = lane.run.detail.headings_of(lane.progress.lane).to_vec();
     // A stream that is not robust sends records again.
     headings.retain(|known| known.from < from);
     let is_known = |heading: &Heading| {
         headings.last().is_some_and(|it| it.heading == *heading && it.fields == fields)
     };
-    let Some(heading) = batch.heading.take().filter(|heading| !is_known(heading)) else {
-        return Ok(());
-    };
-    headings.push(HeadingFrom { from, heading, fields });
-    attempt.run.save(attempt.db)
+    let heading = batch.heading.take().filter(|heading| !is_known(heading));
+    let is_new = heading.is_some();
+    headings.extend(heading.map(|heading| HeadingFrom { from, heading, fields }));
+    lane.run.detail.set_headings_of(lane.progress.lane, headings);
+    if is_new { lane.save_run() } else { Ok(()) }
 }
 
 /// A record that does not convert is rejected once, in the first target's error table.
-fn write_rejects(attempt: &mut Attempt, batch: &mut Batch) -> Result<()> {
+fn write_rejects(lane: &mut Lane, batch: &mut Batch) -> Result<()> {
     if batch.rejects.is_empty() {
         return Ok(());
     }
-    let table = attempt.run.detail.tables.sets[0].et.clone();
+    let table = lane.run.detail.tables.sets[0].et.clone();
     batch.rejects.iter_mut().for_each(|(reject, _)| reject.table = table.to_string());
-    attempt.remember(batch.rejects.iter().map(|(reject, _)| reject));
+    lane.remember(batch.rejects.iter().map(|(reject, _)| reject));
     let rows = batch.rejects.iter().map(|(reject, raw)| (reject, Some(raw.as_slice())));
-    rejects::write(attempt.db, &table, &attempt.run.id, rows)
+    rejects::write(lane.db, &table, &lane.run.id, rows)
 }
 
-fn check_format(attempt: &Attempt, batch: &Batch, goes_on: bool) -> Result<()> {
-    if attempt.progress.accepted > 0 {
+fn check_format(lane: &Lane, batch: &Batch, goes_on: bool) -> Result<()> {
+    // A run gets several lanes only once some record has converted.
+    if lane.progress.accepted > 0 || !lane.is_alone() {
         return Ok(());
     }
     let first_row = batch.first_row.unwrap_or(u64::MAX);
     let leading = batch.rejects.iter().filter(|(reject, _)| reject.record_no < first_row);
-    let failed = attempt.progress.counts.rejected + leading.count() as u64;
+    let failed = lane.progress.counts.rejected + leading.count() as u64;
     let all = batch.last && !goes_on && batch.first_row.is_none();
     let which = match failed {
         HOPELESS.. => format!("none of the first {} converted", counted(HOPELESS, "record")),
@@ -248,5 +252,5 @@ fn check_format(attempt: &Attempt, batch: &Batch, goes_on: bool) -> Result<()> {
         _ => return Ok(()),
     };
     let message = format!("the source has the wrong format: {which}");
-    Err(Fault::new(Cause::Format, message + &attempt.first_reject()))
+    Err(Fault::new(Cause::Format, message + &lane.first_reject()))
 }

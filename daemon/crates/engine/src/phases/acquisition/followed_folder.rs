@@ -1,6 +1,6 @@
 //! A stream that follows a folder: each time that its reader ends, it waits for more files.
 
-use crate::attempt::lane::{Attempt, Writes};
+use crate::attempt::lane::{Lane, Writes};
 use crate::deliveries::choice::{Terms, choose};
 use crate::deliveries::inventory::{OwnRun, wait_for_change};
 use crate::deliveries::nothing_new;
@@ -11,15 +11,16 @@ use longshore_model::fault::Result;
 use std::sync::Arc;
 
 /// A reader of the next files to arrive. All that was read before is checkpointed.
-pub fn next_reader(attempt: &mut Attempt, layout: &Arc<Layout>) -> Result<Reader> {
+pub fn next_reader(lane: &mut Lane, layout: &Arc<Layout>) -> Result<Reader> {
     // `--again` is for the files that were there when it was given.
-    attempt.submission.flags.again = false;
-    if std::mem::take(&mut attempt.run.detail.reload) {
-        attempt.begin(Writes::OwnTables)?;
-        attempt.run.save(attempt.db)?;
-        attempt.commit("follow")?;
+    lane.submission().flags.again = false;
+    if std::mem::take(&mut lane.run.detail.reload) {
+        lane.begin(Writes::OwnTables)?;
+        lane.run.save(lane.db)?;
+        lane.commit("follow")?;
     }
-    let Attempt { submission, plan, db, run, progress, .. } = attempt;
+    let submission = &mut **lane.submission();
+    let Lane { plan, db, run, progress, .. } = lane;
     let own = OwnRun {
         id: Some(run.id.clone()),
         refused: run.detail.refused.clone(),

@@ -2,7 +2,7 @@
 
 use super::checkpointer::Checkpointer;
 use super::followed_folder;
-use crate::attempt::lane::{Attempt, Writes};
+use crate::attempt::lane::{Lane, Writes};
 use crate::attempt::{refusals, sequences};
 use crate::reading::batch::Batch;
 use crate::reading::reader::Reader;
@@ -14,58 +14,54 @@ use longshore_model::state::CheckpointKind;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub fn stream(attempt: &mut Attempt, layout: &Arc<Layout>, reader: &mut Reader) -> Result<()> {
-    while attempt.plan.follows() && reader.is_listed {
-        pour(attempt, layout, reader, CheckpointKind::Interval)?;
-        reader.finish(&attempt.progress.cursor, attempt.submission.context.control)?;
-        *reader = followed_folder::next_reader(attempt, layout)?;
+pub fn stream(lane: &mut Lane, layout: &Arc<Layout>, reader: &mut Reader) -> Result<()> {
+    while lane.plan.follows() && reader.is_listed {
+        pour(lane, layout, reader, CheckpointKind::Interval)?;
+        reader.finish(&lane.progress.cursor, lane.context.control)?;
+        *reader = followed_folder::next_reader(lane, layout)?;
     }
-    pour(attempt, layout, reader, CheckpointKind::EndOfData)
+    pour(lane, layout, reader, CheckpointKind::EndOfData)
 }
 
 /// Applies all that the reader has, and then takes a checkpoint of the kind `last`.
-fn pour(
-    attempt: &mut Attempt,
-    layout: &Layout,
-    reader: &Reader,
-    last: CheckpointKind,
-) -> Result<()> {
-    let settings = &attempt.plan.stream;
+pub fn pour(lane: &mut Lane, layout: &Layout, reader: &Reader, last: CheckpointKind) -> Result<()> {
+    let settings = &lane.plan.stream;
     let latency = Duration::from_millis(settings.latency_ms);
-    let mut checkpointer = Checkpointer::new(attempt, layout, reader, Writes::Targets);
-    let applier = Applier::new(layout, attempt.submission.context.connector.rollbacks.clone());
+    let mut checkpointer = Checkpointer::new(lane, layout, reader, Writes::Targets);
+    let applier = Applier::new(layout, lane.context.connector.rollbacks.clone());
     let mut pourer = Pourer { layout, applier, has_scratch: false };
     if !settings.robust {
-        forget_unlogged_rejects(attempt)?;
+        forget_unlogged_rejects(lane)?;
     }
     // When the oldest record of the open pack was read.
     let mut oldest = None::<Instant>;
     loop {
-        let halted = attempt.submission.context.control.proceed();
+        let halted = lane.context.control.proceed();
         let wait = oldest.map_or(POLL, |oldest| latency.saturating_sub(oldest.elapsed()).min(POLL));
         let mut reached = None;
-        if let Some(mut batch) = checkpointer.next(attempt, wait)? {
-            pourer.apply(attempt, &mut batch)?;
-            attempt.show(batch.progress.0, batch.progress.1);
+        if let Some(mut batch) = checkpointer.next(lane, wait)? {
+            pourer.apply(lane, &mut batch)?;
+            lane.show(batch.progress.0, batch.progress.1);
             if batch.last {
-                return checkpointer.checkpoint_as(attempt, last);
+                return checkpointer.checkpoint_as(lane, last);
             }
             oldest.get_or_insert(batch.born);
-            reached = (batch.read > 0).then_some(attempt.progress.counts.read);
+            reached = (batch.read > 0).then_some(lane.progress.record());
         }
         let full = reached.is_some_and(|record| record.is_multiple_of(settings.pack.get()));
-        if attempt.checkpoint_due(reached) {
-            checkpointer.checkpoint(attempt)?;
+        if lane.checkpoint_due(reached) {
+            checkpointer.checkpoint(lane)?;
         } else if full || oldest.is_some_and(|oldest| oldest.elapsed() >= latency) {
             // A pack that breaks a deferred constraint is read again, and those before it must not be.
             if settings.robust || layout.defers() {
-                checkpointer.log_pack(attempt)?;
+                checkpointer.log_pack(lane)?;
             } else {
-                attempt.commit("pack")?;
+                lane.commit("pack")?;
             }
         }
-        oldest = oldest.filter(|_| attempt.in_transaction());
+        oldest = oldest.filter(|_| lane.in_transaction());
         halted?;
+        lane.let_others_on()?;
     }
 }
 
@@ -78,10 +74,10 @@ struct Pourer<'a> {
 }
 
 impl Pourer<'_> {
-    fn apply(&mut self, attempt: &mut Attempt, batch: &mut Batch) -> Result<()> {
+    fn apply(&mut self, lane: &mut Lane, batch: &mut Batch) -> Result<()> {
         let Some(first) = batch.first_row else { return Ok(()) };
-        let range = Selection::range(first, attempt.progress.counts.read);
-        let (layout, db) = (self.layout, &mut *attempt.db);
+        let range = Selection::range(first, lane.progress.record());
+        let (layout, db) = (self.layout, &mut *lane.db);
         let defers = self.applier.defer(db, &range);
         let mut outcome = match defers || batch.lacks_fields {
             true => Outcome::new(layout),
@@ -94,7 +90,7 @@ impl Pourer<'_> {
                 db.script(&format!("DROP TABLE IF EXISTS {}", scratch.sql()))?;
             }
             // Records stay there until their constraints are checked, so that they can be blamed.
-            let (work, first) = match attempt.unchecked.take() {
+            let (work, first) = match lane.unchecked.take() {
                 Some((work, earlier)) => (work, earlier.first),
                 None => {
                     (db.scratch(&layout.work_definition(), &layout.targets[0].name.schema)?, first)
@@ -103,23 +99,22 @@ impl Pourer<'_> {
             scratch = work;
             db.copy(&scratch, &layout.work_columns(), &batch.rows, Extent::Whole)?;
             outcome.add(self.applier.apply(db, &vec![&scratch; layout.targets.len()], &range)?);
-            attempt.unchecked =
-                defers.then(|| (scratch.clone(), Selection::range(first, range.last)));
+            lane.unchecked = defers.then(|| (scratch.clone(), Selection::range(first, range.last)));
         }
-        refusals::record(attempt, layout, &scratch, &outcome)?;
-        attempt.run.applied = attempt.run.applied.max(range.last);
-        sequences::advance(attempt, layout, false)
+        refusals::record(lane, layout, &scratch, &outcome)?;
+        lane.run.applied = lane.run.applied.max(range.last);
+        sequences::advance(lane, layout, false)
     }
 }
 
 /// The packs past the checkpoint are sent again, and would be rejected a second time.
-fn forget_unlogged_rejects(attempt: &mut Attempt) -> Result<()> {
-    if attempt.run.applied > attempt.progress.counts.read {
-        attempt.begin(Writes::OwnTables)?;
-        for table in attempt.run.detail.tables.error_tables() {
-            rejects::forget(attempt.db, table, &attempt.run.id, attempt.progress.counts.read)?;
+fn forget_unlogged_rejects(lane: &mut Lane) -> Result<()> {
+    if lane.run.applied > lane.progress.counts.read {
+        lane.begin(Writes::OwnTables)?;
+        for table in lane.run.detail.tables.error_tables() {
+            rejects::forget(lane.db, table, &lane.run.id, lane.progress.counts.read)?;
         }
-        attempt.commit("forget")?;
+        lane.commit("forget")?;
     }
     Ok(())
 }

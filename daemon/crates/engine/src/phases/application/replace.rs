@@ -1,6 +1,6 @@
 //! `replace`: emptying a table, and the proof that it takes.
 
-use crate::attempt::lane::Attempt;
+use crate::attempt::lane::Lane;
 use longshore_database::apply::Layout;
 use longshore_database::{Database, TableName};
 use longshore_job::{MaxDeleted, Mode};
@@ -9,18 +9,18 @@ use longshore_model::state::Event;
 use longshore_model::text::{counted, grouped};
 
 /// Returns how many rows each target had, or 0 for one that is not replaced.
-pub fn empty(attempt: &mut Attempt, layout: &Layout) -> Result<Vec<u64>> {
+pub fn empty(lane: &mut Lane, layout: &Layout) -> Result<Vec<u64>> {
     let mut had = vec![0; layout.targets.len()];
     let is_replaced =
         |target: &usize| layout.steps_of(*target).any(|(_, step)| step.mode == Mode::Replace);
     // All are counted first, since a delete may cascade.
     for target in (0..had.len()).filter(is_replaced) {
-        had[target] = count(attempt.db, &layout.targets[target].name)?;
+        had[target] = count(lane.db, &layout.targets[target].name)?;
     }
     // Tables are filled parents first, so they are emptied the other way round.
     for name in (0..had.len()).rev().filter(is_replaced).map(|target| &layout.targets[target].name)
     {
-        let emptied = attempt.db.script(&format!("DELETE FROM {}", name.sql()));
+        let emptied = lane.db.script(&format!("DELETE FROM {}", name.sql()));
         emptied.map_err(|fault| fault.within(format!("emptying {name}")))?;
     }
     Ok(had)
@@ -28,20 +28,15 @@ pub fn empty(attempt: &mut Attempt, layout: &Layout) -> Result<Vec<u64>> {
 
 /// Fails if a table that `had` rows has too few `inserted` in their place. Otherwise journals how
 /// many rows went.
-pub fn check_result(
-    attempt: &mut Attempt,
-    layout: &Layout,
-    had: &[u64],
-    inserted: &[u64],
-) -> Result<()> {
-    let rules = attempt.plan.rules.iter().zip(&layout.steps);
+pub fn check_result(lane: &mut Lane, layout: &Layout, had: &[u64], inserted: &[u64]) -> Result<()> {
+    let rules = lane.plan.rules.iter().zip(&layout.steps);
     for (rule, step) in rules.filter(|(rule, _)| rule.mode == Mode::Replace) {
         let (table, had, has) =
             (&layout.targets[step.target].name, had[step.target], inserted[step.target]);
-        let abandon = format!("or abandon the run with {}", attempt.run.release_command());
+        let abandon = format!("or abandon the run with {}", lane.run.release_command());
         if !rule.allow_empty && has == 0 {
             let message = format!("no record was accepted, so replace would leave {table} empty");
-            return Err(Fault::job(message + &attempt.first_reject()).advise(format!(
+            return Err(Fault::job(message + &lane.first_reject()).advise(format!(
                 "The table is as it was, and stays locked. Correct the input and run the job \
                  again, set allow_empty = true in the rule, {abandon}."
             )));
@@ -59,8 +54,8 @@ pub fn check_result(
             )));
         }
     }
-    if attempt.plan.replaces() {
-        attempt.submission.journal.append(Event::Emptied { rows: had.iter().sum() })?;
+    if lane.plan.replaces() {
+        lane.journal(Event::Emptied { rows: had.iter().sum() })?;
     }
     Ok(())
 }

@@ -3,26 +3,25 @@
 //! The attempt that read them may have died first, or its `commit` may have failed. No run finishes
 //! before the call has succeeded, or a queue would deliver the same records to the next run.
 
-use crate::attempt::lane::Attempt;
+use crate::attempt::lane::Lane;
 use crate::site::open_source;
 use longshore_database::checkpoints::{self, Progress};
 use longshore_model::fault::{Cause, Fault, Result};
 
-pub fn repeat(attempt: &mut Attempt) -> Result<()> {
-    let Attempt { submission, plan, db, run, .. } = attempt;
+pub fn repeat(lane: &mut Lane) -> Result<()> {
+    let Lane { context, plan, db, run, .. } = lane;
     if !plan.source.awaits_commits() {
         return Ok(());
     }
-    let mark = Progress::read(*db, run)?.unwrap_or_default().cursor.mark;
+    let mark = Progress::read(*db, run)?.cursor.mark;
     let mut parts = checkpoints::parts(*db, run)?;
     parts.retain(|it| !run.detail.refused.contains_key(&it.part.name));
-    let told = open_source(submission.context.site, plan, false, submission.context.control)
-        .and_then(|mut feed| {
-            for it in &parts {
-                feed.settle(&it.part.name, &it.content.fingerprint)?;
-            }
-            feed.commit(&mark, true)
-        });
+    let told = open_source(context.site, plan, false, context.control).and_then(|mut feed| {
+        for it in &parts {
+            feed.settle(&it.part.name, &it.content.fingerprint)?;
+        }
+        feed.commit(&mark, true)
+    });
     told.map_err(|fault| {
         let cause = match fault.cause {
             Cause::Job | Cause::SourceChanged | Cause::Source => Cause::Source,

@@ -3,12 +3,13 @@
 use super::claim::{commit_claim, other_targets};
 use super::intent::{self, Intent};
 use super::kept_inventory::KeptInventory;
+use super::lane_plan::{self, Source};
 use super::outcome::{Next, Work};
 use crate::deliveries::clearing::note_setup;
 use crate::deliveries::register::remember;
 use crate::deliveries::{archive, nothing_new};
 use crate::reading::messages::{Opened, Start};
-use crate::reading::reader::Reader;
+use crate::reading::reader::{LaneReader, Reader};
 use crate::run_id::new_run_id;
 use crate::submission::Submission;
 use crate::targets::checks::{check_operator, other_runs, slow_lookups};
@@ -59,8 +60,9 @@ pub fn begin(
         return Err(other_targets(old));
     }
     let start = nothing_new::start(&inventory, &choice);
+    let field_names = targets.field_names(plan);
     let Some((reader, opened)) =
-        open_reader(submission, plan, db, targets.field_names(plan), start)?
+        open_reader(submission, plan, db, field_names.clone(), start.clone())?
     else {
         return Ok(Next::Again);
     };
@@ -79,6 +81,9 @@ pub fn begin(
     check_operator(db, plan, &names)?;
     layout.prepare(db, plan)?;
     slow_lookups(&layout).into_iter().for_each(|warning| submission.note(warning));
+
+    let source = Source { context: submission.context, plan, layout: &layout, names: field_names };
+    let shares = source.shares(submission, db, &start)?;
 
     db.exclude_other_setups()?;
     let others = other_runs(db, plan, names.iter())?;
@@ -100,7 +105,7 @@ pub fn begin(
         db.attach(target, &id, plan.guard).map_err(|fault| fault.within(target))?;
         identities.push(db.identity(target, &id)?);
     }
-    let run = RunRow {
+    let mut run = RunRow {
         ledger: upgrade::complete_schema(db, &names[0].schema)?,
         id,
         job: plan.name.clone(),
@@ -138,8 +143,10 @@ pub fn begin(
         ledgers.insert(db, &run)?
     }
     let number = submission.journal.state().open_run().map_or(0, |run| run.checkpoint);
-    let mut progress = Progress { number, ..Progress::default() };
-    progress.write(db, &run, CheckpointKind::StartOfData)?;
+    let first = Progress { number, cursor: start.cursor.clone(), ..Progress::default() };
+    let mut checkpoints = lane_plan::record(db, &mut run, &shares, first, &opened.later)?;
+    checkpoints.iter_mut().try_for_each(|it| it.write(db, &run, CheckpointKind::StartOfData))?;
+    let progress = Progress::total(&checkpoints);
     commit_claim(submission, plan, db, &run, &progress)?;
     if plan.create.is_some() {
         let columns = layout.targets[0]
@@ -155,8 +162,14 @@ pub fn begin(
     if inventory.is_listed() {
         archive::sweep(submission, plan, &inventory, &skipped)?;
     }
-    reader.convert(&layout, 0, 0);
-    Ok(Next::run(run, progress, Work::Read(layout, reader)))
+    let lanes = if shares.is_empty() {
+        reader.convert(&layout, 0, 0);
+        vec![LaneReader { progress: progress.clone(), reader }]
+    } else {
+        drop(reader);
+        source.start_lanes(db, &run, checkpoints, &start)?
+    };
+    Ok(Next::run(run, progress, Work::Read(layout, lanes)))
 }
 
 /// The run that this submission's id has made already.

@@ -2,22 +2,24 @@
 
 use super::claim::{check_same_targets, check_same_work, commit_claim};
 use super::kept_inventory::KeptInventory;
+use super::lane_plan::Source;
 use super::outcome::{Next, Work};
 use crate::advice::{advised, way_out};
-use crate::deliveries::choice::{Terms, choose};
+use crate::deliveries::archive::{self, Loaded};
+use crate::deliveries::choice::{Choice, Terms, choose};
 use crate::deliveries::clearing::note_setup;
 use crate::deliveries::inventory::{Inventory, OwnRun, Rest};
+use crate::deliveries::nothing_new;
 use crate::deliveries::register::remember;
 use crate::deliveries::scope::Scope;
-use crate::deliveries::{archive, nothing_new};
 use crate::job_sql::session;
-use crate::reading::reader::Reader;
+use crate::reading::reader::LaneReader;
 use crate::submission::Submission;
 use crate::targets::staged_types::{check_staged_types, fit_work_tables};
 use longshore_database::apply::{Layout, Targets};
 use longshore_database::checkpoints::{self, Progress};
 use longshore_database::ledger::RunRow;
-use longshore_database::{Database, Presence, upgrade};
+use longshore_database::{Database, Presence, lanes, upgrade};
 use longshore_format::Names;
 use longshore_job as job;
 use longshore_job::{Operator, Plan, Settings};
@@ -32,8 +34,9 @@ pub fn resume(
     db: &mut dyn Database,
     kept: &mut KeptInventory,
     mut run: RunRow,
-    progress: Progress,
+    checkpoints: Vec<Progress>,
 ) -> Result<Next> {
+    let progress = Progress::total(&checkpoints);
     session::restore(db, submission.context.job, plan)?;
     let (layout, names) = check(plan, db, &run)?;
     if run.version == 1 {
@@ -54,7 +57,7 @@ pub fn resume(
     let own = OwnRun {
         id: Some(run.id.clone()),
         finished: if plan.follows() { Vec::new() } else { checkpoints::parts(db, &run)? },
-        inside: progress.cursor.part().map(str::to_owned),
+        inside: checkpoints.iter().filter_map(|it| it.cursor.part()).map(str::to_owned).collect(),
         refused: if plan.operator == Operator::Stream {
             run.detail.refused.clone()
         } else {
@@ -74,59 +77,75 @@ pub fn resume(
     if run.applied > 0 {
         scope.overlook_emptiness();
     }
-    let (told, advice) = (run.clone(), progress.clone());
-    let mut is_claimed = false;
-    let result = read_on(
-        submission,
-        plan,
-        db,
-        (run, progress),
-        (layout, names),
-        (&inventory, &scope, &own),
-        &mut is_claimed,
-    );
-    match result {
-        Err(fault)
-            if fault.cause == Cause::SourceChanged && may_start_over && inventory.is_listed() =>
-        {
-            if is_claimed { Ok(()) } else { db.rollback() }.map(|()| start_over(submission, kept))
+    let files = Files { inventory: &inventory, scope: &scope, own: &own };
+    let source = Source { context: submission.context, plan, layout: &layout, names };
+    let as_found = run.clone();
+    // Setup's transaction is open until the run is claimed.
+    let (fault, is_open) = match claim_to_read(submission, db, &source, files, &mut run, &progress)
+    {
+        Ok(None) => return all_archived(submission, plan, db, run, progress, layout.clone()),
+        Ok(Some(chosen)) => {
+            match open_lanes(submission, db, &source, files, &run, checkpoints, chosen) {
+                Ok(lanes) => return Ok(Next::run(run, progress, Work::Read(layout, lanes))),
+                Err(fault) => (fault, false),
+            }
         }
-        result => result.map_err(|fault| advised(fault, &told, &advice)),
+        Err(fault) => (fault, true),
+    };
+    if fault.cause != Cause::SourceChanged || !may_start_over || !inventory.is_listed() {
+        return Err(advised(fault, &as_found, &progress));
     }
+    if is_open {
+        db.rollback()?;
+    }
+    Ok(start_over(submission, kept))
 }
 
-/// Claims a run that has more to read, and opens the source at its checkpoint.
-fn read_on(
+/// The source's files as they are now, and what the run has done with them.
+#[derive(Clone, Copy)]
+struct Files<'a> {
+    inventory: &'a Inventory,
+    scope: &'a Scope,
+    own: &'a OwnRun,
+}
+
+/// Claims a run that has more to read. Returns the files to read and those that are skipped as loaded,
+/// or `None`, with nothing claimed, if a stream has archived them all.
+fn claim_to_read(
     submission: &mut Submission,
-    plan: &Plan,
     db: &mut dyn Database,
-    (mut run, mut progress): (RunRow, Progress),
-    (layout, names): (Arc<Layout>, Names),
-    (inventory, scope, own): (&Inventory, &Scope, &OwnRun),
-    is_claimed: &mut bool,
-) -> Result<Next> {
-    let clearing = run.detail.clearing;
-    let is_stream = plan.operator == Operator::Stream;
+    &Source { plan, layout, .. }: &Source,
+    Files { inventory, scope, own }: Files,
+    run: &mut RunRow,
+    progress: &Progress,
+) -> Result<Option<(Choice, Vec<Loaded>)>> {
     archive::check_restore(submission, plan, inventory)?;
-    if matches!(inventory.rest, Rest::Missing(_))
-        && is_stream
-        && plan.archives()
-        && own.inside.is_none()
-    {
-        // The stream has archived its last file, and was stopped before it could say so.
-        progress.write(db, &run, CheckpointKind::EndOfData)?;
-        return apply_only(submission, plan, db, run, progress, layout);
+    let may_have_archived = plan.operator == Operator::Stream && plan.archives();
+    if matches!(inventory.rest, Rest::Missing(_)) && may_have_archived && own.inside.is_empty() {
+        return Ok(None);
     }
-    let terms =
-        Terms { plan, scope, flags: submission.flags, own, clearing, effect: layout.effect() };
+    let (flags, clearing) = (submission.flags, run.detail.clearing);
+    let terms = Terms { plan, scope, flags, own, clearing, effect: layout.effect() };
     let mut choice = choose(inventory, &terms)?;
     choice.approve(plan)?;
     note_setup(db, plan, (scope, scope), false)?;
     let skipped = remember(db, &plan.name, &mut choice)?;
     run.detail.reload = choice.reload;
-    claim(submission, plan, db, &mut run, &progress)?;
-    *is_claimed = true;
-    let mut start = nothing_new::start(inventory, &choice);
+    claim(submission, plan, db, run, progress)?;
+    Ok(Some((choice, skipped)))
+}
+
+/// Opens the source at each lane's checkpoint.
+fn open_lanes(
+    submission: &mut Submission,
+    db: &mut dyn Database,
+    source: &Source,
+    Files { inventory, own, .. }: Files,
+    run: &RunRow,
+    checkpoints: Vec<Progress>,
+    (choice, skipped): (Choice, Vec<Loaded>),
+) -> Result<Vec<LaneReader>> {
+    let (plan, mut start) = (source.plan, nothing_new::start(inventory, &choice));
     let unchanged: HashSet<_> =
         inventory.items.iter().filter(|it| it.is_unchanged()).map(|it| &it.listed.name).collect();
     // A module that lists has to hear of finished parts only so that it archives them.
@@ -135,17 +154,29 @@ fn read_on(
     let finished = own.finished.iter().filter(|it| is_told(&it.part.name));
     start.read =
         finished.map(|it| (it.part.name.clone(), it.content.fingerprint.clone())).collect();
-    (start.cursor, start.current, start.applied) =
-        (progress.cursor.clone(), progress.part.clone(), is_stream);
+    start.applied = plan.operator == Operator::Stream;
     submission.run.awaited = None;
-    let reader =
-        Reader::start(submission.context.site, plan, names, start, submission.context.control)?;
-    reader.opened(submission.context.control)?;
+    let lanes = source.start_lanes(db, run, checkpoints, &start)?;
     if inventory.is_listed() {
         archive::sweep(submission, plan, inventory, &skipped)?;
     }
-    reader.convert(&layout, progress.counts.read, 0);
-    Ok(Next::run(run, progress, Work::Read(layout, reader)))
+    Ok(lanes)
+}
+
+/// Claims a stream that has archived its last file, and was stopped before it could say so.
+fn all_archived(
+    submission: &mut Submission,
+    plan: &Plan,
+    db: &mut dyn Database,
+    mut run: RunRow,
+    mut progress: Progress,
+    layout: Arc<Layout>,
+) -> Result<Next> {
+    if run.detail.lanes > 1 {
+        progress = lanes::join(db, &mut run)?;
+    }
+    progress.write(db, &run, CheckpointKind::EndOfData)?;
+    apply_only(submission, plan, db, run, progress, layout)
 }
 
 /// Claims a run that needs no more of its source.

@@ -1,6 +1,6 @@
 //! What a setup ends with.
 
-use crate::reading::reader::Reader;
+use crate::reading::reader::LaneReader;
 use longshore_database::apply::Layout;
 use longshore_database::checkpoints::Progress;
 use longshore_database::ledger::RunRow;
@@ -18,6 +18,7 @@ pub enum Ready {
     NothingNew,
     /// The journal's open run turned out to be finished.
     Finished,
+    /// A run that is claimed, and how far all of its lanes have come.
     Run(Box<RunRow>, Box<Progress>, Work),
 }
 
@@ -32,7 +33,7 @@ impl Next {
 
 /// What is left to do of a run.
 pub enum Work {
-    Read(Arc<Layout>, Reader),
+    Read(Arc<Layout>, Vec<LaneReader>),
     Apply(Arc<Layout>),
     CleanUp,
 }

@@ -1,0 +1,160 @@
+//! Which of a run's parts go to which lane.
+//!
+//! Each lane gets a stretch of neighbouring parts, so that lane by lane is also the source's order.
+
+use crate::reading::messages::Start;
+use crate::reading::reader::{LaneReader, Reader};
+use crate::submission::{Context, Submission};
+use crate::targets::order::why_order_matters;
+use longshore_database::apply::Layout;
+use longshore_database::checkpoints::{Progress, Underway};
+use longshore_database::ledger::RunRow;
+use longshore_database::{Database, lanes};
+use longshore_format::{Cursor, Names};
+use longshore_job::{Operator, Plan};
+use longshore_model::control::POLL;
+use longshore_model::fault::Result;
+use longshore_model::lane::LaneId;
+use std::sync::Arc;
+
+/// What it takes to read a load's source.
+pub struct Source<'a> {
+    pub context: Context<'a>,
+    pub plan: &'a Plan,
+    pub layout: &'a Arc<Layout>,
+    pub names: Names,
+}
+
+impl Source<'_> {
+    /// The parts of each lane of a new run that would otherwise read from `start`. There are none if it
+    /// is to have one lane.
+    pub fn shares<'p>(
+        &self,
+        submission: &mut Submission,
+        db: &mut dyn Database,
+        start: &'p Start,
+    ) -> Result<Vec<&'p [Underway]>> {
+        let (plan, parts) = (self.plan, start.chosen.as_deref().unwrap_or_default());
+        if plan.connections == 1 {
+            return Ok(Vec::new());
+        }
+        let shares = cut_evenly(parts, plan.connections);
+        let why = match why_order_matters(plan, self.layout) {
+            _ if plan.operator != Operator::Stream => "only a stream uses more".into(),
+            _ if !plan.stream.robust => "the stream is not robust".into(),
+            _ if plan.follows() || !plan.source.opens_side_by_side() => {
+                "this source cannot be shared among lanes".into()
+            }
+            Some(why) => format!("the order of the records matters: {why}"),
+            None if shares.len() < 2 => "there is one file to read".into(),
+            None if !self.converts(db, &parts[0], &start.cursor)? => {
+                "the first records do not convert".to_owned()
+            }
+            None => return Ok(shares),
+        };
+        submission.note(format!("used one connection, since {why}"));
+        Ok(Vec::new())
+    }
+
+    /// Whether the first batch has a record that converts. If not, the format may be wrong, and one lane
+    /// finds that out before anything is committed.
+    fn converts(&self, db: &mut dyn Database, part: &Underway, cursor: &Cursor) -> Result<bool> {
+        let (chosen, cursor) = (Some(vec![part.clone()]), cursor.clone());
+        let reader = self.open(Start { chosen, cursor, preview: true, ..Start::default() }, 0)?;
+        loop {
+            self.context.control.proceed()?;
+            match reader.next(POLL) {
+                Ok(None) => {}
+                Ok(Some(mut batch)) => {
+                    return batch.check_with(db, self.layout).map(|()| !batch.rows.is_empty());
+                }
+                Err(_) => return Ok(false),
+            }
+        }
+    }
+
+    /// Starts each lane at its checkpoint. `start` has the parts of them all. One that has arrived
+    /// since the run began goes to the last lane.
+    pub fn start_lanes(
+        &self,
+        db: &mut dyn Database,
+        run: &RunRow,
+        checkpoints: Vec<Progress>,
+        start: &Start,
+    ) -> Result<Vec<LaneReader>> {
+        let last = checkpoints.len() - 1;
+        let given = if last > 0 { lanes::of_parts(db, run)? } else { Default::default() };
+        let start_lane = |progress: Progress| {
+            let is_own =
+                |name: &String| given.get(name).map_or(last, |it| *it) == progress.lane.index();
+            let mut start = start.clone();
+            start.chosen.iter_mut().for_each(|it| it.retain(|it| is_own(&it.delivery.part.name)));
+            start.read.retain(|name, _| is_own(name));
+            (start.cursor, start.current) = (progress.cursor.clone(), progress.part.clone());
+            Ok(LaneReader { reader: self.open(start, progress.record())?, progress })
+        };
+        checkpoints.into_iter().map(start_lane).collect()
+    }
+
+    /// A reader whose first record follows the record `after`.
+    fn open(&self, start: Start, after: u64) -> Result<Reader> {
+        let Context { site, control, .. } = self.context;
+        let reader = Reader::start(site, self.plan, self.names.clone(), start, control)?;
+        reader.opened(control)?;
+        reader.convert(self.layout, after, 0);
+        Ok(reader)
+    }
+}
+
+/// Records the `shares` of a new run, and returns each lane's first checkpoint. The first lane starts
+/// at `first`, and the others at `later`.
+pub fn record(
+    db: &mut dyn Database,
+    run: &mut RunRow,
+    shares: &[&[Underway]],
+    first: Progress,
+    later: &Cursor,
+) -> Result<Vec<Progress>> {
+    let names: Vec<_> = shares
+        .iter()
+        .map(|share| share.iter().map(|it| &*it.delivery.part.name).collect())
+        .collect();
+    if !names.is_empty() {
+        lanes::record(db, run, &names)?;
+    }
+    let others = LaneId::all(shares.len()).skip(1);
+    let others = others.map(|lane| Progress { lane, cursor: later.clone(), ..Progress::default() });
+    Ok([first].into_iter().chain(others).collect())
+}
+
+/// At most `most` stretches of about equal size. A part goes to the one that its middle falls in.
+fn cut_evenly(parts: &[Underway], most: usize) -> Vec<&[Underway]> {
+    let size = |part: &Underway| u128::from(part.delivery.part.length) + 1;
+    let (total, mut before) = (parts.iter().map(size).sum::<u128>(), 0);
+    let stretches = parts.iter().map(|part| {
+        before += size(part);
+        (2 * before - size(part)) * most as u128 / (2 * total)
+    });
+    let (stretches, mut rest) = (stretches.collect::<Vec<_>>(), parts);
+    stretches.chunk_by(PartialEq::eq).filter_map(|same| rest.split_off(..same.len())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_are_cut_into_stretches_of_about_equal_size() {
+        let cut = |lengths: &[u64], most| {
+            let mut parts = vec![Underway::default(); lengths.len()];
+            parts.iter_mut().zip(lengths).for_each(|(it, n)| it.delivery.part.length = *n);
+            cut_evenly(&parts, most).iter().map(|share| share.len()).collect::<Vec<_>>()
+        };
+
+        assert_eq!(cut(&[5; 6], 3), [2, 2, 2]);
+        assert_eq!(cut(&[900, 10, 10, 10], 2), [1, 3]);
+        assert_eq!(cut(&[0, u64::MAX], 2), [1, 1]);
+        assert_eq!(cut(&[0, 0], 64), [1, 1]);
+        assert_eq!(cut(&[], 2), [0; 0]);
+    }
+}
