@@ -8,6 +8,7 @@ mod examples;
 mod isolation;
 mod options;
 mod released;
+mod state;
 
 use longshore_tests::{Backend, Invocation, Site};
 

@@ -29,6 +29,7 @@ pub mod rejects;
 mod rows;
 mod rules;
 mod run_detail;
+pub mod source_states;
 mod sql_text;
 mod sqlite;
 mod step_mark;

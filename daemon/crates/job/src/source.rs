@@ -60,10 +60,6 @@ impl Source {
         self.about.as_ref().map_err(Fault::clone)
     }
 
-    pub fn describe(&self, _: &Modules, _: &longshore_model::control::Control) -> Result<()> {
-        self.about().map(drop)
-    }
-
     /// A module that could not be asked has declared nothing, so its options are all secrets.
     pub(crate) fn declarations(&self) -> &Declarations {
         self.about.as_ref().map_or(Declarations::none(), |about| &about.options)

@@ -4,6 +4,7 @@
 //! [source]
 //! module = "listing"
 //! folder = "photos"
+//! only_new = true    # only the names that sort after those of the last run
 //! ```
 
 #![forbid(unsafe_code)]
@@ -12,8 +13,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use longshore_plugin_api::{
-    Block, Content, Context, Declaration, Error, Field, Progress, Restart, Result, Rows, Source,
-    export_module,
+    Block, Content, Context, Declaration, Error, Field, Progress, RawOptions, Restart, Result,
+    Rows, Source, Traits, export_module,
 };
 
 export_module!(longshore_module_listing, Listing);
@@ -24,6 +25,8 @@ const ROWS_IN_A_BLOCK: usize = 100;
 #[serde(deny_unknown_fields)]
 struct Options {
     folder: PathBuf,
+    #[serde(default)]
+    only_new: bool,
 }
 
 struct Listing {
@@ -38,17 +41,28 @@ impl Source for Listing {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     const SUMMARY: &str = "the names and sizes of the files in a folder";
     const RESTART: Restart = Restart::Seek;
-    const OPTIONS: &[Declaration] = &[Declaration::new("folder", Content::Path)];
+    const OPTIONS: &[Declaration] =
+        &[Declaration::new("folder", Content::Path), Declaration::new("only_new", Content::Plain)];
     type Options = Options;
 
+    fn traits(options: &RawOptions) -> Traits {
+        Traits::KEEPS_STATE.when(options.get("only_new").is_some_and(|it| it == true))
+    }
+
     fn open(options: Options, context: &Context) -> Result<Self> {
-        // Under the service, a job may only reach the folders that it is allowed.
-        let folder = context.roots.admit(&context.base.join(options.folder))?;
+        // Under the service, the host has held this declared path to the folders that jobs may use.
+        let folder = context.base.join(options.folder);
         let files = std::fs::read_dir(&folder)
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut files: Vec<_> = files.map_err(|error| {
+        let mut files: Vec<PathBuf> = files.map_err(|error| {
             Error::invalid_options(format!("`folder`: cannot list {}: {error}", folder.display()))
         })?;
+        if options.only_new && !context.state.is_empty() {
+            let last = context.state.strip_prefix(b"1 ").ok_or_else(|| {
+                Error::invalid_options("`only_new`: the state is from another version; use --again")
+            })?;
+            files.retain(|file| file.file_name().unwrap_or_default().as_encoded_bytes() > last);
+        }
         files.sort();
         Ok(Self { files, next: 0, rows: Rows::new(["name", "size"])? })
     }
@@ -72,6 +86,12 @@ impl Source for Listing {
     fn position(&self) -> Result<Vec<u8>> {
         let last = self.files[..self.next].last().and_then(|file| file.file_name());
         Ok(format!("1 {} {}", self.next, last.unwrap_or_default().display()).into_bytes())
+    }
+
+    /// A version, and the last name. With no new file it is empty, so the state stays as it was.
+    fn state(&self) -> Result<Vec<u8>> {
+        let last = self.files.last().and_then(|file| file.file_name());
+        Ok(last.map(|name| [b"1 ", name.as_encoded_bytes()].concat()).unwrap_or_default())
     }
 
     fn seek(&mut self, position: &[u8]) -> Result<()> {

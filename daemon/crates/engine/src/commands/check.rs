@@ -1,5 +1,6 @@
 //! A dry run: setup's checks and the first records, in a transaction that is never committed.
 
+use crate::deliveries::source_state;
 use crate::job_sql::statements::{self, run_before};
 use crate::job_sql::trial::Trial;
 use crate::reading::messages::Start;
@@ -91,7 +92,10 @@ fn check_steps(
                 let rollbacks = &connector.rollbacks;
                 notes.extend(statements::execute(&mut *db, job, step, rollbacks, Some(trial))?);
             }
-            Step::Load(plan) => results.push(check_load(site, plan, &mut *db, trial, control)?),
+            Step::Load(plan) => {
+                let plan = source_state::preview(job, plan, &mut *db)?;
+                results.push(check_load(site, &plan, &mut *db, trial, control)?);
+            }
         }
     }
     notes.append(&mut trial.notes);

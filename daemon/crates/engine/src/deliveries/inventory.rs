@@ -97,11 +97,10 @@ impl Inventory {
         let source = &plan.source;
         if !site.modules.about(&source.module, source.placement, control)?.lists {
             // It would load a file that has grown or moved as a new one.
-            if source.module == "file" {
-                return Err(Fault::job(
-                    "the file module is from an earlier release than this program",
-                )
-                .advise(
+            if source.about()?.lists {
+                let name = &source.module;
+                let why = format!("the {name} module is from an earlier release than this program");
+                return Err(Fault::job(why).advise(
                     "Upgrade or remove its library. `longshore modules` shows where that is.",
                 ));
             }

@@ -18,3 +18,4 @@ pub mod register;
 pub mod released;
 pub mod replaced;
 pub mod scope;
+pub mod source_state;

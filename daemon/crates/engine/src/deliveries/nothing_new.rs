@@ -25,6 +25,7 @@ pub fn take(
     own: &OwnRun,
 ) -> Result<Inventory> {
     upgrade::ended_runs(db, &plan.name)?;
+    let plan = &*super::source_state::recall(submission, plan, db)?;
     let scope = Scope::of(db, submission.context.job, plan)?;
     Inventory::take(
         (submission.context.site, plan),

@@ -7,6 +7,7 @@ use crate::attempt::{refusals, sequences};
 use crate::deliveries::archive;
 use crate::deliveries::clearing::note_drained;
 use crate::deliveries::register::Register;
+use crate::deliveries::source_state;
 use longshore_database::TableName;
 use longshore_database::apply::{Applier, Count, Layout, Selection, discard_copies};
 use longshore_database::ledger::Stage;
@@ -46,6 +47,7 @@ pub fn apply(lane: &mut Lane, layout: &Layout) -> Result<()> {
             note_drained(lane.db, &lane.plan.name, table)?;
         }
     }
+    source_state::apply(lane.db, lane.plan, &lane.run)?;
     // From this commit on the run needs none of its own tables.
     let stage = std::mem::replace(&mut lane.run.stage, Stage::Applied);
     lane.commit("applied").inspect_err(|_| lane.run.stage = stage)?;

@@ -38,6 +38,8 @@ pub struct Batch {
     /// How much of the source is read, and of how much.
     pub progress: (u64, u64),
     pub last: bool,
+    /// In the last batch of a source that keeps state, what it leaves for the next run.
+    pub state: Option<Vec<u8>>,
     /// Some row lacks a field for which NULL will not do.
     pub lacks_fields: bool,
     /// When its first record was read.
@@ -78,6 +80,7 @@ impl Batch {
             cursor: Cursor::default(),
             progress: (0, 0),
             last: false,
+            state: None,
             lacks_fields: false,
             born: Instant::now(),
             heading: None,

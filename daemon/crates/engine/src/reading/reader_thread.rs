@@ -12,7 +12,7 @@ use longshore_job::{Operator, Plan};
 use longshore_model::control::{Control, POLL};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::source::Mark;
-use longshore_plugin_api::Settled;
+use longshore_plugin_api::{Settled, Traits};
 use std::ops::ControlFlow::Continue;
 use std::sync::mpsc::{Receiver, SyncSender, TryRecvError};
 use std::time::{Duration, Instant};
@@ -225,8 +225,11 @@ impl Link {
     }
 
     fn flush(&self, source: &mut Source, batcher: &mut Batcher, last: bool) -> Result<()> {
+        // Asked before the batch is taken, so that a failure here loses no records.
+        let keeps_state = last && self.plan.source.has(Traits::KEEPS_STATE) && !self.plan.follows();
+        let state = keeps_state.then(|| source.feed().state()).transpose()?;
         let mut batch = batcher.take(source.records.cursor(), source.feed().progress(), last);
-        batch.underway = source.tracker.current();
+        (batch.underway, batch.state) = (source.tracker.current(), state);
         self.send(Answer::Batch(batch.into()))
     }
 

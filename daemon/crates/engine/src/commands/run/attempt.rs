@@ -3,6 +3,7 @@
 use super::{first_step, steps};
 use crate::advice::advised;
 use crate::attempt::lane::{Attempt, Lane};
+use crate::deliveries::source_state;
 use crate::job_sql::session;
 use crate::local::job_lock::{LEFT_OVER, hold, is_left_over};
 use crate::local::recorder::running;
@@ -63,9 +64,9 @@ fn run_steps(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
 
 /// Takes a load's run to its end. If that was an older run, a new one follows it.
 fn load(submission: &mut Submission, plan: &Plan, db: &mut dyn Database) -> Result<()> {
-    let Context { site, control, .. } = submission.context;
-    plan.source.describe(&site.modules, control)?;
+    plan.source.about()?;
     loop {
+        let plan = &*source_state::recall(submission, plan, db)?;
         match setup::setup(submission, plan, db)? {
             Ready::NothingNew => return Ok(()),
             Ready::Finished => {}

@@ -4,6 +4,7 @@
 use crate::attempt::lane::{Lane, Writes};
 use crate::deliveries::archive::{self, Loaded};
 use crate::deliveries::register::Register;
+use crate::deliveries::source_state;
 use crate::reading::batch::Batch;
 use crate::reading::reader::Reader;
 use longshore_database::apply::Layout;
@@ -77,6 +78,9 @@ impl<'a> Checkpointer<'a> {
         batch.check_with(lane.db, self.layout)?;
         batch.notes.drain(..).for_each(|note| lane.submission().note(note));
         self.take_parts(lane, &mut batch)?;
+        if let Some(left) = batch.state.take() {
+            source_state::leave(lane.db, lane.plan, &lane.run, left)?;
+        }
         note_heading(lane, &mut batch)?;
         write_rejects(lane, &mut batch)?;
         check_format(lane, &batch, self.goes_on)?;

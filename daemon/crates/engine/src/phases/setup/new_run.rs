@@ -7,7 +7,7 @@ use super::lane_plan::{self, Source};
 use super::outcome::{Next, Work};
 use crate::deliveries::clearing::note_setup;
 use crate::deliveries::register::remember;
-use crate::deliveries::{archive, nothing_new};
+use crate::deliveries::{archive, nothing_new, source_state};
 use crate::reading::messages::{Opened, Start};
 use crate::reading::reader::{LaneReader, Reader};
 use crate::run_id::new_run_id;
@@ -136,6 +136,7 @@ pub fn begin(
         version: ledger::VERSION,
     };
     note_setup(db, plan, (&scopes.0, &scopes.1), again)?;
+    source_state::begin(db, plan, &run, &scopes.0)?;
     let skipped = remember(db, &plan.name, &mut choice)?;
     if old.is_some() {
         run.save(db)?
