@@ -103,10 +103,13 @@ fn no_schedule_breaks_a_promise() {
         "changed source refused",
         "somebody else's table refused",
         "pause for a pipe's lost bytes",
+        "lane's checkpoint between two of another's",
         "resumed: several rules",
         "resumed: two tables",
         "resumed: a pipe that starts over",
         "resumed: a pipe that goes on",
+        "resumed: several lanes",
+        "resumed: lanes on another number of connections",
     ] {
         assert!(events.contains_key(what), "no schedule had: {what}\n{events:#?}");
     }
