@@ -12,6 +12,7 @@ macro_rules! on_each_server {
 
 mod audience;
 mod commands;
+mod conformance;
 mod connections;
 mod copy_parity;
 mod crash_points;

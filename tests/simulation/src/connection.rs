@@ -175,6 +175,6 @@ impl Applying for Connection {
             => format!("records {} to {}", routine.selection.first, routine.selection.last);
         insert_set(sql: &str, table: &Table, step: &Step) -> u64 => sql;
         broken_constraint() -> Option<Fault>;
-        advance_sequence(table: &TableName, column: &str) -> ();
+        advance_sequence(table: &Table, sequence: &Sequence) -> ();
     }
 }

@@ -1,6 +1,7 @@
 //! What is known about a target table.
 
 use crate::Type;
+use longshore_format::Kind;
 use longshore_model::name::quote;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -33,6 +34,8 @@ pub struct Table {
     pub deferred: Deferred,
     /// An expression for what an insert gives each column that it leaves out, unless that is NULL.
     pub defaults: BTreeMap<usize, String>,
+    /// The sequences that number its columns, and that a load has to move past its own values.
+    pub sequences: Vec<Sequence>,
     /// The columns that this role may not write.
     pub closed: Vec<usize>,
     /// The columns for which a trigger runs whenever an UPDATE names them.
@@ -45,8 +48,6 @@ pub struct Table {
     pub policy: Option<Policy>,
     /// Rules rewrite its statements.
     pub has_rules: bool,
-    /// It is a partition or has some, and they may draw from sequences that it does not.
-    pub has_kin: bool,
     /// A crash of the server empties it.
     pub unlogged: bool,
     /// It has a unique index, or a part with constraints, that the lists above leave out.
@@ -55,6 +56,13 @@ pub struct Table {
     pub resolves_conflicts: bool,
     /// It takes its dialect's [upsert in one statement](crate::Statements::merge).
     pub merges: bool,
+}
+
+#[derive(PartialEq)]
+pub struct Sequence {
+    pub column: usize,
+    /// What its database knows it by.
+    pub(crate) id: String,
 }
 
 /// Conditions that hold of the rows that a role may update, and of those that it may delete.
@@ -144,6 +152,13 @@ impl fmt::Display for TableName {
             write!(f, "{}.", self.schema)?;
         }
         f.write_str(&self.name)
+    }
+}
+
+impl Column {
+    /// Whether it holds the kind of number that a sequence gives.
+    pub(crate) fn is_exact_number(&self) -> bool {
+        matches!(self.ty.kind, Kind::Integer { .. } | Kind::Decimal { .. })
     }
 }
 

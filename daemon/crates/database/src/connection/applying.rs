@@ -1,7 +1,7 @@
 //! A database's own part in applying rules to staged records.
 
 use crate::rules::{Layout, Outcome, Routine, Step};
-use crate::{Table, TableName};
+use crate::{Sequence, Table};
 use longshore_job::Plan;
 use longshore_model::fault::{Fault, Result};
 
@@ -25,6 +25,6 @@ pub trait Applying {
     /// What a commit would fail with now, because of a deferred constraint.
     fn broken_constraint(&mut self) -> Result<Option<Fault>>;
 
-    /// Moves the sequences behind a column past its values, and never back.
-    fn advance_sequence(&mut self, table: &TableName, column: &str) -> Result<()>;
+    /// Moves a sequence past the values in its column, and never back.
+    fn advance_sequence(&mut self, table: &Table, sequence: &Sequence) -> Result<()>;
 }

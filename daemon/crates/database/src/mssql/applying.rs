@@ -4,7 +4,7 @@ use super::connection::Mssql;
 use super::insert::counted_insert;
 use super::{audience, features, sequence, singly};
 use crate::rules::{Layout, Outcome, Routine, Step};
-use crate::{Applying, Session, Table, TableName};
+use crate::{Applying, Sequence, Session, Table};
 use longshore_job::Plan;
 use longshore_model::fault::{Fault, Result};
 
@@ -38,7 +38,7 @@ impl Applying for Mssql {
         Ok(None)
     }
 
-    fn advance_sequence(&mut self, table: &TableName, column: &str) -> Result<()> {
-        sequence::advance(self, table, column)
+    fn advance_sequence(&mut self, table: &Table, sequence: &Sequence) -> Result<()> {
+        sequence::advance(self, table, sequence)
     }
 }

@@ -165,6 +165,13 @@ fn describe(db: &mut Mssql, name: &TableName) -> Result<Table> {
         || checks.iter().chain(&defaults).any(may_read_tables)
         || !rows(POLICIES)?.is_empty();
     let place = |id: u64| ids.iter().position(|it| *it == id);
+    let sequences = defaults.iter().filter_map(|row| {
+        let column = place(row[1].number()).filter(|it| columns[*it].is_exact_number())?;
+        Some(Sequence { column, id: definition::sequence(row[0].text()?)? })
+    });
+    let mut sequences: Vec<_> = sequences.collect();
+    // The server lists them in any order, and two descriptions of one table must be equal.
+    sequences.sort_by_key(|sequence| sequence.column);
     let defaults = defaults.iter().filter_map(|row| {
         let place = place(row[1].number())?;
         Some((place, default(row[0].text()?, &columns[place].ty)?))
@@ -184,6 +191,7 @@ fn describe(db: &mut Mssql, name: &TableName) -> Result<Table> {
         defaults: defaults.collect(),
         closed: closed.filter_map(|row| place(row.number("column_id"))).collect(),
         watched: watched(&triggers, &columns),
+        sequences,
         reactive,
         opaque: unique().any(|index| index.partial) || !rows(INDEXED_VIEWS)?.is_empty(),
         columns,

@@ -1,14 +1,9 @@
 //! Moving a sequence past the values that were loaded into a column that it fills. The server does
 //! that by itself for an identity column.
 
-use super::definition;
-use crate::{Database, Datum, TableName};
+use crate::{Database, Datum, Sequence, Table};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::quote;
-
-const DEFAULT: &str = "
-    SELECT definition FROM sys.default_constraints
-    WHERE parent_object_id = OBJECT_ID($1) AND parent_column_id = COLUMNPROPERTY(OBJECT_ID($1), $2, 'ColumnId')";
 
 const STATE: &str = "
     SELECT CAST(current_value AS nvarchar(40)), CAST(increment AS nvarchar(40)), is_cycling
@@ -16,9 +11,9 @@ const STATE: &str = "
 
 /// Values are drawn and thrown away. ALTER SEQUENCE could take it back past those that another
 /// session draws meanwhile.
-pub fn advance(db: &mut dyn Database, table: &TableName, column: &str) -> Result<()> {
-    let default = db.value(DEFAULT, &[Datum::Text(table.sql()), column.into()])?;
-    let Some(sequence) = default.text().and_then(definition::sequence) else { return Ok(()) };
+pub fn advance(db: &mut dyn Database, table: &Table, sequence: &Sequence) -> Result<()> {
+    let (column, table) = (&table.columns[sequence.column].name, &table.name);
+    let sequence = sequence.id.clone();
     let Some(state) = db.query(STATE, &[sequence.as_str().into()])?.pop() else {
         return Err(Fault::new(
             Cause::Permission,

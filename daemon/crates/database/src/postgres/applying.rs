@@ -3,7 +3,7 @@
 use super::connection::Postgres;
 use super::{sequences, settings, singly};
 use crate::rules::{Layout, Outcome, Routine, Step};
-use crate::{Applying, Session, Table, TableName};
+use crate::{Applying, Sequence, Session, Table};
 use longshore_job::Plan;
 use longshore_model::fault::{Cause, Fault, Result};
 
@@ -45,7 +45,7 @@ impl Applying for Postgres {
         self.script("ROLLBACK TO longshore_check; RELEASE longshore_check").map(|()| broken)
     }
 
-    fn advance_sequence(&mut self, table: &TableName, column: &str) -> Result<()> {
-        sequences::advance(self, table, column)
+    fn advance_sequence(&mut self, table: &Table, sequence: &Sequence) -> Result<()> {
+        sequences::advance(self, table, sequence)
     }
 }

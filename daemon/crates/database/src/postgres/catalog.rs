@@ -2,6 +2,7 @@
 
 use super::connection::Postgres;
 use super::dialect::DIALECT;
+use super::sequences;
 use super::types::{self, ColumnType};
 use crate::*;
 use longshore_job::{Flavor, calls};
@@ -163,9 +164,11 @@ fn describe(db: &mut Postgres, name: &TableName) -> Result<Table> {
             filled: column.filled,
         })
     });
+    let columns = columns.collect::<Result<Vec<_>>>()?;
     Ok(Table {
         name: name.clone(),
-        columns: columns.collect::<Result<_>>()?,
+        sequences: sequences::find(db, name, &columns, found.has_kin)?,
+        columns,
         primary_key: strict().find(|index| index.primary).and_then(whole).unwrap_or_default(),
         opaque: found.opaque
             || !found.is_readable
@@ -186,7 +189,6 @@ fn describe(db: &mut Postgres, name: &TableName) -> Result<Table> {
         skips: found.skips || found.has_rules,
         policy: found.has_policy.then_some(found.permitted),
         has_rules: found.has_rules,
-        has_kin: found.has_kin,
         unlogged: found.unlogged,
         merges: found.merges && found.is_readable,
         ..Table::default()

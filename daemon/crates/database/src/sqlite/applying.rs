@@ -3,7 +3,7 @@
 use super::connection::{ORPHAN, Sqlite};
 use super::{singly, triggers};
 use crate::rules::{Layout, Outcome, Routine, Step};
-use crate::{Applying, Session, Table, TableName};
+use crate::{Applying, Sequence, Session, Table};
 use longshore_job::Plan;
 use longshore_model::fault::{Cause, Fault, Result};
 
@@ -33,7 +33,7 @@ impl Applying for Sqlite {
     }
 
     /// A row id always follows the highest one, so there are no sequences.
-    fn advance_sequence(&mut self, _table: &TableName, _column: &str) -> Result<()> {
+    fn advance_sequence(&mut self, _table: &Table, _sequence: &Sequence) -> Result<()> {
         Ok(())
     }
 }

@@ -1,25 +1,22 @@
 //! Explicit values in a column that draws from a sequence would collide with its next defaults.
 
 use super::lane::Lane;
-use longshore_database::Filled;
 use longshore_database::apply::{Layout, assigned};
-use longshore_format::Kind;
 use longshore_model::fault::Result;
 
 /// Before the load `has_ended`, only columns with an index are looked at, since the others take a scan.
 pub fn advance(lane: &mut Lane, layout: &Layout, has_ended: bool) -> Result<()> {
     for (target, table) in layout.targets.iter().enumerate() {
-        for (place, column) in table.columns.iter().enumerate() {
+        for sequence in &table.sequences {
+            let place = sequence.column;
             let mut steps = layout.steps_of(target).map(|(_, step)| step);
             let is_loaded =
                 steps.any(|it| assigned(&it.values, place).or(assigned(&it.set, place)).is_some());
-            let may_draw = matches!(column.ty.kind, Kind::Integer { .. } | Kind::Decimal { .. })
-                && (column.filled != Filled::Null || table.has_kin);
-            if !is_loaded || !may_draw || !(has_ended || table.indexed.contains(&place)) {
+            if !is_loaded || !(has_ended || table.indexed.contains(&place)) {
                 continue;
             }
-            let (table, column) = (&table.name, &column.name);
-            if let Err(fault) = lane.db.tentatively(|db| db.advance_sequence(table, column))? {
+            if let Err(fault) = lane.db.tentatively(|db| db.advance_sequence(table, sequence))? {
+                let (table, column) = (&table.name, &table.columns[place].name);
                 lane.submission()
                     .note(format!("warning: the sequence of {table}.{column} stays: {fault}"));
             }

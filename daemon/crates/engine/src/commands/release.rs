@@ -65,7 +65,7 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
         known.then(|| open_journal(&Real, state, &slot, false, control)).transpose()?;
     while !hold(db, &job, control)? {
         let Some(state) = journal.as_ref().map(Recorder::state) else { return Err(running(&job)) };
-        if !is_left_over(db, &address, &job, state, was_cut_off(state))? {
+        if !is_left_over(db, &job, state, was_cut_off(state))? {
             return Err(running(&job));
         }
         control.live().waiting = Some(LEFT_OVER.into());

@@ -3,7 +3,6 @@
 use super::recorder::Recorder;
 use super::state_dir::StateDir;
 use crate::world::World;
-use longshore_connect::Address;
 use longshore_database::Database;
 use longshore_database::ledger::Ledgers;
 use longshore_model::control::{Control, POLL};
@@ -74,12 +73,11 @@ pub fn was_cut_off(state: &JobState) -> bool {
 /// attempts in it are over.
 pub fn is_left_over(
     db: &mut dyn Database,
-    address: &Address,
     job: &JobName,
     journal: &JobState,
     cut_off: bool,
 ) -> Result<bool> {
-    if address.is_file() {
+    if !db.dialect().capabilities().lock_outlives_client {
         return Ok(false);
     }
     let open = Ledgers::find(db)?.open_run_of(db, job)?;

@@ -113,9 +113,7 @@ fn connect(submission: &mut Submission) -> Result<Box<dyn Database>> {
         let cut_off = submission.setbacks.follows_cut || submission.setbacks.failures > 0;
         let state = submission.journal.state();
         // The service has its own way to wait, which frees the worker.
-        if request.service.is_some()
-            || !is_left_over(&mut *db, &job.database, &job.name, state, cut_off)?
-        {
+        if request.service.is_some() || !is_left_over(&mut *db, &job.name, state, cut_off)? {
             return Err(shut_out(submission, &mut *db)?);
         }
         submission.defer(LEFT_OVER.into())?;

@@ -1,0 +1,77 @@
+//! Finding and describing tables, and moving their sequences.
+
+use super::{committed, connect, named, with_table};
+use longshore_database::Filled;
+use longshore_format::Kind;
+use longshore_tests::{Site, on_each_database};
+
+on_each_database!(
+    a_table_is_found_by_its_name_and_a_view_is_not,
+    a_table_is_described_with_its_columns_and_keys,
+    a_column_s_next_number_lies_past_the_loaded_ones_once_its_sequences_are_moved,
+);
+
+fn a_table_is_found_by_its_name_and_a_view_is_not(site: Site) {
+    let (mut db, table) = with_table(&site, "id integer");
+    site.db.exec("CREATE VIEW v AS SELECT id FROM t");
+    let mut find = |name: &str| db.find(&name.parse().unwrap()).unwrap();
+
+    for name in ["t", "T", "\"t\"", &format!("{}.t", table.schema)] {
+        assert_eq!(find(name).as_ref(), Some(&table), "{name}");
+    }
+    assert_eq!([find("u"), find("v"), find("elsewhere.t")], [None, None, None]);
+    assert_eq!(db.tables_named("t").unwrap(), [table]);
+    assert_eq!(db.tables_named("v").unwrap(), []);
+}
+
+fn a_table_is_described_with_its_columns_and_keys(site: Site) {
+    site.db.exec("CREATE TABLE parent (id bigint PRIMARY KEY)");
+    let (mut db, name) = with_table(
+        &site,
+        "code varchar(9) NOT NULL UNIQUE, id bigint PRIMARY KEY, price decimal(8,2) DEFAULT 1, \
+         parent_id bigint REFERENCES parent (id) ON DELETE CASCADE",
+    );
+    let parent = named(&mut *db, "parent");
+
+    let table = db.describe(&name).unwrap();
+
+    let columns =
+        table.columns.iter().map(|it| (&*it.name, it.ty.kind.clone(), it.not_null, it.filled));
+    let integer = Kind::Integer { min: i64::MIN, max: i64::MAX };
+    assert_eq!(
+        Vec::from_iter(columns),
+        [
+            ("code", Kind::Text { max_chars: Some(9) }, true, Filled::Null),
+            ("id", integer.clone(), true, Filled::Null),
+            ("price", Kind::Decimal { digits: Some((8, 2)) }, false, Filled::Default),
+            ("parent_id", integer, false, Filled::Null),
+        ]
+    );
+    assert_eq!(table.primary_key, [1]);
+    assert_eq!([0, 1, 2].map(|column| table.is_unique(&[column])), [true, true, false]);
+    assert_eq!([0, 1, 2].map(|column| table.indexed.contains(&column)), [true, true, false]);
+    assert_eq!(Vec::from_iter(table.defaults.keys()), [&2]);
+    assert!(table.references(&parent) && !table.reactive && table.sequences.is_empty());
+    assert!(db.describe(&name).unwrap() == table, "a second description differs");
+    let referrers = db.describe(&parent).unwrap().referrers;
+    let referrers = referrers.iter().map(|it| (&it.table, it.follows_deletes, it.follows_updates));
+    assert_eq!(Vec::from_iter(referrers), [(&name, true, false)]);
+}
+
+fn a_column_s_next_number_lies_past_the_loaded_ones_once_its_sequences_are_moved(site: Site) {
+    let id = site.db.pick("integer PRIMARY KEY", "serial", "int IDENTITY");
+    site.db.exec(&format!("CREATE TABLE t (n integer DEFAULT 0, id {id})"));
+    let allow = site.db.pick("", "", "SET IDENTITY_INSERT t ON; ");
+    site.db.exec(&format!("{allow}INSERT INTO t (n, id) VALUES (90, 40)"));
+    let mut db = connect(&site);
+    let name = named(&mut *db, "t");
+    let table = db.describe(&name).unwrap();
+
+    for sequence in &table.sequences {
+        committed(&mut *db, |db| db.advance_sequence(&table, sequence).unwrap());
+    }
+
+    site.db.exec("INSERT INTO t (n) VALUES (1)");
+    assert_eq!(site.db.rows("SELECT id FROM t ORDER BY id"), ["40", "41"]);
+    assert_eq!(table.columns[1].filled, Filled::Sequence);
+}
