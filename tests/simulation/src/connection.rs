@@ -1,7 +1,7 @@
 //! A connection that loses requests and answers, and whose client can die at any call.
 
 use crate::process::{Mishap, Process};
-use longshore_database::apply::{Layout, Outcome, Routine, Step};
+use longshore_database::apply::{BoundRule, Layout, Outcome, Routine};
 use longshore_database::*;
 use longshore_job::Plan;
 use longshore_model::fault::{Cause, Fault, Result};
@@ -173,7 +173,7 @@ impl Applying for Connection {
         applying(on: bool) -> ();
         apply_singly(routine: &Routine, outcome: &mut Outcome) -> ()
             => format!("records {} to {}", routine.selection.first, routine.selection.last);
-        insert_set(sql: &str, table: &Table, step: &Step) -> u64 => sql;
+        insert_set(sql: &str, table: &Table, rule: &BoundRule) -> u64 => sql;
         broken_constraint() -> Option<Fault>;
         advance_sequence(table: &Table, sequence: &Sequence) -> ();
     }

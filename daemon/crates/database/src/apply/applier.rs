@@ -66,7 +66,7 @@ impl<'a> Applier<'a> {
             }
         }
         db.applying(false)?;
-        outcome.refusals.sort_by_key(|refusal| (refusal.record, refusal.step));
+        outcome.refusals.sort_by_key(|refusal| (refusal.record, refusal.rule));
         Ok(outcome)
     }
 
@@ -81,7 +81,7 @@ impl<'a> Applier<'a> {
             return Ok(None);
         }
         let sql = Sql::new(self.layout, Fields::Work);
-        let Some(taken) = sql.taken(self.layout.steps.iter()) else { return Ok(Some(0)) };
+        let Some(taken) = sql.taken(self.layout.rules.iter()) else { return Ok(Some(0)) };
         let count = format!("SELECT count(*) {} AND {} = 0", sql.from(work, range), flag(&taken));
         try_set(db, |db| Ok(db.value(&count, &[])?.number()))
     }

@@ -4,7 +4,7 @@ use super::binder::Binder;
 use super::matching::column_named;
 use super::mismatch::hopeless;
 use super::targets::{Targets, takes_fewer_columns};
-use crate::rules::{Absence, Assignment, Formula, Layout, Step, assigned};
+use crate::rules::{Absence, Assignment, BoundRule, Formula, Layout, assigned};
 use crate::{Filled, Table};
 use longshore_format::FormatType;
 use longshore_job::{Expression, Piece, Plan, Rule, Treatment};
@@ -18,7 +18,8 @@ impl Targets {
         }
         let mut binder = Binder::new(plan, &self, &fields)?;
         let rules = plan.rules.iter().enumerate();
-        let steps = rules.map(|(index, rule)| binder.step(index, rule)).collect::<Result<_>>()?;
+        let rules =
+            rules.map(|(index, rule)| binder.bind_rule(index, rule)).collect::<Result<_>>()?;
         let slots = binder.slots;
         let reads_tables = self.calls_readers
             || plan.rules.iter().flat_map(Rule::expressions).any(|e| e.reads_tables);
@@ -27,7 +28,7 @@ impl Targets {
             fields,
             slots,
             targets: self.tables,
-            steps,
+            rules,
             reads_tables,
             sparse: false,
         };
@@ -38,7 +39,7 @@ impl Targets {
 }
 
 impl Binder<'_> {
-    fn step(&mut self, index: usize, rule: &Rule) -> Result<Step> {
+    fn bind_rule(&mut self, index: usize, rule: &Rule) -> Result<BoundRule> {
         let (at, target) = (format!("apply.{index}"), self.targets.of_rule[index]);
         let table = &self.targets.tables[target];
         if rule.missing == Treatment::IgnoreEqual {
@@ -68,7 +69,7 @@ impl Binder<'_> {
             }
             None => Vec::new(),
         };
-        let step = Step {
+        let rule = BoundRule {
             target,
             mode: rule.mode,
             when: (rule.when.as_ref())
@@ -80,7 +81,7 @@ impl Binder<'_> {
             duplicates: rule.duplicates,
             missing: rule.missing,
         };
-        hopeless(&step, table).map_or(Ok(step), |why| Err(self.plan.text.mistake(&at, why)))
+        hopeless(&rule, table).map_or(Ok(rule), |why| Err(self.plan.text.mistake(&at, why)))
     }
 
     /// An insert may do without a key: it then has no duplicates.

@@ -7,7 +7,7 @@
 use super::applier::Applier;
 use super::sets::try_set;
 use crate::rules::{
-    Assignment, Fields, RECORD, Reason, Selection, Sql, Step, WORK, assigned, column,
+    Assignment, BoundRule, Fields, RECORD, Reason, Selection, Sql, WORK, assigned, column,
 };
 use crate::{Database, Link, Table, TableName, joined};
 use longshore_job::Mode;
@@ -17,7 +17,7 @@ use longshore_model::name::quote;
 /// Leaving a record out may orphan others. This many generations of them are looked for.
 const MOST_PASSES: usize = 32;
 
-/// How to find the records of one step that break a constraint.
+/// How to find the records of one rule that break a constraint.
 struct Suspects {
     /// A query for them.
     query: String,
@@ -26,13 +26,13 @@ struct Suspects {
     reason: Reason,
 }
 
-type Search = fn(&Sql, &Step, &str) -> Vec<Suspects>;
+type Search = fn(&Sql, &BoundRule, &str) -> Vec<Suspects>;
 
 /// In this order, since leaving out the records of one kind may mend the next.
 const SEARCHES: [Search; 3] = [
-    |sql, step, records| sql.repeating(step, records),
-    |sql, step, records| sql.abandoning(step, records),
-    |sql, step, records| sql.orphaned(step, records),
+    |sql, rule, records| sql.repeating(rule, records),
+    |sql, rule, records| sql.abandoning(rule, records),
+    |sql, rule, records| sql.orphaned(rule, records),
 ];
 
 impl Applier<'_> {
@@ -58,9 +58,9 @@ impl Applier<'_> {
         }
         for search in SEARCHES.into_iter().filter(|_| has_passes) {
             let mut is_found = false;
-            for (index, step) in self.layout.steps.iter().enumerate() {
+            for (index, rule) in self.layout.rules.iter().enumerate() {
                 for Suspects { query, reason, .. } in
-                    search(&sql, step, &sql.records(step, work, range))
+                    search(&sql, rule, &sql.records(rule, work, range))
                 {
                     for row in try_set(db, |db| db.query(&query, &[]))?.unwrap_or_default() {
                         is_found |= self.rollbacks.blame.lay(row[0].number(), index, &reason);
@@ -71,8 +71,8 @@ impl Applier<'_> {
                 return Ok(());
             }
         }
-        let is_referred_to = |step: &&Step| !sql.table(step).deferred.children.is_empty();
-        if self.layout.steps.iter().filter(is_referred_to).any(|step| step.mode == Mode::Replace) {
+        let is_referred_to = |rule: &&BoundRule| !sql.table(rule).deferred.children.is_empty();
+        if self.layout.rules.iter().filter(is_referred_to).any(|rule| rule.mode == Mode::Replace) {
             return Err(Fault::new(Cause::Database, &broken.message).advise(
                 "The table is as it was. Put the rows that other tables refer to into the input, or \
                  change those tables, then run the job again.",
@@ -91,8 +91,8 @@ impl Applier<'_> {
         range: &Selection,
     ) -> Result<bool> {
         let (sql, mut cleared) = (Sql::new(self.layout, Fields::Work), Vec::new());
-        for (index, step) in self.layout.steps.iter().enumerate() {
-            for suspects in SEARCHES.iter().flat_map(|search| search(&sql, step, "")) {
+        for (index, rule) in self.layout.rules.iter().enumerate() {
+            for suspects in SEARCHES.iter().flat_map(|search| search(&sql, rule, "")) {
                 let blamed = self.rollbacks.blame.pardonable(index, range, &suspects.reason);
                 let Some(is_clear) = suspects.is_clear.filter(|_| !blamed.is_empty()) else {
                     continue;
@@ -116,8 +116,8 @@ impl Applier<'_> {
 
 impl Sql<'_> {
     /// The records whose rows have no parent.
-    fn orphaned(&self, step: &Step, records: &str) -> Vec<Suspects> {
-        let table = self.table(step);
+    fn orphaned(&self, rule: &BoundRule, records: &str) -> Vec<Suspects> {
+        let table = self.table(rule);
         let mut suspects = Vec::new();
         for link in table.deferred.parents.iter().filter(|link| !link.other_columns.is_empty()) {
             let given = link.columns.iter().map(|it| format!("{} IS NOT NULL", column(table, *it)));
@@ -129,7 +129,7 @@ impl Sql<'_> {
                 linked(table, link)
             );
             let why = format!("{} has no row for this value, even at the end", link.other);
-            for written in writes(step, &link.columns) {
+            for written in writes(rule, &link.columns) {
                 let is_orphan = self.is_among(table, &written, &orphans);
                 let query = format!("SELECT {RECORD} FROM {records} AND {is_orphan}");
                 let is_clear = picked(&written, &link.columns)
@@ -142,11 +142,11 @@ impl Sql<'_> {
     }
 
     /// The records that took away a row that others still refer to.
-    fn abandoning(&self, step: &Step, records: &str) -> Vec<Suspects> {
-        let table = self.table(step);
+    fn abandoning(&self, rule: &BoundRule, records: &str) -> Vec<Suspects> {
+        let table = self.table(rule);
         let suspects = table.deferred.children.iter().filter_map(|link| {
-            let moves = link.columns.iter().any(|column| assigned(&step.set, *column).is_some());
-            let key = picked(&step.key, &link.columns)?;
+            let moves = link.columns.iter().any(|column| assigned(&rule.set, *column).is_some());
+            let key = picked(&rule.key, &link.columns)?;
             let theirs = link.other_columns.iter().map(|it| format!("longshore_o.{}", quote(it)));
             let query = format!(
                 "SELECT {RECORD} FROM {records} AND ({}) IN (SELECT {} FROM {} AS longshore_o \
@@ -158,7 +158,7 @@ impl Sql<'_> {
                 linked(table, link)
             );
             let why = format!("{} still refers to this row at the end", link.other);
-            ((moves || step.mode == Mode::Delete) && !link.other_columns.is_empty()).then(|| {
+            ((moves || rule.mode == Mode::Delete) && !link.other_columns.is_empty()).then(|| {
                 Suspects {
                     query,
                     is_clear: Some(format!("NOT {}", self.is_in_other(table, &key, link))),
@@ -170,8 +170,8 @@ impl Sql<'_> {
     }
 
     /// The records that gave their rows a value that an earlier row has.
-    fn repeating(&self, step: &Step, records: &str) -> Vec<Suspects> {
-        let (table, name) = (self.table(step), self.table(step).name.sql());
+    fn repeating(&self, rule: &BoundRule, records: &str) -> Vec<Suspects> {
+        let (table, name) = (self.table(rule), self.table(rule).name.sql());
         let mut suspects = Vec::new();
         for unique in &table.deferred.uniques {
             let columns = joined(unique.iter().map(|it| column(table, *it)), ", ");
@@ -179,7 +179,7 @@ impl Sql<'_> {
                 "FROM {name} WHERE ({columns}) IN \
                  (SELECT {columns} FROM {name} GROUP BY {columns} HAVING count(*) > 1)"
             );
-            for written in writes(step, unique) {
+            for written in writes(rule, unique) {
                 let Some(values) = picked(&written, unique) else { continue };
                 let values = self.values(table, &values);
                 let query = format!(
@@ -218,17 +218,17 @@ impl Sql<'_> {
     }
 }
 
-/// For the step's insert and its update, if they write any of `columns`: the values that tell the row
+/// For the rule's insert and its update, if they write any of `columns`: the values that tell the row
 /// that a record wrote.
-fn writes(step: &Step, columns: &[usize]) -> Vec<Vec<Assignment>> {
+fn writes(rule: &BoundRule, columns: &[usize]) -> Vec<Vec<Assignment>> {
     // Any other expression may read the row as it was then.
-    let is_known = |it: &&Assignment| it.value.bare().is_some() || step.values.contains(it);
-    let each = [&step.values, &step.set].into_iter().filter_map(|assignments| {
+    let is_known = |it: &&Assignment| it.value.bare().is_some() || rule.values.contains(it);
+    let each = [&rule.values, &rule.set].into_iter().filter_map(|assignments| {
         let written: Vec<_> =
             assignments.iter().filter(|it| columns.contains(&it.column)).collect();
-        let is_whole = step.mode.only_inserts() && written.len() == columns.len();
+        let is_whole = rule.mode.only_inserts() && written.len() == columns.len();
         let key =
-            step.key.iter().filter(|key| !is_whole && assigned(&step.set, key.column).is_none());
+            rule.key.iter().filter(|key| !is_whole && assigned(&rule.set, key.column).is_none());
         let telling: Vec<_> =
             written.iter().copied().filter(is_known).chain(key).cloned().collect();
         (!written.is_empty() && !telling.is_empty()).then_some(telling)

@@ -1,6 +1,6 @@
 //! What is said of a job whose fields, rules and columns do not add up.
 
-use crate::rules::{Step, assigned};
+use crate::rules::{BoundRule, assigned};
 use crate::{Filled, Table, joined};
 use longshore_job::{Mode, Plan};
 use longshore_model::fault::Fault;
@@ -34,18 +34,18 @@ pub fn stray_field(tables: &[Table], field: &str, others_match: bool) -> Fault {
 }
 
 /// Why a rule can do no good with any record, if that is so.
-pub fn hopeless(step: &Step, table: &Table) -> Option<String> {
+pub fn hopeless(rule: &BoundRule, table: &Table) -> Option<String> {
     let name = &table.name;
     let unfilled = table.columns.iter().enumerate().find(|(place, column)| {
-        column.not_null && column.filled == Filled::Null && assigned(&step.values, *place).is_none()
+        column.not_null && column.filled == Filled::Null && assigned(&rule.values, *place).is_none()
     });
     let cascade =
         table.referrers.iter().find(|other| other.follows_deletes && other.table != *name);
-    match (step.mode, unfilled, cascade) {
-        (Mode::Update, ..) if step.set.is_empty() => {
+    match (rule.mode, unfilled, cascade) {
+        (Mode::Update, ..) if rule.set.is_empty() => {
             Some(format!("there is nothing to update: only the key of {name} has fields"))
         }
-        (mode, ..) if mode.inserts() && step.values.is_empty() => {
+        (mode, ..) if mode.inserts() && rule.values.is_empty() => {
             Some(format!("no field matches a column of {name}"))
         }
         (Mode::Replace, _, Some(other)) => {

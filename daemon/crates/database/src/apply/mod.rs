@@ -19,8 +19,8 @@ mod strategy;
 mod targets;
 
 pub use crate::rules::{
-    ABSENT, Absence, Assignment, Count, Fields, LINE, Layout, Outcome, RECORD, Refusal, Rollbacks,
-    Routine, SOURCE, Selection, Slot, Sql, Step, assigned,
+    ABSENT, Absence, Assignment, BoundRule, Count, Fields, LINE, Layout, Outcome, RECORD, Refusal,
+    Rollbacks, Routine, SOURCE, Selection, Slot, Sql, assigned,
 };
 pub use applier::Applier;
 pub use copies::discard_copies;

@@ -1,6 +1,6 @@
 //! Finding the mistakes in a job's rules before any record is read.
 
-use crate::rules::{Fields, Layout, Sql, Step};
+use crate::rules::{BoundRule, Fields, Layout, Sql};
 use crate::{Database, Type};
 use longshore_format::Kind;
 use longshore_job::{Mode, Piece, Plan};
@@ -11,7 +11,7 @@ const MOST_WATCHED: usize = 6;
 
 impl Layout {
     /// The key and column of an assignment that would put two texts, joined, where a sum is meant.
-    fn adds_texts(&self, step: &Step) -> Option<(&'static str, usize)> {
+    fn adds_texts(&self, rule: &BoundRule) -> Option<(&'static str, usize)> {
         let is_text = |ty: &Type| matches!(ty.kind, Kind::Text { .. });
         let joins = |pieces: &[Piece<usize>]| {
             matches!(pieces, [Piece::Field(a), Piece::Sql(sign), Piece::Field(b)]
@@ -23,13 +23,13 @@ impl Layout {
                 Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float32 | Kind::Float64
             )
         };
-        let all = step
+        let all = rule
             .values
             .iter()
             .map(|it| ("values", it))
-            .chain(step.set.iter().map(|it| ("set", it)));
+            .chain(rule.set.iter().map(|it| ("set", it)));
         let mut numbers =
-            all.filter(|(_, it)| is_number(&self.targets[step.target].columns[it.column].ty));
+            all.filter(|(_, it)| is_number(&self.targets[rule.target].columns[it.column].ty));
         let found = numbers.find(|(_, it)| {
             self.dialect.capabilities().plus_joins_text && it.value.0.windows(3).any(joins)
         });
@@ -40,15 +40,15 @@ impl Layout {
     pub fn prepare(&self, db: &mut dyn Database, plan: &Plan) -> Result<()> {
         db.admit(self, plan)?;
         let sql = Sql::new(self, Fields::Unknown);
-        for (index, step) in self.steps.iter().enumerate() {
-            let (table, name) = (sql.table(step), sql.table(step).name.sql());
-            if let Some((key, column)) = self.adds_texts(step) {
+        for (index, rule) in self.rules.iter().enumerate() {
+            let (table, name) = (sql.table(rule), sql.table(rule).name.sql());
+            if let Some((key, column)) = self.adds_texts(rule) {
                 let why = "+ would join two fields as text; give them types in format.types";
                 return Err(plan
                     .text
                     .mistake(&format!("apply.{index}.{key}.{}", table.columns[column].name), why));
             }
-            if self.watched(step).len() > MOST_WATCHED {
+            if self.watched(rule).len() > MOST_WATCHED {
                 let why = format!(
                     "{} has UPDATE OF triggers on more than {MOST_WATCHED} columns that a record may \
                      lack; give those columns expressions in `set`",
@@ -59,13 +59,13 @@ impl Layout {
             // The expressions go first, each alone, so that the error points at the right one.
             let mut statements = Vec::new();
             statements.extend(
-                step.when
+                rule.when
                     .iter()
                     .map(|w| ("when".into(), format!("SELECT 1 WHERE {}", sql.formula(w)))),
             );
             let from = format!(" FROM {name}");
             for (key, assignments, from) in
-                [("values", &step.key, ""), ("values", &step.values, ""), ("set", &step.set, &from)]
+                [("values", &rule.key, ""), ("values", &rule.values, ""), ("set", &rule.set, &from)]
             {
                 statements.extend(assignments.iter().filter(|a| a.value.bare().is_none()).map(
                     |a| {
@@ -76,9 +76,9 @@ impl Layout {
                     },
                 ));
             }
-            let lookup = (!step.key.is_empty()).then(|| format!("SELECT 1 {}", sql.lookup(step)));
-            let emptying = (step.mode == Mode::Replace).then(|| format!("DELETE FROM {name}"));
-            let whole = [lookup, sql.change_one(step), sql.insert_one(step), emptying];
+            let lookup = (!rule.key.is_empty()).then(|| format!("SELECT 1 {}", sql.lookup(rule)));
+            let emptying = (rule.mode == Mode::Replace).then(|| format!("DELETE FROM {name}"));
+            let whole = [lookup, sql.change_one(rule), sql.insert_one(rule), emptying];
             statements
                 .extend(whole.into_iter().flatten().map(|statement| ("table".into(), statement)));
             for (key, statement) in statements {

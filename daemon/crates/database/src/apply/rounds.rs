@@ -3,8 +3,8 @@
 use super::sets::{Sets, try_set};
 use super::strategy::{Rounds, counter};
 use crate::rules::{
-    Assignment, Outcome, RECORD, Selection, Sql, Step, WORK, assigned, column, columns_of, flag,
-    highest_key,
+    Assignment, BoundRule, Outcome, RECORD, Selection, Sql, WORK, assigned, column, columns_of,
+    flag, highest_key,
 };
 use crate::{Database, Table, joined};
 use longshore_job::Mode;
@@ -47,7 +47,7 @@ impl Sets<'_> {
                     }
                     left = Selection::of(held);
                     // An insert that was held back once would be held back again.
-                    if self.layout.steps_of(self.target).all(|(_, step)| step.mode.only_inserts()) {
+                    if self.layout.rules_of(self.target).all(|(_, rule)| rule.mode.only_inserts()) {
                         break;
                     }
                 }
@@ -67,26 +67,26 @@ impl Sets<'_> {
         left: &Selection,
         wary: bool,
     ) -> Result<Option<Vec<u64>>> {
-        let steps = self.layout.steps_of(self.target).map(|(_, step)| step);
+        let rules = self.layout.rules_of(self.target).map(|(_, rule)| rule);
         let key = self.sql.values(&self.layout.targets[self.target], &rounds.key);
         let repeated =
             format!("row_number() OVER (PARTITION BY {key} ORDER BY {WORK}.{RECORD}) > 1");
         let repeated = if rounds.key.is_empty() { NEVER } else { &repeated };
         let mut doubts = vec![NEVER.to_owned()];
-        doubts.extend(steps.clone().find_map(|step| self.sql.unkeyed(step)));
-        doubts.extend(steps.clone().filter(|_| wary).map(|step| match &step.when {
+        doubts.extend(rules.clone().find_map(|rule| self.sql.unkeyed(rule)));
+        doubts.extend(rules.clone().filter(|_| wary).map(|rule| match &rule.when {
             Some(when) => {
                 format!(
                     "CASE WHEN {} THEN {} END = 1",
                     self.sql.formula(when),
-                    flag(&self.sql.doubt(step))
+                    flag(&self.sql.doubt(rule))
                 )
             }
-            None => self.sql.doubt(step),
+            None => self.sql.doubt(rule),
         }));
         let held =
             format!("CASE WHEN {repeated} THEN 2 WHEN {} THEN 1 ELSE 0 END", doubts.join(" OR "));
-        let (from, taken) = (self.sql.from(self.work, left), self.sql.taken(steps));
+        let (from, taken) = (self.sql.from(self.work, left), self.sql.taken(rules));
         let taken = taken.unwrap_or(ALWAYS.into());
         let judged = format!("SELECT {WORK}.{RECORD}, {held} AS held {from} AND {taken}");
         let sql =
@@ -121,10 +121,10 @@ impl Sets<'_> {
             )
         };
         for writes in &rounds.rivals {
-            let wanted = writes.iter().map(|(step, values)| {
+            let wanted = writes.iter().map(|(rule, values)| {
                 let taken = self
                     .sql
-                    .taken([&self.layout.steps[*step]].into_iter())
+                    .taken([&self.layout.rules[*rule]].into_iter())
                     .unwrap_or(ALWAYS.into());
                 let (key, values) =
                     (self.sql.values(table, &rounds.key), self.sql.values(table, values));
@@ -160,16 +160,16 @@ impl Sets<'_> {
 }
 
 impl Sql<'_> {
-    /// True of a record that the step would probably not just apply.
-    fn doubt(&self, step: &Step) -> String {
-        let table = self.table(step);
-        let exists = self.layout.dialect.exists(&self.lookup(step));
-        let found = match counter(table, step) {
+    /// True of a record that the rule would probably not just apply.
+    fn doubt(&self, rule: &BoundRule) -> String {
+        let table = self.table(rule);
+        let exists = self.layout.dialect.exists(&self.lookup(rule));
+        let found = match counter(table, rule) {
             Some(key) => {
                 let (value, highest) = (self.value(table, key), highest_key(table, key.column));
                 format!("CASE WHEN {value} > ({highest}) THEN 0 ELSE {} END = 1", flag(&exists))
             }
-            None if step.key.is_empty() => NEVER.to_owned(),
+            None if rule.key.is_empty() => NEVER.to_owned(),
             None => exists,
         };
         let row = |assignments: &[Assignment], unassigned: &dyn Fn(usize) -> String, from: &str| {
@@ -184,9 +184,9 @@ impl Sql<'_> {
             )
         };
         let null = |place: usize| self.layout.dialect.cast("NULL", &table.columns[place].ty);
-        let inserted = || row(&step.values, &null, "");
-        let updated = || row(&step.set, &|place| column(table, place), &self.lookup(step));
-        match step.mode {
+        let inserted = || row(&rule.values, &null, "");
+        let updated = || row(&rule.set, &|place| column(table, place), &self.lookup(rule));
+        match rule.mode {
             Mode::Insert | Mode::Replace => format!("({found} OR {})", inserted()),
             Mode::Upsert => format!(
                 "CASE WHEN {found} THEN {} ELSE {} END = 1",

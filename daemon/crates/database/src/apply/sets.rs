@@ -1,7 +1,7 @@
 //! Applying records in sets.
 
 use crate::rules::{
-    ABSENT, Assignment, Count, Layout, Outcome, RECORD, Selection, Sql, Step, WORK,
+    ABSENT, Assignment, BoundRule, Count, Layout, Outcome, RECORD, Selection, Sql, WORK,
 };
 use crate::{Database, TableName, joined};
 use longshore_job::Mode;
@@ -37,8 +37,8 @@ impl Sets<'_> {
             return Err(Fault::new(Cause::Row, "some records lack a key or a field"));
         }
         let mut outcome = Outcome::new(self.layout);
-        for (index, step) in self.layout.steps_of(self.target) {
-            let Some(merge) = self.sql.merge(step, self.work, range) else {
+        for (index, rule) in self.layout.rules_of(self.target) {
+            let Some(merge) = self.sql.merge(rule, self.work, range) else {
                 return Err(Fault::new(
                     Cause::Database,
                     "the database has no upsert in one statement",
@@ -54,7 +54,7 @@ impl Sets<'_> {
     /// Whether the range has a record that an upsert in one statement would get wrong.
     fn has_exceptions(&self, db: &mut dyn Database, range: &Selection) -> Result<bool> {
         let nulls =
-            self.layout.steps_of(self.target).filter_map(|(_, step)| self.sql.unkeyed(step));
+            self.layout.rules_of(self.target).filter_map(|(_, rule)| self.sql.unkeyed(rule));
         let lacks = self.layout.sparse.then(|| format!("{WORK}.{ABSENT} IS NOT NULL"));
         let odd = joined(nulls.chain(lacks), " OR ");
         let sql = format!("SELECT 1 {} AND ({odd})", self.sql.from(self.work, range));
@@ -64,24 +64,24 @@ impl Sets<'_> {
     /// Applies each rule in turn to records that do not depend on each other.
     pub fn apply(&self, db: &mut dyn Database, picked: &Selection) -> Result<Outcome> {
         let mut outcome = Outcome::new(self.layout);
-        for (index, step) in self.layout.steps_of(self.target) {
-            let set = self.sql.set(step, self.work, picked);
+        for (index, rule) in self.layout.rules_of(self.target) {
+            let set = self.sql.set(rule, self.work, picked);
             let changed = set.change.map(|sql| db.execute(&sql, &[])).transpose()?;
             let inserted =
-                set.insert.map_or(Ok(0), |sql| db.insert_set(&sql, self.sql.table(step), step))?;
+                set.insert.map_or(Ok(0), |sql| db.insert_set(&sql, self.sql.table(rule), rule))?;
             outcome.count(index, Count::Inserted, inserted);
-            let found = match (step.mode, changed) {
+            let found = match (rule.mode, changed) {
                 (Mode::Insert | Mode::Replace, _) => continue,
                 (Mode::Upsert, Some(changed)) => changed,
                 _ => {
                     let found = db.value(&set.count, &[])?.number() - inserted;
-                    if step.mode != Mode::Upsert && changed != Some(found) {
+                    if rule.mode != Mode::Upsert && changed != Some(found) {
                         return Err(Fault::new(Cause::Row, "some records found no row"));
                     }
                     found
                 }
             };
-            let count = if step.mode == Mode::Delete { Count::Deleted } else { Count::Updated };
+            let count = if rule.mode == Mode::Delete { Count::Deleted } else { Count::Updated };
             outcome.count(index, count, found);
         }
         Ok(outcome)
@@ -99,10 +99,10 @@ pub(crate) struct SetStatements {
 
 impl Sql<'_> {
     /// Numbers drawn from a sequence should follow the source's order.
-    fn in_order(&self, step: &Step, insert: String) -> String {
-        let table = self.table(step);
+    fn in_order(&self, rule: &BoundRule, insert: String) -> String {
+        let table = self.table(rule);
         let may_draw = self.layout.sparse && !table.defaults.is_empty();
-        let fills_all = step.values.len() == table.columns.len() && !may_draw;
+        let fills_all = rule.values.len() == table.columns.len() && !may_draw;
         match fills_all && self.layout.dialect.capabilities().prefers_sets {
             true => insert,
             false => format!("{insert} ORDER BY {WORK}.{RECORD}"),
@@ -111,28 +111,28 @@ impl Sql<'_> {
 
     pub(crate) fn set(
         &self,
-        step: &Step,
+        rule: &BoundRule,
         work: &TableName,
         selection: &Selection,
     ) -> SetStatements {
-        let records = self.records(step, work, selection);
-        let insert = step.mode.inserts().then(|| {
-            let mut insert = self.insert_from(step, &records);
-            if step.mode == Mode::Upsert {
-                insert += &format!(" AND NOT {}", self.layout.dialect.exists(&self.lookup(step)));
+        let records = self.records(rule, work, selection);
+        let insert = rule.mode.inserts().then(|| {
+            let mut insert = self.insert_from(rule, &records);
+            if rule.mode == Mode::Upsert {
+                insert += &format!(" AND NOT {}", self.layout.dialect.exists(&self.lookup(rule)));
             }
-            self.in_order(step, insert)
+            self.in_order(rule, insert)
         });
         let (change, count) =
-            (self.change_from(step, &records), format!("SELECT count(*) FROM {records}"));
+            (self.change_from(rule, &records), format!("SELECT count(*) FROM {records}"));
         SetStatements { change, insert, count }
     }
 
     /// A rule's upsert in one statement, if its database has one.
-    fn merge(&self, step: &Step, work: &TableName, selection: &Selection) -> Option<String> {
-        let name = |it: &Assignment| quote(&self.table(step).columns[it.column].name);
-        let [key, set] = [&step.key, &step.set].map(|it| Vec::from_iter(it.iter().map(name)));
-        let insert = self.insert_from(step, &self.records(step, work, selection));
-        self.layout.dialect.merge(&self.in_order(step, insert), &key, &set)
+    fn merge(&self, rule: &BoundRule, work: &TableName, selection: &Selection) -> Option<String> {
+        let name = |it: &Assignment| quote(&self.table(rule).columns[it.column].name);
+        let [key, set] = [&rule.key, &rule.set].map(|it| Vec::from_iter(it.iter().map(name)));
+        let insert = self.insert_from(rule, &self.records(rule, work, selection));
+        self.layout.dialect.merge(&self.in_order(rule, insert), &key, &set)
     }
 }

@@ -1,6 +1,6 @@
 //! Which short cuts give the same result as applying one record at a time.
 
-use crate::rules::{Assignment, Layout, Step, assigned, columns_of};
+use crate::rules::{Assignment, BoundRule, Layout, assigned, columns_of};
 use crate::{Column, Filled, Table, same_set};
 use longshore_format::Kind;
 use longshore_job::Mode;
@@ -44,7 +44,7 @@ pub struct Rounds {
     pub key: Vec<Assignment>,
     /// An insert may draw a number from a sequence, so inserts must keep to the source's order.
     pub draws: bool,
-    /// For each other unique index: the values that each step would write to it.
+    /// For each other unique index: the values that each rule would write to it.
     pub rivals: Vec<Vec<(usize, Vec<Assignment>)>>,
 }
 
@@ -56,8 +56,8 @@ impl Strategy {
         let together = entangled(layout) || (defers && has_lax_index);
         let way = |target| if together { Way::default() } else { Way::choose(layout, target) };
         let targets: Vec<Way> = (0..layout.targets.len()).map(way).collect();
-        let (table, step) = (&layout.targets[0], &layout.steps[0]);
-        let plain = layout.steps.len() == 1 && step.when.is_none() && targets[0].only_inserts;
+        let (table, rule) = (&layout.targets[0], &layout.rules[0]);
+        let plain = layout.rules.len() == 1 && rule.when.is_none() && targets[0].only_inserts;
         let certain =
             |key: &Assignment| key.value.bare().is_some() && table.columns[key.column].not_null;
         Self {
@@ -65,7 +65,7 @@ impl Strategy {
             targets,
             defers,
             inserts_every_record: plain,
-            refuses_copies: plain && !step.key.is_empty() && step.key.iter().all(certain),
+            refuses_copies: plain && !rule.key.is_empty() && rule.key.iter().all(certain),
             direct: Direct::choose(layout).filter(|_| plain),
         }
     }
@@ -82,69 +82,69 @@ impl Strategy {
 /// Triggers, queries and cascades can reach any table, and a foreign key ties two targets.
 fn entangled(layout: &Layout) -> bool {
     let tables = &layout.targets;
-    let cascades = |step: &Step| {
-        let table = &tables[step.target];
-        let moves_key = step.set.iter().any(|set| table.uniques.concat().contains(&set.column));
+    let cascades = |rule: &BoundRule| {
+        let table = &tables[rule.target];
+        let moves_key = rule.set.iter().any(|set| table.uniques.concat().contains(&set.column));
         table.referrers.iter().any(|other| {
-            (other.follows_deletes && step.mode == Mode::Delete)
+            (other.follows_deletes && rule.mode == Mode::Delete)
                 || (other.follows_updates && moves_key)
         })
     };
     layout.reads_tables
         || tables.iter().any(|table| table.reactive)
         || tables.iter().any(|table| tables.iter().any(|parent| table.references(&parent.name)))
-        || layout.steps.iter().any(cascades)
+        || layout.rules.iter().any(cascades)
 }
 
 impl Way {
     fn choose(layout: &Layout, target: usize) -> Self {
         let table = &layout.targets[target];
-        let mut steps = layout.steps_of(target).map(|(_, step)| step);
-        let enforced = |step: &Step| {
-            step.key.is_empty()
-                || (table.is_unique(&columns_of(&step.key)) && !layout.nulls_match(step))
+        let mut rules = layout.rules_of(target).map(|(_, rule)| rule);
+        let enforced = |rule: &BoundRule| {
+            rule.key.is_empty()
+                || (table.is_unique(&columns_of(&rule.key)) && !layout.nulls_match(rule))
         };
-        if !steps.clone().all(enforced) {
+        if !rules.clone().all(enforced) {
             return Self::default();
         }
         let in_rounds = layout.dialect.capabilities().prefers_sets && !table.opaque;
         let rounds = in_rounds.then(|| Rounds::choose(layout, target)).flatten();
-        let alone = steps.clone().count() == 1
+        let alone = rules.clone().count() == 1
             && rounds.as_ref().is_some_and(|rounds| rounds.rivals.is_empty());
         Self {
-            merges: alone && steps.clone().all(|step| merges(table, step)),
-            only_inserts: steps.all(|step| step.mode.only_inserts()),
+            merges: alone && rules.clone().all(|rule| merges(table, rule)),
+            only_inserts: rules.all(|rule| rule.mode.only_inserts()),
             rounds,
         }
     }
 }
 
 /// Such an insert makes a whole row even to update one, so that must neither fail nor draw a number.
-fn merges(table: &Table, step: &Step) -> bool {
-    let inserted = |assignment: &Assignment| step.values.contains(assignment);
+fn merges(table: &Table, rule: &BoundRule) -> bool {
+    let inserted = |assignment: &Assignment| rule.values.contains(assignment);
     table.merges
-        && step.mode == Mode::Upsert
-        && !step.key.is_empty()
-        && !step.set.is_empty()
-        && step.key.iter().all(|key| key.value.bare().is_some() && inserted(key))
-        && step.set.iter().all(inserted)
-        && left_out(table, step).all(|column| match column.filled {
+        && rule.mode == Mode::Upsert
+        && !rule.key.is_empty()
+        && !rule.set.is_empty()
+        && rule.key.iter().all(|key| key.value.bare().is_some() && inserted(key))
+        && rule.set.iter().all(inserted)
+        && left_out(table, rule).all(|column| match column.filled {
             Filled::Null => !column.not_null,
             filled => filled != Filled::Sequence,
         })
 }
 
 /// The columns that an insert gives no value.
-fn left_out<'t>(table: &'t Table, step: &Step) -> impl Iterator<Item = &'t Column> {
+fn left_out<'t>(table: &'t Table, rule: &BoundRule) -> impl Iterator<Item = &'t Column> {
     let columns = table.columns.iter().enumerate();
-    columns.filter(|(place, _)| assigned(&step.values, *place).is_none()).map(|(_, column)| column)
+    columns.filter(|(place, _)| assigned(&rule.values, *place).is_none()).map(|(_, column)| column)
 }
 
 /// The integer field that the key's index starts with. Loads mostly bring it in rising order, and
 /// then a key need not be looked up to be known as new.
-pub fn counter<'s>(table: &Table, step: &'s Step) -> Option<&'s Assignment> {
-    let index = table.uniques.iter().find(|unique| same_set(unique, &columns_of(&step.key)))?;
-    assigned(&step.key, *index.first()?).filter(|key| {
+pub fn counter<'s>(table: &Table, rule: &'s BoundRule) -> Option<&'s Assignment> {
+    let index = table.uniques.iter().find(|unique| same_set(unique, &columns_of(&rule.key)))?;
+    assigned(&rule.key, *index.first()?).filter(|key| {
         key.value.bare().is_some()
             && matches!(table.columns[key.column].ty.kind, Kind::Integer { .. })
     })
@@ -152,11 +152,11 @@ pub fn counter<'s>(table: &Table, step: &'s Step) -> Option<&'s Assignment> {
 
 impl Rounds {
     fn choose(layout: &Layout, target: usize) -> Option<Self> {
-        let (table, steps) = (&layout.targets[target], layout.steps_of(target));
-        let key = steps.clone().next()?.1.key.clone();
+        let (table, rules) = (&layout.targets[target], layout.rules_of(target));
+        let key = rules.clone().next()?.1.key.clone();
         let keeps_key =
-            |step: &Step| step.set.iter().all(|set| assigned(&key, set.column).is_none());
-        if !steps.clone().all(|(_, step)| step.key == key && keeps_key(step)) {
+            |rule: &BoundRule| rule.set.iter().all(|set| assigned(&key, set.column).is_none());
+        if !rules.clone().all(|(_, rule)| rule.key == key && keeps_key(rule)) {
             return None;
         }
         // What a record that lacks a field would write there cannot be read from the work table.
@@ -164,20 +164,20 @@ impl Rounds {
             let is_key = same_set(unique, &columns_of(&key));
             let is_preset = |column: &usize| {
                 table.defaults.contains_key(column)
-                    && steps.clone().any(|(_, step)| assigned(&step.values, *column).is_some())
+                    && rules.clone().any(|(_, rule)| assigned(&rule.values, *column).is_some())
             };
             unique.iter().any(is_preset) || (!is_key && unique.len() > 1)
         };
         let is_upsert_key = |unique: &&Vec<usize>| {
             same_set(unique, &columns_of(&key))
-                && steps.clone().all(|(_, it)| !it.mode.only_inserts())
+                && rules.clone().all(|(_, it)| !it.mode.only_inserts())
         };
         let mut others = table.uniques.iter().filter(|unique| !is_upsert_key(unique));
         if layout.sparse && others.any(is_unknown) {
             return None;
         }
-        let draws = steps.clone().any(|(_, step)| draws(layout, step));
-        if draws && steps.clone().count() > 1 {
+        let draws = rules.clone().any(|(_, rule)| draws(layout, rule));
+        if draws && rules.clone().count() > 1 {
             return None;
         }
         let mut rivals = Vec::new();
@@ -187,9 +187,9 @@ impl Rounds {
                 return None;
             }
             let mut writes = Vec::new();
-            for (index, step) in steps.clone() {
+            for (index, rule) in rules.clone() {
                 writes.extend(
-                    written(table, step, unique)?.into_iter().map(|values| (index, values)),
+                    written(table, rule, unique)?.into_iter().map(|values| (index, values)),
                 );
             }
             rivals.extend((!writes.is_empty()).then_some(writes));
@@ -199,38 +199,38 @@ impl Rounds {
     }
 }
 
-fn draws(layout: &Layout, step: &Step) -> bool {
-    let columns = layout.targets[step.target].columns.iter().enumerate();
+fn draws(layout: &Layout, rule: &BoundRule) -> bool {
+    let columns = layout.targets[rule.target].columns.iter().enumerate();
     let mut drawn = columns.filter(|(_, column)| column.filled == Filled::Sequence);
     let is_given = |place| {
-        assigned(&step.values, place).is_some()
+        assigned(&rule.values, place).is_some()
             && (!layout.sparse
-                || (step.mode == Mode::Upsert && assigned(&step.key, place).is_some()))
+                || (rule.mode == Mode::Upsert && assigned(&rule.key, place).is_some()))
     };
-    step.mode.inserts() && drawn.any(|(place, _)| !is_given(place))
+    rule.mode.inserts() && drawn.any(|(place, _)| !is_given(place))
 }
 
-/// The values that a step may write to a unique index. `None` if a record alone does not tell.
-fn written(table: &Table, step: &Step, unique: &[usize]) -> Option<Vec<Vec<Assignment>>> {
+/// The values that a rule may write to a unique index. `None` if a record alone does not tell.
+fn written(table: &Table, rule: &BoundRule, unique: &[usize]) -> Option<Vec<Vec<Assignment>>> {
     let filled = |column: &usize| table.columns[*column].filled;
     if unique.iter().any(|column| filled(column) == Filled::Generated) {
         return None;
     }
     let mut writes = Vec::new();
     let never_equal = |column: &usize| {
-        assigned(&step.values, *column).is_none()
+        assigned(&rule.values, *column).is_none()
             && matches!(filled(column), Filled::Null | Filled::Sequence)
     };
-    if step.mode.inserts() && !unique.iter().any(never_equal) {
+    if rule.mode.inserts() && !unique.iter().any(never_equal) {
         writes.push(
-            unique.iter().map(|c| assigned(&step.values, *c).cloned()).collect::<Option<_>>()?,
+            unique.iter().map(|c| assigned(&rule.values, *c).cloned()).collect::<Option<_>>()?,
         );
     }
-    if step.set.iter().any(|set| unique.contains(&set.column)) {
+    if rule.set.iter().any(|set| unique.contains(&set.column)) {
         // Any other expression may read the row as it is by then.
-        let known = |set: &&Assignment| set.value.bare().is_some() || step.values.contains(set);
+        let known = |set: &&Assignment| set.value.bare().is_some() || rule.values.contains(set);
         let value = |column: &usize| {
-            assigned(&step.set, *column).filter(known).or(assigned(&step.key, *column)).cloned()
+            assigned(&rule.set, *column).filter(known).or(assigned(&rule.key, *column)).cloned()
         };
         writes.push(unique.iter().map(value).collect::<Option<_>>()?);
     }
@@ -240,27 +240,27 @@ fn written(table: &Table, step: &Step, unique: &[usize]) -> Option<Vec<Vec<Assig
 
 impl Direct {
     fn choose(layout: &Layout) -> Option<Self> {
-        let (table, step) = (&layout.targets[0], &layout.steps[0]);
-        if step.values.len() != layout.slots.len()
+        let (table, rule) = (&layout.targets[0], &layout.rules[0]);
+        if rule.values.len() != layout.slots.len()
             || table.resolves_conflicts
             || !layout.dialect.capabilities().copies_into_targets
         {
             return None;
         }
         let column = |slot: usize| {
-            let value = step.values.iter().find(|value| value.value.bare() == Some(slot))?;
+            let value = rule.values.iter().find(|value| value.value.bare() == Some(slot))?;
             let column = &table.columns[value.column];
             (column.ty.staged == column.ty.cast).then(|| quote(&column.name))
         };
         let any_order = table.uniques.len() == 1
             && !table.opaque
-            && left_out(table, step)
+            && left_out(table, rule)
                 .all(|it| matches!(it.filled, Filled::Null | Filled::Generated));
-        let counter = counter(table, step).filter(|_| any_order);
+        let counter = counter(table, rule).filter(|_| any_order);
         Some(Self {
             columns: (0..layout.slots.len()).map(column).collect::<Option<_>>()?,
             key: (table.primary_key.iter())
-                .filter_map(|column| assigned(&step.values, *column)?.value.bare())
+                .filter_map(|column| assigned(&rule.values, *column)?.value.bare())
                 .collect(),
             counter: counter.and_then(|key| Some((key.value.bare()?, key.column))),
         })

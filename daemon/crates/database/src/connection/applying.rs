@@ -1,6 +1,6 @@
 //! A database's own part in applying rules to staged records.
 
-use crate::rules::{Layout, Outcome, Routine, Step};
+use crate::rules::{BoundRule, Layout, Outcome, Routine};
 use crate::{Sequence, Table};
 use longshore_job::Plan;
 use longshore_model::fault::{Fault, Result};
@@ -17,7 +17,7 @@ pub trait Applying {
     fn apply_singly(&mut self, routine: &Routine, outcome: &mut Outcome) -> Result<()>;
 
     /// Runs a rule's `INSERT … SELECT`. Returns the number of rows.
-    fn insert_set(&mut self, sql: &str, table: &Table, step: &Step) -> Result<u64>;
+    fn insert_set(&mut self, sql: &str, table: &Table, rule: &BoundRule) -> Result<u64>;
 
     /// While on, deferred constraints are left to [`Self::broken_constraint`].
     fn defer(&mut self, on: bool);

@@ -3,7 +3,7 @@
 use super::connection::Mssql;
 use super::insert::counted_insert;
 use super::{audience, features, sequence, singly};
-use crate::rules::{Layout, Outcome, Routine, Step};
+use crate::rules::{BoundRule, Layout, Outcome, Routine};
 use crate::{Applying, Sequence, Session, Table};
 use longshore_job::Plan;
 use longshore_model::fault::{Fault, Result};
@@ -26,8 +26,8 @@ impl Applying for Mssql {
         })
     }
 
-    fn insert_set(&mut self, sql: &str, table: &Table, step: &Step) -> Result<u64> {
-        let insert = counted_insert(sql, table, step);
+    fn insert_set(&mut self, sql: &str, table: &Table, rule: &BoundRule) -> Result<u64> {
+        let insert = counted_insert(sql, table, rule);
         let sql = format!("DECLARE @longshore_rows bigint; {insert} SELECT @longshore_rows");
         Ok(self.value(&sql, &[])?.number())
     }

@@ -2,7 +2,7 @@
 
 use super::connection::Mssql;
 use super::wire::Named;
-use crate::rules::{Layout, Step};
+use crate::rules::{BoundRule, Layout};
 use crate::{Datum, Table};
 use longshore_job::{Commit, Mode, Operator, Piece, Plan};
 use longshore_model::fault::Result;
@@ -50,8 +50,8 @@ pub fn check(db: &mut Mssql, layout: &Layout, plan: &Plan) -> Result<()> {
     let manner = Manner { guard: plan.guard, in_pieces, sparse: layout.sparse };
     for (target, table) in layout.targets.iter().enumerate() {
         let features = Features::read(db, table)?;
-        for (index, step) in layout.steps_of(target) {
-            if let Some(why) = features.refusal(table, step, manner) {
+        for (index, rule) in layout.rules_of(target) {
+            if let Some(why) = features.refusal(table, rule, manner) {
                 return Err(plan.text.mistake(&format!("apply.{index}"), why));
             }
         }
@@ -82,10 +82,10 @@ impl Features {
     }
 
     /// Why the rule cannot go ahead, and what to do.
-    pub fn refusal(&self, table: &Table, step: &Step, manner: Manner) -> Option<String> {
-        let why = (self.of_table(step.mode, manner))
-            .or_else(|| self.of_emptying().filter(|_| step.mode == Mode::Replace))
-            .or_else(|| self.of_columns(table, step, manner))?;
+    pub fn refusal(&self, table: &Table, rule: &BoundRule, manner: Manner) -> Option<String> {
+        let why = (self.of_table(rule.mode, manner))
+            .or_else(|| self.of_emptying().filter(|_| rule.mode == Mode::Replace))
+            .or_else(|| self.of_columns(table, rule, manner))?;
         Some(format!("{} {why}", table.name))
     }
 
@@ -152,10 +152,10 @@ impl Features {
         })
     }
 
-    fn of_columns(&self, table: &Table, step: &Step, manner: Manner) -> Option<String> {
+    fn of_columns(&self, table: &Table, rule: &BoundRule, manner: Manner) -> Option<String> {
         let with =
             |flag| self.columns.iter().filter(move |it| it.is(flag)).map(|it| it.text("name"));
-        let used = || step.key.iter().chain(&step.values).chain(&step.set);
+        let used = || rule.key.iter().chain(&rule.values).chain(&rule.set);
         let is_used = |name: &String| used().any(|it| table.columns[it.column].name == *name);
         if let Some(name) = with("encryption_type").find(is_used) {
             return Some(format!(
@@ -163,11 +163,11 @@ impl Features {
                  field in format.ignore_fields"
             ));
         }
-        let read: Vec<_> = (step.set.iter().flat_map(|set| &set.value.0))
+        let read: Vec<_> = (rule.set.iter().flat_map(|set| &set.value.0))
             .filter_map(|piece| if let Piece::Sql(sql) = piece { Some(sql) } else { None })
             .flat_map(|sql| words(sql))
             .collect();
-        let kept = || step.set.iter().filter(|set| manner.sparse && set.value.bare().is_some());
+        let kept = || rule.set.iter().filter(|set| manner.sparse && set.value.bare().is_some());
         let is_read = |name: &String| {
             words(name).all(|word| read.contains(&word))
                 || kept().any(|set| table.columns[set.column].name == *name)

@@ -34,10 +34,10 @@ pub fn portions(selection: &Selection) -> Vec<Selection> {
 pub fn batch(routine: &Routine, portion: &Selection, rollbacks: &Rollbacks) -> String {
     let sql = Sql::new(routine.layout, Fields::Work);
     let counters =
-        routine.steps.iter().flat_map(|(index, _)| Count::ALL.map(|count| counter(*index, count)));
+        routine.rules.iter().flat_map(|(index, _)| Count::ALL.map(|count| counter(*index, count)));
     let counters: Vec<_> = ["@longshore_untaken".to_owned()].into_iter().chain(counters).collect();
-    let steps =
-        routine.steps.iter().map(|(index, step)| block(sql, routine, *index, step, rollbacks));
+    let rules =
+        routine.rules.iter().map(|(index, rule)| block(sql, routine, *index, rule, rollbacks));
     let listed =
         portion.only.as_deref().map(|only| format!(" AND {RECORD} IN ({})", numbers(only)));
     let next = format!(
@@ -53,7 +53,7 @@ pub fn batch(routine: &Routine, portion: &Selection, rollbacks: &Rollbacks) -> S
         {next}
         WHILE @longshore_record IS NOT NULL AND @@TRANCOUNT = {DEPTH} BEGIN
             SET @longshore_taken = 0;
-            {steps}
+            {rules}
             IF @longshore_taken = 0 SET @longshore_untaken = @longshore_untaken + 1;
             {next}
         END;
@@ -61,7 +61,7 @@ pub fn batch(routine: &Routine, portion: &Selection, rollbacks: &Rollbacks) -> S
         IF @longshore_record IS NULL BEGIN {counts} END",
         variables = joined(counters.iter().map(|name| format!("{name} bigint = 0")), ", "),
         before = portion.first - 1,
-        steps = joined(steps, "\n"),
+        rules = joined(rules, "\n"),
         counts = joined(counters.iter().map(|name| format!("SELECT '{COUNTED}', {name};")), " "),
     )
 }
@@ -70,13 +70,19 @@ fn numbers(records: &[u64]) -> String {
     joined(records.iter().map(u64::to_string), ",")
 }
 
-fn counter(step: usize, count: Count) -> String {
-    format!("@longshore_count_{}", step * Count::ALL.len() + count as usize)
+fn counter(rule: usize, count: Count) -> String {
+    format!("@longshore_count_{}", rule * Count::ALL.len() + count as usize)
 }
 
 /// One rule for the record in hand.
-fn block(sql: Sql, routine: &Routine, index: usize, step: &Step, rollbacks: &Rollbacks) -> String {
-    let (single, table) = (Single::new(sql, step), sql.table(step));
+fn block(
+    sql: Sql,
+    routine: &Routine,
+    index: usize,
+    rule: &BoundRule,
+    rollbacks: &Rollbacks,
+) -> String {
+    let (single, table) = (Single::new(sql, rule), sql.table(rule));
     let record =
         format!("{} AS {WORK} WHERE {WORK}.{RECORD} = @longshore_record", routine.work.sql());
     let holds = |condition: &str| format!("EXISTS (SELECT 1 FROM {record} AND {condition})");
@@ -89,19 +95,19 @@ fn block(sql: Sql, routine: &Routine, index: usize, step: &Step, rollbacks: &Rol
     let branch = |condition: &str, then: String, otherwise: String| {
         format!("IF {condition} BEGIN {then} END ELSE BEGIN {otherwise} END;")
     };
-    let mut work = match (&single.absent, sql.insert_from(step, &record)) {
+    let mut work = match (&single.absent, sql.insert_from(rule, &record)) {
         (Absent::End(ending), _) => end(ending),
         // An index may have had the row skipped.
         (_, insert) => {
             let [inserted, skipped] =
                 [Count::Inserted, Count::Ignored].map(|it| end(&Ending::Counted(it)));
-            counted_insert(&insert, table, step) + &branch("@longshore_rows > 0", inserted, skipped)
+            counted_insert(&insert, table, rule) + &branch("@longshore_rows > 0", inserted, skipped)
         }
     };
     let finding = |find: &Find| match find {
         Find::Change(change) => format!(
             "{change} FROM {record} AND {}; SET @longshore_rows = @@ROWCOUNT;",
-            sql.matches(step)
+            sql.matches(rule)
         ),
         Find::Lookup(from) => branch(
             &holds(&format!("EXISTS (SELECT 1 {from})")),
@@ -153,7 +159,7 @@ fn block(sql: Sql, routine: &Routine, index: usize, step: &Step, rollbacks: &Rol
         caught = report("ERROR_NUMBER(), ERROR_SEVERITY(), ERROR_MESSAGE(), @longshore_state"),
         ended = report(&format!("{ENDED_IN_TRIGGER}, 16, 'A trigger ended the transaction', 0")),
         about_a_row = about_a_row.join(" OR "),
-        identity = identity_switch(table, step).map(|it| it + " OFF;").unwrap_or_default(),
+        identity = identity_switch(table, rule).map(|it| it + " OFF;").unwrap_or_default(),
     )
 }
 
@@ -167,7 +173,7 @@ pub fn read(
     let sql = Sql::new(routine.layout, Fields::Work);
     let tagged = |tag| rows.iter().filter(move |row| row[0].text() == Some(tag));
     let marks: Vec<_> =
-        routine.layout.steps.iter().map(|step| Single::new(sql, step).marks()).collect();
+        routine.layout.rules.iter().map(|rule| Single::new(sql, rule).marks()).collect();
     for row in tagged(REFUSED) {
         let (record, index) = (row[1].number(), row[2].number() as usize);
         let reason = match row[3].number() {
@@ -179,8 +185,8 @@ pub fn read(
                 if fault.cause != Cause::Row {
                     return Err(fault);
                 }
-                let step = &routine.layout.steps[index];
-                let reason = error::reason(number, &message, sql.table(step), narrows(sql, step));
+                let rule = &routine.layout.rules[index];
+                let reason = error::reason(number, &message, sql.table(rule), narrows(sql, rule));
                 if row[6] != Datum::Integer(1) {
                     return Err(rollbacks.ended_by(record, index, reason));
                 }
@@ -197,7 +203,7 @@ pub fn read(
         Fault::new(Cause::Database, "a trigger or the server ended the transaction with no error")
     };
     outcome.untaken += counts.next().ok_or_else(cut_short)?;
-    for (index, _) in &routine.steps {
+    for (index, _) in &routine.rules {
         for count in Count::ALL {
             outcome.count(*index, count, counts.next().ok_or_else(cut_short)?);
         }
@@ -205,7 +211,7 @@ pub fn read(
     Ok(())
 }
 
-fn narrows(sql: Sql, step: &Step) -> bool {
-    let mut computed = step.values.iter().chain(&step.set).filter(|it| it.value.bare().is_none());
-    computed.any(|it| Fit::of(&sql.table(step).columns[it.column].ty).narrow_collation().is_some())
+fn narrows(sql: Sql, rule: &BoundRule) -> bool {
+    let mut computed = rule.values.iter().chain(&rule.set).filter(|it| it.value.bare().is_none());
+    computed.any(|it| Fit::of(&sql.table(rule).columns[it.column].ty).narrow_collation().is_some())
 }

@@ -237,7 +237,7 @@ fn layout(mode: Mode) -> Layout {
         indexed: vec![0],
         ..Table::default()
     };
-    let step = Step {
+    let rule = BoundRule {
         target: 0,
         mode,
         when: None,
@@ -253,7 +253,7 @@ fn layout(mode: Mode) -> Layout {
         fields,
         slots,
         targets: vec![table],
-        steps: vec![step],
+        rules: vec![rule],
         reads_tables: false,
         sparse: false,
     }
@@ -270,7 +270,7 @@ fn sets_are_applied_with_update_insert_and_delete() {
     let (upsert, delete, work) =
         (layout(Mode::Upsert), layout(Mode::Delete), MssqlDialect.scratch_table());
     let set = |layout| {
-        Sql::new(layout, Fields::Work).set(&layout.steps[0], &work, &Selection::range(1, 9))
+        Sql::new(layout, Fields::Work).set(&layout.rules[0], &work, &Selection::range(1, 9))
     };
     let records = "FROM #pack AS w WHERE w.record BETWEEN 1 AND 9";
 
@@ -284,7 +284,7 @@ fn sets_are_applied_with_update_insert_and_delete() {
         format!("UPDATE T SET note = CAST(w.f1 AS varchar(8000)) {records} AND t.id = w.f0")
     );
     assert_eq!(
-        plain(&counted_insert(&set(&upsert).insert.unwrap(), &upsert.targets[0], &upsert.steps[0])),
+        plain(&counted_insert(&set(&upsert).insert.unwrap(), &upsert.targets[0], &upsert.rules[0])),
         format!(
             "SET IDENTITY_INSERT T ON; INSERT INTO T (id, note) SELECT w.f0, CAST(w.f1 AS varchar(8000)) \
              {records} AND NOT EXISTS (SELECT 1 FROM T WHERE t.id = w.f0); SET @rows = @@ROWCOUNT; \

@@ -2,7 +2,7 @@
 
 use super::connection::Postgres;
 use super::{sequences, settings, singly};
-use crate::rules::{Layout, Outcome, Routine, Step};
+use crate::rules::{BoundRule, Layout, Outcome, Routine};
 use crate::{Applying, Sequence, Session, Table};
 use longshore_job::Plan;
 use longshore_model::fault::{Cause, Fault, Result};
@@ -27,7 +27,7 @@ impl Applying for Postgres {
         singly::apply(self, routine, &rollbacks, outcome)
     }
 
-    fn insert_set(&mut self, sql: &str, _table: &Table, _step: &Step) -> Result<u64> {
+    fn insert_set(&mut self, sql: &str, _table: &Table, _step: &BoundRule) -> Result<u64> {
         self.execute(sql, &[])
     }
 

@@ -18,25 +18,25 @@ pub struct Fold<'a> {
 
 impl<'a> Fold<'a> {
     pub fn of(routine: &Routine<'a>) -> Option<Self> {
-        let (_, first) = routine.steps.iter().find(|(_, step)| !step.set.is_empty())?;
+        let (_, first) = routine.rules.iter().find(|(_, rule)| !rule.set.is_empty())?;
         let table = &routine.layout.targets[first.target];
         let observed = routine.layout.reads_tables
             || table.reactive
             || table.opaque
             || table.columns.iter().any(|column| column.filled == Filled::Generated)
-            || routine.steps.iter().any(|(_, step)| step.target != first.target);
+            || routine.rules.iter().any(|(_, rule)| rule.target != first.target);
         let mut fold = Self { table, key: columns_of(&first.key), written: Vec::new() };
-        let folded = routine.steps.iter().filter(|(_, step)| fold.takes(step));
-        let mut written: Vec<_> = folded.flat_map(|(_, step)| columns_of(&step.set)).collect();
+        let folded = routine.rules.iter().filter(|(_, rule)| fold.takes(rule));
+        let mut written: Vec<_> = folded.flat_map(|(_, rule)| columns_of(&rule.set)).collect();
         written.sort_unstable();
         written.dedup();
         fold.written = written;
         (!observed && table.is_unique(&fold.key) && !fold.written.is_empty()).then_some(fold)
     }
 
-    pub fn takes(&self, step: &Step) -> bool {
-        let keeps_key = step.set.iter().all(|set| !self.key.contains(&set.column));
-        !step.set.is_empty() && keeps_key && columns_of(&step.key) == self.key
+    pub fn takes(&self, rule: &BoundRule) -> bool {
+        let keeps_key = rule.set.iter().all(|set| !self.key.contains(&set.column));
+        !rule.set.is_empty() && keeps_key && columns_of(&rule.key) == self.key
     }
 
     fn name(&self, column: usize) -> String {
@@ -76,14 +76,14 @@ impl<'a> Fold<'a> {
 
     /// Sets `longshore_hit` if the update could be folded. At any doubt it is left to the real
     /// statement, which is the only judge of a refusal.
-    pub fn attempt(&self, sql: Sql, step: &Step) -> String {
+    pub fn attempt(&self, sql: Sql, rule: &BoundRule) -> String {
         let table = self.table;
-        let same_key = step
+        let same_key = rule
             .key
             .iter()
             .map(|k| format!("longshore_row.{} = {}", self.name(k.column), sql.value(table, k)));
-        let into = step.set.iter().map(|set| format!("longshore_next.{}", self.name(set.column)));
-        let written = columns_of(&step.set);
+        let into = rule.set.iter().map(|set| format!("longshore_next.{}", self.name(set.column)));
+        let written = columns_of(&rule.set);
         let indexed = table.uniques.concat();
         let unmoved = written.iter().filter(|column| indexed.contains(column)).map(|column| {
             format!(
@@ -103,7 +103,7 @@ impl<'a> Fold<'a> {
                 IF longshore_hit THEN longshore_row := longshore_next; longshore_dirty := true; END IF;
             END IF;",
             same_key = joined(same_key, " AND "),
-            values = joined(step.set.iter().map(|set| sql.updated(table, set)), ", "),
+            values = joined(rule.set.iter().map(|set| sql.updated(table, set)), ", "),
             into = joined(into, ", "),
             alias = quote(&table.name.name),
             violates = sql.violates(table, "SELECT longshore_next.*", &written),

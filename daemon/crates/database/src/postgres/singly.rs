@@ -8,7 +8,7 @@ use longshore_job::Mode;
 use longshore_model::fault::{Cause, Fault, Result};
 use serde::de::DeserializeOwned;
 
-/// Record, step, SQLSTATE, column, message. With no SQLSTATE the column is the code of one of the
+/// Record, rule, SQLSTATE, column, message. With no SQLSTATE the column is the code of one of the
 /// rule's marks, or nothing for a record that is known to be refused.
 type Refused = (u64, usize, String, String, String);
 
@@ -23,7 +23,7 @@ const IDS: &str = "(SELECT count(*) FROM pg_catalog.pg_locks \
 struct Block<'a> {
     sql: Sql<'a>,
     index: usize,
-    step: &'a Step,
+    rule: &'a BoundRule,
     single: Single,
     fold: Option<&'a Fold<'a>>,
 }
@@ -36,12 +36,12 @@ pub fn apply(
 ) -> Result<()> {
     let sql = Sql::new(routine.layout, Fields::Work);
     let fold = Fold::of(routine);
-    let steps = routine.steps.iter().map(|&(index, step)| {
-        let block = Block { sql, index, step, single: Single::new(sql, step), fold: fold.as_ref() };
+    let rules = routine.rules.iter().map(|&(index, rule)| {
+        let block = Block { sql, index, rule, single: Single::new(sql, rule), fold: fold.as_ref() };
         block.whole(&rollbacks.records(index, routine.selection))
     });
     // Locking a row gives an id to each savepoint that this block runs under.
-    let count_ids = routine.steps.iter().any(|(_, step)| sql.table(step).skips).then(|| {
+    let count_ids = routine.rules.iter().any(|(_, rule)| sql.table(rule).skips).then(|| {
         format!(
             "PERFORM FROM {} LIMIT 1 FOR KEY SHARE; longshore_ids := {IDS};",
             routine.work.sql()
@@ -59,34 +59,34 @@ pub fn apply(
             {count_ids}
             FOR {WORK} IN EXECUTE {query} LOOP
                 longshore_taken := false;
-                {steps}
+                {rules}
                 IF NOT longshore_taken THEN longshore_untaken := longshore_untaken + 1; END IF;
             END LOOP;
             {flush}
             {answer}
         END",
-        counts = routine.layout.steps.len() * Count::ALL.len(),
+        counts = routine.layout.rules.len() * Count::ALL.len(),
         variables = fold.as_ref().map(Fold::variables).unwrap_or_default(),
         count_ids = count_ids.unwrap_or_default(),
         query = literal(&routine.query),
-        steps = joined(steps, "\n"),
+        rules = joined(rules, "\n"),
         flush = fold.as_ref().map(Fold::flush).unwrap_or_default(),
         answer = answer("longshore_counts, longshore_untaken, longshore_refused"),
     );
     let (counts, untaken, refused): (Vec<u64>, u64, Vec<Refused>) = run(db, &body)?;
-    for (step, counts) in counts.chunks(Count::ALL.len()).enumerate() {
+    for (rule, counts) in counts.chunks(Count::ALL.len()).enumerate() {
         Count::ALL
             .iter()
             .zip(counts)
-            .for_each(|(count, records)| outcome.count(step, *count, *records));
+            .for_each(|(count, records)| outcome.count(rule, *count, *records));
     }
     outcome.untaken += untaken;
     let marks: Vec<_> =
-        routine.layout.steps.iter().map(|step| Single::new(sql, step).marks()).collect();
-    for (record, step, state, column, message) in refused {
+        routine.layout.rules.iter().map(|rule| Single::new(sql, rule).marks()).collect();
+    for (record, rule, state, column, message) in refused {
         let reason = match (state.as_str(), column.as_str()) {
-            ("", "") => rollbacks.reason(record, step),
-            ("", code) => marks[step].iter().find(|mark| mark.code == code).cloned(),
+            ("", "") => rollbacks.reason(record, rule),
+            ("", code) => marks[rule].iter().find(|mark| mark.code == code).cloned(),
             _ => Some(Reason {
                 code: reject_code(&state).to_owned(),
                 column: Some(column).filter(|column| !column.is_empty()),
@@ -95,7 +95,7 @@ pub fn apply(
         };
         let unexplained =
             || Fault::new(Cause::Database, "the server refused a record with no error");
-        outcome.end(record, step, Ending::Refused(reason.ok_or_else(unexplained)?));
+        outcome.end(record, rule, Ending::Refused(reason.ok_or_else(unexplained)?));
     }
     Ok(())
 }
@@ -107,9 +107,9 @@ impl Block<'_> {
         if let Some(fold) = self.fold {
             work = fold.around(&work);
         }
-        if let Some(fold) = self.fold.filter(|fold| fold.takes(self.step)) {
+        if let Some(fold) = self.fold.filter(|fold| fold.takes(self.rule)) {
             let folded = branch("longshore_hit", &self.end(&self.single.found), &work);
-            work = format!("{} {folded}", fold.attempt(self.sql, self.step));
+            work = format!("{} {folded}", fold.attempt(self.sql, self.rule));
         }
         if let Some((barred, reason)) = &self.single.barred {
             work = branch(barred, &self.end(&Ending::Refused(reason.clone())), &work);
@@ -141,7 +141,7 @@ impl Block<'_> {
         let find = narrower.iter().rev().fold(self.find(find), |otherwise, (lacks, find)| {
             branch(lacks, &self.find(find), &otherwise)
         });
-        let (lookup, mut absent) = (self.sql.lookup(self.step), self.absent());
+        let (lookup, mut absent) = (self.sql.lookup(self.rule), self.absent());
         let mut look = self.recall().unwrap_or("longshore_there := false;".into());
         if let Some(withheld) = withheld {
             // Looking before and after tells such a row from one that another session adds or removes.
@@ -156,22 +156,22 @@ impl Block<'_> {
 
     /// Where there is a policy, it is a trigger's doing if the policy lets the row be changed.
     fn withheld(&self, ending: &Ending) -> String {
-        let table = self.sql.table(self.step);
+        let table = self.sql.table(self.rule);
         let Some(policy) = table.policy.as_ref().filter(|_| table.skips) else {
             return self.end(ending);
         };
         let permitted =
-            if self.step.mode == Mode::Delete { &policy.delete } else { &policy.update };
+            if self.rule.mode == Mode::Delete { &policy.delete } else { &policy.update };
         let is_permitted =
-            format!("EXISTS (SELECT {} AND {permitted})", self.sql.lookup(self.step));
+            format!("EXISTS (SELECT {} AND {permitted})", self.sql.lookup(self.rule));
         branch(&is_permitted, &self.end(&Ending::Counted(Count::Ignored)), &self.end(ending))
     }
 
     fn find(&self, find: &Find) -> String {
-        let matches = self.sql.matches(self.step);
+        let matches = self.sql.matches(self.rule);
         let statement = match find {
             Find::Lookup(from) => format!("PERFORM 1 {from};"),
-            Find::Change(change) if self.fold.is_some_and(|fold| fold.takes(self.step)) => {
+            Find::Change(change) if self.fold.is_some_and(|fold| fold.takes(self.rule)) => {
                 format!(
                     "{change} WHERE {matches} RETURNING * INTO longshore_next; longshore_hit := FOUND;"
                 )
@@ -194,10 +194,10 @@ impl Block<'_> {
     /// Sets `longshore_there` if the row is where this block last left it. Going straight there spares
     /// the walk over its earlier versions, where updates cannot be [folded](Fold).
     fn recall(&self) -> Option<String> {
-        let (table, step) = (self.sql.table(self.step), self.step);
-        let is_one_row = table.is_unique(&columns_of(&step.key)) && (table.merges || !table.opaque);
+        let (table, rule) = (self.sql.table(self.rule), self.rule);
+        let is_one_row = table.is_unique(&columns_of(&rule.key)) && (table.merges || !table.opaque);
         (self.fold.is_none()
-            && !step.set.is_empty()
+            && !rule.set.is_empty()
             && is_one_row
             && !table.has_rules
             && table.policy.is_none())
@@ -209,8 +209,8 @@ impl Block<'_> {
                         longshore_tid := longshore_tids[longshore_at];
                         PERFORM FROM {} WHERE {}; longshore_there := FOUND;
                     END IF;",
-                step.target,
-                self.sql.values(table, &step.key),
+                rule.target,
+                self.sql.values(table, &rule.key),
                 REMEMBERED - 1,
                 table.name.sql(),
                 self.at_known_place(),
@@ -220,7 +220,7 @@ impl Block<'_> {
 
     /// IS TRUE keeps the planner off the key's index.
     fn at_known_place(&self) -> String {
-        format!("ctid = longshore_tid AND ({}) IS TRUE", self.sql.matches(self.step))
+        format!("ctid = longshore_tid AND ({}) IS TRUE", self.sql.matches(self.rule))
     }
 
     fn absent(&self) -> String {
@@ -230,7 +230,7 @@ impl Block<'_> {
         };
         let [inserted, mut skipped] =
             [Count::Inserted, Count::Ignored].map(|count| self.end(&Ending::Counted(count)));
-        if self.sql.table(self.step).skips {
+        if self.sql.table(self.rule).skips {
             // A trigger that takes the row out of the statement may have put it into another table.
             skipped = branch(&format!("{IDS} > longshore_ids"), &inserted, &skipped);
         }

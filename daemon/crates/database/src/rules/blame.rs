@@ -32,12 +32,12 @@ impl Blame {
     }
 
     /// False if the record is blamed already.
-    pub fn lay(&self, record: u64, step: usize, reason: &Reason) -> bool {
-        self.known().blamed.insert((record, step), reason.clone()).is_none()
+    pub fn lay(&self, record: u64, rule: usize, reason: &Reason) -> bool {
+        self.known().blamed.insert((record, rule), reason.clone()).is_none()
     }
 
-    pub fn reason(&self, record: u64, step: usize) -> Option<Reason> {
-        self.known().blamed.get(&(record, step)).cloned()
+    pub fn reason(&self, record: u64, rule: usize) -> Option<Reason> {
+        self.known().blamed.get(&(record, rule)).cloned()
     }
 
     pub fn within(&self, range: &Selection) -> Vec<Pair> {
@@ -48,11 +48,11 @@ impl Blame {
         self.known().blamed.range(range.pairs()).next().is_some()
     }
 
-    /// The records of one step that are blamed for `reason`, and may yet be pardoned.
-    pub fn pardonable(&self, step: usize, range: &Selection, reason: &Reason) -> Vec<u64> {
+    /// The records of one rule that are blamed for `reason`, and may yet be pardoned.
+    pub fn pardonable(&self, rule: usize, range: &Selection, reason: &Reason) -> Vec<u64> {
         let known = self.known();
         let open = known.blamed.range(range.pairs()).filter(|(pair, why)| {
-            pair.1 == step && why.message == reason.message && !known.pardoned.contains(pair)
+            pair.1 == rule && why.message == reason.message && !known.pardoned.contains(pair)
         });
         open.map(|(pair, _)| pair.0).collect()
     }

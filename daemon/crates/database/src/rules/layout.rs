@@ -11,8 +11,8 @@ pub struct Layout {
     pub fields: Vec<String>,
     pub slots: Vec<Slot>,
     pub targets: Vec<Table>,
-    /// One for each rule, in the job's order.
-    pub steps: Vec<Step>,
+    /// In the job's order.
+    pub rules: Vec<BoundRule>,
     /// Some expression holds a query, or calls a function that may.
     pub reads_tables: bool,
     /// A record may lack a field, and that does not mean NULL.
@@ -39,7 +39,8 @@ pub enum Absence {
     Refused,
 }
 
-pub struct Step {
+/// One of a job's rules, with its names turned into the places of columns and slots.
+pub struct BoundRule {
     pub target: usize,
     pub mode: Mode,
     pub when: Option<Formula>,
@@ -105,14 +106,14 @@ pub fn assigned(assignments: &[Assignment], column: usize) -> Option<&Assignment
 }
 
 impl Layout {
-    /// A target's steps, each with its place among all steps.
-    pub fn steps_of(&self, target: usize) -> impl Iterator<Item = (usize, &Step)> + Clone {
-        self.steps.iter().enumerate().filter(move |(_, step)| step.target == target)
+    /// A target's rules, each with its place among all rules.
+    pub fn rules_of(&self, target: usize) -> impl Iterator<Item = (usize, &BoundRule)> + Clone {
+        self.rules.iter().enumerate().filter(move |(_, rule)| rule.target == target)
     }
 
-    /// Whether a NULL in the step's key finds the row that has NULL there, as its index would.
-    pub fn nulls_match(&self, step: &Step) -> bool {
-        let (table, key) = (&self.targets[step.target], columns_of(&step.key));
+    /// Whether a NULL in the rule's key finds the row that has NULL there, as its index would.
+    pub fn nulls_match(&self, rule: &BoundRule) -> bool {
+        let (table, key) = (&self.targets[rule.target], columns_of(&rule.key));
         key.iter().any(|column| !table.columns[*column].not_null)
             && (table.null_equal.iter().any(|index| same_set(index, &key))
                 || (self.dialect.capabilities().nulls_collide && table.is_unique(&key)))
@@ -120,8 +121,8 @@ impl Layout {
 
     /// Whether applying a record a second time is harmless. Where that cannot be seen, it is not.
     pub fn effect(&self) -> Effect {
-        let sets = |step: &Step| {
-            let columns = &self.targets[step.target].columns;
+        let sets = |rule: &BoundRule| {
+            let columns = &self.targets[rule.target].columns;
             let words = |it: &Assignment| it.value.words(self.dialect);
             let is_column =
                 |word: &String| columns.iter().any(|it| it.name.to_lowercase() == *word);
@@ -131,63 +132,63 @@ impl Layout {
             };
             // Rows whose keys are NULL seldom collide.
             let collides = |key: &Assignment| {
-                columns[key.column].not_null || !step.mode.only_inserts() || self.nulls_match(step)
+                columns[key.column].not_null || !rule.mode.only_inserts() || self.nulls_match(rule)
             };
-            !step.key.is_empty()
-                && step.key.iter().all(|key| is_steady(key) && collides(key))
-                && !step.set.iter().any(|set| words(set).iter().any(is_column))
+            !rule.key.is_empty()
+                && rule.key.iter().all(|key| is_steady(key) && collides(key))
+                && !rule.set.iter().any(|set| words(set).iter().any(is_column))
         };
-        if !self.reads_tables && self.steps.iter().all(sets) { Effect::Sets } else { Effect::Adds }
+        if !self.reads_tables && self.rules.iter().all(sets) { Effect::Sets } else { Effect::Adds }
     }
 
     pub fn absence(&self, slot: usize) -> Absence {
         let is_it = |it: &&Assignment| it.value.bare() == Some(slot);
-        let of_step = |step: &Step| {
-            let table = &self.targets[step.target];
-            let inserted = step.values.iter().filter(is_it).map(|it| {
+        let of_rule = |rule: &BoundRule| {
+            let table = &self.targets[rule.target];
+            let inserted = rule.values.iter().filter(is_it).map(|it| {
                 match (table.columns[it.column].filled, table.defaults.get(&it.column)) {
                     (Filled::Null, _) => Absence::Null,
                     (_, Some(_)) => Absence::Noted,
                     (_, None) => Absence::Refused,
                 }
             });
-            inserted.chain(step.set.iter().filter(is_it).map(|_| Absence::Noted)).max()
+            inserted.chain(rule.set.iter().filter(is_it).map(|_| Absence::Noted)).max()
         };
-        self.steps.iter().filter_map(of_step).max().unwrap_or(Absence::Null)
+        self.rules.iter().filter_map(of_rule).max().unwrap_or(Absence::Null)
     }
 
     /// Whether a field only fills columns, so that no key, condition or expression needs it.
     pub fn does_without(&self, field: usize) -> bool {
         let is_it = |piece: &Piece<usize>| matches!(piece, Piece::Field(slot) if self.slots[*slot].field == field);
-        !self.steps.iter().any(|step| {
+        !self.rules.iter().any(|rule| {
             let computed =
-                step.values.iter().chain(&step.set).filter(|it| it.value.bare().is_none());
-            let formulas = step.key.iter().chain(computed).map(|it| &it.value).chain(&step.when);
+                rule.values.iter().chain(&rule.set).filter(|it| it.value.bare().is_none());
+            let formulas = rule.key.iter().chain(computed).map(|it| &it.value).chain(&rule.when);
             formulas.flat_map(|formula| &formula.0).any(is_it)
         })
     }
 
     /// The assignments of an update that set off a trigger of their own, and may be absent.
-    pub(crate) fn watched<'s>(&self, step: &'s Step) -> Vec<&'s Assignment> {
-        let watched = &self.targets[step.target].watched;
-        let set = step.set.iter().filter(|it| self.sparse && it.value.bare().is_some());
+    pub(crate) fn watched<'s>(&self, rule: &'s BoundRule) -> Vec<&'s Assignment> {
+        let watched = &self.targets[rule.target].watched;
+        let set = rule.set.iter().filter(|it| self.sparse && it.value.bare().is_some());
         set.filter(|it| watched.contains(&it.column)).collect()
     }
 
     /// Whether a later record can mend what an earlier one has broken.
     pub fn defers(&self) -> bool {
-        self.steps.iter().any(|step| {
-            let (table, set) = (&self.targets[step.target], columns_of(&step.set));
+        self.rules.iter().any(|rule| {
+            let (table, set) = (&self.targets[rule.target], columns_of(&rule.set));
             let deferred = &table.deferred;
             let frees = |columns: &[usize]| {
-                matches!(step.mode, Mode::Delete | Mode::Replace)
+                matches!(rule.mode, Mode::Delete | Mode::Replace)
                     || columns.iter().any(|column| set.contains(column))
             };
             let is_target = |link: &Link| self.targets.iter().any(|it| it.name == link.other);
             deferred.others
                 || deferred.parents.iter().any(is_target)
                 || deferred.children.iter().any(|link| frees(&link.columns))
-                || deferred.uniques.iter().any(|unique| step.mode != Mode::Replace && frees(unique))
+                || deferred.uniques.iter().any(|unique| rule.mode != Mode::Replace && frees(unique))
         })
     }
 }

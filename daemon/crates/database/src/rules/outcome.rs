@@ -26,12 +26,12 @@ pub struct Reason {
 
 pub struct Refusal {
     pub record: u64,
-    pub step: usize,
+    pub rule: usize,
     pub reason: Reason,
 }
 
 pub struct Outcome {
-    /// Per step, indexed by [`Count`].
+    /// Per rule, indexed by [`Count`].
     counts: Vec<[u64; 4]>,
     /// Records that no rule took.
     pub untaken: u64,
@@ -44,17 +44,17 @@ impl Count {
 
 impl Outcome {
     pub fn new(layout: &Layout) -> Self {
-        Self { counts: vec![[0; 4]; layout.steps.len()], untaken: 0, refusals: Vec::new() }
+        Self { counts: vec![[0; 4]; layout.rules.len()], untaken: 0, refusals: Vec::new() }
     }
 
-    pub fn count(&mut self, step: usize, count: Count, records: u64) {
-        self.counts[step][count as usize] += records;
+    pub fn count(&mut self, rule: usize, count: Count, records: u64) {
+        self.counts[rule][count as usize] += records;
     }
 
-    pub fn end(&mut self, record: u64, step: usize, ending: Ending) {
+    pub fn end(&mut self, record: u64, rule: usize, ending: Ending) {
         match ending {
-            Ending::Counted(count) => self.count(step, count, 1),
-            Ending::Refused(reason) => self.refusals.push(Refusal { record, step, reason }),
+            Ending::Counted(count) => self.count(rule, count, 1),
+            Ending::Refused(reason) => self.refusals.push(Refusal { record, rule, reason }),
         }
     }
 
@@ -66,8 +66,8 @@ impl Outcome {
         self.refusals.extend(other.refusals);
     }
 
-    pub fn of_step(&self, step: usize, count: Count) -> u64 {
-        self.counts[step][count as usize]
+    pub fn of_rule(&self, rule: usize, count: Count) -> u64 {
+        self.counts[rule][count as usize]
     }
 
     pub fn total(&self, count: Count) -> u64 {

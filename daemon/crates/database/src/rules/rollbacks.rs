@@ -17,7 +17,7 @@ pub struct Rollbacks {
 
 #[derive(Default)]
 struct Known {
-    /// By record and step. They are rejected without being tried again.
+    /// By record and rule. They are rejected without being tried again.
     records: BTreeMap<(u64, usize), Reason>,
     /// The first and last record of each set that failed. These go one by one.
     sets: Vec<(u64, u64)>,
@@ -30,23 +30,23 @@ impl Rollbacks {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn ended_by(&self, record: u64, step: usize, reason: Reason) -> Fault {
+    pub(crate) fn ended_by(&self, record: u64, rule: usize, reason: Reason) -> Fault {
         let fault = Fault::new(Cause::RolledBack, reason.message.clone());
-        self.known().records.insert((record, step), reason);
+        self.known().records.insert((record, rule), reason);
         fault
     }
 
     /// Why a record is left out, if it is.
-    pub(crate) fn reason(&self, record: u64, step: usize) -> Option<Reason> {
-        let blamed = self.blame.reason(record, step);
-        blamed.or_else(|| self.known().records.get(&(record, step)).cloned())
+    pub(crate) fn reason(&self, record: u64, rule: usize) -> Option<Reason> {
+        let blamed = self.blame.reason(record, rule);
+        blamed.or_else(|| self.known().records.get(&(record, rule)).cloned())
     }
 
-    /// The records in a selection's range that one step leaves out, in order.
-    pub(crate) fn records(&self, step: usize, range: &Selection) -> Vec<u64> {
+    /// The records in a selection's range that one rule leaves out, in order.
+    pub(crate) fn records(&self, rule: usize, range: &Selection) -> Vec<u64> {
         let mut pairs = BTreeSet::from_iter(self.blame.within(range));
         pairs.extend(self.known().records.range(range.pairs()).map(|(pair, _)| *pair));
-        pairs.iter().filter(|pair| pair.1 == step).map(|pair| pair.0).collect()
+        pairs.iter().filter(|pair| pair.1 == rule).map(|pair| pair.0).collect()
     }
 
     pub(crate) fn avoid_sets(&self, range: &Selection) {

@@ -1,15 +1,15 @@
 //! Applying records one at a time: what a database is asked to do.
 
 use super::{
-    Assignment, Count, Ending, Fields, Layout, RECORD, Reason, Selection, Sql, Step, WORK,
+    Assignment, BoundRule, Count, Ending, Fields, Layout, RECORD, Reason, Selection, Sql, WORK,
 };
 use crate::{TableName, joined};
 use longshore_job::{Mode, Treatment};
 
 pub struct Routine<'a> {
     pub layout: &'a Layout,
-    /// The steps to run on each record, each with its place among all steps.
-    pub steps: Vec<(usize, &'a Step)>,
+    /// The rules to run on each record, each with its place among all rules.
+    pub rules: Vec<(usize, &'a BoundRule)>,
     /// Gives the work table's rows in the order in which they are to be applied.
     pub query: String,
     pub work: &'a TableName,
@@ -55,22 +55,22 @@ impl<'a> Routine<'a> {
         by_key: Option<&[Assignment]>,
     ) -> Self {
         let sql = Sql::new(layout, Fields::Work);
-        let steps = layout.steps.iter().enumerate();
-        let steps: Vec<_> =
-            steps.filter(|(_, step)| target.is_none_or(|t| t == step.target)).collect();
+        let rules = layout.rules.iter().enumerate();
+        let rules: Vec<_> =
+            rules.filter(|(_, rule)| target.is_none_or(|t| t == rule.target)).collect();
         // Only a key of plain fields can be sorted by: an expression might fail on some record.
         let plain = by_key.filter(|key| key.iter().all(|part| part.value.bare().is_some()));
-        let key = plain.into_iter().flatten().map(|part| sql.value(sql.table(steps[0].1), part));
+        let key = plain.into_iter().flatten().map(|part| sql.value(sql.table(rules[0].1), part));
         let order = joined(key.chain([RECORD.to_owned()]), ", ");
         let query = format!("SELECT {WORK}.* {} ORDER BY {order}", sql.from(work, selection));
-        Self { layout, steps, query, work, selection }
+        Self { layout, rules, query, work, selection }
     }
 }
 
 impl Single {
-    pub fn new(sql: Sql, step: &Step) -> Self {
-        let table = sql.table(step);
-        let key = joined(step.key.iter().map(|key| &table.columns[key.column].name), ", ");
+    pub fn new(sql: Sql, rule: &BoundRule) -> Self {
+        let table = sql.table(rule);
+        let key = joined(rule.key.iter().map(|key| &table.columns[key.column].name), ", ");
         let reason =
             |code: &str, message| Reason { code: code.into(), column: Some(key.clone()), message };
         let treat = |treatment, code: &str, message: String| match treatment {
@@ -78,38 +78,38 @@ impl Single {
             Treatment::Mark => Ending::Refused(reason(code, message)),
         };
         let name = &table.name;
-        let lookup = || (!step.key.is_empty()).then(|| Find::Lookup(sql.lookup(step)));
+        let lookup = || (!rule.key.is_empty()).then(|| Find::Lookup(sql.lookup(rule)));
         let missing =
-            || treat(step.missing, "missing", format!("{name} has no row with this key ({key})"));
-        let find = |set: &[Assignment]| sql.change(step, set).map(Find::Change).or_else(lookup);
-        let narrower = sql.narrower_sets(step).into_iter();
+            || treat(rule.missing, "missing", format!("{name} has no row with this key ({key})"));
+        let find = |set: &[Assignment]| sql.change(rule, set).map(Find::Change).or_else(lookup);
+        let narrower = sql.narrower_sets(rule).into_iter();
         let null_key =
             format!("the key ({key}) has a NULL, so no record could find this row again");
         let other = format!("{name} has a row with this key ({key}) and other values");
         let policy = format!("row security keeps this role from changing that row of {name}");
         Self {
-            when: step.when.as_ref().map(|when| sql.formula(when)),
-            barred: (sql.unkeyed(step).map(|nulls| (nulls, reason("null_key", null_key))))
-                .or(sql.rivals(step).map(|rivals| (rivals, reason("duplicate", other)))),
-            find: find(&step.set),
+            when: rule.when.as_ref().map(|when| sql.formula(when)),
+            barred: (sql.unkeyed(rule).map(|nulls| (nulls, reason("null_key", null_key))))
+                .or(sql.rivals(rule).map(|rivals| (rivals, reason("duplicate", other)))),
+            find: find(&rule.set),
             narrower: narrower.filter_map(|(lacks, set)| Some((lacks, find(&set)?))).collect(),
-            withheld: match sql.change(step, &step.set) {
+            withheld: match sql.change(rule, &rule.set) {
                 Some(_) if table.policy.is_some() => {
                     Some(Ending::Refused(reason("policy", policy)))
                 }
                 Some(_) if table.skips => Some(Ending::Counted(Count::Ignored)),
                 _ => None,
             },
-            found: match step.mode {
+            found: match rule.mode {
                 Mode::Insert | Mode::Replace => treat(
-                    step.duplicates,
+                    rule.duplicates,
                     "duplicate",
                     format!("{name} already has a row with this key ({key})"),
                 ),
                 Mode::Update | Mode::Upsert => Ending::Counted(Count::Updated),
                 Mode::Delete => Ending::Counted(Count::Deleted),
             },
-            absent: sql.insert_one(step).map_or_else(|| Absent::End(missing()), Absent::Insert),
+            absent: sql.insert_one(rule).map_or_else(|| Absent::End(missing()), Absent::Insert),
         }
     }
 
@@ -128,22 +128,22 @@ impl Single {
 impl Sql<'_> {
     /// Triggers can tell a column that is set to itself from one that is left out. So these are the
     /// assignments to make instead, each with when it applies; the first that does counts.
-    fn narrower_sets(&self, step: &Step) -> Vec<(String, Vec<Assignment>)> {
+    fn narrower_sets(&self, rule: &BoundRule) -> Vec<(String, Vec<Assignment>)> {
         let lack_all = |left_out: &[&Assignment]| {
             let each: Option<Vec<_>> = left_out.iter().map(|it| self.lacks(it)).collect();
-            let kept = step.set.iter().filter(|it| !left_out.contains(it));
+            let kept = rule.set.iter().filter(|it| !left_out.contains(it));
             Some((each?.join(" AND "), kept.cloned().collect()))
         };
-        if !self.table(step).reactive || step.set.is_empty() {
+        if !self.table(rule).reactive || rule.set.is_empty() {
             return Vec::new();
         }
-        let watched = self.layout.watched(step);
+        let watched = self.layout.watched(rule);
         // Counting down puts each combination ahead of its parts.
         let combinations = (1..1usize << watched.len()).rev().map(|bits| {
             let picked = watched.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1);
             picked.map(|(_, it)| *it).collect::<Vec<_>>()
         });
-        let all = [step.set.iter().collect()].into_iter();
+        let all = [rule.set.iter().collect()].into_iter();
         all.chain(combinations).filter_map(|left_out| lack_all(&left_out)).collect()
     }
 }

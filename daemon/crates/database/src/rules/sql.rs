@@ -2,7 +2,7 @@
 //!
 //! Where a record lacks a field, an insert gives its column the default, and an update leaves it as it is.
 
-use super::{ABSENT, Assignment, Formula, Layout, RECORD, Selection, Step, columns_of};
+use super::{ABSENT, Assignment, BoundRule, Formula, Layout, RECORD, Selection, columns_of};
 use crate::{Table, TableName, Type, joined, same_set};
 use longshore_format::Kind;
 use longshore_job::{Mode, Piece, Treatment};
@@ -33,8 +33,8 @@ impl<'a> Sql<'a> {
         Self { layout, fields }
     }
 
-    pub fn table(&self, step: &Step) -> &'a Table {
-        &self.layout.targets[step.target]
+    pub fn table(&self, rule: &BoundRule) -> &'a Table {
+        &self.layout.targets[rule.target]
     }
 
     fn slot(&self, index: usize) -> String {
@@ -109,15 +109,15 @@ impl<'a> Sql<'a> {
     }
 
     /// True of the target's rows that have the record's key, as its unique index compares keys.
-    pub fn matches(&self, step: &Step) -> String {
-        self.matching(step, |column, value, _| format!("{column} = {value}"))
+    pub fn matches(&self, rule: &BoundRule) -> String {
+        self.matching(rule, |column, value, _| format!("{column} = {value}"))
     }
 
-    fn matching(&self, step: &Step, equal: impl Fn(&str, &str, &Type) -> String) -> String {
-        let (table, key) = (self.table(step), columns_of(&step.key));
+    fn matching(&self, rule: &BoundRule, equal: impl Fn(&str, &str, &Type) -> String) -> String {
+        let (table, key) = (self.table(rule), columns_of(&rule.key));
         let index = table.collations.iter().find(|index| same_set(&index.columns, &key));
         let (collations, nulls_match) =
-            (index.map(|it| &it.collations), self.layout.nulls_match(step));
+            (index.map(|it| &it.collations), self.layout.nulls_match(rule));
         let part = |key: &Assignment| {
             let (own, name) = (&table.columns[key.column], column(table, key.column));
             let collation = collations.into_iter().flatten().find(|(it, _)| *it == key.column);
@@ -128,14 +128,14 @@ impl<'a> Sql<'a> {
                 equal => format!("({equal} OR ({name} IS NULL AND {value} IS NULL))"),
             }
         };
-        joined(step.key.iter().map(part), " AND ")
+        joined(rule.key.iter().map(part), " AND ")
     }
 
     /// True of a record that an upsert could never find again, since its key is NULL or absent.
-    pub fn unkeyed(&self, step: &Step) -> Option<String> {
-        let table = self.table(step);
-        let nulls_match = self.layout.nulls_match(step);
-        let parts = step.key.iter().filter_map(|key| {
+    pub fn unkeyed(&self, rule: &BoundRule) -> Option<String> {
+        let table = self.table(rule);
+        let nulls_match = self.layout.nulls_match(rule);
+        let parts = rule.key.iter().filter_map(|key| {
             if table.columns[key.column].not_null || nulls_match {
                 self.lacks(key).filter(|_| table.defaults.contains_key(&key.column))
             } else {
@@ -143,13 +143,13 @@ impl<'a> Sql<'a> {
             }
         });
         let parts = joined(parts, " OR ");
-        (step.mode == Mode::Upsert && !parts.is_empty()).then(|| format!("({parts})"))
+        (rule.mode == Mode::Upsert && !parts.is_empty()).then(|| format!("({parts})"))
     }
 
-    /// True of a record whose key is that of a row with other values, if the step ignores only equal ones.
-    pub fn rivals(&self, step: &Step) -> Option<String> {
-        let (table, dialect) = (self.table(step), self.layout.dialect);
-        let equal = step.values.iter().map(|it| {
+    /// True of a record whose key is that of a row with other values, if the rule ignores only equal ones.
+    pub fn rivals(&self, rule: &BoundRule) -> Option<String> {
+        let (table, dialect) = (self.table(rule), self.layout.dialect);
+        let equal = rule.values.iter().map(|it| {
             let ty = &table.columns[it.column].ty;
             // Some of these types have no equality.
             let as_text = matches!(ty.kind, Kind::Json | Kind::Other | Kind::Compound(_));
@@ -157,27 +157,27 @@ impl<'a> Sql<'a> {
                 .map(|sql| if as_text { dialect.text_of(&sql, ty) } else { sql });
             format!("({old} = {new} OR ({old} IS NULL AND {new} IS NULL))")
         });
-        let applies = step.duplicates == Treatment::IgnoreEqual
-            && step.mode.only_inserts()
-            && !step.key.is_empty();
+        let applies = rule.duplicates == Treatment::IgnoreEqual
+            && rule.mode.only_inserts()
+            && !rule.key.is_empty();
         applies.then(|| {
             dialect.exists(&format!(
                 "{} AND {} = 0",
-                self.lookup(step),
+                self.lookup(rule),
                 flag(&joined(equal, " AND "))
             ))
         })
     }
 
     /// `FROM … WHERE …`, for the rows with the record's key.
-    pub fn lookup(&self, step: &Step) -> String {
-        format!("FROM {} WHERE {}", self.table(step).name.sql(), self.matches(step))
+    pub fn lookup(&self, rule: &BoundRule) -> String {
+        format!("FROM {} WHERE {}", self.table(rule).name.sql(), self.matches(rule))
     }
 
-    /// True of the records that some of these steps take. `None` if they take all.
-    pub fn taken<'s>(&self, steps: impl Iterator<Item = &'s Step>) -> Option<String> {
+    /// True of the records that some of these rules take. `None` if they take all.
+    pub fn taken<'s>(&self, rules: impl Iterator<Item = &'s BoundRule>) -> Option<String> {
         let conditions: Option<Vec<_>> =
-            steps.map(|s| Some(self.formula(s.when.as_ref()?))).collect();
+            rules.map(|s| Some(self.formula(s.when.as_ref()?))).collect();
         conditions.map(|conditions| format!("({})", conditions.join(" OR ")))
     }
 
@@ -198,19 +198,19 @@ impl<'a> Sql<'a> {
     }
 
     /// `INSERT INTO … (columns)`, and the values for them.
-    fn insert(&self, step: &Step) -> (String, String) {
-        let (table, dialect) = (self.table(step), self.layout.dialect);
+    fn insert(&self, rule: &BoundRule) -> (String, String) {
+        let (table, dialect) = (self.table(rule), self.layout.dialect);
         let columns =
-            joined(step.values.iter().map(|a| quote(&table.columns[a.column].name)), ", ");
+            joined(rule.values.iter().map(|a| quote(&table.columns[a.column].name)), ", ");
         let (verb, option) = (dialect.verb("INSERT", table), dialect.insert_option());
-        let values = joined(step.values.iter().map(|a| self.inserted(table, a)), ", ");
+        let values = joined(rule.values.iter().map(|a| self.inserted(table, a)), ", ");
         (format!("{verb} INTO {} ({columns}){option}", table.name.sql()), values)
     }
 
     /// `UPDATE … SET …`, or `DELETE FROM …`. An upsert into a table that is all key has neither.
-    pub fn change(&self, step: &Step, assignments: &[Assignment]) -> Option<String> {
-        let table = self.table(step);
-        if step.mode == Mode::Delete {
+    pub fn change(&self, rule: &BoundRule, assignments: &[Assignment]) -> Option<String> {
+        let table = self.table(rule);
+        if rule.mode == Mode::Delete {
             return Some(format!("DELETE FROM {}", table.name.sql()));
         }
         let set = |a: &Assignment| {
@@ -221,31 +221,36 @@ impl<'a> Sql<'a> {
         (!assignments.is_empty()).then(|| format!("{verb} {} SET {set}", table.name.sql()))
     }
 
-    pub fn insert_one(&self, step: &Step) -> Option<String> {
-        let (head, values) = step.mode.inserts().then(|| self.insert(step))?;
+    pub fn insert_one(&self, rule: &BoundRule) -> Option<String> {
+        let (head, values) = rule.mode.inserts().then(|| self.insert(rule))?;
         Some(format!("{head} VALUES ({values})"))
     }
 
-    pub fn change_one(&self, step: &Step) -> Option<String> {
-        Some(format!("{} WHERE {}", self.change(step, &step.set)?, self.matches(step)))
+    pub fn change_one(&self, rule: &BoundRule) -> Option<String> {
+        Some(format!("{} WHERE {}", self.change(rule, &rule.set)?, self.matches(rule)))
     }
 
     /// The UPDATE or DELETE for `records`, which is a work table and its WHERE.
-    pub fn change_from(&self, step: &Step, records: &str) -> Option<String> {
+    pub fn change_from(&self, rule: &BoundRule, records: &str) -> Option<String> {
         let dialect = self.layout.dialect;
-        let with = if step.mode == Mode::Delete { dialect.joins_delete() } else { "FROM" };
-        let equal = self.matching(step, |column, value, ty| dialect.looked_up(column, value, ty));
-        Some(format!("{} {with} {records} AND {equal}", self.change(step, &step.set)?))
+        let with = if rule.mode == Mode::Delete { dialect.joins_delete() } else { "FROM" };
+        let equal = self.matching(rule, |column, value, ty| dialect.looked_up(column, value, ty));
+        Some(format!("{} {with} {records} AND {equal}", self.change(rule, &rule.set)?))
     }
 
-    pub fn insert_from(&self, step: &Step, records: &str) -> String {
-        let (head, values) = self.insert(step);
+    pub fn insert_from(&self, rule: &BoundRule, records: &str) -> String {
+        let (head, values) = self.insert(rule);
         format!("{head} SELECT {values} FROM {records}")
     }
 
-    /// A work table and the WHERE for those of `selection` that the step takes.
-    pub(crate) fn records(&self, step: &Step, work: &TableName, selection: &Selection) -> String {
-        let when = step.when.as_ref().map(|when| format!(" AND {}", self.formula(when)));
+    /// A work table and the WHERE for those of `selection` that the rule takes.
+    pub(crate) fn records(
+        &self,
+        rule: &BoundRule,
+        work: &TableName,
+        selection: &Selection,
+    ) -> String {
+        let when = rule.when.as_ref().map(|when| format!(" AND {}", self.formula(when)));
         let (work, selected) = (work.sql(), self.selected(selection));
         format!("{work} AS {WORK} WHERE {selected}{}", when.unwrap_or_default())
     }

@@ -2,7 +2,7 @@
 
 use super::connection::{ORPHAN, Sqlite};
 use super::{singly, triggers};
-use crate::rules::{Layout, Outcome, Routine, Step};
+use crate::rules::{BoundRule, Layout, Outcome, Routine};
 use crate::{Applying, Sequence, Session, Table};
 use longshore_job::Plan;
 use longshore_model::fault::{Cause, Fault, Result};
@@ -20,7 +20,7 @@ impl Applying for Sqlite {
         triggers::aborting(self, |db| singly::apply(db, routine, outcome))
     }
 
-    fn insert_set(&mut self, sql: &str, _table: &Table, _step: &Step) -> Result<u64> {
+    fn insert_set(&mut self, sql: &str, _table: &Table, _step: &BoundRule) -> Result<u64> {
         self.execute(sql, &[])
     }
 

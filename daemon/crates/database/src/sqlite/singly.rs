@@ -13,7 +13,7 @@ struct Prepared<'c> {
 }
 
 struct Move<'c> {
-    step: usize,
+    rule: usize,
     single: Single,
     when: Option<Prepared<'c>>,
     barred: Option<Prepared<'c>>,
@@ -29,9 +29,9 @@ struct Move<'c> {
 pub fn apply(db: &Sqlite, routine: &Routine, outcome: &mut Outcome) -> Result<()> {
     let fault = |error| db.fault(error);
     let sql = Sql::new(routine.layout, Fields::Bound);
-    let moves = routine.steps.iter().map(|(index, step)| Move::new(db, *index, sql, step));
+    let moves = routine.rules.iter().map(|(index, rule)| Move::new(db, *index, sql, rule));
     let mut moves = moves.collect::<rusqlite::Result<Vec<_>>>().map_err(fault)?;
-    let fenced_in = routine.steps.iter().any(|(_, step)| is_involved(sql.table(step)));
+    let fenced_in = routine.rules.iter().any(|(_, rule)| is_involved(sql.table(rule)));
     let savepoint = |sql: &str| match fenced_in {
         true => db.connection.prepare_cached(sql).and_then(|mut s| s.raw_execute()).map_err(fault),
         false => Ok(0),
@@ -50,10 +50,10 @@ pub fn apply(db: &Sqlite, routine: &Routine, outcome: &mut Outcome) -> Result<()
         let record = row.get::<_, i64>(routine.layout.slots.len()).map_err(fault)?.cast_unsigned();
         let mut taken = made > 0;
         for (place, next) in moves.iter_mut().enumerate().skip(std::mem::take(&mut made)) {
-            if let Some(reason) = db.rollbacks.reason(record, next.step) {
+            if let Some(reason) = db.rollbacks.reason(record, next.rule) {
                 // Other records may have been left out since, and the rule may count them.
                 if next.when.as_mut().is_none_or(|when| when.hits(row).unwrap_or(true)) {
-                    outcome.end(record, next.step, Ending::Refused(reason));
+                    outcome.end(record, next.rule, Ending::Refused(reason));
                     taken = true;
                 }
                 continue;
@@ -70,14 +70,14 @@ pub fn apply(db: &Sqlite, routine: &Routine, outcome: &mut Outcome) -> Result<()
             match tried {
                 Ok(ending) => {
                     taken |= ending.is_some();
-                    ending.into_iter().for_each(|ending| outcome.end(record, next.step, ending));
+                    ending.into_iter().for_each(|ending| outcome.end(record, next.rule, ending));
                     savepoint("RELEASE longshore_one")?;
                 }
                 Err(reason) if db.connection.is_autocommit() => {
-                    return Err(db.rollbacks.ended_by(record, next.step, reason));
+                    return Err(db.rollbacks.ended_by(record, next.rule, reason));
                 }
                 Err(reason) => {
-                    outcome.end(record, next.step, Ending::Refused(reason));
+                    outcome.end(record, next.rule, Ending::Refused(reason));
                     // In a transaction that has changed the schema, ROLLBACK TO ends every query.
                     drop(records);
                     savepoint("ROLLBACK TO longshore_one")?;
@@ -99,13 +99,13 @@ fn is_involved(table: &Table) -> bool {
 }
 
 impl<'c> Move<'c> {
-    fn new(db: &'c Sqlite, index: usize, sql: Sql, step: &Step) -> rusqlite::Result<Self> {
-        let (single, table) = (Single::new(sql, step), sql.table(step));
+    fn new(db: &'c Sqlite, index: usize, sql: Sql, rule: &BoundRule) -> rusqlite::Result<Self> {
+        let (single, table) = (Single::new(sql, rule), sql.table(rule));
         let prepare = |sql: Option<String>| sql.map(|sql| Prepared::new(db, &sql)).transpose();
         let test = |condition: &String| format!("SELECT 1 WHERE {condition}");
         let finding = |find: &Find| match find {
             Find::Lookup(from) => format!("SELECT 1 {from}"),
-            Find::Change(change) => format!("{change} WHERE {}", sql.matches(step)),
+            Find::Change(change) => format!("{change} WHERE {}", sql.matches(rule)),
         };
         let narrower = single.narrower.iter().map(|(lacks, find)| {
             Ok((Prepared::new(db, &test(lacks))?, Prepared::new(db, &finding(find))?))
@@ -116,20 +116,20 @@ impl<'c> Move<'c> {
             find: prepare(single.find.as_ref().map(finding))?,
             narrower: narrower.collect::<rusqlite::Result<_>>()?,
             withheld: prepare(
-                single.withheld.as_ref().map(|_| finding(&Find::Lookup(sql.lookup(step)))),
+                single.withheld.as_ref().map(|_| finding(&Find::Lookup(sql.lookup(rule)))),
             )?,
             insert: prepare(match &single.absent {
                 Absent::Insert(sql) => Some(sql.clone()),
                 Absent::End(_) => None,
             })?,
-            inserts_first: step.mode.only_inserts()
+            inserts_first: rule.mode.only_inserts()
                 && !is_involved(table)
-                && table.is_unique(&columns_of(&step.key))
-                && step
+                && table.is_unique(&columns_of(&rule.key))
+                && rule
                     .key
                     .iter()
-                    .all(|key| key.value.bare().is_some() && step.values.contains(key)),
-            step: index,
+                    .all(|key| key.value.bare().is_some() && rule.values.contains(key)),
+            rule: index,
             single,
         })
     }

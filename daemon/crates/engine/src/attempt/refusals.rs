@@ -20,8 +20,8 @@ pub fn record(lane: &mut Lane, layout: &Layout, work: &TableName, outcome: &Outc
     for page in pages(lane, layout, work, &outcome.refusals)? {
         let staged = fetch(lane, layout, work, page)?;
         let mut by_target = vec![Vec::new(); tables.len()];
-        for Refusal { record, step, reason } in page {
-            let (target, (source, line_no, text)) = (layout.steps[*step].target, &staged[record]);
+        for Refusal { record, rule, reason } in page {
+            let (target, (source, line_no, text)) = (layout.rules[*rule].target, &staged[record]);
             by_target[target].push(Reject {
                 table: tables[target].to_string(),
                 source: source.clone(),

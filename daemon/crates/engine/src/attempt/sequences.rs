@@ -9,9 +9,9 @@ pub fn advance(lane: &mut Lane, layout: &Layout, has_ended: bool) -> Result<()> 
     for (target, table) in layout.targets.iter().enumerate() {
         for sequence in &table.sequences {
             let place = sequence.column;
-            let mut steps = layout.steps_of(target).map(|(_, step)| step);
+            let mut rules = layout.rules_of(target).map(|(_, rule)| rule);
             let is_loaded =
-                steps.any(|it| assigned(&it.values, place).or(assigned(&it.set, place)).is_some());
+                rules.any(|it| assigned(&it.values, place).or(assigned(&it.set, place)).is_some());
             if !is_loaded || !(has_ended || table.indexed.contains(&place)) {
                 continue;
             }

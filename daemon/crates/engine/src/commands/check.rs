@@ -8,7 +8,7 @@ use crate::reading::reader::Reader;
 use crate::site::Site;
 use crate::targets::checks::{check_operator, other_runs, slow_lookups};
 use crate::targets::lost_columns;
-use longshore_database::apply::{self, Assignment, Layout, Strategy, Targets};
+use longshore_database::apply::{Assignment, BoundRule, Layout, Strategy, Targets};
 use longshore_database::ledger::Ledgers;
 use longshore_database::own::OwnTables;
 use longshore_database::{Connector, Database, IfMissing, TableName};
@@ -143,7 +143,7 @@ fn check_load(
         step: plan.step.as_ref().map(|step| step.name.clone()),
         operator: plan.operator,
         database: plan.database.public(),
-        rules: layout.steps.iter().map(|step| rule(&layout, &strategy, step)).collect(),
+        rules: layout.rules.iter().map(|rule| checked_rule(&layout, &strategy, rule)).collect(),
         effect: layout.effect(),
         tables: own.map(TableName::to_string).collect(),
         fields: layout.slots.iter().map(|slot| layout.fields[slot.field].trim().into()).collect(),
@@ -179,17 +179,17 @@ fn check_load(
     }
 }
 
-fn rule(layout: &Layout, strategy: &Strategy, step: &apply::Step) -> CheckedRule {
-    let table = &layout.targets[step.target];
+fn checked_rule(layout: &Layout, strategy: &Strategy, rule: &BoundRule) -> CheckedRule {
+    let table = &layout.targets[rule.target];
     let names = |assignments: &[Assignment]| {
         assignments.iter().map(|a| table.columns[a.column].name.clone()).collect()
     };
     CheckedRule {
         table: table.name.to_string(),
-        mode: step.mode,
-        key: names(&step.key),
-        inserts: names(&step.values),
-        updates: names(&step.set),
-        method: strategy.describe(step.target),
+        mode: rule.mode,
+        key: names(&rule.key),
+        inserts: names(&rule.values),
+        updates: names(&rule.set),
+        method: strategy.describe(rule.target),
     }
 }

@@ -28,7 +28,7 @@ impl Register {
         let (logs, mut targets) = (TargetLogs::find(db)?, Vec::new());
         for (index, table) in layout.targets.iter().enumerate() {
             let era = logs.read(db, &table.name)?.map_or(0, |log| log.era);
-            let fills = layout.steps_of(index).any(|(_, step)| step.mode != Mode::Delete);
+            let fills = layout.rules_of(index).any(|(_, rule)| rule.mode != Mode::Delete);
             targets.push((Destination { table: table.name.clone(), era, filled: false }, fills));
         }
         let (rules, glob, has_one_rule) =

@@ -99,8 +99,8 @@ fn apply_ranges(lane: &mut Lane, layout: &Layout) -> Result<Vec<u64>> {
         }
         let outcome = outcome.map_or_else(|| applier.apply(lane.db, &work, &range), Ok)?;
         refusals::record(lane, layout, work[0], &outcome)?;
-        for (index, step) in layout.steps.iter().enumerate() {
-            inserted[step.target] += outcome.of_step(index, Count::Inserted);
+        for (index, rule) in layout.rules.iter().enumerate() {
+            inserted[rule.target] += outcome.of_rule(index, Count::Inserted);
         }
         done = range.last;
         lane.show(done, total);

@@ -36,10 +36,10 @@ pub fn check_operator(db: &mut dyn Database, plan: &Plan, targets: &[TableName])
 }
 
 pub fn slow_lookups(layout: &Layout) -> Vec<String> {
-    let warnings = layout.steps.iter().filter_map(|step| {
-        let table = &layout.targets[step.target];
-        let first = &table.columns[step.key.first()?.column].name;
-        let indexed = step.key.iter().any(|key| table.indexed.contains(&key.column));
+    let warnings = layout.rules.iter().filter_map(|rule| {
+        let table = &layout.targets[rule.target];
+        let first = &table.columns[rule.key.first()?.column].name;
+        let indexed = rule.key.iter().any(|key| table.indexed.contains(&key.column));
         let name = &table.name;
         (!indexed)
             .then(|| format!("warning: {name}.{first} has no index, so each record scans {name}"))

@@ -18,13 +18,13 @@ pub fn check(db: &mut dyn Database, plan: &Plan, layout: &Layout) -> Result<()> 
         |names: &[String], name: &str| matching(name, names.iter().map(String::as_str)).is_some();
     let gone =
         |name: &&String| !has(&layout.fields, name) && !has(&plan.format.ignore_fields, name);
-    for (rule, step) in plan.rules.iter().zip(&layout.steps) {
-        let table = &layout.targets[step.target];
+    for (rule, bound) in plan.rules.iter().zip(&layout.rules) {
+        let table = &layout.targets[bound.target];
         let maps_by_name = rule.mode.inserts() || (rule.mode.updates() && rule.set.is_none());
         let lost =
             last.detail.fields.iter().filter(gone).filter_map(|name| column_named(table, name));
         let lost =
-            lost.filter(|it| assigned(&step.values, *it).or(assigned(&step.set, *it)).is_none());
+            lost.filter(|it| assigned(&bound.values, *it).or(assigned(&bound.set, *it)).is_none());
         let lost: Vec<_> = lost.map(|column| &table.columns[column].name).collect();
         if maps_by_name && rule.missing_columns == MissingColumns::Refuse && !lost.is_empty() {
             let (lost, table) = (some_of(&lost), &table.name);

@@ -50,7 +50,7 @@ impl TargetWatch {
     pub fn note(&self, db: &mut dyn Database, run: &mut RunRow) -> Result<()> {
         let earlier = std::mem::take(&mut run.detail.footprints);
         for (index, table) in self.layout.targets.iter().enumerate() {
-            let fills = self.layout.steps_of(index).any(|(_, step)| step.mode != Mode::Delete);
+            let fills = self.layout.rules_of(index).any(|(_, rule)| rule.mode != Mode::Delete);
             let at_risk =
                 if run.stage == Stage::Applied { table.unlogged } else { run.applied > 0 };
             let earlier = earlier.get(index).and_then(Option::as_deref).unwrap_or_default();

@@ -24,7 +24,7 @@ fn features(values: &str) -> Features {
 
 fn refusal(values: &str, mode: Mode, manner: Manner) -> Option<String> {
     let layout = layout(mode);
-    features(values).refusal(&layout.targets[0], &layout.steps[0], manner)
+    features(values).refusal(&layout.targets[0], &layout.rules[0], manner)
 }
 
 #[test]
@@ -74,9 +74,9 @@ fn a_table_in_memory_takes_no_guard_and_one_that_is_not_durable_only_one_transac
 #[test]
 fn a_masked_column_is_not_computed_from_without_unmask() {
     let mut layout = layout(Mode::Update);
-    layout.steps[0].set[0].value = Formula(vec![Piece::Sql("[Note] + ".into()), Piece::Field(1)]);
+    layout.rules[0].set[0].value = Formula(vec![Piece::Sql("[Note] + ".into()), Piece::Field(1)]);
     let refusal =
-        |values| features(values).refusal(&layout.targets[0], &layout.steps[0], Manner::default());
+        |values| features(values).refusal(&layout.targets[0], &layout.rules[0], Manner::default());
 
     assert!(refusal("is_masked").unwrap().contains("UNMASK"));
     assert_eq!([refusal("is_masked unmasks"), refusal("")], [None, None]);

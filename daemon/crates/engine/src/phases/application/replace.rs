@@ -12,7 +12,7 @@ use longshore_model::text::{counted, grouped};
 pub fn empty(lane: &mut Lane, layout: &Layout) -> Result<Vec<u64>> {
     let mut had = vec![0; layout.targets.len()];
     let is_replaced =
-        |target: &usize| layout.steps_of(*target).any(|(_, step)| step.mode == Mode::Replace);
+        |target: &usize| layout.rules_of(*target).any(|(_, rule)| rule.mode == Mode::Replace);
     // All are counted first, since a delete may cascade.
     for target in (0..had.len()).filter(is_replaced) {
         had[target] = count(lane.db, &layout.targets[target].name)?;
@@ -29,10 +29,10 @@ pub fn empty(lane: &mut Lane, layout: &Layout) -> Result<Vec<u64>> {
 /// Fails if a table that `had` rows has too few `inserted` in their place. Otherwise journals how
 /// many rows went.
 pub fn check_result(lane: &mut Lane, layout: &Layout, had: &[u64], inserted: &[u64]) -> Result<()> {
-    let rules = lane.plan.rules.iter().zip(&layout.steps);
-    for (rule, step) in rules.filter(|(rule, _)| rule.mode == Mode::Replace) {
+    let rules = lane.plan.rules.iter().zip(&layout.rules);
+    for (rule, bound) in rules.filter(|(rule, _)| rule.mode == Mode::Replace) {
         let (table, had, has) =
-            (&layout.targets[step.target].name, had[step.target], inserted[step.target]);
+            (&layout.targets[bound.target].name, had[bound.target], inserted[bound.target]);
         let abandon = format!("or abandon the run with {}", lane.run.release_command());
         if !rule.allow_empty && has == 0 {
             let message = format!("no record was accepted, so replace would leave {table} empty");
