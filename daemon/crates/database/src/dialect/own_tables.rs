@@ -42,12 +42,13 @@ pub trait OwnDefinitions {
         table.sql()
     }
 
-    /// The statements that index `longshore_loads`, unless it is indexed.
-    fn ledger_indexes(&self, ledger: &TableName) -> Vec<String> {
+    /// The statements that index `longshore_loads`, unless it is indexed. `is_open` is true of the
+    /// rows of open runs.
+    fn ledger_indexes(&self, ledger: &TableName, is_open: &str) -> Vec<String> {
         let (create, on) = ("CREATE INDEX IF NOT EXISTS longshore_loads", self.indexed(ledger));
         vec![
             format!("{create}_by_job ON {on} (job, run_no)"),
-            format!("{create}_open ON {on} (job) WHERE {}", crate::ledger::OPEN),
+            format!("{create}_open ON {on} (job) WHERE {is_open}"),
         ]
     }
 

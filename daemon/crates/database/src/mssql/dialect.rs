@@ -245,7 +245,7 @@ impl OwnDefinitions for MssqlDialect {
 
     /// A running load keeps its row locked, and a reader of the table would wait for its commit.
     /// This index has every column but the time, which is all that the fence writes.
-    fn ledger_indexes(&self, ledger: &TableName) -> Vec<String> {
+    fn ledger_indexes(&self, ledger: &TableName, _is_open: &str) -> Vec<String> {
         vec![format!(
             "CREATE INDEX {LEDGER_INDEX} ON {} (job) \
              INCLUDE (run_id, run_no, state, attempt, holder, applied, version, detail, files)",

@@ -7,7 +7,7 @@ use super::scope::{Scope, TableState};
 use crate::submission::Submission;
 use longshore_database::Database;
 use longshore_database::ledger::{Ledgers, RunRow};
-use longshore_database::source_states::SourceState;
+use longshore_database::ledger::source_states::SourceState;
 use longshore_job::{Job, Plan, Repeats};
 use longshore_model::fault::Result;
 use longshore_plugin_api::Traits;

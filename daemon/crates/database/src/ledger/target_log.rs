@@ -1,7 +1,7 @@
 //! `longshore_targets`: a row for each table that is loaded, with what all jobs must know of it.
 
-use super::permanent::{Permanent, Subject, from_later_release};
-use super::{Database, Datum, OwnTypes, TableName};
+use super::permanent::{Permanent, from_later_release};
+use crate::{Database, Datum, OwnTypes, Subject, TableName};
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
 use longshore_model::state::RunId;

@@ -1,8 +1,7 @@
 //! What a run's row says of the job's other steps.
 
-use super::TableName;
-use super::ledger::RunRow;
-use longshore_model::state::{Counts, Event, RunId};
+use crate::TableName;
+use longshore_model::state::{Counts, RunId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -50,32 +49,11 @@ impl StepMark {
         Self { series, name, digest, is_last: false, done, earlier, abandoned: false, course }
     }
 
-    /// The mark of the step after this one, whose run has finished.
-    pub fn next(&self, run: &RunRow) -> Self {
-        let done =
-            [&self.done[..], &[DoneStep { run: run.id.clone(), digest: self.digest.clone() }]]
-                .concat();
-        let (earlier, course) = (self.earlier + run.detail.counts, self.course.clone());
-        Self { done, earlier, course, ..Self::first(self.series.clone()) }
-    }
-
     /// The last step has the id of the service's claim, which is how that claim is known to be spent.
     pub fn run_id(&self, claim: Option<&RunId>) -> RunId {
         match self.is_last {
             true => claim.unwrap_or(&self.series).clone(),
             false => RunId(format!("{}.{}", self.series, self.done.len() + 1)),
-        }
-    }
-}
-
-impl RunRow {
-    /// The event for a run that has finished. The last step's has the counts of them all.
-    pub fn finished(&self) -> Event {
-        let counts = self.detail.counts;
-        match &self.detail.step {
-            Some(step) if !step.is_last => Event::StepFinished { step: step.name.clone(), counts },
-            Some(step) => Event::Finished { counts: step.earlier + counts },
-            None => Event::Finished { counts },
         }
     }
 }

@@ -4,11 +4,14 @@
 //! table: each file's bare name, and its module's fingerprint. They become deliveries with no place,
 //! hash or records, which are known by name, length, time and checksum instead.
 
+use super::checkpoints;
 use super::deliveries::{self, Deliveries};
 use super::delivery::{Content, Delivery, Destination};
-use super::ledger::{self, Files, Ledgers, RunRow, Stage};
+use super::run_detail::Files;
+use super::run_row::{RunRow, Stage};
+use super::runs::{self, Ledgers};
 use super::target_log::{self, Replacement, TargetLogs};
-use super::{Database, TableName, checkpoints};
+use crate::{Database, TableName};
 use longshore_job::Operator;
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
@@ -18,15 +21,15 @@ use std::collections::HashMap;
 /// Makes the permanent tables that a schema lacks, and returns its ledger. A ledger of version 1 gets
 /// its indexes and its view then, and is closed to other roles, if this role may alter it.
 pub fn complete_schema(db: &mut dyn Database, schema: &str) -> Result<TableName> {
-    let (ledger, is_new) = ledger::TABLE.of_schema(db, schema)?;
+    let (ledger, is_new) = runs::TABLE.of_schema(db, schema)?;
     target_log::TABLE.of_schema(db, schema)?;
     if deliveries::TABLE.of_schema(db, schema)?.1
         && !is_new
         && !db.dialect().capabilities().first_ledger_was_indexed
     {
         _ = db.tentatively(|db| {
-            ledger::TABLE.equip(db, &ledger)?;
-            db.adopt(&ledger, &ledger::TABLE.mark())
+            runs::TABLE.equip(db, &ledger)?;
+            db.adopt(&ledger, &runs::TABLE.mark())
         })?;
     }
     Ok(ledger)

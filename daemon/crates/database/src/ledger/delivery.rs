@@ -1,6 +1,6 @@
 //! A delivery: the content of one file, as a job loaded it.
 
-use super::TableName;
+use crate::TableName;
 use longshore_format::{Extent, Tally};
 use longshore_model::state::RunId;
 use longshore_plugin_api::Listed;

@@ -1,66 +1,28 @@
 //! `longshore_loads`: a row for each run.
 //!
-//! An open row is the lock on its targets, and its attempt number is the fence. A run's row lives
-//! in its first target's schema.
+//! An open row is the lock on its targets. A run's row lives in its first target's schema.
 
-use super::permanent::{Permanent, Subject, from_later_release};
-pub use super::run_detail::{Clearing, Detail, HeadingFrom};
-pub use super::step_mark::{Course, StepMark};
-use super::{Database, Datum, OwnTypes, TableName};
+use super::permanent::{Permanent, from_later_release};
+use super::run_detail::Files;
+use super::run_row::{NO_FILES, RunRow, VERSION, VERSION_WITH_LANES, now, spelled};
+use crate::{Database, Datum, OwnTypes, Subject, TableName};
 use longshore_job::Job;
-use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::fault::Result;
 use longshore_model::name::JobName;
 use longshore_model::state::RunId;
 use longshore_model::text::keyword;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
-use std::collections::BTreeMap;
 
 pub const TABLE: Permanent = Permanent {
     purpose: "loads",
     columns,
-    indexes: |dialect, table| dialect.ledger_indexes(table),
+    indexes: |dialect, table| dialect.ledger_indexes(table, OPEN),
     subject: Subject::Run,
 };
-/// A row of version 1 has its run's files in `files`. Since version 2 they are deliveries.
-pub const VERSION: u64 = 2;
-/// Only the row of a run with several lanes has this, so that a release without lanes refuses it.
-const VERSION_WITH_LANES: u64 = 3;
-/// What `files` holds since. The first release refuses it, where it would else load the files again.
-const NO_FILES: &str = "'\"see longshore_deliveries\"'";
-pub(super) const OPEN: &str = "state NOT IN ('finished', 'released')";
-const FENCE: &str = "run_id = $1 AND attempt = $2 AND holder = $3";
+pub(crate) const OPEN: &str = "state NOT IN ('finished', 'released')";
 /// How many of a job's runs keep their rows: all the steps of the last, and some for the journals
 /// of other hosts to find their outcomes in.
 const KEPT_RUNS: u64 = Job::MOST_STEPS as u64 + 100;
-
-/// The fingerprint of each part's content, by the part's name.
-pub type Files = BTreeMap<String, String>;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Stage {
-    Acquisition,
-    Application,
-    Applied,
-    Finished,
-    Released,
-    Restoration,
-}
-
-#[derive(Clone)]
-pub struct RunRow {
-    pub ledger: TableName,
-    pub id: RunId,
-    pub job: JobName,
-    pub stage: Stage,
-    pub attempt: u64,
-    pub holder: String,
-    /// The records up to this one have had their effect on the targets committed.
-    pub applied: u64,
-    pub detail: Detail,
-    pub version: u64,
-}
 
 /// The ledger tables that this connection can read.
 pub struct Ledgers(Vec<TableName>);
@@ -244,96 +206,6 @@ impl Ledgers {
     }
 }
 
-impl RunRow {
-    /// Starts a new attempt. No earlier one can commit after this transaction does.
-    pub fn claim(&mut self, db: &mut dyn Database, holder: &str) -> Result<()> {
-        self.update(db, ", attempt = attempt + 1, holder = $5", &[holder.into()])?;
-        self.attempt += 1;
-        self.holder = holder.to_owned();
-        Ok(())
-    }
-
-    /// Begins a transaction that can only commit while this attempt is the run's latest.
-    pub fn begin(&self, db: &mut dyn Database) -> Result<()> {
-        db.begin()?;
-        self.fence(db)
-    }
-
-    /// Fails unless this attempt is the run's latest, and keeps it so until the transaction ends. Other
-    /// transactions of the same attempt wait here as long.
-    pub fn fence(&self, db: &mut dyn Database) -> Result<()> {
-        self.update(db, "", &[])
-    }
-
-    /// Fails if the run has been taken over. Unlike [`Self::fence`], it locks nothing.
-    pub fn check_holder(&self, db: &mut dyn Database) -> Result<()> {
-        let sql = format!("SELECT 1 FROM {} WHERE {FENCE}", self.ledger.sql());
-        let own = [self.id.0.as_str().into(), self.attempt.into(), self.holder.as_str().into()];
-        if db.query(&sql, &own)?.is_empty() { Err(fenced(&self.id)) } else { Ok(()) }
-    }
-
-    /// Says that the run has this many lanes.
-    pub(crate) fn split(&mut self, db: &mut dyn Database, lanes: usize) -> Result<()> {
-        (self.detail.lanes, self.version) = (lanes, VERSION_WITH_LANES);
-        let set = format!(", version = {VERSION_WITH_LANES}, files = {NO_FILES}, detail = $5");
-        self.update(db, &set, &[json!(self.detail).into()])
-    }
-
-    pub fn save(&self, db: &mut dyn Database) -> Result<()> {
-        let stage = keyword(self.stage);
-        let values = [stage.as_str().into(), self.applied.into(), json!(self.detail).into()];
-        self.update(db, ", state = $5, applied = $6, detail = $7", &values)
-    }
-
-    /// Says that the run's files are deliveries from now on.
-    pub(super) fn raise_version(&mut self, db: &mut dyn Database) -> Result<()> {
-        self.version = VERSION;
-        let set = format!("version = {VERSION}, files = {NO_FILES}");
-        let sql = format!("UPDATE {} SET {set} WHERE run_id = $1", self.ledger.sql());
-        db.execute(&sql, &[self.id.0.as_str().into()]).map(drop)
-    }
-
-    /// Every write to the row is fenced. `set` starts with a comma, and its parameters with `$5`.
-    fn update(&self, db: &mut dyn Database, set: &str, values: &[Datum]) -> Result<()> {
-        let ledger = self.ledger.sql();
-        let sql = format!("UPDATE {ledger} SET updated_at = $4{set} WHERE {FENCE}");
-        let own =
-            [self.id.0.as_str().into(), self.attempt.into(), self.holder.as_str().into(), now()];
-        match db.execute(&sql, &[&own, values].concat())? {
-            1 => Ok(()),
-            _ => Err(fenced(&self.id)),
-        }
-    }
-
-    /// The command that abandons this run, for advice.
-    pub fn release_command(&self) -> String {
-        let applying = matches!(self.stage, Stage::Application | Stage::Restoration);
-        let flag = if applying { " --in-apply" } else { "" };
-        format!("`longshore release {}{flag}`", self.job.shell_word())
-    }
-
-    /// The refusal that another run gets for wanting `target`.
-    pub fn refusal(&self, target: &TableName) -> Fault {
-        let (job, run, release) = (&self.job, &self.id, self.release_command());
-        let release = format!("{release} (on another host, add --database and the URL)");
-        let (message, advice) = match self.stage {
-            Stage::Restoration => (
-                format!("{target} is being loaded: job {job} left it part applied (run {run})"),
-                format!("Empty or restore the table, then free it with {release}."),
-            ),
-            _ => (
-                format!("{target} is being loaded by job {job} (run {run})"),
-                format!("Let that job finish (--wait waits for it), or abandon it with {release}."),
-            ),
-        };
-        Fault::new(Cause::Locked, message).advise(advice)
-    }
-}
-
-pub fn fenced(run: &RunId) -> Fault {
-    Fault::new(Cause::Fenced, format!("run {run} was taken over by another process, or released"))
-}
-
 fn columns(OwnTypes { word, text, .. }: OwnTypes) -> String {
     format!(
         "run_id {word} PRIMARY KEY, job {word} NOT NULL, run_no bigint NOT NULL, \
@@ -341,14 +213,6 @@ fn columns(OwnTypes { word, text, .. }: OwnTypes) -> String {
          applied bigint NOT NULL, started_at {word} NOT NULL, updated_at {word} NOT NULL, \
          version bigint NOT NULL, detail {text} NOT NULL, files {text} NOT NULL"
     )
-}
-
-fn now() -> Datum {
-    spelled(jiff::Timestamp::now())
-}
-
-fn spelled(time: jiff::Timestamp) -> Datum {
-    Datum::Text(format!("{time:.3}"))
 }
 
 fn time_in(datum: &Datum) -> jiff::Timestamp {

@@ -1,50 +1,18 @@
-//! A run's work, error and log tables: their names, and how they come and go.
+//! How a run's work, error and log tables come and go.
 //!
 //! Each carries a mark that says what it is for. A table without the right mark is never written
-//! to or dropped.
+//! to or dropped. Creating and removing go by what is there, so either can be repeated after it was
+//! cut off half way.
 
-use super::ledger::RunRow;
-use super::{CLOSED, Database, MARK, Presence, TableName, checkpoints, rejects};
-use longshore_job::{Operator, Plan};
+use super::own_names::{Own, Role};
+pub use super::own_names::{OwnTables, TableSet};
+use super::run_row::RunRow;
+use super::{checkpoints, rejects};
+use crate::{CLOSED, Database, MARK, Presence, TableName};
 use longshore_model::fault::{Fault, Result};
-use longshore_model::name::{Identifier, SqlName};
 use longshore_model::state::{self, RunId};
 use longshore_model::text::digest;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct OwnTables {
-    pub sets: Vec<TableSet>,
-    pub log: TableName,
-    /// The job names its work tables, so they stay beside its rejects.
-    #[serde(default)]
-    pub keeps_work: bool,
-}
-
-/// One target and the tables that serve it.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct TableSet {
-    pub target: TableName,
-    /// A stream has none.
-    pub work: Option<TableName>,
-    pub et: TableName,
-    pub uv: TableName,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Work,
-    Et,
-    Uv,
-    Log,
-}
-
-struct Own<'a> {
-    table: &'a TableName,
-    role: Role,
-    target: &'a TableName,
-}
 
 /// What the end of a run does with its tables.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,30 +23,6 @@ pub enum Ending {
     Rejects,
     /// The run leaves nothing behind, its rejects included.
     Abandoned,
-}
-
-impl Role {
-    fn key(self) -> &'static str {
-        match self {
-            Self::Work => "work",
-            Self::Et => "et",
-            Self::Uv => "uv",
-            Self::Log => "log",
-        }
-    }
-
-    fn suffix(self) -> &'static str {
-        match self {
-            Self::Work => "_WT",
-            Self::Et => "_ET",
-            Self::Uv => "_UV",
-            Self::Log => "_RL",
-        }
-    }
-
-    fn holds_rejects(self) -> bool {
-        matches!(self, Self::Et | Self::Uv)
-    }
 }
 
 impl Own<'_> {
@@ -113,91 +57,6 @@ impl Own<'_> {
 }
 
 impl OwnTables {
-    /// Completes the job's lists with default names. Where another role's table has one of those, this
-    /// role's has a few characters more.
-    pub fn name(db: &mut dyn Database, plan: &Plan, targets: &[TableName]) -> Result<Self> {
-        let (dialect, lists) = (db.dialect(), &plan.tables);
-        for (key, list) in [("work", &lists.work), ("et", &lists.et), ("uv", &lists.uv)] {
-            if list.len() > targets.len() {
-                let (names, targets) = (list.len(), targets.len());
-                let why = format!(
-                    "`{key}` lists more tables ({names}) than there are targets ({targets})"
-                );
-                return Err(plan.text.mistake(&format!("tables.{key}"), why));
-            }
-        }
-        let limit = dialect.capabilities().identifier_limit;
-        let mut name = |role: Role, chosen: Option<&SqlName>, target: &TableName| {
-            let suffixed = |suffix: &str| Identifier {
-                text: format!("{}{suffix}", dialect.cut_name(&target.name, suffix.len())),
-                quoted: false,
-            };
-            let mut default = suffixed(role.suffix());
-            let usual = TableName { name: dialect.stored_name(&default), ..target.clone() };
-            if let Some(own) = db.stranger_to(&usual)?
-                && matches!(db.presence(&usual)?, Presence::Marked(_))
-            {
-                default = suffixed(&format!("{}_{}", role.suffix(), &digest(&own)[..6]));
-            }
-            let name = dialect.stored_name(chosen.map_or(&default, |chosen| &chosen.name));
-            if dialect.cut_name(&name, 0) != name {
-                let why = format!("{name} is longer than the database's limit of {limit}");
-                return Err(plan.text.mistake(&format!("tables.{}", role.key()), why));
-            }
-            let schema = chosen.and_then(|chosen| chosen.schema.as_ref());
-            let schema = schema.map_or(target.schema.clone(), |schema| dialect.stored_name(schema));
-            Ok(TableName { schema, name })
-        };
-        let sets = targets.iter().enumerate().map(|(i, target)| {
-            let staged = plan.operator != Operator::Stream;
-            Ok(TableSet {
-                target: target.clone(),
-                work: staged.then(|| name(Role::Work, lists.work.get(i), target)).transpose()?,
-                et: name(Role::Et, lists.et.get(i), target)?,
-                uv: name(Role::Uv, lists.uv.get(i), target)?,
-            })
-        });
-        let sets = sets.collect::<Result<_>>()?;
-        let log = name(Role::Log, lists.log.as_ref(), &targets[0])?;
-        Ok(Self { sets, log, keeps_work: !lists.work.is_empty() })
-    }
-
-    /// For a step that loads nothing. Its run has only a row, in this schema.
-    pub fn none_in(schema: &str) -> Self {
-        let log = TableName { schema: schema.to_owned(), name: String::new() };
-        Self { sets: Vec::new(), log, keeps_work: false }
-    }
-
-    pub fn targets(&self) -> impl Iterator<Item = &TableName> {
-        self.sets.iter().map(|set| &set.target)
-    }
-
-    pub fn work_tables(&self) -> impl Iterator<Item = &TableName> {
-        self.sets.iter().filter_map(|set| set.work.as_ref())
-    }
-
-    pub fn error_tables(&self) -> impl Iterator<Item = &TableName> {
-        self.sets.iter().flat_map(|set| [&set.et, &set.uv])
-    }
-
-    fn all(&self) -> Vec<Own<'_>> {
-        let mut all = Vec::new();
-        for TableSet { target, work, et, uv } in &self.sets {
-            all.extend(work.iter().map(|table| Own { table, role: Role::Work, target }));
-            all.extend([(et, Role::Et), (uv, Role::Uv)].map(|(table, role)| Own {
-                table,
-                role,
-                target,
-            }));
-        }
-        all.extend(self.targets().take(1).map(|target| Own {
-            table: &self.log,
-            role: Role::Log,
-            target,
-        }));
-        all
-    }
-
     /// Refuses names that collide with each other, or with a table that is not free to use.
     pub fn check_free(&self, db: &mut dyn Database, other_runs: &[RunRow]) -> Result<()> {
         let dialect = db.dialect();

@@ -4,8 +4,8 @@
 //! which it is found, so that a lookup costs the same however many rows there are.
 
 use super::delivery::Delivery;
-use super::permanent::{Permanent, Subject, from_later_release};
-use super::{Database, Datum, Dialect, OwnTypes, Savepoint, TableName, joined};
+use super::permanent::{Permanent, from_later_release};
+use crate::{Database, Datum, Dialect, OwnTypes, Savepoint, Subject, TableName, joined};
 use longshore_format::{Extent, Sketch};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::{JobName, quote};

@@ -1,8 +1,7 @@
 //! The tables that outlast runs. Each schema whose tables are loaded has its own, and every one that
 //! can be read is consulted.
 
-pub use super::Subject;
-use super::{Database, Dialect, MARK, OwnTypes, Presence, TableName};
+use crate::{Database, Dialect, MARK, OwnTypes, Presence, Subject, TableName};
 use longshore_model::fault::{Cause, Fault, Result};
 
 pub struct Permanent {

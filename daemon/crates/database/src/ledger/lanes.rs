@@ -1,7 +1,7 @@
 //! What a run with several lanes stores while they are apart, and joining them into one again.
 
-use crate::checkpoints::{self, Progress};
-use crate::ledger::RunRow;
+use super::checkpoints::{self, Progress};
+use super::run_row::RunRow;
 use crate::{Database, Presence};
 use longshore_model::fault::Result;
 use longshore_model::lane::LaneId;

@@ -9,8 +9,8 @@
 //! Finished parts have rows of their own, so that a checkpoint stays small however many came before.
 
 use super::delivery::Delivery;
-use super::ledger::RunRow;
-use super::{Database, OwnTypes};
+use super::run_row::RunRow;
+use crate::{Database, OwnTypes};
 use longshore_format::{Cursor, Extent};
 use longshore_model::fault::Result;
 use longshore_model::lane::LaneId;

@@ -1,14 +1,17 @@
 //! What a run's row in `longshore_loads` holds as JSON.
 
-use super::ledger::Files;
-use super::own::OwnTables;
+use super::own_names::OwnTables;
 use super::step_mark::StepMark;
 use longshore_format::{Heading, Tally};
 use longshore_job::{Operator, Settings, Work};
 use longshore_model::lane::LaneId;
 use longshore_model::state::{Counts, RunId};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::ops::Range;
+
+/// The fingerprint of each part's content, by the part's name.
+pub type Files = BTreeMap<String, String>;
 
 /// Stored as JSON. A later release may add keys, with defaults.
 #[derive(Clone, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! The error tables: ET for records that could not be converted, UV for those a target refused.
 
-use super::apply::RECORD;
-use super::{Database, Datum, Extent, OwnTypes, Rows, TableName};
+use crate::rules::RECORD;
+use crate::{Database, Datum, Extent, OwnTypes, Rows, TableName};
 use longshore_format::Value;
 use longshore_model::fault::Result;
 use longshore_model::state::{Reject, RunId};

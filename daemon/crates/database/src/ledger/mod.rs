@@ -1,0 +1,31 @@
+//! Longshore's own tables in the database that it loads.
+//!
+//! | table | lasts | file |
+//! | --- | --- | --- |
+//! | `longshore_loads` | for good | `runs.rs`, and `run_row.rs` for one row |
+//! | `longshore_deliveries` | for good | `deliveries.rs` |
+//! | `longshore_targets` | for good | `target_log.rs` |
+//! | `longshore_states` | for good | `source_states.rs` |
+//! | work, error and log tables | for a run | `own.rs`; their rows are in `rejects.rs` and `checkpoints.rs` |
+
+pub mod checkpoints;
+pub mod deliveries;
+pub mod delivery;
+pub mod lanes;
+pub mod own;
+mod own_names;
+mod permanent;
+pub mod rejects;
+mod run_detail;
+mod run_row;
+mod runs;
+mod step_mark;
+pub mod source_states;
+pub mod target_log;
+pub mod upgrade;
+
+pub use run_detail::{Clearing, Detail, Files, HeadingFrom};
+pub use run_row::{RunRow, Stage, VERSION, fenced};
+pub use runs::Ledgers;
+pub(crate) use runs::OPEN;
+pub use step_mark::{Course, StepMark};
