@@ -13,7 +13,6 @@ use std::path::Path;
 type Graph = BTreeMap<Name, BTreeMap<Name, String>>;
 
 #[test]
-#[ignore = "some circles are left"]
 fn no_modules_use_each_other_in_a_circle() {
     let top = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap();
     let crates = ["daemon", "daemon/crates/*", "journal", "plugin-api", "plugins/*"];

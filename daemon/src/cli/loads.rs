@@ -4,9 +4,9 @@ use super::globals::Globals;
 use super::job_arguments::{self, OverrideFlags};
 use super::output::{Output, local_time};
 use crate::service::{Call, database_of};
-use longshore_database::delivery::DeliveryKind;
+use longshore_database::ledger::delivery::DeliveryKind;
 use longshore_engine as engine;
-use longshore_engine::{Among, Load};
+use longshore_engine::{Among, ListedDelivery};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::{JobName, SqlName};
 use longshore_model::state::Standing;
@@ -46,7 +46,7 @@ impl Loads {
         Ok(0)
     }
 
-    fn of_job(&self, job: &Path, globals: &Globals) -> Result<Vec<Load>> {
+    fn of_job(&self, job: &Path, globals: &Globals) -> Result<Vec<ListedDelivery>> {
         let name = job.to_str().and_then(|name| name.parse::<JobName>().ok());
         let has_journal = |name: &JobName| {
             globals.state.state(name).is_ok_and(|state| state.standing != Standing::Unknown)
@@ -71,7 +71,7 @@ impl Loads {
     }
 }
 
-fn row(load: &Load) -> Vec<String> {
+fn row(load: &ListedDelivery) -> Vec<String> {
     let note = match (load.kind, load.first_record.filter(|first| *first > 1), load.stopped_after) {
         (DeliveryKind::Repeat, ..) => "a repeat, not loaded again".to_owned(),
         (DeliveryKind::Passed, ..) => "passed over".to_owned(),

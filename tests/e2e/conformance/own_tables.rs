@@ -3,9 +3,8 @@
 
 use super::{committed, with_table};
 use crate::{assert_numbered, assert_tables, numbered};
-use longshore_database::Database;
-use longshore_database::TableName;
-use longshore_database::own::{Ending, OwnTables, TableSet};
+use longshore_database::ledger::own::{Ending, OwnTables, TableSet};
+use longshore_database::{Database, TableName};
 use longshore_model::state::RunId;
 use longshore_tests::{Site, on_each_database};
 

@@ -33,7 +33,6 @@ pub use connector::Connector;
 pub use databases::capabilities;
 pub use datum::Datum;
 pub use dialect::*;
-pub use ledger::{checkpoints, deliveries, delivery, lanes, own, rejects, target_log, upgrade};
 pub use mark::Presence;
 pub use rows::{Encoding, Extent, Rows};
 pub use table::*;

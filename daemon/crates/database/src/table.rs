@@ -172,6 +172,6 @@ impl Table {
     }
 }
 
-pub fn same_set(a: &[usize], b: &[usize]) -> bool {
+pub(crate) fn same_set(a: &[usize], b: &[usize]) -> bool {
     a.iter().all(|item| b.contains(item)) && b.iter().all(|item| a.contains(item))
 }

@@ -1,6 +1,6 @@
 //! Advice that depends on how far a run has come.
 
-use longshore_database::checkpoints::Progress;
+use longshore_database::ledger::checkpoints::Progress;
 use longshore_database::ledger::{Clearing, RunRow};
 use longshore_job::Operator;
 use longshore_model::fault::{Cause, Fault};

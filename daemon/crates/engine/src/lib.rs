@@ -38,7 +38,7 @@ mod targets;
 mod world;
 
 pub use commands::check::{Checked, check_job};
-pub use commands::loads::{Load, loads_into, loads_of};
+pub use commands::loads::{ListedDelivery, loads_into, loads_of};
 pub use commands::rejects::{Exported, Rejected, export, rejected};
 pub use commands::release::{Release, Subject, release};
 pub use commands::run::{refuse, run_creating, run_in, run_job};

@@ -3,7 +3,7 @@
 
 use crate::site::{Site, open_source};
 use longshore_database::Database;
-use longshore_database::deliveries::{Deliveries, Key};
+use longshore_database::ledger::deliveries::{Deliveries, Key};
 use longshore_job::{Job, Plan};
 use longshore_model::control::Control;
 use longshore_model::fault::{Fault, Result};

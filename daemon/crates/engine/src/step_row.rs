@@ -2,9 +2,9 @@
 
 use crate::crash;
 use crate::submission::Submission;
-use longshore_database::ledger::{self, Detail, Ledgers, RunRow, Stage};
-use longshore_database::own::OwnTables;
-use longshore_database::{Database, upgrade};
+use longshore_database::Database;
+use longshore_database::ledger::own::OwnTables;
+use longshore_database::ledger::{self, Detail, Ledgers, RunRow, Stage, upgrade};
 use longshore_job::{Operator, Settings};
 use longshore_model::fault::Result;
 use longshore_model::state::Event;

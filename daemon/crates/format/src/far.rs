@@ -26,6 +26,6 @@ pub enum Reach {
 }
 
 impl Reach {
-    pub const CYCLE_YEARS: i32 = 400;
+    pub(crate) const CYCLE_YEARS: i32 = 400;
     pub const CYCLE_DAYS: i64 = 146_097;
 }

@@ -37,7 +37,7 @@ mod value;
 
 pub use convert::Converter;
 pub use cursor::Cursor;
-pub use delimited::write_record;
+pub(crate) use delimited::write_record;
 pub use far::{Far, Reach};
 pub use fields::Fields;
 pub use formulas::NOTICE;

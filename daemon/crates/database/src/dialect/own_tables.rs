@@ -16,7 +16,7 @@ pub struct OwnTypes {
 }
 
 impl OwnTypes {
-    pub const USUAL: Self = Self {
+    pub(crate) const USUAL: Self = Self {
         word: "text",
         path: "text",
         text: "text",

@@ -19,8 +19,8 @@ pub mod rejects;
 mod run_detail;
 mod run_row;
 mod runs;
-mod step_mark;
 pub mod source_states;
+mod step_mark;
 pub mod target_log;
 pub mod upgrade;
 

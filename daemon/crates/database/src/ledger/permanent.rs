@@ -37,7 +37,11 @@ impl Permanent {
 
     /// The one to write to in a schema, created if need be, and whether it was. Other setups must
     /// be kept out meanwhile.
-    pub fn of_schema(&self, db: &mut dyn Database, schema: &str) -> Result<(TableName, bool)> {
+    pub(crate) fn of_schema(
+        &self,
+        db: &mut dyn Database,
+        schema: &str,
+    ) -> Result<(TableName, bool)> {
         if let Some(table) = self.find(db)?.into_iter().find(|table| table.schema == schema) {
             return Ok((table, false));
         }
@@ -60,7 +64,7 @@ impl Permanent {
     }
 
     /// Indexes the table, and opens it to the other roles that load.
-    pub fn equip(&self, db: &mut dyn Database, table: &TableName) -> Result<()> {
+    pub(crate) fn equip(&self, db: &mut dyn Database, table: &TableName) -> Result<()> {
         (self.indexes)(db.dialect(), table).iter().try_for_each(|sql| db.script(sql))?;
         db.share(table, self.subject)
     }

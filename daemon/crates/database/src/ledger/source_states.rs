@@ -3,9 +3,9 @@
 //! A state belongs to a job, a step, a module and the targets. Its row has the audience of a
 //! delivery, and is never pruned. The table is made by the first run that needs it.
 
+use super::permanent::{Permanent, from_later_release};
 use super::run_row::RunRow;
-use super::permanent::{Permanent, Subject, from_later_release};
-use crate::{Database, Datum, OwnTypes, TableName};
+use crate::{Database, Datum, OwnTypes, Subject, TableName};
 use longshore_job::Plan;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::state::RunId;

@@ -6,7 +6,7 @@
 
 use super::connection::Mssql;
 use super::features::{GRANT_SIGHT, SEES_ALL};
-use crate::own::OwnTables;
+use crate::ledger::own::OwnTables;
 use crate::rules::Layout;
 use crate::{Audience, Datum, Session, Subject, TableName};
 use longshore_job::Plan;

@@ -112,7 +112,7 @@ impl Layout {
     }
 
     /// Whether a NULL in the rule's key finds the row that has NULL there, as its index would.
-    pub fn nulls_match(&self, rule: &BoundRule) -> bool {
+    pub(crate) fn nulls_match(&self, rule: &BoundRule) -> bool {
         let (table, key) = (&self.targets[rule.target], columns_of(&rule.key));
         key.iter().any(|column| !table.columns[*column].not_null)
             && (table.null_equal.iter().any(|index| same_set(index, &key))

@@ -132,7 +132,7 @@ impl<'a> Sql<'a> {
     }
 
     /// True of a record that an upsert could never find again, since its key is NULL or absent.
-    pub fn unkeyed(&self, rule: &BoundRule) -> Option<String> {
+    pub(crate) fn unkeyed(&self, rule: &BoundRule) -> Option<String> {
         let table = self.table(rule);
         let nulls_match = self.layout.nulls_match(rule);
         let parts = rule.key.iter().filter_map(|key| {
@@ -221,24 +221,24 @@ impl<'a> Sql<'a> {
         (!assignments.is_empty()).then(|| format!("{verb} {} SET {set}", table.name.sql()))
     }
 
-    pub fn insert_one(&self, rule: &BoundRule) -> Option<String> {
+    pub(crate) fn insert_one(&self, rule: &BoundRule) -> Option<String> {
         let (head, values) = rule.mode.inserts().then(|| self.insert(rule))?;
         Some(format!("{head} VALUES ({values})"))
     }
 
-    pub fn change_one(&self, rule: &BoundRule) -> Option<String> {
+    pub(crate) fn change_one(&self, rule: &BoundRule) -> Option<String> {
         Some(format!("{} WHERE {}", self.change(rule, &rule.set)?, self.matches(rule)))
     }
 
     /// The UPDATE or DELETE for `records`, which is a work table and its WHERE.
-    pub fn change_from(&self, rule: &BoundRule, records: &str) -> Option<String> {
+    pub(crate) fn change_from(&self, rule: &BoundRule, records: &str) -> Option<String> {
         let dialect = self.layout.dialect;
         let with = if rule.mode == Mode::Delete { dialect.joins_delete() } else { "FROM" };
         let equal = self.matching(rule, |column, value, ty| dialect.looked_up(column, value, ty));
         Some(format!("{} {with} {records} AND {equal}", self.change(rule, &rule.set)?))
     }
 
-    pub fn insert_from(&self, rule: &BoundRule, records: &str) -> String {
+    pub(crate) fn insert_from(&self, rule: &BoundRule, records: &str) -> String {
         let (head, values) = self.insert(rule);
         format!("{head} SELECT {values} FROM {records}")
     }

@@ -9,8 +9,8 @@
 
 use super::turns::Turns;
 use crate::submission::Context;
-use longshore_database::checkpoints::Progress;
 use longshore_database::ledger::RunRow;
+use longshore_database::ledger::checkpoints::Progress;
 use longshore_model::control::{Control, Live};
 use longshore_model::fault::{Cause, Fault, Result};
 use std::collections::{BTreeMap, BTreeSet};

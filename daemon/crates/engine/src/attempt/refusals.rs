@@ -4,7 +4,8 @@ use super::lane::Lane;
 use longshore_database::apply::{
     ABSENT, Fields, LINE, Layout, Outcome, RECORD, Refusal, SOURCE, Selection, Slot, Sql, matching,
 };
-use longshore_database::{Datum, TableName, rejects};
+use longshore_database::ledger::rejects;
+use longshore_database::{Datum, TableName};
 use longshore_format::{Cell, Kind, rewrite};
 use longshore_model::fault::Result;
 use longshore_model::state::Reject;

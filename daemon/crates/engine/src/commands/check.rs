@@ -10,7 +10,7 @@ use crate::targets::checks::{check_operator, other_runs, slow_lookups};
 use crate::targets::lost_columns;
 use longshore_database::apply::{Assignment, BoundRule, Layout, Strategy, Targets};
 use longshore_database::ledger::Ledgers;
-use longshore_database::own::OwnTables;
+use longshore_database::ledger::own::OwnTables;
 use longshore_database::{Connector, Database, IfMissing, TableName};
 use longshore_job::{Job, Mode, Operator, Plan, Step};
 use longshore_model::control::{Control, POLL};
@@ -58,8 +58,8 @@ pub struct CheckedRule {
     pub method: &'static str,
 }
 
-/// One result for each step that loads. None sees the records of those before it. Beside them are
-/// the notes on the job's own SQL.
+/// Gives a result for each step that loads, and the notes on the job's own SQL. No records are
+/// loaded, so no step sees those of the steps before it.
 pub fn check_job(site: &Site, job: &Job, control: &Control) -> Result<(Vec<Checked>, Vec<String>)> {
     let connector = Connector::new(job.database.clone(), control.clone());
     let text = &job.text;

@@ -1,10 +1,10 @@
 //! Listing deliveries, from the database alone. Nothing here writes to it.
 
 use longshore_connect::Address;
-use longshore_database::deliveries::Deliveries;
-use longshore_database::delivery::{Delivery, DeliveryKind};
-use longshore_database::ledger::Ledgers;
-use longshore_database::{Connector, Database, IfMissing, TableName, upgrade};
+use longshore_database::ledger::deliveries::Deliveries;
+use longshore_database::ledger::delivery::{Delivery, DeliveryKind};
+use longshore_database::ledger::{Ledgers, upgrade};
+use longshore_database::{Connector, Database, IfMissing, TableName};
 use longshore_model::control::Control;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::{JobName, SqlName};
@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 
 /// A line of `loads --json`. Keys are only ever added. What was not recorded is null.
 #[derive(Serialize, Deserialize)]
-pub struct Load {
+pub struct ListedDelivery {
     pub job: JobName,
     pub run: RunId,
     pub time: jiff::Timestamp,
@@ -33,15 +33,15 @@ pub struct Load {
 }
 
 /// What a job has loaded, oldest first.
-pub fn loads_of(job: &JobName, address: Address) -> Result<Vec<Load>> {
+pub fn loads_of(job: &JobName, address: Address) -> Result<Vec<ListedDelivery>> {
     let db = &mut *connect(address)?;
     Ledgers::reach(db, job)?;
     let deliveries = deliveries_of(db, job)?;
-    Ok(deliveries.into_iter().map(|delivery| Load::of(job, delivery)).collect())
+    Ok(deliveries.into_iter().map(|delivery| ListedDelivery::of(job, delivery)).collect())
 }
 
 /// What any job has loaded into a table, oldest first.
-pub fn loads_into(table: &SqlName, address: Address) -> Result<Vec<Load>> {
+pub fn loads_into(table: &SqlName, address: Address) -> Result<Vec<ListedDelivery>> {
     let db = &mut *connect(address)?;
     db.act_as(|db| Ok(!Deliveries::jobs(db)?.is_empty()))?;
     let found = db.find(table)?;
@@ -60,7 +60,7 @@ pub fn loads_into(table: &SqlName, address: Address) -> Result<Vec<Load>> {
     for job in &jobs {
         let mut deliveries = deliveries_of(db, job)?;
         deliveries.retain(|delivery| delivery.targets.iter().any(|it| is_it(&it.table)));
-        loads.extend(deliveries.into_iter().map(|delivery| Load::of(job, delivery)));
+        loads.extend(deliveries.into_iter().map(|delivery| ListedDelivery::of(job, delivery)));
     }
     if loads.is_empty() && found.is_none() {
         return Err(Fault::job(format!("there is no table {table}")).advise("Check --table."));
@@ -79,7 +79,7 @@ fn deliveries_of(db: &mut dyn Database, job: &JobName) -> Result<Vec<Delivery>> 
     Ok(all)
 }
 
-impl Load {
+impl ListedDelivery {
     fn of(job: &JobName, delivery: Delivery) -> Self {
         let (records, modified) = (delivery.content.records(), delivery.part.modified);
         let loaded_some = delivery.kind == DeliveryKind::Loaded

@@ -1,8 +1,8 @@
 //! Reading back the rejects of a job's last run.
 
 use longshore_connect::Address;
-use longshore_database::ledger::{Ledgers, RunRow, Stage};
-use longshore_database::{Connector, Database, IfMissing, Presence, TableName, rejects};
+use longshore_database::ledger::{Ledgers, RunRow, Stage, rejects};
+use longshore_database::{Connector, Database, IfMissing, Presence, TableName};
 use longshore_model::control::Control;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::JobName;
@@ -139,7 +139,8 @@ fn export_run(
         tables.iter().map(|it| (it, detail.tables.sets.iter().any(|set| set.et == *it))).collect();
     let mut current = None;
     rejects::each_record(&mut *db, &with_raw, &run.id, &mut |number, is_raw, bytes| {
-        // A record that a target refused was written anew, mostly in the order of the first part.
+        // A record that a target refused is no longer there as it was read. It was written anew
+        // from its values, mostly in the field order of the first part.
         let own = detail.heading_at(number).filter(|own| is_raw || own.fields.is_some());
         let heading = &own.unwrap_or(first).heading;
         let mut write = |piece: fn(Vec<u8>) -> Exported, lines: &[u8]| {
@@ -155,7 +156,7 @@ fn export_run(
     })
 }
 
-/// Those that a stop rolled back, and only the journal has.
+/// The rejects that were rolled back when the run stopped, and that only the journal has.
 fn uncommitted(state: &JobState) -> &[Reject] {
     match &state.standing {
         Standing::Paused(stop) | Standing::Refused(stop) => &stop.rejects,
@@ -171,7 +172,8 @@ struct Found {
     is_journalled: bool,
 }
 
-/// The journal's run may be a namesake's, on another database. The ledger then says which was last.
+/// Finds the job's last run in a database. The journal's run may be that of a job of the same name
+/// on another database, and then the ledger says which was last.
 fn find(job: &JobName, state: &JobState, address: Address) -> Result<Found> {
     let is_here = state
         .run

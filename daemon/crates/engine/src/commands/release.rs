@@ -8,9 +8,9 @@ use crate::phases::cleanup;
 use crate::world::Real;
 use crate::{crash, step_row};
 use longshore_connect::Address;
-use longshore_database::ledger::{Ledgers, RunRow, Stage};
-use longshore_database::own::Ending;
-use longshore_database::{Connector, Database, IfMissing, Presence, TableName, lanes, upgrade};
+use longshore_database::ledger::own::Ending;
+use longshore_database::ledger::{Ledgers, RunRow, Stage, lanes, upgrade};
+use longshore_database::{Connector, Database, IfMissing, Presence, TableName};
 use longshore_job::Operator;
 use longshore_model::control::Control;
 use longshore_model::fault::{Fault, Result};
@@ -57,12 +57,12 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
             }
         }
     };
-    let (db, slot, job) = (&mut *db, job.clone(), job.bare());
+    let (db, journal_name, job) = (&mut *db, job.clone(), job.bare());
     Ledgers::reach(db, &job)?;
     // Another host's job gets no journal here.
-    let known = state.jobs()?.contains(&slot);
+    let known = state.jobs()?.contains(&journal_name);
     let mut journal =
-        known.then(|| open_journal(&Real, state, &slot, false, control)).transpose()?;
+        known.then(|| open_journal(&Real, state, &journal_name, false, control)).transpose()?;
     while !hold(db, &job, control)? {
         let Some(state) = journal.as_ref().map(Recorder::state) else { return Err(running(&job)) };
         if !is_left_over(db, &job, state, was_cut_off(state))? {
@@ -149,7 +149,8 @@ fn dismiss(journal: &mut Recorder) -> Result<Report> {
     })
 }
 
-/// A job may have been refused because its database cannot be reached, and needs none to be dismissed.
+/// Dismisses a job that was refused before any run, perhaps because its database cannot be reached.
+/// For any other job it fails with `fault`.
 fn dismiss_unstarted(
     state: &StateDir,
     job: &JobName,
@@ -164,7 +165,7 @@ fn dismiss_unstarted(
     if unstarted(journal.state()) { dismiss(&mut journal) } else { Err(fault) }
 }
 
-/// Returns what the operator should know.
+/// Ends the run in the database, and returns notes for the operator.
 fn abandon(db: &mut dyn Database, run: &mut RunRow, request: &Release) -> Result<Vec<String>> {
     let (id, targets) = (run.id.clone(), run.detail.tables.targets().map(TableName::to_string));
     let targets = targets.collect::<Vec<_>>().join(", ");

@@ -2,7 +2,7 @@
 //! takes each through the phases.
 
 mod attempt;
-mod first_step;
+mod preflight;
 mod retries;
 mod steps;
 

@@ -1,12 +1,13 @@
 //! Letting a module move loaded files away, and noticing when their rows are lost afterwards.
 //!
-//! A database that is restored forgets its latest deliveries. While their files are where they were,
-//! the next run simply loads them. Of files that were archived only the journal knows.
+//! A database that is restored from a backup forgets its latest deliveries. If their files are
+//! still in place, the next run simply loads them again. Only the journal knows of those that were
+//! archived.
 
 use super::inventory::Inventory;
 use crate::site::open_source;
 use crate::submission::Submission;
-use longshore_database::delivery::Delivery;
+use longshore_database::ledger::delivery::Delivery;
 use longshore_job::Plan;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::source::Mark;
@@ -33,7 +34,8 @@ impl Loaded {
     }
 }
 
-/// Comes before the module hears that these are applied.
+/// Journals that these files are about to be archived. Call it before the module is told that they
+/// are applied.
 pub fn announce(submission: &mut Submission, plan: &Plan, files: &[Loaded]) -> Result<()> {
     for files in files.chunks(IN_AN_EVENT).filter(|_| plan.archives()) {
         let files = files.iter().map(|it| (it.number, it.path.clone())).collect();
@@ -42,7 +44,8 @@ pub fn announce(submission: &mut Submission, plan: &Plan, files: &[Loaded]) -> R
     Ok(())
 }
 
-/// Tells the module of skipped files that they are applied, in case a crash kept it from hearing so.
+/// Tells the module that skipped files are applied, so that it archives them. A crash may have kept
+/// it from hearing that when they were loaded.
 pub fn sweep(
     submission: &mut Submission,
     plan: &Plan,
@@ -69,7 +72,7 @@ pub fn check_restore(
     if !plan.archives() {
         return Ok(());
     }
-    let (last, mut lost) = (inventory.scope.deliveries.last, Vec::new());
+    let (last, mut lost) = (inventory.history.deliveries.last, Vec::new());
     for (_, entry) in submission.context.site.state.events(&plan.journal)? {
         match entry.event {
             Event::Archived { database, files } if plan.database.is(&database) => {

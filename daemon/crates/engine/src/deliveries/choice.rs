@@ -1,22 +1,25 @@
-//! What a run does with each file of an inventory. It changes nothing.
+//! Choosing what a run does with each file of an inventory. Nothing is read or written here.
 
 use super::doubts::{Doubts, Reason};
-use super::inventory::{Inventory, OwnRun, Rest};
-use super::item::Item;
-use super::scope::Scope;
-use longshore_database::checkpoints::Underway;
-use longshore_database::delivery::{Content, Delivery, DeliveryKind};
+use super::history::History;
+use super::inventory::{Inventory, Rest};
+use super::own_run::OwnRun;
+use super::source_file::SourceFile;
+use crate::reading::messages::Start;
 use longshore_database::ledger::Clearing;
+use longshore_database::ledger::checkpoints::Underway;
+use longshore_database::ledger::delivery::{Content, Delivery, DeliveryKind};
+use longshore_format::Cursor;
 use longshore_job::{Flags, Plan, Repeats};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::state::{Arrival, Doubt, Effect, Likeness, Verdict, judge};
 use std::collections::HashSet;
 
-/// What decides, beside the files.
+/// What a choice depends on, beside the files.
 pub struct Terms<'a> {
     pub plan: &'a Plan,
     /// As it is now, before the job's own SQL.
-    pub scope: &'a Scope,
+    pub history: &'a History,
     pub flags: Flags,
     pub own: &'a OwnRun,
     pub clearing: Clearing,
@@ -26,10 +29,11 @@ pub struct Terms<'a> {
 #[derive(Default)]
 pub struct Choice {
     pub load: Vec<Underway>,
-    /// The first of those is the first that the source lists.
+    /// The first file to load is the first that the source lists.
     pub starts_at_top: bool,
     pub skipped: Vec<Skipped>,
-    /// Rows that must change although their files are loaded.
+    /// Deliveries that have to be rewritten before their files are loaded again, to say that this
+    /// is owed.
     pub amended: Vec<Delivery>,
     pub doubts: Doubts,
     /// The files that were in doubt, and are passed over.
@@ -42,8 +46,9 @@ pub struct Choice {
 }
 
 pub struct Skipped {
-    /// Its row as it should be. `None` for a copy of a file that has no row yet.
+    /// Its delivery as it should be stored. `None` for a copy of a file that has none yet.
     pub row: Option<Delivery>,
+    /// `row` differs from what is stored.
     pub is_changed: bool,
     pub is_passed: bool,
 }
@@ -68,10 +73,10 @@ pub fn choose(inventory: &Inventory, terms: &Terms) -> Result<Choice> {
     let named = inventory.is_named(terms.plan);
     // An earlier file is loaded again, so the later ones must follow it.
     let mut is_owed = false;
-    for item in &inventory.items {
-        let name = item.listed.name.as_str();
+    for file in &inventory.files {
+        let name = file.listed.name.as_str();
         if finished.contains(name) {
-            if !item.is_unchanged() && item.likeness != Likeness::Grown {
+            if !file.is_unchanged() && file.likeness != Likeness::Grown {
                 return Err(Fault::new(
                     Cause::SourceChanged,
                     format!("{name} has changed since it was read"),
@@ -80,12 +85,12 @@ pub fn choose(inventory: &Inventory, terms: &Terms) -> Result<Choice> {
             continue;
         }
         let is_own =
-            item.previous.as_ref().is_some_and(|it| Some(&it.run) == terms.own.id.as_ref());
-        if terms.own.inside.contains(&item.listed.name) || (reload && !is_own) {
-            choice.add(item, Action::Whole, terms.scope);
+            file.previous.as_ref().is_some_and(|it| Some(&it.run) == terms.own.id.as_ref());
+        if terms.own.inside.contains(&file.listed.name) || (reload && !is_own) {
+            choice.add(file, Action::Whole, terms.history);
             continue;
         }
-        let mut action = match terms.verdict(item, named) {
+        let mut action = match terms.verdict(file, named) {
             Ok(Verdict::Skip) => Action::Skip,
             Ok(Verdict::LoadRest) => Action::Rest,
             Ok(verdict) => {
@@ -100,37 +105,40 @@ pub fn choose(inventory: &Inventory, terms: &Terms) -> Result<Choice> {
                 Repeats::Skip => Action::Pass(reason),
                 Repeats::Refuse => {
                     let other =
-                        item.later_gone.as_deref().or(item.like.as_ref().map(|it| it.path()));
-                    choice.doubts.add(reason, item.path(), other.unwrap_or_default());
+                        file.later_gone.as_deref().or(file.like.as_ref().map(|it| it.path()));
+                    choice.doubts.add(reason, file.path(), other.unwrap_or_default());
                     continue;
                 }
             },
         };
-        if let Some(like) = item.like.as_ref().filter(|it| it.number > 0 && it.has_filled())
+        if let Some(like) = file.like.as_ref().filter(|it| it.number > 0 && it.has_filled())
             && matches!(action, Action::Skip | Action::Rest)
-            && item.has_records
+            && file.has_records
             && terms.effect == Effect::Sets
             && (is_owed || like.owed)
         {
-            let row =
-                if action == Action::Skip { row_for(item, terms.scope) } else { (**like).clone() };
+            let row = if action == Action::Skip {
+                row_for(file, terms.history)
+            } else {
+                (**like).clone()
+            };
             choice.amended.extend((!like.owed).then_some(Delivery { owed: true, ..row }));
             action = Action::Whole;
         }
-        choice.add(item, action, terms.scope);
+        choice.add(file, action, terms.history);
     }
     Ok(choice)
 }
 
-/// Steps that empty their target read all of its files again, unless it is a staging table: their
-/// rows would then reach the tables behind it a second time.
-fn clearing_for(inventory: &Inventory, Terms { plan, scope, clearing, .. }: &Terms) -> Clearing {
-    let is_drained = |item: &Item| {
-        item.is_as_before() && item.like.as_ref().is_some_and(|it| scope.was_drained(it))
+/// If earlier steps empty the target, all of its files are read again. A staging table is the
+/// exception, since the old files' rows would then reach the tables behind it a second time.
+fn clearing_for(inventory: &Inventory, Terms { plan, history, clearing, .. }: &Terms) -> Clearing {
+    let is_drained = |file: &SourceFile| {
+        file.is_as_before() && file.like.as_ref().is_some_and(|it| history.was_drained(it))
     };
-    let items = || inventory.items.iter();
+    let files = || inventory.files.iter();
     let is_staging = plan.source.repeats == Repeats::Skip
-        || (items().any(is_drained) && !items().all(Item::is_as_before));
+        || (files().any(is_drained) && !files().all(SourceFile::is_as_before));
     match clearing {
         Clearing::AllByStep if is_staging && !plan.replaces() => Clearing::AllByBefore,
         clearing => *clearing,
@@ -138,6 +146,7 @@ fn clearing_for(inventory: &Inventory, Terms { plan, scope, clearing, .. }: &Ter
 }
 
 impl Terms<'_> {
+    /// What the flags or the job say to do with a file in doubt.
     fn answer(&self) -> Repeats {
         match self.flags {
             Flags { again: true, .. } => Repeats::Load,
@@ -146,14 +155,15 @@ impl Terms<'_> {
         }
     }
 
-    /// The table's verdict, unless the job's own SQL or a released run makes it another.
-    fn verdict(&self, item: &Item, named: bool) -> Result<Verdict, Reason> {
-        let Some(like) = &item.like else { return Ok(Verdict::Load) };
-        let (likeness, has_records, effect) = (item.likeness, item.has_records, self.effect);
+    /// The decision table's verdict, unless the job's own SQL or a released run overrides it. An
+    /// error means that the file is in doubt.
+    fn verdict(&self, file: &SourceFile, named: bool) -> Result<Verdict, Reason> {
+        let Some(like) = &file.like else { return Ok(Verdict::Load) };
+        let (likeness, has_records, effect) = (file.likeness, file.has_records, self.effect);
         let is_earlier = like.number > 0 && Some(&like.run) != self.own.id.as_ref();
-        let other_rules = self.scope.has_other_rules(like);
+        let other_rules = self.history.has_other_rules(like);
         let has_filled = like.has_filled();
-        let is_old = item.is_as_before() && !(other_rules && named);
+        let is_old = file.is_as_before() && !(other_rules && named);
         match self.clearing {
             _ if !is_earlier
                 || !has_records
@@ -178,8 +188,8 @@ impl Terms<'_> {
             _ => {}
         }
         let (emptied, later_gone) =
-            (is_earlier && self.scope.is_emptied(like), item.later_gone.is_some());
-        let path_seen = item.previous.is_some();
+            (is_earlier && self.history.is_emptied(like), file.later_gone.is_some());
+        let path_seen = file.previous.is_some();
         match judge(Arrival {
             likeness,
             effect,
@@ -198,11 +208,24 @@ impl Terms<'_> {
 
 impl Choice {
     /// For a load that is known to have nothing to do. A file that may be in doubt is left as it is.
-    pub fn skip_all(inventory: &Inventory, scope: &Scope) -> Self {
+    pub fn skip_all(inventory: &Inventory, history: &History) -> Self {
         let mut choice = Self::default();
-        let unchanged = inventory.items.iter().filter(|item| item.is_settled(scope));
-        unchanged.for_each(|item| choice.add(item, Action::Skip, scope));
+        let unchanged = inventory.files.iter().filter(|file| file.is_settled(history));
+        unchanged.for_each(|file| choice.add(file, Action::Skip, history));
         choice
+    }
+
+    /// What a reader needs to read the chosen files and no others.
+    pub fn start(&self, inventory: &Inventory) -> Start {
+        if inventory.is_listed() {
+            let cursor =
+                if self.starts_at_top { Cursor::default() } else { Cursor::past_first_part() };
+            return Start { chosen: Some(self.load.clone()), cursor, ..Start::default() };
+        }
+        let rows = self.skipped.iter().flat_map(|it| &it.row);
+        let loaded =
+            rows.map(|row| (row.part.name.clone(), row.content.fingerprint.clone())).collect();
+        Start { loaded, ..Start::default() }
     }
 
     /// Whether there is nothing to read, and nothing to ask.
@@ -237,54 +260,54 @@ impl Choice {
         }
     }
 
-    fn add(&mut self, item: &Item, action: Action, scope: &Scope) {
-        let like = item.like.as_deref();
+    fn add(&mut self, file: &SourceFile, action: Action, history: &History) {
+        let like = file.like.as_deref();
         let start = match action {
             Action::Whole => None,
-            Action::Rest => item.start,
-            Action::Pass(reason) if reason != Reason::PartApplied && item.start.is_some() => {
-                self.passed.push(format!("the loaded part of {}", item.path()));
-                item.start
+            Action::Rest => file.start,
+            Action::Pass(reason) if reason != Reason::PartApplied && file.start.is_some() => {
+                self.passed.push(format!("the loaded part of {}", file.path()));
+                file.start
             }
-            Action::Skip | Action::Pass(_) => return self.skip(item, action, scope),
+            Action::Skip | Action::Pass(_) => return self.skip(file, action, history),
         };
-        self.starts_at_top |= item.is_first;
-        self.headless.extend(item.is_headless.then(|| item.path().to_owned()));
-        let grown = like.filter(|_| start.is_some() && item.likeness == Likeness::Grown);
+        self.starts_at_top |= file.is_first;
+        self.headless.extend(file.is_headless.then(|| file.path().to_owned()));
+        let grown = like.filter(|_| start.is_some() && file.likeness == Likeness::Grown);
         let delivery = Delivery {
-            part: item.listed.clone(),
+            part: file.listed.clone(),
             since: grown.map_or(0, |it| it.since),
             from: start.map_or(0, |start| start.records),
-            is_repeat: item.likeness.is_repeat(),
-            supersedes: superseded(item).collect(),
+            is_repeat: file.likeness.is_repeat(),
+            supersedes: superseded(file).collect(),
             ..Delivery::default()
         };
         self.load.push(Underway { delivery, start });
     }
 
-    fn skip(&mut self, item: &Item, action: Action, scope: &Scope) {
-        let like = item.like.as_deref().expect("a new file is never skipped");
-        let is_loaded = item.likeness.is_repeat() && like.number > 0;
+    fn skip(&mut self, file: &SourceFile, action: Action, history: &History) {
+        let like = file.like.as_deref().expect("a new file is never skipped");
+        let is_loaded = file.likeness.is_repeat() && like.number > 0;
         let Action::Pass(reason) = action else {
-            let row = is_loaded.then(|| row_for(item, scope));
+            let row = is_loaded.then(|| row_for(file, history));
             let is_changed =
                 row.as_ref().is_some_and(|row| row.number == 0 || row.part != like.part);
             return self.skipped.push(Skipped { row, is_changed, is_passed: false });
         };
-        self.passed.push(item.path().to_owned());
-        let mut row = row_for(item, scope);
-        (row.rules, row.unsure) = (scope.rules.clone(), false);
+        self.passed.push(file.path().to_owned());
+        let mut row = row_for(file, history);
+        (row.rules, row.unsure) = (history.rules.clone(), false);
         if !is_loaded {
             row = Delivery {
                 kind: DeliveryKind::Passed,
-                since: item.previous.as_ref().map_or(0, |it| it.since),
+                since: file.previous.as_ref().map_or(0, |it| it.since),
                 at: jiff::Timestamp::now(),
-                targets: scope.unfilled(),
+                targets: history.unfilled(),
                 rules: row.rules,
                 glob: row.glob,
                 part: row.part,
                 content: row.content,
-                supersedes: superseded(item).collect(),
+                supersedes: superseded(file).collect(),
                 ..Delivery::default()
             };
         } else if !matches!(reason, Reason::Table(Doubt::OtherRules | Doubt::Copy)) {
@@ -294,25 +317,26 @@ impl Choice {
     }
 }
 
-/// The row that says where a loaded file is now: its own, or a new one if it has another place.
-fn row_for(item: &Item, scope: &Scope) -> Delivery {
-    let like = item.like.as_deref().expect("a new file has no row");
-    let mut row = Delivery { part: item.listed.clone(), glob: scope.glob.clone(), ..like.clone() };
-    if let Some(content) = &item.content {
+/// The delivery that says where a loaded file is now: its own, or a new one if it has moved.
+fn row_for(file: &SourceFile, history: &History) -> Delivery {
+    let like = file.like.as_deref().expect("a new file has no row");
+    let mut row =
+        Delivery { part: file.listed.clone(), glob: history.glob.clone(), ..like.clone() };
+    if let Some(content) = &file.content {
         row.content = Content { checksum: None, ..content.clone() };
     }
     if row.rules.is_empty() {
-        row.rules.clone_from(&scope.rules);
+        row.rules.clone_from(&history.rules);
     }
-    if item.likeness != Likeness::Same
-        || !(like.is_placeless() || like.part.place == item.listed.place)
+    if file.likeness != Likeness::Same
+        || !(like.is_placeless() || like.part.place == file.listed.place)
     {
-        (row.number, row.supersedes) = (0, superseded(item).collect());
+        (row.number, row.supersedes) = (0, superseded(file).collect());
         row.kind = if row.kind == DeliveryKind::Loaded { DeliveryKind::Repeat } else { row.kind };
     }
     row
 }
 
-fn superseded(item: &Item) -> impl Iterator<Item = u64> {
-    item.previous.iter().filter(|it| it.number > 0 && !item.is_elsewhere).map(|it| it.number)
+fn superseded(file: &SourceFile) -> impl Iterator<Item = u64> {
+    file.previous.iter().filter(|it| it.number > 0 && !file.is_elsewhere).map(|it| it.number)
 }

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
+    /// The decision table in `state::repeats` says so.
     Table(Doubt),
     /// Its run was released, and nobody knows how much of it is in the targets.
     PartApplied,
@@ -61,7 +62,7 @@ impl Doubts {
 }
 
 impl Reason {
-    /// What to do before answering, with a space after it.
+    /// What to do before choosing `--again` or `--skip-repeats`, with a space after it.
     fn remedy(self) -> &'static str {
         match self {
             Self::Table(Doubt::Corrected) | Self::PartApplied => {

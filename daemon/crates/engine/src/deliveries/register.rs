@@ -2,13 +2,13 @@
 
 use super::archive::Loaded;
 use super::choice::Choice;
-use super::scope::glob_of;
+use super::history::glob_of;
+use longshore_database::Database;
 use longshore_database::apply::Layout;
-use longshore_database::deliveries::{Deliveries, Key};
-use longshore_database::delivery::{Delivery, DeliveryKind, Destination};
-use longshore_database::ledger::RunRow;
-use longshore_database::target_log::{Replacement, TargetLogs};
-use longshore_database::{Database, checkpoints, rejects};
+use longshore_database::ledger::deliveries::{Deliveries, Key};
+use longshore_database::ledger::delivery::{Delivery, DeliveryKind, Destination};
+use longshore_database::ledger::target_log::{Replacement, TargetLogs};
+use longshore_database::ledger::{RunRow, checkpoints, rejects};
 use longshore_job::{Mode, Plan};
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
@@ -68,8 +68,9 @@ impl Register {
         Ok(loaded)
     }
 
-    /// Records a part, or as much of it as a stream has applied. A part that the targets refused whole is
-    /// no delivery, so that it is loaded once the target is mended. Returns one that may be archived.
+    /// Records a part, or as much of it as a stream has applied. A part whose records the targets
+    /// all refused gets no delivery, so that it is loaded once the target is mended. Returns the
+    /// file if it may now be archived.
     pub fn write(
         &mut self,
         db: &mut dyn Database,
@@ -77,10 +78,12 @@ impl Register {
         delivery: &mut Delivery,
     ) -> Result<Option<Loaded>> {
         let (name, is_whole) = (delivery.part.name.clone(), delivery.stopped_after.is_none());
-        // A record has a reject for each rule that refused it, so the count tells only with one rule.
+        // A record has a reject for each rule that refused it. With several rules, the count of
+        // rejects does not show that no rule took it, unless the run has changed no row at all.
         let counts = run.detail.counts;
         let is_sure = self.has_one_rule || counts.inserted + counts.updated + counts.deleted == 0;
-        // Alone in a later run, a file with no record that converts would pass for a wrong format.
+        // A file in which no record even converts does get its delivery. If a later run met it
+        // alone, it would stop as if the job had the wrong format.
         let is_refused = delivery.is_all_rejected() && (delivery.has_converted || !is_whole);
         if delivery.number == 0 && !delivery.is_repeat && is_sure && is_refused {
             run.detail
@@ -102,7 +105,8 @@ impl Register {
         Ok(is_whole.then(|| Loaded::of(delivery)))
     }
 
-    /// The rows for a part that no inventory has looked up, or that were written since it did.
+    /// The deliveries that this one supersedes and that no inventory has found: those of a part
+    /// whose module cannot list, and those written since the inventory was taken.
     fn latest_at(&self, db: &mut dyn Database, delivery: &Delivery) -> Result<Vec<u64>> {
         let key = match delivery.is_placeless() {
             true => Key::Name(&delivery.part.name),

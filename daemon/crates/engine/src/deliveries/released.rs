@@ -1,17 +1,17 @@
 //! What a release does to a job's deliveries.
 
-use longshore_database::checkpoints::{self, Progress};
-use longshore_database::deliveries::Deliveries;
-use longshore_database::delivery::{Delivery, Destination};
-use longshore_database::ledger::{RunRow, Stage};
-use longshore_database::target_log::TargetLogs;
-use longshore_database::{Database, upgrade};
+use longshore_database::Database;
+use longshore_database::ledger::checkpoints::{self, Progress};
+use longshore_database::ledger::deliveries::Deliveries;
+use longshore_database::ledger::delivery::{Delivery, Destination};
+use longshore_database::ledger::target_log::TargetLogs;
+use longshore_database::ledger::{RunRow, Stage, upgrade};
 use longshore_job::Operator;
 use longshore_model::fault::Result;
 use longshore_model::state::OwnTables;
 
-/// What a run has applied stays, so the next run must know which files that came from. Returns
-/// whether the next run can go on from there.
+/// Records the files that a released run has applied, since their rows stay and the next run must
+/// know of them. Returns whether the next run can go on where this one stopped.
 pub fn record_applied(db: &mut dyn Database, run: &mut RunRow) -> Result<bool> {
     let is_open = matches!(run.stage, Stage::Acquisition | Stage::Application);
     if !is_open || run.applied == 0 || run.detail.tables.survey(db)?.0 != OwnTables::All {
@@ -22,7 +22,8 @@ pub fn record_applied(db: &mut dyn Database, run: &mut RunRow) -> Result<bool> {
     let mut deliveries = Deliveries::of(db, &run.job)?;
     if run.detail.operator == Operator::Stream {
         let cursor = Progress::read(db, run)?.cursor;
-        // Only a module that names its parts can meet one again.
+        // The first release wrote no delivery for the file that a stream was in. The start of the
+        // position shows that the file module was reading.
         if let Some(name) =
             cursor.part().filter(|_| was_first_release && cursor.mark.position.starts_with(b"v1 "))
         {
@@ -47,7 +48,8 @@ pub fn record_applied(db: &mut dyn Database, run: &mut RunRow) -> Result<bool> {
     Ok(false)
 }
 
-/// The targets have been emptied as the operator was told to, so whatever they held is to be loaded again.
+/// Forgets the deliveries into a run's targets. The operator has emptied those, as `release` asked,
+/// so whatever they held is to be loaded again.
 pub fn forget_deliveries(db: &mut dyn Database, run: &RunRow) -> Result<()> {
     db.exclude_other_setups()?;
     let mut logs = TargetLogs::find(db)?;

@@ -3,11 +3,11 @@
 //! Setup notes what the run is given, so that all of its attempts get the same. What the source
 //! leaves is noted with the end of its data, and takes effect in the transaction that applies the run.
 
-use super::scope::{Scope, TableState};
+use super::history::{History, TableState};
 use crate::submission::Submission;
 use longshore_database::Database;
-use longshore_database::ledger::{Ledgers, RunRow};
 use longshore_database::ledger::source_states::SourceState;
+use longshore_database::ledger::{Ledgers, RunRow};
 use longshore_job::{Job, Plan, Repeats};
 use longshore_model::fault::Result;
 use longshore_plugin_api::Traits;
@@ -28,13 +28,13 @@ pub fn recall<'p>(
     // As with files, `--again` is spent once this submission has finished an older run.
     let again = is_asked && submission.run.earlier.is_none();
     let starts_over = again && submission.is_from_start(open.as_ref());
-    let scope = Scope::of(db, submission.context.job, plan)?;
-    let state = given(db, plan, &scope, open.as_ref().filter(|_| !starts_over), again)?;
+    let history = History::of(db, submission.context.job, plan)?;
+    let state = given(db, plan, &history, open.as_ref().filter(|_| !starts_over), again)?;
     if again && !state.is_empty() {
         submission.note("the open run keeps the state that its source began with; to drop that, add --from-start to --again".into());
     }
-    let is_empty = scope.targets.iter().all(|it| it.state == TableState::Empty);
-    let is_staging = plan.source.repeats == Repeats::Skip || is_drained(&scope);
+    let is_empty = history.targets.iter().all(|it| it.state == TableState::Empty);
+    let is_staging = plan.source.repeats == Repeats::Skip || is_drained(&history);
     if open.is_none() && !state.is_empty() && is_empty && !is_staging {
         submission.note("warning: the target is empty, and the source goes on from its last run; --again loads it from its start".into());
     }
@@ -46,24 +46,24 @@ pub fn preview<'p>(job: &Job, plan: &'p Plan, db: &mut dyn Database) -> Result<C
     if !plan.source.has(Traits::KEEPS_STATE) {
         return Ok(Cow::Borrowed(plan));
     }
-    let (open, scope) =
-        (Ledgers::find(db)?.open_run_of(db, &plan.name)?, Scope::of(db, job, plan)?);
-    Ok(with_state(plan, given(db, plan, &scope, open.as_ref(), false)?))
+    let (open, history) =
+        (Ledgers::find(db)?.open_run_of(db, &plan.name)?, History::of(db, job, plan)?);
+    Ok(with_state(plan, given(db, plan, &history, open.as_ref(), false)?))
 }
 
 fn given(
     db: &mut dyn Database,
     plan: &Plan,
-    scope: &Scope,
+    history: &History,
     open: Option<&RunRow>,
     again: bool,
 ) -> Result<Vec<u8>> {
-    let targets: Vec<_> = scope.targets.iter().map(|it| it.name.clone()).collect();
+    let targets: Vec<_> = history.targets.iter().map(|it| it.name.clone()).collect();
     let stored = SourceState::read(db, plan, &targets)?;
     Ok(match open {
         Some(run) if stored.run.as_ref() == Some(&run.id) => stored.given,
         // A `replace` from only the new records would delete all the others.
-        _ if again || plan.replaces() || is_dropped(scope) => Vec::new(),
+        _ if again || plan.replaces() || is_dropped(history) => Vec::new(),
         _ => stored.applied,
     })
 }
@@ -75,21 +75,21 @@ fn with_state(plan: &Plan, state: Vec<u8>) -> Cow<'_, Plan> {
 }
 
 /// Whether the job's own SQL empties or drops a target, which is then a staging table.
-fn is_drained(scope: &Scope) -> bool {
-    scope.targets.iter().any(|it| it.log.drained.contains_key(&scope.job))
+fn is_drained(history: &History) -> bool {
+    history.targets.iter().any(|it| it.log.drained.contains_key(&history.job))
 }
 
 /// Whether the targets are gone, and not by the job's own doing.
-fn is_dropped(scope: &Scope) -> bool {
-    scope.existing().next().is_none() && !is_drained(scope)
+fn is_dropped(history: &History) -> bool {
+    history.existing().next().is_none() && !is_drained(history)
 }
 
-/// Belongs in the transaction that begins a run, or starts it over. `scope` is the targets before
+/// Belongs in the transaction that begins a run, or starts it over. `history` is the targets before
 /// the job's `before`.
-pub fn begin(db: &mut dyn Database, plan: &Plan, run: &RunRow, scope: &Scope) -> Result<()> {
+pub fn begin(db: &mut dyn Database, plan: &Plan, run: &RunRow, history: &History) -> Result<()> {
     change(db, plan, run, |state| {
         state.left.clone_from(&state.given);
-        if is_dropped(scope) {
+        if is_dropped(history) {
             state.applied.clear();
         }
     })

@@ -1,14 +1,15 @@
 //! The settings that a job's own SQL makes, such as a search path or a role.
 //!
-//! That SQL runs once a run, but a connection lasts only for an attempt. So each new one is given the
-//! statements that change nothing but the session, in their order.
+//! That SQL runs once in a run, but a connection lasts only for an attempt. So each new connection
+//! is given, in order, the statements that change nothing but the session.
 
 use longshore_database::Database;
 use longshore_job::{Job, Plan, statements};
 use longshore_model::fault::{Cause, Result};
 
-/// Gives a new connection the settings under which the job's step `index` looks for its tables. One that
-/// is refused may need something that the job has yet to create, and is tried again in its place.
+/// Gives a new connection the settings under which the job's step `index` looks for its tables. A
+/// setting that is refused is passed over: it may need something that the job has yet to create,
+/// and it is made again when its own SQL runs.
 pub fn assume(db: &mut dyn Database, job: &Job, index: usize) -> Result<()> {
     if !job.sets_session() {
         return Ok(());

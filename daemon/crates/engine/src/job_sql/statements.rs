@@ -9,8 +9,8 @@ use longshore_model::fault::{Cause, Fault, Result, TableError};
 use longshore_model::name::SqlName;
 use longshore_model::text::{abridged, some_of};
 
-/// Returns a note of the errors that were ignored, if any were. An entry of the list that meets one
-/// is taken back whole.
+/// Runs a SQL step, and returns a note of the errors that it ignored, if any. An entry of `sql`
+/// that meets such an error is rolled back whole.
 pub fn execute(
     db: &mut dyn Database,
     job: &Job,
@@ -47,7 +47,8 @@ pub fn execute(
             rollbacks.skip_statement(&key, index);
             return Err(Fault::new(Cause::RolledBack, fault.message));
         }
-        // A name may be misused, or be one of several, while its table is there.
+        // A database may say that a table is missing when its name is only misused, or when another
+        // in the same list is missing. So the error is ignored only if none of the tables exists.
         let mut is_ignored = !subjects.is_empty();
         for table in subjects.iter().filter(|_| error == Some(TableError::MissingTable)) {
             is_ignored &= db.find(table)?.is_none();
@@ -77,7 +78,7 @@ fn blamed(sql: &str, flavor: Flavor, error: TableError, message: &str) -> Vec<Sq
     all.iter().map(|it| it.subjects(error)).find(|it| it.iter().any(is_named)).unwrap_or_default()
 }
 
-/// Runs the statements that are not among `done`, and returns the digests of all.
+/// Runs the entries of `before` whose digests are not in `done`, and returns the digests of all.
 pub fn run_before(
     db: &mut dyn Database,
     plan: &Plan,

@@ -10,7 +10,8 @@ use longshore_model::fault::{Fault, Result};
 
 pub struct Trial {
     flavor: Flavor,
-    /// Whether even a gap in a sequence is too much. To prevent one, other sessions may have to wait.
+    /// The trial may not even leave a gap in a sequence. Preventing one may make other sessions
+    /// wait.
     spares_sequences: bool,
     /// What was passed over, and why.
     pub notes: Vec<String>,
@@ -46,7 +47,8 @@ impl Trial {
         Ok(())
     }
 
-    /// What fails may only lack something that was passed over.
+    /// Adds the first few notes to a fault, since it may come only from a statement having been
+    /// passed over.
     pub fn explain(&self, mut fault: Fault) -> Fault {
         fault.message.extend(self.notes.iter().take(3).map(|note| format!("\nnote: {note}")));
         fault

@@ -1,4 +1,5 @@
-//! One process at a time has a job: by its journal on this host, and by a lock in the database.
+//! Only one process works on a job at a time. It holds the job's journal on this host, and a lock
+//! in the database.
 
 use super::recorder::Recorder;
 use super::state_dir::StateDir;
@@ -26,7 +27,8 @@ pub fn open_journal(
     open_chosen(world, state, wait, control, |_| job.clone()).1
 }
 
-/// Opens the journal that `choose` names. While that is held it asks again, and says so.
+/// Opens the journal that `choose` names. While another process holds that, it waits and calls
+/// `choose` again, now with `true`.
 pub fn open_chosen(
     world: &dyn World,
     state: &StateDir,
@@ -51,7 +53,7 @@ pub fn open_chosen(
     }
 }
 
-/// Takes the job in the database. False if another session still has it after [`LINGER`].
+/// Takes the job's lock in the database. False if another session still has it after [`LINGER`].
 pub fn hold(db: &mut dyn Database, job: &JobName, control: &Control) -> Result<bool> {
     let start = Instant::now();
     while !db.hold(job)? {
@@ -68,9 +70,9 @@ pub fn was_cut_off(state: &JobState) -> bool {
     matches!(state.standing, Standing::Active | Standing::Interrupted(_) | Standing::Queued(_))
 }
 
-/// Whether the lock that [`hold`] did not get is a dead process's. A server keeps it until that
-/// session is rolled back, however long that takes. Whoever has the journal knows that the
-/// attempts in it are over.
+/// Whether the lock that [`hold`] did not get belongs to a dead process. A server keeps such a lock
+/// until the session is rolled back, however long that takes. The caller holds the journal, so
+/// every attempt that the journal knows of is over.
 pub fn is_left_over(
     db: &mut dyn Database,
     job: &JobName,

@@ -1,8 +1,8 @@
 //! Jobs that share a name and load different databases.
 //!
-//! They take turns at the journal of that name, as the runs of one job do. Only while it is busy
-//! with another database does a job get a journal of its own, under its qualified name. That name
-//! also finds the plain journal, if it is the plain one that is about the job's database.
+//! They take turns at the journal of that name, as the runs of one job do. A job gets a journal of
+//! its own, under its qualified name, only while the plain one is busy with another database. A
+//! qualified name also finds the plain journal, if that is about the job's database.
 
 use super::state_dir::StateDir;
 use longshore_connect::Address;
@@ -43,7 +43,7 @@ pub struct Namesake {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Among {
     All,
-    /// Those that it could act on, if there are any.
+    /// Those that are under way or wait for their operator, if there are any, and else all.
     Unsettled,
 }
 
@@ -149,8 +149,8 @@ impl StateDir {
         (hint.version == VERSION).then_some(hint.database)
     }
 
-    /// For the journal's holder to call. Without the hint a namesake only has to wait, so it is not
-    /// synced, and a failure stops nothing.
+    /// Writes the hint. Only the journal's holder may call this. Without the hint a namesake merely
+    /// has to wait, so the file is not synced and a failure is ignored.
     pub(crate) fn leave_hint(&self, journal: &JobName, database: &Address) {
         let hint = Hint { version: VERSION, database: database.public() };
         if self.hint(journal).as_ref() != Some(&hint.database) {

@@ -91,7 +91,8 @@ impl StateDir {
         if state.standing == Standing::Unknown { Err(self.unknown(job)) } else { Ok(state) }
     }
 
-    /// Asks something of every job, several at a time: after a reboot each read waits for the disk.
+    /// Calls `ask` for every job, on several threads, since after a reboot each read waits for the
+    /// disk.
     pub fn each<T: Send>(&self, ask: impl Fn(&JobName) -> T + Sync) -> Result<Vec<(JobName, T)>> {
         let (jobs, ask) = (self.jobs()?, &ask);
         let answers: Vec<_> = std::thread::scope(|scope| {

@@ -1,4 +1,4 @@
-//! What a job's source has from one attempt to the next: a folder, and a descriptor held open.
+//! What a job's source keeps from one attempt to the next: a folder, and a descriptor held open.
 
 use longshore_host::keeper;
 use longshore_model::fault::{Cause, Fault, Result};
@@ -13,21 +13,22 @@ use std::path::{Path, PathBuf};
 pub struct Workspace {
     job: JobName,
     folder: PathBuf,
-    /// Where released ones go.
-    shelf: PathBuf,
+    /// Where the folder is moved when its run is released.
+    released: PathBuf,
 }
 
 impl Workspace {
     pub fn of(state: &Path, job: &JobName) -> Self {
         let state = std::path::absolute(state).unwrap_or_else(|_| state.into());
         let under = |name| state.join(name).join(job.file_name());
-        Self { job: job.clone(), folder: under("sources"), shelf: under("released") }
+        Self { job: job.clone(), folder: under("sources"), released: under("released") }
     }
 
-    /// The folder for a module, which makes it with whatever mode it likes. So the one above is closed.
+    /// The path of the folder, for a module. The module makes it with whatever mode it likes, so
+    /// the folder above it is made private.
     pub fn prepare(self) -> Result<PathBuf> {
         let above = self.folder.parent().unwrap_or(&self.folder);
-        close(above).map_err(|error| {
+        make_private(above).map_err(|error| {
             Fault::new(Cause::Journal, format!("cannot make {}: {error}", above.display()))
                 .advise("Check --state-dir, its permissions and its disk.")
         })?;
@@ -71,8 +72,8 @@ impl Workspace {
             drain(fd.try_clone()?.into(), &self.folder.join("unread"))?;
         }
         let aside =
-            self.shelf.join(jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.6f").to_string());
-        self.shelf.ancestors().take(2).try_for_each(close)?;
+            self.released.join(jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.6f").to_string());
+        self.released.ancestors().take(2).try_for_each(make_private)?;
         fs::rename(&self.folder, &aside)?;
         self.sync()?;
         Ok(visible_files(&aside))
@@ -83,8 +84,9 @@ impl Workspace {
     }
 }
 
-/// Makes a folder that is this user's alone, or makes it so.
-fn close(folder: &Path) -> io::Result<()> {
+/// Makes a folder that only this user can enter, or takes the others' permissions from one that
+/// exists.
+fn make_private(folder: &Path) -> io::Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     if folder.metadata()?.permissions().mode() & 0o077 == 0 {
         return Ok(());
@@ -92,7 +94,8 @@ fn close(folder: &Path) -> io::Result<()> {
     fs::set_permissions(folder, fs::Permissions::from_mode(0o700))
 }
 
-/// A held pipe's writer believes that what is in it has been delivered.
+/// Saves what is waiting in a pipe that was held open. Its writer believes that it has been
+/// delivered.
 fn drain(pipe: fs::File, to: &Path) -> io::Result<()> {
     let waiting = rustix::io::ioctl_fionread(&pipe).unwrap_or(0);
     if waiting > 0 && pipe.metadata()?.file_type().is_fifo() {

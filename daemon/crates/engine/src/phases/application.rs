@@ -4,10 +4,9 @@ mod replace;
 
 use crate::attempt::lane::{Lane, Writes};
 use crate::attempt::{refusals, sequences};
-use crate::deliveries::archive;
-use crate::deliveries::clearing::note_drained;
 use crate::deliveries::register::Register;
-use crate::deliveries::source_state;
+use crate::deliveries::target_eras::note_drained;
+use crate::deliveries::{archive, source_state};
 use longshore_database::TableName;
 use longshore_database::apply::{Applier, Count, Layout, Selection, discard_copies};
 use longshore_database::ledger::Stage;

@@ -3,12 +3,12 @@
 mod acknowledgement;
 
 use crate::attempt::lane::{Lane, Writes};
-use crate::deliveries::clearing::watching_drains;
+use crate::deliveries::target_eras::watching_drains;
 use crate::job_sql::session;
 use crate::reading::reader::Reader;
-use longshore_database::ledger::{RunRow, Stage};
-use longshore_database::own::Ending;
-use longshore_database::{Database, Presence, rejects};
+use longshore_database::ledger::own::Ending;
+use longshore_database::ledger::{RunRow, Stage, rejects};
+use longshore_database::{Database, Presence};
 use longshore_model::fault::Result;
 use longshore_model::state::Phase;
 use longshore_model::text::{counted, some_of};

@@ -18,7 +18,7 @@ use crate::targets::watch::check_rows;
 use claim::{check_same_targets, check_same_work, commit_claim};
 use kept_inventory::KeptInventory;
 use longshore_database::Database;
-use longshore_database::checkpoints::Progress;
+use longshore_database::ledger::checkpoints::Progress;
 use longshore_database::ledger::{Ledgers, RunRow, Stage, fenced};
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::{Cause, Fault, Result};

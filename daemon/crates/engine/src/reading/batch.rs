@@ -1,8 +1,8 @@
 //! Successive records of one part, converted for the database.
 
 use longshore_database::apply::Layout;
-use longshore_database::checkpoints::Underway;
-use longshore_database::delivery::Delivery;
+use longshore_database::ledger::checkpoints::Underway;
+use longshore_database::ledger::delivery::Delivery;
 use longshore_database::{Database, Rows};
 use longshore_format::{Cursor, Heading, Problem, Row, Spelling};
 use longshore_model::fault::Result;

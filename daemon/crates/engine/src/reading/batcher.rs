@@ -2,7 +2,7 @@
 
 use super::batch::{Batch, OVERHEAD};
 use longshore_database::apply::{Absence, Layout, matching, takes_fewer_columns};
-use longshore_database::delivery::Delivery;
+use longshore_database::ledger::delivery::Delivery;
 use longshore_format::{Converter, Cursor, Fields, Heading, Part, Problem, Shape, Value};
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::{Cause, Fault, Result};

@@ -1,7 +1,7 @@
 //! Reading a file to learn what it holds, without loading it.
 
 use crate::site::{Site, open_source};
-use longshore_database::delivery::Content;
+use longshore_database::ledger::delivery::Content;
 use longshore_format::{Cursor, Hashed, Names, Records, RowText, Shape, Step, Tally};
 use longshore_host::Feed;
 use longshore_job::Plan;

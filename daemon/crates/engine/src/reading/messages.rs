@@ -2,8 +2,8 @@
 
 use super::batch::Batch;
 use longshore_database::apply::Layout;
-use longshore_database::checkpoints::Underway;
 use longshore_database::ledger::Files;
+use longshore_database::ledger::checkpoints::Underway;
 use longshore_format::{Cursor, Heading};
 use longshore_model::fault::{Cause, Fault};
 use longshore_model::source::Mark;

@@ -5,7 +5,7 @@ use super::messages::{Answer, Opened, Order, Start, closed};
 use super::reader_thread::Link;
 use crate::site::Site;
 use longshore_database::apply::Layout;
-use longshore_database::checkpoints::Progress;
+use longshore_database::ledger::checkpoints::Progress;
 use longshore_format::{Cursor, Names};
 use longshore_job::Plan;
 use longshore_model::control::{Control, Halt, POLL};

@@ -5,7 +5,7 @@ use super::gauge::{Gauge, Stretch};
 use super::messages::{Answer, Opened, Order, Start, closed};
 use super::tracker::Tracker;
 use crate::site::{Site, open_source};
-use longshore_database::delivery::Delivery;
+use longshore_database::ledger::delivery::Delivery;
 use longshore_format::{Hashed, Names, Part, Records, Step};
 use longshore_host::Feed;
 use longshore_job::{Operator, Plan};

@@ -1,7 +1,7 @@
 //! Making the delivery of each part while it is read, and leaving out its records that are loaded.
 
-use longshore_database::checkpoints::Underway;
-use longshore_database::delivery::Delivery;
+use longshore_database::ledger::checkpoints::Underway;
+use longshore_database::ledger::delivery::Delivery;
 use longshore_format::{Format, Part, Record, Row, RowText, Shape, Sum, Tally};
 use longshore_model::fault::{Cause, Fault, Result};
 use std::collections::HashMap;

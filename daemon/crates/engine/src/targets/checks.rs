@@ -6,7 +6,7 @@ use longshore_database::{Database, TableName};
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::Result;
 
-/// The other jobs' open runs, unless one of them holds one of `targets`.
+/// The other jobs' open runs. Fails if one of them holds one of `targets`.
 pub fn other_runs<'t>(
     db: &mut dyn Database,
     plan: &Plan,

@@ -8,7 +8,8 @@ use longshore_job::{MissingColumns, Plan, Work};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::text::some_of;
 
-/// JSON lines have no columns to lose: each record has the keys that it has.
+/// Refuses a source that lacks a column which the job's last load had. JSON lines are exempt, since
+/// each record has its own keys.
 pub fn check(db: &mut dyn Database, plan: &Plan, layout: &Layout) -> Result<()> {
     if plan.format.r#type == FormatType::Jsonl || !plan.format.by_name {
         return Ok(());
@@ -39,7 +40,8 @@ pub fn check(db: &mut dyn Database, plan: &Plan, layout: &Layout) -> Result<()> 
     Ok(())
 }
 
-/// Imports into one table share a name, so those with other rules are other work.
+/// The latest run that did the same work and wrote rows. Imports into one table share a name, so
+/// those with other rules do not count.
 fn last_load(db: &mut dyn Database, plan: &Plan, layout: &Layout) -> Result<Option<RunRow>> {
     let work = Work::of(plan);
     let is_it = |RunRow { detail, .. }: &RunRow| {

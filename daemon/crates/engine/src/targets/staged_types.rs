@@ -26,7 +26,8 @@ pub fn fit_work_tables(db: &mut dyn Database, layout: &Layout, run: &RunRow) -> 
     check_staged_values(db, layout, run)
 }
 
-/// The same by their values, where the work table has one type for columns of many.
+/// Refuses staged values that their column can no longer hold. This is for a work table that stages
+/// several types of column as one type, so that only the values show it.
 fn check_staged_values(db: &mut dyn Database, layout: &Layout, run: &RunRow) -> Result<()> {
     let cases = layout.slots.iter().filter_map(|slot| {
         Some(format!(
@@ -47,7 +48,8 @@ fn check_staged_values(db: &mut dyn Database, layout: &Layout, run: &RunRow) -> 
     Err(Fault::job(why).advise(way_out(run, "Undo the change to go on.")))
 }
 
-/// Names the field, if the layout differs from what is staged in the type of one.
+/// Fails, and names the field, if the layout would stage one as another type than the work table
+/// has.
 pub fn check_staged_types(db: &mut dyn Database, layout: &Layout, run: &RunRow) -> Result<()> {
     let Some(work) = run.detail.tables.work_tables().next() else { return Ok(()) };
     let is_other = |(slot, column): &(&Slot, Column)| {
@@ -66,7 +68,8 @@ fn retyped(layout: &Layout, run: &RunRow, slot: &Slot, staged: &Column) -> Fault
     Fault::job(why).advise(way_out(run, "Undo the change to go on."))
 }
 
-/// Whether `new` takes what was staged as `old` just as it would take the source. `None` if they agree.
+/// Whether values that were staged as `old` come out in a column of type `new` just as they would
+/// from the source. `None` if the work table needs no change.
 fn holds(new: &Type, old: &Type) -> Option<bool> {
     match (&new.kind, &old.kind) {
         _ if new.staged == old.staged => None,

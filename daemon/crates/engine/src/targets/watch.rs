@@ -45,8 +45,9 @@ impl TargetWatch {
         check_rows(plan, db, run)
     }
 
-    /// Notes which targets have rows to lose, ahead of a commit. A run that is applied in full has done
-    /// its part, unless a crash can still take that back.
+    /// Before a commit, notes a footprint of each target that has rows of this run, so that their
+    /// loss can be noticed. A run that is applied in full needs none, unless its table is unlogged
+    /// and a crash could empty it.
     pub fn note(&self, db: &mut dyn Database, run: &mut RunRow) -> Result<()> {
         let earlier = std::mem::take(&mut run.detail.footprints);
         for (index, table) in self.layout.targets.iter().enumerate() {

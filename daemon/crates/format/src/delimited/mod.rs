@@ -14,7 +14,7 @@ pub(super) use dialect::{Dialect, starts_with};
 pub(super) use guess::guess;
 pub(super) use layout::Layout;
 pub(super) use scanner::{Line, Scanner};
-pub use write::write_record;
+pub(crate) use write::write_record;
 
 /// The delimiters that are recognized without being named. A tie goes to the earlier one.
 pub(super) const CANDIDATES: [&str; 4] = [",", ";", "\t", "|"];

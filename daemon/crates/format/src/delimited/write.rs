@@ -7,7 +7,7 @@ use crate::Format;
 ///
 /// A dialect with no quote cannot write an empty string, which becomes NULL. With no escape either,
 /// it cannot protect a separator in a value, so such a record reads back as broken.
-pub fn write_record(format: &Format, delimiter: &str, fields: &[Option<&str>]) -> String {
+pub(crate) fn write_record(format: &Format, delimiter: &str, fields: &[Option<&str>]) -> String {
     let dialect = Dialect::new(format, delimiter);
     // Bare separators would be ignored, so a row of NULLs needs them spelled out.
     let all_null = fields.iter().all(Option::is_none);

@@ -1,6 +1,6 @@
 //! One attempt: a connection, the job's steps in order, and the four phases of each load.
 
-use super::{first_step, steps};
+use super::{preflight, steps};
 use crate::advice::advised;
 use crate::attempt::lane::{Attempt, Lane};
 use crate::deliveries::source_state;
@@ -38,12 +38,13 @@ pub fn attempt(submission: &mut Submission) -> Result<()> {
 fn run_steps(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
     let Context { job, control, .. } = submission.context;
     for _ in &job.steps {
-        // The claim has had its outcome, and no step of it is owed again.
+        // The service's claim has finished already. Only its last step is gone through again, in
+        // case the source has not heard that its records are applied.
         let is_spent = submission.run.earlier.is_some() && submission.step.is_none();
         let is_new = steps::select(submission, db)?;
         let index = submission.step_index();
         let (step, is_last) = (&job.steps[index], index + 1 == job.steps.len());
-        if (is_spent && !is_last) || (is_new && !is_spent && !first_step::is_due(submission, db)?) {
+        if (is_spent && !is_last) || (is_new && !is_spent && !preflight::is_due(submission, db)?) {
             break;
         }
         let done = match step {

@@ -12,7 +12,8 @@ use std::time::Duration;
 
 /// The waits between attempts that get nowhere, in milliseconds.
 const BACK_OFF: [u64; 8] = [250, 500, 1000, 2000, 4000, 8000, 8000, 8000];
-/// With no run open there is no work to save, and a wrong address is the likelier cause.
+/// Fewer tries are made while no run is open. There is no work to save then, and a wrong address is
+/// the likelier cause.
 const TRIES_IN_SETUP: usize = 3;
 const QUEUE_POLL: Duration = Duration::from_millis(500);
 /// The service pauses a run after this many attempts in a row have died with no progress.

@@ -3,10 +3,10 @@
 //! Each step is a run of its own, whose row in `longshore_loads` holds a [`StepMark`]. So the
 //! database settles which steps are done, as it does which records are.
 
-use crate::deliveries::clearing::watching_drains;
-use crate::deliveries::inventory::OwnRun;
-use crate::deliveries::item::Item;
-use crate::deliveries::nothing_new;
+use crate::deliveries::inventory::Inventory;
+use crate::deliveries::own_run::OwnRun;
+use crate::deliveries::source_file::SourceFile;
+use crate::deliveries::target_eras::watching_drains;
 use crate::job_sql::{session, statements};
 use crate::run_id::new_run_id;
 use crate::step_row;
@@ -42,7 +42,8 @@ pub fn select(submission: &mut Submission, db: &mut dyn Database) -> Result<bool
             submission.journal.append(Event::Released { counts: run.detail.counts })?;
         }
         Some((run, last)) if run.stage != Stage::Released && !last.abandoned => {
-            // The claim has made this run, so it is only asked for the outcome.
+            // If this same claim made the run, the step is not run again, and only its outcome is
+            // needed.
             let is_spent =
                 submission.context.request.claim().is_some_and(|claim| claim.id == run.id);
             if run.stage != Stage::Finished || is_journalled || is_spent {
@@ -79,16 +80,17 @@ pub fn select(submission: &mut Submission, db: &mut dyn Database) -> Result<bool
     Ok(is_new)
 }
 
-/// Tonight's file must not be passed over because last night's job got no further than its step.
+/// Checks the files of the steps that have finished. If last night's job stopped after such a step,
+/// tonight's file must not be passed over unnoticed.
 fn check_files(submission: &mut Submission, db: &mut dyn Database, mark: &StepMark) -> Result<()> {
     let loads = mark.done.iter().zip(&submission.context.job.steps);
     for (done, plan) in loads.filter_map(|(done, step)| Some((done, step.load()?))) {
-        let inventory = nothing_new::take(submission, db, plan, &OwnRun::default())?;
-        let mut changed = inventory.items.iter().filter(|item| !item.is_unchanged());
-        if let Some(item) =
+        let inventory = Inventory::of(submission, db, plan, &OwnRun::default())?;
+        let mut changed = inventory.files.iter().filter(|file| !file.is_unchanged());
+        if let Some(file) =
             changed.find(|it| it.previous.as_ref().is_some_and(|it| it.run == done.run))
         {
-            let file = item.path();
+            let file = file.path();
             let why = format!("{file} has changed since step {} loaded it", plan.step_name());
             return Err(Fault::new(Cause::SourceChanged, why).advise(format!(
                 "Put it back, or move it away, to go on; or start from the first step after `longshore release {}`.",
@@ -96,7 +98,7 @@ fn check_files(submission: &mut Submission, db: &mut dyn Database, mark: &StepMa
             )));
         }
         let late: Vec<_> =
-            inventory.items.iter().filter(|it| !it.is_unchanged()).map(Item::path).collect();
+            inventory.files.iter().filter(|it| !it.is_unchanged()).map(SourceFile::path).collect();
         if !late.is_empty() {
             let (files, step) = (some_of(&late), plan.step_name());
             submission.note(format!(

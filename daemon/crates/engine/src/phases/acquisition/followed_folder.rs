@@ -2,8 +2,10 @@
 
 use crate::attempt::lane::{Lane, Writes};
 use crate::deliveries::choice::{Terms, choose};
-use crate::deliveries::inventory::{OwnRun, wait_for_change};
-use crate::deliveries::nothing_new;
+use crate::deliveries::following::wait_for_change;
+use crate::deliveries::inventory::Inventory;
+use crate::deliveries::own_run::OwnRun;
+use crate::deliveries::skipped_files;
 use crate::reading::reader::Reader;
 use longshore_database::apply::Layout;
 use longshore_database::ledger::Clearing;
@@ -27,15 +29,15 @@ pub fn next_reader(lane: &mut Lane, layout: &Arc<Layout>) -> Result<Reader> {
         ..OwnRun::default()
     };
     loop {
-        let mut inventory = nothing_new::take(submission, *db, plan, &own)?;
-        inventory.scope.overlook_emptiness();
-        let (scope, flags, effect) = (&inventory.scope, submission.flags, layout.effect());
+        let mut inventory = Inventory::of(submission, *db, plan, &own)?;
+        inventory.history.overlook_emptiness();
+        let (history, flags, effect) = (&inventory.history, submission.flags, layout.effect());
         let mut choice = choose(
             &inventory,
-            &Terms { plan, scope, flags, own: &own, clearing: Clearing::Nothing, effect },
+            &Terms { plan, history, flags, own: &own, clearing: Clearing::Nothing, effect },
         )?;
         choice.approve(plan)?;
-        nothing_new::pass_by(submission, *db, plan, &inventory, &mut choice)?;
+        skipped_files::record(submission, *db, plan, &inventory, &mut choice)?;
         if choice.is_idle() {
             wait_for_change(
                 (submission.context.site, plan),
@@ -44,7 +46,7 @@ pub fn next_reader(lane: &mut Lane, layout: &Arc<Layout>) -> Result<Reader> {
             )?;
             continue;
         }
-        let mut start = nothing_new::start(&inventory, &choice);
+        let mut start = choice.start(&inventory);
         start.cursor = progress.cursor.for_more_parts();
         let reader = Reader::start(
             submission.context.site,

@@ -5,7 +5,7 @@
 
 use crate::attempt::lane::Lane;
 use crate::site::open_source;
-use longshore_database::checkpoints::{self, Progress};
+use longshore_database::ledger::checkpoints::{self, Progress};
 use longshore_model::fault::{Cause, Fault, Result};
 
 pub fn repeat(lane: &mut Lane) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use crate::crash;
 use crate::submission::Submission;
-use longshore_database::checkpoints::Progress;
+use longshore_database::ledger::checkpoints::Progress;
 use longshore_database::ledger::{RunRow, Stage};
 use longshore_database::{Database, TableName};
 use longshore_job::Plan;

@@ -3,10 +3,13 @@
 use super::kept_inventory::KeptInventory;
 use super::outcome::Next;
 use crate::deliveries::choice::{Choice, Terms, choose};
-use crate::deliveries::clearing::Load;
-use crate::deliveries::inventory::{Inventory, OwnRun, Rest, wait_for_change};
-use crate::deliveries::scope::Scope;
-use crate::deliveries::{archive, nothing_new};
+use crate::deliveries::early_choice::idle_choice;
+use crate::deliveries::following::wait_for_change;
+use crate::deliveries::history::History;
+use crate::deliveries::inventory::{Inventory, Rest};
+use crate::deliveries::load_step::LoadStep;
+use crate::deliveries::own_run::OwnRun;
+use crate::deliveries::{archive, skipped_files};
 use crate::job_sql::session;
 use crate::job_sql::statements::run_before;
 use crate::reading::gauge::is_other_input;
@@ -14,8 +17,8 @@ use crate::step_row;
 use crate::submission::Submission;
 use crate::targets::checks::other_runs;
 use longshore_database::Database;
+use longshore_database::ledger::own::Ending;
 use longshore_database::ledger::{Clearing, Ledgers, RunRow};
-use longshore_database::own::Ending;
 use longshore_job::{Flags, Plan};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::text::counted;
@@ -28,7 +31,7 @@ pub struct Intent {
     pub inventory: Arc<Inventory>,
     pub choice: Choice,
     /// The targets before `before`, and after it.
-    pub scopes: (Scope, Scope),
+    pub scopes: (History, History),
     pub clearing: Clearing,
     pub again: bool,
     /// Digests of the `before` statements.
@@ -46,9 +49,9 @@ pub fn form(
     is_spent: bool,
 ) -> Result<ControlFlow<Next, Intent>> {
     let course = submission.step.as_ref().map(|step| step.course.clone()).unwrap_or_default();
-    let load = Load { job: submission.context.job, plan, course: &course, has_begun: true };
-    let found = Scope::of(db, submission.context.job, plan)?;
-    let mut scope = found.clone();
+    let load = LoadStep { job: submission.context.job, plan, course: &course, has_begun: true };
+    let found = History::of(db, submission.context.job, plan)?;
+    let mut history = found.clone();
     let mut flags = Flags { again: submission.flags.again || course.again, ..submission.flags };
     // After finishing an older run, only a change to the source calls for another.
     let following = old.is_none() && submission.run.earlier.is_some();
@@ -56,11 +59,11 @@ pub fn form(
         submission.run.earlier.as_ref().and_then(|it| it.run.as_ref()).filter(|_| following);
     let earlier = earlier.map(|id| ledgers.run(db, id)).transpose()?.flatten();
     if following {
-        scope.overlook_emptiness();
+        history.overlook_emptiness();
         flags.again = false;
     } else {
         // Checked here too, since `before` might empty a table that another run is loading.
-        other_runs(db, plan, scope.existing())?;
+        other_runs(db, plan, history.existing())?;
     }
     let own = OwnRun {
         refused: earlier.as_ref().map(|run| run.detail.refused.clone()).unwrap_or_default(),
@@ -68,7 +71,7 @@ pub fn form(
         ..OwnRun::default()
     };
     let was_ready = kept.latest().is_some();
-    let Some(inventory) = kept.for_scope(submission, plan, db, &scope, &own)? else {
+    let Some(inventory) = kept.for_scope(submission, plan, db, &history, &own)? else {
         if following && !was_ready && !is_spent && submission.step.is_none() {
             return look_at_pipe(
                 submission,
@@ -83,19 +86,19 @@ pub fn form(
     archive::check_restore(submission, plan, &inventory)?;
     if following {
         // A step makes one run, whatever has become of its files since.
-        let is_settled = inventory.items.iter().all(|item| item.is_settled(&scope));
+        let is_settled = inventory.files.iter().all(|file| file.is_settled(&history));
         let has_more = matches!(inventory.rest, Rest::Unlisted { has_more: true });
         if is_spent || submission.step.is_some() || (is_settled && !has_more) {
-            let choice = Choice::skip_all(&inventory, &scope);
+            let choice = Choice::skip_all(&inventory, &history);
             return without_run(submission, plan, db, kept, &inventory, choice).map(Break);
         }
     }
     let is_fresh = old.is_none() && submission.run.awaited.is_none();
-    if is_fresh && let Some(choice) = nothing_new::foresee(load, &inventory, &scope, &own, flags)? {
+    if is_fresh && let Some(choice) = idle_choice(load, &inventory, &history, &own, flags)? {
         return without_run(submission, plan, db, kept, &inventory, choice).map(Break);
     }
     if following {
-        other_runs(db, plan, scope.existing())?;
+        other_runs(db, plan, history.existing())?;
     }
     check_replacing(submission, plan, db, ledgers)?;
     let mut done = Vec::new();
@@ -103,7 +106,7 @@ pub fn form(
         old.claim(db, &submission.context.connector.holder)?;
         old.detail.tables.targets().try_for_each(|target| db.detach(target, &old.id))?;
         old.detail.tables.remove(db, &old.id, Ending::Abandoned)?;
-        if scope.all_exist() {
+        if history.all_exist() {
             done.clone_from(&old.detail.before);
         }
     }
@@ -114,7 +117,7 @@ pub fn form(
     if let Rest::Missing(fault) = &inventory.rest {
         return Err(fault.clone());
     }
-    let now = Scope::of(db, submission.context.job, plan)?;
+    let now = History::of(db, submission.context.job, plan)?;
     let clearing = match (load.clearing(&found, &now), old.as_ref().map(|old| old.detail.clearing))
     {
         // `before` has not run again, so its effect cannot be seen again.
@@ -124,7 +127,7 @@ pub fn form(
         (seen, _) => seen,
     };
     let choice =
-        choose(&inventory, &Terms { plan, scope: &scope, flags, own: &own, clearing, effect })?;
+        choose(&inventory, &Terms { plan, history: &history, flags, own: &own, clearing, effect })?;
     choice.approve(plan)?;
     if choice.is_idle() && (is_fresh || plan.follows()) {
         return without_run(submission, plan, db, kept, &inventory, choice).map(Break);
@@ -155,7 +158,7 @@ fn without_run(
 ) -> Result<Next> {
     db.rollback()?;
     kept.forget();
-    nothing_new::pass_by(submission, db, plan, inventory, &mut choice)?;
+    skipped_files::record(submission, db, plan, inventory, &mut choice)?;
     if submission.run.earlier.is_some() {
         return Ok(Next::NOTHING_NEW);
     }
@@ -169,10 +172,10 @@ fn without_run(
         .map(|()| Next::Again);
     }
     if submission.step.is_some() {
-        nothing_new::explain(submission, plan, &choice, Clearing::Nothing);
+        skipped_files::explain(submission, plan, &choice, Clearing::Nothing);
         return step_row::record(submission, db, |_| Ok(None)).map(|()| Next::NOTHING_NEW);
     }
-    nothing_new::report_nothing(submission, &[choice]).map(|()| Next::NOTHING_NEW)
+    skipped_files::report_nothing_new(submission, &[choice]).map(|()| Next::NOTHING_NEW)
 }
 
 /// A source that has no files to compare is not read after an older run has been finished, since it
@@ -184,7 +187,7 @@ fn look_at_pipe(
     inventory: &Inventory,
     earlier: Option<&RunRow>,
 ) -> Result<ControlFlow<Next, Intent>> {
-    if inventory.is_listed() || !inventory.items.is_empty() {
+    if inventory.is_listed() || !inventory.files.is_empty() {
         return Ok(Break(Next::Again));
     }
     // A writer that goes on can only be sending the end of that run's data again.

@@ -2,9 +2,9 @@
 //!
 //! Comparing may read whole files, so no transaction is open meanwhile.
 
-use crate::deliveries::inventory::{Inventory, OwnRun};
-use crate::deliveries::nothing_new;
-use crate::deliveries::scope::Scope;
+use crate::deliveries::history::History;
+use crate::deliveries::inventory::Inventory;
+use crate::deliveries::own_run::OwnRun;
 use crate::submission::Submission;
 use longshore_database::Database;
 use longshore_job::Plan;
@@ -15,21 +15,21 @@ use std::sync::Arc;
 pub struct KeptInventory(Option<Arc<Inventory>>);
 
 impl KeptInventory {
-    /// The inventory for a setup that has found `scope`. If a new one has to be taken, the transaction
+    /// The inventory for a setup that has found `history`. If a new one has to be taken, the transaction
     /// is rolled back first; the answer is then `None`, and the next transaction finds it ready.
     pub fn for_scope(
         &mut self,
         submission: &mut Submission,
         plan: &Plan,
         db: &mut dyn Database,
-        scope: &Scope,
+        history: &History,
         own: &OwnRun,
     ) -> Result<Option<Arc<Inventory>>> {
-        if let Some(ready) = self.0.clone().filter(|it| it.still_holds(scope, own)) {
+        if let Some(ready) = self.0.clone().filter(|it| it.still_holds(history, own)) {
             return Ok(Some(ready));
         }
         db.rollback()?;
-        self.0 = Some(nothing_new::take(submission, db, plan, own)?.into());
+        self.0 = Some(Inventory::of(submission, db, plan, own)?.into());
         Ok(None)
     }
 

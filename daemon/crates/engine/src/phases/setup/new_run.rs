@@ -5,21 +5,21 @@ use super::intent::{self, Intent};
 use super::kept_inventory::KeptInventory;
 use super::lane_plan::{self, Source};
 use super::outcome::{Next, Work};
-use crate::deliveries::clearing::note_setup;
 use crate::deliveries::register::remember;
-use crate::deliveries::{archive, nothing_new, source_state};
+use crate::deliveries::target_eras::note_setup;
+use crate::deliveries::{archive, skipped_files, source_state};
 use crate::reading::messages::{Opened, Start};
 use crate::reading::reader::{LaneReader, Reader};
 use crate::run_id::new_run_id;
 use crate::submission::Submission;
 use crate::targets::checks::{check_operator, other_runs, slow_lookups};
 use crate::targets::lost_columns;
+use longshore_database::Database;
 use longshore_database::apply::Targets;
-use longshore_database::checkpoints::Progress;
-use longshore_database::deliveries::Deliveries;
-use longshore_database::ledger::{self, Detail, HeadingFrom, Ledgers, RunRow, Stage};
-use longshore_database::own::OwnTables;
-use longshore_database::{Database, upgrade};
+use longshore_database::ledger::checkpoints::Progress;
+use longshore_database::ledger::deliveries::Deliveries;
+use longshore_database::ledger::own::OwnTables;
+use longshore_database::ledger::{self, Detail, HeadingFrom, Ledgers, RunRow, Stage, upgrade};
 use longshore_format::Names;
 use longshore_job as job;
 use longshore_job::{Plan, Settings};
@@ -59,7 +59,7 @@ pub fn begin(
     if let Some(old) = old.as_ref().filter(|old| !old.detail.tables.targets().eq(&names)) {
         return Err(other_targets(old));
     }
-    let start = nothing_new::start(&inventory, &choice);
+    let start = choice.start(&inventory);
     let field_names = targets.field_names(plan);
     let Some((reader, opened)) =
         open_reader(submission, plan, db, field_names.clone(), start.clone())?
@@ -71,7 +71,7 @@ pub fn begin(
             "Check the program that writes it. If empty input is usual, set format.allow_empty = true.",
         ));
     }
-    nothing_new::explain(submission, plan, &choice, clearing);
+    skipped_files::explain(submission, plan, &choice, clearing);
     let has_fields = opened.fields.is_some();
     let fields = opened.fields.unwrap_or_else(|| targets.assumed_fields(plan));
     let layout = Arc::new(targets.bind(plan, fields.clone())?);

@@ -7,19 +7,19 @@ use super::outcome::{Next, Work};
 use crate::advice::{advised, way_out};
 use crate::deliveries::archive::{self, Loaded};
 use crate::deliveries::choice::{Choice, Terms, choose};
-use crate::deliveries::clearing::note_setup;
-use crate::deliveries::inventory::{Inventory, OwnRun, Rest};
-use crate::deliveries::nothing_new;
+use crate::deliveries::history::History;
+use crate::deliveries::inventory::{Inventory, Rest};
+use crate::deliveries::own_run::OwnRun;
 use crate::deliveries::register::remember;
-use crate::deliveries::scope::Scope;
+use crate::deliveries::target_eras::note_setup;
 use crate::job_sql::session;
 use crate::reading::reader::LaneReader;
 use crate::submission::Submission;
 use crate::targets::staged_types::{check_staged_types, fit_work_tables};
 use longshore_database::apply::{Layout, Targets};
-use longshore_database::checkpoints::{self, Progress};
-use longshore_database::ledger::RunRow;
-use longshore_database::{Database, Presence, lanes, upgrade};
+use longshore_database::ledger::checkpoints::{self, Progress};
+use longshore_database::ledger::{RunRow, lanes, upgrade};
+use longshore_database::{Database, Presence};
 use longshore_format::Names;
 use longshore_job as job;
 use longshore_job::{Operator, Plan, Settings};
@@ -53,7 +53,7 @@ pub fn resume(
     if progress.acquired() && !awaits_files {
         return apply_only(submission, plan, db, run, progress, layout);
     }
-    let mut scope = Scope::of(db, submission.context.job, plan)?;
+    let mut history = History::of(db, submission.context.job, plan)?;
     let own = OwnRun {
         id: Some(run.id.clone()),
         finished: if plan.follows() { Vec::new() } else { checkpoints::parts(db, &run)? },
@@ -65,7 +65,7 @@ pub fn resume(
         },
         reload: run.detail.reload || submission.flags.again,
     };
-    let Some(inventory) = kept.for_scope(submission, plan, db, &scope, &own)? else {
+    let Some(inventory) = kept.for_scope(submission, plan, db, &history, &own)? else {
         return Ok(Next::Again);
     };
     if awaits_files && has_other_files(&inventory, &own, progress.acquired()) {
@@ -75,9 +75,9 @@ pub fn resume(
         return apply_only(submission, plan, db, run, progress, layout);
     }
     if run.applied > 0 {
-        scope.overlook_emptiness();
+        history.overlook_emptiness();
     }
-    let files = Files { inventory: &inventory, scope: &scope, own: &own };
+    let files = Files { inventory: &inventory, history: &history, own: &own };
     let source = Source { context: submission.context, plan, layout: &layout, names };
     let as_found = run.clone();
     // Setup's transaction is open until the run is claimed.
@@ -105,7 +105,7 @@ pub fn resume(
 #[derive(Clone, Copy)]
 struct Files<'a> {
     inventory: &'a Inventory,
-    scope: &'a Scope,
+    history: &'a History,
     own: &'a OwnRun,
 }
 
@@ -115,7 +115,7 @@ fn claim_to_read(
     submission: &mut Submission,
     db: &mut dyn Database,
     &Source { plan, layout, .. }: &Source,
-    Files { inventory, scope, own }: Files,
+    Files { inventory, history, own }: Files,
     run: &mut RunRow,
     progress: &Progress,
 ) -> Result<Option<(Choice, Vec<Loaded>)>> {
@@ -125,10 +125,10 @@ fn claim_to_read(
         return Ok(None);
     }
     let (flags, clearing) = (submission.flags, run.detail.clearing);
-    let terms = Terms { plan, scope, flags, own, clearing, effect: layout.effect() };
+    let terms = Terms { plan, history, flags, own, clearing, effect: layout.effect() };
     let mut choice = choose(inventory, &terms)?;
     choice.approve(plan)?;
-    note_setup(db, plan, (scope, scope), false)?;
+    note_setup(db, plan, (history, history), false)?;
     let skipped = remember(db, &plan.name, &mut choice)?;
     run.detail.reload = choice.reload;
     claim(submission, plan, db, run, progress)?;
@@ -145,9 +145,9 @@ fn open_lanes(
     checkpoints: Vec<Progress>,
     (choice, skipped): (Choice, Vec<Loaded>),
 ) -> Result<Vec<LaneReader>> {
-    let (plan, mut start) = (source.plan, nothing_new::start(inventory, &choice));
+    let (plan, mut start) = (source.plan, choice.start(inventory));
     let unchanged: HashSet<_> =
-        inventory.items.iter().filter(|it| it.is_unchanged()).map(|it| &it.listed.name).collect();
+        inventory.files.iter().filter(|it| it.is_unchanged()).map(|it| &it.listed.name).collect();
     // A module that lists has to hear of finished parts only so that it archives them.
     let is_told =
         |name: &String| !inventory.is_listed() || (plan.archives() && unchanged.contains(name));
@@ -209,10 +209,10 @@ fn claim(
 /// Whether the files are not those that the run has read. Files that were all taken away are not owed again.
 fn has_other_files(inventory: &Inventory, own: &OwnRun, has_read_all: bool) -> bool {
     let finished: HashSet<_> = own.finished.iter().map(|it| &it.part.name).collect();
-    let items = || inventory.items.iter();
-    let kept = items().filter(|it| it.is_unchanged() && finished.contains(&it.listed.name)).count();
+    let files = || inventory.files.iter();
+    let kept = files().filter(|it| it.is_unchanged() && finished.contains(&it.listed.name)).count();
     matches!(inventory.rest, Rest::Nothing)
-        && (kept < finished.len() || (has_read_all && kept < items().len()))
+        && (kept < finished.len() || (has_read_all && kept < files().len()))
 }
 
 fn start_over(submission: &mut Submission, kept: &mut KeptInventory) -> Next {

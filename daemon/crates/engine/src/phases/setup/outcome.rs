@@ -2,8 +2,8 @@
 
 use crate::reading::reader::LaneReader;
 use longshore_database::apply::Layout;
-use longshore_database::checkpoints::Progress;
 use longshore_database::ledger::RunRow;
+use longshore_database::ledger::checkpoints::Progress;
 use std::sync::Arc;
 
 /// What one transaction of setup ends with.

@@ -1,8 +1,8 @@
 //! Which of a job's deliveries count for one load, and what has become of their rows.
 
-use longshore_database::deliveries::Deliveries;
-use longshore_database::delivery::{Delivery, DeliveryKind, Destination};
-use longshore_database::target_log::{TargetLog, TargetLogs};
+use longshore_database::ledger::deliveries::Deliveries;
+use longshore_database::ledger::delivery::{Delivery, DeliveryKind, Destination};
+use longshore_database::ledger::target_log::{TargetLog, TargetLogs};
 use longshore_database::{Database, TableName};
 use longshore_job::{Job, Plan};
 use longshore_model::fault::Result;
@@ -12,15 +12,17 @@ use longshore_model::text::digest;
 /// How many deliveries are searched for the spelling of a table that has been dropped.
 const RECENT: u64 = 20;
 
+/// A job's deliveries and the state of one load's targets, as they were at one moment.
 #[derive(Clone)]
-pub struct Scope {
+pub struct History {
     pub job: JobName,
     pub deliveries: Deliveries,
     pub targets: Vec<Target>,
-    /// The digests that this load's deliveries get.
+    /// The digests of the rules and of the glob, as this load's deliveries get them.
     pub rules: String,
     pub glob: String,
-    /// The rules of the job's other steps, whose deliveries are their own.
+    /// The digests of the rules of the job's other steps. Their deliveries do not count for this
+    /// load.
     siblings: Vec<String>,
 }
 
@@ -38,7 +40,7 @@ pub enum TableState {
     Filled,
 }
 
-impl Scope {
+impl History {
     pub fn of(db: &mut dyn Database, job: &Job, plan: &Plan) -> Result<Self> {
         let (deliveries, logs) = (Deliveries::of(db, &plan.name)?, TargetLogs::find(db)?);
         let mut targets = Vec::<Target>::new();
@@ -68,7 +70,8 @@ impl Scope {
         })
     }
 
-    /// For a run that has itself just filled the targets, however empty they may be.
+    /// Counts empty targets as filled. This is for a run that has just loaded them itself, and so
+    /// knows that they have lost nothing.
     pub fn overlook_emptiness(&mut self) {
         let empty = self.targets.iter_mut().filter(|target| target.state == TableState::Empty);
         empty.for_each(|target| target.state = TableState::Filled);
@@ -82,6 +85,7 @@ impl Scope {
         self.targets.iter().all(|it| it.state != TableState::Absent)
     }
 
+    /// The targets that have rows, or do not exist.
     pub fn not_empty(&self) -> impl Iterator<Item = &TableName> {
         self.targets.iter().filter(|it| it.state != TableState::Empty).map(|it| &it.name)
     }
@@ -96,6 +100,8 @@ impl Scope {
             && self.targets.iter().map(outline).eq(other.targets.iter().map(outline))
     }
 
+    /// Whether a delivery bears on this load: it is not another step's, and some target still
+    /// remembers it.
     pub fn counts(&self, delivery: &Delivery) -> bool {
         let is_remembered = |(to, target): (&Destination, &Target)| {
             self.is_drained(delivery, to, target)
@@ -150,7 +156,8 @@ pub fn glob_of(plan: &Plan) -> String {
     digest(&format!("{} {}", plan.source.module, plan.source.path().unwrap_or_default()))
 }
 
-/// What a table was called, or would be. Only a table that exists can be asked for its spelling.
+/// The name of a table that does not exist: as a recent delivery spells it, or else as the database
+/// would store it.
 fn absent_name(
     db: &mut dyn Database,
     deliveries: &Deliveries,

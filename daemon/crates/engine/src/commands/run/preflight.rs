@@ -1,12 +1,14 @@
-//! Looking at all of a job's loads ahead of its first step, so that no step runs when nothing is new,
-//! and none before a refusal.
+//! A look at all of a job's loads before its first step. No step is run if nothing is new, or if
+//! some load would be refused.
 
 use super::steps;
 use crate::deliveries::choice::{Terms, choose};
-use crate::deliveries::clearing::Load;
-use crate::deliveries::inventory::{Inventory, OwnRun, Rest};
-use crate::deliveries::scope::Scope;
-use crate::deliveries::{archive, nothing_new};
+use crate::deliveries::early_choice::idle_choice;
+use crate::deliveries::history::History;
+use crate::deliveries::inventory::{Inventory, Rest};
+use crate::deliveries::load_step::LoadStep;
+use crate::deliveries::own_run::OwnRun;
+use crate::deliveries::{archive, skipped_files};
 use crate::job_sql::session;
 use crate::job_sql::statements::{self, run_before};
 use crate::job_sql::trial::Trial;
@@ -24,27 +26,25 @@ pub fn is_due(submission: &mut Submission, db: &mut dyn Database) -> Result<bool
     let own = OwnRun { reload: flags.again, ..OwnRun::default() };
     let mut loads = Vec::new();
     for plan in job.loads() {
-        let inventory = nothing_new::take(submission, db, plan, &own).map_err(of_step(plan))?;
+        let inventory = Inventory::of(submission, db, plan, &own).map_err(of_step(plan))?;
         archive::check_restore(submission, plan, &inventory)?;
         loads.push((plan, inventory));
     }
     submission.check_queued_files(db)?;
-    let not_empty = loads.iter().flat_map(|(_, it)| it.scope.not_empty()).cloned().collect();
+    let not_empty = loads.iter().flat_map(|(_, it)| it.history.not_empty()).cloned().collect();
     let course = Course { again: flags.again, not_empty, ..Course::default() };
     let (mut idle, mut may_be_refused) = (Vec::new(), false);
     for (plan, inventory) in &loads {
-        let (load, scope) =
-            (Load { job, plan, course: &course, has_begun: false }, &inventory.scope);
-        idle.extend(
-            nothing_new::foresee(load, inventory, scope, &own, flags).map_err(of_step(plan))?,
-        );
+        let (load, history) =
+            (LoadStep { job, plan, course: &course, has_begun: false }, &inventory.history);
+        idle.extend(idle_choice(load, inventory, history, &own, flags).map_err(of_step(plan))?);
         // The worst that the SQL before it could turn out to do.
-        let clearing = match plan.replaces() || load.may_clear(scope) {
+        let clearing = match plan.replaces() || load.may_clear(history) {
             _ if plan.replaces_all() => Clearing::AllByStep,
             true => Clearing::SomeTargets,
             false => Clearing::Nothing,
         };
-        let terms = Terms { plan, scope, flags, own: &own, clearing, effect: Effect::Adds };
+        let terms = Terms { plan, history, flags, own: &own, clearing, effect: Effect::Adds };
         may_be_refused |= choose(inventory, &terms)?.approve(plan).is_err();
     }
     // A series that was released has left work undone, whatever the files say.
@@ -63,16 +63,16 @@ pub fn is_due(submission: &mut Submission, db: &mut dyn Database) -> Result<bool
     if may_rest && !loads.is_empty() && idle.len() + missing.len() == loads.len() {
         missing.into_iter().try_for_each(Err)?;
         for ((plan, inventory), choice) in loads.iter().zip(&mut idle) {
-            nothing_new::pass_by(submission, db, plan, inventory, choice)?;
+            skipped_files::record(submission, db, plan, inventory, choice)?;
         }
-        return nothing_new::report_nothing(submission, &idle).map(|()| false);
+        return skipped_files::report_nothing_new(submission, &idle).map(|()| false);
     }
     if may_be_refused {
         db.begin_trial()?;
         session::rewind(db, job, 0)?;
         match rehearse(submission, db, &loads, &own, course.clone()) {
             Ok(verdict) => db.rollback().and(verdict)?,
-            // What fails here may only lack the rows of an earlier load.
+            // The trial loads no records, so SQL that fails in it may work in the real run.
             Err(fault) if matches!(fault.cause, Cause::Job | Cause::Row | Cause::Database) => {
                 db.rollback()?
             }
@@ -100,17 +100,17 @@ fn rehearse(
             continue;
         }
         let Some((plan, inventory)) = loads.next() else { break };
-        let scope = Scope::of(db, job, plan)?;
-        other_runs(db, plan, scope.existing())?;
+        let history = History::of(db, job, plan)?;
+        other_runs(db, plan, history.existing())?;
         run_before(db, plan, &[], Some(&mut trial))?;
-        let (now, effect) = (Scope::of(db, job, plan)?, inventory.effect_now(db, plan)?);
-        let load = Load { job, plan, course: &course, has_begun: true };
+        let (now, effect) = (History::of(db, job, plan)?, inventory.effect_now(db, plan)?);
+        let load = LoadStep { job, plan, course: &course, has_begun: true };
         let terms = Terms {
             plan,
-            scope: &scope,
+            history: &history,
             flags: submission.flags,
             own,
-            clearing: load.clearing(&scope, &now),
+            clearing: load.clearing(&history, &now),
             effect,
         };
         if let (Err(fault), Rest::Nothing | Rest::Unlisted { .. }) =
@@ -118,7 +118,7 @@ fn rehearse(
         {
             return Ok(Err(of_step(plan)(fault)));
         }
-        let cleared: Vec<_> = load.cleared(&scope, &now).collect();
+        let cleared: Vec<_> = load.cleared(&history, &now).collect();
         course.cleared.extend(cleared);
     }
     Ok(Ok(()))

@@ -1,35 +1,38 @@
-//! One file of a source, and the delivery that it is like.
+//! One file of a source, and how it compares with what the job has loaded.
 
-use super::scope::Scope;
+use super::history::History;
 use crate::reading::gauge::Stretch;
-use longshore_database::delivery::{Content, Delivery};
+use longshore_database::ledger::delivery::{Content, Delivery};
 use longshore_format::Extent;
 use longshore_model::state::Likeness;
 use longshore_plugin_api::Listed;
 use std::path::Path;
 use std::sync::Arc;
 
-pub struct Item {
+pub struct SourceFile {
     pub listed: Listed,
+    /// The source lists it first.
     pub is_first: bool,
     pub likeness: Likeness,
-    /// `None` for a new file. Its number is 0 if it is another file of this run.
+    /// The delivery that `likeness` is about, or `None` for a new file. Its number is 0 if it is
+    /// another file of this run.
     pub like: Option<Arc<Delivery>>,
     /// The latest delivery at its path.
     pub previous: Option<Arc<Delivery>>,
-    /// That delivery came from a namesake in another folder, which is still there.
+    /// `previous` came from a file of the same name in another folder, which is still there.
     pub is_elsewhere: bool,
     /// Set if the file had to be read.
     pub content: Option<Content>,
-    /// Its first records, if those are what was loaded.
+    /// How many of its first records were loaded before, if it has grown since.
     pub start: Option<Extent>,
     pub has_records: bool,
+    /// It has not even a header.
     pub is_headless: bool,
     /// A later file of the glob that was loaded, and is there no more.
     pub later_gone: Option<String>,
 }
 
-impl Item {
+impl SourceFile {
     pub(super) fn new(listed: Listed, is_first: bool, previous: Option<Arc<Delivery>>) -> Self {
         let is_elsewhere = previous
             .as_ref()
@@ -55,7 +58,7 @@ impl Item {
         Stretch { name: &self.listed.name, is_first: self.is_first, limit: u64::MAX }
     }
 
-    /// Where it is, for people.
+    /// Its path as messages show it.
     pub fn path(&self) -> &str {
         if self.listed.path.is_empty() { &self.listed.name } else { &self.listed.path }
     }
@@ -65,12 +68,13 @@ impl Item {
         matches!(self.likeness, Likeness::Same | Likeness::Moved)
     }
 
-    /// The same, and its rows have not been taken out since.
-    pub fn is_settled(&self, scope: &Scope) -> bool {
-        self.is_unchanged() && self.like.as_ref().is_some_and(|it| !scope.is_emptied(it))
+    /// Whether it is unchanged, and its rows have not been taken out since.
+    pub fn is_settled(&self, history: &History) -> bool {
+        self.is_unchanged() && self.like.as_ref().is_some_and(|it| !history.is_emptied(it))
     }
 
-    /// The same as [`Self::is_unchanged`], unless it is an older file that has been put in the place of the latest.
+    /// Whether it is unchanged, and is not an older file that has been put in the place of the
+    /// latest.
     pub fn is_as_before(&self) -> bool {
         let since = |delivery: &Option<Arc<Delivery>>| delivery.as_ref().map(|it| it.since);
         self.is_unchanged()

@@ -1,14 +1,14 @@
 //! Finding the delivery that a file is like, while reading as little of the file as will tell.
 //!
-//! An untouched file is known by its stamp, and is not read. Of any other the first records are
-//! read, and all of it only if some delivery starts as it does, or may have been corrected into it.
+//! A file whose stamp has not changed is not read. Of any other, the first records are read. All of
+//! it is read only if some delivery starts as it does, or if it may be a corrected version of one.
 
-use super::item::Item;
-use super::scope::Scope;
+use super::history::History;
+use super::source_file::SourceFile;
 use crate::reading::gauge::{Gauge, Stretch};
 use longshore_database::Database;
-use longshore_database::deliveries::Key;
-use longshore_database::delivery::{Content, Delivery, DeliveryKind};
+use longshore_database::ledger::deliveries::Key;
+use longshore_database::ledger::delivery::{Content, Delivery, DeliveryKind};
 use longshore_format::{Extent, Sketch, Tally};
 use longshore_model::fault::Result;
 use longshore_model::state::{Effect, Likeness};
@@ -19,22 +19,24 @@ use std::sync::Arc;
 
 /// How many of the deliveries that start as a file does are tried as its beginning.
 const LATEST: usize = 16;
-/// The records of a file this small may be cut otherwise once it has grown, since guesses about its
-/// layout then have more to go by.
+/// A file this small may be cut into records differently once it has grown, since the guesses about
+/// its layout then have more to go by.
 const SMALL: u64 = 64 << 10;
 
 pub struct Comparer<'a> {
     pub gauge: Gauge<'a>,
-    scope: &'a Scope,
+    history: &'a History,
     /// The job names its file without a wildcard.
     is_named: bool,
     /// The deliveries that have the length and the modification time of some file.
     pub by_time: HashMap<(u64, i64), Vec<Arc<Delivery>>>,
-    /// This run's own files, which have no rows yet: by how they start, and by all their records.
+    /// This run's own files, which have no deliveries in the database yet. They are found by how
+    /// they start, and by all their records.
     by_start: HashMap<u64, Vec<Neighbour>>,
     by_records: HashMap<String, Arc<Delivery>>,
 }
 
+/// Another file of this run. `measured` is set once all of it has been read.
 struct Neighbour {
     part: Listed,
     is_first: bool,
@@ -54,15 +56,16 @@ pub struct Glance {
 pub enum Need {
     /// It is loaded whatever it holds.
     Nothing,
-    /// Only whether it was loaded as it is.
+    /// All that matters is whether it was loaded exactly as it is.
     Sameness,
+    /// Every likeness matters, for rules that have this effect.
     Likeness(Effect),
 }
 
 impl<'a> Comparer<'a> {
-    pub fn new(gauge: Gauge<'a>, scope: &'a Scope, is_named: bool) -> Self {
+    pub fn new(gauge: Gauge<'a>, history: &'a History, is_named: bool) -> Self {
         let (by_time, by_start, by_records) = Default::default();
-        Self { gauge, scope, is_named, by_time, by_start, by_records }
+        Self { gauge, history, is_named, by_time, by_start, by_records }
     }
 
     /// Makes known a file that the run has read already.
@@ -77,9 +80,9 @@ impl<'a> Comparer<'a> {
         self.by_records.entry(tally.extent.key()).or_insert_with(|| delivery.clone());
     }
 
-    pub fn glance(&mut self, item: &Item) -> Result<Glance> {
+    pub fn glance(&mut self, file: &SourceFile) -> Result<Glance> {
         let mut starts = Vec::new();
-        let measure = self.gauge.measure(item.whole(), |tally, _| {
+        let measure = self.gauge.measure(file.whole(), |tally, _| {
             starts.push(tally.start);
             if tally.extent.records < Tally::START { Continue(()) } else { Break(()) }
         })?;
@@ -89,20 +92,20 @@ impl<'a> Comparer<'a> {
     pub fn compare(
         &mut self,
         db: &mut dyn Database,
-        item: &mut Item,
+        file: &mut SourceFile,
         glance: &Glance,
         need: Need,
     ) -> Result<()> {
-        item.has_records = !glance.starts.is_empty() || !glance.is_parsed;
-        item.is_headless = glance.is_parsed && glance.fields.is_none();
+        file.has_records = !glance.starts.is_empty() || !glance.is_parsed;
+        file.is_headless = glance.is_parsed && glance.fields.is_none();
         if need != Need::Nothing {
-            self.find_like(db, item, glance, need)?;
+            self.find_like(db, file, glance, need)?;
         }
-        if let Some(start) = glance.starts.last().filter(|_| !item.likeness.is_repeat()) {
+        if let Some(start) = glance.starts.last().filter(|_| !file.likeness.is_repeat()) {
             let measured =
-                item.content.clone().map(|content| self.neighbour(&item.listed, content));
+                file.content.clone().map(|content| self.neighbour(&file.listed, content));
             let neighbour =
-                Neighbour { part: item.listed.clone(), is_first: item.is_first, measured };
+                Neighbour { part: file.listed.clone(), is_first: file.is_first, measured };
             self.by_start.entry(*start).or_default().push(neighbour);
         }
         Ok(())
@@ -111,18 +114,18 @@ impl<'a> Comparer<'a> {
     fn find_like(
         &mut self,
         db: &mut dyn Database,
-        item: &mut Item,
+        file: &mut SourceFile,
         glance: &Glance,
         need: Need,
     ) -> Result<()> {
-        if let Some(previous) = &item.previous {
-            (item.likeness, item.like) = (Likeness::Replaced, Some(previous.clone()));
+        if let Some(previous) = &file.previous {
+            (file.likeness, file.like) = (Likeness::Replaced, Some(previous.clone()));
         }
-        let mut others = self.candidates(db, item, glance, need)?;
+        let mut others = self.candidates(db, file, glance, need)?;
         let may_be_corrected = need == Need::Likeness(Effect::Adds);
         let may_repeat = |it: &Delivery| match (need, &it.content.tally) {
-            (Need::Sameness, _) if it.part.length != item.listed.length => false,
-            (_, Some(tally)) if glance.is_parsed && !self.scope.has_other_rules(it) => {
+            (Need::Sameness, _) if it.part.length != file.listed.length => false,
+            (_, Some(tally)) if glance.is_parsed && !self.history.has_other_rules(it) => {
                 tally.extent.records == 0
                     || glance.starts.contains(&tally.start)
                     || it.part.length <= SMALL
@@ -130,10 +133,10 @@ impl<'a> Comparer<'a> {
             _ => true,
         };
         if !others.is_empty()
-            || item.previous.as_ref().is_some_and(|it| may_be_corrected || may_repeat(it))
+            || file.previous.as_ref().is_some_and(|it| may_be_corrected || may_repeat(it))
         {
-            others.splice(..0, item.previous.clone());
-            self.examine(db, item, others)?;
+            others.splice(..0, file.previous.clone());
+            self.examine(db, file, others)?;
         }
         Ok(())
     }
@@ -142,16 +145,16 @@ impl<'a> Comparer<'a> {
     fn candidates(
         &mut self,
         db: &mut dyn Database,
-        item: &Item,
+        file: &SourceFile,
         glance: &Glance,
         need: Need,
     ) -> Result<Vec<Arc<Delivery>>> {
-        let Listed { length, modified, .. } = item.listed;
+        let Listed { length, modified, .. } = file.listed;
         let mut found = self.by_time.get(&(length, modified)).cloned().unwrap_or_default();
         if need != Need::Sameness {
             let starts = glance.starts.iter().map(|start| Key::Start(*start));
             let keys: Vec<_> = starts.chain([Key::Length(length)]).collect();
-            let rows = self.scope.deliveries.latest_with(db, &keys, Some(LATEST as u64))?;
+            let rows = self.history.deliveries.latest_with(db, &keys, Some(LATEST as u64))?;
             found.extend(rows.into_iter().filter(|it| self.stands_for_a_load(it)).map(Arc::new));
             for start in &glance.starts {
                 let mut neighbours = self.by_start.remove(start).unwrap_or_default();
@@ -161,24 +164,25 @@ impl<'a> Comparer<'a> {
                 self.by_start.extend((!neighbours.is_empty()).then_some((*start, neighbours)));
             }
         }
-        // Files that were unpacked together often share their length and their time.
+        // Files that were unpacked together often share their length and their time, so the first
+        // records have to agree too.
         let starts_alike =
             |tally: &Tally| glance.starts.is_empty() || glance.starts.contains(&tally.start);
         found.retain(|it| {
-            let is_previous = item
+            let is_previous = file
                 .previous
                 .as_ref()
                 .is_some_and(|own| (own.number, &own.part) == (it.number, &it.part));
             !is_previous
-                && (self.scope.has_other_rules(it)
+                && (self.history.has_other_rules(it)
                     || it.content.tally.as_ref().is_none_or(starts_alike))
         });
         Ok(found)
     }
 
-    /// A file that was passed over says nothing about a copy of it.
+    /// A file that was passed over was never loaded, so a copy of it is no repeat.
     fn stands_for_a_load(&self, delivery: &Delivery) -> bool {
-        self.scope.counts(delivery) && delivery.kind != DeliveryKind::Passed
+        self.history.counts(delivery) && delivery.kind != DeliveryKind::Passed
     }
 
     fn measured(&mut self, neighbour: &mut Neighbour) -> Result<Arc<Delivery>> {
@@ -203,19 +207,19 @@ impl<'a> Comparer<'a> {
     fn examine(
         &mut self,
         db: &mut dyn Database,
-        item: &mut Item,
+        file: &mut SourceFile,
         mut candidates: Vec<Arc<Delivery>>,
     ) -> Result<()> {
-        let sketch = match &item.previous {
+        let sketch = match &file.previous {
             Some(previous) if previous.number > 0 => {
-                self.scope.deliveries.sketch(db, previous.number)?
+                self.history.deliveries.sketch(db, previous.number)?
             }
             _ => Sketch::default(),
         };
         let mut ends: Vec<_> = candidates.iter().filter_map(|it| it.content.records()).collect();
         ends.sort_unstable();
         let (mut next, mut beginnings, mut shared) = (0, Vec::new(), vec![false; sketch.len()]);
-        let measure = self.gauge.measure(item.whole(), |tally, hash| {
+        let measure = self.gauge.measure(file.whole(), |tally, hash| {
             while ends.get(next).is_some_and(|end| *end <= tally.extent.records) {
                 beginnings.push(tally.extent);
                 next += 1;
@@ -223,9 +227,9 @@ impl<'a> Comparer<'a> {
             sketch.place_of(hash).into_iter().for_each(|place| shared[place] = true);
             Continue(())
         })?;
-        let content = item.content.insert(measure.content).clone();
+        let content = file.content.insert(measure.content).clone();
         if let Some(extent) = content.extent().filter(|extent| extent.records > 0) {
-            let rows = self.scope.deliveries.latest_with(
+            let rows = self.history.deliveries.latest_with(
                 db,
                 &[Key::Records(extent)],
                 Some(LATEST as u64),
@@ -235,21 +239,23 @@ impl<'a> Comparer<'a> {
             candidates.extend(self.by_records.get(&extent.key()).cloned());
         }
         let is_local = |it: &Arc<Delivery>| {
-            !item.is_elsewhere && item.previous.as_ref().is_some_and(|own| Arc::ptr_eq(own, it))
+            !file.is_elsewhere && file.previous.as_ref().is_some_and(|own| Arc::ptr_eq(own, it))
         };
         let has_its_time = |it: &Arc<Delivery>| {
-            (it.part.length, it.part.modified) == (item.listed.length, item.listed.modified)
+            (it.part.length, it.part.modified) == (file.listed.length, file.listed.modified)
         };
         let is_own =
             |it: &Arc<Delivery>| is_local(it) || (it.stopped_after.is_some() && has_its_time(it));
         // Under other variables, a named file that starts as another did is most likely the next snapshot.
         let begins = |it: &&Arc<Delivery>| {
-            let is_snapshot =
-                self.is_named && self.scope.has_other_rules(it) && it.part.path != item.listed.path;
+            let is_snapshot = self.is_named
+                && self.history.has_other_rules(it)
+                && it.part.path != file.listed.path;
             (is_own(it) || !is_snapshot)
                 && it.content.extent().is_some_and(|it| beginnings.contains(&it))
         };
-        // A stream that stopped while loading the file again has left that to be finished.
+        // If a stream stopped while loading this file again, that load has to be finished. Older
+        // deliveries from other paths then do not count.
         let stopped =
             candidates.iter().filter(|it| it.stopped_after.is_some() && is_own(it)).filter(begins);
         let stopped = stopped.map(|it| it.number).max().unwrap_or(0);
@@ -266,16 +272,16 @@ impl<'a> Comparer<'a> {
             .or_else(|| {
                 equal
                     .iter()
-                    .find(|it| it.part.modified == item.listed.modified)
+                    .find(|it| it.part.modified == file.listed.modified)
                     .map(|it| (Likeness::Moved, it))
             })
             .or_else(|| equal.iter().max_by_key(|it| it.number).map(|it| (Likeness::Copy, it)));
         if let Some((likeness, like)) = repeat {
-            (item.likeness, item.like) = (likeness, Some(Arc::clone(like)));
+            (file.likeness, file.like) = (likeness, Some(Arc::clone(like)));
             return Ok(());
         }
         // A correction may leave a file starting as an earlier version of it did.
-        let is_corrected = item.previous.as_ref().is_some_and(|it| {
+        let is_corrected = file.previous.as_ref().is_some_and(|it| {
             !begins(&it)
                 && (shares_most(it, &content, &shared) || is_respelled(it, &sketch, &content))
         });
@@ -285,43 +291,47 @@ impl<'a> Comparer<'a> {
             .filter(begins)
             .max_by_key(|it| (it.done(), is_own(it), it.number));
         if let Some(like) = longest.filter(|_| !is_corrected) {
-            item.likeness = if is_own(like) { Likeness::Grown } else { Likeness::Extended };
-            (item.start, item.like) = (like.content.extent(), Some(like.clone()));
+            file.likeness = if is_own(like) { Likeness::Grown } else { Likeness::Extended };
+            (file.start, file.like) = (like.content.extent(), Some(like.clone()));
             return Ok(());
         }
-        let Some(previous) = item.previous.clone() else { return Ok(()) };
-        if let Some(start) = self.beginning_by_bytes(item, &previous)? {
+        let Some(previous) = file.previous.clone() else { return Ok(()) };
+        if let Some(start) = self.beginning_by_bytes(file, &previous)? {
             let reach = |tally: &Tally, _| {
                 if tally.extent.records < start.records { Continue(()) } else { Break(()) }
             };
-            let found = self.gauge.measure(item.whole(), reach)?.content.extent();
-            (item.likeness, item.start) = match item.is_elsewhere {
+            let found = self.gauge.measure(file.whole(), reach)?.content.extent();
+            (file.likeness, file.start) = match file.is_elsewhere {
                 // Its last record had no line end, and has gone on since.
                 _ if found != Some(start) => (Likeness::Corrected, None),
                 true => (Likeness::Extended, found),
                 false => (Likeness::Grown, found),
             };
         } else if is_corrected || previous.stopped_at_unknown() {
-            item.likeness = Likeness::Corrected;
+            file.likeness = Likeness::Corrected;
         }
         Ok(())
     }
 
     /// The records in the file's first bytes, if those are the bytes of a delivery whose records were
     /// not counted, or were counted another way.
-    fn beginning_by_bytes(&mut self, item: &Item, previous: &Delivery) -> Result<Option<Extent>> {
+    fn beginning_by_bytes(
+        &mut self,
+        file: &SourceFile,
+        previous: &Delivery,
+    ) -> Result<Option<Extent>> {
         let limit = previous.part.length;
         let is_worth_it = previous.content.tally.is_none()
             || limit <= SMALL
-            || self.scope.has_other_rules(previous);
+            || self.history.has_other_rules(previous);
         if !is_worth_it
             || previous.stopped_after.is_some()
-            || !(1..item.listed.length).contains(&limit)
+            || !(1..file.listed.length).contains(&limit)
         {
             return Ok(None);
         }
         let first =
-            self.gauge.measure(Stretch { limit, ..item.whole() }, |_, _| Continue(()))?.content;
+            self.gauge.measure(Stretch { limit, ..file.whole() }, |_, _| Continue(()))?.content;
         Ok(first.extent().filter(|it| it.records > 0 && first.has_bytes_of(&previous.content)))
     }
 }

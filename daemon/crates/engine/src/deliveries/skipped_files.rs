@@ -1,72 +1,20 @@
-//! Whether a source has anything new, and what a submission does and says when it has not.
+//! The files that a load skips: recording where they are now, and telling the user of them.
 
 use super::archive;
-use super::choice::{Choice, Terms, choose};
-use super::inventory::{Inventory, OwnRun, Rest};
-use super::item::Item;
+use super::choice::Choice;
+use super::inventory::Inventory;
 use super::register::remember;
-use super::scope::Scope;
-use crate::deliveries::clearing::Load;
-use crate::reading::messages::Start;
 use crate::submission::Submission;
+use longshore_database::Database;
 use longshore_database::ledger::Clearing;
-use longshore_database::{Database, upgrade};
-use longshore_format::Cursor;
-use longshore_job::{Flags, Plan};
+use longshore_job::Plan;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::state::Event;
 use longshore_model::text::{counted, grouped, some_of};
 
-/// Compares the files of `plan` with its deliveries. No transaction is open.
-pub fn take(
-    submission: &mut Submission,
-    db: &mut dyn Database,
-    plan: &Plan,
-    own: &OwnRun,
-) -> Result<Inventory> {
-    upgrade::ended_runs(db, &plan.name)?;
-    let plan = &*super::source_state::recall(submission, plan, db)?;
-    let scope = Scope::of(db, submission.context.job, plan)?;
-    Inventory::take(
-        (submission.context.site, plan),
-        db,
-        scope,
-        own,
-        submission.context.control,
-        |why| submission.wait_for(why),
-    )
-}
-
-/// The choice, if it can be told ahead of the job's own SQL that it loads nothing.
-pub fn foresee(
-    load: Load,
-    inventory: &Inventory,
-    scope: &Scope,
-    own: &OwnRun,
-    flags: Flags,
-) -> Result<Option<Choice>> {
-    let plan = load.plan;
-    if matches!(inventory.rest, Rest::Missing(_)) || load.cleared_by_steps(scope).next().is_some() {
-        return Ok(None);
-    }
-    if plan.replaces() {
-        let is_done = !own.reload && inventory.has_replaced(load, scope);
-        return Ok(is_done.then(|| Choice::skip_all(inventory, scope)));
-    }
-    let terms =
-        Terms { plan, scope, flags, own, clearing: Clearing::Nothing, effect: inventory.effect };
-    let choice = choose(inventory, &terms)?;
-    // That the job would empty the target anyway does not make these files new.
-    let is_as_before = inventory.items.iter().all(Item::is_as_before);
-    if is_as_before && choice.has_only_emptied() {
-        choice.approve(plan)?;
-    }
-    let is_sure = is_as_before || !load.may_clear(scope);
-    Ok((choice.is_idle() && is_sure).then_some(choice))
-}
-
-/// Acts on the files that a choice skips, where no run's setup does. No transaction is open.
-pub fn pass_by(
+/// Updates the deliveries of the files that a choice skips, and has them archived. This is for when
+/// no run begins, since a run's setup does it otherwise. No transaction may be open.
+pub fn record(
     submission: &mut Submission,
     db: &mut dyn Database,
     plan: &Plan,
@@ -87,7 +35,7 @@ pub fn pass_by(
 }
 
 /// Ends a submission that has begun no run.
-pub fn report_nothing(submission: &mut Submission, choices: &[Choice]) -> Result<()> {
+pub fn report_nothing_new(submission: &mut Submission, choices: &[Choice]) -> Result<()> {
     let skipped = choices.iter().map(|choice| choice.skipped.len() as u64).sum();
     let files = counted(skipped, "file");
     if submission.flags.require_new {
@@ -111,7 +59,7 @@ submission.context.job.name.shell_word()
     Ok(())
 }
 
-/// Notes what a run leaves out.
+/// Adds notes to the report on what a run leaves out, or loads again.
 pub fn explain(submission: &mut Submission, plan: &Plan, choice: &Choice, clearing: Clearing) {
     let loaded = choice.skipped.iter().filter(|it| !it.is_passed).count() as u64;
     if loaded > 0 {
@@ -142,16 +90,4 @@ fn note_passed(submission: &mut Submission, choice: &Choice) {
     if !choice.passed.is_empty() {
         submission.note(format!("passed over {}", some_of(&choice.passed)));
     }
-}
-
-/// Where a reader starts on a choice.
-pub fn start(inventory: &Inventory, choice: &Choice) -> Start {
-    if inventory.is_listed() {
-        let cursor =
-            if choice.starts_at_top { Cursor::default() } else { Cursor::past_first_part() };
-        return Start { chosen: Some(choice.load.clone()), cursor, ..Start::default() };
-    }
-    let rows = choice.skipped.iter().flat_map(|it| &it.row);
-    let loaded = rows.map(|row| (row.part.name.clone(), row.content.fingerprint.clone())).collect();
-    Start { loaded, ..Start::default() }
 }
