@@ -93,11 +93,6 @@ impl Source {
         self.has(Traits::CONCURRENT) && !self.has(Traits::KEEPS_STATE)
     }
 
-    /// Whether several readers may have it open at once, each for other parts of its list.
-    pub fn opens_side_by_side(&self) -> bool {
-        is_bundled(&self.module)
-    }
-
     /// Makes a relative path absolute. An import has no folder of its own, so the same words typed
     /// in two folders mean two files. What another program writes is no file to be known again.
     pub fn anchor(&mut self, folder: &Path) {
