@@ -102,6 +102,7 @@ fn put_shown(value: Value, out: &mut Vec<u8>) {
 }
 
 /// The values of one encoded row.
+#[inline]
 pub fn values(mut row: &[u8]) -> impl Iterator<Item = ValueRef<'_>> {
     std::iter::from_fn(move || {
         let (tag, rest) = row.split_first()?;
@@ -132,10 +133,13 @@ impl<'a> Lent<'a> {
 }
 
 impl ToSql for Lent<'_> {
+    #[inline(always)]
     fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
         match self.0 {
             // SAFETY: the caller of `new` keeps the text alive.
             ValueRef::Text(text) => unsafe { assign.assign_text_slice(text, SQLITE_STATIC()) },
+            ValueRef::Integer(number) => assign.assign_int(number),
+            ValueRef::Real(number) => assign.assign_real(number),
             other => other.to_sql(assign),
         }
     }
