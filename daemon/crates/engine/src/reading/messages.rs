@@ -55,7 +55,7 @@ pub enum Order {
 pub enum Answer {
     /// The source has nothing yet, not even a header.
     Idle,
-    Opened(Opened),
+    Opened(Box<Opened>),
     Done,
     Batch(Box<Batch>),
 }

@@ -70,7 +70,7 @@ impl Reader {
         let mut idle = None::<Instant>;
         while idle.is_none_or(|since| since.elapsed() < patience) {
             match self.answer(POLL)? {
-                Some(Answer::Opened(opened)) => return Ok(Some(opened)),
+                Some(Answer::Opened(opened)) => return Ok(Some(*opened)),
                 Some(Answer::Idle) => idle = Some(Instant::now()),
                 _ => {}
             }

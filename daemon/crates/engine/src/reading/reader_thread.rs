@@ -69,7 +69,7 @@ impl Link {
         let (fields, heading) =
             (first.as_ref().map(|part| part.fields.clone()), source.records.heading());
         let later = source.records.cursor().for_more_parts();
-        self.send(Answer::Opened(Opened { fields, heading, later }))?;
+        self.send(Answer::Opened(Opened { fields, heading, later }.into()))?;
         let Ok(Order::Convert { layout, after, sample }) = self.ordered.recv() else {
             return Ok(());
         };
