@@ -60,6 +60,22 @@ fn a_target_that_one_role_is_loading_is_locked_to_the_other() {
 }
 
 #[test]
+fn a_second_role_resumes_its_lanes() {
+    let (site, [_, second]) = two_loaders("", "");
+    run(&site, "first").exits(4);
+    site.db.exec(&format!("CREATE TABLE u (id integer); GRANT SELECT, INSERT ON u TO {second}"));
+    site.write("u-1.csv", "id\n1\n2\n");
+    site.write("u-2.csv", "id\n3\nx\n");
+    let stream = "operator = 'stream'\nconnections = 2\nstream.pack = 1\nsource.path = 'u-*.csv'";
+    site.named_job("second", &format!("{stream}\n{}\n[[apply]]\ntable = 'u'", second.key()));
+    site.command(&["run", "second.toml"]).crash_at("after:acquisition:commit:pack#2");
+
+    assert!(!run(&site, "second").exits(4).mentions("one connection"));
+
+    assert_eq!((site.db.count("u"), site.db.value("SELECT record_no FROM u_ET")), (3, "4".into()));
+}
+
+#[test]
 fn a_job_that_passes_to_another_role_does_not_load_its_file_again() {
     let (site, [_, second]) = two_loaders("", "");
     run(&site, "first").exits(4);

@@ -4,6 +4,7 @@ mod corrections;
 mod doubts;
 mod growing;
 mod history;
+mod only_rejects;
 mod own_sql;
 mod recognising;
 mod replacing;

@@ -38,6 +38,10 @@ pub struct Checkpointer<'a> {
     loaded: Vec<Loaded>,
     /// Some batch came after the last checkpoint.
     ahead: bool,
+    /// The source has no more batches.
+    is_drained: bool,
+    /// The latest commit left out its parts. See [`Self::may_start_over`].
+    is_holding_back: bool,
 }
 
 impl<'a> Checkpointer<'a> {
@@ -58,6 +62,8 @@ impl<'a> Checkpointer<'a> {
             register,
             loaded,
             ahead,
+            is_drained: false,
+            is_holding_back: false,
         }
     }
 
@@ -72,7 +78,7 @@ impl<'a> Checkpointer<'a> {
         };
         let retrieved = lane.progress.counts.retrieved + batch.read;
         lane.submission().run.retrieved.insert(lane.progress.lane, retrieved);
-        self.ahead = true;
+        (self.ahead, self.is_drained) = (true, batch.last);
         lane.begin(self.writes)?;
         batch.check_with(lane.db, self.layout)?;
         batch.notes.drain(..).for_each(|note| lane.submission().note(note));
@@ -152,8 +158,31 @@ impl<'a> Checkpointer<'a> {
         }
     }
 
+    /// Whether the next commit must log the position, because it may be the first to record some parts.
+    pub fn owes_parts(&self) -> bool {
+        self.is_holding_back
+    }
+
+    /// Whether a stream has only rejects so far. Its next attempt would drop them and read from the start,
+    /// perhaps with another format. So no part may count as loaded yet, nor be let go of by the module.
+    fn may_start_over(&self, lane: &Lane) -> bool {
+        let Progress { accepted, counts, .. } = lane.progress;
+        self.writes == Writes::Targets
+            && lane.is_alone()
+            && (accepted, lane.run.applied) == (0, 0)
+            && counts.rejected > 0
+    }
+
     /// Belongs in each transaction that logs the position, and in no other.
     fn log_parts(&mut self, lane: &mut Lane) -> Result<()> {
+        if self.is_drained && self.may_start_over(lane) {
+            // The rejects are all that these records come to, and so have to stay.
+            lane.run.applied = lane.progress.record();
+        }
+        self.is_holding_back = self.may_start_over(lane);
+        if self.is_holding_back {
+            return Ok(());
+        }
         lane.hold_run()?;
         if !lane.is_alone() {
             // Another lane may have taken the next delivery's number since.
@@ -201,6 +230,9 @@ impl<'a> Checkpointer<'a> {
     }
 
     fn tell_module(&mut self, lane: &mut Lane) -> Result<()> {
+        if self.is_holding_back {
+            return Ok(());
+        }
         archive::announce(&mut lane.submission(), lane.plan, &std::mem::take(&mut self.loaded))?;
         self.reader.commit(&lane.progress.cursor, self.writes == Writes::Targets);
         Ok(())

@@ -54,7 +54,7 @@ pub fn pour(lane: &mut Lane, layout: &Layout, reader: &Reader, last: CheckpointK
             checkpointer.checkpoint(lane)?;
         } else if full || oldest.is_some_and(|oldest| oldest.elapsed() >= latency) {
             // A pack that breaks a deferred constraint is read again, and those before it must not be.
-            if settings.robust || layout.defers() {
+            if settings.robust || layout.defers() || checkpointer.owes_parts() {
                 checkpointer.log_pack(lane)?;
             } else {
                 lane.commit("pack")?;
