@@ -8,6 +8,7 @@ on_each_database!(
     a_load_whose_order_matters_keeps_to_one_lane,
     a_wrong_format_is_found_before_any_lane_commits,
     every_lane_has_the_fields_of_the_first_json_file,
+    a_first_file_with_no_records_is_no_hindrance,
 );
 
 fn lanes_give_what_one_lane_gives(like: Site) {
@@ -98,6 +99,15 @@ fn every_lane_has_the_fields_of_the_first_json_file(like: Site) {
     let (_, counts, rows) = load(1);
 
     assert_eq!(load(2), (vec![1, 2], counts, rows));
+}
+
+fn a_first_file_with_no_records_is_no_hindrance(site: Site) {
+    set_up(&site, 4, "connections = 2");
+    site.write("in-0.csv", "id,amount\n");
+
+    assert_eq!(site.run().exits(4).counts().read, 16);
+
+    assert_eq!(lanes_in_journal(&site), [1, 2]);
 }
 
 #[test]

@@ -47,24 +47,22 @@ impl Source<'_> {
             }
             Some(why) => format!("the order of the records matters: {why}"),
             None if shares.len() < 2 => "there is one file to read".into(),
-            None if !self.converts(db, &parts[0], &start.cursor)? => {
-                "the first records do not convert".to_owned()
-            }
+            None if !self.converts(db, start)? => "the first records do not convert".to_owned(),
             None => return Ok(shares),
         };
         submission.note(format!("used one connection, since {why}"));
         Ok(Vec::new())
     }
 
-    /// Whether the first batch has a record that converts. If not, the format may be wrong, and one lane
+    /// Whether the first batch of records has one that converts. If not, the format may be wrong, and one lane
     /// finds that out before anything is committed.
-    fn converts(&self, db: &mut dyn Database, part: &Underway, cursor: &Cursor) -> Result<bool> {
-        let (chosen, cursor) = (Some(vec![part.clone()]), cursor.clone());
-        let reader = self.open(Start { chosen, cursor, preview: true, ..Start::default() }, 0)?;
+    fn converts(&self, db: &mut dyn Database, start: &Start) -> Result<bool> {
+        let reader = self.open(Start { preview: true, ..start.clone() }, 0)?;
         loop {
             self.context.control.proceed()?;
             match reader.next(POLL) {
                 Ok(None) => {}
+                Ok(Some(batch)) if batch.read == batch.ignored && !batch.last => {}
                 Ok(Some(mut batch)) => {
                     return batch.check_with(db, self.layout).map(|()| !batch.rows.is_empty());
                 }
