@@ -2,6 +2,7 @@
 
 mod after;
 mod emptied;
+mod leftovers;
 mod rivals;
 mod settings;
 mod types;

@@ -100,6 +100,16 @@ impl JobSql for Connection {
     }
 }
 
+impl SessionState for Connection {
+    passed_on! {
+        settings_beyond(replay: &[&str], sql: &str) -> Vec<(String, Option<String>)>;
+        setting(name: &str) -> String;
+        set_setting(name: &str, value: Option<&str>) -> ();
+        temporary_objects() -> Vec<TemporaryObject>;
+        stored_routines() -> Vec<StoredRoutine>;
+    }
+}
+
 impl Locks for Connection {
     /// Every other holder is taken for dead, so only the fence keeps a frozen one out.
     fn hold(&mut self, _job: &JobName) -> Result<bool> {

@@ -1,20 +1,25 @@
 //! The rows of steps that load nothing, and giving up a job between two steps.
 
 use crate::crash;
+use crate::job_sql::leftovers::{self, LocalSettings};
 use crate::submission::Submission;
 use longshore_database::Database;
 use longshore_database::ledger::own::OwnTables;
-use longshore_database::ledger::{self, Detail, Ledgers, RunRow, Stage, upgrade};
+use longshore_database::ledger::{self, Detail, Ledgers, Leftovers, RunRow, Stage, upgrade};
 use longshore_job::{Operator, Settings};
 use longshore_model::fault::Result;
 use longshore_model::state::Event;
 
 /// Does a step that loads nothing, and records that in the same transaction, with the note of
-/// ignored errors that `work` returns.
-pub fn record(
-    submission: &mut Submission,
+/// ignored errors that `work` returns. `work` also notes what it leaves in the session.
+pub fn record<'s>(
+    submission: &mut Submission<'s>,
     db: &mut dyn Database,
-    work: impl FnOnce(&mut dyn Database) -> Result<Option<String>>,
+    work: impl FnOnce(
+        &mut Submission<'s>,
+        &mut dyn Database,
+        &mut Leftovers,
+    ) -> Result<(Option<String>, Option<LocalSettings>)>,
 ) -> Result<()> {
     let (job, ledgers) = (submission.context.job, Ledgers::find(db)?);
     let mut mark = submission.step.clone().expect("a step is selected");
@@ -34,13 +39,14 @@ pub fn record(
         return Ok(());
     }
     db.begin()?;
-    let ignored = work(db)?;
+    let mut left = mark.course.leftovers.clone();
+    let (ignored, locals) = work(submission, db, &mut left)?;
     mark.course.ignored.extend(ignored.clone());
     db.exclude_other_setups()?;
     let schema = db.default_schema()?;
     let tables = OwnTables::none_in(&schema);
     tables.check_unpublished(db, job.loads().any(|plan| plan.tables.published))?;
-    let run = RunRow {
+    let mut run = RunRow {
         ledger: upgrade::complete_schema(db, &schema)?,
         id,
         job: job.name.clone(),
@@ -50,6 +56,7 @@ pub fn record(
         applied: 0,
         detail: Detail {
             step: Some(mark),
+            leftovers: left,
             ..Detail::blank(Operator::default(), tables, Settings::default())
         },
         version: ledger::VERSION,
@@ -61,6 +68,9 @@ pub fn record(
     crash::around(format_args!("setup:commit:step"), || db.commit())?;
     submission.context.connector.rollbacks.forget();
     ignored.into_iter().for_each(|note| submission.note(note));
+    if let Some(locals) = locals {
+        leftovers::confirm(submission, db, &mut run, locals)?;
+    }
     submission.journal.append(run.finished())
 }
 

@@ -29,6 +29,9 @@ pub struct Submission<'a> {
     pub step: Option<StepMark>,
     pub run: RunSoFar,
     pub setbacks: Setbacks,
+    /// The values that functions in the job's SQL have given to settings, by their digests. The run's
+    /// row has only the digest of one that may be a secret.
+    pub setting_values: BTreeMap<String, String>,
 }
 
 /// What stays the same for as long as a submission lasts.
@@ -89,6 +92,7 @@ impl<'a> Submission<'a> {
             notes: Notes { lines: warnings.cloned().collect(), ..Notes::default() },
             flags: context.job.flags,
             step: None,
+            setting_values: BTreeMap::new(),
             run: RunSoFar::default(),
             setbacks: Setbacks { follows_cut: was_cut_off(journal.state()), ..Setbacks::default() },
             journal,

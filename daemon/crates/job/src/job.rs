@@ -1,5 +1,6 @@
 //! A whole job: one load, or several steps in order.
 
+use crate::sealed_digest::sealed_digest;
 use crate::{Flags, Flavor, JobText, Plan, Step, interval, statements};
 use longshore_connect::Address;
 use longshore_model::fault::{Fault, Result};
@@ -52,6 +53,11 @@ impl Job {
     /// Whether some statement of its own SQL changes only the session, as `SET` does.
     pub fn sets_session(&self) -> bool {
         self.sets_session
+    }
+
+    /// A digest of a `text` that may be a secret.
+    pub fn sealed_digest(&self, text: &str) -> String {
+        sealed_digest(self.name.as_str(), text)
     }
 
     pub(crate) fn note_settings(&mut self) {

@@ -10,6 +10,7 @@ mod locks;
 mod marks;
 mod opening;
 mod session;
+mod session_state;
 
 pub use applying::Applying;
 pub use audience::{Audience, Subject};
@@ -22,6 +23,7 @@ pub use marks::Marks;
 pub use opening::IfMissing;
 pub(crate) use opening::Opening;
 pub use session::Session;
+pub use session_state::{SessionState, StoredRoutine, TemporaryObject};
 
 use crate::{Savepoint, TableName};
 use longshore_model::fault::{Cause, Result};
@@ -31,12 +33,21 @@ const LOCAL: [Cause; 4] = [Cause::Row, Cause::Database, Cause::Permission, Cause
 
 /// One connection. Dropping it rolls back an open transaction and frees what [`Locks::hold`] took.
 pub trait Database:
-    Session + JobSql + Locks + Catalog + Marks + Guards + Audience + BulkPath + Applying
+    Session + JobSql + SessionState + Locks + Catalog + Marks + Guards + Audience + BulkPath + Applying
 {
 }
 
 impl<T> Database for T where
-    T: Session + JobSql + Locks + Catalog + Marks + Guards + Audience + BulkPath + Applying
+    T: Session
+        + JobSql
+        + SessionState
+        + Locks
+        + Catalog
+        + Marks
+        + Guards
+        + Audience
+        + BulkPath
+        + Applying
 {
 }
 

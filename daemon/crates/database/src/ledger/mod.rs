@@ -12,6 +12,7 @@ pub mod checkpoints;
 pub mod deliveries;
 pub mod delivery;
 pub mod lanes;
+mod leftovers;
 pub mod own;
 mod own_names;
 mod permanent;
@@ -24,6 +25,7 @@ mod step_mark;
 pub mod target_log;
 pub mod upgrade;
 
+pub use leftovers::{LeftSetting, Leftovers};
 pub use run_detail::{Clearing, Detail, Files, HeadingFrom};
 pub use run_row::{RunRow, Stage, VERSION, fenced};
 pub use runs::Ledgers;

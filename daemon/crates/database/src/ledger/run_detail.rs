@@ -1,5 +1,6 @@
 //! What a run's row in `longshore_loads` holds as JSON.
 
+use super::leftovers::Leftovers;
 use super::own_names::OwnTables;
 use super::step_mark::StepMark;
 use longshore_format::{Heading, Tally};
@@ -69,6 +70,9 @@ pub struct Detail {
     /// How many lanes are reading. They are joined into one when they have all ended.
     #[serde(default = "one")]
     pub lanes: usize,
+    /// As of the latest of the job's own SQL that has committed.
+    #[serde(default, skip_serializing_if = "Leftovers::is_empty")]
+    pub leftovers: Leftovers,
 }
 
 fn one() -> usize {
@@ -141,6 +145,7 @@ impl Detail {
             piped,
             started_by,
             lanes: 1,
+            leftovers: Leftovers::default(),
         }
     }
 }

@@ -2,7 +2,7 @@
 //! write to it, and so only that one can commit.
 
 use super::run_detail::Detail;
-use super::step_mark::{DoneStep, StepMark};
+use super::step_mark::{Course, DoneStep, StepMark};
 use crate::{Database, Datum, TableName};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::JobName;
@@ -146,7 +146,8 @@ impl StepMark {
         let done =
             [&self.done[..], &[DoneStep { run: run.id.clone(), digest: self.digest.clone() }]]
                 .concat();
-        let (earlier, course) = (self.earlier + run.detail.counts, self.course.clone());
+        let earlier = self.earlier + run.detail.counts;
+        let course = Course { leftovers: run.detail.leftovers.clone(), ..self.course.clone() };
         Self { done, earlier, course, ..Self::first(self.series.clone()) }
     }
 }

@@ -1,5 +1,6 @@
 //! What a run's row says of the job's other steps.
 
+use super::leftovers::Leftovers;
 use crate::TableName;
 use longshore_model::state::{Counts, RunId};
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,9 @@ pub struct Course {
     /// A note from each step so far that has ignored an error.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignored: Vec<String>,
+    /// What the SQL of the earlier steps has left in its session.
+    #[serde(skip_serializing_if = "Leftovers::is_empty")]
+    pub leftovers: Leftovers,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

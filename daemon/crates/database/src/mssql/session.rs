@@ -5,7 +5,7 @@ use super::definition;
 use super::dialect::DIALECT;
 use super::locks::check_pins;
 use super::transaction::{DEPTH, after_commit, committing};
-use crate::{Datum, Dialect, JobSql, Session};
+use crate::{Datum, Dialect, JobSql, Session, SessionState};
 use longshore_model::fault::{Cause, Fault, Result};
 
 impl Session for Mssql {
@@ -49,6 +49,10 @@ impl Session for Mssql {
         }
     }
 }
+
+/// No permanent table has the name of a temporary one, so SQL that misses one fails. The keys of the
+/// session's context cannot be listed.
+impl SessionState for Mssql {}
 
 impl JobSql for Mssql {
     /// Transactions nest, so a COMMIT in the script ends only an inner one. What follows a ROLLBACK

@@ -7,30 +7,44 @@ use crate::{Opening, Session, TableName};
 use longshore_connect::postgres::Params;
 use longshore_model::fault::Result;
 use longshore_model::text::cut;
+use std::collections::BTreeSet;
 
 pub struct Postgres {
     pub wire: wire::Wire,
     pub rollbacks: Rollbacks,
     /// As `server_version_num` gives it.
     pub version: u64,
+    /// The role that it logged on as.
+    pub login: String,
     /// The name of the job that this connection holds.
     pub job: String,
     pub defers: bool,
     /// What stands in for a temporary table until the commit, for a role that may make none.
     pub stand_in: Option<TableName>,
+    /// The custom settings that the job's plain statements have made. The server cannot list them.
+    pub custom_settings: BTreeSet<String>,
 }
 
 pub fn connect(params: &Params, opening: Opening) -> Result<Postgres> {
     let Opening { holder, control, rollbacks, .. } = opening;
     let application = cut(params.get("application_name").unwrap_or("longshore"), 30);
     let wire = wire::Wire::connect(params, &format!("{application} {holder}"), control)?;
-    let mut db =
-        Postgres { wire, rollbacks, version: 0, job: String::new(), defers: false, stand_in: None };
+    let mut db = Postgres {
+        wire,
+        rollbacks,
+        version: 0,
+        login: String::new(),
+        job: String::new(),
+        defers: false,
+        stand_in: None,
+        custom_settings: BTreeSet::new(),
+    };
     db.script(settings::NEEDED)?;
     settings::make_helpful(|sql| db.script(sql))?;
-    let sql = "SELECT current_setting('server_version_num')::bigint, pg_backend_pid()";
+    let sql = "SELECT current_setting('server_version_num')::bigint, pg_backend_pid(),
+        session_user::text";
     let answer = db.query(sql, &[])?.concat();
-    db.version = answer[0].number();
+    (db.version, db.login) = (answer[0].number(), answer[2].string());
     db.wire.locks = Some(LockWatch { params: params.clone(), pid: answer[1].number() });
     Ok(db)
 }

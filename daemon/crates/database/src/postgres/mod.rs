@@ -16,6 +16,7 @@ mod locks;
 mod marks;
 mod sequences;
 mod session;
+mod session_state;
 mod settings;
 mod share;
 mod singly;

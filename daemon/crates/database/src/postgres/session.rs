@@ -64,6 +64,7 @@ impl JobSql for Postgres {
         let statements = statements(sql, Flavor::Postgres);
         for statement in statements.map_err(|why| Fault::new(Cause::Database, why))? {
             self.execute(statement.text, &[])?;
+            self.custom_settings.extend(statement.custom_setting());
         }
         self.script(settings::NEEDED)
     }
@@ -73,7 +74,8 @@ impl JobSql for Postgres {
         let others = "SELECT name FROM pg_settings WHERE source = 'session' AND name <> 'jit' \
             AND name !~ '^(tcp_|client_connection_|transaction_)'";
         let others = self.query(others, &[])?;
-        let others = others.iter().map(|row| format!("RESET {}; ", quote(&row[0].string())));
+        let others = others.iter().map(|row| row[0].string()).chain(self.custom_settings.clone());
+        let others = others.map(|name| format!("RESET {}; ", quote(&name)));
         let resets = format!("RESET SESSION AUTHORIZATION; RESET ROLE; {}", joined(others, ""));
         self.script(&(resets + settings::NEEDED))
     }

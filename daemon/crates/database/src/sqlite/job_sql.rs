@@ -1,9 +1,10 @@
 //! Running a job's own SQL.
 
 use super::connection::Sqlite;
-use crate::{JobSql, Session};
+use crate::{JobSql, Session, SessionState, TemporaryObject, literal};
 use longshore_job::{Flavor, statements};
 use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::name::quote;
 use rusqlite::config::DbConfig;
 
 impl JobSql for Sqlite {
@@ -27,6 +28,34 @@ impl JobSql for Sqlite {
     /// A rollback takes back everything that a job may do.
     fn contain(&mut self, _commands: &[String], _sequences: bool) -> Result<Option<String>> {
         Ok(None)
+    }
+}
+
+/// Only a pragma makes a setting, and none can hide in another statement.
+impl SessionState for Sqlite {
+    fn temporary_objects(&mut self) -> Result<Vec<TemporaryObject>> {
+        // Reading `temp` before it is listed would open it, and `PRAGMA temp_store` would then fail.
+        let listed = "SELECT name FROM pragma_database_list WHERE name <> 'main'";
+        let mut objects = Vec::new();
+        for database in self.query(listed, &[])?.concat() {
+            let database = database.string();
+            let sql = if database == "temp" {
+                "SELECT 'temporary ' || type, name, type = 'trigger' FROM temp.sqlite_schema
+                WHERE type <> 'index' AND name NOT GLOB 'sqlite_*' AND name <> 'longshore_pack'"
+                    .to_owned()
+            } else {
+                format!(
+                    "SELECT 'attached database', {}, 0
+                    UNION ALL SELECT 'attached ' || type, name, 0 FROM {}.sqlite_schema
+                    WHERE type IN ('table', 'view')
+                    AND name COLLATE NOCASE NOT IN (SELECT name FROM main.sqlite_schema)",
+                    literal(&database),
+                    quote(&database)
+                )
+            };
+            objects.extend(self.query(&sql, &[])?.iter().map(|row| TemporaryObject::from_row(row)));
+        }
+        Ok(objects)
     }
 }
 

@@ -1,5 +1,7 @@
 //! A job's own SQL: `before`, `after` and SQL steps.
 
+pub mod leftovers;
+mod lost_objects;
 pub mod session;
 pub mod statements;
 pub mod trial;

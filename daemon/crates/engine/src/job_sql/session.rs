@@ -1,7 +1,8 @@
 //! The settings that a job's own SQL makes, such as a search path or a role.
 //!
 //! That SQL runs once in a run, but a connection lasts only for an attempt. So each new connection
-//! is given, in order, the statements that change nothing but the session.
+//! is given, in order, the statements that change nothing but the session. `leftovers.rs` has
+//! what cannot be replayed.
 
 use longshore_database::Database;
 use longshore_job::{Job, Plan, statements};
@@ -15,7 +16,14 @@ pub fn assume(db: &mut dyn Database, job: &Job, index: usize) -> Result<()> {
         return Ok(());
     }
     db.reset_session()?;
-    let sql = sql_before(job, index).chain(job.steps[index].first_sql());
+    try_each(db, sql_before(job, index).chain(job.steps[index].first_sql()))
+}
+
+/// Makes the settings of `sql`, and passes over one that is refused.
+pub(super) fn try_each<'s>(
+    db: &mut dyn Database,
+    sql: impl IntoIterator<Item = &'s String>,
+) -> Result<()> {
     settings(db, sql).into_iter().try_for_each(|setting| match db.job_script(setting) {
         Err(fault) if matches!(fault.cause, Cause::Row | Cause::Database | Cause::Permission) => {
             Ok(())
@@ -45,11 +53,15 @@ pub fn repeat<'s>(db: &mut dyn Database, sql: impl IntoIterator<Item = &'s Strin
     made.map_err(|fault| fault.within("restoring the job's settings"))
 }
 
-fn sql_before(job: &Job, index: usize) -> impl Iterator<Item = &String> {
+/// All the SQL of the steps before the step `index`.
+pub(super) fn sql_before(job: &Job, index: usize) -> impl Iterator<Item = &String> {
     job.steps[..index].iter().flat_map(|step| step.first_sql().iter().chain(step.last_sql()))
 }
 
-fn settings<'s>(db: &dyn Database, sql: impl IntoIterator<Item = &'s String>) -> Vec<&'s str> {
+pub(super) fn settings<'s>(
+    db: &dyn Database,
+    sql: impl IntoIterator<Item = &'s String>,
+) -> Vec<&'s str> {
     let all =
         sql.into_iter().flat_map(|sql| statements(sql, db.dialect().flavor()).unwrap_or_default());
     all.filter(|statement| statement.is_setting()).map(|statement| statement.text).collect()

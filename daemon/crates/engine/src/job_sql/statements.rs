@@ -89,14 +89,32 @@ pub fn run_before(
         if done.iter().any(|stored| plan.has_digest(sql, stored)) {
             session::repeat(db, [sql])?;
         } else {
-            let ran = trial::script(db, sql, "`before`", trial.as_deref_mut());
-            ran.map_err(|fault| match fault.cause {
-                Cause::Row | Cause::Database => {
-                    plan.text.mistake(&format!("database.before.{index}"), fault.message)
-                }
-                _ => fault.within("`before`"),
-            })?;
+            run_entry(db, plan, index, trial.as_deref_mut())?;
         }
     }
     Ok(plan.before.iter().map(|sql| plan.digest(sql)).collect())
+}
+
+/// The same for a session that has the settings of the entries in `done` already.
+pub fn run_owed(db: &mut dyn Database, plan: &Plan, done: &[String]) -> Result<Vec<String>> {
+    for (index, sql) in plan.before.iter().enumerate() {
+        if !done.iter().any(|stored| plan.has_digest(sql, stored)) {
+            run_entry(db, plan, index, None)?;
+        }
+    }
+    Ok(plan.before.iter().map(|sql| plan.digest(sql)).collect())
+}
+
+fn run_entry(
+    db: &mut dyn Database,
+    plan: &Plan,
+    index: usize,
+    trial: Option<&mut Trial>,
+) -> Result<()> {
+    trial::script(db, &plan.before[index], "`before`", trial).map_err(|fault| match fault.cause {
+        Cause::Row | Cause::Database => {
+            plan.text.mistake(&format!("database.before.{index}"), fault.message)
+        }
+        _ => fault.within("`before`"),
+    })
 }

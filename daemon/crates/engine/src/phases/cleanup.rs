@@ -4,10 +4,11 @@ mod acknowledgement;
 
 use crate::attempt::lane::{Lane, Writes};
 use crate::deliveries::target_eras::watching_drains;
+use crate::job_sql::leftovers::{self, LocalSettings, Remaining};
 use crate::job_sql::session;
 use crate::reading::reader::Reader;
 use longshore_database::ledger::own::Ending;
-use longshore_database::ledger::{RunRow, Stage, rejects};
+use longshore_database::ledger::{Leftovers, RunRow, Stage, rejects};
 use longshore_database::{Database, Presence};
 use longshore_model::fault::Result;
 use longshore_model::state::Phase;
@@ -36,25 +37,7 @@ pub fn clean_up(lane: &mut Lane, reader: Option<&Reader>) -> Result<()> {
             continue;
         }
         lane.context.control.proceed()?;
-        lane.begin(Writes::OwnTables)?;
-        detach(lane.db, &lane.run)?;
-        let job = lane.context.job;
-        // The settings of `after` are for its own statements, not for Longshore's between them.
-        let run = |db: &mut dyn Database| {
-            session::repeat(db, &plan.after[..index])?;
-            db.job_script(sql)?;
-            session::restore(db, job, plan)
-        };
-        watching_drains(lane.db, job, plan.index(), run).map_err(|mut fault| {
-            let why = format!("the records are loaded, but `after` failed: {fault}");
-            fault.message = plan.text.mistake(&format!("database.after.{index}"), why).message;
-            fault
-        })?;
-        lane.run.detail.after_done.push(plan.digest(sql));
-        // From here on the job itself may empty its targets.
-        lane.run.detail.footprints.clear();
-        lane.run.save(lane.db)?;
-        lane.commit("after")?;
+        run_after(lane, index)?;
     }
     lane.begin(Writes::OwnTables)?;
     let notes = finish(lane.db, &mut lane.run, plan.tables.keep)?;
@@ -67,6 +50,49 @@ pub fn clean_up(lane: &mut Lane, reader: Option<&Reader>) -> Result<()> {
             .note(format!("every record of {files} was rejected, so the next run tries it again"));
     }
     lane.journal(lane.run.finished())
+}
+
+/// Runs one entry of `after` in a transaction of its own.
+fn run_after(lane: &mut Lane, index: usize) -> Result<()> {
+    lane.begin(Writes::OwnTables)?;
+    detach(lane.db, &lane.run)?;
+    let (attempt, job, plan) = (lane.attempt, lane.context.job, lane.plan);
+    let (sql, mut left) = (&plan.after[index], lane.run.detail.leftovers.clone());
+    let is_last = index + 1 == plan.after.len() && plan.index() + 1 == job.steps.len();
+    // The settings of `after` are for its own statements, not for Longshore's between them.
+    let restore = |db: &mut dyn Database, left: &Leftovers| {
+        session::restore(db, job, plan)?;
+        leftovers::give_back(&attempt.submission(), db, left)
+    };
+    let mut locals = LocalSettings::default();
+    let run = |db: &mut dyn Database| {
+        session::repeat(db, &plan.after[..index])?;
+        let remaining = Remaining { last: &plan.after[index..], ..Remaining::default() };
+        leftovers::require(&mut attempt.submission(), db, &mut left, remaining, Some(&lane.run))?;
+        db.job_script(sql)?;
+        let ran = plan.before.iter().chain(&plan.after[..=index]).filter(|_| !is_last);
+        let seen = leftovers::note(&mut attempt.submission(), db, &mut left, ran)?;
+        // What a function has just set must stay until the commit shows whether it lasts.
+        if leftovers::is_confirmed(&left) && job.sets_session() {
+            return restore(db, &left);
+        }
+        locals = seen;
+        Ok(())
+    };
+    watching_drains(lane.db, job, plan.index(), run).map_err(|mut fault| {
+        let why = format!("the records are loaded, but `after` failed: {fault}");
+        fault.message = plan.text.mistake(&format!("database.after.{index}"), why).message;
+        fault
+    })?;
+    let is_restored = leftovers::is_confirmed(&left);
+    lane.run.detail.leftovers = left;
+    lane.run.detail.after_done.push(plan.digest(sql));
+    // From here on the job itself may empty its targets.
+    lane.run.detail.footprints.clear();
+    lane.run.save(lane.db)?;
+    lane.commit("after")?;
+    leftovers::confirm(&mut attempt.submission(), lane.db, &mut lane.run, locals)?;
+    if is_restored { Ok(()) } else { restore(lane.db, &lane.run.detail.leftovers) }
 }
 
 /// Ends an applied run in the open transaction. Returns where its rejects are, and any warnings.

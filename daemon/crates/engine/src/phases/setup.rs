@@ -11,7 +11,7 @@ pub mod open_run;
 pub mod outcome;
 
 use crate::advice::way_out;
-use crate::job_sql::session;
+use crate::job_sql::{leftovers, session};
 use crate::run_id::time_of;
 use crate::submission::Submission;
 use crate::targets::watch::check_rows;
@@ -92,6 +92,7 @@ fn try_setup(
                 Ok(Next::FINISHED)
             }
             (Decision::StartOver, Some(Found { run, .. }), _) => {
+                leftovers::give_back(submission, db, &run.detail.leftovers)?;
                 check_same_targets(plan, db, &run)?;
                 new_run::begin(submission, plan, db, kept, &ledgers, Some(run))
             }
@@ -101,6 +102,7 @@ fn try_setup(
             (Decision::CleanUp, Some(Found { mut run, .. }), _) => {
                 let progress = Progress { counts, ..Progress::default() };
                 session::restore(db, submission.context.job, plan)?;
+                leftovers::give_back(submission, db, &run.detail.leftovers)?;
                 check_same_targets(plan, db, &run)?;
                 check_same_work(plan, &run)?;
                 check_rows(plan, db, &run)?;

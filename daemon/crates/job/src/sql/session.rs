@@ -62,6 +62,37 @@ impl Statement<'_> {
         }
     }
 
+    /// The name of the custom PostgreSQL setting, such as `app.tenant`, that it makes for the session.
+    pub fn custom_setting(&self) -> Option<String> {
+        let name = self.changed_names().into_iter().next().filter(|_| self.is_setting());
+        name.filter(|name| name.contains('.'))
+    }
+
+    /// The PostgreSQL settings that it is seen to change until the transaction ends.
+    pub fn local_settings(&self) -> Vec<String> {
+        if self.is_setting() { Vec::new() } else { self.changed_names() }
+    }
+
+    /// The PostgreSQL settings that it is seen to change, by their whole names in lower case.
+    fn changed_names(&self) -> Vec<String> {
+        if self.flavor != Flavor::Postgres || self.defines_routine() {
+            return Vec::new();
+        }
+        let mut names = Vec::new();
+        for command in commands(self.text, self.flavor) {
+            let tokens = code(&command, self.flavor);
+            for (place, tail) in (0..tokens.len()).map(|place| (place, &tokens[place..])) {
+                let first = after(tail, "set").filter(|_| place == 0);
+                if let Some(rest) = after(tail, "set local").or(first) {
+                    names.push(name_after_set(rest));
+                } else if let Some([name, ..]) = after(tail, "set_config (") {
+                    names.push(name.content().to_lowercase());
+                }
+            }
+        }
+        names
+    }
+
     /// The settings that it is seen to change, for however long.
     pub(super) fn changes(&self) -> Vec<Change> {
         let tails = (0..self.tokens.len()).map(|place| &self.tokens[place..]);
@@ -127,6 +158,20 @@ impl Statement<'_> {
             })
         })
     }
+}
+
+/// The name of the setting that `tokens` start with, after PostgreSQL's SET.
+fn name_after_set(tokens: &[Token]) -> String {
+    let tokens = skipping(tokens, &["session"]);
+    let dots = tokens.chunks_exact(2).take_while(|pair| pair[1].is(".")).count();
+    let parts: Vec<_> = tokens.iter().step_by(2).take(dots + 1).map(Token::content).collect();
+    match parts.join(".").to_lowercase().as_str() {
+        "time" => "timezone",
+        "schema" => "search_path",
+        "authorization" => "session_authorization",
+        name => name,
+    }
+    .to_owned()
 }
 
 /// What comes before the `)` that closes a call, of the tokens after its `(`.

@@ -4,7 +4,7 @@ use super::{preflight, steps};
 use crate::advice::advised;
 use crate::attempt::lane::{Attempt, Lane};
 use crate::deliveries::source_state;
-use crate::job_sql::session;
+use crate::job_sql::{leftovers, session};
 use crate::local::job_lock::{LEFT_OVER, hold, is_left_over};
 use crate::local::recorder::running;
 use crate::phases::setup::outcome::{Ready, Work};
@@ -50,7 +50,7 @@ fn run_steps(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
         let done = match step {
             Step::Sql(sql) => steps::run_sql(submission, sql, db),
             Step::Load(plan) => {
-                session::assume(db, job, index).and_then(|()| load(submission, plan, db))
+                leftovers::assume(submission, db).and_then(|()| load(submission, plan, db))
             }
         };
         done.map_err(|fault| steps::within(fault, step.name()))?;
@@ -67,6 +67,7 @@ fn run_steps(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
 fn load(submission: &mut Submission, plan: &Plan, db: &mut dyn Database) -> Result<()> {
     plan.source.about()?;
     loop {
+        let mut has_left_settings = false;
         let plan = &*source_state::recall(submission, plan, db)?;
         match setup::setup(submission, plan, db)? {
             Ready::NothingNew => return Ok(()),
@@ -76,10 +77,15 @@ fn load(submission: &mut Submission, plan: &Plan, db: &mut dyn Database) -> Resu
                 let mut lane = Lane::new(&attempt, db, *run, *progress);
                 after_setup(&mut lane, work)
                     .map_err(|fault| advised(fault, &lane.run, &lane.progress))?;
+                has_left_settings = !lane.run.detail.leftovers.settings.is_empty();
             }
         }
         if submission.run.has_read {
             return Ok(());
+        }
+        if has_left_settings && submission.step.is_none() {
+            db.reset_session()?;
+            session::assume(db, submission.context.job, 0)?;
         }
         // The files may have changed since that run read them.
         submission.run.earlier = Some(submission.journal.report());

@@ -7,6 +7,7 @@ use crate::deliveries::inventory::Inventory;
 use crate::deliveries::own_run::OwnRun;
 use crate::deliveries::source_file::SourceFile;
 use crate::deliveries::target_eras::watching_drains;
+use crate::job_sql::leftovers::{self, Remaining};
 use crate::job_sql::{session, statements};
 use crate::run_id::new_run_id;
 use crate::step_row;
@@ -129,11 +130,18 @@ fn new_series(submission: &Submission) -> RunId {
 pub fn run_sql(submission: &mut Submission, step: &SqlStep, db: &mut dyn Database) -> Result<()> {
     let Context { job, connector, .. } = submission.context;
     session::rewind(db, job, step.label.index)?;
-    step_row::record(submission, db, |db| {
+    leftovers::give_back(submission, db, &leftovers::inherited(submission))?;
+    let index = step.label.index;
+    step_row::record(submission, db, |submission, db, left| {
+        let remaining = Remaining { first: &step.sql, ..Remaining::default() };
+        leftovers::require(submission, db, left, remaining, None)?;
         let mut note = None;
-        watching_drains(db, job, step.label.index, |db| {
+        watching_drains(db, job, index, |db| {
             statements::execute(db, job, step, &connector.rollbacks, None).map(|it| note = it)
         })?;
-        Ok(note)
+        let locals = (index + 1 < job.steps.len())
+            .then(|| leftovers::note(submission, db, left, job.steps[index].first_sql()))
+            .transpose()?;
+        Ok((note, locals))
     })
 }

@@ -3,6 +3,7 @@
 use super::stream::pour;
 use crate::attempt::crew::{Crew, Seat};
 use crate::attempt::lane::{Attempt, Lane, Writes};
+use crate::job_sql::leftovers::why_one_connection;
 use crate::job_sql::session;
 use crate::reading::reader::LaneReader;
 use crate::submission::Context;
@@ -26,10 +27,9 @@ struct Waiting(Mutex<BTreeMap<usize, LaneReader>>);
 pub fn stream(whole: &mut Lane, layout: &Arc<Layout>, lanes: Vec<LaneReader>) -> Result<()> {
     let (attempt, context, plan) = (whole.attempt, whole.context, whole.plan);
     // The job or its targets may have changed since the run was given its lanes.
-    let seats = match why_order_matters(plan, layout) {
-        Some(_) => 1,
-        None => plan.connections.min(lanes.len()),
-    };
+    let is_alone = why_order_matters(plan, layout).is_some()
+        || why_one_connection(whole.db, &whole.run.detail.leftovers, plan)?.is_some();
+    let seats = if is_alone { 1 } else { plan.connections.min(lanes.len()) };
     let is_concurrent = whole.db.dialect().capabilities().concurrent_writers;
     let checkpoints = lanes.iter().map(|it| it.progress.clone()).collect();
     let crew = Crew::new(context, whole.run.clone(), checkpoints, seats, is_concurrent);

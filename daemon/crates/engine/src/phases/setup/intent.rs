@@ -10,15 +10,16 @@ use crate::deliveries::inventory::{Inventory, Rest};
 use crate::deliveries::load_step::LoadStep;
 use crate::deliveries::own_run::OwnRun;
 use crate::deliveries::{archive, skipped_files};
+use crate::job_sql::leftovers::{self, LocalSettings, Remaining};
 use crate::job_sql::session;
-use crate::job_sql::statements::run_before;
+use crate::job_sql::statements::{run_before, run_owed};
 use crate::reading::gauge::is_other_input;
 use crate::step_row;
 use crate::submission::Submission;
 use crate::targets::checks::other_runs;
 use longshore_database::Database;
 use longshore_database::ledger::own::Ending;
-use longshore_database::ledger::{Clearing, Ledgers, RunRow};
+use longshore_database::ledger::{Clearing, Ledgers, Leftovers, RunRow};
 use longshore_job::{Flags, Plan};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::text::counted;
@@ -36,6 +37,8 @@ pub struct Intent {
     pub again: bool,
     /// Digests of the `before` statements.
     pub before: Vec<String>,
+    /// What the job's SQL has left in the session by then.
+    pub left: (Leftovers, LocalSettings),
 }
 
 /// `old` is the run to start over, and is claimed here. A submission that `is_spent` makes no more runs.
@@ -111,8 +114,7 @@ pub fn form(
         }
     }
     plan.create.iter().try_for_each(|sql| db.script(sql))?;
-    session::rewind(db, submission.context.job, plan.index())?;
-    let before = run_before(db, plan, &done, None)?;
+    let (before, left) = prepare(submission, plan, db, &done, old.as_ref())?;
     let effect = inventory.effect_now(db, plan)?;
     if let Rest::Missing(fault) = &inventory.rest {
         return Err(fault.clone());
@@ -144,7 +146,38 @@ pub fn form(
         clearing,
         again: flags.again,
         before,
+        left,
     }))
+}
+
+/// Runs the entries of `before` that the `old` run has not `done`. Returns the digests of all, and what
+/// they have left in the session.
+fn prepare(
+    submission: &mut Submission,
+    plan: &Plan,
+    db: &mut dyn Database,
+    done: &[String],
+    old: Option<&RunRow>,
+) -> Result<(Vec<String>, (Leftovers, LocalSettings))> {
+    let job = submission.context.job;
+    let old = old.filter(|old| !done.is_empty() && !old.detail.leftovers.is_empty());
+    let mut left = match old {
+        Some(old) => session::restore(db, job, plan).map(|()| old.detail.leftovers.clone())?,
+        None => {
+            session::rewind(db, job, plan.index()).map(|()| leftovers::inherited(submission))?
+        }
+    };
+    let is_owed = |sql: &&String| !done.iter().any(|stored| plan.has_digest(sql, stored));
+    let owed: Vec<_> = plan.before.iter().filter(is_owed).cloned().collect();
+    let remaining = Remaining { first: &owed, ..Remaining::of_load(plan) };
+    leftovers::require(submission, db, &mut left, remaining, old)?;
+    let before = match old {
+        // The settings of the others have been made, and must not be made over what was given back.
+        Some(_) => run_owed(db, plan, done)?,
+        None => run_before(db, plan, done, None)?,
+    };
+    let locals = leftovers::note(submission, db, &mut left, &plan.before)?;
+    Ok((before, (left, locals)))
 }
 
 /// Takes back what setup has done, `before` included.
@@ -173,7 +206,8 @@ fn without_run(
     }
     if submission.step.is_some() {
         skipped_files::explain(submission, plan, &choice, Clearing::Nothing);
-        return step_row::record(submission, db, |_| Ok(None)).map(|()| Next::NOTHING_NEW);
+        return step_row::record(submission, db, |_, _, _| Ok((None, None)))
+            .map(|()| Next::NOTHING_NEW);
     }
     skipped_files::report_nothing_new(submission, &[choice]).map(|()| Next::NOTHING_NEW)
 }

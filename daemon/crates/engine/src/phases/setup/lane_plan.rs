@@ -2,6 +2,7 @@
 //!
 //! Each lane gets a stretch of neighbouring parts, so that lane by lane is also the source's order.
 
+use crate::job_sql::leftovers::why_one_connection;
 use crate::reading::messages::Start;
 use crate::reading::reader::{LaneReader, Reader};
 use crate::submission::{Context, Submission};
@@ -9,7 +10,7 @@ use crate::targets::order::why_order_matters;
 use longshore_database::Database;
 use longshore_database::apply::Layout;
 use longshore_database::ledger::checkpoints::{Progress, Underway};
-use longshore_database::ledger::{RunRow, lanes};
+use longshore_database::ledger::{Leftovers, RunRow, lanes};
 use longshore_format::{Cursor, Names};
 use longshore_job::{Operator, Plan};
 use longshore_model::control::POLL;
@@ -33,6 +34,7 @@ impl Source<'_> {
         submission: &mut Submission,
         db: &mut dyn Database,
         start: &'p Start,
+        left: &Leftovers,
     ) -> Result<Vec<&'p [Underway]>> {
         let (plan, parts) = (self.plan, start.chosen.as_deref().unwrap_or_default());
         if plan.connections == 1 {
@@ -48,7 +50,10 @@ impl Source<'_> {
             Some(why) => format!("the order of the records matters: {why}"),
             None if shares.len() < 2 => "there is one file to read".into(),
             None if !self.converts(db, start)? => "the first records do not convert".to_owned(),
-            None => return Ok(shares),
+            None => match why_one_connection(db, left, plan)? {
+                Some(why) => why,
+                None => return Ok(shares),
+            },
         };
         submission.note(format!("used one connection, since {why}"));
         Ok(Vec::new())

@@ -8,6 +8,7 @@ use super::outcome::{Next, Work};
 use crate::deliveries::register::remember;
 use crate::deliveries::target_eras::note_setup;
 use crate::deliveries::{archive, skipped_files, source_state};
+use crate::job_sql::leftovers;
 use crate::reading::messages::{Opened, Start};
 use crate::reading::reader::{LaneReader, Reader};
 use crate::run_id::new_run_id;
@@ -48,7 +49,7 @@ pub fn begin(
     if old.is_none() && spent.is_none() && kept.latest().is_some() {
         submission.check_queued_files(db)?;
     }
-    let Intent { inventory, mut choice, scopes, clearing, again, before } =
+    let Intent { inventory, mut choice, scopes, clearing, again, before, left: (left, locals) } =
         match intent::form(submission, plan, db, kept, ledgers, &mut old, spent.is_some())? {
             Continue(intent) => intent,
             Break(next) => return Ok(next),
@@ -83,7 +84,7 @@ pub fn begin(
     slow_lookups(&layout).into_iter().for_each(|warning| submission.note(warning));
 
     let source = Source { context: submission.context, plan, layout: &layout, names: field_names };
-    let shares = source.shares(submission, db, &start)?;
+    let shares = source.shares(submission, db, &start, &left)?;
 
     db.exclude_other_setups()?;
     let others = other_runs(db, plan, names.iter())?;
@@ -121,6 +122,7 @@ pub fn begin(
             staged: layout.staged_digest(),
             reload: choice.reload,
             before,
+            leftovers: left,
             headings: Vec::from_iter(opened.heading.map(|heading| HeadingFrom {
                 from: 0,
                 heading,
@@ -149,6 +151,7 @@ pub fn begin(
     checkpoints.iter_mut().try_for_each(|it| it.write(db, &run, CheckpointKind::StartOfData))?;
     let progress = Progress::total(&checkpoints);
     commit_claim(submission, plan, db, &run, &progress)?;
+    leftovers::confirm(submission, db, &mut run, locals)?;
     if plan.create.is_some() {
         let columns = layout.targets[0]
             .columns

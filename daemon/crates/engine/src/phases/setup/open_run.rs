@@ -12,6 +12,7 @@ use crate::deliveries::inventory::{Inventory, Rest};
 use crate::deliveries::own_run::OwnRun;
 use crate::deliveries::register::remember;
 use crate::deliveries::target_eras::note_setup;
+use crate::job_sql::leftovers::{self, Remaining};
 use crate::job_sql::session;
 use crate::reading::reader::LaneReader;
 use crate::submission::Submission;
@@ -38,6 +39,9 @@ pub fn resume(
 ) -> Result<Next> {
     let progress = Progress::total(&checkpoints);
     session::restore(db, submission.context.job, plan)?;
+    let mut left = run.detail.leftovers.clone();
+    leftovers::require(submission, db, &mut left, Remaining::of_load(plan), Some(&run))?;
+    run.detail.leftovers = left;
     let (layout, names) = check(plan, db, &run)?;
     if run.version == 1 {
         db.rollback()?;
