@@ -107,7 +107,7 @@ fn details(event: &Event) -> String {
             format!("{number} ({kind}): {counts}")
         }
         Event::LaneCheckpoint { lane, number, counts } => {
-            format!("{number} (lane {lane}): {counts}")
+            format!("{number} (by lane {lane}), in all: {counts}")
         }
         Event::Applied { counts }
         | Event::Held { counts }

@@ -24,7 +24,7 @@ fn lanes_give_what_one_lane_gives(like: Site) {
         let site = like.another();
         set_up(&site, 20, &format!("connections = {connections}\nstream.pack = 6"));
 
-        site.run().exits(4);
+        site.run().exits(4).says(&format!("read on {} lanes", lanes.len()));
 
         assert_eq!(lanes_in_journal(&site), lanes);
         assert_eq!(Loaded::at(&site, 20), expected);
@@ -66,6 +66,9 @@ fn a_load_whose_order_matters_keeps_to_one_lane(like: Site) {
             site.db.exec(change);
         }
 
+        if reason != "one file" {
+            site.command(&["check", "job.toml"]).finish().says("one connection").says(reason);
+        }
         site.run().exits(4).says("used one connection").says(reason);
 
         assert_eq!(lanes_in_journal(&site), [0; 0], "{change}{keys}");

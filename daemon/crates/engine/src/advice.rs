@@ -23,6 +23,10 @@ pub fn advised(fault: Fault, run: &RunRow, progress: &Progress) -> Fault {
                 grouped(run.detail.counts.read)
             )
         }
+        Cause::ErrorLimit if run.detail.lanes > 1 => format!(
+            "{see} Correct those that are not in the error tables yet, or raise error_limit, and run \
+             the job again; {abandon}."
+        ),
         Cause::ErrorLimit if applied => {
             format!("{see} Raise error_limit and run the job again, {abandon}.")
         }

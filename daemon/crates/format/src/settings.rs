@@ -13,6 +13,16 @@ pub enum FormatType {
     Fixed,
 }
 
+impl FormatType {
+    /// Whether each record names its own fields, and so may lack some. Such a part has no header.
+    pub fn names_fields_in_records(self) -> bool {
+        match self {
+            Self::Jsonl => true,
+            Self::Delimited | Self::Fixed => false,
+        }
+    }
+}
+
 /// What becomes of a record with too few fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -2,7 +2,7 @@
 
 use crate::{Flavor, JobText, Mode, Rule, Source, deletes_from};
 use longshore_connect::Address;
-use longshore_format::{Format, FormatType};
+use longshore_format::Format;
 use longshore_model::name::{JobName, SqlName};
 use longshore_plugin_api::{Context, Traits};
 use serde::{Deserialize, Serialize};
@@ -141,7 +141,7 @@ impl Plan {
 
     /// Whether a file may lack even its header.
     pub fn takes_empty_input(&self) -> bool {
-        let expects_header = self.format.header && self.format.r#type != FormatType::Jsonl;
+        let expects_header = self.format.header && !self.format.r#type.names_fields_in_records();
         !expects_header || self.format.allow_empty || self.rules.iter().any(|rule| rule.allow_empty)
     }
 

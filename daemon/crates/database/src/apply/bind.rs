@@ -6,7 +6,6 @@ use super::mismatch::hopeless;
 use super::targets::{Targets, takes_fewer_columns};
 use crate::rules::{Absence, Assignment, BoundRule, Formula, Layout, assigned};
 use crate::{Filled, Table};
-use longshore_format::FormatType;
 use longshore_job::{Expression, Piece, Plan, Rule, Treatment};
 use longshore_model::fault::Result;
 use longshore_model::text::{keyword, nearest};
@@ -32,7 +31,7 @@ impl Targets {
             reads_tables,
             sparse: false,
         };
-        layout.sparse = (plan.format.r#type == FormatType::Jsonl || takes_fewer_columns(plan))
+        layout.sparse = (plan.format.r#type.names_fields_in_records() || takes_fewer_columns(plan))
             && (0..layout.slots.len()).any(|slot| layout.absence(slot) != Absence::Null);
         Ok(layout)
     }

@@ -2,7 +2,7 @@
 
 use super::matching::{column_named, matching};
 use crate::{Database, Dialect, Filled, Presence, Table, TableName, joined};
-use longshore_format::{FormatType, Names};
+use longshore_format::Names;
 use longshore_job::{Expression, MissingColumns, Operator, Piece, Plan, Rule};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::SqlName;
@@ -90,7 +90,7 @@ impl Targets {
 
 /// Whether the files of one run may differ in their columns.
 pub fn takes_fewer_columns(plan: &Plan) -> bool {
-    plan.format.r#type != FormatType::Jsonl
+    !plan.format.r#type.names_fields_in_records()
         && plan.format.by_name
         && plan.rules.iter().all(|rule| rule.missing_columns == MissingColumns::Default)
 }

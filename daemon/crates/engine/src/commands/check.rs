@@ -8,6 +8,7 @@ use crate::reading::reader::Reader;
 use crate::site::Site;
 use crate::targets::checks::{check_operator, other_runs, slow_lookups};
 use crate::targets::lost_columns;
+use crate::targets::order::why_one_lane;
 use longshore_database::apply::{Assignment, BoundRule, Layout, Strategy, Targets};
 use longshore_database::ledger::Ledgers;
 use longshore_database::ledger::own::OwnTables;
@@ -127,6 +128,8 @@ fn check_load(
     let tables = OwnTables::name(db, plan, &names)?;
     tables.check_unpublished(db, plan.tables.published)?;
     let mut notes = slow_lookups(&layout);
+    let why = why_one_lane(plan, &layout).filter(|_| plan.connections > 1);
+    notes.extend(why.map(|why| format!("a run would use one connection, since {why}")));
     match other_runs(db, plan, names.iter()) {
         Ok(others) => tables.check_free(db, &others)?,
         Err(fault) if fault.cause == Cause::Locked => notes.push(fault.message),

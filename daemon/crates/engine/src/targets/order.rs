@@ -2,7 +2,21 @@
 
 use longshore_database::apply::Layout;
 use longshore_database::{Filled, Table};
-use longshore_job::{Mode, Plan};
+use longshore_job::{Mode, Operator, Plan};
+
+/// Why a load that may use several connections has to keep to one, whatever its files.
+pub fn why_one_lane(plan: &Plan, layout: &Layout) -> Option<String> {
+    if plan.operator != Operator::Stream {
+        Some("only a stream uses more".into())
+    } else if !plan.stream.robust {
+        Some("the stream is not robust".into())
+    } else if plan.follows() || !plan.source.opens_side_by_side() {
+        Some("this source cannot be shared among lanes".into())
+    } else {
+        why_order_matters(plan, layout)
+            .map(|why| format!("the order of the records matters: {why}"))
+    }
+}
 
 /// `None` if the result is the same in any order. Where that cannot be seen, the order matters.
 pub fn why_order_matters(plan: &Plan, layout: &Layout) -> Option<String> {
@@ -26,7 +40,11 @@ fn feature(table: &Table, layout: &Layout) -> Option<&'static str> {
     let draws = table.columns.iter().any(|column| column.filled == Filled::Sequence)
         || table.defaults.values().any(|sql| sql.to_lowercase().contains("nextval"));
     let features = [
-        (has_unique || table.opaque, "a unique key or the like"),
+        (has_unique, "a unique key"),
+        (
+            table.opaque,
+            "a unique key, an exclusion constraint or a child table with constraints of its own",
+        ),
         (draws, "a sequence"),
         (table.reactive || table.has_rules, "a trigger or a function that runs on each row"),
         (layout.targets.iter().any(|it| table.references(&it.name)), "a foreign key to a target"),

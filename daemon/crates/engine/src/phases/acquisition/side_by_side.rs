@@ -30,6 +30,7 @@ pub fn stream(whole: &mut Lane, layout: &Arc<Layout>, lanes: Vec<LaneReader>) ->
     let is_alone = why_order_matters(plan, layout).is_some()
         || why_one_connection(whole.db, &whole.run.detail.leftovers, plan)?.is_some();
     let seats = if is_alone { 1 } else { plan.connections.min(lanes.len()) };
+    attempt.submission().note(format!("read on {} lanes", lanes.len()));
     let is_concurrent = whole.db.dialect().capabilities().concurrent_writers;
     let checkpoints = lanes.iter().map(|it| it.progress.clone()).collect();
     let crew = Crew::new(context, whole.run.clone(), checkpoints, seats, is_concurrent);

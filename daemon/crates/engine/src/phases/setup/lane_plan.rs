@@ -6,13 +6,13 @@ use crate::job_sql::leftovers::why_one_connection;
 use crate::reading::messages::Start;
 use crate::reading::reader::{LaneReader, Reader};
 use crate::submission::{Context, Submission};
-use crate::targets::order::why_order_matters;
+use crate::targets::order::why_one_lane;
 use longshore_database::Database;
 use longshore_database::apply::Layout;
 use longshore_database::ledger::checkpoints::{Progress, Underway};
 use longshore_database::ledger::{Leftovers, RunRow, lanes};
 use longshore_format::{Cursor, Names};
-use longshore_job::{Operator, Plan};
+use longshore_job::Plan;
 use longshore_model::control::POLL;
 use longshore_model::fault::Result;
 use longshore_model::lane::LaneId;
@@ -41,13 +41,8 @@ impl Source<'_> {
             return Ok(Vec::new());
         }
         let shares = cut_evenly(parts, plan.connections);
-        let why = match why_order_matters(plan, self.layout) {
-            _ if plan.operator != Operator::Stream => "only a stream uses more".into(),
-            _ if !plan.stream.robust => "the stream is not robust".into(),
-            _ if plan.follows() || !plan.source.opens_side_by_side() => {
-                "this source cannot be shared among lanes".into()
-            }
-            Some(why) => format!("the order of the records matters: {why}"),
+        let why = match why_one_lane(plan, self.layout) {
+            Some(why) => why,
             None if shares.len() < 2 => "there is one file to read".into(),
             None if !self.converts(db, start)? => "the first records do not convert".to_owned(),
             None => match why_one_connection(db, left, plan)? {
