@@ -217,14 +217,8 @@ unsafe extern "C" fn position<S: Source>(
     len: *mut usize,
     failure: *mut Failure,
 ) -> Status {
-    // SAFETY: `source` came from `open::<S>`, and the host lends the rest for the call.
-    let (handle, out, len, failure) =
-        unsafe { (&mut *source.cast::<Handle<S>>(), &mut *out, &mut *len, &*failure) };
-    guard::<S>(failure, || {
-        handle.opaque = handle.source.position()?;
-        (*out, *len) = (handle.opaque.as_ptr(), handle.opaque.len());
-        Ok(())
-    })
+    // SAFETY: the host passes what `lend` asks for.
+    unsafe { lend::<S>(source, out, len, failure, |source| source.position()) }
 }
 
 unsafe extern "C" fn state<S: Source>(
@@ -233,11 +227,27 @@ unsafe extern "C" fn state<S: Source>(
     len: *mut usize,
     failure: *mut Failure,
 ) -> Status {
-    // SAFETY: `source` came from `open::<S>`, and the host lends the rest for the call.
+    // SAFETY: the host passes what `lend` asks for.
+    unsafe { lend::<S>(source, out, len, failure, |source| source.state()) }
+}
+
+/// Points `out` and `len` at the bytes that `answer` gives, which the handle keeps until the next such call.
+///
+/// # Safety
+///
+/// `source` came from `open::<S>`, and the other pointers are valid for the call.
+unsafe fn lend<S: Source>(
+    source: *mut c_void,
+    out: *mut *const u8,
+    len: *mut usize,
+    failure: *mut Failure,
+    answer: impl FnOnce(&mut S) -> Result<Vec<u8>>,
+) -> Status {
+    // SAFETY: as the caller promises.
     let (handle, out, len, failure) =
         unsafe { (&mut *source.cast::<Handle<S>>(), &mut *out, &mut *len, &*failure) };
     guard::<S>(failure, || {
-        handle.opaque = handle.source.state()?;
+        handle.opaque = answer(&mut handle.source)?;
         (*out, *len) = (handle.opaque.as_ptr(), handle.opaque.len());
         Ok(())
     })

@@ -117,7 +117,7 @@ impl JobText {
 
     /// False for flags, and for a text that was made from a script.
     pub fn is_job_file(&self) -> bool {
-        !self.is_flags() && self.origins.is_empty()
+        !self.is_flags() && !self.is_translated()
     }
 
     /// Whether it was made from a script.

@@ -138,6 +138,11 @@ impl Fault {
         self.advice.as_deref().unwrap_or(self.cause.policy().1)
     }
 
+    /// Whether it only answers a request to stop or to pause.
+    pub fn is_request(&self) -> bool {
+        matches!(self.cause, Cause::Stopped | Cause::PauseRequested)
+    }
+
     pub fn response(&self) -> Response {
         self.cause.policy().0
     }

@@ -151,8 +151,8 @@ impl Seat<'_> {
     /// Ends the attempt. `in_transaction` says that the lane has work which may or may not be committed.
     pub fn fail(&self, fault: Fault, in_transaction: bool) {
         let Shared { fault: first, is_closed, .. } = &mut *self.crew.shared();
-        *is_closed |= in_transaction || !is_request(&fault);
-        if first.as_ref().is_none_or(|first| is_request(first) && !is_request(&fault)) {
+        *is_closed |= in_transaction || !fault.is_request();
+        if first.as_ref().is_none_or(|first| first.is_request() && !fault.is_request()) {
             *first = Some(fault);
         }
     }
@@ -169,8 +169,4 @@ impl Drop for Seat<'_> {
         drop(shared);
         self.crew.turns.give(self.number, false);
     }
-}
-
-fn is_request(fault: &Fault) -> bool {
-    matches!(fault.cause, Cause::Stopped | Cause::PauseRequested)
 }

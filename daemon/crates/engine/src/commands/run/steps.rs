@@ -112,10 +112,7 @@ fn check_files(submission: &mut Submission, db: &mut dyn Database, mark: &StepMa
 
 /// Says in which step a fault arose, unless it is a request to stop.
 pub fn within(fault: Fault, step: &str) -> Fault {
-    match fault.cause {
-        Cause::Stopped | Cause::PauseRequested => fault,
-        _ => fault.within(format_args!("step {step}")),
-    }
+    if fault.is_request() { fault } else { fault.within(format_args!("step {step}")) }
 }
 
 fn new_series(submission: &Submission) -> RunId {
