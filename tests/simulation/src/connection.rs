@@ -188,3 +188,19 @@ impl Applying for Connection {
         advance_sequence(table: &Table, sequence: &Sequence) -> ();
     }
 }
+
+impl Successors for Connection {
+    passed_on! {
+        blueprint(target: &TableName) -> Result<Blueprint, String> => target;
+        create_successor(target: &TableName, successor: &TableName, mark: &str) -> () => target;
+        complete_successor(target: &TableName, successor: &TableName) -> Vec<(String, String)> => target;
+        swap(target: &TableName, successor: &TableName, if_empty: bool) -> Result<(), String> => target;
+    }
+}
+
+impl Neighbours for Connection {
+    passed_on! {
+        is_in_the_way() -> bool;
+        spare_connections() -> usize;
+    }
+}

@@ -8,9 +8,11 @@ mod guards;
 mod job_sql;
 mod locks;
 mod marks;
+mod neighbours;
 mod opening;
 mod session;
 mod session_state;
+mod successors;
 
 pub use applying::Applying;
 pub use audience::{Audience, Subject};
@@ -20,10 +22,12 @@ pub use guards::Guards;
 pub use job_sql::JobSql;
 pub use locks::Locks;
 pub use marks::Marks;
+pub use neighbours::Neighbours;
 pub use opening::IfMissing;
 pub(crate) use opening::Opening;
 pub use session::Session;
 pub use session_state::{SessionState, StoredRoutine, TemporaryObject};
+pub use successors::{Blueprint, Successors};
 
 use crate::{Savepoint, TableName};
 use longshore_model::fault::{Cause, Result};
@@ -33,7 +37,19 @@ const LOCAL: [Cause; 4] = [Cause::Row, Cause::Database, Cause::Permission, Cause
 
 /// One connection. Dropping it rolls back an open transaction and frees what [`Locks::hold`] took.
 pub trait Database:
-    Session + JobSql + SessionState + Locks + Catalog + Marks + Guards + Audience + BulkPath + Applying
+    Session
+    + JobSql
+    + SessionState
+    + Locks
+    + Catalog
+    + Marks
+    + Guards
+    + Audience
+    + BulkPath
+    + Applying
+    + Successors
+    + Neighbours
+    + Send
 {
 }
 
@@ -48,6 +64,9 @@ impl<T> Database for T where
         + Audience
         + BulkPath
         + Applying
+        + Successors
+        + Neighbours
+        + Send
 {
 }
 

@@ -4,7 +4,7 @@
 //! only that, beforehand. So the columns are read at the start, and again before the commit.
 
 use super::connection::{Mssql, Pin, SETTINGS};
-use crate::{Datum, Locks, MARK, Session, TableName};
+use crate::{Datum, Locks, MARK, Neighbours, Session, TableName};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::JobName;
 use longshore_model::text::digest;
@@ -16,6 +16,8 @@ const COLUMNS: &str = "
 const VERSION: &str = "
     SELECT CONVERT(nvarchar(30), modify_date, 121), is_memory_optimized
     FROM sys.tables WHERE object_id = OBJECT_ID($1)";
+
+impl Neighbours for Mssql {}
 
 impl Locks for Mssql {
     fn hold(&mut self, job: &JobName) -> Result<bool> {

@@ -18,6 +18,7 @@ mod marks;
 mod sequence;
 mod session;
 mod singly;
+mod successors;
 #[cfg(test)]
 mod tests;
 mod transaction;

@@ -2,9 +2,11 @@
 
 use super::connection::Sqlite;
 use super::lock_file::Held;
-use crate::{Locks, Session, TableName};
+use crate::{Locks, Neighbours, Session, TableName};
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
+
+impl Neighbours for Sqlite {}
 
 impl Locks for Sqlite {
     fn hold(&mut self, job: &JobName) -> Result<bool> {

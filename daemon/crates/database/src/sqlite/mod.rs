@@ -15,6 +15,7 @@ mod locks;
 mod marks;
 mod session;
 mod singly;
+mod successors;
 mod triggers;
 mod types;
 
