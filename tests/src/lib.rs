@@ -23,11 +23,13 @@ pub mod bench;
 mod cluster;
 mod db;
 mod disk;
+mod dump;
 pub mod mssql;
 mod outcome;
 mod process;
 mod proxy;
 mod service;
+mod shapes;
 mod site;
 
 pub use accounts::Accounts;
@@ -38,6 +40,7 @@ pub use disk::{LoopDisk, SmallDisk};
 pub use outcome::{Counts, Outcome, Report};
 pub use process::{Invocation, Process, binary, is_alive};
 pub use proxy::{Cut, Proxy};
+pub use shapes::Shape;
 pub use site::Site;
 
 use std::time::{Duration, Instant};

@@ -8,8 +8,10 @@ mod dialect;
 mod guards;
 mod locks;
 mod marks;
+mod neighbours;
 mod own_tables;
 mod session;
+mod successors;
 
 use longshore_connect::Address;
 use longshore_database::{Connector, Database, IfMissing, TableName};

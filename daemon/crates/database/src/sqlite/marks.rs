@@ -3,6 +3,7 @@
 use super::connection::Sqlite;
 use crate::{Marks, Presence, Session, TableName};
 use longshore_model::fault::Result;
+use longshore_model::name::quote;
 
 impl Marks for Sqlite {
     fn create(&mut self, table: &TableName, columns: &str, mark: &str) -> Result<()> {
@@ -20,8 +21,12 @@ impl Marks for Sqlite {
             "SELECT sql FROM sqlite_schema WHERE type <> 'trigger' AND name = $1 COLLATE NOCASE";
         let rows = self.query(sql, &[table.name.as_str().into()])?;
         Ok(rows.first().map_or(Presence::Absent, |row| {
-            let comment = row[0].text().and_then(|sql| sql.strip_suffix("*/)")?.rsplit_once("/*"));
-            Presence::of(comment.map(|(_, comment)| comment))
+            let sql = row[0].text().unwrap_or_default();
+            // A successor ends as its target does, so its mark follows its name.
+            let head = format!("CREATE TABLE {} /*", quote(&table.name));
+            let first = || Some(sql.strip_prefix(&head)?.split_once("*/")?.0);
+            let last = || Some(sql.strip_suffix("*/)")?.rsplit_once("/*")?.1);
+            Presence::of(first().or_else(last))
         }))
     }
 

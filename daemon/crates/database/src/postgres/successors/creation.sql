@@ -1,0 +1,34 @@
+-- The statements that make a bare successor. $1 is the target's quoted name, and $2 the successor's.
+WITH
+target AS (SELECT * FROM pg_class WHERE oid = $1::regclass),
+attribute AS (SELECT * FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0),
+-- Autovacuum would only be in the way while the table is filled.
+option (name, value) AS (
+    SELECT quote_ident(option_name), option_value FROM target, pg_options_to_table(reloptions)
+    WHERE option_name <> 'autovacuum_enabled'
+    UNION ALL SELECT 'toast.' || quote_ident(option_name), option_value
+    FROM pg_class, pg_options_to_table(reloptions) WHERE oid = (SELECT reltoastrelid FROM target)
+    UNION ALL VALUES ('autovacuum_enabled', 'off')),
+change (step, attname, action) AS (
+    -- LIKE forgets how many dimensions an array was declared with.
+    SELECT 1, attname, format('TYPE %s%s%s',
+        regexp_replace(format_type(atttypid, atttypmod), '\[\]$', ''), repeat('[]', attndims),
+        (SELECT format(' COLLATE %s.%I', collnamespace::regnamespace, collname) FROM pg_collation WHERE oid = attcollation))
+    FROM attribute WHERE attndims > 0
+    UNION ALL SELECT 2, attname, 'SET STORAGE ' || CASE attstorage
+        WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END
+    FROM attribute WHERE attndims > 0
+    -- An identity column draws from the target's sequence until the swap.
+    UNION ALL SELECT 3, attname, format('SET DEFAULT nextval(%L)', pg_get_serial_sequence($1, attname))
+    FROM attribute WHERE attidentity <> ''
+    UNION ALL SELECT 4, attname, 'SET STATISTICS ' || attstattarget FROM attribute WHERE attstattarget >= 0
+    UNION ALL SELECT 5, attname, format('SET (%s)', (
+        SELECT string_agg(format('%I = %L', option_name, option_value), ', ') FROM pg_options_to_table(attoptions)))
+    FROM attribute WHERE attoptions IS NOT NULL)
+SELECT concat_ws('; ',
+    format('SET LOCAL default_tablespace = %L', coalesce((SELECT spcname FROM pg_tablespace WHERE oid = reltablespace), '')),
+    format('CREATE TABLE %s (LIKE %s INCLUDING ALL EXCLUDING INDEXES EXCLUDING IDENTITY EXCLUDING COMMENTS '
+        'EXCLUDING STATISTICS) USING heap WITH (%s)',
+        $2, $1, (SELECT string_agg(format('%s = %L', name, value), ', ') FROM option)),
+    (SELECT string_agg(format('ALTER TABLE %s ALTER %I %s', $2, attname, action), '; ' ORDER BY step) FROM change))
+FROM target
