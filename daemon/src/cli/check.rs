@@ -60,6 +60,7 @@ fn show(checked: &Checked, out: Output) {
         Effect::Sets => "  the job sets its rows: applying a record twice does no harm",
         Effect::Adds => "  the job adds its rows: a record applied twice would count twice",
     });
+    out.line(format!("  route: {}", checked.route));
     out.line(format!("  own tables: {}", checked.tables.join(", ")));
     checked.notes.iter().for_each(|note| out.line(format!("  {note}")));
     let (read, rejected) = (counted(checked.read, "record"), grouped(checked.rejected));

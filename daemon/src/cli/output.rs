@@ -105,6 +105,10 @@ impl Output {
             _ if report.already_loaded => self.line(format!("{job}: {standing}; nothing is new")),
             _ => self.line(format!("{job}: {standing}")),
         }
+        if !report.routes.is_empty() {
+            let routes: Vec<_> = report.routes.iter().map(ToString::to_string).collect();
+            self.line(format!("  route: {}", routes.join("; ")));
+        }
         if report.resumed_from > 0 {
             self.line(format!("  resumed after record {}", grouped(report.resumed_from)));
         }

@@ -21,7 +21,10 @@ fn creating_and_removing_go_on_from_wherever_they_were_cut_off(site: Site) {
         .map(|name| TableName { name: name.into(), ..target.clone() });
     let [work, et, uv, log] = all.clone();
     let set = TableSet { target, work: Some(work), et, uv };
-    let (own, run) = (OwnTables { sets: vec![set], log, keeps_work: false }, RunId("run".into()));
+    let (own, run) = (
+        OwnTables { sets: vec![set], log, keeps_work: false, successor: None },
+        RunId("run".into()),
+    );
     let create = |db: &mut dyn Database| {
         own.check_free(db, &[]).unwrap();
         own.create(db, "id bigint").unwrap();

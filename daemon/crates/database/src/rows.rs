@@ -10,6 +10,8 @@ pub struct Encoding {
     pub(crate) flavor: Flavor,
     /// Appends NULL, text, bytes or an integer of 64 bits.
     pub(crate) plain: fn(Value, &mut Vec<u8>),
+    /// The bytes of a field of a row. `None` for NULL, or if the format cannot tell.
+    pub(crate) bytes: fn(&[u8], usize) -> Option<&[u8]>,
     /// Reads an integer field of a row back. `None` for NULL, or if the format cannot tell.
     pub(crate) integer: fn(&[u8], usize) -> Option<i64>,
     /// Set if the bulk path lets NULL into a primary key. It says whether a field of a row is NULL.
@@ -82,6 +84,32 @@ impl Rows {
     pub fn retain(&mut self, keep: impl Fn(usize) -> bool) {
         let mut index = 0..;
         self.spans.retain(|_| index.next().is_some_and(&keep));
+    }
+
+    /// Moves out the rows for whose index `goes` holds. Only those are copied.
+    pub fn split_off(&mut self, goes: impl Fn(usize) -> bool) -> Self {
+        let mut gone = Self::new(self.encoding, 0);
+        let spans = self.spans.iter().enumerate().filter(|(index, _)| goes(*index));
+        spans.for_each(|(_, span)| gone.push(&self.bytes, span));
+        if !gone.is_empty() {
+            self.retain(|index| !goes(index));
+        }
+        gone
+    }
+
+    /// Takes all the rows, and leaves none.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::new(self.encoding, 0))
+    }
+
+    pub fn extend(&mut self, others: &Self) {
+        others.spans.iter().for_each(|span| self.push(&others.bytes, span));
+    }
+
+    fn push(&mut self, bytes: &[u8], span: &Span) {
+        self.open.fields_end = self.open.start + (span.fields_end - span.start);
+        self.bytes.extend_from_slice(&bytes[span.start..span.end]);
+        self.end_row();
     }
 
     /// Each row's value of an integer field; `None` for NULL, or if the encoding cannot tell.

@@ -14,7 +14,7 @@ pub struct TableName {
     pub name: String,
 }
 
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Table {
     pub name: TableName,
     pub columns: Vec<Column>,
@@ -58,7 +58,7 @@ pub struct Table {
     pub merges: bool,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Sequence {
     pub column: usize,
     /// What its database knows it by.
@@ -66,14 +66,14 @@ pub struct Sequence {
 }
 
 /// Conditions that hold of the rows that a role may update, and of those that it may delete.
-#[derive(PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 pub struct Policy {
     pub update: String,
     pub delete: String,
 }
 
 /// A unique index that may compare text otherwise than its columns do.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Collated {
     pub columns: Vec<usize>,
     /// Columns, each with its collation as SQL names it.
@@ -81,7 +81,7 @@ pub struct Collated {
 }
 
 /// The constraints that are checked when a transaction ends.
-#[derive(Default, PartialEq, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 pub struct Deferred {
     /// Its own foreign keys.
     pub parents: Vec<Link>,
@@ -93,7 +93,7 @@ pub struct Deferred {
 }
 
 /// A foreign key, seen from one of its two tables.
-#[derive(PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 pub struct Link {
     pub columns: Vec<usize>,
     pub other: TableName,
@@ -101,7 +101,7 @@ pub struct Link {
     pub other_columns: Vec<String>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Column {
     pub name: String,
     /// The type as the table declares it.
@@ -121,7 +121,7 @@ pub enum Filled {
     Generated,
 }
 
-#[derive(PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 pub struct ForeignKey {
     pub columns: Vec<usize>,
     pub parent: TableName,
@@ -130,7 +130,7 @@ pub struct ForeignKey {
 }
 
 /// A table with a foreign key to this one, and which changes here go on to change it.
-#[derive(PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 pub struct Referrer {
     pub table: TableName,
     pub follows_deletes: bool,

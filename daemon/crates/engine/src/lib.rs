@@ -12,6 +12,7 @@
 //! | `reading` | the thread that turns a source into batches |
 //! | `request`, `submission` | what was asked, and what lasts from one attempt to the next |
 //! | `job_sql`, `targets` | running a job's own SQL; checks on the tables that it loads |
+//! | `route` | which way a load's rows go, and on how many connections |
 //! | `deliveries` | which files a run reads |
 //! | `attempt` | the transactions and checkpoints of a run that has been claimed |
 //! | `phases` | setup, acquisition, application and cleanup |
@@ -30,6 +31,7 @@ mod phases;
 mod queued_files;
 mod reading;
 mod request;
+mod route;
 mod run_id;
 mod site;
 mod step_row;

@@ -14,6 +14,7 @@ use longshore_job::{Flags, Job};
 use longshore_model::control::Control;
 use longshore_model::fault::Result;
 use longshore_model::lane::LaneId;
+use longshore_model::route::Routing;
 use longshore_model::state::{Event, Reject, Report, RunId, Standing};
 use std::collections::BTreeMap;
 
@@ -51,6 +52,8 @@ pub struct Notes {
     pub lines: Vec<String>,
     /// What the earlier loads of the skipped files left, if nothing is new.
     pub earlier_rejects: u64,
+    /// The latest route of each load, by its place among the job's steps.
+    pub routes: BTreeMap<usize, Routing>,
 }
 
 /// What this process has done towards the current run. Each step of a job starts with none of it.

@@ -129,6 +129,11 @@ impl<I: Input> Records<I> {
         self.stage.heading(&self.format)
     }
 
+    /// Whether the current part is compressed.
+    pub fn is_compressed(&self) -> bool {
+        self.feed.is_compressed()
+    }
+
     /// Whether the source has been asked for more since the last call.
     #[inline]
     pub fn refilled(&mut self) -> bool {

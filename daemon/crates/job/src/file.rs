@@ -6,6 +6,7 @@ use longshore_connect::Address;
 use longshore_format::Format;
 use longshore_model::fault::{Result, TableError};
 use longshore_model::name::{JobName, SqlName};
+use longshore_model::route::Route;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
@@ -17,6 +18,7 @@ pub(crate) struct JobFile {
     pub name: Option<JobName>,
     pub operator: Option<Operator>,
     pub commit: Option<Commit>,
+    pub route: Option<Route>,
     pub connections: Option<usize>,
     pub error_limit: Option<u64>,
     pub max_deleted: Option<MaxDeleted>,
@@ -88,6 +90,7 @@ impl JobFile {
         let given = [
             ("operator", self.operator.is_some()),
             ("commit", self.commit.is_some()),
+            ("route", self.route.is_some()),
             ("connections", self.connections.is_some()),
             ("error_limit", self.error_limit.is_some()),
             ("max_deleted", self.max_deleted.is_some()),

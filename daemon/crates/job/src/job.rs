@@ -94,6 +94,7 @@ impl Job {
         let flags = self.flags;
         for plan in self.loads_mut() {
             plan.checkpoint_time = time.unwrap_or(plan.checkpoint_time);
+            plan.asks_for_checkpoints |= time.is_some();
             plan.source.trust_eof |= flags.trust_eof;
             for rule in &mut plan.rules {
                 rule.max_deleted = flags.max_deleted.or(rule.max_deleted);

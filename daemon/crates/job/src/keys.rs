@@ -1,9 +1,10 @@
 //! The keys that stand above a file's first table, in a job and in the service's configuration.
 
 /// A load's keys that hold one value, and never a secret.
-pub(crate) const LOAD_KEYS: [&str; 7] = [
+pub(crate) const LOAD_KEYS: [&str; 8] = [
     "operator",
     "commit",
+    "route",
     "connections",
     "error_limit",
     "max_deleted",

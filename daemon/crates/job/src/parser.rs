@@ -167,7 +167,8 @@ fn plan(keys: JobFile, shared: &Shared, step: Option<StepLabel>, text: JobText) 
         step,
         operator: keys.operator.unwrap_or_default(),
         commit: keys.commit.unwrap_or_default(),
-        connections: keys.connections.unwrap_or(1),
+        route: keys.route,
+        connections: keys.connections,
         // Under `replace`, a rejected record's old row would be gone with nothing in its place.
         error_limit: keys.error_limit.or(replaces.then_some(0)),
         pause_after_acquisition: keys.pause_after_acquisition,
@@ -182,6 +183,7 @@ fn plan(keys: JobFile, shared: &Shared, step: Option<StepLabel>, text: JobText) 
         before: shared.sql.before.clone(),
         after: shared.sql.after.clone(),
         checkpoint_time,
+        asks_for_checkpoints: checkpoint.seconds.is_some() || checkpoint.rows.is_some(),
         checkpoint_rows: checkpoint.rows.map(NonZeroU64::get),
         tables: keys.tables,
         stream: keys.stream.unwrap_or_default(),

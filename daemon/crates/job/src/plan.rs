@@ -4,6 +4,7 @@ use crate::{Flavor, JobText, Mode, Rule, Source, deletes_from};
 use longshore_connect::Address;
 use longshore_format::Format;
 use longshore_model::name::{JobName, SqlName};
+use longshore_model::route::Route;
 use longshore_plugin_api::{Context, Traits};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -22,8 +23,10 @@ pub struct Plan {
     pub step: Option<StepLabel>,
     pub operator: Operator,
     pub commit: Commit,
-    /// The most connections that the load uses.
-    pub connections: usize,
+    /// The route that the job asks for, whatever the size of its input.
+    pub route: Option<Route>,
+    /// The most connections that the load uses. With `None`, that goes by the input and the server.
+    pub connections: Option<usize>,
     pub error_limit: Option<u64>,
     pub pause_after_acquisition: bool,
     pub guard: bool,
@@ -40,6 +43,8 @@ pub struct Plan {
     pub after: Vec<String>,
     pub checkpoint_time: Duration,
     pub checkpoint_rows: Option<u64>,
+    /// The job or its command has set one of those two.
+    pub asks_for_checkpoints: bool,
     pub rules: Vec<Rule>,
     pub tables: Tables,
     pub stream: Stream,

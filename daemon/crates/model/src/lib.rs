@@ -11,6 +11,7 @@ pub mod fault;
 pub mod lane;
 pub mod name;
 pub mod packed_rows;
+pub mod route;
 pub mod secrets;
 pub mod source;
 pub mod state;

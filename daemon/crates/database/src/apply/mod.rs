@@ -15,6 +15,7 @@ mod mismatch;
 mod prepare;
 mod rounds;
 mod sets;
+mod sieve;
 mod strategy;
 mod targets;
 
@@ -25,5 +26,7 @@ pub use crate::rules::{
 pub use applier::Applier;
 pub use copies::discard_copies;
 pub use matching::{column_named, matching};
+pub use sets::try_set;
+pub use sieve::{Sieve, Unordered};
 pub use strategy::Strategy;
 pub use targets::{Targets, takes_fewer_columns};

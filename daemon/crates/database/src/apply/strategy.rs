@@ -135,7 +135,7 @@ fn merges(table: &Table, rule: &BoundRule) -> bool {
 }
 
 /// The columns that an insert gives no value.
-fn left_out<'t>(table: &'t Table, rule: &BoundRule) -> impl Iterator<Item = &'t Column> {
+pub(super) fn left_out<'t>(table: &'t Table, rule: &BoundRule) -> impl Iterator<Item = &'t Column> {
     let columns = table.columns.iter().enumerate();
     columns.filter(|(place, _)| assigned(&rule.values, *place).is_none()).map(|(_, column)| column)
 }

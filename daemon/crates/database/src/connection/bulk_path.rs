@@ -21,7 +21,7 @@ pub trait BulkPath: Session {
         Ok(self.dialect().scratch_table())
     }
 
-    /// Readies a filled work table for being read a range at a time.
+    /// Readies a filled work table for being read a range at a time. It may have been sealed before.
     fn seal(&mut self, work: &TableName) -> Result<()>;
 
     /// The places in `values` that do not convert to a type that only the server knows, and why.

@@ -37,6 +37,9 @@ pub struct Progress {
     pub counts: Counts,
     /// Records that were converted, and staged or applied.
     pub accepted: u64,
+    /// Those of them that are in the run's successor table, and not in its work table.
+    #[serde(default)]
+    pub placed: u64,
     /// The part that the cursor is in.
     #[serde(default)]
     pub part: Option<Underway>,

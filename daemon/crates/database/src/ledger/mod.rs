@@ -26,7 +26,7 @@ pub mod target_log;
 pub mod upgrade;
 
 pub use leftovers::{LeftSetting, Leftovers};
-pub use run_detail::{Clearing, Detail, Files, HeadingFrom};
+pub use run_detail::{Clearing, Detail, Files, HeadingFrom, Succession};
 pub use run_row::{RunRow, Stage, VERSION, fenced};
 pub use runs::Ledgers;
 pub(crate) use runs::OPEN;

@@ -124,6 +124,11 @@ impl OwnTables {
                     rejects::columns(db.dialect().own_types(), own.role == Role::Et)
                 }
                 Role::Log => checkpoints::columns(db.dialect().own_types()),
+                Role::Successor => {
+                    db.create_successor(own.target, own.table, &format!("{}{CLOSED}", own.mark()))
+                        .map_err(|fault| fault.within(format!("creating {}", own.table)))?;
+                    continue;
+                }
             };
             let mark = format!("{}{}", own.mark(), digest(&columns));
             if let Some(found) = own.found(db)? {

@@ -4,6 +4,7 @@ use crate::{Database, Presence, TableName};
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::Result;
 use longshore_model::name::{Identifier, SqlName};
+use longshore_model::state::RunId;
 use longshore_model::text::digest;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,9 @@ pub struct OwnTables {
     /// The job names its work tables, so they stay beside its rejects.
     #[serde(default)]
     pub keeps_work: bool,
+    /// On the swap route, the table that is to take the only target's place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub successor: Option<TableName>,
 }
 
 /// One target and the tables that serve it.
@@ -32,6 +36,7 @@ pub(super) enum Role {
     Et,
     Uv,
     Log,
+    Successor,
 }
 
 pub(super) struct Own<'a> {
@@ -47,6 +52,7 @@ impl Role {
             Self::Et => "et",
             Self::Uv => "uv",
             Self::Log => "log",
+            Self::Successor => "successor",
         }
     }
 
@@ -56,6 +62,7 @@ impl Role {
             Self::Et => "_ET",
             Self::Uv => "_UV",
             Self::Log => "_RL",
+            Self::Successor => unreachable!("a successor is named after its run"),
         }
     }
 
@@ -111,13 +118,21 @@ impl OwnTables {
         });
         let sets = sets.collect::<Result<_>>()?;
         let log = name(Role::Log, lists.log.as_ref(), &targets[0])?;
-        Ok(Self { sets, log, keeps_work: !lists.work.is_empty() })
+        Ok(Self { sets, log, keeps_work: !lists.work.is_empty(), successor: None })
+    }
+
+    /// Adds a successor for the only target. No other text has its name in it, so that the target's can
+    /// be put in its place in the database's messages.
+    pub fn name_successor(&mut self, run: &RunId) {
+        let target = &self.sets[0].target;
+        let name = format!("longshore_{}", digest(&format!("{run}{target}")));
+        self.successor = Some(TableName { name, ..target.clone() });
     }
 
     /// For a step that loads nothing. Its run has only a row, in this schema.
     pub fn none_in(schema: &str) -> Self {
         let log = TableName { schema: schema.to_owned(), name: String::new() };
-        Self { sets: Vec::new(), log, keeps_work: false }
+        Self { sets: Vec::new(), log, keeps_work: false, successor: None }
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &TableName> {
@@ -147,6 +162,8 @@ impl OwnTables {
             role: Role::Log,
             target,
         }));
+        let successor = self.successor.iter().zip(self.targets());
+        all.extend(successor.map(|(table, target)| Own { table, role: Role::Successor, target }));
         all
     }
 }

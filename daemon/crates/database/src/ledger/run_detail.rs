@@ -73,6 +73,20 @@ pub struct Detail {
     /// As of the latest of the job's own SQL that has committed.
     #[serde(default, skip_serializing_if = "Leftovers::is_empty")]
     pub leftovers: Leftovers,
+    /// Set on the swap route, as is the successor's name in `tables`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub succession: Option<Succession>,
+}
+
+/// How far a run's successor table has come.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Succession {
+    /// A digest of the target's definition and of the rules, as they were when the table was made.
+    pub basis: String,
+    /// The run's final counts, once the table has its indexes and all of its rows.
+    pub complete: Option<Counts>,
+    /// It cannot give the result that staging would, so the run has to start over by another route.
+    pub is_spoiled: bool,
 }
 
 fn one() -> usize {
@@ -146,6 +160,7 @@ impl Detail {
             started_by,
             lanes: 1,
             leftovers: Leftovers::default(),
+            succession: None,
         }
     }
 }

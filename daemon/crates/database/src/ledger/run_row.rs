@@ -1,7 +1,7 @@
 //! One run's row in `longshore_loads`. Its attempt number is the fence: only the latest attempt can
 //! write to it, and so only that one can commit.
 
-use super::run_detail::Detail;
+use super::run_detail::{Detail, Succession};
 use super::step_mark::{Course, DoneStep, StepMark};
 use crate::{Database, Datum, TableName};
 use longshore_model::fault::{Cause, Fault, Result};
@@ -14,7 +14,9 @@ use serde_json::json;
 /// A row of version 1 has its run's files in `files`. Since version 2 they are deliveries.
 pub const VERSION: u64 = 2;
 /// Only the row of a run with several lanes has this, so that a release without lanes refuses it.
-pub(super) const VERSION_WITH_LANES: u64 = 3;
+const VERSION_WITH_LANES: u64 = 3;
+/// The same for a run on the swap route, whose rows are not all in its work table. It is the highest.
+pub(super) const VERSION_WITH_SUCCESSOR: u64 = 4;
 /// What `files` holds since. The first release refuses it, where it would else load the files again.
 pub(super) const NO_FILES: &str = "'\"see longshore_deliveries\"'";
 const FENCE: &str = "run_id = $1 AND attempt = $2 AND holder = $3";
@@ -74,8 +76,19 @@ impl RunRow {
 
     /// Says that the run has this many lanes.
     pub(crate) fn split(&mut self, db: &mut dyn Database, lanes: usize) -> Result<()> {
-        (self.detail.lanes, self.version) = (lanes, VERSION_WITH_LANES);
-        let set = format!(", version = {VERSION_WITH_LANES}, files = {NO_FILES}, detail = $5");
+        self.detail.lanes = lanes;
+        self.save_as(db, VERSION_WITH_LANES)
+    }
+
+    /// Says that the run fills a successor table.
+    pub fn begin_succession(&mut self, db: &mut dyn Database, basis: String) -> Result<()> {
+        self.detail.succession = Some(Succession { basis, complete: None, is_spoiled: false });
+        self.save_as(db, VERSION_WITH_SUCCESSOR)
+    }
+
+    fn save_as(&mut self, db: &mut dyn Database, version: u64) -> Result<()> {
+        self.version = version;
+        let set = format!(", version = {version}, files = {NO_FILES}, detail = $5");
         self.update(db, &set, &[json!(self.detail).into()])
     }
 

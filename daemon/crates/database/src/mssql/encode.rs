@@ -9,8 +9,13 @@ use longshore_model::text::abridged;
 use serde::{Deserialize, Serialize};
 use std::fmt::Display;
 
-pub const ENCODING: Encoding =
-    Encoding { flavor: Flavor::Mssql, plain, integer: |_, _| None, is_null_key: None };
+pub const ENCODING: Encoding = Encoding {
+    flavor: Flavor::Mssql,
+    plain,
+    bytes: |_, _| None,
+    integer: |_, _| None,
+    is_null_key: None,
+};
 
 /// A tick is 100 ns, the seventh decimal of a second.
 pub const SECOND: i64 = 10_000_000;

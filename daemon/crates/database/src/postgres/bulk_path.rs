@@ -3,7 +3,7 @@
 use super::connection::Postgres;
 use super::{checked, encode};
 use crate::rules::RECORD;
-use crate::{BulkPath, Extent, Rows, Session, TableName, Type};
+use crate::{BulkPath, Extent, Marks, Presence, Rows, Session, TableName, Type};
 use bytes::Bytes;
 use futures_util::SinkExt;
 use longshore_model::fault::Result;
@@ -52,6 +52,13 @@ impl BulkPath for Postgres {
             return self.script(&dialect.empty_scratch(columns)).map(|()| dialect.scratch_table());
         }
         let name = format!("longshore_pack_{}", answer[1].number());
+        // Each table that a transaction makes holds locks until it ends.
+        if let Some(table) = self.stand_in.clone() {
+            let emptied = format!("TRUNCATE {}", table.sql());
+            if self.presence(&table)? != Presence::Absent {
+                return self.script(&emptied).map(|()| table);
+            }
+        }
         let table = self.stand_in.insert(TableName { schema: schema.to_owned(), name }).clone();
         // Inside a transaction, BEGIN does nothing.
         self.script(&format!(
@@ -64,6 +71,12 @@ impl BulkPath for Postgres {
 
     /// Records lie in order, so a block-range index serves, at a fraction of a B-tree's cost.
     fn seal(&mut self, work: &TableName) -> Result<()> {
+        let summarise = "SELECT brin_summarize_new_values(indexrelid) FROM pg_index
+            JOIN pg_class ON pg_class.oid = indexrelid JOIN pg_am ON pg_am.oid = relam
+            WHERE indrelid = $1::regclass AND amname = 'brin'";
+        if !self.query(summarise, &[work.sql().as_str().into()])?.is_empty() {
+            return Ok(());
+        }
         self.script(&format!(
             "CREATE INDEX ON {} USING brin ({RECORD}) WITH (pages_per_range = 16)",
             work.sql()

@@ -7,7 +7,7 @@ use longshore_job::Flavor;
 use std::ops::Range;
 
 pub const ENCODING: Encoding =
-    Encoding { flavor: Flavor::Postgres, plain, integer, is_null_key: None };
+    Encoding { flavor: Flavor::Postgres, plain, bytes, integer, is_null_key: None };
 
 pub const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 pub const TRAILER: &[u8] = b"\xff\xff";
@@ -118,15 +118,19 @@ fn far(value: Far, out: &mut Vec<u8>) -> Result<(), Problem> {
     Ok(())
 }
 
-/// An integer field of an encoded row, unless it is NULL.
-fn integer(mut row: &[u8], field: usize) -> Option<i64> {
+/// A field of an encoded row, unless it is NULL.
+fn bytes(mut row: &[u8], field: usize) -> Option<&[u8]> {
     let mut fields = std::iter::from_fn(|| {
         let (length, rest) = row.split_first_chunk()?;
-        let bytes;
-        (bytes, row) = rest.split_at(i32::from_be_bytes(*length).max(0) as usize);
-        Some(bytes)
+        let (length, bytes) = (usize::try_from(i32::from_be_bytes(*length)).ok(), rest);
+        row = &rest[length.unwrap_or(0)..];
+        Some(length.map(|length| &bytes[..length]))
     });
-    let (first, rest) = fields.nth(field)?.split_first()?;
+    fields.nth(field)?
+}
+
+fn integer(row: &[u8], field: usize) -> Option<i64> {
+    let (first, rest) = bytes(row, field)?.split_first()?;
     Some(rest.iter().fold(first.cast_signed().into(), |n: i64, byte| n << 8 | i64::from(*byte)))
 }
 

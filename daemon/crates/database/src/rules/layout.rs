@@ -5,6 +5,7 @@ use longshore_job as job;
 use longshore_job::{Mode, Piece, Treatment};
 use longshore_model::state::Effect;
 
+#[derive(Clone)]
 pub struct Layout {
     pub dialect: &'static dyn Dialect,
     /// The source's fields, as its first part names them.
@@ -21,6 +22,7 @@ pub struct Layout {
 
 /// A column of the work tables: one field as one type. A field that goes into columns of different
 /// types has a slot for each.
+#[derive(Clone)]
 pub struct Slot {
     pub field: usize,
     pub ty: Type,
@@ -40,6 +42,7 @@ pub enum Absence {
 }
 
 /// One of a job's rules, with its names turned into the places of columns and slots.
+#[derive(Clone)]
 pub struct BoundRule {
     pub target: usize,
     pub mode: Mode,

@@ -12,6 +12,7 @@ use std::io::Write;
 pub const ENCODING: Encoding = Encoding {
     flavor: Flavor::Sqlite,
     plain,
+    bytes: |row, field| values(row).nth(field)?.as_bytes().ok(),
     integer: |row, field| values(row).nth(field)?.as_i64().ok(),
     is_null_key: Some(|row, field| values(row).nth(field) == Some(ValueRef::Null)),
 };

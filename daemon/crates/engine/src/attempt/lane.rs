@@ -11,6 +11,7 @@ use longshore_database::{Database, TableName};
 use longshore_job::{Commit, Plan};
 use longshore_model::control::Live;
 use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::route::Routing;
 use longshore_model::state::{CheckpointKind, Event, Phase, Reject};
 use longshore_model::text::{abridged, counted};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -49,6 +50,8 @@ pub struct Lane<'l, 'a, 's> {
     pub watch: Option<TargetWatch>,
     /// The records of the open transaction whose deferred constraints are yet to be checked, and their table.
     pub unchecked: Option<(TableName, Selection)>,
+    /// False while the open transaction has to last to the end of the load.
+    pub takes_checkpoints: bool,
     /// `None` for a run's only lane.
     seat: Option<&'l Seat<'l>>,
     holds_run: bool,
@@ -56,6 +59,16 @@ pub struct Lane<'l, 'a, 's> {
     rejects: Vec<Reject>,
     phase: Phase,
     transaction: Option<Writes>,
+    checkpointed: Instant,
+}
+
+/// What a run's only lane hands on between two transactions, so that the next can be on another connection.
+#[derive(Clone)]
+pub struct Baton {
+    pub run: RunRow,
+    pub progress: Progress,
+    watch: Option<TargetWatch>,
+    phase: Phase,
     checkpointed: Instant,
 }
 
@@ -85,6 +98,7 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
             progress,
             watch: None,
             unchecked: None,
+            takes_checkpoints: true,
             seat: None,
             holds_run: false,
             rejects: Vec::new(),
@@ -97,6 +111,27 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
     /// Makes it one lane among several. They all write to the targets, and log each commit.
     pub fn take_seat(&mut self, seat: &'l Seat<'l>) {
         (self.seat, self.phase) = (Some(seat), Phase::Acquisition);
+    }
+
+    pub fn carrying(attempt: &'l Attempt<'a, 's>, db: &'l mut dyn Database, baton: Baton) -> Self {
+        let mut lane = Self::new(attempt, db, baton.run.clone(), Progress::default());
+        lane.take_up(baton);
+        lane
+    }
+
+    pub fn baton(&self) -> Baton {
+        let (run, progress, watch) = (self.run.clone(), self.progress.clone(), self.watch.clone());
+        Baton { run, progress, watch, phase: self.phase, checkpointed: self.checkpointed }
+    }
+
+    pub fn take_up(&mut self, baton: Baton) {
+        (self.run, self.progress, self.watch) = (baton.run, baton.progress, baton.watch);
+        (self.phase, self.checkpointed) = (baton.phase, baton.checkpointed);
+    }
+
+    /// Says in the report which way the load has gone.
+    pub fn name_route(&self, routing: Routing) {
+        self.submission().notes.routes.insert(self.plan.index(), routing);
     }
 
     pub fn is_alone(&self) -> bool {
@@ -122,7 +157,8 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
     pub fn show(&self, done: u64, total: u64) {
         let (phase, counts) = (self.phase, self.progress.counts);
         let in_ranges = phase == Phase::Application && self.plan.commit == Commit::Checkpointed;
-        let takes_checkpoints = phase == Phase::Acquisition || in_ranges;
+        let takes_checkpoints =
+            self.takes_checkpoints && (phase == Phase::Acquisition || in_ranges);
         let own = Live { phase, counts, done, total, takes_checkpoints, ..Live::default() };
         let live = match self.seat {
             Some(seat) => seat.add_up(&self.progress, own),
@@ -149,10 +185,35 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
             // The fence would make the other lanes wait, so it comes just before the commit.
             Some(seat) => {
                 self.run = seat.run()?;
-                self.db.begin()?;
-                self.run.check_holder(self.db)?;
+                return self.begin_unfenced(writes);
             }
         }
+        self.watch_over(writes)
+    }
+
+    /// Opens a transaction that lets the attempt's other connections commit. It has to be
+    /// [fenced](RunRow::fence) before its own commit.
+    pub fn begin_unfenced(&mut self, writes: Writes) -> Result<()> {
+        self.db.begin()?;
+        self.run.check_holder(self.db)?;
+        self.watch_over(writes)
+    }
+
+    /// Makes the transaction that is open on the connection one that [`Self::begin`] might have opened.
+    pub fn take_over(&mut self, writes: Writes) -> Result<()> {
+        self.run.fence(self.db)?;
+        self.watch_over(writes)
+    }
+
+    /// Takes back the open transaction, with no trace in the report.
+    pub fn give_up(&mut self) -> Result<()> {
+        self.db.rollback()?;
+        self.transaction = None;
+        self.rejects.clear();
+        Ok(())
+    }
+
+    fn watch_over(&mut self, writes: Writes) -> Result<()> {
         self.transaction = Some(writes);
         let alone = self.submission().setbacks.excludes_writers;
         if let Some(watch) = self.watch.as_mut().filter(|_| writes == Writes::Targets) {

@@ -5,5 +5,6 @@
 pub mod crew;
 pub mod lane;
 pub mod refusals;
+pub mod replace;
 pub mod sequences;
 mod turns;

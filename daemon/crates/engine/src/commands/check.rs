@@ -5,17 +5,18 @@ use crate::job_sql::statements::{self, run_before};
 use crate::job_sql::trial::Trial;
 use crate::reading::messages::Start;
 use crate::reading::reader::Reader;
+use crate::route::{self, Past, Planner, Size};
 use crate::site::Site;
 use crate::targets::checks::{check_operator, other_runs, slow_lookups};
 use crate::targets::lost_columns;
-use crate::targets::order::why_one_lane;
 use longshore_database::apply::{Assignment, BoundRule, Layout, Strategy, Targets};
-use longshore_database::ledger::Ledgers;
 use longshore_database::ledger::own::OwnTables;
+use longshore_database::ledger::{Ledgers, RunRow};
 use longshore_database::{Connector, Database, IfMissing, TableName};
 use longshore_job::{Job, Mode, Operator, Plan, Step};
 use longshore_model::control::{Control, POLL};
 use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::route::{Route, Routing};
 use longshore_model::state::{Effect, Reject};
 use serde::Serialize;
 use std::sync::Arc;
@@ -37,6 +38,7 @@ pub struct Checked {
     pub database: String,
     pub rules: Vec<CheckedRule>,
     pub effect: Effect,
+    pub route: Routing,
     /// The work, error and log tables that a run would use.
     pub tables: Vec<String>,
     /// The names over the sample's columns.
@@ -117,7 +119,8 @@ fn check_load(
     let start = Start { preview: true, ..Start::default() };
     let reader = Reader::start(site, plan, targets.field_names(plan), start, control)?;
     let opened = reader.opened_within(PATIENCE, control)?;
-    let idle = opened.is_none();
+    let (idle, is_compressed) =
+        (opened.is_none(), opened.as_ref().is_some_and(|it| it.is_compressed));
     let fields =
         opened.and_then(|opened| opened.fields).unwrap_or_else(|| targets.assumed_fields(plan));
     let layout = Arc::new(targets.bind(plan, fields)?);
@@ -128,8 +131,8 @@ fn check_load(
     let tables = OwnTables::name(db, plan, &names)?;
     tables.check_unpublished(db, plan.tables.published)?;
     let mut notes = slow_lookups(&layout);
-    let why = why_one_lane(plan, &layout).filter(|_| plan.connections > 1);
-    notes.extend(why.map(|why| format!("a run would use one connection, since {why}")));
+    let size = Size::foreseen((site, plan), db, is_compressed, control)?;
+    let route = foresee_route(db, plan, &layout, size, open.as_ref(), &mut notes)?;
     match other_runs(db, plan, names.iter()) {
         Ok(others) => tables.check_free(db, &others)?,
         Err(fault) if fault.cause == Cause::Locked => notes.push(fault.message),
@@ -148,6 +151,7 @@ fn check_load(
         database: plan.database.public(),
         rules: layout.rules.iter().map(|rule| checked_rule(&layout, &strategy, rule)).collect(),
         effect: layout.effect(),
+        route,
         tables: own.map(TableName::to_string).collect(),
         fields: layout.slots.iter().map(|slot| layout.fields[slot.field].trim().into()).collect(),
         sample: Vec::new(),
@@ -180,6 +184,32 @@ fn check_load(
         }
         _ => Ok(checked),
     }
+}
+
+/// What the job's SQL leaves in a session is only known of a run that is open.
+fn foresee_route(
+    db: &mut dyn Database,
+    plan: &Plan,
+    layout: &Layout,
+    size: Option<Size>,
+    open: Option<&RunRow>,
+    notes: &mut Vec<String>,
+) -> Result<Routing> {
+    let left = &open.map(|run| run.detail.leftovers.clone()).unwrap_or_default();
+    let planner = Planner { plan, layout, size, left, past: Past::default() };
+    let itinerary = match open {
+        Some(run) => planner.follow(db, route::of_open_run(run))?,
+        None => planner.choose(db)?,
+    };
+    let lanes = size.map_or(1, |size| size.parts).min(plan.connections.unwrap_or(1));
+    if lanes > 1 && route::why_no_lanes(db, plan, layout, left)?.is_none() {
+        return Ok(Route::Stream.on(lanes));
+    }
+    notes.extend(itinerary.refusal);
+    notes.extend(
+        itinerary.why_one.map(|why| format!("a run would use one connection, since {why}")),
+    );
+    Ok(itinerary.routing)
 }
 
 fn checked_rule(layout: &Layout, strategy: &Strategy, rule: &BoundRule) -> CheckedRule {

@@ -1,60 +1,76 @@
-//! The acquisition phase: from the source to the work tables, or for a stream to the targets.
+//! The acquisition phase: from the source to wherever the load's route takes its rows first.
 
+mod bypass;
 mod checkpointer;
+mod direct;
 mod followed_folder;
+mod legs;
+mod overlapped;
+mod pourer;
+mod relay;
 mod side_by_side;
+mod sink;
+mod staging;
 mod stream;
 
-use crate::attempt::lane::{Lane, Writes};
-use crate::reading::reader::{LaneReader, Reader};
-use checkpointer::Checkpointer;
-use longshore_database::Extent;
+use super::setup::lane_plan::Source;
+use super::setup::outcome::Reading;
+use crate::attempt::lane::Lane;
+use crate::attempt::replace::Turnover;
+use crate::reading::reader::Reader;
+use longshore_database::Database;
 use longshore_database::apply::Layout;
-use longshore_job::Operator;
-use longshore_model::control::POLL;
 use longshore_model::fault::Result;
-use longshore_model::state::{CheckpointKind, Phase};
+use longshore_model::route::Route;
+use longshore_model::state::Phase;
+use staging::Stager;
 use std::sync::Arc;
 
-/// Reads the source to its end. Returns its reader if it had only one, which has yet to hear that the
-/// records are applied.
-pub fn acquire(
-    lane: &mut Lane,
-    layout: &Arc<Layout>,
-    mut lanes: Vec<LaneReader>,
-) -> Result<Option<Reader>> {
-    lane.enter(Phase::Acquisition)?;
-    if lanes.len() > 1 {
-        return side_by_side::stream(lane, layout, lanes).map(|()| None);
-    }
-    let mut reader = lanes.remove(0).reader;
-    match lane.plan.operator {
-        Operator::Stream => stream::stream(lane, layout, &mut reader)?,
-        Operator::Load | Operator::Update => stage(lane, layout, &reader)?,
-    }
-    Ok(Some(reader))
+#[derive(Default)]
+pub struct Acquired {
+    /// The source's reader if it had only one. It has yet to hear that the records are applied.
+    pub reader: Option<Reader>,
+    /// Set if every record is applied already, in the lane's open transaction.
+    pub ahead: Option<Turnover>,
 }
 
-fn stage(lane: &mut Lane, layout: &Layout, reader: &Reader) -> Result<()> {
-    let mut checkpointer = Checkpointer::new(lane, layout, reader, Writes::OwnTables);
-    let work: Vec<_> = lane.run.detail.tables.work_tables().cloned().collect();
-    let columns = layout.work_columns();
-    loop {
-        let halted = lane.context.control.proceed();
-        let mut reached = None;
-        if let Some(batch) = checkpointer.next(lane, POLL)? {
-            for table in &work {
-                lane.db.copy(table, &columns, &batch.rows, Extent::Whole)?;
-            }
-            if batch.last {
-                work.iter().try_for_each(|table| lane.db.seal(table))?;
-                return checkpointer.checkpoint_as(lane, CheckpointKind::EndOfData);
-            }
-            reached = (batch.read > 0).then_some(lane.progress.counts.read);
-        }
-        if lane.checkpoint_due(reached) {
-            checkpointer.checkpoint(lane)?;
-        }
-        halted?;
+/// Reads the source to its end.
+pub fn acquire(lane: &mut Lane, layout: &Arc<Layout>, reading: Reading) -> Result<Acquired> {
+    let Reading { mut lanes, routing, size, names, start } = reading;
+    lane.enter(Phase::Acquisition)?;
+    if lanes.len() > 1 {
+        return side_by_side::stream(lane, layout, lanes).map(|()| Acquired::default());
     }
+    let (mut reader, mut others) = (lanes.remove(0).reader, connect(lane, routing.connections - 1));
+    let route = match routing.name {
+        Route::Overlapped if others.is_empty() => Route::Staged,
+        route => route,
+    };
+    lane.name_route(route.on(1 + others.len()));
+    let ahead = match route {
+        Route::Stream => stream::stream(lane, layout, &mut reader, &mut others).map(|()| None)?,
+        Route::Overlapped => overlapped::load(lane, layout, &reader, &mut *others[0])?,
+        Route::Direct => direct::load(lane, layout, &reader)?,
+        Route::Staged | Route::Swap => {
+            staging::stage(lane, layout, &reader, size, &mut others).map(|()| None)?
+        }
+    };
+    if route == Route::Direct && ahead.is_none() {
+        drop(reader);
+        lane.name_route(Route::Staged.on(1));
+        reader = Source { context: lane.context, plan: lane.plan, layout, names }.open(start, 0)?;
+        staging::fill(lane, layout, &reader, &mut Stager::new(lane, layout))?;
+    }
+    Ok(Acquired { reader: Some(reader), ahead })
+}
+
+/// As many of `wanted` further connections as the server grants.
+fn connect(lane: &Lane, wanted: usize) -> Vec<Box<dyn Database>> {
+    let others = (0..wanted).map_while(|_| {
+        let warn = |fault: &_| {
+            lane.submission().note(format!("warning: went on with fewer connections: {fault}"));
+        };
+        side_by_side::connect(lane.context, lane.plan).inspect_err(warn).ok()
+    });
+    others.collect()
 }

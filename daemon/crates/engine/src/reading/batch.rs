@@ -20,6 +20,8 @@ const READABLE: usize = 64 << 10;
 
 pub struct Batch {
     pub rows: Rows,
+    /// How many rows have been taken out of `rows`, and written ahead of the others.
+    pub placed: u64,
     /// The records that did not convert, each with its exact bytes.
     pub rejects: Vec<(Reject, Vec<u8>)>,
     pub read: u64,
@@ -69,6 +71,7 @@ impl Batch {
     pub(super) fn new(layout: &Layout, source: String, capacity: usize) -> Self {
         Self {
             rows: Rows::new(layout.dialect.encoding(), capacity),
+            placed: 0,
             rejects: Vec::new(),
             read: 0,
             ignored: 0,
@@ -90,6 +93,16 @@ impl Batch {
             unchecked: Unchecked::default(),
             extra_size: 0,
         }
+    }
+
+    /// How many of its records have converted.
+    pub fn accepted(&self) -> u64 {
+        self.rows.len() as u64 + self.placed
+    }
+
+    /// About how much memory it takes.
+    pub fn size(&self) -> usize {
+        self.rows.size() + self.extra_size
     }
 
     /// `bytes` is what [`Fields::bytes`](longshore_format::Fields::bytes) gave.

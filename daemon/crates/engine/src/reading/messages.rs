@@ -33,6 +33,8 @@ pub struct Opened {
     pub heading: Option<Heading>,
     /// Where another reader would start on the later parts.
     pub later: Cursor,
+    /// The first part is compressed.
+    pub is_compressed: bool,
 }
 
 pub enum Order {

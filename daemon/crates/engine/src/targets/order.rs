@@ -2,21 +2,7 @@
 
 use longshore_database::apply::Layout;
 use longshore_database::{Filled, Table};
-use longshore_job::{Mode, Operator, Plan};
-
-/// Why a load that may use several connections has to keep to one, whatever its files.
-pub fn why_one_lane(plan: &Plan, layout: &Layout) -> Option<String> {
-    if plan.operator != Operator::Stream {
-        Some("only a stream uses more".into())
-    } else if !plan.stream.robust {
-        Some("the stream is not robust".into())
-    } else if plan.follows() || !plan.source.opens_side_by_side() {
-        Some("this source cannot be shared among lanes".into())
-    } else {
-        why_order_matters(plan, layout)
-            .map(|why| format!("the order of the records matters: {why}"))
-    }
-}
+use longshore_job::{Mode, Plan};
 
 /// `None` if the result is the same in any order. Where that cannot be seen, the order matters.
 pub fn why_order_matters(plan: &Plan, layout: &Layout) -> Option<String> {

@@ -8,6 +8,7 @@ use longshore_job::{Mode, Plan, Repeats};
 use longshore_model::fault::{Cause, Fault, Result};
 use std::sync::Arc;
 
+#[derive(Clone)]
 pub struct TargetWatch {
     pub layout: Arc<Layout>,
     /// For each target, what [`Database::pin`] said when it was last found as the layout has it.

@@ -103,6 +103,10 @@ impl<I: Input> Decoded<I> {
         }
     }
 
+    pub fn is_compressed(&self) -> bool {
+        matches!(&self.state, State::Translating(translation) if translation.is_compressed())
+    }
+
     /// The point just after the consumed text. Like a feed's mark, it is between parts once
     /// `PartEnds` has come and nothing is pending.
     pub fn place(&mut self) -> (Mark, Option<Decoding>) {

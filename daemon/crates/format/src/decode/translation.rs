@@ -56,6 +56,10 @@ pub struct Translation {
 }
 
 impl Translation {
+    pub fn is_compressed(&self) -> bool {
+        self.inflater.is_some()
+    }
+
     /// `encoding` is given for a start in the middle of a part.
     pub fn new(
         from: Mark,

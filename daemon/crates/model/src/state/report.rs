@@ -2,6 +2,7 @@
 
 use super::{Counts, JobState, Phase, RunId, Standing, Stop};
 use crate::name::JobName;
+use crate::route::Routing;
 use serde::{Deserialize, Serialize};
 
 /// What `--json` prints for a job. Keys are only ever added.
@@ -23,6 +24,9 @@ pub struct Report {
     /// Set only for a finished run.
     #[serde(default)]
     pub records_per_second: Option<u64>,
+    /// The route of each load that this submission has worked on.
+    #[serde(default)]
+    pub routes: Vec<Routing>,
     pub resumed_from: u64,
     pub already_loaded: bool,
     /// With `already_loaded`: the rejects that the earlier loads of these files left.
@@ -138,6 +142,7 @@ impl Report {
             removed: 0,
             seconds: None,
             records_per_second: None,
+            routes: Vec::new(),
             resumed_from: 0,
             already_loaded: false,
             earlier_rejects: 0,

@@ -7,8 +7,10 @@ use crate::deliveries::source_state;
 use crate::job_sql::{leftovers, session};
 use crate::local::job_lock::{LEFT_OVER, hold, is_left_over};
 use crate::local::recorder::running;
+use crate::phases::acquisition::{self, Acquired};
 use crate::phases::setup::outcome::{Ready, Work};
-use crate::phases::{acquisition, application, cleanup, setup};
+use crate::phases::{application, cleanup, setup};
+use crate::route;
 use crate::submission::{Context, RunSoFar, Submission};
 use crate::targets::watch::TargetWatch;
 use longshore_database::ledger::{Ledgers, fenced};
@@ -95,15 +97,16 @@ fn load(submission: &mut Submission, plan: &Plan, db: &mut dyn Database) -> Resu
 
 /// The other three phases, or as many of them as are left.
 fn after_setup(lane: &mut Lane, work: Work) -> Result<()> {
-    let (layout, readers) = match work {
-        Work::Read(layout, readers) => (layout, Some(readers)),
+    let (layout, reading) = match work {
+        Work::Read(layout, reading) => (layout, Some(*reading)),
         Work::Apply(layout) => (layout, None),
         Work::CleanUp => return cleanup::clean_up(lane, None),
     };
     lane.watch = Some(TargetWatch::new(&layout));
-    let reader =
-        readers.map_or(Ok(None), |readers| acquisition::acquire(lane, &layout, readers))?;
-    application::apply(lane, &layout)?;
+    lane.name_route(route::of_open_run(&lane.run).on(1));
+    let acquired = reading.map(|reading| acquisition::acquire(lane, &layout, reading));
+    let Acquired { reader, ahead } = acquired.transpose()?.unwrap_or_default();
+    application::apply(lane, &layout, ahead)?;
     cleanup::clean_up(lane, reader.as_ref())
 }
 

@@ -70,35 +70,46 @@ impl<'a> Checkpointer<'a> {
     /// The next batch, if one comes within `wait`. A transaction is then open, and has everything
     /// of the batch but its rows.
     pub fn next(&mut self, lane: &mut Lane, wait: Duration) -> Result<Option<Batch>> {
-        let mut batch = match self.reader.next(wait) {
-            Ok(Some(batch)) => batch,
-            Ok(None) => return Ok(None),
-            Err(fault) if fault.cause == Cause::SourceChanged => return Err(fault),
-            Err(fault) => return self.checkpoint(lane).and(Err(fault)),
-        };
+        match self.reader.next(wait) {
+            Ok(Some(mut batch)) => self.take(lane, &mut batch).map(|()| Some(batch)),
+            Ok(None) => Ok(None),
+            Err(fault) => self.fail(lane, fault),
+        }
+    }
+
+    /// Keeps what came before a fault of the reader's, unless that may be wrong too.
+    pub fn fail<T>(&mut self, lane: &mut Lane, fault: Fault) -> Result<T> {
+        if fault.cause != Cause::SourceChanged {
+            self.checkpoint(lane)?;
+        }
+        Err(fault)
+    }
+
+    /// What [`Self::next`] does with a batch.
+    pub fn take(&mut self, lane: &mut Lane, batch: &mut Batch) -> Result<()> {
         let retrieved = lane.progress.counts.retrieved + batch.read;
         lane.submission().run.retrieved.insert(lane.progress.lane, retrieved);
         (self.ahead, self.is_drained) = (true, batch.last);
         lane.begin(self.writes)?;
         batch.check_with(lane.db, self.layout)?;
         batch.notes.drain(..).for_each(|note| lane.submission().note(note));
-        self.take_parts(lane, &mut batch)?;
+        self.take_parts(lane, batch)?;
         if let Some(left) = batch.state.take() {
             source_state::leave(lane.db, lane.plan, &lane.run, left)?;
         }
-        note_heading(lane, &mut batch)?;
-        write_rejects(lane, &mut batch)?;
-        check_format(lane, &batch, self.goes_on)?;
+        note_heading(lane, batch)?;
+        write_rejects(lane, batch)?;
+        check_format(lane, batch, self.goes_on)?;
         let progress = &mut lane.progress;
         progress.cursor = std::mem::take(&mut batch.cursor);
-        progress.accepted += batch.rows.len() as u64;
+        progress.accepted += batch.accepted();
         progress.counts.read += batch.read;
         progress.counts.retrieved += batch.read;
         progress.counts.ignored += batch.ignored;
         progress.counts.rejected += batch.rejects.len() as u64;
         lane.check_error_limit()?;
         lane.show(batch.progress.0, batch.progress.1);
-        Ok(Some(batch))
+        Ok(())
     }
 
     /// Takes an interval checkpoint, if anything has been read since the last.
@@ -114,7 +125,13 @@ impl<'a> Checkpointer<'a> {
         self.tell_module(lane)
     }
 
-    /// Commits a stream's pack together with its position.
+    /// Writes the last checkpoint into a transaction that goes on.
+    pub fn log_end(&mut self, lane: &mut Lane) -> Result<()> {
+        self.log_parts(lane)?;
+        lane.progress.write(lane.db, &lane.run, CheckpointKind::EndOfData)
+    }
+
+    /// Commits a stream's pack, or a relay's leg, together with its position.
     pub fn log_pack(&mut self, lane: &mut Lane) -> Result<()> {
         self.log_parts(lane)?;
         lane.log(CheckpointKind::Interval, "pack")?;
@@ -126,11 +143,12 @@ impl<'a> Checkpointer<'a> {
         let before = std::mem::replace(&mut lane.progress.part, batch.underway.take());
         self.has_ended = lane.progress.part.is_none() && !batch.parts.is_empty();
         // The reader does not hear what becomes of its part's records, or of the row that a stream gives it.
+        let has_rows = batch.accepted() > 0;
         let current = lane.progress.part.as_mut().map(|it| &mut it.delivery);
         if let Some(part) = current.or(batch.parts.last_mut()) {
             let before = before.unwrap_or_default().delivery;
             self.goes_on |= part.from > 0;
-            part.has_converted = before.has_converted || !batch.rows.is_empty();
+            part.has_converted = before.has_converted || has_rows;
             if before.number > 0 {
                 (part.number, part.since, part.supersedes) =
                     (before.number, before.since, Vec::new());

@@ -3,17 +3,17 @@
 use super::stream::pour;
 use crate::attempt::crew::{Crew, Seat};
 use crate::attempt::lane::{Attempt, Lane, Writes};
-use crate::job_sql::leftovers::why_one_connection;
 use crate::job_sql::session;
 use crate::reading::reader::LaneReader;
+use crate::route::why_no_lanes;
 use crate::submission::Context;
-use crate::targets::order::why_order_matters;
 use crate::targets::watch::TargetWatch;
 use longshore_database::apply::Layout;
 use longshore_database::ledger::lanes;
 use longshore_database::{Database, IfMissing};
 use longshore_job::Plan;
 use longshore_model::fault::Result;
+use longshore_model::route::Route;
 use longshore_model::state::CheckpointKind;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -27,9 +27,9 @@ struct Waiting(Mutex<BTreeMap<usize, LaneReader>>);
 pub fn stream(whole: &mut Lane, layout: &Arc<Layout>, lanes: Vec<LaneReader>) -> Result<()> {
     let (attempt, context, plan) = (whole.attempt, whole.context, whole.plan);
     // The job or its targets may have changed since the run was given its lanes.
-    let is_alone = why_order_matters(plan, layout).is_some()
-        || why_one_connection(whole.db, &whole.run.detail.leftovers, plan)?.is_some();
-    let seats = if is_alone { 1 } else { plan.connections.min(lanes.len()) };
+    let is_alone = why_no_lanes(whole.db, plan, layout, &whole.run.detail.leftovers)?.is_some();
+    let seats = if is_alone { 1 } else { plan.connections.unwrap_or(1).min(lanes.len()) };
+    whole.name_route(Route::Stream.on(seats));
     attempt.submission().note(format!("read on {} lanes", lanes.len()));
     let is_concurrent = whole.db.dialect().capabilities().concurrent_writers;
     let checkpoints = lanes.iter().map(|it| it.progress.clone()).collect();
@@ -69,7 +69,8 @@ pub fn stream(whole: &mut Lane, layout: &Arc<Layout>, lanes: Vec<LaneReader>) ->
     whole.checkpoint(CheckpointKind::EndOfData)
 }
 
-fn connect(context: Context, plan: &Plan) -> Result<Box<dyn Database>> {
+/// A further connection, with the settings that the job has made.
+pub fn connect(context: Context, plan: &Plan) -> Result<Box<dyn Database>> {
     let mut db = context.world.connection(context.connector.connect(IfMissing::Fail)?);
     session::restore(&mut *db, context.job, plan).map(|()| db)
 }

@@ -2,11 +2,10 @@
 //!
 //! Each lane gets a stretch of neighbouring parts, so that lane by lane is also the source's order.
 
-use crate::job_sql::leftovers::why_one_connection;
 use crate::reading::messages::Start;
 use crate::reading::reader::{LaneReader, Reader};
-use crate::submission::{Context, Submission};
-use crate::targets::order::why_one_lane;
+use crate::route::why_no_lanes;
+use crate::submission::Context;
 use longshore_database::Database;
 use longshore_database::apply::Layout;
 use longshore_database::ledger::checkpoints::{Progress, Underway};
@@ -28,30 +27,25 @@ pub struct Source<'a> {
 
 impl Source<'_> {
     /// The parts of each lane of a new run that would otherwise read from `start`. There are none if it
-    /// is to have one lane.
+    /// is to have one lane, and `why_one` may then get a better reason.
     pub fn shares<'p>(
         &self,
-        submission: &mut Submission,
         db: &mut dyn Database,
         start: &'p Start,
         left: &Leftovers,
+        why_one: &mut Option<String>,
     ) -> Result<Vec<&'p [Underway]>> {
         let (plan, parts) = (self.plan, start.chosen.as_deref().unwrap_or_default());
-        if plan.connections == 1 {
+        let shares = cut_evenly(parts, plan.connections.unwrap_or(1));
+        if shares.len() < 2 || why_no_lanes(db, plan, self.layout, left)?.is_some() {
             return Ok(Vec::new());
         }
-        let shares = cut_evenly(parts, plan.connections);
-        let why = match why_one_lane(plan, self.layout) {
-            Some(why) => why,
-            None if shares.len() < 2 => "there is one file to read".into(),
-            None if !self.converts(db, start)? => "the first records do not convert".to_owned(),
-            None => match why_one_connection(db, left, plan)? {
-                Some(why) => why,
-                None => return Ok(shares),
-            },
-        };
-        submission.note(format!("used one connection, since {why}"));
-        Ok(Vec::new())
+        if !self.converts(db, start)? {
+            why_one.iter_mut().for_each(|why| *why = "the first records do not convert".into());
+            return Ok(Vec::new());
+        }
+        *why_one = None;
+        Ok(shares)
     }
 
     /// Whether the first batch of records has one that converts. If not, the format may be wrong, and one lane
@@ -95,7 +89,7 @@ impl Source<'_> {
     }
 
     /// A reader whose first record follows the record `after`.
-    fn open(&self, start: Start, after: u64) -> Result<Reader> {
+    pub fn open(&self, start: Start, after: u64) -> Result<Reader> {
         let Context { site, control, .. } = self.context;
         let reader = Reader::start(site, self.plan, self.names.clone(), start, control)?;
         reader.opened(control)?;

@@ -4,13 +4,14 @@ use super::claim::{commit_claim, other_targets};
 use super::intent::{self, Intent};
 use super::kept_inventory::KeptInventory;
 use super::lane_plan::{self, Source};
-use super::outcome::{Next, Work};
+use super::outcome::{Next, Reading, Work};
 use crate::deliveries::register::remember;
 use crate::deliveries::target_eras::note_setup;
 use crate::deliveries::{archive, skipped_files, source_state};
 use crate::job_sql::leftovers;
 use crate::reading::messages::{Opened, Start};
 use crate::reading::reader::{LaneReader, Reader};
+use crate::route::{Past, Planner, Size};
 use crate::run_id::new_run_id;
 use crate::submission::Submission;
 use crate::targets::checks::{check_operator, other_runs, slow_lookups};
@@ -84,14 +85,15 @@ pub fn begin(
     slow_lookups(&layout).into_iter().for_each(|warning| submission.note(warning));
 
     let source = Source { context: submission.context, plan, layout: &layout, names: field_names };
-    let shares = source.shares(submission, db, &start, &left)?;
+    let size = Size::chosen(&start, opened.is_compressed);
+    let past = Past::of(submission, old.as_ref());
+    let planner = Planner { plan, layout: &layout, size, left: &left, past };
+    let mut itinerary = planner.choose(db)?;
+    let shares = source.shares(db, &start, &left, &mut itinerary.why_one)?;
+    itinerary.explain(submission);
 
     db.exclude_other_setups()?;
     let others = other_runs(db, plan, names.iter())?;
-    let tables = OwnTables::name(db, plan, &names)?;
-    tables.check_unpublished(db, plan.tables.published)?;
-    tables.check_free(db, &others)?;
-    tables.create(db, &layout.work_definition())?;
     let claimed = submission.context.request.claim().map(|claim| &claim.id);
     let of_step = submission.step.as_ref().map(|step| step.run_id(claimed));
     let id = old
@@ -101,6 +103,13 @@ pub fn begin(
         .or(claimed)
         .cloned()
         .unwrap_or_else(new_run_id);
+    let mut tables = OwnTables::name(db, plan, &names)?;
+    if itinerary.basis.is_some() {
+        tables.name_successor(&id);
+    }
+    tables.check_unpublished(db, plan.tables.published)?;
+    tables.check_free(db, &others)?;
+    tables.create(db, &layout.work_definition())?;
     let mut identities = Vec::new();
     for target in &names {
         db.attach(target, &id, plan.guard).map_err(|fault| fault.within(target))?;
@@ -145,6 +154,7 @@ pub fn begin(
     } else {
         ledgers.insert(db, &run)?
     }
+    itinerary.basis.map_or(Ok(()), |basis| run.begin_succession(db, basis))?;
     let number = submission.journal.state().open_run().map_or(0, |run| run.checkpoint);
     let first = Progress { number, cursor: start.cursor.clone(), ..Progress::default() };
     let mut checkpoints = lane_plan::record(db, &mut run, &shares, first, &opened.later)?;
@@ -173,7 +183,8 @@ pub fn begin(
         drop(reader);
         source.start_lanes(db, &run, checkpoints, &start)?
     };
-    Ok(Next::run(run, progress, Work::Read(layout, lanes)))
+    let reading = Reading { lanes, routing: itinerary.routing, size, names: source.names, start };
+    Ok(Next::run(run, progress, Work::Read(layout, reading.into())))
 }
 
 /// The run that this submission's id has made already.

@@ -3,7 +3,7 @@
 use super::claim::{check_same_targets, check_same_work, commit_claim};
 use super::kept_inventory::KeptInventory;
 use super::lane_plan::Source;
-use super::outcome::{Next, Work};
+use super::outcome::{Next, Reading, Work};
 use crate::advice::{advised, way_out};
 use crate::deliveries::archive::{self, Loaded};
 use crate::deliveries::choice::{Choice, Terms, choose};
@@ -14,7 +14,7 @@ use crate::deliveries::register::remember;
 use crate::deliveries::target_eras::note_setup;
 use crate::job_sql::leftovers::{self, Remaining};
 use crate::job_sql::session;
-use crate::reading::reader::LaneReader;
+use crate::route::{self, Past, Planner, Size};
 use crate::submission::Submission;
 use crate::targets::staged_types::{check_staged_types, fit_work_tables};
 use longshore_database::apply::{Layout, Targets};
@@ -54,7 +54,8 @@ pub fn resume(
     // A replace that stopped of itself waits for better files, where one that was killed does not.
     let awaits_files =
         may_start_over && !submission.setbacks.follows_cut && !plan.pause_after_acquisition;
-    if progress.acquired() && !awaits_files {
+    let is_spoiled = has_spoiled_successor(db, plan, &layout, &run)?;
+    if progress.acquired() && !awaits_files && !is_spoiled {
         return apply_only(submission, plan, db, run, progress, layout);
     }
     let mut history = History::of(db, submission.context.job, plan)?;
@@ -75,6 +76,12 @@ pub fn resume(
     if awaits_files && has_other_files(&inventory, &own, progress.acquired()) {
         return db.rollback().map(|()| start_over(submission, kept));
     }
+    if is_spoiled {
+        check_files_kept(&inventory, &own, &run)?;
+        submission.run.starts_over = true;
+        kept.forget();
+        return db.rollback().map(|()| Next::Again);
+    }
     if progress.acquired() {
         return apply_only(submission, plan, db, run, progress, layout);
     }
@@ -90,7 +97,9 @@ pub fn resume(
         Ok(None) => return all_archived(submission, plan, db, run, progress, layout.clone()),
         Ok(Some(chosen)) => {
             match open_lanes(submission, db, &source, files, &run, checkpoints, chosen) {
-                Ok(lanes) => return Ok(Next::run(run, progress, Work::Read(layout, lanes))),
+                Ok(reading) => {
+                    return Ok(Next::run(run, progress, Work::Read(layout, reading.into())));
+                }
                 Err(fault) => (fault, false),
             }
         }
@@ -148,7 +157,7 @@ fn open_lanes(
     run: &RunRow,
     checkpoints: Vec<Progress>,
     (choice, skipped): (Choice, Vec<Loaded>),
-) -> Result<Vec<LaneReader>> {
+) -> Result<Reading> {
     let (plan, mut start) = (source.plan, choice.start(inventory));
     let unchanged: HashSet<_> =
         inventory.files.iter().filter(|it| it.is_unchanged()).map(|it| &it.listed.name).collect();
@@ -164,7 +173,39 @@ fn open_lanes(
     if inventory.is_listed() {
         archive::sweep(submission, plan, inventory, &skipped)?;
     }
-    Ok(lanes)
+    let (size, past) = (Size::chosen(&start, false), Past::of(submission, Some(run)));
+    let planner = Planner { plan, layout: source.layout, size, left: &run.detail.leftovers, past };
+    let itinerary = planner.follow(db, route::of_open_run(run))?;
+    if lanes.len() == 1 {
+        itinerary.explain(submission);
+    }
+    Ok(Reading { lanes, routing: itinerary.routing, size, names: source.names.clone(), start })
+}
+
+/// Whether the rows in the run's successor are not, or no longer, what staging would give the target.
+fn has_spoiled_successor(
+    db: &mut dyn Database,
+    plan: &Plan,
+    layout: &Layout,
+    run: &RunRow,
+) -> Result<bool> {
+    let Some(succession) = &run.detail.succession else { return Ok(false) };
+    Ok(succession.is_spoiled || route::basis(db, plan, layout)?.as_ref() != Some(&succession.basis))
+}
+
+/// Refuses to read the files again if that would lose one which the run has read.
+fn check_files_kept(inventory: &Inventory, own: &OwnRun, run: &RunRow) -> Result<()> {
+    let kept: HashSet<_> =
+        inventory.files.iter().filter(|it| it.is_unchanged()).map(|it| &it.listed.name).collect();
+    let Some(lost) = own.finished.iter().find(|it| !kept.contains(&it.part.name)) else {
+        return Ok(());
+    };
+    let (name, target) = (&lost.part.name, &run.detail.tables.sets[0].target);
+    let why = format!(
+        "run {} has to read its files again to load {target} as it is now, but {name} has changed or gone",
+        run.id
+    );
+    Err(Fault::new(Cause::SourceChanged, why).advise(way_out(run, "Put the file back to go on.")))
 }
 
 /// Claims a stream that has archived its last file, and was stopped before it could say so.

@@ -1,9 +1,13 @@
 //! What a setup ends with.
 
+use crate::reading::messages::Start;
 use crate::reading::reader::LaneReader;
+use crate::route::Size;
 use longshore_database::apply::Layout;
 use longshore_database::ledger::RunRow;
 use longshore_database::ledger::checkpoints::Progress;
+use longshore_format::Names;
+use longshore_model::route::Routing;
 use std::sync::Arc;
 
 /// What one transaction of setup ends with.
@@ -33,7 +37,17 @@ impl Next {
 
 /// What is left to do of a run.
 pub enum Work {
-    Read(Arc<Layout>, Vec<LaneReader>),
+    Read(Arc<Layout>, Box<Reading>),
     Apply(Arc<Layout>),
     CleanUp,
+}
+
+/// The source, opened where the run goes on, and the way that its rows are to take.
+pub struct Reading {
+    pub lanes: Vec<LaneReader>,
+    pub routing: Routing,
+    pub size: Option<Size>,
+    /// What it takes to open it there again.
+    pub names: Names,
+    pub start: Start,
 }

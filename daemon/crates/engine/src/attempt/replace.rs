@@ -1,34 +1,55 @@
 //! `replace`: emptying a table, and the proof that it takes.
 
 use crate::attempt::lane::Lane;
-use longshore_database::apply::Layout;
+use longshore_database::apply::{Count, Layout, Outcome};
 use longshore_database::{Database, TableName};
 use longshore_job::{MaxDeleted, Mode};
 use longshore_model::fault::{Cause, Fault, Result};
-use longshore_model::state::Event;
 use longshore_model::text::{counted, grouped};
 
-/// Returns how many rows each target had, or 0 for one that is not replaced.
-pub fn empty(lane: &mut Lane, layout: &Layout) -> Result<Vec<u64>> {
-    let mut had = vec![0; layout.targets.len()];
-    let is_replaced =
-        |target: &usize| layout.rules_of(*target).any(|(_, rule)| rule.mode == Mode::Replace);
-    // All are counted first, since a delete may cascade.
-    for target in (0..had.len()).filter(is_replaced) {
-        had[target] = count(lane.db, &layout.targets[target].name)?;
-    }
-    // Tables are filled parents first, so they are emptied the other way round.
-    for name in (0..had.len()).rev().filter(is_replaced).map(|target| &layout.targets[target].name)
-    {
-        let emptied = lane.db.script(&format!("DELETE FROM {}", name.sql()));
-        emptied.map_err(|fault| fault.within(format!("emptying {name}")))?;
-    }
-    Ok(had)
+/// For each target: how many rows it had if it is replaced, and how many it has gained.
+pub struct Turnover {
+    had: Vec<u64>,
+    pub inserted: Vec<u64>,
 }
 
-/// Fails if a table that `had` rows has too few `inserted` in their place. Otherwise journals how
-/// many rows went.
-pub fn check_result(lane: &mut Lane, layout: &Layout, had: &[u64], inserted: &[u64]) -> Result<()> {
+impl Turnover {
+    /// Counts the rows of the targets that are replaced.
+    pub fn new(db: &mut dyn Database, layout: &Layout) -> Result<Self> {
+        let mut had = vec![0; layout.targets.len()];
+        for (target, name) in replaced(layout) {
+            had[target] = db.value(&format!("SELECT count(*) FROM {}", name.sql()), &[])?.number();
+        }
+        Ok(Self { inserted: vec![0; had.len()], had })
+    }
+
+    pub fn add(&mut self, layout: &Layout, outcome: &Outcome) {
+        for (index, rule) in layout.rules.iter().enumerate() {
+            self.inserted[rule.target] += outcome.of_rule(index, Count::Inserted);
+        }
+    }
+
+    pub fn removed(&self) -> u64 {
+        self.had.iter().sum()
+    }
+}
+
+/// Empties the targets that are replaced. They must have been counted first, since a delete may cascade.
+pub fn empty(db: &mut dyn Database, layout: &Layout) -> Result<()> {
+    // Tables are filled parents first, so they are emptied the other way round.
+    replaced(layout).rev().try_for_each(|(_, name)| {
+        let emptied = db.script(&format!("DELETE FROM {}", name.sql()));
+        emptied.map_err(|fault| fault.within(format!("emptying {name}")))
+    })
+}
+
+fn replaced(layout: &Layout) -> impl DoubleEndedIterator<Item = (usize, &TableName)> {
+    let targets = layout.targets.iter().map(|it| &it.name).enumerate();
+    targets.filter(|(target, _)| layout.rules_of(*target).any(|(_, it)| it.mode == Mode::Replace))
+}
+
+/// Fails if a table has too few new rows in the place of its old ones.
+pub fn check(lane: &Lane, layout: &Layout, Turnover { had, inserted }: &Turnover) -> Result<()> {
     let rules = lane.plan.rules.iter().zip(&layout.rules);
     for (rule, bound) in rules.filter(|(rule, _)| rule.mode == Mode::Replace) {
         let (table, had, has) =
@@ -54,12 +75,5 @@ pub fn check_result(lane: &mut Lane, layout: &Layout, had: &[u64], inserted: &[u
             )));
         }
     }
-    if lane.plan.replaces() {
-        lane.journal(Event::Emptied { rows: had.iter().sum() })?;
-    }
     Ok(())
-}
-
-fn count(db: &mut dyn Database, table: &TableName) -> Result<u64> {
-    Ok(db.value(&format!("SELECT count(*) FROM {}", table.sql()), &[])?.number())
 }

@@ -1,0 +1,108 @@
+//! Sending those rows of a batch ahead by the bulk path whose order cannot matter.
+
+use crate::reading::batch::Batch;
+use longshore_database::apply::{Layout, Sieve, try_set};
+use longshore_database::{Database, Extent, Rows, TableName};
+use longshore_model::fault::Result;
+
+/// After refusals in a row, at most this many batches go by without a try.
+const LONGEST_PAUSE: u32 = 16;
+
+/// Where such rows go.
+pub struct Bypass {
+    tables: Vec<TableName>,
+    columns: Vec<String>,
+    extent: Extent,
+}
+
+/// Finds them. It must see the batches in source order.
+pub struct Sorter<'a> {
+    layout: &'a Layout,
+    /// With none, the order of no row matters.
+    sieve: Option<Sieve>,
+    /// How many batches in a row were refused, and how many are yet to go by.
+    refusals: u32,
+    pause: u32,
+}
+
+/// A batch's rows that have to wait, and what has become of the others.
+pub struct Split {
+    held: Option<Rows>,
+    fate: Fate,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    ToBeSent,
+    Kept,
+    Placed,
+    Refused,
+}
+
+impl Bypass {
+    /// Into the target, or into its successor.
+    pub fn into_table(table: TableName, columns: Vec<String>) -> Self {
+        Self { tables: vec![table], columns, extent: Extent::Fields }
+    }
+
+    pub fn into_work(tables: &[TableName], columns: &[String]) -> Self {
+        Self { tables: tables.to_vec(), columns: columns.to_vec(), extent: Extent::Whole }
+    }
+
+    /// If the table refuses one row, it takes none.
+    pub fn copy(&self, db: &mut dyn Database, batch: &Batch, split: &mut Split) -> Result<()> {
+        if split.fate != Fate::ToBeSent || batch.rows.is_empty() {
+            return Ok(());
+        }
+        let copy = |db: &mut dyn Database| {
+            let mut tables = self.tables.iter();
+            tables.try_for_each(|table| db.copy(table, &self.columns, &batch.rows, self.extent))
+        };
+        let is_placed = match self.extent {
+            Extent::Whole => copy(db).map(|()| true)?,
+            Extent::Fields => try_set(db, copy)?.is_some(),
+        };
+        split.fate = if is_placed { Fate::Placed } else { Fate::Refused };
+        Ok(())
+    }
+}
+
+impl Split {
+    /// Says that what was sent has been rolled back.
+    pub fn take_back(&mut self) {
+        self.fate = Fate::Kept;
+    }
+}
+
+impl<'a> Sorter<'a> {
+    pub fn new(layout: &'a Layout, sieve: Option<Sieve>) -> Self {
+        Self { layout, sieve, refusals: 0, pause: 0 }
+    }
+
+    pub fn sieve(&mut self) -> Option<&mut Sieve> {
+        self.sieve.as_mut()
+    }
+
+    /// Leaves in the batch the rows that may go ahead.
+    pub fn split(&mut self, batch: &mut Batch) -> Split {
+        let held = self.sieve.as_mut().map(|sieve| sieve.sift(self.layout, &mut batch.rows));
+        // Only a work table can say that a field is absent.
+        let is_kept = held.is_some() && (batch.lacks_fields || self.pause > 0);
+        self.pause = self.pause.saturating_sub(1);
+        Split { held, fate: if is_kept { Fate::Kept } else { Fate::ToBeSent } }
+    }
+
+    /// Leaves in the batch the rows that have not been placed. Those that might have been come first,
+    /// which changes nothing, since no earlier record bears on them.
+    pub fn rejoin(&mut self, batch: &mut Batch, Split { held, fate }: Split) {
+        match fate {
+            Fate::Placed => (batch.placed, self.refusals) = (batch.rows.take().len() as u64, 0),
+            Fate::Refused => {
+                self.pause = self.refusals.saturating_pow(2).min(LONGEST_PAUSE);
+                self.refusals = self.refusals.saturating_add(1);
+            }
+            Fate::ToBeSent | Fate::Kept => {}
+        }
+        held.iter().for_each(|held| batch.rows.extend(held));
+    }
+}

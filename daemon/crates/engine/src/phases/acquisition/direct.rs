@@ -1,0 +1,88 @@
+//! The direct route: from the source to the targets, in one transaction with no checkpoint.
+//!
+//! It is only ever a first try. Until its commit the run has accepted no record, so after a crash it
+//! starts over. Whatever would pause it is rolled back and staged instead, so that a paused run always
+//! has its records and its rejects.
+
+use super::checkpointer::Checkpointer;
+use super::pourer::{Portion, Pourer};
+use crate::attempt::lane::{Lane, Writes};
+use crate::attempt::replace::{self, Turnover};
+use crate::reading::reader::Reader;
+use longshore_database::apply::{Count, Layout};
+use longshore_job::Operator;
+use longshore_model::control::POLL;
+use longshore_model::fault::{Cause, Fault, Response, Result};
+
+/// Applies batches as they come, in a transaction that lasts to the end of the load.
+pub struct Straight<'a> {
+    layout: &'a Layout,
+    pourer: Pourer<'a>,
+    turnover: Turnover,
+}
+
+/// Leaves the lane's transaction open. With `None` it has been rolled back, and the lane is as it was.
+pub fn load(lane: &mut Lane, layout: &Layout, reader: &Reader) -> Result<Option<Turnover>> {
+    let (start, retrieved) = (lane.baton(), lane.submission().run.retrieved.clone());
+    lane.takes_checkpoints = false;
+    let loaded = pour_all(lane, layout, reader);
+    lane.takes_checkpoints = true;
+    match loaded {
+        Err(fault) if fault.response() != Response::Retry && !ends_attempt(&fault) => {
+            lane.give_up().map_err(|_| fault)?;
+            lane.take_up(start);
+            lane.submission().run.retrieved = retrieved;
+            Ok(None)
+        }
+        loaded => loaded.map(Some),
+    }
+}
+
+/// Whether no other route would get any further.
+pub fn ends_attempt(fault: &Fault) -> bool {
+    use Cause::*;
+    fault.is_request() || matches!(fault.cause, Connection | Fenced | Journal | SourceChanged)
+}
+
+fn pour_all(lane: &mut Lane, layout: &Layout, reader: &Reader) -> Result<Turnover> {
+    let mut checkpointer = Checkpointer::new(lane, layout, reader, Writes::OwnTables);
+    lane.show(0, 0);
+    lane.begin(Writes::Targets)?;
+    let mut straight = Straight::new(lane, layout)?;
+    loop {
+        lane.context.control.proceed()?;
+        let Some(mut batch) = reader.next(POLL)? else { continue };
+        checkpointer.take(lane, &mut batch)?;
+        straight.pour(lane, Portion::of(&mut batch, lane.progress.record()))?;
+        if batch.last {
+            checkpointer.log_end(lane)?;
+            return straight.finish(lane);
+        }
+    }
+}
+
+impl<'a> Straight<'a> {
+    /// The lane's transaction is open.
+    pub fn new(lane: &mut Lane, layout: &'a Layout) -> Result<Self> {
+        let turnover = Turnover::new(lane.db, layout)?;
+        replace::empty(lane.db, layout)?;
+        Ok(Self { layout, pourer: Pourer::new(lane, layout), turnover })
+    }
+
+    pub fn pour(&mut self, lane: &mut Lane, portion: Option<Portion>) -> Result<()> {
+        let Some(portion) = portion else { return Ok(()) };
+        let outcome = self.pourer.pour(lane, portion)?;
+        let has_rival = !outcome.refusals.is_empty() || outcome.total(Count::Ignored) > 0;
+        if has_rival && lane.plan.operator == Operator::Load {
+            return Err(Fault::new(Cause::Row, "only a work table shows which records are equal"));
+        }
+        self.turnover.add(self.layout, &outcome);
+        Ok(())
+    }
+
+    /// Fails if the result may not be committed.
+    pub fn finish(self, lane: &Lane) -> Result<Turnover> {
+        lane.check_error_limit()?;
+        replace::check(lane, self.layout, &self.turnover).map(|()| self.turnover)
+    }
+}

@@ -1,0 +1,112 @@
+//! Staging: from the source to the work tables and, on the swap route, to the successor.
+
+use super::bypass::{Bypass, Sorter};
+use super::checkpointer::Checkpointer;
+use super::relay::Relay;
+use super::sink::Sink;
+use crate::attempt::lane::{Lane, Writes};
+use crate::reading::batch::Batch;
+use crate::reading::reader::Reader;
+use crate::route::Size;
+use longshore_database::apply::{Layout, Unordered};
+use longshore_database::{Database, Extent, Rows, TableName};
+use longshore_model::control::POLL;
+use longshore_model::fault::{Fault, Result};
+use longshore_model::state::CheckpointKind;
+
+/// A successor's sieve has a byte for this many of the input's, within these bounds.
+const SIEVE: (u64, u64, u64) = (32, 64 << 10, 32 << 20);
+
+/// Puts rows into the work tables.
+pub struct Stager {
+    work: Vec<TableName>,
+    columns: Vec<String>,
+    has_successor: bool,
+}
+
+/// Puts the rows that it can into the successor first.
+struct Sifting<'a> {
+    sorter: Sorter<'a>,
+    bypass: Bypass,
+    rest: Stager,
+}
+
+pub fn stage(
+    lane: &mut Lane,
+    layout: &Layout,
+    reader: &Reader,
+    size: Option<Size>,
+    others: &mut [Box<dyn Database>],
+) -> Result<()> {
+    let mut stager = Stager::new(lane, layout);
+    let (sorter, bypass) = match lane.run.detail.tables.successor.clone() {
+        None if others.is_empty() => return fill(lane, layout, reader, &mut stager),
+        None => (Sorter::new(layout, None), Bypass::into_work(&stager.work, &stager.columns)),
+        Some(successor) => {
+            let (unordered, (share, least, most)) =
+                (Unordered::of(layout).map_err(Fault::job)?, SIEVE);
+            let bytes = (size.map_or(0, Size::bytes) / share).clamp(least, most);
+            let mut sieve = unordered.sieve(bytes as usize);
+            if lane.progress.accepted > 0 {
+                sieve.follow(lane.db, layout, (&successor, &stager.work[0]))?;
+            }
+            (Sorter::new(layout, Some(sieve)), Bypass::into_table(successor, unordered.columns))
+        }
+    };
+    if others.is_empty() {
+        return fill(lane, layout, reader, &mut Sifting { sorter, bypass, rest: stager });
+    }
+    Relay { layout, reader, sorter, bypass, writes: Writes::OwnTables }.run(
+        lane,
+        others,
+        &mut stager,
+    )
+}
+
+/// Gives all that the reader has to the sink, on the lane's own connection.
+pub fn fill(lane: &mut Lane, layout: &Layout, reader: &Reader, sink: &mut impl Sink) -> Result<()> {
+    let mut checkpointer = Checkpointer::new(lane, layout, reader, Writes::OwnTables);
+    loop {
+        let halted = lane.context.control.proceed();
+        let mut reached = None;
+        if let Some(mut batch) = checkpointer.next(lane, POLL)? {
+            sink.take(lane, &mut batch)?;
+            if batch.last {
+                return checkpointer.checkpoint_as(lane, CheckpointKind::EndOfData);
+            }
+            reached = (batch.read > 0).then_some(lane.progress.counts.read);
+        }
+        if lane.checkpoint_due(reached) {
+            checkpointer.checkpoint(lane)?;
+        }
+        halted?;
+    }
+}
+
+impl Stager {
+    pub fn new(lane: &Lane, layout: &Layout) -> Self {
+        let tables = &lane.run.detail.tables;
+        let work = tables.work_tables().cloned().collect();
+        Self { work, columns: layout.work_columns(), has_successor: tables.successor.is_some() }
+    }
+
+    pub fn copy(&self, db: &mut dyn Database, rows: &Rows) -> Result<()> {
+        self.work.iter().try_for_each(|table| db.copy(table, &self.columns, rows, Extent::Whole))
+    }
+}
+
+impl Sink for Stager {
+    fn take(&mut self, lane: &mut Lane, batch: &mut Batch) -> Result<()> {
+        lane.progress.placed += if self.has_successor { batch.placed } else { 0 };
+        self.copy(lane.db, &batch.rows)
+    }
+}
+
+impl Sink for Sifting<'_> {
+    fn take(&mut self, lane: &mut Lane, batch: &mut Batch) -> Result<()> {
+        let mut split = self.sorter.split(batch);
+        self.bypass.copy(lane.db, batch, &mut split)?;
+        self.sorter.rejoin(batch, split);
+        self.rest.take(lane, batch)
+    }
+}

@@ -1,0 +1,69 @@
+//! Applying the work tables, a range of records at a time.
+
+use crate::attempt::lane::{Lane, Writes};
+use crate::attempt::refusals;
+use longshore_database::TableName;
+use longshore_database::apply::{Applier, Layout, Outcome, Selection, discard_copies};
+use longshore_job::{Commit, Operator};
+use longshore_model::fault::Result;
+use longshore_model::state::CheckpointKind;
+
+/// The most records that one statement takes. It bounds memory, and how long a stop has to wait.
+const RANGE: u64 = 50_000;
+
+/// `review` sees each range's outcome before it is recorded.
+pub fn apply(
+    lane: &mut Lane,
+    layout: &Layout,
+    mut review: impl FnMut(&mut Outcome) -> Result<()>,
+) -> Result<()> {
+    let plan = lane.plan;
+    let tables = lane.run.detail.tables.clone();
+    let work: Vec<&TableName> = tables.work_tables().collect();
+    let mut applier = Applier::new(layout, lane.context.connector.rollbacks.clone());
+    work.iter().try_for_each(|table| lane.db.seal(table))?;
+    let mut may_have_copies = plan.operator == Operator::Load;
+    let in_ranges = plan.commit == Commit::Checkpointed;
+    let step = plan.checkpoint_rows.filter(|_| in_ranges).unwrap_or(u64::MAX);
+    let (mut done, total) = (lane.run.applied, lane.progress.counts.read);
+    let defers = applier.defer(lane.db, &Selection::range(done + 1, total));
+    while done < total {
+        let halted = lane.context.control.proceed();
+        if halted.is_err() && !(in_ranges && lane.in_transaction()) {
+            return halted;
+        }
+        lane.begin(Writes::Targets)?;
+        let boundary = (done / step + 1).saturating_mul(step);
+        let range = Selection::range(done + 1, total.min(done + RANGE).min(boundary));
+        // Looking for copies costs a sort. Where a key would refuse one, it waits until a range fails.
+        let mut outcome = None;
+        if may_have_copies && applier.refuses_copies() {
+            outcome = applier.insert_cleanly(lane.db, work[0], &range)?;
+        }
+        if may_have_copies && outcome.is_none() {
+            lane.progress.counts.ignored += discard_copies(lane.db, layout, work[0])?;
+            may_have_copies = false;
+        }
+        let mut outcome = outcome.map_or_else(|| applier.apply(lane.db, &work, &range), Ok)?;
+        review(&mut outcome)?;
+        refusals::record(lane, layout, work[0], &outcome)?;
+        done = range.last;
+        lane.show(done, total);
+        if in_ranges && done < total && lane.checkpoint_due(Some(done)) {
+            // A checkpoint waits for the records that mend a deferred constraint, or that clear one
+            // which is blamed for it. A stop does not.
+            let has_blame = lane.context.connector.rollbacks.has_blame();
+            if defers && (has_blame || lane.db.broken_constraint()?.is_some()) {
+                lane.context.control.proceed()?;
+                continue;
+            }
+            lane.run.applied = done;
+            lane.checkpoint(CheckpointKind::Range)?;
+        }
+    }
+    let uncommitted = Selection::range(lane.run.applied + 1, total);
+    lane.unchecked = defers.then(|| (work[0].clone(), uncommitted));
+    lane.check_deferred()?;
+    lane.db.defer(false);
+    Ok(())
+}
