@@ -2,7 +2,7 @@
 //!
 //! `cargo bench -p longshore-tests --bench mssql -- [ROWS [TURNS]]`; the defaults are 1,000,000 and 3.
 
-use longshore_tests::bench::{self, Input, measure};
+use longshore_tests::bench::{self, Input, Shape, Store, measure};
 use longshore_tests::{Backend, Site, mssql};
 use std::process::Command;
 
@@ -13,20 +13,17 @@ fn main() {
     if std::env::var_os("LONGSHORE_TEST_MSSQL_URL").is_none() {
         return println!("SKIPPED: LONGSHORE_TEST_MSSQL_URL is not set.");
     }
-    let input = Input::of(1..=rows);
+    let store = Store::open();
+    let input = store.input(Shape::Ordered, 1..=rows);
     // Babelfish misreads the shorter decimals that freebcp sends for a lower precision.
-    let table = input.table.replace("note text", "note varchar(60)").replace("(12,2)", "(38,2)");
+    let table = input.table().replace("note text", "note varchar(60)").replace("(12,2)", "(38,2)");
     let mut times = LOADERS.map(|_| Vec::new());
     for _ in 0..turns {
         for (loader, times) in LOADERS.iter().zip(&mut times) {
             let site = Site::new(Backend::Mssql);
             site.db.exec(&table);
             times.push(measure(command(loader, &site, &input), 0).time.as_secs_f64());
-            assert_eq!(
-                site.db.value(&input.query.replace("length(", "len(")),
-                input.totals,
-                "{loader}"
-            );
+            input.check(&site.db, 0..0, loader);
         }
     }
     let medians = times.map(|times| bench::median(times.into_iter()));

@@ -18,8 +18,7 @@ pub enum Cut {
 
 /// Cuts one connection at one COMMIT, and passes everything else on. It cannot see into TLS.
 pub struct Proxy {
-    port: u16,
-    url: String,
+    listener: Listener,
     plan: Arc<Plan>,
 }
 
@@ -27,38 +26,21 @@ struct Plan {
     cut: Cut,
     at: u64,
     commits: AtomicU64,
-    closed: AtomicBool,
     lingers: AtomicBool,
 }
 
 impl Proxy {
     /// `commit` counts from 1, over all connections.
     pub fn cutting(db: &Db, cut: Cut, commit: u64) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (port, url) = (listener.local_addr().unwrap().port(), db.url());
-        let server = url.split_once('@').unwrap().1.split_once('/').unwrap().0.to_owned();
-        let plain =
-            if db.backend() == Backend::Mssql { "encrypt=disable" } else { "sslmode=disable" };
-        let url = format!("{}?{plain}", url.split('?').next().unwrap());
-        let url = url.replace(&server, &format!("127.0.0.1:{port}"));
-        let (closed, lingers) = Default::default();
-        let plan = Arc::new(Plan { cut, at: commit, commits: 0.into(), closed, lingers });
+        let plan = Arc::new(Plan { cut, at: commit, commits: 0.into(), lingers: false.into() });
         let shared = plan.clone();
-        thread::spawn(move || {
-            for client in listener.incoming().flatten().take_while(|_| !shared.closed.load(SeqCst))
-            {
-                if let Ok(server) = TcpStream::connect(&server) {
-                    let plan = shared.clone();
-                    thread::spawn(move || plan.relay(&client, &server));
-                }
-            }
-        });
-        Self { port, url, plan }
+        let listener = Listener::before(db, move |client, server| shared.relay(client, server));
+        Self { listener, plan }
     }
 
     /// The URL of the database behind the proxy.
     pub fn url(&self) -> &str {
-        &self.url
+        self.listener.url()
     }
 
     /// While on, the server is not told that a client has gone.
@@ -73,10 +55,7 @@ impl Proxy {
 
 impl Drop for Proxy {
     fn drop(&mut self) {
-        self.plan.closed.store(true, SeqCst);
         self.linger(false);
-        // The listener sees the flag only when a connection wakes it.
-        _ = TcpStream::connect(("127.0.0.1", self.port));
     }
 }
 
@@ -109,5 +88,51 @@ impl Plan {
         }
         _ = from.shutdown(Shutdown::Both);
         _ = to.shutdown(Shutdown::Both);
+    }
+}
+
+/// A port on loopback that stands for a database server, until this is dropped.
+pub(crate) struct Listener {
+    port: u16,
+    url: String,
+    closed: Arc<AtomicBool>,
+}
+
+impl Listener {
+    /// `relay` gets each client and a new connection to the server, on a thread of its own.
+    pub fn before(
+        db: &Db,
+        relay: impl Fn(&TcpStream, &TcpStream) + Clone + Send + 'static,
+    ) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (port, url) = (listener.local_addr().unwrap().port(), db.url());
+        let server = url.split_once('@').unwrap().1.split_once('/').unwrap().0.to_owned();
+        let plain =
+            if db.backend() == Backend::Mssql { "encrypt=disable" } else { "sslmode=disable" };
+        let url = format!("{}?{plain}", url.split('?').next().unwrap());
+        let url = url.replace(&server, &format!("127.0.0.1:{port}"));
+        let closed = Arc::new(AtomicBool::new(false));
+        let shared = closed.clone();
+        thread::spawn(move || {
+            for client in listener.incoming().flatten().take_while(|_| !shared.load(SeqCst)) {
+                if let Ok(server) = TcpStream::connect(&server) {
+                    let relay = relay.clone();
+                    thread::spawn(move || relay(&client, &server));
+                }
+            }
+        });
+        Self { port, url, closed }
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.closed.store(true, SeqCst);
+        // The listener sees the flag only when a connection wakes it.
+        _ = TcpStream::connect(("127.0.0.1", self.port));
     }
 }

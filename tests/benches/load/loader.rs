@@ -1,190 +1,153 @@
-//! Longshore and its peers, each as a command that loads an input into `t`.
+//! Each way to load an input into `t`, as a command.
 
+use crate::limit::Limit;
+use crate::peer::Peer;
+use crate::start::Start;
 use longshore_tests::bench::Input;
-use longshore_tests::{Site, postgres_program};
+use longshore_tests::{Backend, Site, postgres_program};
 use std::process::Command;
 
 const BASELINE: &str = "LONGSHORE_BASELINE";
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Loader {
-    Import,
-    Copy,
-    /// From a file that the server itself wrote, which is as fast as a client can be.
-    BinaryCopy,
-    /// `\copy` to a staging table, and then `INSERT … ON CONFLICT`.
-    CopyAndMerge,
-    Pgloader,
-    Duckdb,
-    Longshore(&'static str),
-    /// The same with the binary that `LONGSHORE_BASELINE` names.
-    Baseline(&'static str),
-    Upsert(&'static str),
-    /// The stream operator, from another source than a file read in process.
+    /// What the database's own client offers for a CSV file.
+    Native,
+    Peer(Peer),
+    Limit(Limit),
+    Longshore(Job),
+    /// The binary that `LONGSHORE_BASELINE` names.
+    Baseline(Job),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Job {
+    pub name: String,
+    /// Keys of the job file, beside the source and the rule.
+    pub keys: String,
+    pub source: Source,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Source {
+    File,
     Isolated,
-    Piped,
+    Command,
     /// With a writer that goes on, so the fallback file is synced.
     Fifo,
-    /// `COPY TO` piped into `COPY FROM`, from `t` in the database at this URL.
-    PipedCopy(&'static str),
-    /// The stream operator, from that table.
-    Table(&'static str),
-    BaselineTable(&'static str),
+    /// `t` in the database at this URL.
+    Table(String),
+}
+
+/// One load that is about to be made.
+pub struct Load<'a> {
+    pub site: &'a Site,
+    /// The site's database, perhaps by way of a long link.
+    pub url: &'a str,
+    pub start: Start,
+    pub input: &'a Input,
+}
+
+impl Job {
+    pub fn new(name: &str, keys: &str) -> Self {
+        Self { name: name.into(), keys: keys.into(), source: Source::File }
+    }
+
+    pub fn operator(operator: &str) -> Self {
+        Self::new(operator, &format!("operator = '{operator}'"))
+    }
+
+    /// Writes the site's job file.
+    pub fn write(&self, load: &Load) {
+        let path = load.input.path();
+        let source = match &self.source {
+            Source::File => format!("path = {path:?}"),
+            Source::Isolated => format!("path = {path:?}, isolate = true"),
+            Source::Command => format!("module = 'pipe', command = ['cat', {path:?}]"),
+            Source::Fifo => "module = 'pipe', path = 'fifo', on_restart = 'continue'".into(),
+            Source::Table(url) => format!("module = 'sql', url = '{url}', table = 't'"),
+        };
+        let mode = match load.start {
+            Start::Empty | Start::Populated => "insert",
+            Start::Indexed => "replace",
+            Start::HalfTheKeys => "upsert",
+        };
+        let (keys, url) = (&self.keys, load.url);
+        load.site.job(&format!(
+            "{keys}\nsource = {{ {source} }}\ndatabase.url = '{url}'\napply = [{{ mode = '{mode}' }}]"
+        ));
+    }
+
+    fn command(&self, load: &Load) -> Command {
+        self.write(load);
+        if self.source != Source::Fifo {
+            return load.site.attempt().into_command();
+        }
+        let file = load.input.path();
+        let script = format!("mkfifo fifo; cat {file:?} > fifo & exec \"$0\" run job.toml --json");
+        load.site.shell(&script).into_command()
+    }
 }
 
 impl Loader {
-    pub fn name(self) -> String {
+    pub fn name(&self, backend: Backend, start: Start) -> String {
         match self {
-            Self::Import => "sqlite3 .import",
-            Self::Copy => r"psql \copy",
-            Self::BinaryCopy => "binary COPY",
-            Self::CopyAndMerge => r"\copy, ON CONFLICT",
-            Self::Pgloader => "pgloader",
-            Self::Duckdb => "DuckDB",
-            Self::Longshore(operator) | Self::Upsert(operator) => operator,
-            Self::Baseline(_) | Self::BaselineTable(_) => "the baseline",
-            Self::PipedCopy(_) => "psql into psql",
-            Self::Table(_) => "stream",
-            Self::Isolated => "stream, isolated",
-            Self::Piped => "stream, command",
-            Self::Fifo => "stream, FIFO",
+            Self::Native if backend == Backend::Sqlite => "sqlite3 .import".into(),
+            Self::Native if start == Start::Indexed => r"TRUNCATE, \copy".into(),
+            Self::Native if start == Start::HalfTheKeys => r"\copy, ON CONFLICT".into(),
+            Self::Native => r"psql \copy".into(),
+            Self::Peer(peer) => peer.name().into(),
+            Self::Limit(limit) => format!("limit: {}", limit.name()),
+            Self::Longshore(job) => job.name.clone(),
+            Self::Baseline(job) => format!("baseline: {}", job.name),
         }
-        .to_owned()
     }
 
-    pub fn is_installed(self) -> bool {
-        let works = |program, arguments: &[&str]| {
-            Command::new(program).args(arguments).output().is_ok_and(|it| it.status.success())
-        };
+    pub fn is_installed(&self) -> bool {
         match self {
-            Self::Pgloader => works("pgloader", &["--version"]),
-            Self::Duckdb => works("duckdb", &["-c", "LOAD postgres"]),
-            Self::Baseline(_) | Self::BaselineTable(_) => std::env::var_os(BASELINE).is_some(),
+            Self::Peer(peer) => peer.is_installed(),
+            Self::Baseline(_) => std::env::var_os(BASELINE).is_some(),
             _ => true,
         }
     }
 
     /// Does what must come before the clock starts.
-    pub fn command(self, site: &Site, input: &Input) -> Command {
-        let (file, url) = (input.path().display(), site.db.url());
-        let copy = |table| format!(r"\copy {table} FROM '{file}' (FORMAT csv, HEADER)");
-        let job = |operator: &str, keys: &str| {
-            site.job(&format!("operator = '{operator}'\n{keys}"));
-            site.attempt().into_command()
-        };
-        let run = |program: &str, arguments: &[&str]| {
-            let mut command = Command::new(program);
-            command.current_dir(site.folder()).args(arguments);
-            command
-        };
+    pub fn command(&self, load: &Load) -> Command {
         match self {
-            Self::Import => run(
-                "sqlite3",
-                &[
-                    "-init",
-                    "/dev/null",
-                    site.db.name(),
-                    &format!(".import --csv --skip 1 '{file}' t"),
-                ],
-            ),
-            Self::Copy => psql(site, &[&copy("t")]),
-            Self::BinaryCopy => {
-                let binary = input.path().with_extension("binary");
-                let [to, from] = ["TO", "FROM"]
-                    .map(|way| format!(r"\copy t {way} '{}' (FORMAT binary)", binary.display()));
-                if !binary.exists() {
-                    assert!(
-                        psql(site, &[&copy("t"), &to, "TRUNCATE t"]).status().unwrap().success()
-                    );
-                }
-                psql(site, &[&from])
-            }
-            Self::CopyAndMerge => {
-                let set = ["quantity", "name", "amount", "day", "at", "note"]
-                    .map(|c| format!("{c} = excluded.{c}"));
-                let merge = format!(
-                    "INSERT INTO t SELECT * FROM s ON CONFLICT (id) DO UPDATE SET {}",
-                    set.join(", ")
-                );
-                psql(site, &["CREATE TABLE s (LIKE t)", &copy("s"), &merge, "DROP TABLE s"])
-            }
-            Self::Pgloader => {
-                let with = "WITH skip header = 1, fields terminated by ','";
-                site.write(
-                    "load",
-                    format!("LOAD CSV FROM '{file}' INTO {url} TARGET TABLE t {with};"),
-                );
-                run(
-                    "pgloader",
-                    &[
-                        "--quiet",
-                        "--root-dir",
-                        site.folder().to_str().unwrap(),
-                        "--dynamic-space-size",
-                        "4096",
-                        "load",
-                    ],
-                )
-            }
-            Self::Duckdb => run(
-                "duckdb",
-                &[
-                    "-c",
-                    &format!(
-                        "ATTACH '{url}' AS pg (TYPE postgres); COPY pg.t FROM '{file}' (HEADER)"
-                    ),
-                ],
-            ),
-            Self::Longshore(operator) => job(operator, &format!("source.path = '{file}'")),
-            Self::Baseline(operator) => {
-                with_baseline(site, &Self::Longshore(operator).command(site, input))
-            }
-            Self::BaselineTable(origin) => {
-                with_baseline(site, &Self::Table(origin).command(site, input))
-            }
-            Self::Table(origin) => job(
-                "stream",
-                &format!("source = {{ module = 'sql', url = '{origin}', table = 't' }}"),
-            ),
-            Self::PipedCopy(origin) => {
-                let script =
-                    r#""$0" -Xq "$1" -c 'COPY t TO STDOUT' | "$0" -Xq "$2" -c 'COPY t FROM STDIN'"#;
-                run("sh", &["-c", script, postgres_program("psql").to_str().unwrap(), origin, &url])
-            }
-            Self::Upsert(operator) => {
-                job(operator, &format!("source.path = '{file}'\napply = [{{ mode = 'upsert' }}]"))
-            }
-            Self::Isolated => {
-                job("stream", &format!("source = {{ path = '{file}', isolate = true }}"))
-            }
-            Self::Piped => job(
-                "stream",
-                &format!("source = {{ module = 'pipe', command = ['cat', '{file}'] }}"),
-            ),
-            Self::Fifo => {
-                job(
-                    "stream",
-                    "source = { module = 'pipe', path = 'fifo', on_restart = 'continue' }",
-                );
-                site.shell(&format!("mkfifo fifo; cat '{file}' > fifo & exec \"$0\" run job.toml"))
-                    .into_command()
+            Self::Native => native(load),
+            Self::Peer(peer) => peer.command(load.site, load.url, load.input),
+            Self::Limit(limit) => limit.command(load.url, load.start, load.input),
+            Self::Longshore(job) => job.command(load),
+            Self::Baseline(job) => {
+                let mut command = Command::new(std::env::var_os(BASELINE).unwrap());
+                // Cargo's library path would give it this tree's modules.
+                command.env_clear().current_dir(load.site.folder());
+                command.args(job.command(load).get_args());
+                command
             }
         }
     }
 }
 
-/// The same command for the baseline's binary.
-fn with_baseline(site: &Site, own: &Command) -> Command {
-    let mut command = Command::new(std::env::var_os(BASELINE).unwrap());
-    // Cargo's library path would give it this tree's modules.
-    command.env_clear().current_dir(site.folder()).args(own.get_args());
-    command
-}
-
-/// In one transaction.
-fn psql(site: &Site, statements: &[&str]) -> Command {
+fn native(load: &Load) -> Command {
+    let file = load.input.path().display().to_string();
+    if load.site.db.backend() == Backend::Sqlite {
+        let mut sqlite = Command::new("sqlite3");
+        sqlite.args(["-init", "/dev/null", load.site.db.name()]);
+        sqlite.arg(format!(".import --csv --skip 1 '{file}' t"));
+        return sqlite;
+    }
+    let copy = |table| format!(r"\copy {table} FROM '{file}' (FORMAT csv, HEADER)");
+    let statements = match load.start {
+        Start::Empty | Start::Populated => vec![copy("t")],
+        Start::Indexed => vec!["TRUNCATE t".into(), copy("t")],
+        Start::HalfTheKeys => {
+            let upsert = crate::limit::on_conflict("s");
+            vec!["CREATE TABLE s (LIKE t)".into(), copy("s"), upsert, "DROP TABLE s".into()]
+        }
+    };
     let mut psql = Command::new(postgres_program("psql"));
-    psql.env_clear().args(["-Xq1", "-v", "ON_ERROR_STOP=1", "-d", &site.db.url()]);
+    psql.env_clear().args(["-Xq1", "-v", "ON_ERROR_STOP=1", "-d", load.url]);
     psql.args(statements.iter().flat_map(|statement| ["-c", statement]));
     psql
 }

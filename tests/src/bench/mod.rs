@@ -1,19 +1,23 @@
 //! What the benchmarks share.
 
-mod data;
+mod input;
+mod link;
+mod processor;
+mod record;
 
-pub use data::Input;
+pub use input::{Input, Shape, Store};
+pub use link::Link;
+pub use processor::{Threads, server_seconds};
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub struct Sample {
     pub time: Duration,
-    /// The processor time of the whole machine, and so of a database server too.
-    pub machine: Duration,
-    /// These are of the process alone.
+    /// These are of the process and the children that it waited for.
     pub processor: Duration,
     pub peak_bytes: u64,
+    pub stdout: String,
 }
 
 /// Builds the release binary, and returns the numbers on the command line or their defaults.
@@ -36,8 +40,17 @@ pub fn start<const N: usize>(defaults: [u64; N]) -> Option<[u64; N]> {
 /// Runs a command that must exit with `expected`.
 #[expect(clippy::zombie_processes, reason = "wait4 reaps it, and tells its peak memory")]
 pub fn measure(mut command: Command, expected: i32) -> Sample {
-    let (busy, start) = (machine_time(), Instant::now());
-    let child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
+    let stdout = tempfile::NamedTempFile::new().unwrap();
+    command.stdin(Stdio::null()).stdout(stdout.reopen().unwrap());
+    // A child starts with this process's peak memory as its own, so that is brought down first.
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only hands free pages back to the system.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+    _ = std::fs::write("/proc/self/clear_refs", "5");
+    let start = Instant::now();
+    let child = command.spawn();
     let child = child.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     let mut status = -1;
     // SAFETY: all zeros is a valid `rusage`, and both pointers outlive the call.
@@ -46,31 +59,16 @@ pub fn measure(mut command: Command, expected: i32) -> Sample {
         libc::wait4(child.id().cast_signed(), &mut status, 0, &mut usage);
         usage
     };
-    let (time, machine) = (start.elapsed(), machine_time() - busy);
-    assert_eq!(status, expected << 8, "{command:?} failed");
+    let time = start.elapsed();
+    let stdout = String::from_utf8_lossy(&std::fs::read(stdout).unwrap()).into_owned();
+    assert_eq!(status, expected << 8, "{command:?} failed\n{stdout}");
     let spent = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     let processor = spent(usage.ru_utime) + spent(usage.ru_stime);
-    Sample { time, machine, processor, peak_bytes: usage.ru_maxrss as u64 * 1024 }
+    Sample { time, processor, peak_bytes: usage.ru_maxrss as u64 * 1024, stdout }
 }
 
 pub fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<_> = values.collect();
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
-}
-
-/// User, nice and system time, in hundredths of a second.
-fn machine_time() -> Duration {
-    let stat = std::fs::read_to_string("/proc/stat").unwrap();
-    let ticks = stat.split_whitespace().skip(1).take(3).map(|it| it.parse::<u64>().unwrap());
-    Duration::from_millis(ticks.sum::<u64>() * 10)
-}
-
-/// The processor time of a process's thread, while it lives.
-pub fn thread_seconds(process: u32, name: &str) -> Option<f64> {
-    std::fs::read_dir(format!("/proc/{process}/task")).ok()?.flatten().find_map(|task| {
-        let read = |file| std::fs::read_to_string(task.path().join(file)).ok();
-        let nanoseconds: f64 = read("schedstat")?.split(' ').next()?.parse().ok()?;
-        (read("comm")?.trim() == name).then_some(nanoseconds / 1e9)
-    })
 }
