@@ -21,6 +21,7 @@ mod mssql;
 mod postgres;
 mod rows;
 mod rules;
+mod spares;
 mod sql_text;
 mod sqlite;
 mod table;
@@ -35,6 +36,7 @@ pub use datum::Datum;
 pub use dialect::*;
 pub use mark::Presence;
 pub use rows::{Encoding, Extent, Rows};
+pub use spares::Spares;
 pub use table::*;
 
 pub(crate) use column_type::Particulars;

@@ -1,5 +1,6 @@
 //! Rows in a database's own bulk format, so that they are encoded once, off the writing thread.
 
+use crate::spares::{Buffer, Spares};
 use longshore_format::Value;
 use longshore_job::Flavor;
 
@@ -22,7 +23,7 @@ pub struct Encoding {
 #[derive(Clone)]
 pub struct Rows {
     encoding: Encoding,
-    bytes: Vec<u8>,
+    bytes: Buffer,
     spans: Vec<Span>,
     /// Where the row being written starts, and where its fields end.
     open: Span,
@@ -46,7 +47,7 @@ impl Rows {
     pub fn new(encoding: Encoding, capacity: usize) -> Self {
         Self {
             encoding,
-            bytes: Vec::with_capacity(capacity),
+            bytes: Buffer::with_capacity(capacity),
             spans: Vec::new(),
             open: Span::default(),
         }
@@ -74,6 +75,17 @@ impl Rows {
         let end = self.bytes.len();
         self.spans.push(Span { end, ..self.open });
         self.open = Span { start: end, fields_end: end, end };
+    }
+
+    /// Takes all the rows, and leaves room for as many. Their memory joins `spares` once they are dropped.
+    pub fn hand_over(&mut self, spares: &Spares) -> Self {
+        let room = Vec::with_capacity(self.spans.len() * 9 / 8);
+        Self {
+            encoding: self.encoding,
+            bytes: self.bytes.hand_over(spares),
+            spans: std::mem::replace(&mut self.spans, room),
+            open: std::mem::take(&mut self.open),
+        }
     }
 
     pub fn abandon_row(&mut self) {
@@ -132,6 +144,7 @@ impl Rows {
         self.spans.is_empty()
     }
 
+    #[inline]
     pub fn size(&self) -> usize {
         self.bytes.len()
     }
@@ -142,4 +155,26 @@ impl Rows {
             Extent::Whole => &self.bytes[span.start..span.end],
         })
     }
+}
+
+// An encoder is inlined into a loop with many branches, where the compiler would call a copy of any
+// length for each piece. These two keep the lengths that are known.
+
+#[inline(never)]
+pub(crate) fn append_both<const N: usize>(head: [u8; N], bytes: &[u8], out: &mut Vec<u8>) {
+    out.reserve(N + bytes.len());
+    out.extend_from_slice(&head);
+    out.extend_from_slice(bytes);
+}
+
+#[inline]
+pub(crate) fn append_sized<const N: usize, const M: usize>(
+    head: [u8; N],
+    bytes: [u8; M],
+    out: &mut Vec<u8>,
+) {
+    let mut both = [0; 32];
+    both[..N].copy_from_slice(&head);
+    both[N..N + M].copy_from_slice(&bytes);
+    out.extend_from_slice(&both[..N + M]);
 }

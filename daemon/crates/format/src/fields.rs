@@ -1,6 +1,6 @@
 //! What records and rows have in common: fields that can be converted.
 
-use super::{Converter, Kind, Problem, Record, Row, Shape, Value};
+use super::{Converter, Kind, Problem, Record, Row, Shape, Shortcut, Value};
 
 /// A [`Record`] or a [`Row`].
 pub trait Fields {
@@ -28,13 +28,26 @@ pub trait Fields {
     ) -> Result<(), Problem> {
         take(self.convert(place, kind, converter)?)
     }
+
+    /// Hands `take` the value that converting would give, unless the short cut declines.
+    #[inline(always)]
+    fn by_shortcut<T>(
+        &self,
+        _place: usize,
+        _shortcut: &Shortcut,
+        _take: impl FnOnce(Value) -> T,
+    ) -> Option<T> {
+        None
+    }
 }
 
 impl Fields for Record<'_> {
+    #[inline]
     fn line(&self) -> u64 {
         self.line
     }
 
+    #[inline]
     fn shape(&self) -> &Shape {
         &self.shape
     }
@@ -66,6 +79,16 @@ impl Fields for Record<'_> {
         take: impl FnOnce(Value) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
         converter.convert_for(kind, self.field(place), take)
+    }
+
+    #[inline(always)]
+    fn by_shortcut<T>(
+        &self,
+        place: usize,
+        shortcut: &Shortcut,
+        take: impl FnOnce(Value) -> T,
+    ) -> Option<T> {
+        shortcut.read(self, place, take)
     }
 }
 

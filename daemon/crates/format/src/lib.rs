@@ -10,6 +10,7 @@
 
 mod convert;
 mod cursor;
+mod cutter;
 mod decode;
 mod delimited;
 mod far;
@@ -35,7 +36,7 @@ mod tally;
 mod tests;
 mod value;
 
-pub use convert::Converter;
+pub use convert::{Converter, Shortcut};
 pub use cursor::Cursor;
 pub(crate) use delimited::write_record;
 pub use far::{Far, Reach};

@@ -58,6 +58,9 @@ pub struct Record<'a> {
     /// Its exact bytes, without the terminator.
     pub raw: &'a [u8],
     pub shape: Shape,
+    /// The bytes from its start on that are known to be UTF-8 without a NUL. They may be fewer than its
+    /// own, or more.
+    pub(super) text: &'a str,
     pub(super) spans: &'a [Span],
     pub(super) rewritten: &'a [u8],
     /// It is of a format whose records may lack fields, which then have an empty span.

@@ -1,12 +1,13 @@
 //! A feed as a sequence of parts and records, which can be left and taken up again at any step.
 
 use super::cursor::{Cursor, Ending};
+use super::cutter::Cutter;
 use super::decode::{Charset, Decoded};
-use super::delimited::{Dialect, Line, Scanner};
+use super::delimited::{Line, Scanner};
 use super::jsonl::Keys;
 use super::preamble::{Advance, Preamble, SoFar};
 use super::stage::Stage;
-use super::{Format, Heading, Names, Part, Record, Row, Shape, Spelling, Step, fixed};
+use super::{Format, Heading, Names, Part, Record, Row, Shape, Spelling, Step};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::packed_rows::{measure_row, write_text};
 use longshore_model::source::{Fill, Form, Input};
@@ -24,22 +25,17 @@ enum Found {
 
 pub struct Records<I> {
     feed: Decoded<I>,
-    format: Format,
+    cutter: Cutter,
     names: Names,
-    stage: Stage,
-    lines: u64,
     /// Set once the feed has reported the part's end, so that what is pending is the last of it.
     ending: Option<Ending>,
     /// Whether `Step::Part` is still owed for the part being read.
     unannounced: bool,
-    dialect: Dialect,
-    scanner: Scanner,
     /// Where the cells of the row that was found last start.
     starts: Vec<usize>,
     json_fields: Option<Vec<String>>,
-    keys: Keys,
     begun: bool,
-    /// The extent of the record that was returned last, which stays pending while it is borrowed.
+    /// The extent of the records that were given last, which stay pending while they are borrowed.
     lent: usize,
     /// How much was pending when the preamble last asked for more.
     tried: usize,
@@ -64,15 +60,17 @@ impl<I: Input> Records<I> {
             feed: Decoded::at(feed, charset, point, from.stage.name())?,
             json_fields: from.json_fields.clone(),
             begun: from.begun,
-            keys: Keys::new(format, from.json_fields.as_deref().unwrap_or_default()),
-            format: format.clone(),
+            cutter: Cutter {
+                format: format.clone(),
+                stage: from.stage.clone(),
+                dialect: from.stage.dialect(format),
+                keys: Keys::new(format, from.json_fields.as_deref().unwrap_or_default()),
+                scanner: Scanner::default(),
+                lines: from.lines,
+            },
             names,
-            stage: from.stage.clone(),
-            lines: from.lines,
             ending: from.ending.clone(),
             unannounced: from.stage.part().is_some(),
-            dialect: from.stage.dialect(format),
-            scanner: Scanner::default(),
             starts: Vec::new(),
             lent: 0,
             tried: 0,
@@ -84,27 +82,33 @@ impl<I: Input> Records<I> {
     #[inline]
     pub fn read(&mut self, wait: Duration) -> Result<Step<'_>> {
         self.take_back();
-        Ok(match (self.find(wait)?, &self.stage) {
-            (Found::Record(line, shape), stage) => {
-                let first_line = self.lines + 1;
-                (self.lent, self.lines) = (line.extent, self.lines + line.breaks);
-                Step::Record(Record {
-                    line: first_line,
-                    raw: &self.feed.pending()[..line.length],
-                    shape,
-                    spans: &self.scanner.spans,
-                    rewritten: &self.scanner.rewritten,
-                    is_sparse: matches!(stage, Stage::JsonLines(_)),
-                })
+        Ok(match self.find(wait)? {
+            Found::Record(line, shape) => {
+                self.lent = line.extent;
+                Step::Record(self.cutter.pass(self.feed.pending(), line, shape))
             }
-            (Found::Row(length), _) => {
-                (self.lent, self.lines) = (length, self.lines + 1);
+            Found::Row(length) => {
+                (self.lent, self.cutter.lines) = (length, self.cutter.lines + 1);
                 let packed = &self.feed.pending()[..length];
-                Step::Row(Row { line: self.lines, packed, starts: &self.starts })
+                Step::Row(Row { line: self.cutter.lines, packed, starts: &self.starts })
             }
-            (Found::Part, stage) => Step::Part(stage.part().expect("its header is read")),
-            (Found::Other(step), _) => step,
+            Found::Part => Step::Part(self.cutter.stage.part().expect("its header is read")),
+            Found::Other(step) => step,
         })
+    }
+
+    /// Gives `take` the records that [`Self::read`] would give before it next asks the source for more,
+    /// at less cost for each. It stops early if `take` returns true, and says whether it did.
+    #[inline(always)]
+    pub fn read_pending(&mut self, take: impl FnMut(&Record) -> bool) -> Result<bool> {
+        self.take_back();
+        if self.unannounced {
+            return Ok(false);
+        }
+        let mut rest = self.feed.pending();
+        let taken = self.cutter.each(&mut rest, self.ending.is_some(), take);
+        self.lent = self.feed.pending().len() - rest.len();
+        taken.map_err(|fault| self.locate(fault))
     }
 
     /// The point just after the last step.
@@ -115,8 +119,8 @@ impl<I: Input> Records<I> {
         let ((mark, decoding), json_fields) = (self.feed.place(), self.json_fields.clone());
         Cursor {
             mark,
-            stage: self.stage.clone(),
-            lines: self.lines,
+            stage: self.cutter.stage.clone(),
+            lines: self.cutter.lines,
             ending,
             decoding,
             json_fields,
@@ -126,7 +130,7 @@ impl<I: Input> Records<I> {
 
     /// What it takes to write records as the current part has them.
     pub fn heading(&self) -> Option<Heading> {
-        self.stage.heading(&self.format)
+        self.cutter.stage.heading(&self.cutter.format)
     }
 
     /// Whether the current part is compressed.
@@ -158,7 +162,8 @@ impl<I: Input> Records<I> {
             if std::mem::take(&mut self.unannounced) {
                 return Ok(Found::Part);
             }
-            if let Some((line, shape)) = self.cut().map_err(|fault| self.locate(fault))? {
+            let cut = self.cutter.cut(self.feed.pending(), self.ending.is_some());
+            if let Some((line, shape)) = cut.map_err(|fault| self.locate(fault))? {
                 return Ok(Found::Record(line, shape));
             }
             if let Some(length) = self.next_row().map_err(|fault| self.locate(fault))? {
@@ -168,8 +173,8 @@ impl<I: Input> Records<I> {
                 continue;
             }
             if let Some(Ending { fingerprint }) = self.ending.take() {
-                let name = std::mem::take(&mut self.stage).name().to_owned();
-                self.lines = 0;
+                let name = std::mem::take(&mut self.cutter.stage).name().to_owned();
+                self.cutter.lines = 0;
                 return Ok(Found::Other(Step::PartEnds { name, fingerprint }));
             }
             if idle {
@@ -177,10 +182,10 @@ impl<I: Input> Records<I> {
             }
             match self.feed.fill(wait).map_err(|fault| self.name_part(fault))? {
                 Fill::PartBegins(name) => {
-                    (self.stage, self.tried) = (
+                    (self.cutter.stage, self.tried) = (
                         Stage::Preamble(Preamble::new(
                             name,
-                            &self.format,
+                            &self.cutter.format,
                             !std::mem::replace(&mut self.begun, true),
                         )),
                         0,
@@ -196,31 +201,13 @@ impl<I: Input> Records<I> {
         }
     }
 
-    /// The record that is pending, if a whole one is.
-    #[inline]
-    fn cut(&mut self) -> Result<Option<(Line, Shape)>> {
-        let (data, last) = (self.feed.pending(), self.ending.is_some());
-        let (format, dialect, scanner) = (&self.format, &self.dialect, &mut self.scanner);
-        Ok(match &self.stage {
-            _ if data.is_empty() => None,
-            Stage::BetweenParts | Stage::Preamble(_) | Stage::Rows(_) => None,
-            Stage::Delimited(layout) => (scanner.scan(dialect, data, last)?)
-                .map(|line| (line, layout.shape(format, scanner, line, &data[..line.length]))),
-            Stage::JsonLines(_) => (scanner.line(dialect, data, last)?)
-                .map(|line| (line, self.keys.shape(&data[..line.length], &mut scanner.spans))),
-            Stage::Fixed { header, .. } => (scanner.line(dialect, data, last)?).map(|line| {
-                (line, fixed::shape(format, header, &data[..line.length], &mut scanner.spans))
-            }),
-        })
-    }
-
     /// The packed length of the row that is pending, if one is.
     #[inline]
     fn next_row(&mut self) -> Result<Option<usize>> {
         /// No value's text is this many times as long as its cell.
         const MOST_GROWTH: usize = 16;
         let rows = self.feed.pending();
-        if rows.is_empty() || !matches!(self.stage, Stage::Rows(_)) {
+        if rows.is_empty() || !matches!(self.cutter.stage, Stage::Rows(_)) {
             return Ok(None);
         }
         let length = measure_row(rows, &mut self.starts).ok_or_else(|| {
@@ -228,10 +215,10 @@ impl<I: Input> Records<I> {
                 .advise("Report this to the module's author.")
         })?;
         // The limit is on a row's text, as it is on a record's, and the scanner keeps it.
-        if length.saturating_mul(MOST_GROWTH) > self.format.max_record_size {
+        if length.saturating_mul(MOST_GROWTH) > self.cutter.format.max_record_size {
             let mut text = Vec::new();
             write_text(&rows[..length], u64::MAX, &mut text);
-            self.scanner.scan(&self.dialect, &text, true)?;
+            self.cutter.scanner.scan(&self.cutter.dialect, &text, true)?;
         }
         Ok(Some(length))
     }
@@ -239,15 +226,17 @@ impl<I: Input> Records<I> {
     /// Rows have no header: their columns come beside them, and must stay as they were.
     fn follow_columns(&mut self) -> Result<()> {
         let fields = self
+            .cutter
             .stage
             .part()
             .filter(|part| part.spelling == Spelling::Rows)
             .map(|part| &part.fields[..]);
         let by_place = self
+            .cutter
             .format
             .fields
             .as_deref()
-            .or((!self.format.header).then_some(&self.names.positional[..]));
+            .or((!self.cutter.format.header).then_some(&self.names.positional[..]));
         let columns = match self.feed.feed.form() {
             Form::Bytes => None,
             Form::Rows(columns) => Some(&columns[..]),
@@ -264,9 +253,9 @@ impl<I: Input> Records<I> {
             }
             (columns, names) => columns.map(|columns| names.unwrap_or(columns)),
         };
-        match (&self.stage, columns) {
+        match (&self.cutter.stage, columns) {
             (Stage::Preamble(preamble), Some(columns)) => {
-                self.format.check_for_rows()?;
+                self.cutter.format.check_for_rows()?;
                 let (name, fields) = (preamble.name.clone(), columns.to_vec());
                 let part = Part {
                     name,
@@ -275,7 +264,7 @@ impl<I: Input> Records<I> {
                     notes: Vec::new(),
                     spelling: Spelling::Rows,
                 };
-                (self.stage, self.unannounced) = (Stage::Rows(part), true);
+                (self.cutter.stage, self.unannounced) = (Stage::Rows(part), true);
             }
             (stage, columns) if columns != fields && !self.feed.pending().is_empty() => {
                 let message = format!("{} has changed: it has other columns now", stage.name());
@@ -288,26 +277,27 @@ impl<I: Input> Records<I> {
 
     /// Takes a step through the start of a part, and says whether there was one to take.
     fn open(&mut self, idle: bool) -> Result<bool> {
-        let Stage::Preamble(preamble) = &mut self.stage else { return Ok(false) };
+        let Stage::Preamble(preamble) = &mut self.cutter.stage else { return Ok(false) };
         let (data, last) = (self.feed.pending(), self.ending.is_some());
         // The preamble starts over at each try, so while bytes keep coming it waits for twice as
         // many. That keeps a file with no line ends from costing quadratic time.
-        let enough = data.len() >= 2 * self.tried || data.len() > self.format.max_record_size;
+        let enough =
+            data.len() >= 2 * self.tried || data.len() > self.cutter.format.max_record_size;
         if !(last || enough || (idle && (data.len() > self.tried || self.names.hurried))) {
             return Ok(false);
         }
         let so_far = SoFar { data, last, idle, json_fields: self.json_fields.as_deref() };
-        let advance = preamble.advance(&self.format, &self.names, so_far);
+        let advance = preamble.advance(&self.cutter.format, &self.names, so_far);
         let (bytes, breaks) = match advance.map_err(|fault| self.locate(fault))? {
             Some(Advance::Skip { bytes, breaks }) => (bytes, breaks),
             Some(Advance::Open { bytes, breaks, body }) => {
                 let stage = Stage::from(body);
                 if let (Stage::JsonLines(part), None) = (&stage, &self.json_fields) {
-                    self.keys = Keys::new(&self.format, &part.fields);
+                    self.cutter.keys = Keys::new(&self.cutter.format, &part.fields);
                     self.json_fields = Some(part.fields.clone());
                 }
-                (self.stage, self.unannounced) = (stage, true);
-                self.dialect = self.stage.dialect(&self.format);
+                (self.cutter.stage, self.unannounced) = (stage, true);
+                self.cutter.dialect = self.cutter.stage.dialect(&self.cutter.format);
                 (bytes, breaks)
             }
             Some(Advance::Nothing) | None => {
@@ -316,18 +306,18 @@ impl<I: Input> Records<I> {
             }
         };
         self.feed.consume(bytes);
-        (self.lines, self.tried) = (self.lines + breaks, 0);
+        (self.cutter.lines, self.tried) = (self.cutter.lines + breaks, 0);
         Ok(true)
     }
 
     /// A fault in decoding does not know its part, as the module's own faults do.
     #[cold]
     fn name_part(&self, fault: Fault) -> Fault {
-        if fault.cause == Cause::Format { fault.within(self.stage.name()) } else { fault }
+        if fault.cause == Cause::Format { fault.within(self.cutter.stage.name()) } else { fault }
     }
 
     #[cold]
     fn locate(&self, fault: Fault) -> Fault {
-        fault.within(format_args!("{}, line {}", self.stage.name(), self.lines + 1))
+        fault.within(format_args!("{}, line {}", self.cutter.stage.name(), self.cutter.lines + 1))
     }
 }

@@ -44,6 +44,7 @@ impl<'a> Row<'a> {
             line: self.line,
             raw,
             shape: Shape::Whole,
+            text: "",
             spans,
             rewritten: fields,
             is_sparse: false,

@@ -117,24 +117,37 @@ where
 }
 
 // SQLite stores dates as this text, once a row, so the digits are placed without `write!`.
-#[inline]
+#[inline(always)]
 pub fn date_text(date: Date) -> [u8; 10] {
-    let mut text = *b"0000-00-00";
-    put_digits(&mut text[..4], date.year().into());
-    put_digits(&mut text[5..7], date.month().into());
-    put_digits(&mut text[8..], date.day().into());
-    text
+    let year = date.year().unsigned_abs();
+    let ([c0, c1], [y0, y1]) = (two_digits((year / 100) as i8), two_digits((year % 100) as i8));
+    let ([m0, m1], [d0, d1]) = (two_digits(date.month()), two_digits(date.day()));
+    [c0, c1, y0, y1, b'-', m0, m1, b'-', d0, d1]
 }
 
 /// Up to the whole seconds.
-#[inline]
+#[inline(always)]
 pub fn timestamp_text(at: DateTime) -> [u8; 19] {
     let mut text = *b"0000-00-00 00:00:00";
     text[..10].copy_from_slice(&date_text(at.date()));
-    put_digits(&mut text[11..13], at.hour().into());
-    put_digits(&mut text[14..16], at.minute().into());
-    put_digits(&mut text[17..], at.second().into());
+    text[11..13].copy_from_slice(&two_digits(at.hour()));
+    text[14..16].copy_from_slice(&two_digits(at.minute()));
+    text[17..].copy_from_slice(&two_digits(at.second()));
     text
+}
+
+/// Of a number below 100.
+#[inline(always)]
+fn two_digits(number: i8) -> [u8; 2] {
+    const ALL: [[u8; 2]; 128] = {
+        let (mut all, mut number) = ([[0; 2]; 128], 0);
+        while number < 100 {
+            all[number as usize] = [b'0' + number / 10, b'0' + number % 10];
+            number += 1;
+        }
+        all
+    };
+    ALL[number as usize % ALL.len()]
 }
 
 /// Leaves out the first `skipped` bytes.
@@ -146,7 +159,6 @@ fn write_timestamp(f: &mut Formatter, at: DateTime, skipped: usize) -> fmt::Resu
     write_ascii(f, &fraction[..last.map_or(0, |last| last + 1)])
 }
 
-#[inline]
 fn put_digits(place: &mut [u8], number: i32) {
     let mut rest = number.unsigned_abs();
     for digit in place.iter_mut().rev() {

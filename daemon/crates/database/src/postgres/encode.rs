@@ -1,5 +1,6 @@
 //! Values in the binary format of COPY: a 32-bit length, then the type's own wire form.
 
+use crate::rows::{append_both, append_sized};
 use crate::{Encoding, Type};
 use jiff::civil::{Date, DateTime, Time};
 use longshore_format::{Decimal, Far, Kind, Problem, Reach, Value};
@@ -34,9 +35,9 @@ pub fn integer_width(max: i64) -> usize {
 pub fn field(value: Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), Problem> {
     match (value, &ty.kind) {
         (Value::Integer(number), Kind::Integer { max, .. }) => match integer_width(*max) {
-            2 => put(&(number as i16).to_be_bytes(), out),
-            4 => put(&(number as i32).to_be_bytes(), out),
-            _ => put(&number.to_be_bytes(), out),
+            2 => put_sized((number as i16).to_be_bytes(), out),
+            4 => put_sized((number as i32).to_be_bytes(), out),
+            _ => put_sized(number.to_be_bytes(), out),
         },
         (Value::Decimal(Decimal { whole, fraction, .. }), _)
             if whole.len() > NUMERIC_DIGITS.0 || fraction.len() > NUMERIC_DIGITS.1 =>
@@ -55,19 +56,19 @@ pub fn field(value: Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), Problem> 
 #[inline(always)]
 pub fn plain(value: Value, out: &mut Vec<u8>) {
     match value {
-        Value::Null => out.extend_from_slice(&(-1i32).to_be_bytes()),
-        Value::Integer(number) => put(&number.to_be_bytes(), out),
+        Value::Null => append_sized((-1i32).to_be_bytes(), [], out),
+        Value::Integer(number) => put_sized(number.to_be_bytes(), out),
         Value::Decimal(decimal) => numeric(decimal, out),
-        Value::Float32(real) => put(&real.to_be_bytes(), out),
-        Value::Float64(real) => put(&real.to_be_bytes(), out),
-        Value::Boolean(truth) => put(&[u8::from(truth)], out),
+        Value::Float32(real) => put_sized(real.to_be_bytes(), out),
+        Value::Float64(real) => put_sized(real.to_be_bytes(), out),
+        Value::Boolean(truth) => put_sized([u8::from(truth)], out),
         Value::Text(text) => put(text.as_bytes(), out),
-        Value::Date(date) => put(&days(date).to_be_bytes(), out),
-        Value::Time(time) => put(&microseconds(time).to_be_bytes(), out),
+        Value::Date(date) => put_sized(days(date).to_be_bytes(), out),
+        Value::Time(time) => put_sized(microseconds(time).to_be_bytes(), out),
         Value::Timestamp(at) | Value::TimestampTz(at) | Value::Zoned(at, _) => {
-            put(&timestamp(at).to_be_bytes(), out)
+            put_sized(timestamp(at).to_be_bytes(), out)
         }
-        Value::Uuid(bytes) => put(&bytes, out),
+        Value::Uuid(bytes) => put_sized(bytes, out),
         Value::Bytes(bytes) => put(bytes, out),
         Value::Far(_) => unreachable!("only a field can be far"),
     }
@@ -136,24 +137,36 @@ fn integer(row: &[u8], field: usize) -> Option<i64> {
 
 #[inline(always)]
 fn put(bytes: &[u8], out: &mut Vec<u8>) {
-    out.extend_from_slice(&(bytes.len() as u32).to_be_bytes());
-    out.extend_from_slice(bytes);
+    append_both((bytes.len() as u32).to_be_bytes(), bytes, out);
 }
 
-#[inline]
+#[inline(always)]
+fn put_sized<const N: usize>(bytes: [u8; N], out: &mut Vec<u8>) {
+    append_sized((N as u32).to_be_bytes(), bytes, out);
+}
+
+/// Since the year 2000 began.
+#[inline(always)]
 fn days(date: Date) -> i32 {
-    const EPOCH: Date = Date::constant(2000, 1, 1);
-    (date.duration_since(EPOCH).as_secs() / 86_400) as i32
+    /// Counting from March of this year keeps every number positive.
+    const FIRST_YEAR: i32 = -10_000;
+    const EPOCH: i32 = 4_382_850;
+    // A year that starts in March has its leap day last, and its months' lengths in a pattern.
+    let is_early = date.month() < 3;
+    let year = (i32::from(date.year()) - FIRST_YEAR).cast_unsigned() - u32::from(is_early);
+    let month = u32::from(date.month().unsigned_abs()) + 12 * u32::from(is_early) - 3;
+    let before = 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5;
+    before.cast_signed() + i32::from(date.day()) - 1 - EPOCH
 }
 
-#[inline]
+#[inline(always)]
 fn microseconds(time: Time) -> i64 {
     let seconds =
         (i64::from(time.hour()) * 60 + i64::from(time.minute())) * 60 + i64::from(time.second());
     seconds * 1_000_000 + i64::from(time.subsec_nanosecond() / 1000)
 }
 
-#[inline]
+#[inline(always)]
 fn timestamp(at: DateTime) -> i64 {
     i64::from(days(at.date())) * DAY + microseconds(at.time())
 }
@@ -161,19 +174,64 @@ fn timestamp(at: DateTime) -> i64 {
 /// Digits in base 10,000, grouped outwards from the point. The server strips the zero groups.
 fn numeric(Decimal { negative, whole, fraction }: Decimal, out: &mut Vec<u8>) {
     let (before, after) = (whole.len().div_ceil(4), fraction.len().div_ceil(4));
-    let weight = (before as u16).wrapping_sub(1);
-    out.extend_from_slice(&(8 + 2 * (before + after) as u32).to_be_bytes());
-    for word in
-        [(before + after) as u16, weight, if negative { 0x4000 } else { 0 }, fraction.len() as u16]
-    {
-        out.extend_from_slice(&word.to_be_bytes());
+    let (count, weight) = ((before + after) as u16, (before as u16).wrapping_sub(1));
+    let head = [count, weight, if negative { 0x4000 } else { 0 }, fraction.len() as u16];
+    let head = head.into_iter().fold(0, |head, word| head << 16 | u64::from(word));
+    append_sized((8 + 2 * (before + after) as u32).to_be_bytes(), head.to_be_bytes(), out);
+    let ((first, whole), (fraction, last)) = (whole.as_rchunks(), fraction.as_chunks());
+    let mut put_group = |digits: [u8; 4]| {
+        let group = digits.iter().fold(0, |sum, digit| sum * 10 + u16::from(digit - b'0'));
+        out.extend_from_slice(&group.to_be_bytes());
+    };
+    match *first {
+        [a] => put_group([b'0', b'0', b'0', a]),
+        [a, b] => put_group([b'0', b'0', a, b]),
+        [a, b, c] => put_group([b'0', a, b, c]),
+        _ => {}
     }
-    let group =
-        |digits: &[u8]| digits.iter().fold(0, |sum, digit| sum * 10 + u16::from(digit - b'0'));
-    for digits in whole.rchunks(4).rev() {
-        out.extend_from_slice(&group(digits).to_be_bytes());
+    whole.iter().chain(fraction).for_each(|digits| put_group(*digits));
+    match *last {
+        [a] => put_group([a, b'0', b'0', b'0']),
+        [a, b] => put_group([a, b, b'0', b'0']),
+        [a, b, c] => put_group([a, b, c, b'0']),
+        _ => {}
     }
-    for digits in fraction.chunks(4) {
-        out.extend_from_slice(&(group(digits) * 10u16.pow(4 - digits.len() as u32)).to_be_bytes());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn days_are_counted_as_the_calendar_counts_them() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let years = (0..200).map(|_| random.i16(-9999..=9999));
+        for year in years.chain([-9999, 0, 1, 1900, 2000, 2100, 9999]) {
+            for date in Date::new(year, 1, 1).unwrap().series(jiff::Span::new().days(1)).take(366) {
+                let expected = date.duration_since(Date::constant(2000, 1, 1)).as_secs() / 86_400;
+                assert_eq!(i64::from(days(date)), expected, "{date}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_numeric_is_its_digits_padded_to_fours_on_each_side_of_the_point() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let [whole, fraction] = [(); 2]
+                .map(|()| (0..random.u8(..14)).map(|_| random.digit(10)).collect::<String>());
+            let (before, after) = (whole.len().div_ceil(4), fraction.len().div_ceil(4));
+            let (negative, mut found) = (random.bool(), Vec::new());
+            let padded = format!("{whole:0>0$}{fraction:0<1$}", 4 * before, 4 * after);
+            let (count, sign) = (before + after, 0x4000 * usize::from(negative));
+            let head = [0, 8 + 2 * count, count, before.wrapping_sub(1), sign, fraction.len()];
+            let groups = (0..count).map(|group| padded[4 * group..][..4].parse().unwrap());
+            let expected = head.into_iter().chain(groups).flat_map(|it| (it as u16).to_be_bytes());
+
+            let (whole, fraction) = (whole.as_bytes(), fraction.as_bytes());
+            numeric(Decimal { negative, whole, fraction }, &mut found);
+
+            assert_eq!(found, expected.collect::<Vec<_>>(), "{padded}");
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Values on their way to SQLite: a tag, then eight bytes, then as many more for text and blobs.
 
 use super::types::has_numeric_affinity;
+use crate::rows::{append_both, append_sized};
 use crate::{Encoding, Type};
 use longshore_format::{Decimal, Far, Kind, Problem, Reach, Value, date_text, timestamp_text};
 use longshore_job::Flavor;
@@ -74,24 +75,32 @@ pub fn plain(value: Value, out: &mut Vec<u8>) {
         Value::Float64(real) => put(REAL, real.to_ne_bytes(), out),
         Value::Text(text) => put_bytes(TEXT, text.as_bytes(), out),
         Value::Bytes(bytes) => put_bytes(BLOB, bytes, out),
-        Value::Date(date) => put_bytes(TEXT, &date_text(date), out),
-        Value::Timestamp(at) if at.subsec_nanosecond() == 0 => {
-            put_bytes(TEXT, &timestamp_text(at), out)
-        }
+        Value::Date(date) => put_text(date_text(date), out),
+        Value::Timestamp(at) if at.subsec_nanosecond() == 0 => put_text(timestamp_text(at), out),
         _ => put_shown(value, out),
     }
 }
 
 #[inline(always)]
 fn put(tag: u8, word: [u8; 8], out: &mut Vec<u8>) {
-    out.push(tag);
-    out.extend_from_slice(&word);
+    append_sized([tag], word, out);
 }
 
 #[inline(always)]
 fn put_bytes(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
-    put(tag, (bytes.len() as u64).to_ne_bytes(), out);
-    out.extend_from_slice(bytes);
+    append_both(head(tag, bytes.len()), bytes, out);
+}
+
+#[inline(always)]
+fn put_text<const N: usize>(text: [u8; N], out: &mut Vec<u8>) {
+    append_sized(head(TEXT, N), text, out);
+}
+
+#[inline(always)]
+fn head(tag: u8, length: usize) -> [u8; 9] {
+    let mut head = [tag; 9];
+    head[1..].copy_from_slice(&(length as u64).to_ne_bytes());
+    head
 }
 
 fn put_shown(value: Value, out: &mut Vec<u8>) {
@@ -147,24 +156,43 @@ impl ToSql for Lent<'_> {
 }
 
 /// The INTEGER or REAL that reads back as exactly this decimal, if there is one.
-#[inline]
+#[inline(always)]
 fn number(decimal: Decimal, ty: &Type) -> Option<Value<'static>> {
+    // A field with decimal places stays REAL even when whole, so that dividing it keeps them.
+    let places =
+        matches!(ty.kind, Kind::Decimal { digits: Some((_, 1..)) }) || !decimal.fraction.is_empty();
+    match short_number(decimal, places) {
+        None => long_number(decimal, places, ty),
+        short => short,
+    }
+}
+
+/// `None` if it has more digits than a REAL keeps.
+#[inline(always)]
+fn short_number(decimal: Decimal, places: bool) -> Option<Value<'static>> {
+    const POWERS: [f64; REAL_DIGITS + 1] =
+        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    let Decimal { negative, whole, fraction } = decimal;
+    if whole.len() + fraction.len() > REAL_DIGITS {
+        return None;
+    }
+    let push = |sum, digit: &u8| sum * 10 + i64::from(digit - b'0');
+    let size = fraction.iter().fold(whole.iter().fold(0, push), push);
+    let units = if negative { -size } else { size };
+    // Both operands are exact, so the quotient is the nearest REAL.
+    let real = units as f64 / POWERS[fraction.len()];
+    Some(if places { Value::Float64(real) } else { Value::Integer(units) })
+}
+
+fn long_number(decimal: Decimal, places: bool, ty: &Type) -> Option<Value<'static>> {
     let zeros =
         |digits: &mut dyn Iterator<Item = &u8>| digits.take_while(|digit| **digit == b'0').count();
     let fraction =
         &decimal.fraction[..decimal.fraction.len() - zeros(&mut decimal.fraction.iter().rev())];
-    let digits = || decimal.whole.iter().chain(fraction);
-    let short = decimal.whole.len() + fraction.len() <= REAL_DIGITS;
-    // A field with decimal places stays REAL even when whole, so that dividing it keeps them.
-    let places =
-        matches!(ty.kind, Kind::Decimal { digits: Some((_, 1..)) }) || !decimal.fraction.is_empty();
-    if short {
-        let whole = digits().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
-        let whole = if decimal.negative { -whole } else { whole };
-        // Both operands are exact, so the quotient is the nearest REAL.
-        let real = whole as f64 / 10u64.pow(fraction.len() as u32) as f64;
-        return Some(if places { Value::Float64(real) } else { Value::Integer(whole) });
+    if let Some(number) = short_number(Decimal { fraction, ..decimal }, places) {
+        return Some(number);
     }
+    let digits = || decimal.whole.iter().chain(fraction);
     let text = Decimal { fraction, ..decimal }.to_string();
     let padding = zeros(&mut digits()) + zeros(&mut digits().rev());
     let fits = digits().count().saturating_sub(padding) <= REAL_DIGITS;
@@ -191,5 +219,28 @@ fn unstorable(value: Value, why: &str) -> Problem {
     Problem {
         code: "unstorable",
         message: format!("{value:?} {why}; declare the column TEXT to keep it"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sqlite::types::column_type;
+
+    #[test]
+    fn a_decimal_of_few_digits_is_the_nearest_real_however_many_zeros_follow() {
+        let (mut random, ty) = (fastrand::Rng::with_seed(1), column_type("numeric"));
+        for _ in 0..5000 {
+            let digits = random.u64(1..10_u64.pow(random.clone().u32(1..=15))).to_string();
+            let (whole, fraction) = digits.split_at(random.usize(..=digits.len()));
+            let fraction = fraction.to_owned() + &"0".repeat(random.usize(..8));
+            let (whole, fraction) = (whole.as_bytes(), fraction.as_bytes());
+            let decimal = Decimal { negative: random.bool(), whole, fraction };
+            let text = decimal.to_string();
+            let expected =
+                text.parse().map_or(Value::Float64(text.parse().unwrap()), Value::Integer);
+
+            assert_eq!(number(decimal, &ty), Some(expected), "{text}");
+        }
     }
 }

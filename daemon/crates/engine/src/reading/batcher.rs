@@ -1,9 +1,11 @@
 //! Converting records, or a module's rows, into rows for the database, a batch at a time.
 
 use super::batch::{Batch, OVERHEAD};
+use super::slots::{NOWHERE, Slots};
+use longshore_database::Spares;
 use longshore_database::apply::{Absence, Layout, matching, takes_fewer_columns};
 use longshore_database::ledger::delivery::Delivery;
-use longshore_format::{Converter, Cursor, Fields, Heading, Part, Problem, Shape, Value};
+use longshore_format::{Cursor, Fields, Heading, Part, Problem, Shape, Value};
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::text::abridged;
@@ -11,18 +13,11 @@ use std::time::{Duration, Instant};
 
 /// A batch is full at this many bytes.
 const SIZE: usize = 4 << 20;
-/// The place of a field that a part lacks.
-const NOWHERE: usize = usize::MAX;
 
 pub struct Batcher<'a> {
     plan: &'a Plan,
     layout: &'a Layout,
-    /// The job's, and then one for each field that has settings of its own.
-    converters: Vec<Converter>,
-    /// For each slot, which of them is its own.
-    converter_of: Vec<usize>,
-    /// For each slot, the place of its field in the current part.
-    places: Vec<usize>,
+    slots: Slots<'a>,
     /// The slots for which an absent field is not NULL, each with what it is instead.
     absences: Vec<(usize, Absence)>,
     /// The slots whose type only the server knows.
@@ -32,24 +27,16 @@ pub struct Batcher<'a> {
     boundary: u64,
     sample: usize,
     batch: Batch,
+    spares: Spares,
 }
 
 impl<'a> Batcher<'a> {
     pub fn new(plan: &'a Plan, layout: &'a Layout, after: u64, sample: usize) -> Result<Self> {
-        let (mut converters, mut converter_of) = (vec![Converter::new(&plan.format)?], Vec::new());
-        for slot in &layout.slots {
-            let own = Converter::for_field(&plan.format, &layout.fields[slot.field]).transpose()?;
-            converter_of.push(if own.is_some() { converters.len() } else { 0 });
-            converters.extend(own);
-        }
-        converters.iter_mut().for_each(|converter| layout.dialect.adapt(converter));
         let slots = 0..layout.slots.len();
         Ok(Self {
             plan,
             layout,
-            converters,
-            converter_of,
-            places: Vec::new(),
+            slots: Slots::new(&plan.format, layout)?,
             absences: (slots.clone().map(|slot| (slot, layout.absence(slot))))
                 .filter(|(_, absence)| layout.sparse && *absence != Absence::Null)
                 .collect(),
@@ -58,6 +45,7 @@ impl<'a> Batcher<'a> {
             boundary: boundary(plan, after),
             sample,
             batch: Batch::new(layout, String::new(), 0),
+            spares: Spares::default(),
         })
     }
 
@@ -76,20 +64,19 @@ impl<'a> Batcher<'a> {
                 .ok_or_else(|| differs(format!("the field {name:?} is missing")))
         };
         let fields = self.layout.slots.iter().map(|slot| slot.field);
-        if part.fields == self.layout.fields {
-            self.places = fields.collect();
-        } else {
-            self.places = fields.map(place).collect::<Result<_>>()?;
+        let mut places: Vec<_> = fields.clone().collect();
+        if part.fields != self.layout.fields {
+            places = fields.map(place).collect::<Result<_>>()?;
             let ignored = self.plan.format.ignore_fields.iter().map(String::as_str);
             let stray = part.fields.iter().enumerate().find(|(place, name)| {
-                !self.places.contains(place) && matching(name, ignored.clone()).is_none()
+                !places.contains(place) && matching(name, ignored.clone()).is_none()
             });
             if let Some((_, name)) = stray.filter(|_| self.plan.format.by_name) {
                 let name = abridged(name, 100);
                 return Err(differs(format!("the field {name:?} is not in the first file")));
             }
         }
-        self.converters = self.converters.drain(..).map(|it| it.spelled(part.spelling)).collect();
+        self.slots.begin_part(&places, part.spelling);
         (self.batch.heading, self.batch.spelling) = (heading, part.spelling);
         self.batch.fields = takes_fewer_columns(self.plan).then(|| part.fields.clone());
         self.batch.source.clone_from(&part.name);
@@ -102,7 +89,7 @@ impl<'a> Batcher<'a> {
     }
 
     /// Takes a record, and says whether the batch should go now.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, record: &impl Fields, linger: Duration) -> bool {
         if self.batch.read == 0 {
             self.batch.born = Instant::now();
@@ -122,20 +109,15 @@ impl<'a> Batcher<'a> {
             || (self.batch.read.is_multiple_of(256) && self.age() >= linger)
     }
 
-    #[inline]
+    #[inline(always)]
     fn convert(&mut self, record: &impl Fields) -> Result<(), (usize, Problem)> {
-        for (index, (slot, place)) in self.layout.slots.iter().zip(&self.places).enumerate() {
-            let converted = record.convert_for(
-                *place,
-                &slot.ty.kind,
-                &mut self.converters[self.converter_of[index]],
-                #[inline(always)]
-                |value| self.batch.rows.field(value, &slot.ty),
-            );
-            converted.map_err(|problem| (index, problem))?;
-        }
+        self.slots.fill(record, &mut self.batch.rows)?;
+        if self.absences.is_empty() { Ok(()) } else { self.check_absences(record) }
+    }
+
+    fn check_absences(&self, record: &impl Fields) -> Result<(), (usize, Problem)> {
         let is_needed =
-            |it: &&(usize, Absence)| it.1 == Absence::Refused && self.lacks(record, it.0);
+            |it: &&(usize, Absence)| it.1 == Absence::Refused && self.slots.is_absent(record, it.0);
         self.absences.iter().find(is_needed).map_or(Ok(()), |(slot, _)| {
             let message = "the field is absent, and its column's default cannot be given to one row \
                 alone; give it in every record or in none";
@@ -143,27 +125,21 @@ impl<'a> Batcher<'a> {
         })
     }
 
-    fn lacks(&self, record: &impl Fields, slot: usize) -> bool {
-        self.places[slot] == NOWHERE || record.is_absent(self.places[slot])
-    }
-
     /// Adds the row's [`ABSENT`](longshore_database::apply::ABSENT) column.
     fn note_absence(&mut self, record: &impl Fields) {
-        if !self.absences.iter().any(|(slot, _)| self.lacks(record, *slot)) {
+        if !self.absences.iter().any(|(slot, _)| self.slots.is_absent(record, *slot)) {
             return self.batch.rows.plain(Value::Null);
         }
-        let digit = |slot| if self.lacks(record, slot) { '1' } else { '0' };
-        let digits: String = (0..self.places.len()).map(digit).collect();
+        let digit = |slot| if self.slots.is_absent(record, slot) { '1' } else { '0' };
+        let digits: String = (0..self.layout.slots.len()).map(digit).collect();
         self.batch.rows.plain(Value::Text(&digits));
         self.batch.lacks_fields = true;
     }
 
-    #[inline]
+    #[inline(always)]
     fn accept(&mut self, record: &impl Fields) {
         if self.sample > 0 {
-            self.sample -= 1;
-            let row = (0..self.places.len()).map(|slot| self.text(record, slot)).collect();
-            self.batch.sample.push(row);
+            self.keep_sample(record);
         }
         if !self.unchecked.is_empty() {
             self.keep_for_server(record);
@@ -179,10 +155,7 @@ impl<'a> Batcher<'a> {
     fn keep_for_server(&mut self, record: &impl Fields) {
         let Batch { unchecked, rows, extra_size, .. } = &mut self.batch;
         for &slot in &self.unchecked {
-            let kind = &self.layout.slots[slot].ty.kind;
-            let converter = &mut self.converters[self.converter_of[slot]];
-            let value = record.convert(self.places[slot], kind, converter);
-            let Ok(Value::Text(text)) = value else { continue };
+            let Some(Value::Text(text)) = self.slots.value(record, slot) else { continue };
             let values = unchecked.values.entry(slot).or_default();
             if let Some(holders) = values.get_mut(text) {
                 holders.push(rows.len());
@@ -197,11 +170,13 @@ impl<'a> Batcher<'a> {
         *extra_size += record.bytes().len();
     }
 
-    fn text(&mut self, record: &impl Fields, slot: usize) -> Option<String> {
-        let kind = &self.layout.slots[slot].ty.kind;
-        let converter = &mut self.converters[self.converter_of[slot]];
-        let value = record.convert(self.places[slot], kind, converter).ok()?;
-        (!matches!(value, Value::Null)).then(|| value.to_string())
+    fn keep_sample(&mut self, record: &impl Fields) {
+        self.sample -= 1;
+        let text = |slot| {
+            let value = self.slots.value(record, slot)?;
+            (value != Value::Null).then(|| value.to_string())
+        };
+        self.batch.sample.push((0..self.layout.slots.len()).map(text).collect());
     }
 
     #[cold]
@@ -220,8 +195,9 @@ impl<'a> Batcher<'a> {
 
     pub fn take(&mut self, cursor: Cursor, progress: (u64, u64), last: bool) -> Batch {
         self.boundary = boundary(self.plan, self.record);
-        let capacity = self.batch.rows.size().min(SIZE) * 9 / 8;
-        let mut next = Batch::new(self.layout, self.batch.source.clone(), capacity);
+        let mut next = Batch::new(self.layout, self.batch.source.clone(), 0);
+        next.rows = self.batch.rows.hand_over(&self.spares);
+        std::mem::swap(&mut next.rows, &mut self.batch.rows);
         next.spelling = self.batch.spelling;
         next.heading.clone_from(&self.batch.heading);
         next.fields.clone_from(&self.batch.fields);

@@ -10,4 +10,5 @@ pub mod infer_table;
 pub mod messages;
 pub mod reader;
 pub mod reader_thread;
+mod slots;
 pub mod tracker;

@@ -43,6 +43,22 @@ impl Source {
     fn feed(&mut self) -> &mut Feed {
         &mut self.records.feed().input
     }
+
+    /// Adds the records that have been read already, and says whether it stopped at a full batch.
+    fn add_pending(&mut self, batcher: &mut Batcher, linger: Duration) -> Result<bool> {
+        let mut failed = None;
+        let full = self.records.read_pending(
+            #[inline(always)]
+            |record| match self.tracker.admits(record) {
+                Ok(is_new) => is_new && batcher.add(record, linger),
+                Err(fault) => {
+                    failed = Some(fault);
+                    true
+                }
+            },
+        )?;
+        failed.map_or(Ok(full), Err)
+    }
 }
 
 impl Link {
@@ -83,6 +99,7 @@ impl Link {
             self.flush(&mut source, &mut batcher, false)?;
         }
         result?;
+        drop(batcher);
         while let Ok(order) = self.ordered.recv() {
             match order {
                 Order::Report => self.send(Answer::Done)?,
@@ -152,6 +169,11 @@ impl Link {
                 }
                 self.obey(source)?;
                 std::thread::sleep(early.min(wait));
+                continue;
+            }
+            if pace.is_none() && source.add_pending(batcher, linger)? {
+                self.flush(source, batcher, false)?;
+                self.obey(source)?;
                 continue;
             }
             let full = match source.records.read(wait)? {

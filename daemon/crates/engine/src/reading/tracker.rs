@@ -42,12 +42,12 @@ impl Tracker {
     }
 
     /// False for a record that an earlier run has loaded.
-    #[inline]
+    #[inline(always)]
     pub fn admits(&mut self, record: &Record) -> Result<bool> {
         let Some(Underway { delivery, start }) = &mut self.current else { return Ok(true) };
         let Some(tally) = &mut delivery.content.tally else { return Ok(true) };
         let is_new = tally.extent.records >= delivery.from;
-        if record.shape != Shape::Empty {
+        if !matches!(record.shape, Shape::Empty) {
             tally.add(record);
         }
         if !is_new && tally.extent.records == delivery.from && Some(tally.extent) != *start {

@@ -41,7 +41,7 @@ pub struct Calendar {
     date_format: Option<String>,
     timestamp_format: Option<String>,
     /// False under a year-day-month pattern, where one column could otherwise be read both ways.
-    accepts_iso: bool,
+    pub accepts_iso: bool,
     zone: TimeZone,
     zone_name: String,
     /// Seconds east of UTC, if the zone's clocks never change.

@@ -9,12 +9,14 @@ mod moment;
 mod number;
 mod pattern;
 mod scalars;
+mod shortcut;
 mod text;
 mod typed;
 
 pub(super) use calendar::find_zone;
 pub(super) use compound::respelled;
 pub(super) use pattern::{check_pattern, contradicts_iso};
+pub use shortcut::Shortcut;
 pub(super) use text::NOT_UTF8;
 
 use self::number::Numbers;
@@ -81,6 +83,14 @@ impl Converter {
         Self { spelling, ..self }
     }
 
+    /// What to try first for a field of this kind. It holds until the converter is changed.
+    pub fn shortcut(&self, kind: &Kind) -> Shortcut {
+        match self.spelling {
+            Spelling::Text => Shortcut::new(&self.scalars, kind),
+            Spelling::Json | Spelling::Rows => Shortcut::default(),
+        }
+    }
+
     /// The value borrows from the field, or from the converter where it had to be rewritten.
     pub fn convert<'a>(&'a mut self, kind: &Kind, field: Field<'a>) -> Result<Value<'a>, Problem> {
         match self.spelling {
@@ -113,7 +123,8 @@ impl Converter {
 
     /// [`Self::convert`], for a value that goes straight on to `take`. That is inlined once for each type,
     /// so no [`Value`] is ever built and looked into again, which would take a third of the time.
-    #[inline(always)]
+    /// This stays out of its caller's loop, which is left small for the short cuts.
+    #[inline(never)]
     pub(crate) fn convert_for(
         &mut self,
         kind: &Kind,

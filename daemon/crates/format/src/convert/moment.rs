@@ -49,7 +49,7 @@ pub enum Flaw {
 }
 
 /// Exactly `2026-02-03`.
-#[inline]
+#[inline(always)]
 pub fn iso_date(text: &[u8]) -> Option<Date> {
     let &[c0, c1, y0, y1, b'-', m0, m1, b'-', d0, d1] = text else { return None };
     let year = i16::from(pair(c0, c1)?) * 100 + i16::from(pair(y0, y1)?);
@@ -57,7 +57,7 @@ pub fn iso_date(text: &[u8]) -> Option<Date> {
 }
 
 /// Exactly `2026-02-03 10:11:12`, or the same with a `T`.
-#[inline]
+#[inline(always)]
 pub fn iso_timestamp(text: &[u8]) -> Option<DateTime> {
     let (date, &[b' ' | b'T', h0, h1, b':', m0, m1, b':', s0, s1]) = text.split_at_checked(10)?
     else {
@@ -67,7 +67,7 @@ pub fn iso_timestamp(text: &[u8]) -> Option<DateTime> {
     Some(iso_date(date)?.to_datetime(time))
 }
 
-#[inline]
+#[inline(always)]
 fn pair(tens: u8, ones: u8) -> Option<i8> {
     let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
     (tens < 10 && ones < 10).then(|| (tens * 10 + ones) as i8)

@@ -7,8 +7,8 @@ use std::str::FromStr;
 /// Keeps a few bytes of input from standing for gigabytes of zeros.
 const MAX_EXPONENT: u32 = 1_000;
 /// The limits of PostgreSQL's `numeric`, the widest type of any target.
-const MAX_WHOLE_DIGITS: usize = 131_072;
-const MAX_FRACTION_DIGITS: usize = 16_383;
+pub const MAX_WHOLE_DIGITS: usize = 131_072;
+pub const MAX_FRACTION_DIGITS: usize = 16_383;
 
 pub struct Numbers {
     notation: Notation,
@@ -295,8 +295,8 @@ impl<'a> Written<'a> {
 }
 
 /// A plain integer of at most 18 digits, which cannot overflow.
-#[inline]
-fn short_integer(text: &[u8]) -> Option<i64> {
+#[inline(always)]
+pub fn short_integer(text: &[u8]) -> Option<i64> {
     let (negative, digits) = split_sign(text);
     if !(1..=18).contains(&digits.len()) {
         return None;

@@ -12,8 +12,8 @@ use longshore_model::fault::{Fault, Result};
 pub struct Scalars {
     /// Spellings that are NULL where they do not convert.
     pub placeholders: Vec<String>,
-    nulls: Vec<String>,
-    trim: bool,
+    pub nulls: Vec<String>,
+    pub trim: bool,
     /// The most characters, and the most bytes, that are kept of a text.
     pub cut: Option<(usize, usize)>,
     pub numbers: Numbers,

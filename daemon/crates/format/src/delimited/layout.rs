@@ -80,7 +80,7 @@ impl Layout {
 
     /// Judges the record that `scanner` has just found. If it is whole, its spans are then those of
     /// the part's fields.
-    #[inline]
+    #[inline(always)]
     pub fn shape(&self, format: &Format, scanner: &mut Scanner, line: Line, raw: &[u8]) -> Shape {
         if self.padded {
             scanner.spans.iter_mut().filter(|span| !span.quoted).for_each(|span| unpad(span, raw));

@@ -7,6 +7,7 @@
 mod dialect;
 mod guess;
 mod layout;
+mod plain;
 mod scanner;
 mod write;
 

@@ -1,12 +1,13 @@
 //! Finds the end of one record, and the fields in it.
 
 use super::dialect::{Boundary, Dialect};
+use super::plain;
 use crate::Field;
 use crate::record::Span;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::source::MAX_FIELDS;
 use longshore_model::text::grouped;
-use memchr::{memchr2, memchr3};
+use memchr::memchr2;
 
 /// A record's extent: a logical line, which quotes may stretch over several physical ones.
 #[derive(Clone, Copy)]
@@ -62,14 +63,15 @@ pub struct Scanner {
 impl Scanner {
     /// Scans the record at the start of `data`. After `None`, call again with the same bytes and
     /// more. A fault's message reads on from the record's place.
-    #[inline]
+    #[inline(always)]
     pub fn scan(&mut self, dialect: &Dialect, data: &[u8], last: bool) -> Result<Option<Line>> {
         if self.progress.at == 0 {
             self.spans.clear();
             self.rewritten.clear();
-            if let Some(line) = self.scan_plain(dialect, data) {
+            if let Some(line) = plain::scan(dialect, data, &mut self.spans) {
                 return Ok(Some(line));
             }
+            self.spans.clear();
         }
         self.scan_any(dialect, data, last)
     }
@@ -105,34 +107,12 @@ impl Scanner {
         self.spans.iter().map(|span| span.field(raw, &self.rewritten))
     }
 
-    /// The common case: a whole line with no quote in it, and a delimiter of one byte.
-    #[inline]
-    fn scan_plain(&mut self, dialect: &Dialect, data: &[u8]) -> Option<Line> {
-        let (&[delimiter], None, None) = (&*dialect.delimiter, &dialect.terminator, dialect.escape)
-        else {
-            return None;
-        };
-        let length = memchr3(b'\n', b'\r', dialect.quote.unwrap_or(b'\n'), data)?;
-        let extent = match data[length..] {
-            [b'\r', b'\n', ..] => length + 2,
-            [b'\n', ..] | [b'\r', _, ..] => length + 1,
-            _ => return None,
-        };
-        // A line this short cannot have too many fields.
-        if length >= MAX_FIELDS || length > dialect.max_record_size {
-            return None;
-        }
-        let mut start = 0;
-        let mut end_field = |end| {
-            self.spans.push(Span { start, end, quoted: false, rewritten: false });
-            start = end + 1;
-        };
-        for_each_position(delimiter, &data[..length], &mut end_field);
-        end_field(length);
-        Some(Line { length, extent, breaks: 1, count: self.spans.len(), misquote: None })
-    }
-
-    fn scan_any(&mut self, dialect: &Dialect, data: &[u8], last: bool) -> Result<Option<Line>> {
+    pub(crate) fn scan_any(
+        &mut self,
+        dialect: &Dialect,
+        data: &[u8],
+        last: bool,
+    ) -> Result<Option<Line>> {
         let allowed = dialect.within_limit(data);
         let cut = allowed.len() < data.len();
         let Some(extent) = self.find_end(dialect, allowed, last && !cut) else {
@@ -296,23 +276,4 @@ fn tangled(misquote: Misquote) -> Fault {
          this input, set format.quote = \"\"; if they are escaped as \\\", set format.escape. Then \
          run the job again.",
     )
-}
-
-/// Looks at eight bytes at a time: fields are too short to repay a call to `memchr` each.
-#[inline]
-fn for_each_position(needle: u8, bytes: &[u8], mut found: impl FnMut(usize)) {
-    const LOW_BITS: u64 = u64::from_ne_bytes([0x7F; 8]);
-    let (words, tail) = bytes.as_chunks::<8>();
-    for (i, word) in words.iter().enumerate() {
-        let differences = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([needle; 8]);
-        // The top bit of each byte that is zero; no carry crosses from one byte to the next.
-        let mut matches = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
-        while matches != 0 {
-            found(8 * i + matches.trailing_zeros() as usize / 8);
-            matches &= matches - 1;
-        }
-    }
-    for (i, _) in tail.iter().enumerate().filter(|&(_, &byte)| byte == needle) {
-        found(8 * words.len() + i);
-    }
 }

@@ -9,6 +9,7 @@ mod numbers;
 mod resuming;
 mod rows;
 mod settings;
+mod shortcuts;
 mod splitting;
 mod typed;
 mod types;

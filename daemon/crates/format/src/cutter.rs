@@ -1,0 +1,91 @@
+//! Cutting a part's bytes into records, in whichever format it has.
+
+use super::delimited::{Dialect, Line, Scanner};
+use super::jsonl::Keys;
+use super::stage::Stage;
+use super::{Format, Record, Shape, fixed};
+use longshore_model::fault::Result;
+
+/// How many bytes are checked to be text at a time.
+const CHECKED_AT_ONCE: usize = 8 << 10;
+
+pub(super) struct Cutter {
+    pub format: Format,
+    pub stage: Stage,
+    pub dialect: Dialect,
+    pub keys: Keys,
+    pub scanner: Scanner,
+    /// How many physical lines of the part lie before the next record.
+    pub lines: u64,
+}
+
+impl Cutter {
+    /// The record at the start of `data`, if a whole one is there. After `None`, call again with the
+    /// same bytes and more.
+    #[inline(always)]
+    pub fn cut(&mut self, data: &[u8], last: bool) -> Result<Option<(Line, Shape)>> {
+        let (format, dialect, scanner) = (&self.format, &self.dialect, &mut self.scanner);
+        Ok(match &self.stage {
+            _ if data.is_empty() => None,
+            Stage::BetweenParts | Stage::Preamble(_) | Stage::Rows(_) => None,
+            Stage::Delimited(layout) => match scanner.scan(dialect, data, last)? {
+                Some(line) => {
+                    Some((line, layout.shape(format, scanner, line, &data[..line.length])))
+                }
+                None => None,
+            },
+            Stage::JsonLines(_) => (scanner.line(dialect, data, last)?)
+                .map(|line| (line, self.keys.shape(&data[..line.length], &mut scanner.spans))),
+            Stage::Fixed { header, .. } => (scanner.line(dialect, data, last)?).map(|line| {
+                (line, fixed::shape(format, header, &data[..line.length], &mut scanner.spans))
+            }),
+        })
+    }
+
+    /// Moves past the record that was just cut from `data`, and lends it.
+    #[inline(always)]
+    pub fn pass<'a>(&'a mut self, data: &'a [u8], line: Line, shape: Shape) -> Record<'a> {
+        let first_line = self.lines + 1;
+        self.lines += line.breaks;
+        Record {
+            line: first_line,
+            raw: &data[..line.length],
+            shape,
+            text: "",
+            spans: &self.scanner.spans,
+            rewritten: &self.scanner.rewritten,
+            is_sparse: matches!(self.stage, Stage::JsonLines(_)),
+        }
+    }
+
+    /// Gives each whole record of `data` to `take` until that returns true, and says whether it did.
+    /// `data` is left with the bytes after those records, also on a fault.
+    #[inline(always)]
+    pub fn each(
+        &mut self,
+        data: &mut &[u8],
+        last: bool,
+        mut take: impl FnMut(&Record) -> bool,
+    ) -> Result<bool> {
+        let mut text = "";
+        while let Some((line, shape)) = self.cut(data, last)? {
+            if text.len() < line.length {
+                text = leading_text(&data[..data.len().min(line.length.max(CHECKED_AT_ONCE))]);
+            }
+            let is_enough = take(&Record { text, ..self.pass(data, line, shape) });
+            (*data, text) = (&data[line.extent..], text.get(line.extent..).unwrap_or_default());
+            if is_enough {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// The longest start of `bytes` that is UTF-8 and has no NUL.
+fn leading_text(bytes: &[u8]) -> &str {
+    let bytes = &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())];
+    str::from_utf8(bytes)
+        .or_else(|error| str::from_utf8(&bytes[..error.valid_up_to()]))
+        .unwrap_or_default()
+}
