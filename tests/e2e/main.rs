@@ -39,6 +39,7 @@ mod rejects;
 mod release;
 mod resubmitting;
 mod resuming;
+mod routes;
 mod schemas;
 mod secrets;
 mod server_types;

@@ -1,0 +1,76 @@
+//! The direct route is a first try, in one transaction.
+
+use super::{Loaded, route, set_up, wait_for_waiting_sessions};
+use longshore_tests::{Backend, Site, on_each_database};
+
+on_each_database!(
+    a_direct_load_gives_what_staging_gives,
+    a_direct_load_that_was_killed_is_not_tried_again,
+    a_direct_load_that_would_pause_is_staged_first,
+    the_load_operator_still_passes_over_equal_records,
+);
+
+fn a_direct_load_gives_what_staging_gives(site: Site) {
+    set_up(&site, 100, "");
+
+    let (outcome, points) = site.attempt().crash_points();
+
+    assert_eq!(route(&outcome.exits(4)), "direct on 1");
+    assert_eq!(Loaded::at(&site), Loaded::staged(&site, 100));
+    assert!(!points.iter().any(|it| it.contains("acquisition:commit")), "{points:?}");
+    assert!(site.run().exits(0).report().already_loaded);
+}
+
+fn a_direct_load_that_was_killed_is_not_tried_again(site: Site) {
+    set_up(&site, 100, "");
+    site.attempt().crash_at("before:application:commit:applied");
+    assert_eq!(site.db.count("t"), 0);
+
+    assert_eq!(route(&site.run().exits(4)), "staged on 1");
+
+    assert_eq!(Loaded::at(&site), Loaded::staged(&site, 100));
+}
+
+fn a_direct_load_that_would_pause_is_staged_first(site: Site) {
+    // Five records do not convert, so only the target's refusals pass the limit.
+    set_up(&site, 100, "error_limit = 6");
+
+    let paused = site.run().exits(12);
+
+    let report = paused.report();
+    assert_eq!(route(&paused), "staged on 1");
+    assert_eq!((&*report.phase, report.attempt, report.retrieved), ("application", 1, 100));
+    assert_eq!((site.db.count("t"), site.db.count("t_WT"), site.db.count("t_ET")), (0, 95, 5));
+    std::fs::remove_file(site.path("in.csv")).unwrap();
+    site.job("");
+    site.run().exits(4);
+    assert_eq!(Loaded::at(&site), Loaded::staged(&site, 100));
+}
+
+fn the_load_operator_still_passes_over_equal_records(site: Site) {
+    site.db.exec(super::TABLE);
+    site.write("in.csv", "id,amount\n1,1\n2,2\n1,1\n2,3\n");
+    site.job("operator = 'load'");
+
+    let counts = site.run().exits(4).counts();
+
+    assert_eq!((counts.inserted, counts.ignored, counts.rejected), (2, 1, 1));
+}
+
+#[test]
+fn a_stopped_direct_load_leaves_nothing_and_goes_on_with_checkpoints() {
+    let site = Site::new(Backend::Postgres);
+    set_up(&site, 100, "");
+    let mut rival = site.db.session();
+    rival.exec("BEGIN; INSERT INTO t VALUES (100, 0)");
+    let mut process = site.attempt().spawn();
+    wait_for_waiting_sessions(&site, 1);
+
+    process.signal(libc::SIGTERM);
+
+    assert_eq!(process.wait().exits(12).report().state, "interrupted");
+    rival.exec("ROLLBACK");
+    assert_eq!(site.db.count("t"), 0);
+    assert_eq!(route(&site.run().exits(4)), "staged on 1");
+    assert_eq!(Loaded::at(&site), Loaded::staged(&site, 100));
+}
