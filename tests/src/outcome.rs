@@ -81,6 +81,13 @@ impl Outcome {
         self.report().counts
     }
 
+    /// The route of a job that is one load, and its connections, as in `swap on 2`.
+    #[track_caller]
+    pub fn route(&self) -> String {
+        let route = &self.json()["routes"][0];
+        format!("{} on {}", route["name"].as_str().unwrap_or("none"), route["connections"])
+    }
+
     /// Standard output as one JSON value.
     #[track_caller]
     pub fn json(&self) -> Value {

@@ -162,6 +162,12 @@ impl<'a> Checkpointer<'a> {
         Ok(())
     }
 
+    /// Puts so many of the latest batch's rejects down to no part. Outside a stream, what the targets
+    /// refuse is counted from their error tables, once all is applied.
+    pub fn overlook_rejects(&mut self, count: u64) {
+        self.rejected_before += count;
+    }
+
     /// Puts the latest batch's rejects down to its part.
     fn count_rejects(&mut self, progress: &mut Progress) {
         let (rejected, has_ended) = (progress.counts.rejected, std::mem::take(&mut self.has_ended));

@@ -53,7 +53,9 @@ fn pour_all(lane: &mut Lane, layout: &Layout, reader: &Reader) -> Result<Turnove
         lane.context.control.proceed()?;
         let Some(mut batch) = reader.next(POLL)? else { continue };
         checkpointer.take(lane, &mut batch)?;
+        let rejected = lane.progress.counts.rejected;
         straight.pour(lane, Portion::of(&mut batch, lane.progress.record()))?;
+        checkpointer.overlook_rejects(lane.progress.counts.rejected - rejected);
         if batch.last {
             checkpointer.log_end(lane)?;
             return straight.finish(lane);

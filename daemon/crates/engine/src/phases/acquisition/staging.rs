@@ -29,6 +29,8 @@ struct Sifting<'a> {
     sorter: Sorter<'a>,
     bypass: Bypass,
     rest: Stager,
+    /// The table has no key, so only the order of its rows tells where each came in the source.
+    keeps_order: bool,
 }
 
 pub fn stage(
@@ -54,7 +56,9 @@ pub fn stage(
         }
     };
     if others.is_empty() {
-        return fill(lane, layout, reader, &mut Sifting { sorter, bypass, rest: stager });
+        let keeps_order = layout.targets[0].uniques.is_empty();
+        let mut sifting = Sifting { sorter, bypass, rest: stager, keeps_order };
+        return fill(lane, layout, reader, &mut sifting);
     }
     Relay { layout, reader, sorter, bypass, writes: Writes::OwnTables }.run(
         lane,
@@ -104,6 +108,10 @@ impl Sink for Stager {
 
 impl Sink for Sifting<'_> {
     fn take(&mut self, lane: &mut Lane, batch: &mut Batch) -> Result<()> {
+        let has_held_any = lane.progress.placed + batch.accepted() < lane.progress.accepted;
+        if self.keeps_order && has_held_any {
+            return self.rest.take(lane, batch);
+        }
         let mut split = self.sorter.split(batch);
         self.bypass.copy(lane.db, batch, &mut split)?;
         self.sorter.rejoin(batch, split);
