@@ -108,7 +108,7 @@ impl<'a> Applier<'a> {
         let pause = &mut self.pauses[target];
         *pause = pause.saturating_sub(1);
         if way.merges && !*wary && *pause == 0 {
-            if let Some(done) = try_set(db, |db| sets.merge(db, range))? {
+            if let Some(done) = sets.merge(db, range)? {
                 outcome.add(done);
                 return Ok(());
             }

@@ -3,7 +3,7 @@
 use super::sets::{Sets, try_set};
 use super::strategy::{Rounds, counter};
 use crate::rules::{
-    Assignment, BoundRule, Outcome, RECORD, Selection, Sql, WORK, assigned, column, columns_of,
+    Assignment, BoundRule, Outcome, RECORD, Selection, Single, Sql, WORK, assigned, column, columns_of,
     flag, highest_key,
 };
 use crate::{Database, Table, joined};
@@ -17,7 +17,26 @@ const FEW: usize = 32;
 const NEVER: &str = "1 = 0";
 const ALWAYS: &str = "1 = 1";
 
+/// The records that are kept out of a round, each list in ascending order.
+struct Held {
+    waiting: Vec<u64>,
+    /// Those of a [lone insert](Sets::lone_insert) whose key a row has already. They need no more.
+    duplicates: Vec<u64>,
+}
+
 impl Sets<'_> {
+    /// The target's rule, if it has only one, and that does nothing with a record whose key it finds but
+    /// count or refuse it. Such a rule takes no row away, so a key that is there stays there.
+    fn lone_insert(&self) -> Option<(usize, &BoundRule)> {
+        let mut rules = self.layout.rules_of(self.target);
+        rules.next().filter(|(_, rule)| {
+            rules.next().is_none()
+                && rule.mode.only_inserts()
+                && !rule.key.is_empty()
+                && self.sql.rivals(rule).is_none()
+        })
+    }
+
     /// Each round applies the first record of every key. Returns what has to go one by one.
     ///
     /// A round must take a fair share of what is left, so the work is linear however hot a key is.
@@ -33,11 +52,17 @@ impl Sets<'_> {
         while left.most() >= FEW {
             let round = try_set(db, |db| {
                 let held = self.held_back(db, rounds, &left, *wary)?;
-                let Some(held) = held.filter(|held| held.len() * 8 <= left.most() * 7) else {
+                let is_fair = |held: &Held| held.waiting.len() * 8 <= left.most() * 7;
+                let Some(Held { waiting, duplicates }) = held.filter(is_fair) else {
                     return Ok(None);
                 };
-                let picked = Selection { except: held, ..left.clone() };
-                Ok(Some((self.apply(db, &picked)?, picked.except)))
+                let picked = Selection { except: [&waiting[..], &duplicates].concat(), ..left.clone() };
+                let mut done = self.apply(db, &picked)?;
+                if let Some((index, rule)) = self.lone_insert() {
+                    let ending = Single::new(self.sql, rule).found;
+                    duplicates.iter().for_each(|record| done.end(*record, index, ending.clone()));
+                }
+                Ok(Some((done, waiting)))
             })?;
             match round {
                 Some(Some((done, held))) => {
@@ -66,12 +91,18 @@ impl Sets<'_> {
         rounds: &Rounds,
         left: &Selection,
         wary: bool,
-    ) -> Result<Option<Vec<u64>>> {
+    ) -> Result<Option<Held>> {
         let rules = self.layout.rules_of(self.target).map(|(_, rule)| rule);
         let key = self.sql.values(&self.layout.targets[self.target], &rounds.key);
         let repeated =
             format!("row_number() OVER (PARTITION BY {key} ORDER BY {WORK}.{RECORD}) > 1");
         let repeated = if rounds.key.is_empty() { NEVER } else { &repeated };
+        let lone = self.lone_insert().filter(|_| wary);
+        // A lone insert's duplicates are set apart first.
+        let doubt = |rule| match lone {
+            Some(_) => self.sql.doubt(rule, NEVER),
+            None => self.sql.doubt(rule, &self.sql.finds(rule)),
+        };
         let mut doubts = vec![NEVER.to_owned()];
         doubts.extend(rules.clone().find_map(|rule| self.sql.unkeyed(rule)));
         doubts.extend(rules.clone().filter(|_| wary).map(|rule| match &rule.when {
@@ -79,13 +110,16 @@ impl Sets<'_> {
                 format!(
                     "CASE WHEN {} THEN {} END = 1",
                     self.sql.formula(when),
-                    flag(&self.sql.doubt(rule))
+                    flag(&doubt(rule))
                 )
             }
-            None => self.sql.doubt(rule),
+            None => doubt(rule),
         }));
-        let held =
-            format!("CASE WHEN {repeated} THEN 2 WHEN {} THEN 1 ELSE 0 END", doubts.join(" OR "));
+        let (is_duplicate, doubts) =
+            (lone.map_or(NEVER.into(), |(_, rule)| self.sql.finds(rule)), doubts.join(" OR "));
+        let held = format!(
+            "CASE WHEN {is_duplicate} THEN 3 WHEN {repeated} THEN 2 WHEN {doubts} THEN 1 ELSE 0 END"
+        );
         let (from, taken) = (self.sql.from(self.work, left), self.sql.taken(rules));
         let taken = taken.unwrap_or(ALWAYS.into());
         let judged = format!("SELECT {WORK}.{RECORD}, {held} AS held {from} AND {taken}");
@@ -99,7 +133,12 @@ impl Sets<'_> {
         let may_be_null = rounds.key.iter().any(|key| !columns[key.column].not_null);
         let may_insert =
             (has_repeat && (has_doubt || may_be_null)) || (has_doubt && self.layout.sparse);
-        Ok((!rounds.draws || !may_insert).then(|| rows.iter().map(|row| row[0].number()).collect()))
+        let records = |is_duplicate: bool| {
+            let rows = rows.iter().filter(|row| (row[1].number() == 3) == is_duplicate);
+            rows.map(|row| row[0].number()).collect()
+        };
+        Ok((!rounds.draws || !may_insert)
+            .then(|| Held { waiting: records(false), duplicates: records(true) }))
     }
 
     /// Whether two keys want the same value of another unique index, or one wants what another has.
@@ -160,18 +199,23 @@ impl Sets<'_> {
 }
 
 impl Sql<'_> {
-    /// True of a record that the rule would probably not just apply.
-    fn doubt(&self, rule: &BoundRule) -> String {
+    /// True of a record whose key a row has.
+    fn finds(&self, rule: &BoundRule) -> String {
         let table = self.table(rule);
         let exists = self.layout.dialect.exists(&self.lookup(rule));
-        let found = match counter(table, rule) {
+        match counter(table, rule) {
             Some(key) => {
                 let (value, highest) = (self.value(table, key), highest_key(table, key.column));
                 format!("CASE WHEN {value} > ({highest}) THEN 0 ELSE {} END = 1", flag(&exists))
             }
             None if rule.key.is_empty() => NEVER.to_owned(),
             None => exists,
-        };
+        }
+    }
+
+    /// True of a record that the rule would probably not just apply. `found` says if its key is there.
+    fn doubt(&self, rule: &BoundRule, found: &str) -> String {
+        let table = self.table(rule);
         let row = |assignments: &[Assignment], unassigned: &dyn Fn(usize) -> String, from: &str| {
             let columns = table.columns.iter().enumerate().map(|(place, column)| {
                 let value = assigned(assignments, place).map(|a| self.value(table, a));

@@ -31,24 +31,23 @@ pub struct Sets<'a> {
 }
 
 impl Sets<'_> {
-    /// Applies a target's one rule, an upsert, in one statement. It fails if a key comes twice.
-    pub fn merge(&self, db: &mut dyn Database, range: &Selection) -> Result<Outcome> {
-        if self.has_exceptions(db, range)? {
-            return Err(Fault::new(Cause::Row, "some records lack a key or a field"));
+    /// Applies a target's one rule, an upsert, in one statement. `None` if that fails, as it does when a
+    /// key comes twice.
+    pub fn merge(&self, db: &mut dyn Database, range: &Selection) -> Result<Option<Outcome>> {
+        let Some((index, rule)) = self.layout.rules_of(self.target).next() else { return Ok(None) };
+        for merge in self.sql.merges(rule, self.work, range) {
+            let counts = try_set(db, |db| match self.has_exceptions(db, range)? {
+                true => Err(Fault::new(Cause::Row, "some records lack a key or a field")),
+                false => Ok(db.query(&merge, &[])?.concat()),
+            })?;
+            if let Some(counts) = counts {
+                let mut outcome = Outcome::new(self.layout);
+                outcome.count(index, Count::Inserted, counts[0].number());
+                outcome.count(index, Count::Updated, counts[1].number());
+                return Ok(Some(outcome));
+            }
         }
-        let mut outcome = Outcome::new(self.layout);
-        for (index, rule) in self.layout.rules_of(self.target) {
-            let Some(merge) = self.sql.merge(rule, self.work, range) else {
-                return Err(Fault::new(
-                    Cause::Database,
-                    "the database has no upsert in one statement",
-                ));
-            };
-            let counts = db.query(&merge, &[])?.concat();
-            outcome.count(index, Count::Inserted, counts[0].number());
-            outcome.count(index, Count::Updated, counts[1].number());
-        }
-        Ok(outcome)
+        Ok(None)
     }
 
     /// Whether the range has a record that an upsert in one statement would get wrong.
@@ -128,11 +127,15 @@ impl Sql<'_> {
         SetStatements { change, insert, count }
     }
 
-    /// A rule's upsert in one statement, if its database has one.
-    fn merge(&self, rule: &BoundRule, work: &TableName, selection: &Selection) -> Option<String> {
+    /// The ways that its database has to do a rule's upsert in one statement, the fastest first.
+    fn merges(&self, rule: &BoundRule, work: &TableName, selection: &Selection) -> Vec<String> {
         let name = |it: &Assignment| quote(&self.table(rule).columns[it.column].name);
         let [key, set] = [&rule.key, &rule.set].map(|it| Vec::from_iter(it.iter().map(name)));
-        let insert = self.insert_from(rule, &self.records(rule, work, selection));
-        self.layout.dialect.merge(&self.in_order(rule, insert), &key, &set)
+        let (dialect, records) = (self.layout.dialect, self.records(rule, work, selection));
+        let insert = |records: &str| self.in_order(rule, self.insert_from(rule, records));
+        let split = self.change_from(rule, &records).and_then(|update| {
+            dialect.update_or_insert(&update, &|new| insert(&format!("{records} AND {new}")))
+        });
+        split.into_iter().chain(dialect.merge(&insert(&records), &key, &set)).collect()
     }
 }

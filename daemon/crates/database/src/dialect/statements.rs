@@ -45,6 +45,13 @@ pub trait Statements {
         None
     }
 
+    /// A faster way to the same answer as [`Self::merge`], which fails where another session inserts
+    /// one of the keys meanwhile. It runs `update`, and inserts the records that found no row. `insert`
+    /// takes the condition for those.
+    fn update_or_insert(&self, _update: &str, _insert: &dyn Fn(&str) -> String) -> Option<String> {
+        None
+    }
+
     /// What goes before a new table's columns. `table` is quoted already.
     fn create_if_absent(&self, table: &str) -> String {
         format!("CREATE TABLE IF NOT EXISTS {table}")

@@ -1,7 +1,7 @@
 //! PostgreSQL's spelling.
 
 use super::encode::{self, integer_width};
-use crate::rules::RECORD;
+use crate::rules::{RECORD, WORK};
 use crate::{
     Capabilities, Dialect, Encoding, Expressions, Names, OwnDefinitions, OwnTypes, Statements,
     TableName, Type, Types, joined,
@@ -130,6 +130,17 @@ impl Statements for PostgresDialect {
             "WITH longshore_done AS ({insert} ON CONFLICT ({}) DO UPDATE SET {set} RETURNING xmax = 0 AS new) \
              SELECT count(*) FILTER (WHERE new), count(*) FILTER (WHERE NOT new) FROM longshore_done",
             key.join(", "),
+        ))
+    }
+
+    /// Of two records with one key, at most one updates the row, so the other's insert fails. The
+    /// planner takes an array to be short, and so always hashes it.
+    fn update_or_insert(&self, update: &str, insert: &dyn Fn(&str) -> String) -> Option<String> {
+        let found = format!("SELECT unnest(ARRAY(SELECT {RECORD} FROM longshore_old))");
+        let insert = insert(&format!("{WORK}.{RECORD} NOT IN ({found})"));
+        Some(format!(
+            "WITH longshore_old AS ({update} RETURNING {WORK}.{RECORD}), longshore_new AS ({insert} RETURNING 1) \
+             SELECT (SELECT count(*) FROM longshore_new), (SELECT count(*) FROM longshore_old)"
         ))
     }
 }

@@ -3,7 +3,7 @@
 use crate::attempt::lane::{Lane, Writes};
 use crate::attempt::refusals;
 use longshore_database::TableName;
-use longshore_database::apply::{Applier, Layout, Outcome, Selection, discard_copies};
+use longshore_database::apply::{Applier, Layout, Outcome, RECORD, Selection, discard_copies};
 use longshore_job::{Commit, Operator};
 use longshore_model::fault::Result;
 use longshore_model::state::CheckpointKind;
@@ -27,6 +27,7 @@ pub fn apply(
     let step = plan.checkpoint_rows.filter(|_| in_ranges).unwrap_or(u64::MAX);
     let (mut done, total) = (lane.run.applied, lane.progress.counts.read);
     let defers = applier.defer(lane.db, &Selection::range(done + 1, total));
+    let mut ends = (lane.progress.placed > 0).then(|| sparse_ends(lane, work[0])).transpose()?;
     while done < total {
         let halted = lane.context.control.proceed();
         if halted.is_err() && !(in_ranges && lane.in_transaction()) {
@@ -34,7 +35,8 @@ pub fn apply(
         }
         lane.begin(Writes::Targets)?;
         let boundary = (done / step + 1).saturating_mul(step);
-        let range = Selection::range(done + 1, total.min(done + RANGE).min(boundary));
+        let end = ends.as_mut().map_or(done + RANGE, |ends| ends.pop().unwrap_or(total));
+        let range = Selection::range(done + 1, total.min(end).min(boundary));
         // Looking for copies costs a sort. Where a key would refuse one, it waits until a range fails.
         let mut outcome = None;
         if may_have_copies && applier.refuses_copies() {
@@ -66,4 +68,12 @@ pub fn apply(
     lane.check_deferred()?;
     lane.db.defer(false);
     Ok(())
+}
+
+/// Where each full range ends, the last first, in a work table that has only some of the records.
+fn sparse_ends(lane: &mut Lane, work: &TableName) -> Result<Vec<u64>> {
+    let place = format!("row_number() OVER (ORDER BY {RECORD})");
+    let numbered = format!("SELECT {RECORD}, {place} AS n FROM {}", work.sql());
+    let sql = format!("SELECT {RECORD} FROM ({numbered}) AS numbered WHERE n % {RANGE} = 0 ORDER BY 1 DESC");
+    Ok(lane.db.query(&sql, &[])?.iter().map(|row| row[0].number()).collect())
 }
