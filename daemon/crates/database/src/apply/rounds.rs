@@ -3,8 +3,8 @@
 use super::sets::{Sets, try_set};
 use super::strategy::{Rounds, counter};
 use crate::rules::{
-    Assignment, BoundRule, Outcome, RECORD, Selection, Single, Sql, WORK, assigned, column, columns_of,
-    flag, highest_key,
+    Assignment, BoundRule, Outcome, RECORD, Selection, Single, Sql, WORK, assigned, column,
+    columns_of, flag, highest_key,
 };
 use crate::{Database, Table, joined};
 use longshore_job::Mode;
@@ -56,7 +56,8 @@ impl Sets<'_> {
                 let Some(Held { waiting, duplicates }) = held.filter(is_fair) else {
                     return Ok(None);
                 };
-                let picked = Selection { except: [&waiting[..], &duplicates].concat(), ..left.clone() };
+                let picked =
+                    Selection { except: [&waiting[..], &duplicates].concat(), ..left.clone() };
                 let mut done = self.apply(db, &picked)?;
                 if let Some((index, rule)) = self.lone_insert() {
                     let ending = Single::new(self.sql, rule).found;
@@ -107,11 +108,7 @@ impl Sets<'_> {
         doubts.extend(rules.clone().find_map(|rule| self.sql.unkeyed(rule)));
         doubts.extend(rules.clone().filter(|_| wary).map(|rule| match &rule.when {
             Some(when) => {
-                format!(
-                    "CASE WHEN {} THEN {} END = 1",
-                    self.sql.formula(when),
-                    flag(&doubt(rule))
-                )
+                format!("CASE WHEN {} THEN {} END = 1", self.sql.formula(when), flag(&doubt(rule)))
             }
             None => doubt(rule),
         }));

@@ -74,6 +74,8 @@ pub fn apply(
 fn sparse_ends(lane: &mut Lane, work: &TableName) -> Result<Vec<u64>> {
     let place = format!("row_number() OVER (ORDER BY {RECORD})");
     let numbered = format!("SELECT {RECORD}, {place} AS n FROM {}", work.sql());
-    let sql = format!("SELECT {RECORD} FROM ({numbered}) AS numbered WHERE n % {RANGE} = 0 ORDER BY 1 DESC");
+    let sql = format!(
+        "SELECT {RECORD} FROM ({numbered}) AS numbered WHERE n % {RANGE} = 0 ORDER BY 1 DESC"
+    );
     Ok(lane.db.query(&sql, &[])?.iter().map(|row| row[0].number()).collect())
 }
