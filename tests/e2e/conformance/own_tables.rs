@@ -22,7 +22,7 @@ fn creating_and_removing_go_on_from_wherever_they_were_cut_off(site: Site) {
     let [work, et, uv, log] = all.clone();
     let set = TableSet { target, work: Some(work), et, uv };
     let (own, run) = (
-        OwnTables { sets: vec![set], log, keeps_work: false, successor: None },
+        OwnTables { sets: vec![set], log, keeps_work: false, successor: None, are_put_off: false },
         RunId("run".into()),
     );
     let create = |db: &mut dyn Database| {
@@ -46,7 +46,7 @@ fn creating_and_removing_go_on_from_wherever_they_were_cut_off(site: Site) {
 }
 
 fn a_run_takes_over_the_tables_of_a_setup_that_was_never_recorded(site: Site) {
-    numbered(&site, 3, "");
+    numbered(&site, 3, "route = 'staged'");
     site.attempt().crash_at("after:application:commit:begin");
     site.db.exec("DELETE FROM longshore_loads; DROP TABLE t_UV; DROP TABLE t_RL");
     std::fs::remove_dir_all(site.state_dir()).unwrap();
@@ -58,7 +58,7 @@ fn a_run_takes_over_the_tables_of_a_setup_that_was_never_recorded(site: Site) {
 }
 
 fn a_cleanup_that_has_dropped_some_tables_is_finished(site: Site) {
-    numbered(&site, 3, "");
+    numbered(&site, 3, "route = 'staged'");
     site.attempt().crash_at("before:cleanup:commit:cleanup");
     site.db.exec("DROP TABLE t_WT; DROP TABLE t_ET");
 

@@ -1,5 +1,7 @@
 //! The direct route is a first try, in one transaction.
 
+mod scattered_keys;
+
 use super::{Loaded, route, set_up, wait_for_waiting_sessions};
 use longshore_tests::{Backend, Site, on_each_database};
 
@@ -8,6 +10,8 @@ on_each_database!(
     a_direct_load_that_was_killed_is_not_tried_again,
     a_direct_load_that_would_pause_is_staged_first,
     the_load_operator_still_passes_over_equal_records,
+    a_direct_load_makes_its_tables_only_for_a_reject,
+    a_killed_direct_load_starts_over_beside_older_rejects,
 );
 
 fn a_direct_load_gives_what_staging_gives(site: Site) {
@@ -45,6 +49,36 @@ fn a_direct_load_that_would_pause_is_staged_first(site: Site) {
     site.job("");
     site.run().exits(4);
     assert_eq!(Loaded::at(&site), Loaded::staged(&site, 100));
+}
+
+fn a_direct_load_makes_its_tables_only_for_a_reject(site: Site) {
+    site.db.exec(super::TABLE);
+    site.job("");
+    let own = || site.db.tables().into_iter().filter(|it| it.starts_with("t_")).count();
+    for (night, (record, status, tables)) in [("1,1", 0, 0), ("2,x", 4, 4)].into_iter().enumerate()
+    {
+        site.write("in.csv", format!("id,amount\n{record}\n1{night},1\n"));
+
+        site.attempt().crash_at("after:application:commit:applied");
+
+        assert_eq!(own(), tables);
+        site.run().exits(status);
+        assert!(site.run().report().already_loaded);
+    }
+    assert_eq!(site.db.rows("SELECT id FROM t ORDER BY id"), ["1", "10", "11"]);
+    assert_eq!(site.db.rows("SELECT line_no FROM t_ET"), ["2"]);
+}
+
+fn a_killed_direct_load_starts_over_beside_older_rejects(site: Site) {
+    set_up(&site, 100, "");
+    site.run().exits(4);
+    let (rows, rejects) = (site.db.count("t"), site.rejects("t"));
+    site.write("in.csv", "id,amount\n1000,1\n");
+    site.attempt().crash_at("before:application:commit:applied");
+
+    site.run().exits(0);
+
+    assert_eq!((site.db.count("t"), site.rejects("t")), (rows + 1, rejects));
 }
 
 fn the_load_operator_still_passes_over_equal_records(site: Site) {

@@ -127,6 +127,7 @@ impl Catalog for Connection {
         find(name: &SqlName) -> Option<TableName>;
         default_schema() -> String;
         tables_named(name: &str) -> Vec<TableName>;
+        tables_marked(name: &str, mark: &str) -> Vec<TableName>;
         describe(name: &TableName) -> Table;
         may_read_tables(expressions: &str) -> bool;
     }
@@ -159,7 +160,6 @@ impl Audience for Connection {
         partial_viewer(table: &TableName) -> Option<String>;
         publication_of(schema: &str) -> Option<String>;
         share(table: &TableName, subject: Subject) -> ();
-        shares(name: &str) -> Vec<TableName>;
     }
 }
 

@@ -118,6 +118,11 @@ impl Rows {
         others.spans.iter().for_each(|span| self.push(&others.bytes, span));
     }
 
+    /// Adds a copy of one of `others`.
+    pub(crate) fn push_row(&mut self, others: &Self, index: usize) {
+        self.push(&others.bytes, &others.spans[index]);
+    }
+
     fn push(&mut self, bytes: &[u8], span: &Span) {
         self.open.fields_end = self.open.start + (span.fields_end - span.start);
         self.bytes.extend_from_slice(&bytes[span.start..span.end]);

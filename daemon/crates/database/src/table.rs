@@ -25,6 +25,8 @@ pub struct Table {
     /// Unique indexes that take two NULLs for equal. They are not among `uniques`.
     pub null_equal: Vec<Vec<usize>>,
     pub collations: Vec<Collated>,
+    /// The integer key in whose order the rows are stored, if there is one.
+    pub row_id: Option<usize>,
     /// The columns that some index starts with.
     pub indexed: Vec<usize>,
     /// CHECK conditions, where the database can list them.

@@ -92,18 +92,40 @@ pub struct Tables {
 
 /// The `[stream]` table.
 #[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields, default)]
+#[serde(from = "StreamKeys")]
 pub struct Stream {
     pub robust: bool,
     pub pack: NonZeroU64,
     pub latency_ms: u64,
+    /// The job gives one of those two.
+    pub sets_packs: bool,
     pub records_per_second: Option<NonZeroU64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "struct Stream")]
+struct StreamKeys {
+    robust: Option<bool>,
+    pack: Option<NonZeroU64>,
+    latency_ms: Option<u64>,
+    records_per_second: Option<NonZeroU64>,
+}
+
+impl From<StreamKeys> for Stream {
+    fn from(StreamKeys { robust, pack, latency_ms, records_per_second }: StreamKeys) -> Self {
+        Self {
+            robust: robust.unwrap_or(true),
+            pack: pack.unwrap_or(const { NonZeroU64::new(100_000).unwrap() }),
+            latency_ms: latency_ms.unwrap_or(1000),
+            sets_packs: pack.is_some() || latency_ms.is_some(),
+            records_per_second,
+        }
+    }
 }
 
 impl Default for Stream {
     fn default() -> Self {
-        let pack = const { NonZeroU64::new(100_000).unwrap() };
-        Self { robust: true, pack, latency_ms: 1000, records_per_second: None }
+        StreamKeys::default().into()
     }
 }
 

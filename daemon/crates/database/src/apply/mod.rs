@@ -10,6 +10,7 @@ mod bind;
 mod binder;
 mod copies;
 mod deferred;
+mod key_order;
 mod matching;
 mod mismatch;
 mod prepare;
@@ -25,6 +26,7 @@ pub use crate::rules::{
 };
 pub use applier::Applier;
 pub use copies::discard_copies;
+pub use key_order::KeyOrder;
 pub use matching::{column_named, matching};
 pub use sets::try_set;
 pub use sieve::{Sieve, Unordered};

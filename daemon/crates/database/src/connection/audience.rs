@@ -27,7 +27,4 @@ pub trait Audience {
     /// Lets the other roles that load in its schema use a permanent table's rows about their own
     /// targets. Nothing is needed where the right to create tables brings that along.
     fn share(&mut self, table: &TableName, subject: Subject) -> Result<()>;
-
-    /// What this role uses in place of the tables of this name that another has shared.
-    fn shares(&mut self, name: &str) -> Result<Vec<TableName>>;
 }

@@ -1,10 +1,11 @@
 //! Finding tables, and reading their definitions.
 
-use crate::{Table, TableName};
+use super::Marks;
+use crate::{Presence, Table, TableName};
 use longshore_model::fault::Result;
 use longshore_model::name::SqlName;
 
-pub trait Catalog {
+pub trait Catalog: Marks {
     /// The table that a job means by `name`.
     fn find(&mut self, name: &SqlName) -> Result<Option<TableName>>;
 
@@ -13,6 +14,18 @@ pub trait Catalog {
 
     /// Every table of this name that can be read, whatever its schema.
     fn tables_named(&mut self, name: &str) -> Result<Vec<TableName>>;
+
+    /// Those of them that have this mark. Where another role has [shared](crate::Audience::share) one,
+    /// this gives what stands in for it.
+    fn tables_marked(&mut self, name: &str, mark: &str) -> Result<Vec<TableName>> {
+        let mut found = Vec::new();
+        for table in self.tables_named(name)? {
+            if self.presence(&table)? == Presence::Marked(mark.to_owned()) {
+                found.push(table);
+            }
+        }
+        Ok(found)
+    }
 
     fn describe(&mut self, name: &TableName) -> Result<Table>;
 

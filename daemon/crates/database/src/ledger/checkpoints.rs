@@ -106,6 +106,9 @@ impl Progress {
     ) -> Result<()> {
         self.number += 1;
         self.kind = kind;
+        if run.detail.tables.are_put_off {
+            return Ok(());
+        }
         let log = run.detail.tables.log.sql();
         let name = if self.lane == LaneId::FIRST { String::new() } else { self.lane.to_string() };
         let set = "attempt = $1, detail = $2 WHERE kind = 'checkpoint' AND name = $3";

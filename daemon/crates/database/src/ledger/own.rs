@@ -110,13 +110,16 @@ impl OwnTables {
         Ok(())
     }
 
-    /// Closes those of an open run of the first release.
+    /// Closes those that the first release made.
     pub fn adopt(&self, db: &mut dyn Database) -> Result<()> {
         self.all().iter().try_for_each(|own| own.found(db)?.map_or(Ok(()), |it| own.adopt(db, &it)))
     }
 
     /// Replaces the work and log tables that a finished run left, and keeps its error tables.
     pub fn create(&self, db: &mut dyn Database, work_columns: &str) -> Result<()> {
+        if self.are_put_off {
+            return self.adopt(db);
+        }
         for own in self.all() {
             let columns = match own.role {
                 Role::Work => work_columns.to_owned(),
@@ -155,6 +158,9 @@ impl OwnTables {
 
     /// Which tables are still there, and the names of those that are not.
     pub fn survey(&self, db: &mut dyn Database) -> Result<(state::OwnTables, Vec<String>)> {
+        if self.are_put_off {
+            return Ok((state::OwnTables::None, Vec::new()));
+        }
         let (all, mut missing) = (self.all(), Vec::new());
         for own in &all {
             if own.found(db)?.is_none() {

@@ -18,6 +18,10 @@ pub struct OwnTables {
     /// On the swap route, the table that is to take the only target's place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub successor: Option<TableName>,
+    /// The tables are only named so far. A direct load makes them at its first reject, or when it has
+    /// to be staged. Until then the run has no checkpoint, and can only start over.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub are_put_off: bool,
 }
 
 /// One target and the tables that serve it.
@@ -118,7 +122,13 @@ impl OwnTables {
         });
         let sets = sets.collect::<Result<_>>()?;
         let log = name(Role::Log, lists.log.as_ref(), &targets[0])?;
-        Ok(Self { sets, log, keeps_work: !lists.work.is_empty(), successor: None })
+        Ok(Self {
+            sets,
+            log,
+            keeps_work: !lists.work.is_empty(),
+            successor: None,
+            are_put_off: false,
+        })
     }
 
     /// Adds a successor for the only target. No other text has its name in it, so that the target's can
@@ -132,7 +142,7 @@ impl OwnTables {
     /// For a step that loads nothing. Its run has only a row, in this schema.
     pub fn none_in(schema: &str) -> Self {
         let log = TableName { schema: schema.to_owned(), name: String::new() };
-        Self { sets: Vec::new(), log, keeps_work: false, successor: None }
+        Self { sets: Vec::new(), log, keeps_work: false, successor: None, are_put_off: false }
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &TableName> {

@@ -25,14 +25,7 @@ impl Permanent {
 
     /// Each one that this connection can read, or the view that stands in for it.
     pub fn find(&self, db: &mut dyn Database) -> Result<Vec<TableName>> {
-        let mut found = db.shares(&self.name())?;
-        for table in db.tables_named(&self.name())? {
-            let is_shared = found.iter().any(|view| view.schema == table.schema);
-            if !is_shared && db.presence(&table)? == Presence::Marked(self.mark()) {
-                found.push(table);
-            }
-        }
-        Ok(found)
+        db.tables_marked(&self.name(), &self.mark())
     }
 
     /// The one to write to in a schema, created if need be, and whether it was. Other setups must

@@ -85,10 +85,6 @@ impl Audience for Mssql {
     fn share(&mut self, _table: &TableName, _subject: Subject) -> Result<()> {
         Ok(())
     }
-
-    fn shares(&mut self, _name: &str) -> Result<Vec<TableName>> {
-        Ok(Vec::new())
-    }
 }
 
 /// Refuses a job whose tables could be read by some who may not read its targets.

@@ -2,7 +2,7 @@
 
 use super::connection::Postgres;
 use super::share;
-use crate::{Audience, Session, Subject, TableName};
+use crate::{Audience, Session, Subject, TableName, literal};
 use longshore_model::fault::Result;
 
 impl Audience for Postgres {
@@ -20,11 +20,12 @@ impl Audience for Postgres {
 
     /// A policy may go by a setting that the job makes, as well as by the role.
     fn partial_viewer(&mut self, table: &TableName) -> Result<Option<String>> {
-        let sql = "SELECT current_user::text FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
-        WHERE nspname = $1::name AND relname = $2::name AND row_security_active(pg_class.oid)";
-        let role =
-            self.value(sql, &[table.schema.as_str().into(), table.name.as_str().into()])?.shown();
-        Ok(role.map(|role| format!("{role} in job {}", self.job)))
+        let (schema, name) = (literal(&table.schema), literal(&table.name));
+        let role = self.look_up(&format!(
+            "SELECT current_user::text FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+            WHERE nspname = {schema} AND relname = {name} AND row_security_active(pg_class.oid)"
+        ))?;
+        Ok(role.first().map(|role| format!("{} in job {}", role[0].string(), self.job)))
     }
 
     /// No table that survives a crash can be left out of such a publication.
@@ -44,9 +45,5 @@ impl Audience for Postgres {
 
     fn share(&mut self, table: &TableName, subject: Subject) -> Result<()> {
         share::share(self, table, subject)
-    }
-
-    fn shares(&mut self, name: &str) -> Result<Vec<TableName>> {
-        share::shares(self, name)
     }
 }

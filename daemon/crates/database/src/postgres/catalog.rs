@@ -2,25 +2,36 @@
 
 use super::connection::Postgres;
 use super::dialect::DIALECT;
-use super::sequences;
 use super::types::{self, ColumnType};
+use super::{sequences, share};
 use crate::*;
 use longshore_job::{Flavor, calls};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::{Identifier, SqlName, quote};
 use serde::Deserialize;
 
-const DESCRIBE: &str = include_str!("describe.sql");
+const OWN: &str = include_str!("describe/own.sql");
+const TIES: &str = include_str!("describe/ties.sql");
 
 #[derive(Deserialize)]
 struct Described {
-    /// The table or one of its partitions, if that lies on another server.
-    foreign: Option<String>,
     temporary: bool,
-    unlogged: bool,
     columns: Vec<DescribedColumn>,
     indexes: Vec<Index>,
     checks: Vec<String>,
+    /// The role may read every column, which the short cuts do.
+    is_readable: bool,
+    merges: bool,
+    has_ties: bool,
+}
+
+/// What most tables have none of. Planning its query takes longer than a small load.
+#[derive(Default, Deserialize)]
+struct Ties {
+    /// The table or one of its partitions, if that lies on another server.
+    foreign: Option<String>,
+    unlogged: bool,
+    watched: Vec<usize>,
     foreign_keys: Vec<ForeignKey>,
     referrers: Vec<Referrer>,
     deferred: Deferred,
@@ -29,12 +40,9 @@ struct Described {
     skips: bool,
     has_rules: bool,
     has_policy: bool,
-    permitted: Policy,
+    permitted: Option<Policy>,
     has_kin: bool,
-    /// The role may read every column, which the short cuts do.
-    is_readable: bool,
     opaque: bool,
-    merges: bool,
 }
 
 #[derive(Deserialize)]
@@ -46,7 +54,6 @@ struct DescribedColumn {
     preset: Option<String>,
     /// The role may write it, if it may write any.
     open: bool,
-    watched: bool,
     #[serde(flatten)]
     ty: ColumnType,
 }
@@ -78,11 +85,10 @@ impl Catalog for Postgres {
             .map_or(vec![String::new()], |id| spellings(id).map(|s| s + ".").to_vec());
         for schema in schemas {
             for table in spellings(&name.name) {
-                let spelling = Datum::Text(format!("{schema}{table}"));
-                if let Some(found) =
-                    names(self, "pg_class.oid = to_regclass($1)", &[spelling])?.pop()
-                {
-                    return Ok(Some(found));
+                let spelling = literal(&format!("{schema}{table}"));
+                let sql = selecting(&format!("pg_class.oid = to_regclass({spelling})"));
+                if let Some(found) = self.look_up(&sql)?.first() {
+                    return Ok(Some(table_in(found)));
                 }
             }
         }
@@ -96,6 +102,10 @@ impl Catalog for Postgres {
     fn tables_named(&mut self, name: &str) -> Result<Vec<TableName>> {
         let readable = "has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(pg_class.oid, 'SELECT')";
         names(self, &format!("relname = $1::name AND {readable} ORDER BY 1"), &[name.into()])
+    }
+
+    fn tables_marked(&mut self, name: &str, mark: &str) -> Result<Vec<TableName>> {
+        share::tables_or_views(self, name, mark)
     }
 
     fn describe(&mut self, name: &TableName) -> Result<Table> {
@@ -122,23 +132,25 @@ impl Catalog for Postgres {
 
 /// The tables that pass a `filter` on `pg_class` and `pg_namespace`.
 pub fn names(db: &mut Postgres, filter: &str, params: &[Datum]) -> Result<Vec<TableName>> {
-    let sql = format!(
+    Ok(db.query(&selecting(filter), params)?.iter().map(|row| table_in(row)).collect())
+}
+
+fn selecting(filter: &str) -> String {
+    format!(
         "SELECT nspname::text, relname::text FROM pg_class \
-             JOIN pg_namespace ON pg_namespace.oid = relnamespace \
-             WHERE relkind IN ('r', 'p', 'f') AND {filter}"
-    );
-    let rows = db.query(&sql, params)?;
-    Ok(rows
-        .iter()
-        .map(|row| TableName { schema: row[0].string(), name: row[1].string() })
-        .collect())
+         JOIN pg_namespace ON pg_namespace.oid = relnamespace \
+         WHERE relkind IN ('r', 'p', 'f') AND {filter}"
+    )
+}
+
+fn table_in(row: &[Datum]) -> TableName {
+    TableName { schema: row[0].string(), name: row[1].string() }
 }
 
 fn describe(db: &mut Postgres, name: &TableName) -> Result<Table> {
     let version = db.version;
-    let mut found: Described =
-        db.value(DESCRIBE, &[name.sql().as_str().into(), MARK.into()])?.json(name)?;
-    refuse_unfit(name, &found)?;
+    let (found, mut ties) = read(db, name)?;
+    refuse_unfit(name, &found, &ties)?;
     let whole = |index: &Index| index.columns.iter().copied().collect::<Option<Vec<_>>>();
     let strict = || found.indexes.iter().filter(|index| index.strict);
     let plain = |wanted: fn(&Index) -> bool| -> Vec<_> {
@@ -148,7 +160,7 @@ fn describe(db: &mut Postgres, name: &TableName) -> Result<Table> {
             .collect()
     };
     let uniques = plain(|index| !index.null_equal);
-    found.deferred.uniques = plain(|index| index.deferred);
+    ties.deferred.uniques = plain(|index| index.deferred);
     let collations = strict().filter(|index| index.whole && !index.plain).filter_map(|index| {
         let columns = whole(index).filter(|own| !uniques.iter().any(|it| same_set(it, own)))?;
         Some(Collated { columns, collations: index.collations.clone() })
@@ -167,12 +179,12 @@ fn describe(db: &mut Postgres, name: &TableName) -> Result<Table> {
     let columns = columns.collect::<Result<Vec<_>>>()?;
     Ok(Table {
         name: name.clone(),
-        sequences: sequences::find(db, name, &columns, found.has_kin)?,
+        sequences: sequences::find(db, name, &columns, ties.has_kin)?,
         columns,
         primary_key: strict().find(|index| index.primary).and_then(whole).unwrap_or_default(),
-        opaque: found.opaque
+        opaque: ties.opaque
             || !found.is_readable
-            || found.has_volatile_default
+            || ties.has_volatile_default
             || uniques.len() < strict().count(),
         uniques,
         collations,
@@ -180,24 +192,38 @@ fn describe(db: &mut Postgres, name: &TableName) -> Result<Table> {
         indexed: found.indexes.iter().filter_map(|index| *index.columns.first()?).collect(),
         defaults: described().filter_map(|(place, it)| Some((place, it.preset.clone()?))).collect(),
         closed: described().filter(|(_, it)| !it.open).map(|(place, _)| place).collect(),
-        watched: described().filter(|(_, it)| it.watched).map(|(place, _)| place).collect(),
+        watched: ties.watched,
         checks: found.checks,
-        foreign_keys: found.foreign_keys,
-        referrers: found.referrers,
-        deferred: found.deferred,
-        reactive: found.reactive || found.has_rules || found.has_policy,
-        skips: found.skips || found.has_rules,
-        policy: found.has_policy.then_some(found.permitted),
-        has_rules: found.has_rules,
-        unlogged: found.unlogged,
+        foreign_keys: ties.foreign_keys,
+        referrers: ties.referrers,
+        deferred: ties.deferred,
+        reactive: ties.reactive || ties.has_rules || ties.has_policy,
+        skips: ties.skips || ties.has_rules,
+        policy: ties.permitted.filter(|_| ties.has_policy),
+        has_rules: ties.has_rules,
+        unlogged: ties.unlogged,
         merges: found.merges && found.is_readable,
         ..Table::default()
     })
 }
 
+/// Both halves are from one statement, and so of one moment.
+fn read(db: &mut Postgres, name: &TableName) -> Result<(Described, Ties)> {
+    let given = format!("SELECT {}::text, {}::text", literal(&name.sql()), literal(MARK));
+    let own = format!("WITH RECURSIVE given (name, mark) AS ({given}),\n{OWN}");
+    let row = db.look_up(&format!("{own} SELECT value::text FROM own"))?.concat();
+    let found: Described = row[0].json(name)?;
+    if !found.has_ties {
+        return Ok((found, Ties::default()));
+    }
+    let both = format!("{own},\n{TIES} SELECT own.value::text, ties.value::text FROM own, ties");
+    let row = db.look_up(&both)?.concat();
+    Ok((row[0].json(name)?, row[1].json(name)?))
+}
+
 /// A target's rows must commit together with the checkpoint, and last as long.
-fn refuse_unfit(name: &TableName, found: &Described) -> Result<()> {
-    if let Some(foreign) = &found.foreign {
+fn refuse_unfit(name: &TableName, found: &Described, ties: &Ties) -> Result<()> {
+    if let Some(foreign) = &ties.foreign {
         let why = format!(
             "the rows of {name} go to the foreign table {foreign}, which commits apart from the \
              checkpoint, so a crash could load them twice"

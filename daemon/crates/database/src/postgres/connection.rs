@@ -7,7 +7,8 @@ use crate::{Opening, Session, TableName};
 use longshore_connect::postgres::Params;
 use longshore_model::fault::Result;
 use longshore_model::text::cut;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use tokio_postgres::Statement;
 
 pub struct Postgres {
     pub wire: wire::Wire,
@@ -23,6 +24,8 @@ pub struct Postgres {
     pub stand_in: Option<TableName>,
     /// The custom settings that the job's plain statements have made. The server cannot list them.
     pub custom_settings: BTreeSet<String>,
+    /// See [`Self::look_up`].
+    pub prepared: HashMap<String, Statement>,
 }
 
 pub fn connect(params: &Params, opening: Opening) -> Result<Postgres> {
@@ -38,6 +41,7 @@ pub fn connect(params: &Params, opening: Opening) -> Result<Postgres> {
         defers: false,
         stand_in: None,
         custom_settings: BTreeSet::new(),
+        prepared: HashMap::new(),
     };
     db.script(settings::NEEDED)?;
     settings::make_helpful(|sql| db.script(sql))?;

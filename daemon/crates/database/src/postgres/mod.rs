@@ -13,6 +13,7 @@ mod fold;
 mod guards;
 mod lock_watch;
 mod locks;
+mod look_up;
 mod marks;
 mod neighbours;
 mod sequences;

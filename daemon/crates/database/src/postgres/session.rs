@@ -8,6 +8,7 @@ use longshore_job::{Flavor, statements};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::quote;
 use tokio_postgres::types::{ToSql, Type as Pg};
+use tokio_postgres::{Error, Row};
 
 impl Session for Postgres {
     fn dialect(&self) -> &'static dyn Dialect {
@@ -39,18 +40,7 @@ impl Session for Postgres {
     }
 
     fn query(&mut self, sql: &str, params: &[Datum]) -> Result<Vec<Vec<Datum>>> {
-        let datum = |row: &tokio_postgres::Row, i: usize| {
-            let datum = match *row.columns()[i].type_() {
-                Pg::INT8 => row.try_get::<_, Option<_>>(i)?.map(Datum::Integer),
-                Pg::INT4 => row.try_get::<_, Option<i32>>(i)?.map(|n| Datum::Integer(n.into())),
-                _ => row.try_get::<_, Option<_>>(i)?.map(Datum::Text),
-            };
-            Ok(datum.unwrap_or(Datum::Null))
-        };
-        self.wire.call(async |client| {
-            let rows = client.query_typed(sql, &typed(params)).await?;
-            rows.iter().map(|row| (0..row.len()).map(|i| datum(row, i)).collect()).collect()
-        })
+        self.wire.call(async |client| data(&client.query_typed(sql, &typed(params)).await?))
     }
 
     fn validate(&mut self, sql: &str) -> Result<()> {
@@ -61,6 +51,8 @@ impl Session for Postgres {
 impl JobSql for Postgres {
     /// The server takes only one statement at a time this way, so none can hide behind another.
     fn job_script(&mut self, sql: &str) -> Result<()> {
+        // It may deallocate them.
+        self.prepared.clear();
         let statements = statements(sql, Flavor::Postgres);
         for statement in statements.map_err(|why| Fault::new(Cause::Database, why))? {
             self.execute(statement.text, &[])?;
@@ -83,6 +75,18 @@ impl JobSql for Postgres {
     fn contain(&mut self, commands: &[String], sequences: bool) -> Result<Option<String>> {
         trial::contain(self, commands, sequences)
     }
+}
+
+pub fn data(rows: &[Row]) -> Result<Vec<Vec<Datum>>, Error> {
+    let datum = |row: &Row, i: usize| {
+        let datum = match *row.columns()[i].type_() {
+            Pg::INT8 => row.try_get::<_, Option<_>>(i)?.map(Datum::Integer),
+            Pg::INT4 => row.try_get::<_, Option<i32>>(i)?.map(|n| Datum::Integer(n.into())),
+            _ => row.try_get::<_, Option<_>>(i)?.map(Datum::Text),
+        };
+        Ok(datum.unwrap_or(Datum::Null))
+    };
+    rows.iter().map(|row| (0..row.len()).map(|i| datum(row, i)).collect()).collect()
 }
 
 fn typed(params: &[Datum]) -> Vec<(&(dyn ToSql + Sync), Pg)> {

@@ -3,6 +3,7 @@
 //! Each permanent table has a view, open to all, with the role's own rows and those about targets that
 //! it may read in full and write. Row security would do the same, but would fail a backup role's `pg_dump`.
 
+use super::connection::Postgres;
 use super::marks::close;
 use crate::{Database, MARK, Presence, Subject, TableName, ledger, literal};
 use longshore_model::fault::Result;
@@ -52,18 +53,32 @@ pub fn share(db: &mut dyn Database, table: &TableName, subject: Subject) -> Resu
     db.script(&format!("GRANT SELECT, INSERT, UPDATE, DELETE ON {name} TO PUBLIC"))
 }
 
-/// The views of the tables of this name that the role cannot write to itself.
-pub fn shares(db: &mut dyn Database, name: &str) -> Result<Vec<TableName>> {
-    let sql = "SELECT nspname::text FROM pg_class AS view
-        JOIN pg_class AS base ON base.relnamespace = view.relnamespace AND base.relname = $1::name
-        JOIN pg_namespace ON pg_namespace.oid = view.relnamespace
-        WHERE view.relname = $2::name AND obj_description(view.oid, 'pg_class') = $3
-        AND has_schema_privilege(view.relnamespace, 'USAGE')
-        AND has_schema_privilege(view.relnamespace, 'CREATE')
-        AND NOT (SELECT bool_and(has_table_privilege(base.oid, wanted))
-            FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) AS wanted)
-        ORDER BY 1";
-    let (view, mark) = (format!("{name}{SUFFIX}"), format!("{MARK}shared"));
-    let rows = db.query(sql, &[name.into(), view.as_str().into(), mark.as_str().into()])?;
-    Ok(rows.iter().map(|row| TableName { schema: row[0].string(), name: view.clone() }).collect())
+/// The views of the tables of this name that the role cannot write to itself, and then the other such
+/// tables that have the mark and that it can read.
+pub fn tables_or_views(db: &mut Postgres, name: &str, mark: &str) -> Result<Vec<TableName>> {
+    let [table, view, mark, shared] =
+        [name, &format!("{name}{SUFFIX}"), mark, &format!("{MARK}shared")].map(literal);
+    let rows = db.look_up(&format!(
+        "SELECT (SELECT nspname::text FROM pg_namespace WHERE oid = relnamespace), relname::text
+        FROM pg_class AS own WHERE relname IN ({table}, {view})
+        AND has_schema_privilege(relnamespace, 'USAGE')
+        AND (SELECT description FROM pg_description
+            WHERE objoid = own.oid AND classoid = 'pg_class'::regclass AND objsubid = 0
+        ) = CASE relname WHEN {table} THEN {mark} ELSE {shared} END
+        AND CASE relname
+            WHEN {table} THEN relkind IN ('r', 'p', 'f') AND has_table_privilege(oid, 'SELECT')
+            ELSE has_schema_privilege(relnamespace, 'CREATE') AND NOT (
+                SELECT has_table_privilege(oid, 'SELECT') AND has_table_privilege(oid, 'INSERT')
+                    AND has_table_privilege(oid, 'UPDATE') AND has_table_privilege(oid, 'DELETE')
+                FROM pg_class WHERE relname = {table} AND relnamespace = own.relnamespace)
+            END
+        ORDER BY relname DESC, 1"
+    ))?;
+    let mut found = Vec::<TableName>::new();
+    for row in rows {
+        if found.iter().all(|view| row[0].text() != Some(&view.schema)) {
+            found.push(TableName { schema: row[0].string(), name: row[1].string() });
+        }
+    }
+    Ok(found)
 }

@@ -24,8 +24,4 @@ impl Audience for Sqlite {
     fn share(&mut self, _table: &TableName, _subject: Subject) -> Result<()> {
         Ok(())
     }
-
-    fn shares(&mut self, _name: &str) -> Result<Vec<TableName>> {
-        Ok(Vec::new())
-    }
 }

@@ -18,7 +18,9 @@ impl BulkPath for Sqlite {
         rows: &Rows,
         extent: Extent,
     ) -> Result<()> {
-        let head = format!("INSERT INTO {} ({}) VALUES ", table.sql(), columns.join(", "));
+        // With FAIL a statement keeps no copy of the pages that it changes. Whoever goes on after a
+        // fault has a savepoint to go back to.
+        let head = format!("INSERT OR FAIL INTO {} ({}) VALUES ", table.sql(), columns.join(", "));
         let tuple = format!("({})", vec!["?"; columns.len()].join(","));
         let many = ROWS_AT_ONCE.min(MOST_PARAMETERS / columns.len());
         let mut rows = rows.iter(extent);

@@ -112,6 +112,7 @@ fn describe(db: &mut Sqlite, name: &TableName) -> Result<Table> {
         name: name.clone(),
         columns: columns.collect(),
         primary_key: primary_key.clone(),
+        row_id: row_id.copied(),
         uniques,
         indexed,
         // No pragma lists them.

@@ -7,6 +7,7 @@ use crate::targets::watch::{TargetWatch, check_rows};
 use longshore_database::apply::{Applier, Selection};
 use longshore_database::ledger::RunRow;
 use longshore_database::ledger::checkpoints::Progress;
+use longshore_database::ledger::delivery::Delivery;
 use longshore_database::{Database, TableName};
 use longshore_job::{Commit, Plan};
 use longshore_model::control::Live;
@@ -50,6 +51,8 @@ pub struct Lane<'l, 'a, 's> {
     pub watch: Option<TargetWatch>,
     /// The records of the open transaction whose deferred constraints are yet to be checked, and their table.
     pub unchecked: Option<(TableName, Selection)>,
+    /// The finished parts of a run that has no log table.
+    pub unlogged_parts: Vec<Delivery>,
     /// False while the open transaction has to last to the end of the load.
     pub takes_checkpoints: bool,
     /// `None` for a run's only lane.
@@ -98,6 +101,7 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
             progress,
             watch: None,
             unchecked: None,
+            unlogged_parts: Vec::new(),
             takes_checkpoints: true,
             seat: None,
             holds_run: false,
@@ -210,6 +214,7 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
         self.db.rollback()?;
         self.transaction = None;
         self.rejects.clear();
+        self.unlogged_parts.clear();
         Ok(())
     }
 

@@ -4,6 +4,7 @@
 
 pub mod crew;
 pub mod lane;
+pub mod late_tables;
 pub mod refusals;
 pub mod replace;
 pub mod sequences;

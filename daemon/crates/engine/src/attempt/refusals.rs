@@ -1,6 +1,7 @@
 //! Counting what the targets did with some records, and writing down those that they refused.
 
 use super::lane::Lane;
+use super::late_tables;
 use longshore_database::apply::{
     ABSENT, Fields, LINE, Layout, Outcome, RECORD, Refusal, SOURCE, Selection, Slot, Sql, matching,
 };
@@ -17,6 +18,9 @@ const PAGE: (usize, u64) = (1000, 4 << 20);
 /// Fails if this passes the error limit.
 pub fn record(lane: &mut Lane, layout: &Layout, work: &TableName, outcome: &Outcome) -> Result<()> {
     outcome.add_to(&mut lane.progress.counts);
+    if !outcome.refusals.is_empty() {
+        late_tables::make(lane, layout)?;
+    }
     let tables: Vec<_> = lane.run.detail.tables.sets.iter().map(|set| set.uv.clone()).collect();
     for page in pages(lane, layout, work, &outcome.refusals)? {
         let staged = fetch(lane, layout, work, page)?;

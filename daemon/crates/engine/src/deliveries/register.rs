@@ -36,14 +36,21 @@ impl Register {
         Ok(Self { deliveries: Deliveries::of(db, &plan.name)?, targets, rules, glob, has_one_rule })
     }
 
-    /// Records the files of a staged run, once all of it is applied.
+    /// Records the files of a run that is no stream, once all of it is applied. `parts` are those that
+    /// no log table has.
     pub fn write_staged(
         db: &mut dyn Database,
         plan: &Plan,
         layout: &Layout,
         run: &mut RunRow,
+        mut parts: Vec<Delivery>,
     ) -> Result<Vec<Loaded>> {
-        let (parts, mut refused) = (checkpoints::parts(db, run)?, HashMap::new());
+        if run.detail.tables.are_put_off {
+            parts.sort_by(|a, b| a.part.name.cmp(&b.part.name));
+        } else {
+            parts = checkpoints::parts(db, run)?;
+        }
+        let mut refused = HashMap::new();
         for set in run.detail.tables.sets.iter().filter(|_| run.detail.counts.rejected > 0) {
             rejects::count_by_source(db, &set.uv, &run.id, &mut refused)?;
         }

@@ -6,23 +6,26 @@ mod direct;
 mod followed_folder;
 mod legs;
 mod overlapped;
+mod pack_length;
 mod pourer;
 mod relay;
 mod side_by_side;
 mod sink;
 mod staging;
 mod stream;
+mod stretches;
 
 use super::setup::lane_plan::Source;
 use super::setup::outcome::Reading;
-use crate::attempt::lane::Lane;
+use crate::attempt::lane::{Lane, Writes};
+use crate::attempt::late_tables;
 use crate::attempt::replace::Turnover;
 use crate::reading::reader::Reader;
 use longshore_database::Database;
 use longshore_database::apply::Layout;
 use longshore_model::fault::Result;
 use longshore_model::route::Route;
-use longshore_model::state::Phase;
+use longshore_model::state::{CheckpointKind, Phase};
 use staging::Stager;
 use std::sync::Arc;
 
@@ -58,6 +61,11 @@ pub fn acquire(lane: &mut Lane, layout: &Arc<Layout>, reading: Reading) -> Resul
     if route == Route::Direct && ahead.is_none() {
         drop(reader);
         lane.name_route(Route::Staged.on(1));
+        if lane.run.detail.tables.are_put_off {
+            lane.begin(Writes::OwnTables)?;
+            late_tables::make(lane, layout)?;
+            lane.log(CheckpointKind::StartOfData, "tables")?;
+        }
         reader = Source { context: lane.context, plan: lane.plan, layout, names }.open(start, 0)?;
         staging::fill(lane, layout, &reader, &mut Stager::new(lane, layout))?;
     }

@@ -27,7 +27,8 @@ pub fn apply(lane: &mut Lane, layout: &Layout, ahead: Option<Turnover>) -> Resul
         }
         lane.begin(Writes::Targets)?;
         lane.run.detail.counts = lane.progress.counts;
-        loaded = Register::write_staged(lane.db, lane.plan, layout, &mut lane.run)?;
+        let parts = std::mem::take(&mut lane.unlogged_parts);
+        loaded = Register::write_staged(lane.db, lane.plan, layout, &mut lane.run, parts)?;
     }
     lane.begin(Writes::Targets)?;
     sequences::advance(lane, layout, true)?;

@@ -2,6 +2,7 @@
 //! rejects, finished parts and checkpoints.
 
 use crate::attempt::lane::{Lane, Writes};
+use crate::attempt::late_tables;
 use crate::deliveries::archive::{self, Loaded};
 use crate::deliveries::register::Register;
 use crate::deliveries::source_state;
@@ -98,7 +99,7 @@ impl<'a> Checkpointer<'a> {
             source_state::leave(lane.db, lane.plan, &lane.run, left)?;
         }
         note_heading(lane, batch)?;
-        write_rejects(lane, batch)?;
+        write_rejects(lane, self.layout, batch)?;
         check_format(lane, batch, self.goes_on)?;
         let progress = &mut lane.progress;
         progress.cursor = std::mem::take(&mut batch.cursor);
@@ -214,9 +215,13 @@ impl<'a> Checkpointer<'a> {
         }
         self.count_rejects(&mut lane.progress);
         let counts = lane.total().counts;
-        let Lane { plan, db, run, progress, .. } = lane;
+        let Lane { plan, db, run, progress, unlogged_parts, .. } = lane;
         // A part with no fingerprint cannot be known again.
         self.parts.retain(|part| !part.content.fingerprint.is_empty());
+        if run.detail.tables.are_put_off {
+            unlogged_parts.append(&mut self.parts);
+            return Ok(());
+        }
         if self.writes == Writes::OwnTables {
             return self
                 .parts
@@ -284,10 +289,11 @@ fn note_heading(lane: &mut Lane, batch: &mut Batch) -> Result<()> {
 }
 
 /// A record that does not convert is rejected once, in the first target's error table.
-fn write_rejects(lane: &mut Lane, batch: &mut Batch) -> Result<()> {
+fn write_rejects(lane: &mut Lane, layout: &Layout, batch: &mut Batch) -> Result<()> {
     if batch.rejects.is_empty() {
         return Ok(());
     }
+    late_tables::make(lane, layout)?;
     let table = lane.run.detail.tables.sets[0].et.clone();
     batch.rejects.iter_mut().for_each(|(reject, _)| reject.table = table.to_string());
     lane.remember(batch.rejects.iter().map(|(reject, _)| reject));

@@ -6,6 +6,7 @@
 
 use super::checkpointer::Checkpointer;
 use super::pourer::{Portion, Pourer};
+use super::stretches::Stretches;
 use crate::attempt::lane::{Lane, Writes};
 use crate::attempt::replace::{self, Turnover};
 use crate::reading::reader::Reader;
@@ -49,16 +50,22 @@ fn pour_all(lane: &mut Lane, layout: &Layout, reader: &Reader) -> Result<Turnove
     lane.show(0, 0);
     lane.begin(Writes::Targets)?;
     let mut straight = Straight::new(lane, layout)?;
+    let mut stretches = Stretches::new(lane, layout, reader, true);
     loop {
         lane.context.control.proceed()?;
-        let Some(mut batch) = reader.next(POLL)? else { continue };
-        checkpointer.take(lane, &mut batch)?;
-        let rejected = lane.progress.counts.rejected;
-        straight.pour(lane, Portion::of(&mut batch, lane.progress.record()))?;
-        checkpointer.overlook_rejects(lane.progress.counts.rejected - rejected);
-        if batch.last {
-            checkpointer.log_end(lane)?;
-            return straight.finish(lane);
+        let mut stretch = stretches.next(POLL)?;
+        stretches.place(lane, &mut stretch)?;
+        for mut batch in stretch {
+            checkpointer.take(lane, &mut batch)?;
+            lane.progress.counts.inserted += batch.placed;
+            straight.turnover.inserted[0] += batch.placed;
+            let rejected = lane.progress.counts.rejected;
+            straight.pour(lane, Portion::of(&mut batch, lane.progress.record()))?;
+            checkpointer.overlook_rejects(lane.progress.counts.rejected - rejected);
+            if batch.last {
+                checkpointer.log_end(lane)?;
+                return straight.finish(lane);
+            }
         }
     }
 }

@@ -3,9 +3,11 @@
 use super::bypass::{Bypass, Sorter};
 use super::checkpointer::Checkpointer;
 use super::followed_folder;
+use super::pack_length::PackLength;
 use super::pourer::Pourer;
 use super::relay::Relay;
 use super::sink::Sink;
+use super::stretches::Stretches;
 use crate::attempt::lane::{Lane, Writes};
 use crate::reading::reader::Reader;
 use longshore_database::Database;
@@ -49,6 +51,8 @@ pub fn pour(lane: &mut Lane, layout: &Layout, reader: &Reader, last: CheckpointK
     let latency = Duration::from_millis(settings.latency_ms);
     let mut checkpointer = Checkpointer::new(lane, layout, reader, Writes::Targets);
     let mut pourer = Pourer::new(lane, layout);
+    let mut length = PackLength::new(lane, layout, reader);
+    let mut stretches = Stretches::new(lane, layout, reader, length.is_free);
     if !settings.robust {
         forget_unlogged_rejects(lane)?;
     }
@@ -56,26 +60,32 @@ pub fn pour(lane: &mut Lane, layout: &Layout, reader: &Reader, last: CheckpointK
     let mut oldest = None::<Instant>;
     loop {
         let halted = lane.context.control.proceed();
-        let wait = oldest.map_or(POLL, |oldest| latency.saturating_sub(oldest.elapsed()).min(POLL));
-        let mut reached = None;
-        if let Some(mut batch) = checkpointer.next(lane, wait)? {
+        let wait = match oldest.filter(|_| !length.runs_on()) {
+            Some(oldest) => latency.saturating_sub(oldest.elapsed()).min(POLL),
+            None => POLL,
+        };
+        let mut stretch = stretches.next(wait).or_else(|fault| checkpointer.fail(lane, fault))?;
+        stretches.place(lane, &mut stretch)?;
+        let (mut reached, mut full) = (None, false);
+        for mut batch in stretch {
+            checkpointer.take(lane, &mut batch)?;
             pourer.take(lane, &mut batch)?;
             if batch.last {
                 return checkpointer.checkpoint_as(lane, last);
             }
             oldest.get_or_insert(batch.born);
             reached = (batch.read > 0).then_some(lane.progress.record());
+            full |= reached.is_some_and(|record| record.is_multiple_of(settings.pack.get()));
         }
-        let full = reached.is_some_and(|record| record.is_multiple_of(settings.pack.get()));
+        let is_due = full || oldest.is_some_and(|oldest| oldest.elapsed() >= latency);
         if lane.checkpoint_due(reached) {
-            checkpointer.checkpoint(lane)?;
-        } else if full || oldest.is_some_and(|oldest| oldest.elapsed() >= latency) {
+            length.timing(|| checkpointer.checkpoint(lane))?;
+        } else if is_due && !length.runs_on() {
             // A pack that breaks a deferred constraint is read again, and those before it must not be.
-            if settings.robust || layout.defers() || checkpointer.owes_parts() {
-                checkpointer.log_pack(lane)?;
-            } else {
-                lane.commit("pack")?;
-            }
+            let is_logged = settings.robust || layout.defers() || checkpointer.owes_parts();
+            length.timing(|| {
+                if is_logged { checkpointer.log_pack(lane) } else { lane.commit("pack") }
+            })?;
         }
         oldest = oldest.filter(|_| lane.in_transaction());
         halted?;

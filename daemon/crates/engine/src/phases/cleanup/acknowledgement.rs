@@ -10,7 +10,7 @@ use longshore_model::fault::{Cause, Fault, Result};
 
 pub fn repeat(lane: &mut Lane) -> Result<()> {
     let Lane { context, plan, db, run, .. } = lane;
-    if !plan.source.awaits_commits() {
+    if !plan.source.awaits_commits() || run.detail.tables.are_put_off {
         return Ok(());
     }
     let mark = Progress::read(*db, run)?.cursor.mark;

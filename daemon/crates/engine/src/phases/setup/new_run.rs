@@ -5,6 +5,7 @@ use super::intent::{self, Intent};
 use super::kept_inventory::KeptInventory;
 use super::lane_plan::{self, Source};
 use super::outcome::{Next, Reading, Work};
+use crate::attempt::late_tables;
 use crate::deliveries::register::remember;
 use crate::deliveries::target_eras::note_setup;
 use crate::deliveries::{archive, skipped_files, source_state};
@@ -27,6 +28,7 @@ use longshore_job as job;
 use longshore_job::{Plan, Settings};
 use longshore_model::control::POLL;
 use longshore_model::fault::{Fault, Result};
+use longshore_model::route::Route;
 use longshore_model::state::{CheckpointKind, Event};
 use longshore_model::text::abridged;
 use std::ops::ControlFlow::{Break, Continue};
@@ -107,6 +109,8 @@ pub fn begin(
     if itinerary.basis.is_some() {
         tables.name_successor(&id);
     }
+    tables.are_put_off =
+        itinerary.routing.name == Route::Direct && late_tables::may_put_off(plan, db);
     tables.check_unpublished(db, plan.tables.published)?;
     tables.check_free(db, &others)?;
     tables.create(db, &layout.work_definition())?;

@@ -1,25 +1,9 @@
--- One table's definition as JSON. $1 is its quoted name; $2 starts the names of Longshore's triggers.
-WITH RECURSIVE
-target AS (SELECT $1::regclass::oid AS id),
+-- What ties a table to other tables and to functions, as JSON in `ties`. It follows own.sql, and `given`
+-- has what starts the names of Longshore's triggers.
 -- The table, and its partitions or children.
 family (id) AS (
     SELECT id FROM target
     UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id
-),
-attribute AS (
-    SELECT attnum, attname, atttypid, atttypmod, attnotnull, attgenerated, attidentity, attcollation,
-           row_number() OVER (ORDER BY attnum) - 1 AS place,
-           (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = id AND adnum = attnum) AS preset,
-           has_column_privilege(id, attnum, 'INSERT') = has_any_column_privilege(id, 'INSERT')
-               AND has_column_privilege(id, attnum, 'UPDATE') = has_any_column_privilege(id, 'UPDATE') AS open
-    FROM pg_attribute JOIN target ON attrelid = id
-    WHERE attnum > 0 AND NOT attisdropped
-),
--- Each column's type, then the types under its domains.
-layer (attnum, type, modifier) AS (
-    SELECT attnum, atttypid, atttypmod FROM attribute
-    UNION ALL
-    SELECT attnum, typbasetype, typtypmod FROM layer JOIN pg_type ON oid = type WHERE typtype = 'd'
 ),
 named AS NOT MATERIALIZED (
     SELECT pg_class.oid AS id, json_build_object('schema', nspname, 'name', relname) AS name,
@@ -28,7 +12,7 @@ named AS NOT MATERIALIZED (
 ),
 trigger AS (
     SELECT tgrelid, tgtype, tgattr, tginitdeferred FROM pg_trigger JOIN family ON tgrelid = id
-    WHERE NOT tgisinternal AND tgenabled <> 'D' AND NOT starts_with(tgname, $2)
+    WHERE NOT tgisinternal AND tgenabled <> 'D' AND NOT starts_with(tgname, (SELECT mark FROM given))
 ),
 -- The functions in defaults and CHECK conditions that may read a table.
 called AS (
@@ -60,57 +44,15 @@ link AS (
     WHERE contype = 'f' AND condeferred AND NOT EXISTS (
         SELECT FROM pg_constraint AS whole
         WHERE whole.oid = pg_constraint.conparentid AND target.id IN (whole.conrelid, whole.confrelid))
-)
-SELECT json_build_object(
+),
+ties (value) AS (SELECT json_build_object(
     'foreign', (SELECT min(oid::regclass::text) FROM pg_class JOIN family ON oid = id WHERE relkind = 'f'),
-    'temporary', (SELECT relpersistence = 't' FROM pg_class JOIN target ON oid = id),
     'unlogged', EXISTS (SELECT FROM pg_class JOIN family ON oid = id WHERE relpersistence = 'u'),
-    'columns', ARRAY(
-        SELECT json_build_object(
-            'name', attname, 'declared', format_type(atttypid, atttypmod), 'not_null', attnotnull,
-            'filled', CASE
-                WHEN attgenerated <> '' THEN 'Generated'
-                WHEN attidentity <> '' OR preset LIKE 'nextval(%' THEN 'Sequence'
-                WHEN preset IS NOT NULL OR own.typdefault IS NOT NULL THEN 'Default'
-                ELSE 'Null' END,
-            'preset', CASE
-                WHEN attgenerated <> '' THEN NULL
-                WHEN attidentity <> '' THEN format('nextval(%L)', pg_get_serial_sequence($1, attname))
-                ELSE coalesce(preset, pg_get_expr(own.typdefaultbin, 0)) END,
-            'open', open,
-            'watched', EXISTS (
-                SELECT FROM trigger JOIN pg_attribute AS its ON attrelid = tgrelid AND its.attnum = ANY (tgattr)
-                WHERE its.attname = attribute.attname),
-            'textual', base.typcategory = 'S', 'base', type::bigint, 'modifier', modifier,
-            'full_type', format_type(type, modifier), 'bare_type', format_type(type, -1))
-        FROM attribute JOIN layer USING (attnum)
-        JOIN pg_type AS base ON base.oid = type AND base.typtype <> 'd'
-        JOIN pg_type AS own ON own.oid = atttypid
-        ORDER BY attnum),
-    'indexes', ARRAY(
-        SELECT json_build_object(
-            'columns', ARRAY(
-                SELECT place FROM generate_series(0, indnkeyatts - 1) AS i
-                LEFT JOIN attribute ON attnum = indkey[i] ORDER BY i),
-            'primary', indisprimary,
-            'strict', indisunique OR indisexclusion,
-            'null_equal', (to_jsonb(pg_index) ->> 'indnullsnotdistinct') IS NOT DISTINCT FROM 'true',
-            'deferred', EXISTS (
-                SELECT FROM pg_constraint WHERE conindid = indexrelid AND contype <> 'f' AND condeferred),
-            'whole', indisvalid AND NOT indisexclusion AND indpred IS NULL,
-            'collations', ARRAY(
-                SELECT json_build_array(place, collnamespace::regnamespace || '.' || quote_ident(collname))
-                FROM generate_series(0, indnkeyatts - 1) AS i JOIN attribute ON attnum = indkey[i]
-                JOIN pg_collation ON pg_collation.oid = indcollation[i] ORDER BY i),
-            'plain', NOT EXISTS (
-                    SELECT FROM pg_collation WHERE oid = ANY (indcollation) AND NOT collisdeterministic)
-                AND NOT EXISTS (
-                    SELECT FROM generate_series(0, indnkeyatts - 1) AS i
-                    JOIN attribute ON attnum = indkey[i] AND attcollation <> indcollation[i]))
-        FROM pg_index JOIN target ON indrelid = id ORDER BY indexrelid),
-    'checks', ARRAY(
-        SELECT pg_get_expr(conbin, conrelid) FROM pg_constraint JOIN target ON conrelid = id
-        WHERE contype = 'c' ORDER BY oid),
+    'watched', ARRAY(
+        SELECT place FROM attribute WHERE EXISTS (
+            SELECT FROM trigger JOIN pg_attribute AS its ON attrelid = tgrelid AND its.attnum = ANY (tgattr)
+            WHERE its.attname = attribute.attname)
+        ORDER BY place),
     'foreign_keys', ARRAY(
         SELECT json_build_object(
             'columns', ARRAY(
@@ -159,11 +101,7 @@ SELECT json_build_object(
             WHERE polcmd IN ('*', command) AND polqual IS NOT NULL AND EXISTS (
                 SELECT FROM unnest(polroles) AS role WHERE CASE WHEN role = 0 THEN true ELSE pg_has_role(role, 'USAGE') END))
         FROM unnest('{w,d}'::"char"[]) AS command),
-    'is_readable', (SELECT has_table_privilege(id, 'SELECT') FROM target),
     'has_kin', EXISTS (SELECT FROM pg_inherits JOIN target ON id IN (inhrelid, inhparent)),
-    'merges',
-        EXISTS (SELECT FROM pg_class JOIN target ON oid = id WHERE relkind = 'r')
-        AND NOT EXISTS (SELECT FROM pg_index JOIN target ON indrelid = id WHERE NOT indimmediate),
     -- A partition or child with constraints of its own.
     'opaque', EXISTS (
         SELECT FROM family JOIN pg_class ON oid = id
@@ -172,4 +110,4 @@ SELECT json_build_object(
             OR EXISTS (SELECT FROM pg_constraint WHERE conrelid = id AND conislocal AND conparentid = 0)
             OR EXISTS (SELECT FROM pg_index WHERE indrelid = id AND indisunique
                        AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = indexrelid))))
-)::text
+))
