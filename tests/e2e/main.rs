@@ -14,6 +14,7 @@ mod audience;
 mod commands;
 mod conformance;
 mod connections;
+mod converters;
 mod copy_parity;
 mod crash_points;
 mod differential;

@@ -3,7 +3,7 @@
 use super::delimited::{Dialect, Line, Scanner};
 use super::jsonl::Keys;
 use super::stage::Stage;
-use super::{Format, Record, Shape, fixed};
+use super::{Format, Record, Shape, Skimmed, fixed};
 use longshore_model::fault::Result;
 
 /// How many bytes are checked to be text at a time.
@@ -20,6 +20,18 @@ pub(super) struct Cutter {
 }
 
 impl Cutter {
+    /// Another that goes on from the next record.
+    pub fn twin(&self) -> Self {
+        Self {
+            format: self.format.clone(),
+            stage: self.stage.clone(),
+            dialect: self.dialect.clone(),
+            keys: self.keys.clone(),
+            scanner: Scanner::default(),
+            lines: self.lines,
+        }
+    }
+
     /// The record at the start of `data`, if a whole one is there. After `None`, call again with the
     /// same bytes and more.
     #[inline(always)]
@@ -79,6 +91,40 @@ impl Cutter {
             }
         }
         Ok(false)
+    }
+
+    /// Like [`Self::each`], but it looks for fields only where it must, to find a record's end or
+    /// whether it is empty.
+    #[inline(always)]
+    pub fn skim(
+        &mut self,
+        data: &mut &[u8],
+        last: bool,
+        mut take: impl FnMut(Skimmed) -> bool,
+    ) -> Result<bool> {
+        loop {
+            let filled = match (&self.stage, data.first()) {
+                (Stage::Delimited(_), _) => self.scanner.skim(&self.dialect, data),
+                (Stage::JsonLines(_) | Stage::Fixed { .. }, Some(first))
+                    if !first.is_ascii_whitespace() =>
+                {
+                    self.scanner.line(&self.dialect, data, last)?.filter(|line| line.length > 0)
+                }
+                _ => None,
+            };
+            let (line, is_empty) = match filled {
+                Some(line) => (line, false),
+                None => match self.cut(data, last)? {
+                    Some((line, shape)) => (line, shape == Shape::Empty),
+                    None => return Ok(false),
+                },
+            };
+            let is_enough = take(Skimmed { raw: &data[..line.length], is_empty });
+            (*data, self.lines) = (&data[line.extent..], self.lines + line.breaks);
+            if is_enough {
+                return Ok(true);
+            }
+        }
     }
 }
 

@@ -20,7 +20,7 @@ use std::fmt;
 const SAMPLE: (usize, usize) = (1000, 4 << 20);
 
 /// Which field each key fills. An ignored key fills none.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Keys {
     places: HashMap<String, Option<usize>>,
     width: usize,

@@ -4,7 +4,7 @@
 //! a time. [`Converter`] turns a field of either into a [`Value`] of its column's [`Kind`]. Both lend
 //! their results, so a good record costs no allocation. What is wrong with one record is a
 //! [`Problem`], and the load goes on; input that leaves in doubt where the next record starts is a
-//! fault.
+//! fault. A [`Range`] takes whole records to another thread.
 //!
 //! It uses only the model, and reads through that crate's `Input`, so it knows no module and no database.
 
@@ -24,6 +24,7 @@ pub mod jsonl;
 mod kind;
 mod preamble;
 mod problem;
+mod range;
 mod record;
 mod records;
 mod row;
@@ -47,7 +48,8 @@ pub use heading::{Cell, Heading, rewrite};
 pub use inference::Inference;
 pub use kind::{Compound, Kind};
 pub use problem::Problem;
-pub use record::{Field, Names, Part, Record, Shape, Spelling};
+pub use range::Range;
+pub use record::{Field, Names, Part, Record, Shape, Skimmed, Spelling};
 pub use records::Records;
 pub use row::{Row, RowText};
 pub use settings::{FieldFormat, Format, FormatType, LongRecords, ShortRecords, WidthUnit};

@@ -67,6 +67,15 @@ pub struct Record<'a> {
     pub(super) is_sparse: bool,
 }
 
+/// A record whose fields have not been looked for.
+#[derive(Clone, Copy, Debug)]
+pub struct Skimmed<'a> {
+    /// Its exact bytes, without the terminator.
+    pub raw: &'a [u8],
+    /// Its shape is [`Shape::Empty`].
+    pub is_empty: bool,
+}
+
 /// A field's content, without its quotes and escapes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Field<'a> {

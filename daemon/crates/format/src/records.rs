@@ -7,7 +7,7 @@ use super::delimited::{Line, Scanner};
 use super::jsonl::Keys;
 use super::preamble::{Advance, Preamble, SoFar};
 use super::stage::Stage;
-use super::{Format, Heading, Names, Part, Record, Row, Shape, Spelling, Step};
+use super::{Format, Heading, Names, Part, Range, Record, Row, Shape, Skimmed, Spelling, Step};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::packed_rows::{measure_row, write_text};
 use longshore_model::source::{Fill, Form, Input};
@@ -111,6 +111,34 @@ impl<I: Input> Records<I> {
         taken.map_err(|fault| self.locate(fault))
     }
 
+    /// A range with no records yet, which starts after the last record that was given. It reuses `room`.
+    pub fn range(&self, mut room: Vec<u8>) -> Range {
+        room.clear();
+        Range { cutter: self.cutter.twin(), bytes: room, at: 0 }
+    }
+
+    /// Like [`Self::read_pending`], but the records go to the end of `range`, and `take` only skims them.
+    #[inline(always)]
+    pub fn skim_pending(
+        &mut self,
+        range: &mut Range,
+        take: impl FnMut(Skimmed) -> bool,
+    ) -> Result<bool> {
+        self.take_back();
+        let pending = self.feed.pending();
+        let mut rest = pending;
+        let taken = self.cutter.skim(&mut rest, self.ending.is_some(), take);
+        self.lent = pending.len() - rest.len();
+        range.bytes.extend_from_slice(&pending[..self.lent]);
+        taken.map_err(|fault| self.locate(fault))
+    }
+
+    /// Asks for more of the current part. False if the part has ended, or the source is idle.
+    pub fn read_more(&mut self, wait: Duration) -> Result<bool> {
+        self.take_back();
+        Ok(self.ending.is_none() && self.refill(wait)?.is_none())
+    }
+
     /// The point just after the last step.
     pub fn cursor(&mut self) -> Cursor {
         self.take_back();
@@ -180,25 +208,30 @@ impl<I: Input> Records<I> {
             if idle {
                 return Ok(Found::Other(Step::Idle));
             }
-            match self.feed.fill(wait).map_err(|fault| self.name_part(fault))? {
-                Fill::PartBegins(name) => {
-                    (self.cutter.stage, self.tried) = (
-                        Stage::Preamble(Preamble::new(
-                            name,
-                            &self.cutter.format,
-                            !std::mem::replace(&mut self.begun, true),
-                        )),
-                        0,
-                    );
-                }
-                Fill::Data => {}
-                Fill::PartEnds { fingerprint } => self.ending = Some(Ending { fingerprint }),
-                Fill::Idle => idle = true,
-                Fill::End => return Ok(Found::Other(Step::End)),
+            match self.refill(wait)? {
+                Some(Step::Idle) => idle = true,
+                Some(end) => return Ok(Found::Other(end)),
+                None => {}
             }
-            self.refilled = true;
-            self.follow_columns()?;
         }
+    }
+
+    /// Asks the source for more. If it has none, the step says whether it is idle or has ended.
+    fn refill(&mut self, wait: Duration) -> Result<Option<Step<'static>>> {
+        let fill = self.feed.fill(wait).map_err(|fault| self.name_part(fault))?;
+        let step = (fill == Fill::Idle).then_some(Step::Idle);
+        match fill {
+            Fill::PartBegins(name) => {
+                let is_first = !std::mem::replace(&mut self.begun, true);
+                let preamble = Preamble::new(name, &self.cutter.format, is_first);
+                (self.cutter.stage, self.tried) = (Stage::Preamble(preamble), 0);
+            }
+            Fill::PartEnds { fingerprint } => self.ending = Some(Ending { fingerprint }),
+            Fill::Data | Fill::Idle => {}
+            Fill::End => return Ok(Some(Step::End)),
+        }
+        self.refilled = true;
+        self.follow_columns().map(|()| step)
     }
 
     /// The packed length of the row that is pending, if one is.

@@ -68,7 +68,7 @@ impl Tally {
     /// Returns the hash that a sketch has for the record.
     #[inline]
     pub fn add(&mut self, record: &Record) -> u64 {
-        if self.sketch.head.len() < HEAD_SIZE && record.shape == Shape::Whole {
+        if self.needs_fields() && record.shape == Shape::Whole {
             let fields =
                 (0..record.spans.len()).map(|place| record.field(place).bytes.trim_ascii());
             let hash = fields.fold(0, |hash, field| xxh3_64_with_seed(field, hash));
@@ -77,8 +77,15 @@ impl Tally {
         self.add_bytes(record.raw)
     }
 
+    /// Whether it is still noting the fields of the first records.
     #[inline]
-    fn add_bytes(&mut self, record: &[u8]) -> u64 {
+    pub fn needs_fields(&self) -> bool {
+        self.sketch.head.len() < HEAD_SIZE
+    }
+
+    /// [`Self::add`], once it needs no fields.
+    #[inline]
+    pub fn add_bytes(&mut self, record: &[u8]) -> u64 {
         let hash = xxh3_128(record);
         let chain = u128::from_le_bytes(self.extent.chain).rotate_left(64) ^ hash;
         let chain = chain.wrapping_mul(MIXER);

@@ -68,9 +68,9 @@ pub(super) struct Unchecked {
 }
 
 impl Batch {
-    pub(super) fn new(layout: &Layout, source: String, capacity: usize) -> Self {
+    pub(super) fn new(layout: &Layout, source: String) -> Self {
         Self {
-            rows: Rows::new(layout.dialect.encoding(), capacity),
+            rows: Rows::new(layout.dialect.encoding(), 0),
             placed: 0,
             rejects: Vec::new(),
             read: 0,
@@ -101,6 +101,7 @@ impl Batch {
     }
 
     /// About how much memory it takes.
+    #[inline]
     pub fn size(&self) -> usize {
         self.rows.size() + self.extra_size
     }

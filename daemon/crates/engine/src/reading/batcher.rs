@@ -12,10 +12,10 @@ use longshore_model::text::abridged;
 use std::time::{Duration, Instant};
 
 /// A batch is full at this many bytes.
-const SIZE: usize = 4 << 20;
+pub const SIZE: usize = 4 << 20;
 
 pub struct Batcher<'a> {
-    plan: &'a Plan,
+    pub plan: &'a Plan,
     layout: &'a Layout,
     slots: Slots<'a>,
     /// The slots for which an absent field is not NULL, each with what it is instead.
@@ -44,9 +44,21 @@ impl<'a> Batcher<'a> {
             record: after,
             boundary: boundary(plan, after),
             sample,
-            batch: Batch::new(layout, String::new(), 0),
+            batch: Batch::new(layout, String::new()),
             spares: Spares::default(),
         })
+    }
+
+    /// Another for the current part, to convert on another thread.
+    pub fn twin(&self) -> Result<Self> {
+        let mut twin = Self::new(self.plan, self.layout, self.record, 0)?;
+        twin.slots.begin_part(&self.slots.places(), self.batch.spelling);
+        Ok(Self { batch: self.next_batch(), spares: self.spares.clone(), ..twin })
+    }
+
+    /// Makes the next record the one after `record`. It holds no records.
+    pub fn go_to(&mut self, record: u64) {
+        (self.record, self.boundary) = (record, boundary(self.plan, record));
     }
 
     /// Every part must have the fields of the first, in any order, unless the job does without some.
@@ -105,7 +117,7 @@ impl<'a> Batcher<'a> {
             },
         }
         self.record == self.boundary
-            || self.batch.rows.size() + self.batch.extra_size >= SIZE
+            || self.is_full()
             || (self.batch.read.is_multiple_of(256) && self.age() >= linger)
     }
 
@@ -185,6 +197,28 @@ impl<'a> Batcher<'a> {
         self.batch.reject(self.layout, (self.record, record.line()), slot, problem, record.bytes());
     }
 
+    /// The number of the last record that it took.
+    #[inline]
+    pub fn record(&self) -> u64 {
+        self.record
+    }
+
+    /// About how much more a row of the current part takes than its record: a length or a tag for each
+    /// slot, and the record's place.
+    pub fn overhead(&self) -> usize {
+        8 * (self.layout.slots.len() + 4) + self.batch.source.len()
+    }
+
+    /// Whether the next rows are also wanted as text.
+    pub fn is_sampling(&self) -> bool {
+        self.sample > 0
+    }
+
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.batch.size() >= SIZE
+    }
+
     pub fn holds_records(&self) -> bool {
         self.batch.read > 0
     }
@@ -195,17 +229,25 @@ impl<'a> Batcher<'a> {
 
     pub fn take(&mut self, cursor: Cursor, progress: (u64, u64), last: bool) -> Batch {
         self.boundary = boundary(self.plan, self.record);
-        let mut next = Batch::new(self.layout, self.batch.source.clone(), 0);
-        next.rows = self.batch.rows.hand_over(&self.spares);
+        let mut next = self.next_batch();
+        let rows = self.batch.rows.hand_over(&self.spares);
         std::mem::swap(&mut next.rows, &mut self.batch.rows);
-        next.spelling = self.batch.spelling;
-        next.heading.clone_from(&self.batch.heading);
-        next.fields.clone_from(&self.batch.fields);
-        Batch { cursor, progress, last, ..std::mem::replace(&mut self.batch, next) }
+        Batch { rows, cursor, progress, last, ..std::mem::replace(&mut self.batch, next) }
+    }
+
+    /// An empty batch of the current part.
+    fn next_batch(&self) -> Batch {
+        Batch {
+            spelling: self.batch.spelling,
+            heading: self.batch.heading.clone(),
+            fields: self.batch.fields.clone(),
+            ..Batch::new(self.layout, self.batch.source.clone())
+        }
     }
 }
 
-fn boundary(plan: &Plan, after: u64) -> u64 {
+/// The first record after `after` at which a checkpoint or a pack may be due.
+pub fn boundary(plan: &Plan, after: u64) -> u64 {
     let pack = (plan.operator == Operator::Stream).then_some(plan.stream.pack.get());
     let steps = [plan.checkpoint_rows, pack].into_iter().flatten();
     steps.map(|step| (after / step + 1).saturating_mul(step)).min().unwrap_or(u64::MAX)

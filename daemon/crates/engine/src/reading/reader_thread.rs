@@ -1,21 +1,23 @@
 //! The thread that drives a job's access module, and turns what it yields into batches.
 
+use super::batch::Batch;
 use super::batcher::Batcher;
+use super::converters::Converters;
 use super::gauge::{Gauge, Stretch};
 use super::messages::{Answer, Opened, Order, Start, closed};
-use super::tracker::Tracker;
-use crate::site::{Site, open_source};
+use super::pace::Pace;
+use super::source::Source;
+use crate::site::Site;
 use longshore_database::ledger::delivery::Delivery;
-use longshore_format::{Hashed, Names, Part, Records, Step};
+use longshore_format::{Names, Part, Step};
 use longshore_host::Feed;
 use longshore_job::{Operator, Plan};
 use longshore_model::control::{Control, POLL};
-use longshore_model::fault::{Cause, Fault, Result};
-use longshore_model::source::Mark;
+use longshore_model::fault::Result;
 use longshore_plugin_api::{Settled, Traits};
 use std::ops::ControlFlow::Continue;
-use std::sync::mpsc::{Receiver, SyncSender, TryRecvError};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{Receiver, SyncSender, TryRecvError, TrySendError};
+use std::time::Duration;
 
 /// The longest that records wait for their batch to fill.
 const LINGER: Duration = Duration::from_millis(250);
@@ -33,38 +35,10 @@ pub struct Link {
     pub has_turn: Option<Receiver<()>>,
 }
 
-struct Source {
-    records: Records<Hashed<Feed>>,
-    tracker: Tracker,
-    names: Names,
-}
-
-impl Source {
-    fn feed(&mut self) -> &mut Feed {
-        &mut self.records.feed().input
-    }
-
-    /// Adds the records that have been read already, and says whether it stopped at a full batch.
-    fn add_pending(&mut self, batcher: &mut Batcher, linger: Duration) -> Result<bool> {
-        let mut failed = None;
-        let full = self.records.read_pending(
-            #[inline(always)]
-            |record| match self.tracker.admits(record) {
-                Ok(is_new) => is_new && batcher.add(record, linger),
-                Err(fault) => {
-                    failed = Some(fault);
-                    true
-                }
-            },
-        )?;
-        failed.map_or(Ok(full), Err)
-    }
-}
-
 impl Link {
     pub fn serve(&self, names: Names, start: Start) -> Result<()> {
         self.await_turn();
-        let mut source = self.open(names, start)?;
+        let mut source = Source::open(&self.site, &self.plan, names, start, &self.closing)?;
         let (mut first, mut ended, mut idle) = (None::<Part>, Vec::new(), false);
         let wait = if self.site.lockstep.is_some() { Duration::ZERO } else { POLL };
         while first.is_none() {
@@ -110,41 +84,6 @@ impl Link {
         Ok(())
     }
 
-    fn open(&self, names: Names, start: Start) -> Result<Source> {
-        let mut feed = open_source(&self.site, &self.plan, start.preview, &self.closing)?;
-        if let Some(chosen) = &start.chosen {
-            feed.choose(chosen.iter().map(|it| it.delivery.part.name.as_str()))?;
-        }
-        let (inside, mut has_skipped) = (start.cursor.part(), false);
-        for (name, fingerprint) in start.loaded.iter().filter(|(name, _)| inside != Some(name)) {
-            has_skipped |= feed.settle(name, fingerprint)? == Settled::Same;
-        }
-        // A crash may have kept the module from hearing that these are applied.
-        if has_skipped {
-            feed.commit(&Mark::default(), true)?;
-        }
-        for (name, fingerprint) in &start.read {
-            if feed.settle(name, fingerprint)? == Settled::Different {
-                let message = format!("{name} has changed since it was read");
-                return Err(Fault::new(Cause::SourceChanged, message));
-            }
-        }
-        if start.applied && !start.read.is_empty() {
-            feed.commit(&Mark::default(), true)?;
-        }
-        // The last attempt may have ended before the module heard of its last checkpoint.
-        let mark = &start.cursor.mark;
-        if start.applied && !mark.position.is_empty() && self.plan.source.awaits_commits() {
-            feed.commit(mark, true)?;
-        }
-        let input = Hashed::new(feed, start.chosen.is_some());
-        let records = Records::new(input, &self.plan.format, names.clone(), &start.cursor)?;
-        let tallies_all = self.plan.source.is_standard_input();
-        let tracker =
-            Tracker::new(start.chosen.unwrap_or_default(), inside, start.current, tallies_all);
-        Ok(Source { records, tracker, names })
-    }
-
     /// How long records may wait for their batch to fill, and how long one read waits for the source.
     fn timing(&self) -> (Duration, Duration) {
         if self.site.lockstep.is_some() {
@@ -174,6 +113,7 @@ impl Link {
             if pace.is_none() && source.add_pending(batcher, linger)? {
                 self.flush(source, batcher, false)?;
                 self.obey(source)?;
+                self.share(source, batcher)?;
                 continue;
             }
             let full = match source.records.read(wait)? {
@@ -211,6 +151,40 @@ impl Link {
                 self.obey(source)?;
             }
         }
+    }
+
+    /// Has other threads convert the part's next records, if that pays and for as long as it does.
+    /// `batcher` has just been emptied.
+    fn share(&self, source: &mut Source, batcher: &mut Batcher) -> Result<()> {
+        if self.site.lockstep.is_some() || batcher.is_sampling() || !source.tracker.can_skim() {
+            return Ok(());
+        }
+        let Some(cores) = source.demand.spare_cores() else { return Ok(()) };
+        let (linger, wait) = self.timing();
+        std::thread::scope(|scope| {
+            let Some(mut converters) = Converters::start(scope, batcher, cores.count) else {
+                return Ok(());
+            };
+            let mut gather = || loop {
+                let goes_on = converters.gather(source, linger, wait)?;
+                self.forward(source, &mut converters)?;
+                self.obey(source)?;
+                if !goes_on || source.demand.has_passed() {
+                    return Ok(());
+                }
+            };
+            let gathered = gather();
+            // What came before a fault is good, and need not be read again.
+            batcher.go_to(converters.close(source));
+            self.forward(source, &mut converters).and(gathered)
+        })
+    }
+
+    fn forward(&self, source: &mut Source, converters: &mut Converters) -> Result<()> {
+        while let Some(batch) = converters.next_batch()? {
+            self.send_batch(source, batch)?;
+        }
+        Ok(())
     }
 
     fn end_part(
@@ -253,7 +227,20 @@ impl Link {
         let state = keeps_state.then(|| source.feed().state()).transpose()?;
         let mut batch = batcher.take(source.records.cursor(), source.feed().progress(), last);
         (batch.underway, batch.state) = (source.tracker.current(), state);
-        self.send(Answer::Batch(batch.into()))
+        self.send_batch(source, batch)
+    }
+
+    /// Notes whether the engine was ready for it.
+    fn send_batch(&self, source: &mut Source, batch: Batch) -> Result<()> {
+        let (size, is_quick) = (batch.size(), batch.born.elapsed() < self.timing().0);
+        let sent = self.answering.try_send(Ok(Answer::Batch(batch.into())));
+        source.demand.note(size, is_quick, sent.is_ok());
+        match sent {
+            Ok(()) => self.await_turn(),
+            Err(TrySendError::Full(answer)) => self.send(answer?)?,
+            Err(TrySendError::Disconnected(_)) => return Err(closed()),
+        }
+        Ok(())
     }
 
     fn send(&self, answer: Answer) -> Result<()> {
@@ -288,27 +275,5 @@ fn carry_out(order: Order, feed: &mut Feed) -> Result<()> {
         Order::Commit { mark, applied } => feed.commit(&mark, applied),
         Order::Leave(name) => feed.leave(&name),
         _ => Err(closed()),
-    }
-}
-
-/// Spaces records evenly. Time lost to a slow source or target is not made up in a burst.
-struct Pace {
-    gap: Duration,
-    due: Instant,
-}
-
-impl Pace {
-    fn new(per_second: u64) -> Self {
-        Self { gap: Duration::from_secs_f64(1.0 / per_second as f64), due: Instant::now() }
-    }
-
-    /// How long the next record has to wait. `None` lets it go.
-    fn early(&mut self) -> Option<Duration> {
-        let now = Instant::now();
-        if self.due > now {
-            return Some(self.due - now);
-        }
-        self.due = self.due.max(now.checked_sub(POLL).unwrap_or(now)) + self.gap;
-        None
     }
 }

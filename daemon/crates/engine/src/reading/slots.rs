@@ -50,6 +50,10 @@ impl<'a> Slots<'a> {
         }
     }
 
+    pub fn places(&self) -> Vec<usize> {
+        self.slots.iter().map(|slot| slot.place).collect()
+    }
+
     /// Adds a value for each slot to the open row, or says which slot fails and why.
     #[inline(never)]
     pub fn fill(&mut self, record: &impl Fields, rows: &mut Rows) -> Result<(), (usize, Problem)> {

@@ -2,7 +2,7 @@
 
 use longshore_database::ledger::checkpoints::Underway;
 use longshore_database::ledger::delivery::Delivery;
-use longshore_format::{Format, Part, Record, Row, RowText, Shape, Sum, Tally};
+use longshore_format::{Format, Part, Record, Row, RowText, Shape, Skimmed, Sum, Tally};
 use longshore_model::fault::{Cause, Fault, Result};
 use std::collections::HashMap;
 
@@ -64,6 +64,23 @@ impl Tracker {
                 self.admits(&row.as_record(&mut RowText::default()))
             }
             _ => Ok(true),
+        }
+    }
+
+    /// Whether the part's further records are all new, and are tallied without their fields.
+    pub fn can_skim(&self) -> bool {
+        self.current.as_ref().is_none_or(|Underway { delivery, .. }| {
+            let tally = delivery.content.tally.as_ref();
+            tally.is_none_or(|it| it.extent.records >= delivery.from && !it.needs_fields())
+        })
+    }
+
+    /// Takes the place of [`Self::admits`] once it [can](Self::can_skim).
+    #[inline(always)]
+    pub fn skim(&mut self, record: Skimmed) {
+        let tally = self.current.as_mut().and_then(|it| it.delivery.content.tally.as_mut());
+        if let Some(tally) = tally.filter(|_| !record.is_empty) {
+            tally.add_bytes(record.raw);
         }
     }
 

@@ -31,14 +31,36 @@ pub fn scan(dialect: &Dialect, data: &[u8], spans: &mut Vec<Span>) -> Option<Lin
             at = stops.next().filter(|&next| next == end + 1)?;
         }
         spans.push(span);
-        match data[at..] {
-            [byte, ..] if byte == delimiter => start = at + 1,
-            [b'\r', b'\n', ..] => break (at, at + 2),
-            [b'\n', ..] | [b'\r', _, ..] => break (at, at + 1),
-            _ => return None,
+        if data[at] != delimiter {
+            break (at, at + line_end(&data[at..])?);
         }
+        start = at + 1;
     };
     Some(Line { length, extent, breaks: 1, count: spans.len(), misquote: None })
+}
+
+/// Finds only the end of a record, if it has no quote and its first byte shows that it is not empty.
+#[inline(always)]
+pub fn skim(dialect: &Dialect, data: &[u8]) -> Option<Line> {
+    let (&[delimiter], None, None) = (&*dialect.delimiter, &dialect.terminator, dialect.escape)
+    else {
+        return None;
+    };
+    data.first().filter(|&&first| first != delimiter && !first.is_ascii_whitespace())?;
+    let length = memchr::memchr3(b'\n', b'\r', dialect.quote.unwrap_or(b'\n'), data)?;
+    let extent = length + line_end(&data[length..])?;
+    let line = Line { length, extent, breaks: 1, count: 1, misquote: None };
+    (length <= dialect.max_record_size).then_some(line)
+}
+
+/// The length of the line end that `rest` starts with, unless later bytes could change that.
+#[inline(always)]
+fn line_end(rest: &[u8]) -> Option<usize> {
+    match rest {
+        [b'\r', b'\n', ..] => Some(2),
+        [b'\n', ..] | [b'\r', _, ..] => Some(1),
+        _ => None,
+    }
 }
 
 /// The offsets of the delimiters, quotes and line ends in some bytes.

@@ -76,6 +76,12 @@ impl Scanner {
         self.scan_any(dialect, data, last)
     }
 
+    /// Finds only the end of a record that is plainly not empty. `None` leaves it to [`Self::scan`].
+    #[inline(always)]
+    pub fn skim(&self, dialect: &Dialect, data: &[u8]) -> Option<Line> {
+        if self.progress.at == 0 { plain::skim(dialect, data) } else { None }
+    }
+
     /// Like [`Self::scan`], for a line with no fields or quotes.
     pub fn line(&mut self, dialect: &Dialect, data: &[u8], last: bool) -> Result<Option<Line>> {
         let allowed = dialect.within_limit(data);

@@ -93,6 +93,58 @@ fn pending_records_and_their_cursors_are_those_that_are_read_one_by_one() {
     }
 }
 
+#[test]
+fn ranges_hold_the_records_that_are_read_one_by_one() {
+    let mut random = Rng::with_seed(1);
+    let settings = [
+        "",
+        "escape = '\\'",
+        "keep_empty_rows = true",
+        "terminator = '12'",
+        "max_record_size = 2000",
+        "type = 'fixed'\nwidths = [2, 90]\nfields = ['a', 'b']\nterminator = '12'",
+        "type = 'jsonl'\nfields = ['a', 'b']",
+    ];
+    let mut compared = 0;
+    for turn in 0..350 {
+        let format = format(settings[turn % settings.len()]);
+        let header =
+            ["a,b", "a, b"][turn % 2].to_owned() + format.terminator.as_deref().unwrap_or("\n");
+        let mut input = [header.as_bytes(), &lines(&mut random, ",", 60)].concat();
+        input.truncate(input.len() - random.usize(..3));
+        let size = [7, 300, 20_000][random.usize(..3)];
+        let reader = || open(&format, &[&input], size, &Cursor::default());
+        let (expected, mut records) = (transcribe(reader()).0, reader());
+        while let Ok(Step::Idle) = records.read(Duration::ZERO) {}
+        let mut found = vec![expected[0].clone()];
+        loop {
+            let (mut range, mut skimmed) = (records.range(Vec::new()), Vec::new());
+            let stopped = records.skim_pending(&mut range, |record| {
+                skimmed.push((record.raw.to_vec(), record.is_empty));
+                random.u8(..9) == 0
+            });
+            let take = |record: &Record| {
+                assert_eq!(skimmed.remove(0), (record.raw.to_vec(), record.shape == Shape::Empty));
+                found.push(describe(record, 2));
+                false
+            };
+            range.read(take).unwrap();
+            assert_eq!(skimmed, []);
+            match stopped {
+                Err(fault) => break found.push(format!("Format fault: {}", fault.message)),
+                // The feed is never idle twice in a row, so two refusals are the part's end.
+                Ok(false) if !(0..2).any(|_| records.read_more(Duration::ZERO).unwrap()) => {
+                    break found.push(format!("end 0 {}", input.len()));
+                }
+                Ok(_) => {}
+            }
+        }
+        assert_eq!(found, expected, "{}", input.escape_ascii());
+        compared += found.len();
+    }
+    assert!(compared > 10_000, "{compared}");
+}
+
 /// A field that is, or nearly is, in the plainest spelling of some type.
 fn near_plain(random: &mut Rng) -> Vec<u8> {
     let digits = |random: &mut Rng, most| drawn(random, &[b"0", b"0", b"1", b"5", b"9"], most);
