@@ -2,6 +2,17 @@
 
 use crate::{Backend, Db};
 
+/// Like `on_each_database!`, without SQL Server.
+#[macro_export]
+macro_rules! where_tables_are_swapped {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            $crate::on_each_database!(@test $name, sqlite, Sqlite);
+            $crate::on_each_database!(@test $name, postgres, Postgres);
+        }
+    )+};
+}
+
 /// The statements that make the table, and some words of the reason why it is not swapped, if it is not.
 pub struct Shape {
     pub sql: String,
@@ -16,7 +27,7 @@ const POSTGRES: [&str; 15] = [
     "CREATE TABLE t (id bigint CONSTRAINT \"the key\" PRIMARY KEY WITH (fillfactor = 70), \
         note varchar(20) COLLATE \"C\" NOT NULL UNIQUE CHECK (note NOT IN ('x', 'y')), \
         made date DEFAULT '2020-01-01', twice bigint GENERATED ALWAYS AS (id * 2) STORED, \
-        CHECK (id > 0) NO INHERIT)",
+        CHECK (id > 0))",
     "; CREATE INDEX ON t (lower(note) text_pattern_ops DESC NULLS LAST) INCLUDE (id) WHERE id > 1;
         CREATE INDEX \"it's ON t\" ON t USING hash (note); CREATE INDEX ON t USING brin (id);
         CREATE UNIQUE INDEX ON t (note, id); ALTER INDEX t_lower_id_idx ALTER 1 SET STATISTICS 7",
@@ -97,25 +108,28 @@ const POSTGRES_KEPT: [(&str, &str); 23] = [
 ];
 
 const SQLITE: [&str; 11] = [
-    "CREATE TABLE t(id,note)",
-    "create  table [t] /* it's (mine) */ (id bigint Primary Key, -- the key
+    "CREATE TABLE t(id,note); CREATE INDEX i ON t (id)",
+    "create  table [t] /* it's (mine) */ (id Integer Primary Key, -- the key
         note text COLLATE nocase CONSTRAINT one UNIQUE CHECK (note <> \"x\"), UNIQUE (note DESC, id))",
-    "CREATE TABLE t (id integer PRIMARY KEY DESC, note text, twice AS (id * 2), thrice AS (id * 3) STORED)",
+    "CREATE TABLE t (id integer PRIMARY KEY, note, twice AS (id * 2), thrice AS (id * 3) STORED)",
     "CREATE TABLE t (id integer, note text UNIQUE, PRIMARY KEY (id DESC))",
-    "CREATE TABLE t (id integer PRIMARY KEY, note text UNIQUE) WITHOUT ROWID; CREATE INDEX i ON t (note, id)",
-    "CREATE TABLE t (id int PRIMARY KEY, note text UNIQUE) STRICT",
+    "CREATE TABLE t (id bigint PRIMARY KEY, note text UNIQUE) WITHOUT ROWID; CREATE INDEX i ON t (note, id)",
+    "CREATE TABLE t (id integer PRIMARY KEY, note text UNIQUE) STRICT",
     "CREATE TABLE t (id integer PRIMARY KEY AUTOINCREMENT, note text)",
     "CREATE TABLE t (id integer PRIMARY KEY AUTOINCREMENT, note text); INSERT INTO t VALUES (9000, 'gone'); DELETE FROM t",
     "; CREATE INDEX \"a (b)\" ON t (lower(note) DESC) WHERE id > 1; CREATE TABLE other (n);
         CREATE UNIQUE INDEX u ON T (note, id); INSERT INTO t VALUES (1, 'x'); ANALYZE; DELETE FROM t",
     "; CREATE VIEW v AS SELECT * FROM t; ALTER TABLE t ADD later text DEFAULT 'x'",
-    "PRAGMA auto_vacuum = FULL; VACUUM; CREATE TABLE t (id bigint PRIMARY KEY, note text); CREATE TABLE other (n UNIQUE)",
+    "; PRAGMA auto_vacuum = FULL; VACUUM; CREATE INDEX i ON t (note); CREATE TABLE other (n UNIQUE)",
 ];
 
-const SQLITE_KEPT: [(&str, &str); 7] = [
+const SQLITE_KEPT: [(&str, &str); 10] = [
+    ("CREATE TABLE t (id integer, note text UNIQUE)", "numbers its rows"),
+    ("CREATE TABLE t (id bigint PRIMARY KEY, note text)", "numbers its rows"),
+    ("CREATE TABLE t (id integer PRIMARY KEY DESC, note text)", "numbers its rows"),
     ("; CREATE TABLE child (id integer REFERENCES T)", "foreign key"),
     (
-        "CREATE TABLE p (id integer PRIMARY KEY); CREATE TABLE t (id integer, note text, p integer REFERENCES p)",
+        "; CREATE TABLE p (id integer PRIMARY KEY); ALTER TABLE t ADD p integer REFERENCES p",
         "foreign key",
     ),
     (
@@ -123,8 +137,8 @@ const SQLITE_KEPT: [(&str, &str); 7] = [
         "trigger",
     ),
     ("CREATE VIRTUAL TABLE t USING fts5 (id, note)", "not an ordinary table"),
-    ("CREATE TABLE t (id integer UNIQUE ON CONFLICT REPLACE, note text)", "ON CONFLICT"),
-    ("CREATE TABLE t (id integer CHECK (t.id > 0), note text)", "another name"),
+    ("CREATE TABLE t (id integer PRIMARY KEY ON CONFLICT REPLACE, note text)", "ON CONFLICT"),
+    ("CREATE TABLE t (id integer PRIMARY KEY CHECK (t.id > 0), note text)", "another name"),
     ("; CREATE INDEX i ON t (note) WHERE t.id > 0", "another name"),
 ];
 

@@ -3,17 +3,7 @@
 use super::{MARK, committed, connect, named, with_table};
 use longshore_database::{Database, Presence, TableName};
 use longshore_model::state::RunId;
-use longshore_tests::{Backend, Shape, Site, assert_same_rows};
-
-/// SQL Server swaps no tables.
-macro_rules! where_tables_are_swapped {
-    ($($name:ident),+ $(,)?) => {$(
-        mod $name {
-            longshore_tests::on_each_database!(@test $name, sqlite, Sqlite);
-            longshore_tests::on_each_database!(@test $name, postgres, Postgres);
-        }
-    )+};
-}
+use longshore_tests::{Backend, Shape, Site, assert_same_rows, where_tables_are_swapped};
 
 where_tables_are_swapped!(
     a_table_is_as_before_once_it_is_swapped_or_else_there_is_a_reason,
@@ -67,28 +57,29 @@ fn a_table_is_as_before_once_it_is_swapped_or_else_there_is_a_reason(first: Site
 }
 
 fn a_successor_refuses_duplicates_only_once_it_is_complete(site: Site) {
-    let (mut db, target) =
-        with_table(&site, "id bigint PRIMARY KEY, note text NOT NULL CHECK (note <> '')");
+    let columns = "id integer PRIMARY KEY, note text NOT NULL UNIQUE CHECK (note <> '')";
+    let (mut db, target) = with_table(&site, columns);
     site.db.exec("CREATE UNIQUE INDEX folded ON t (lower(note))");
     let successor = named(&mut *db, SUCCESSOR);
     let insert = |rows: &str| format!("INSERT INTO {SUCCESSOR} VALUES {rows}");
-    assert_eq!(db.blueprint(&target).unwrap().unwrap().later_indexes, 2);
+    assert_eq!(db.blueprint(&target).unwrap().unwrap().later_indexes, site.db.pick(2, 3, 0));
 
     committed(&mut *db, |db| db.create_successor(&target, &successor, MARK).unwrap());
     db.script(&insert("(1, NULL)")).unwrap_err();
     db.script(&insert("(1, '')")).unwrap_err();
-    db.script(&insert("(1, 'a'), (1, 'A')")).unwrap();
-    db.script(&format!("DELETE FROM {SUCCESSOR} WHERE note = 'A'")).unwrap();
+    db.script(&insert("(1, 'a'), (2, 'a')")).unwrap();
+    db.script(&format!("DELETE FROM {SUCCESSOR} WHERE id = 2")).unwrap();
     let names = committed(&mut *db, |db| db.complete_successor(&target, &successor).unwrap());
 
     db.script(&insert("(1, 'b')")).unwrap_err();
     let refusal = db.script(&insert("(2, 'A')")).unwrap_err().message;
-    assert!(refusal.contains(&names[1].0) && names[1].1 == "folded", "{refusal}, {names:?}");
+    let named = names.iter().find(|(made, _)| refusal.contains(made));
+    assert_eq!(named.unwrap().1, "folded", "{refusal}");
     assert!(names.iter().all(|(made, _)| made.contains(SUCCESSOR)), "{names:?}");
 }
 
 fn a_digest_changes_with_what_a_successor_is_made_from(site: Site) {
-    let (mut db, target) = with_table(&site, "id integer, note text");
+    let (mut db, target) = with_table(&site, "id integer PRIMARY KEY, note text");
     let mut digests = vec![db.blueprint(&target).unwrap().unwrap().digest];
 
     committed(&mut *db, |db| db.attach(&target, &RunId("run".into()), false).unwrap());
@@ -109,7 +100,7 @@ fn a_digest_changes_with_what_a_successor_is_made_from(site: Site) {
 }
 
 fn a_swap_that_is_refused_or_rolled_back_changes_nothing(site: Site) {
-    let (mut db, target) = with_table(&site, "id bigint PRIMARY KEY, note text");
+    let (mut db, target) = with_table(&site, "id integer PRIMARY KEY, note text");
     let successor = filled(&mut *db, &target);
     site.db.exec("INSERT INTO t VALUES (7, 'old')");
     let counts = |db: &mut dyn Database| {
@@ -138,9 +129,9 @@ fn a_swap_that_is_refused_or_rolled_back_changes_nothing(site: Site) {
 }
 
 #[test]
-fn a_swap_gives_way_to_a_reader_with_a_lock_or_an_older_snapshot() {
+fn a_swap_gives_way_to_an_older_snapshot_a_lock_or_a_grant_under_way() {
     let site = Site::new(Backend::Postgres);
-    let (mut db, target) = with_table(&site, "id bigint PRIMARY KEY, note text");
+    let (mut db, target) = with_table(&site, "id integer PRIMARY KEY, note text");
     let mut reader = site.db.session();
     reader.exec("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
     let successor = filled(&mut *db, &target);
@@ -149,6 +140,8 @@ fn a_swap_gives_way_to_a_reader_with_a_lock_or_an_older_snapshot() {
     assert!(swap().unwrap_err().ends_with("is reading an earlier snapshot"));
     reader.exec("COMMIT; BEGIN; SELECT * FROM t");
     assert_eq!(swap().unwrap_err(), "another transaction is using t");
+    reader.exec("COMMIT; BEGIN; GRANT SELECT ON t TO PUBLIC");
+    assert_eq!(swap().unwrap_err(), "another transaction is using t");
     reader.exec("COMMIT; BEGIN; SELECT 1");
     assert_eq!(swap(), Ok(()));
 
@@ -156,17 +149,64 @@ fn a_swap_gives_way_to_a_reader_with_a_lock_or_an_older_snapshot() {
 }
 
 #[test]
-fn a_sqlite_reader_keeps_its_rows_until_its_transaction_ends() {
-    let site = Site::new(Backend::Sqlite);
-    site.db.rows("PRAGMA journal_mode = WAL");
-    let (mut db, target) = with_table(&site, "id bigint PRIMARY KEY, note text");
-    let successor = filled(&mut *db, &target);
-    let mut reader = site.db.session();
-    reader.exec("INSERT INTO t VALUES (7, 'old'); BEGIN; SELECT * FROM t");
+fn a_target_in_any_schema_can_be_dropped_or_swapped_while_it_has_a_successor() {
+    let site = Site::new(Backend::Postgres);
+    let name = |name: &str| TableName { schema: "Far %s away".into(), name: name.into() };
+    let (target, successor) = (name("it's {} \"%I\" \\"), name(SUCCESSOR));
+    site.db.exec(&format!(
+        "CREATE SCHEMA \"Far %s away\";
+        CREATE TABLE {} (\"A\" serial PRIMARY KEY, \"B b\" integer GENERATED ALWAYS AS IDENTITY)",
+        target.sql()
+    ));
+    let (before, mut db) = (site.db.dump(false), connect(&site));
+    committed(&mut *db, |db| db.create_successor(&target, &successor, MARK).unwrap());
+    db.script(&format!("INSERT INTO {} DEFAULT VALUES", successor.sql())).unwrap();
+    committed(&mut *db, |db| db.complete_successor(&target, &successor).unwrap());
 
-    committed(&mut *db, |db| db.swap(&target, &successor, false).unwrap().unwrap());
+    site.db.exec(&format!("BEGIN; DROP TABLE {}; ROLLBACK", target.sql()));
+    committed(&mut *db, |db| db.swap(&target, &successor, true).unwrap().unwrap());
 
-    assert_eq!(reader.rows("SELECT id FROM t"), ["7"]);
-    reader.exec("COMMIT");
-    assert_eq!(reader.rows("SELECT id FROM t"), ["1", "2"]);
+    assert_same_rows(&site.db.dump(false), &before, "the definitions");
+    assert_eq!(
+        site.db.value(&format!("INSERT INTO {} DEFAULT VALUES RETURNING *", target.sql())),
+        "2|2"
+    );
+}
+
+#[test]
+fn sqlite_stays_sound_through_a_swap_that_is_rolled_back_and_one_that_is_not() {
+    let fill = |table: &str, first: u64, last: u64| {
+        format!(
+            "WITH RECURSIVE n (id) AS (SELECT {first} UNION ALL SELECT id + 1 FROM n WHERE id < {last})
+            INSERT INTO {table} SELECT id, id || hex(zeroblob(id % 7 * 500)) FROM n"
+        )
+    };
+    for setting in ["auto_vacuum = FULL", "auto_vacuum = INCREMENTAL", "journal_mode = WAL"] {
+        let site = Site::new(Backend::Sqlite);
+        let mut other = site.db.session();
+        other.rows(&format!("PRAGMA {setting}"));
+        other.exec("CREATE TABLE t (id integer PRIMARY KEY, note text UNIQUE); CREATE INDEX i ON t (note, id)");
+        other.exec(&fill("t", 1, 200));
+        let mut db = connect(&site);
+        let target = named(&mut *db, "t");
+        let successor = filled(&mut *db, &target);
+        other.exec(&format!("CREATE TABLE later (n UNIQUE); {}", fill(SUCCESSOR, 3, 300)));
+        let mut assert_has = |db: &mut dyn Database, count: u64| {
+            let by_index = "SELECT count(*) FROM t INDEXED BY i WHERE note > ''";
+            assert_eq!(db.value(by_index, &[]).unwrap().number(), count, "{setting}");
+            assert_eq!(other.rows(by_index), [count.to_string()], "{setting}");
+            assert_eq!(other.rows("PRAGMA integrity_check"), ["ok"], "{setting}");
+        };
+
+        db.begin().unwrap();
+        db.swap(&target, &successor, false).unwrap().unwrap();
+        db.rollback().unwrap();
+        assert_has(&mut *db, 200);
+
+        committed(&mut *db, |db| db.swap(&target, &successor, false).unwrap().unwrap());
+        assert_has(&mut *db, 300);
+        db.script(&fill("t", 301, 400)).unwrap();
+        assert_has(&mut *db, 400);
+        db.script("UPDATE sqlite_schema SET sql = sql").unwrap_err();
+    }
 }

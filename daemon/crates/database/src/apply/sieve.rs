@@ -71,9 +71,10 @@ impl Unordered {
             (compares_as_written(column) && !may_default).then_some(part)
         };
         let keys = table.uniques.iter().map(|unique| unique.iter().map(part).collect());
+        // The collations that `uniques` can have overlook only the case of ASCII letters, and last spaces.
         let is_plain = !table.opaque
             && table.null_equal.is_empty()
-            && table.collations.is_empty()
+            && table.collations.iter().all(|index| table.is_unique(&index.columns))
             && table.deferred.uniques.is_empty();
         match keys.collect::<Option<_>>().filter(|_| is_plain) {
             Some(keys) => Ok(Self { columns: direct.columns, keys }),

@@ -18,9 +18,13 @@ change (step, attname, action) AS (
     UNION ALL SELECT 2, attname, 'SET STORAGE ' || CASE attstorage
         WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END
     FROM attribute WHERE attndims > 0
-    -- An identity column draws from the target's sequence until the swap.
-    UNION ALL SELECT 3, attname, format('SET DEFAULT nextval(%L)', pg_get_serial_sequence($1, attname))
-    FROM attribute WHERE attidentity <> ''
+    -- Until the swap it draws from the target's sequences. They are named as text, so that nothing of the
+    -- successor's stands in the way of dropping the target.
+    UNION ALL SELECT 3, attname, format('SET DEFAULT nextval(%L::text)', sequence)
+    FROM attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum,
+        pg_get_serial_sequence($1, attname) AS sequence
+    WHERE attidentity <> '' OR pg_get_expr(adbin, adrelid)
+        = format('nextval(''%s''::regclass)', replace(sequence::regclass::text, '''', ''''''))
     UNION ALL SELECT 4, attname, 'SET STATISTICS ' || attstattarget FROM attribute WHERE attstattarget >= 0
     UNION ALL SELECT 5, attname, format('SET (%s)', (
         SELECT string_agg(format('%I = %L', option_name, option_value), ', ') FROM pg_options_to_table(attoptions)))

@@ -38,6 +38,9 @@ statement (step, place, sql) AS (
         SELECT string_agg(format('%I = %L', option_name, option_value), ', ') FROM pg_options_to_table(reloptions)))
     FROM target WHERE reloptions IS NOT NULL
     UNION ALL SELECT 3, 0, format('ALTER SEQUENCE %s OWNED BY %s.%I', name, $2, attname) FROM sequence WHERE NOT is_identity
+    UNION ALL SELECT 3, 0, format('ALTER TABLE %s ALTER %I SET DEFAULT %s', $2, attname, pg_get_expr(adbin, adrelid))
+    FROM attribute JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
+    WHERE attname IN (SELECT attname FROM sequence) AND pg_get_expr(adbin, adrelid) LIKE 'nextval(%'
     -- The sequence of an identity column cannot change tables. Renaming it locks it while it is copied.
     UNION ALL SELECT 3, 0, concat_ws('; ',
         format('ALTER SEQUENCE %s RENAME TO %I', name, aside),

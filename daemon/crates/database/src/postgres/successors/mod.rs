@@ -9,7 +9,7 @@ mod snapshots;
 
 use super::connection::Postgres;
 use super::settings::for_a_while;
-use crate::{Blueprint, Database, Datum, MARK, Marks, Session, Successors, TableName};
+use crate::{Blueprint, Database, Datum, Marks, Session, Successors, TableName};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::quote;
 use portrait::Portrait;
@@ -99,7 +99,7 @@ fn names(target: &TableName, successor: &TableName) -> [Datum; 3] {
 /// The table's portrait, or why it cannot be swapped.
 fn examine(db: &mut dyn Database, table: &TableName) -> Result<Result<Portrait, String>> {
     let sql = format!("SELECT ({OBSTACLE}), ({})", portrait::QUERY);
-    let params = [table.sql(), table.to_string(), MARK.into()].map(Datum::Text);
+    let params = [table.sql(), table.to_string()].map(Datum::Text);
     let answer = db.query(&sql, &params)?.concat();
     match answer[0].shown() {
         Some(obstacle) => Ok(Err(obstacle)),

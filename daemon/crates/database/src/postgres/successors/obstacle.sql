@@ -1,5 +1,5 @@
 -- The first reason why a successor could not take a table's place unnoticed, or NULL.
--- $1 is the table's quoted name, $2 its name in messages, and $3 starts the marks of Longshore's tables.
+-- $1 is the table's quoted name, and $2 its name in messages.
 WITH
 target AS (SELECT pg_class.*, nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
     WHERE pg_class.oid = $1::regclass),
@@ -16,7 +16,9 @@ part (class, id) AS (
     SELECT 'pg_class'::regclass::oid, unnest(ARRAY[oid, nullif(reltoastrelid, 0)]) FROM target
     UNION ALL SELECT 'pg_class'::regclass, indexrelid FROM target, pg_index WHERE indrelid IN (oid, reltoastrelid)
     UNION ALL SELECT 'pg_class'::regclass, oid FROM sequence WHERE is_identity
-    UNION ALL SELECT 'pg_type'::regclass, reltype FROM sequence WHERE is_identity AND reltype <> 0
+    -- Before version 14, these have row types too.
+    UNION ALL SELECT 'pg_type'::regclass, reltype FROM sequence WHERE is_identity
+    UNION ALL SELECT 'pg_type'::regclass, reltype FROM pg_class WHERE oid = (SELECT reltoastrelid FROM target)
     UNION ALL SELECT 'pg_type'::regclass, oid FROM type
     UNION ALL SELECT 'pg_constraint'::regclass, oid FROM condition
     UNION ALL SELECT 'pg_attrdef'::regclass, oid FROM pg_attrdef WHERE adrelid = $1::regclass),
@@ -28,11 +30,7 @@ dependent (name) AS (
     FROM part JOIN pg_depend ON refclassid = class AND refobjid = id
     -- An expression of the table's own that names it would go on naming the old one.
     WHERE (NOT EXISTS (SELECT FROM part WHERE class = classid AND id = objid) OR (deptype = 'n' AND refobjsubid = 0))
-        AND NOT (classid = 'pg_class'::regclass AND objid IN (SELECT oid FROM sequence))
-        -- A successor draws from the sequence of an identity column.
-        AND NOT (refobjid IN (SELECT oid FROM sequence) AND EXISTS (
-            SELECT FROM pg_attrdef WHERE classid = 'pg_attrdef'::regclass AND oid = objid
-                AND starts_with(obj_description(adrelid, 'pg_class'), $3)))),
+        AND NOT (classid = 'pg_class'::regclass AND objid IN (SELECT oid FROM sequence))),
 grants (acl) AS (
     SELECT relacl FROM target UNION ALL SELECT attacl FROM attribute
     UNION ALL SELECT relacl FROM sequence WHERE is_identity)

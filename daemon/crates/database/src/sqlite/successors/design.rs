@@ -57,28 +57,35 @@ impl Design {
         if let Some(obstacle) = obstacle.text() {
             return Ok(Err(format!("{table} {obstacle}")));
         }
-        let sql =
-            "SELECT sql, wr OR strict FROM sqlite_schema AS own, pragma_table_list($1) AS list
+        // A table WITHOUT ROWID is clustered: its rows lie in the index of its primary key.
+        let sql = "SELECT sql, wr, (SELECT max(pk) FROM pragma_table_info($1, 'main'))
+            FROM sqlite_schema AS own, pragma_table_list($1) AS list
             WHERE own.type = 'table' AND own.name = list.name AND list.schema = 'main'";
         let definition = db.query(sql, &name)?.concat();
-        let (text, keeps_keys) = (definition[0].string(), definition[1].number() == 1);
+        let text = definition[0].string();
+        let [is_clustered, has_primary_key] = [1, 2].map(|at| definition[at].number() > 0);
         if words(&text, Flavor::Sqlite).windows(2).any(|pair| pair == ["on", "conflict"]) {
             return Ok(Err(format!("{table} has an ON CONFLICT clause")));
         }
         let listed = db.query(INDEXES, &name)?;
+        // A primary key with no index of its own is the row id.
+        let is_row_id = listed.iter().all(|row| row[3].text() != Some("pk"));
+        let has_key = listed.iter().any(|row| row[1].number() == 1);
+        // The rows of records whose keys may have come before arrive last, and row ids would show it.
+        if has_key && !is_clustered && !(is_row_id && has_primary_key) {
+            return Ok(Err(format!("{table} has a unique key, but numbers its rows as they come")));
+        }
         let mut indexes = Vec::new();
         for row in &listed {
             let tail = match row[2].text() {
                 Some(sql) => Some(from_bracket(sql).to_owned()),
-                None if keeps_keys => None,
+                None if is_clustered => None,
                 None => Some(key_columns(db, &row[0])?),
             };
             indexes.push(Index { name: row[0].string(), is_unique: row[1].number() == 1, tail });
         }
-        // A primary key with no index of its own is the row id.
-        let is_row_id = listed.iter().all(|row| row[3].text() != Some("pk"));
         let body = from_bracket(&text);
-        let body = if keeps_keys { body.to_owned() } else { without_keys(body, is_row_id) };
+        let body = if is_clustered { body.to_owned() } else { without_uniques(body) };
         let counts = tokens(&body, Flavor::Sqlite);
         let counts = counts.iter().any(|(_, word)| word.eq_ignore_ascii_case("autoincrement"));
         Ok(Ok(Self { body, indexes, counts }))
@@ -120,45 +127,36 @@ fn key_columns(db: &mut Sqlite, index: &Datum) -> Result<String> {
     Ok(format!("({})", joined(columns, ", ")))
 }
 
-/// Puts a CHECK that always holds in place of each key, since that may stand wherever a key may.
-fn without_keys(body: &str, keeps_primary: bool) -> String {
+/// Puts a CHECK that always holds in place of each UNIQUE, since that may stand wherever a key may.
+fn without_uniques(body: &str) -> String {
     let tokens = tokens(body, Flavor::Sqlite);
-    let is =
-        |at: usize, word: &str| tokens.get(at).is_some_and(|it| it.1.eq_ignore_ascii_case(word));
+    let is = |at: usize, word: &str| tokens[at].1.eq_ignore_ascii_case(word);
     let mut changed = body.to_owned();
-    for first in (0..tokens.len()).rev() {
-        let mut last = match first {
-            _ if is(first, "unique") => first,
-            _ if is(first, "primary") && !keeps_primary => first + 1,
-            _ => continue,
+    for first in (0..tokens.len()).rev().filter(|at| is(*at, "unique")) {
+        let mut depth = 0;
+        let ends = |at: &usize| {
+            depth += i32::from(is(*at, "(")) - i32::from(is(*at, ")"));
+            depth == 0
         };
-        if is(last + 1, "asc") || is(last + 1, "desc") {
-            last += 1;
-        } else if is(last + 1, "(") {
-            let mut depth = 0;
-            let closes = |at: &usize| {
-                depth += i32::from(is(*at, "(")) - i32::from(is(*at, ")"));
-                depth == 0
-            };
-            last = (last + 1..tokens.len()).find(closes).unwrap_or(last);
-        }
-        changed.replace_range(tokens[first].0.start..tokens[last].0.end, "CHECK (1)");
+        // A table's constraint goes on to the end of its list of columns.
+        let list = (first + 1..tokens.len()).find(ends).filter(|_| is(first + 1, "("));
+        let end = tokens[list.unwrap_or(first)].0.end;
+        changed.replace_range(tokens[first].0.start..end, "CHECK (1)");
     }
     changed
 }
 
 #[cfg(test)]
 mod tests {
-    use super::without_keys;
+    use super::without_uniques;
 
     #[test]
-    fn keys_are_taken_out_of_a_definition_and_nothing_else_is() {
-        let body = r#"(a text Primary Key DESC NOT NULL, "unique" DEFAULT 'unique' UNIQUE, /* unique */
+    fn unique_keys_are_taken_out_of_a_definition_and_nothing_else_is() {
+        let body = r#"(a integer PRIMARY KEY, "unique" DEFAULT 'unique' Unique NOT NULL, /* unique */
             CONSTRAINT k UNIQUE ((a) COLLATE nocase, [unique]) UNIQUE(a))"#;
-        let bare = r#"(a text CHECK (1) NOT NULL, "unique" DEFAULT 'unique' CHECK (1), /* unique */
+        let bare = r#"(a integer PRIMARY KEY, "unique" DEFAULT 'unique' CHECK (1) NOT NULL, /* unique */
             CONSTRAINT k CHECK (1) CHECK (1))"#;
 
-        assert_eq!(without_keys(body, false), bare);
-        assert_eq!(without_keys("(a integer PRIMARY KEY)", true), "(a integer PRIMARY KEY)");
+        assert_eq!(without_uniques(body), bare);
     }
 }
