@@ -32,7 +32,7 @@ fn a_small_load_goes_direct_unless_that_would_break_a_promise(like: Site) {
 /// Only the first records are read, so the rest of the file can be a hole.
 fn route_for(site: &Site, megabytes: u64, keys: &str) -> String {
     site.job(keys);
-    site.write("in.csv", "id,amount\n".to_owned() + &"1,1\n".repeat(500_000));
+    site.write("in.csv", "id,amount\n".to_owned() + &format!("1,{:097}\n", 1).repeat(100_000));
     let file = std::fs::File::options().write(true).open(site.path("in.csv")).unwrap();
     file.set_len(megabytes * 1_000_000).unwrap();
     drop(file);
@@ -70,6 +70,18 @@ fn the_route_goes_by_the_input_s_size_and_the_target_in_sqlite() {
     assert_eq!(route_for(&site, 501, ""), "swap on 1");
     site.db.exec("INSERT INTO t VALUES (0, 0)");
     assert_eq!(route_for(&site, 501, ""), "staged on 1");
+}
+
+#[test]
+fn many_short_records_are_too_much_to_do_again() {
+    let site = Site::new(Backend::Sqlite);
+    site.db.exec(&format!("{}; INSERT INTO t VALUES (0, 0)", super::TABLE));
+    site.job("");
+    for (records, expected) in [(4_900_000, "direct on 1"), (5_100_000, "staged on 1")] {
+        site.write("in.csv", "id,amount\n".to_owned() + &"1,1\n".repeat(records));
+
+        assert_eq!(route(&site.command(&["check", "job.toml", "--json"]).finish()), expected);
+    }
 }
 
 #[test]

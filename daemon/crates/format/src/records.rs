@@ -8,6 +8,7 @@ use super::jsonl::Keys;
 use super::preamble::{Advance, Preamble, SoFar};
 use super::stage::Stage;
 use super::{Format, Heading, Names, Part, Range, Record, Row, Shape, Skimmed, Spelling, Step};
+use crate::glimpse::Glimpse;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::packed_rows::{measure_row, write_text};
 use longshore_model::source::{Fill, Form, Input};
@@ -161,9 +162,9 @@ impl<I: Input> Records<I> {
         self.cutter.stage.heading(&self.cutter.format)
     }
 
-    /// Whether the current part is compressed.
-    pub fn is_compressed(&self) -> bool {
-        self.feed.is_compressed()
+    /// Of the current part, from what has been read and not yet cut.
+    pub fn glimpse(&self) -> Glimpse {
+        Glimpse::of(self.feed.pending(), self.feed.is_compressed())
     }
 
     /// Whether the source has been asked for more since the last call.

@@ -119,8 +119,8 @@ fn check_load(
     let start = Start { preview: true, ..Start::default() };
     let reader = Reader::start(site, plan, targets.field_names(plan), start, control)?;
     let opened = reader.opened_within(PATIENCE, control)?;
-    let (idle, is_compressed) =
-        (opened.is_none(), opened.as_ref().is_some_and(|it| it.is_compressed));
+    let (idle, glimpse) =
+        (opened.is_none(), opened.as_ref().map(|it| it.glimpse).unwrap_or_default());
     let fields =
         opened.and_then(|opened| opened.fields).unwrap_or_else(|| targets.assumed_fields(plan));
     let layout = Arc::new(targets.bind(plan, fields)?);
@@ -131,7 +131,7 @@ fn check_load(
     let tables = OwnTables::name(db, plan, &names)?;
     tables.check_unpublished(db, plan.tables.published)?;
     let mut notes = slow_lookups(&layout);
-    let size = Size::foreseen((site, plan), db, is_compressed, control)?;
+    let size = Size::foreseen((site, plan), db, glimpse, control)?;
     let route = foresee_route(db, plan, &layout, size, open.as_ref(), &mut notes)?;
     match other_runs(db, plan, names.iter()) {
         Ok(others) => tables.check_free(db, &others)?,

@@ -4,7 +4,7 @@ use super::batch::Batch;
 use longshore_database::apply::Layout;
 use longshore_database::ledger::Files;
 use longshore_database::ledger::checkpoints::Underway;
-use longshore_format::{Cursor, Heading};
+use longshore_format::{Cursor, Glimpse, Heading};
 use longshore_model::fault::{Cause, Fault};
 use longshore_model::source::Mark;
 use std::sync::Arc;
@@ -33,8 +33,8 @@ pub struct Opened {
     pub heading: Option<Heading>,
     /// Where another reader would start on the later parts.
     pub later: Cursor,
-    /// The first part is compressed.
-    pub is_compressed: bool,
+    /// Of the first part.
+    pub glimpse: Glimpse,
 }
 
 pub enum Order {

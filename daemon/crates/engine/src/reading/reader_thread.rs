@@ -59,8 +59,8 @@ impl Link {
         let (fields, heading) =
             (first.as_ref().map(|part| part.fields.clone()), source.records.heading());
         let later = source.records.cursor().for_more_parts();
-        let is_compressed = source.records.is_compressed();
-        self.send(Answer::Opened(Opened { fields, heading, later, is_compressed }.into()))?;
+        let glimpse = source.records.glimpse();
+        self.send(Answer::Opened(Opened { fields, heading, later, glimpse }.into()))?;
         let Ok(Order::Convert { layout, after, sample }) = self.ordered.recv() else {
             return Ok(());
         };

@@ -87,7 +87,7 @@ pub fn begin(
     slow_lookups(&layout).into_iter().for_each(|warning| submission.note(warning));
 
     let source = Source { context: submission.context, plan, layout: &layout, names: field_names };
-    let size = Size::chosen(&start, opened.is_compressed);
+    let size = Size::chosen(&start, opened.glimpse);
     let past = Past::of(submission, old.as_ref());
     let planner = Planner { plan, layout: &layout, size, left: &left, past };
     let mut itinerary = planner.choose(db)?;

@@ -21,7 +21,7 @@ use longshore_database::apply::{Layout, Targets};
 use longshore_database::ledger::checkpoints::{self, Progress};
 use longshore_database::ledger::{RunRow, lanes, upgrade};
 use longshore_database::{Database, Presence};
-use longshore_format::Names;
+use longshore_format::{Glimpse, Names};
 use longshore_job as job;
 use longshore_job::{Operator, Plan, Settings};
 use longshore_model::fault::{Cause, Fault, Result};
@@ -173,7 +173,7 @@ fn open_lanes(
     if inventory.is_listed() {
         archive::sweep(submission, plan, inventory, &skipped)?;
     }
-    let (size, past) = (Size::chosen(&start, false), Past::of(submission, Some(run)));
+    let (size, past) = (Size::chosen(&start, Glimpse::default()), Past::of(submission, Some(run)));
     let planner = Planner { plan, layout: source.layout, size, left: &run.detail.leftovers, past };
     let itinerary = planner.follow(db, route::of_open_run(run))?;
     if lanes.len() == 1 {
