@@ -8,6 +8,7 @@
 //! This crate may use `model`, `connect`, `format` and `job`. It knows nothing of phases or the journal.
 
 pub mod apply;
+mod buffer;
 mod capabilities;
 mod column_type;
 mod connection;
@@ -21,12 +22,12 @@ mod mssql;
 mod postgres;
 mod rows;
 mod rules;
-mod spares;
 mod sql_text;
 mod sqlite;
 mod table;
 mod waiting;
 
+pub use buffer::Spares;
 pub use capabilities::Capabilities;
 pub use column_type::Type;
 pub use connection::*;
@@ -36,9 +37,9 @@ pub use datum::Datum;
 pub use dialect::*;
 pub use mark::Presence;
 pub use rows::{Encoding, Extent, Rows};
-pub use spares::Spares;
 pub use table::*;
 
+pub(crate) use buffer::Buffer;
 pub(crate) use column_type::Particulars;
 pub(crate) use mark::{CLOSED, MARK};
 pub(crate) use sql_text::{guard_message, joined, literal};

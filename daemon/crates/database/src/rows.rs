@@ -1,6 +1,6 @@
 //! Rows in a database's own bulk format, so that they are encoded once, off the writing thread.
 
-use crate::spares::{Buffer, Spares};
+use crate::buffer::{Buffer, Spares};
 use longshore_format::Value;
 use longshore_job::Flavor;
 
@@ -10,7 +10,7 @@ use longshore_job::Flavor;
 pub struct Encoding {
     pub(crate) flavor: Flavor,
     /// Appends NULL, text, bytes or an integer of 64 bits.
-    pub(crate) plain: fn(Value, &mut Vec<u8>),
+    pub(crate) plain: fn(Value, &mut Buffer),
     /// The bytes of a field of a row. `None` for NULL, or if the format cannot tell.
     pub(crate) bytes: fn(&[u8], usize) -> Option<&[u8]>,
     /// Reads an integer field of a row back. `None` for NULL, or if the format cannot tell.
@@ -55,7 +55,7 @@ impl Rows {
 
     /// The format, and where the open row's next value goes.
     #[inline(always)]
-    pub(crate) fn output(&mut self) -> (Flavor, &mut Vec<u8>) {
+    pub(crate) fn output(&mut self) -> (Flavor, &mut Buffer) {
         (self.encoding.flavor, &mut self.bytes)
     }
 
@@ -125,7 +125,7 @@ impl Rows {
 
     fn push(&mut self, bytes: &[u8], span: &Span) {
         self.open.fields_end = self.open.start + (span.fields_end - span.start);
-        self.bytes.extend_from_slice(&bytes[span.start..span.end]);
+        self.bytes.append([&bytes[span.start..span.end]]);
         self.end_row();
     }
 
@@ -160,26 +160,4 @@ impl Rows {
             Extent::Whole => &self.bytes[span.start..span.end],
         })
     }
-}
-
-// An encoder is inlined into a loop with many branches, where the compiler would call a copy of any
-// length for each piece. These two keep the lengths that are known.
-
-#[inline(never)]
-pub(crate) fn append_both<const N: usize>(head: [u8; N], bytes: &[u8], out: &mut Vec<u8>) {
-    out.reserve(N + bytes.len());
-    out.extend_from_slice(&head);
-    out.extend_from_slice(bytes);
-}
-
-#[inline]
-pub(crate) fn append_sized<const N: usize, const M: usize>(
-    head: [u8; N],
-    bytes: [u8; M],
-    out: &mut Vec<u8>,
-) {
-    let mut both = [0; 32];
-    both[..N].copy_from_slice(&head);
-    both[N..N + M].copy_from_slice(&bytes);
-    out.extend_from_slice(&both[..N + M]);
 }

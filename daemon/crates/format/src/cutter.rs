@@ -34,18 +34,33 @@ impl Cutter {
 
     /// The record at the start of `data`, if a whole one is there. After `None`, call again with the
     /// same bytes and more.
-    #[inline(always)]
     pub fn cut(&mut self, data: &[u8], last: bool) -> Result<Option<(Line, Shape)>> {
+        let plain = self.scan_plain(data);
+        self.cut_from(plain, data, last)
+    }
+
+    #[inline(always)]
+    fn scan_plain(&mut self, data: &[u8]) -> Option<Line> {
+        let Stage::Delimited(_) = self.stage else { return None };
+        self.scanner.scan_plain(&self.dialect, data)
+    }
+
+    /// The rest of [`Self::cut`], after what [`Self::scan_plain`] gave.
+    fn cut_from(
+        &mut self,
+        plain: Option<Line>,
+        data: &[u8],
+        last: bool,
+    ) -> Result<Option<(Line, Shape)>> {
         let (format, dialect, scanner) = (&self.format, &self.dialect, &mut self.scanner);
         Ok(match &self.stage {
             _ if data.is_empty() => None,
             Stage::BetweenParts | Stage::Preamble(_) | Stage::Rows(_) => None,
-            Stage::Delimited(layout) => match scanner.scan(dialect, data, last)? {
-                Some(line) => {
-                    Some((line, layout.shape(format, scanner, line, &data[..line.length])))
-                }
-                None => None,
-            },
+            Stage::Delimited(layout) => {
+                let line =
+                    if plain.is_some() { plain } else { scanner.scan_any(dialect, data, last)? };
+                line.map(|line| (line, layout.shape(format, scanner, line, &data[..line.length])))
+            }
             Stage::JsonLines(_) => (scanner.line(dialect, data, last)?)
                 .map(|line| (line, self.keys.shape(&data[..line.length], &mut scanner.spans))),
             Stage::Fixed { header, .. } => (scanner.line(dialect, data, last)?).map(|line| {
@@ -80,7 +95,19 @@ impl Cutter {
         mut take: impl FnMut(&Record) -> bool,
     ) -> Result<bool> {
         let mut text = "";
-        while let Some((line, shape)) = self.cut(data, last)? {
+        loop {
+            let plain = self.scan_plain(data);
+            let (line, shape) = match (plain, &self.stage) {
+                (Some(line), Stage::Delimited(layout))
+                    if layout.is_ordinary(&self.scanner, line, &data[..line.length]) =>
+                {
+                    (line, Shape::Whole)
+                }
+                _ => match self.cut_from(plain, data, last)? {
+                    Some(found) => found,
+                    None => return Ok(false),
+                },
+            };
             if text.len() < line.length {
                 text = leading_text(&data[..data.len().min(line.length.max(CHECKED_AT_ONCE))]);
             }
@@ -90,7 +117,6 @@ impl Cutter {
                 return Ok(true);
             }
         }
-        Ok(false)
     }
 
     /// Like [`Self::each`], but it looks for fields only where it must, to find a record's end or

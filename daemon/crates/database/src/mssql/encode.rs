@@ -1,7 +1,7 @@
 //! Values on their way to SQL Server: each made to fit its column, and kept as a [`Cell`].
 
 use super::types::{CodePage, Fit, undeclared};
-use crate::{Encoding, Type};
+use crate::{Buffer, Encoding, Type};
 use jiff::civil::{Date, DateTime, Time};
 use longshore_format::{Decimal, Problem, Value};
 use longshore_job::Flavor;
@@ -42,7 +42,7 @@ fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, 
     serializer.serialize_bytes(bytes)
 }
 
-pub fn field(value: Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), Problem> {
+pub fn field(value: Value, ty: &Type, out: &mut Buffer) -> Result<(), Problem> {
     match value {
         Value::Decimal(decimal) => put(Cell::Text(&spelled(decimal, ty)?), out),
         _ => put(fitted(value, ty)?, out),
@@ -51,7 +51,7 @@ pub fn field(value: Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), Problem> 
 }
 
 /// Longshore's own columns are integers, text and bytes.
-pub fn plain(value: Value, out: &mut Vec<u8>) {
+pub fn plain(value: Value, out: &mut Buffer) {
     let cell = match value {
         Value::Integer(number) => Cell::Integer(number),
         Value::Text(text) => Cell::Text(text),
@@ -61,7 +61,7 @@ pub fn plain(value: Value, out: &mut Vec<u8>) {
     put(cell, out);
 }
 
-fn put(cell: Cell, out: &mut Vec<u8>) {
+fn put(cell: Cell, out: &mut Buffer) {
     postcard::to_io(&cell, out).expect("writing to memory cannot fail");
 }
 

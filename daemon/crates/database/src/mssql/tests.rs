@@ -27,7 +27,7 @@ fn ty(name: &str, size: u32, code_page: u32) -> Type {
 fn sent(ty: &Type, text: &str) -> String {
     let mut converter = Converter::new(&Format::default()).unwrap();
     MssqlDialect.adapt(&mut converter);
-    let (field, mut row) = (Field { bytes: text.as_bytes(), quoted: false }, Vec::new());
+    let (field, mut row) = (Field { bytes: text.as_bytes(), quoted: false }, Buffer::default());
     let value = converter.convert(&ty.kind, field);
     if let Err(problem) = value.and_then(|value| encode::field(value, ty, &mut row)) {
         return problem.code.into();
@@ -411,7 +411,7 @@ fn xml_goes_without_the_declaration_of_its_encoding() {
         ("<?xml-stylesheet encoding='x'?><a/>", "<?xml-stylesheet encoding='x'?><a/>"),
         ("<?xml encoding <a/><?b?>", "<?xml encoding <a/><?b?>"),
     ] {
-        let mut row = Vec::new();
+        let mut row = Buffer::default();
         assert!(encode::field(longshore_format::Value::Text(given), &column, &mut row).is_ok());
         assert_eq!(encode::cells(&row).next(), Some(Cell::Text(expected)));
     }

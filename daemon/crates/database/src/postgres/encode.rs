@@ -1,7 +1,6 @@
 //! Values in the binary format of COPY: a 32-bit length, then the type's own wire form.
 
-use crate::rows::{append_both, append_sized};
-use crate::{Encoding, Type};
+use crate::{Buffer, Encoding, Type};
 use jiff::civil::{Date, DateTime, Time};
 use longshore_format::{Decimal, Far, Kind, Problem, Reach, Value};
 use longshore_job::Flavor;
@@ -32,12 +31,12 @@ pub fn integer_width(max: i64) -> usize {
 }
 
 #[inline(always)]
-pub fn field(value: Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), Problem> {
+pub fn field(value: Value, ty: &Type, out: &mut Buffer) -> Result<(), Problem> {
     match (value, &ty.kind) {
         (Value::Integer(number), Kind::Integer { max, .. }) => match integer_width(*max) {
-            2 => put_sized((number as i16).to_be_bytes(), out),
-            4 => put_sized((number as i32).to_be_bytes(), out),
-            _ => put_sized(number.to_be_bytes(), out),
+            2 => put(&(number as i16).to_be_bytes(), out),
+            4 => put(&(number as i32).to_be_bytes(), out),
+            _ => put(&number.to_be_bytes(), out),
         },
         (Value::Decimal(Decimal { whole, fraction, .. }), _)
             if whole.len() > NUMERIC_DIGITS.0 || fraction.len() > NUMERIC_DIGITS.1 =>
@@ -54,28 +53,28 @@ pub fn field(value: Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), Problem> 
 }
 
 #[inline(always)]
-pub fn plain(value: Value, out: &mut Vec<u8>) {
+pub fn plain(value: Value, out: &mut Buffer) {
     match value {
-        Value::Null => append_sized((-1i32).to_be_bytes(), [], out),
-        Value::Integer(number) => put_sized(number.to_be_bytes(), out),
+        Value::Null => out.append([&(-1i32).to_be_bytes()]),
+        Value::Integer(number) => put(&number.to_be_bytes(), out),
         Value::Decimal(decimal) => numeric(decimal, out),
-        Value::Float32(real) => put_sized(real.to_be_bytes(), out),
-        Value::Float64(real) => put_sized(real.to_be_bytes(), out),
-        Value::Boolean(truth) => put_sized([u8::from(truth)], out),
+        Value::Float32(real) => put(&real.to_be_bytes(), out),
+        Value::Float64(real) => put(&real.to_be_bytes(), out),
+        Value::Boolean(truth) => put(&[u8::from(truth)], out),
         Value::Text(text) => put(text.as_bytes(), out),
-        Value::Date(date) => put_sized(days(date).to_be_bytes(), out),
-        Value::Time(time) => put_sized(microseconds(time).to_be_bytes(), out),
+        Value::Date(date) => put(&days(date).to_be_bytes(), out),
+        Value::Time(time) => put(&microseconds(time).to_be_bytes(), out),
         Value::Timestamp(at) | Value::TimestampTz(at) | Value::Zoned(at, _) => {
-            put_sized(timestamp(at).to_be_bytes(), out)
+            put(&timestamp(at).to_be_bytes(), out)
         }
-        Value::Uuid(bytes) => put_sized(bytes, out),
+        Value::Uuid(bytes) => put(&bytes, out),
         Value::Bytes(bytes) => put(bytes, out),
         Value::Far(_) => unreachable!("only a field can be far"),
     }
 }
 
 #[cold]
-fn far(value: Far, out: &mut Vec<u8>) -> Result<(), Problem> {
+fn far(value: Far, out: &mut Buffer) -> Result<(), Problem> {
     let day_within = |range: Range<i64>, last_year: &str, near: DateTime, cycles: i32| {
         let day = i64::from(days(near.date())) + i64::from(cycles) * Reach::CYCLE_DAYS;
         range.contains(&day).then_some(day).ok_or_else(|| Problem {
@@ -136,13 +135,8 @@ fn integer(row: &[u8], field: usize) -> Option<i64> {
 }
 
 #[inline(always)]
-fn put(bytes: &[u8], out: &mut Vec<u8>) {
-    append_both((bytes.len() as u32).to_be_bytes(), bytes, out);
-}
-
-#[inline(always)]
-fn put_sized<const N: usize>(bytes: [u8; N], out: &mut Vec<u8>) {
-    append_sized((N as u32).to_be_bytes(), bytes, out);
+fn put(bytes: &[u8], out: &mut Buffer) {
+    out.append([&(bytes.len() as u32).to_be_bytes(), bytes]);
 }
 
 /// Since the year 2000 began.
@@ -172,16 +166,16 @@ fn timestamp(at: DateTime) -> i64 {
 }
 
 /// Digits in base 10,000, grouped outwards from the point. The server strips the zero groups.
-fn numeric(Decimal { negative, whole, fraction }: Decimal, out: &mut Vec<u8>) {
+fn numeric(Decimal { negative, whole, fraction }: Decimal, out: &mut Buffer) {
     let (before, after) = (whole.len().div_ceil(4), fraction.len().div_ceil(4));
     let (count, weight) = ((before + after) as u16, (before as u16).wrapping_sub(1));
     let head = [count, weight, if negative { 0x4000 } else { 0 }, fraction.len() as u16];
     let head = head.into_iter().fold(0, |head, word| head << 16 | u64::from(word));
-    append_sized((8 + 2 * (before + after) as u32).to_be_bytes(), head.to_be_bytes(), out);
+    out.append([&(8 + 2 * (before + after) as u32).to_be_bytes(), &head.to_be_bytes()]);
     let ((first, whole), (fraction, last)) = (whole.as_rchunks(), fraction.as_chunks());
     let mut put_group = |digits: [u8; 4]| {
         let group = digits.iter().fold(0, |sum, digit| sum * 10 + u16::from(digit - b'0'));
-        out.extend_from_slice(&group.to_be_bytes());
+        out.append([&group.to_be_bytes()]);
     };
     match *first {
         [a] => put_group([b'0', b'0', b'0', a]),
@@ -221,7 +215,7 @@ mod tests {
             let [whole, fraction] = [(); 2]
                 .map(|()| (0..random.u8(..14)).map(|_| random.digit(10)).collect::<String>());
             let (before, after) = (whole.len().div_ceil(4), fraction.len().div_ceil(4));
-            let (negative, mut found) = (random.bool(), Vec::new());
+            let (negative, mut found) = (random.bool(), Buffer::default());
             let padded = format!("{whole:0>0$}{fraction:0<1$}", 4 * before, 4 * after);
             let (count, sign) = (before + after, 0x4000 * usize::from(negative));
             let head = [0, 8 + 2 * count, count, before.wrapping_sub(1), sign, fraction.len()];
@@ -231,7 +225,7 @@ mod tests {
             let (whole, fraction) = (whole.as_bytes(), fraction.as_bytes());
             numeric(Decimal { negative, whole, fraction }, &mut found);
 
-            assert_eq!(found, expected.collect::<Vec<_>>(), "{padded}");
+            assert_eq!(*found, expected.collect::<Vec<_>>(), "{padded}");
         }
     }
 }

@@ -1,8 +1,7 @@
 //! Values on their way to SQLite: a tag, then eight bytes, then as many more for text and blobs.
 
 use super::types::has_numeric_affinity;
-use crate::rows::{append_both, append_sized};
-use crate::{Encoding, Type};
+use crate::{Buffer, Encoding, Type};
 use longshore_format::{Decimal, Far, Kind, Problem, Reach, Value, date_text, timestamp_text};
 use longshore_job::Flavor;
 use longshore_model::text::abridged;
@@ -28,19 +27,21 @@ const BLOB: u8 = 4;
 const REAL_DIGITS: usize = 15;
 
 #[inline(always)]
-pub fn field(value: Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), Problem> {
-    let value = match value {
-        Value::Decimal(decimal) => number(decimal, ty).ok_or_else(|| {
-            unstorable(value, "has more than the 15 digits that SQLite keeps of a decimal")
-        })?,
+pub fn field(value: Value, ty: &Type, out: &mut Buffer) -> Result<(), Problem> {
+    match value {
+        Value::Decimal(decimal) => {
+            let (tag, word) = number(decimal, ty).ok_or_else(|| {
+                unstorable(value, "has more than the 15 digits that SQLite keeps of a decimal")
+            })?;
+            put(tag, word.to_ne_bytes(), out);
+        }
         Value::Float64(real) if real.is_nan() => return Err(not_a_number()),
-        Value::Far(value) => far(value)?,
+        Value::Far(value) => plain(far(value)?, out),
         Value::Text(text) if has_numeric_affinity(ty) && changes_as_number(text) => {
             return Err(unstorable(value, "would be changed into a number by this column's type"));
         }
-        value => value,
-    };
-    plain(value, out);
+        value => plain(value, out),
+    }
     Ok(())
 }
 
@@ -66,7 +67,7 @@ fn not_a_number() -> Problem {
 }
 
 #[inline(always)]
-pub fn plain(value: Value, out: &mut Vec<u8>) {
+pub fn plain(value: Value, out: &mut Buffer) {
     match value {
         Value::Null => put(NULL, [0; 8], out),
         Value::Integer(number) => put(INTEGER, number.to_ne_bytes(), out),
@@ -75,35 +76,25 @@ pub fn plain(value: Value, out: &mut Vec<u8>) {
         Value::Float64(real) => put(REAL, real.to_ne_bytes(), out),
         Value::Text(text) => put_bytes(TEXT, text.as_bytes(), out),
         Value::Bytes(bytes) => put_bytes(BLOB, bytes, out),
-        Value::Date(date) => put_text(date_text(date), out),
-        Value::Timestamp(at) if at.subsec_nanosecond() == 0 => put_text(timestamp_text(at), out),
+        Value::Date(date) => put_bytes(TEXT, &date_text(date), out),
+        Value::Timestamp(at) if at.subsec_nanosecond() == 0 => {
+            put_bytes(TEXT, &timestamp_text(at), out)
+        }
         _ => put_shown(value, out),
     }
 }
 
 #[inline(always)]
-fn put(tag: u8, word: [u8; 8], out: &mut Vec<u8>) {
-    append_sized([tag], word, out);
+fn put(tag: u8, word: [u8; 8], out: &mut Buffer) {
+    out.append([&[tag], &word]);
 }
 
 #[inline(always)]
-fn put_bytes(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
-    append_both(head(tag, bytes.len()), bytes, out);
+fn put_bytes(tag: u8, bytes: &[u8], out: &mut Buffer) {
+    out.append([&[tag], &(bytes.len() as u64).to_ne_bytes(), bytes]);
 }
 
-#[inline(always)]
-fn put_text<const N: usize>(text: [u8; N], out: &mut Vec<u8>) {
-    append_sized(head(TEXT, N), text, out);
-}
-
-#[inline(always)]
-fn head(tag: u8, length: usize) -> [u8; 9] {
-    let mut head = [tag; 9];
-    head[1..].copy_from_slice(&(length as u64).to_ne_bytes());
-    head
-}
-
-fn put_shown(value: Value, out: &mut Vec<u8>) {
+fn put_shown(value: Value, out: &mut Buffer) {
     put(TEXT, [0; 8], out);
     let start = out.len();
     write!(out, "{value}").expect("writing to memory cannot fail");
@@ -155,9 +146,22 @@ impl ToSql for Lent<'_> {
     }
 }
 
+/// A tag and its eight bytes.
+type Number = (u8, u64);
+
+#[inline(always)]
+fn as_integer(number: i64) -> Number {
+    (INTEGER, number.cast_unsigned())
+}
+
+#[inline(always)]
+fn as_real(number: f64) -> Number {
+    (REAL, number.to_bits())
+}
+
 /// The INTEGER or REAL that reads back as exactly this decimal, if there is one.
 #[inline(always)]
-fn number(decimal: Decimal, ty: &Type) -> Option<Value<'static>> {
+fn number(decimal: Decimal, ty: &Type) -> Option<Number> {
     // A field with decimal places stays REAL even when whole, so that dividing it keeps them.
     let places =
         matches!(ty.kind, Kind::Decimal { digits: Some((_, 1..)) }) || !decimal.fraction.is_empty();
@@ -169,7 +173,7 @@ fn number(decimal: Decimal, ty: &Type) -> Option<Value<'static>> {
 
 /// `None` if it has more digits than a REAL keeps.
 #[inline(always)]
-fn short_number(decimal: Decimal, places: bool) -> Option<Value<'static>> {
+fn short_number(decimal: Decimal, places: bool) -> Option<Number> {
     const POWERS: [f64; REAL_DIGITS + 1] =
         [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
     let Decimal { negative, whole, fraction } = decimal;
@@ -181,10 +185,10 @@ fn short_number(decimal: Decimal, places: bool) -> Option<Value<'static>> {
     let units = if negative { -size } else { size };
     // Both operands are exact, so the quotient is the nearest REAL.
     let real = units as f64 / POWERS[fraction.len()];
-    Some(if places { Value::Float64(real) } else { Value::Integer(units) })
+    Some(if places { as_real(real) } else { as_integer(units) })
 }
 
-fn long_number(decimal: Decimal, places: bool, ty: &Type) -> Option<Value<'static>> {
+fn long_number(decimal: Decimal, places: bool, ty: &Type) -> Option<Number> {
     let zeros =
         |digits: &mut dyn Iterator<Item = &u8>| digits.take_while(|digit| **digit == b'0').count();
     let fraction =
@@ -200,8 +204,8 @@ fn long_number(decimal: Decimal, places: bool, ty: &Type) -> Option<Value<'stati
     let is_float =
         |real: &f64| ty.kind == Kind::Decimal { digits: None } && real.to_string() == text;
     let is_kept = |real: &f64| real.is_normal() && (fits || is_float(real));
-    let real = || text.parse().ok().filter(is_kept).map(Value::Float64);
-    text.parse().ok().map(Value::Integer).or_else(real)
+    let real = || text.parse().ok().filter(is_kept).map(as_real);
+    text.parse().ok().map(as_integer).or_else(real)
 }
 
 fn changes_as_number(text: &str) -> bool {
@@ -237,8 +241,7 @@ mod tests {
             let (whole, fraction) = (whole.as_bytes(), fraction.as_bytes());
             let decimal = Decimal { negative: random.bool(), whole, fraction };
             let text = decimal.to_string();
-            let expected =
-                text.parse().map_or(Value::Float64(text.parse().unwrap()), Value::Integer);
+            let expected = text.parse().map_or(as_real(text.parse().unwrap()), as_integer);
 
             assert_eq!(number(decimal, &ty), Some(expected), "{text}");
         }

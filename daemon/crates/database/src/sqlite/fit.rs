@@ -1,5 +1,6 @@
 //! Holding an expression's result to its column's declared type, which SQLite does not do by itself.
 
+use crate::buffer::Buffer;
 use super::encode;
 use super::types::untyped;
 use crate::literal;
@@ -105,7 +106,7 @@ fn from_text(text: &[u8], kind: &Kind, converter: &mut Converter) -> Result<Valu
 }
 
 fn converted(text: &[u8], kind: &Kind, converter: &mut Converter) -> Result<Value, String> {
-    let (ty, mut row) = (untyped(kind.clone()), Vec::new());
+    let (ty, mut row) = (untyped(kind.clone()), Buffer::default());
     let value = converter.convert(kind, Field { bytes: text, quoted: true });
     value.and_then(|value| encode::field(value, &ty, &mut row)).map_err(|problem| {
         let what = problem.message.split("; ").next().unwrap_or_default();

@@ -58,23 +58,22 @@ impl<'a> Slots<'a> {
     #[inline(never)]
     pub fn fill(&mut self, record: &impl Fields, rows: &mut Rows) -> Result<(), (usize, Problem)> {
         for (index, slot) in self.slots.iter().enumerate() {
-            let filled = record.by_shortcut(
+            let is_filled = record.by_shortcut(
                 slot.place,
                 &slot.shortcut,
                 #[inline(always)]
+                |value| rows.field(value, slot.ty).is_ok(),
+            );
+            if is_filled == Some(true) {
+                continue;
+            }
+            let filled = record.convert_for(
+                slot.place,
+                &slot.ty.kind,
+                &mut self.converters[slot.converter],
+                #[inline(always)]
                 |value| rows.field(value, slot.ty),
             );
-            let filled = match filled {
-                Some(Ok(())) => continue,
-                Some(refused) => refused,
-                None => record.convert_for(
-                    slot.place,
-                    &slot.ty.kind,
-                    &mut self.converters[slot.converter],
-                    #[inline(always)]
-                    |value| rows.field(value, slot.ty),
-                ),
-            };
             filled.map_err(|problem| (index, problem))?;
         }
         Ok(())

@@ -68,6 +68,7 @@ impl Source {
     }
 
     /// Adds the records that have been read already, and says whether it stopped at a full batch.
+    #[inline(never)]
     pub fn add_pending(&mut self, batcher: &mut Batcher, linger: Duration) -> Result<bool> {
         let mut failed = None;
         let full = self.records.read_pending(

@@ -11,6 +11,9 @@ pub struct Dialect {
     pub quote: Option<u8>,
     pub escape: Option<u8>,
     pub max_record_size: usize,
+    /// The delimiter and the quote, if each is one byte and nothing else but line ends gives structure.
+    /// A line feed stands for no quote.
+    pub plain: Option<(u8, u8)>,
     /// The bytes at which an unquoted field needs a closer look.
     stops: [bool; 256],
 }
@@ -37,8 +40,20 @@ impl Dialect {
         for &byte in ends.iter().chain(delimiter.as_bytes().first()).chain(&escape) {
             stops[usize::from(byte)] = true;
         }
+        let plain = match (delimiter.as_bytes(), &terminator, escape) {
+            (&[delimiter], None, None) => Some((delimiter, quote.unwrap_or(b'\n'))),
+            _ => None,
+        };
         let max_record_size = format.max_record_size;
-        Self { delimiter: delimiter.into(), terminator, quote, escape, max_record_size, stops }
+        Self {
+            delimiter: delimiter.into(),
+            terminator,
+            quote,
+            escape,
+            max_record_size,
+            plain,
+            stops,
+        }
     }
 
     #[inline]

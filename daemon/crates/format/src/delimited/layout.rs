@@ -80,16 +80,24 @@ impl Layout {
 
     /// Judges the record that `scanner` has just found. If it is whole, its spans are then those of
     /// the part's fields.
-    #[inline(always)]
     pub fn shape(&self, format: &Format, scanner: &mut Scanner, line: Line, raw: &[u8]) -> Shape {
+        if self.is_ordinary(scanner, line, raw) {
+            return Shape::Whole;
+        }
         if self.padded {
             scanner.spans.iter_mut().filter(|span| !span.quoted).for_each(|span| unpad(span, raw));
         }
-        let is_ordinary = line.count == self.min_count
+        self.any_shape(format, scanner, line, raw)
+    }
+
+    /// The short cut of [`Self::shape`]: whether the record is whole as it stands.
+    #[inline(always)]
+    pub fn is_ordinary(&self, scanner: &Scanner, line: Line, raw: &[u8]) -> bool {
+        line.count == self.min_count
+            && !self.padded
             && self.unnamed.is_empty()
             && scanner.spans.first().is_some_and(|first| first.start < first.end)
-            && !self.repeats_header(raw);
-        if is_ordinary { Shape::Whole } else { self.any_shape(format, scanner, line, raw) }
+            && !self.repeats_header(raw)
     }
 
     fn any_shape(&self, format: &Format, scanner: &mut Scanner, line: Line, raw: &[u8]) -> Shape {
@@ -128,7 +136,7 @@ impl Layout {
         Shape::Whole
     }
 
-    #[inline]
+    #[inline(always)]
     fn repeats_header(&self, raw: &[u8]) -> bool {
         !self.header.is_empty() && raw.strip_prefix(BYTE_ORDER_MARK).unwrap_or(raw) == self.header
     }

@@ -3,28 +3,37 @@
 use super::{Dialect, Line};
 use crate::record::Span;
 use longshore_model::source::MAX_FIELDS;
+use std::num::NonZeroUsize;
 
 /// How many bytes are looked at together.
 const BLOCK: usize = 64;
 
-/// Finds the record at the start of `data` as the scanner would, and adds its fields to `spans`.
+/// Finds the record at the start of `data` as the scanner would, and gives `spans` its fields.
 /// `None` leaves the record to the scanner, and `spans` may then have some of its fields.
 #[inline(always)]
 pub fn scan(dialect: &Dialect, data: &[u8], spans: &mut Vec<Span>) -> Option<Line> {
-    let (&[delimiter], None, None) = (&*dialect.delimiter, &dialect.terminator, dialect.escape)
-    else {
-        return None;
-    };
+    let (length, extent) = split(dialect, data, spans)?;
+    Some(Line { length, extent: extent.get(), breaks: 1, count: spans.len(), misquote: None })
+}
+
+/// The record's length and its extent, as a pair that is returned in registers.
+#[inline(never)]
+fn split(dialect: &Dialect, data: &[u8], spans: &mut Vec<Span>) -> Option<(usize, NonZeroUsize)> {
+    let (delimiter, quote) = dialect.plain?;
     // A line this short cannot have too many fields.
     let data = &data[..data.len().min(MAX_FIELDS).min(dialect.max_record_size)];
-    let mut stops = Stops::new(data, delimiter, dialect.quote.unwrap_or(b'\n'));
-    let mut start = 0;
-    let (length, extent) = loop {
+    let (mut stops, mut start) = (Stops::new(data, delimiter, quote), 0);
+    loop {
         let mut at = stops.next()?;
         let mut span = Span { start, end: at, quoted: false, rewritten: false };
+        if data[at] == delimiter {
+            spans.push(span);
+            start = at + 1;
+            continue;
+        }
         if Some(data[at]) == dialect.quote {
             let end = stops.find(|&stop| data[stop] != delimiter)?;
-            if at != start || data[end] != data[at] {
+            if at != start || data[end] != quote {
                 return None;
             }
             span = Span { start: start + 1, end, quoted: true, rewritten: false };
@@ -32,22 +41,18 @@ pub fn scan(dialect: &Dialect, data: &[u8], spans: &mut Vec<Span>) -> Option<Lin
         }
         spans.push(span);
         if data[at] != delimiter {
-            break (at, at + line_end(&data[at..])?);
+            return Some((at, NonZeroUsize::new(at + line_end(&data[at..])?)?));
         }
         start = at + 1;
-    };
-    Some(Line { length, extent, breaks: 1, count: spans.len(), misquote: None })
+    }
 }
 
 /// Finds only the end of a record, if it has no quote and its first byte shows that it is not empty.
 #[inline(always)]
 pub fn skim(dialect: &Dialect, data: &[u8]) -> Option<Line> {
-    let (&[delimiter], None, None) = (&*dialect.delimiter, &dialect.terminator, dialect.escape)
-    else {
-        return None;
-    };
+    let (delimiter, quote) = dialect.plain?;
     data.first().filter(|&&first| first != delimiter && !first.is_ascii_whitespace())?;
-    let length = memchr::memchr3(b'\n', b'\r', dialect.quote.unwrap_or(b'\n'), data)?;
+    let length = memchr::memchr3(b'\n', b'\r', quote, data)?;
     let extent = length + line_end(&data[length..])?;
     let line = Line { length, extent, breaks: 1, count: 1, misquote: None };
     (length <= dialect.max_record_size).then_some(line)
@@ -101,7 +106,7 @@ impl Iterator for Stops<'_> {
 }
 
 /// A bit for each byte. The compiler turns the comparisons into vector instructions.
-#[inline(never)]
+#[inline(always)]
 fn stops_in(block: &[u8; BLOCK], delimiter: u8, quote: u8) -> u64 {
     /// Multiplying by it gathers the lowest bits of eight bytes in the top byte.
     const GATHER: u64 = 0x0102_0408_1020_4080;

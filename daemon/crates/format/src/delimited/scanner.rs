@@ -63,17 +63,26 @@ pub struct Scanner {
 impl Scanner {
     /// Scans the record at the start of `data`. After `None`, call again with the same bytes and
     /// more. A fault's message reads on from the record's place.
-    #[inline(always)]
     pub fn scan(&mut self, dialect: &Dialect, data: &[u8], last: bool) -> Result<Option<Line>> {
-        if self.progress.at == 0 {
-            self.spans.clear();
-            self.rewritten.clear();
-            if let Some(line) = plain::scan(dialect, data, &mut self.spans) {
-                return Ok(Some(line));
-            }
+        match self.scan_plain(dialect, data) {
+            None => self.scan_any(dialect, data, last),
+            line => Ok(line),
+        }
+    }
+
+    /// The short cut of [`Self::scan`]. `None` leaves the record to [`Self::scan_any`].
+    #[inline(always)]
+    pub fn scan_plain(&mut self, dialect: &Dialect, data: &[u8]) -> Option<Line> {
+        if self.progress.at > 0 {
+            return None;
+        }
+        self.spans.clear();
+        self.rewritten.clear();
+        let line = plain::scan(dialect, data, &mut self.spans);
+        if line.is_none() {
             self.spans.clear();
         }
-        self.scan_any(dialect, data, last)
+        line
     }
 
     /// Finds only the end of a record that is plainly not empty. `None` leaves it to [`Self::scan`].
@@ -113,12 +122,8 @@ impl Scanner {
         self.spans.iter().map(|span| span.field(raw, &self.rewritten))
     }
 
-    pub(crate) fn scan_any(
-        &mut self,
-        dialect: &Dialect,
-        data: &[u8],
-        last: bool,
-    ) -> Result<Option<Line>> {
+    /// The rest of [`Self::scan`], once [`Self::scan_plain`] has left the record to it.
+    pub fn scan_any(&mut self, dialect: &Dialect, data: &[u8], last: bool) -> Result<Option<Line>> {
         let allowed = dialect.within_limit(data);
         let cut = allowed.len() < data.len();
         let Some(extent) = self.find_end(dialect, allowed, last && !cut) else {
