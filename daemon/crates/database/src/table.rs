@@ -27,6 +27,8 @@ pub struct Table {
     pub collations: Vec<Collated>,
     /// The integer key in whose order the rows are stored, if there is one.
     pub row_id: Option<usize>,
+    /// Its rows have a hidden number, by which anybody can see in which order they came.
+    pub numbers_rows: bool,
     /// The columns that some index starts with.
     pub indexed: Vec<usize>,
     /// CHECK conditions, where the database can list them.

@@ -254,6 +254,7 @@ impl Direct {
         };
         let any_order = table.uniques.len() == 1
             && !table.opaque
+            && !table.numbers_rows
             && left_out(table, rule)
                 .all(|it| matches!(it.filled, Filled::Null | Filled::Generated));
         let counter = counter(table, rule).filter(|_| any_order);

@@ -113,6 +113,8 @@ fn describe(db: &mut Sqlite, name: &TableName) -> Result<Table> {
         columns: columns.collect(),
         primary_key: primary_key.clone(),
         row_id: row_id.copied(),
+        numbers_rows: row_id.is_none()
+            && !definition.iter().any(|sql| says(sql, ["without", "rowid"])),
         uniques,
         indexed,
         // No pragma lists them.

@@ -1,8 +1,8 @@
 //! Holding an expression's result to its column's declared type, which SQLite does not do by itself.
 
-use crate::buffer::Buffer;
 use super::encode;
 use super::types::untyped;
+use crate::buffer::Buffer;
 use crate::literal;
 use longshore_format::{Converter, Field, Format, Kind};
 use longshore_model::text::abridged;

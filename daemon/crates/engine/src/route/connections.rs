@@ -64,7 +64,10 @@ impl Planner<'_> {
             }
             () if streams && self.past.excludes_writers => "other writers have to be locked out",
             () => match Unordered::of(layout) {
-                Err(why) if streams => return Ok(Some(order_matters(&why))),
+                Err(why) if streams => {
+                    let why = why_order_matters(plan, layout).unwrap_or(why);
+                    return Ok(Some(order_matters(&why)));
+                }
                 _ => return why_one_connection(db, left, plan),
             },
         };
