@@ -1,17 +1,17 @@
 //! SIGKILL on each side of every commit and every journal append.
 
-use longshore_tests::{Accounts, Outcome, Site, on_each_database};
+use longshore_tests::{Accounts, Outcome, Site, Way, on_each_database};
 
 on_each_database!(
     every_phase_has_crash_points_around_its_commits_and_appends,
     a_crash_at_any_point_changes_nothing,
+    a_crash_on_any_other_route_changes_nothing,
     a_crash_at_any_commit_changes_nothing_even_if_the_journal_is_lost,
     a_crash_at_any_point_of_resuming_changes_nothing,
     a_crash_in_the_cleanup_of_a_clean_load_leaves_no_tables,
 );
 
 const KEYS: &str = r#"
-    checkpoint.rows = 10
     database.before = [
         "CREATE TABLE steps (name text)",
         "INSERT INTO steps VALUES ('before')",
@@ -25,22 +25,28 @@ const KEYS: &str = r#"
 /// An undisturbed run, and the points that it passed.
 struct Reference {
     site: Site,
+    way: Way,
     accounts: Accounts,
     points: Vec<String>,
 }
 
 impl Reference {
     fn with_rejects(site: Site) -> Self {
-        let reference = Self::of(site, Accounts::new(1, 25, 3));
+        Self::by_way(site, Way::STAGED)
+    }
+
+    fn by_way(site: Site, way: Way) -> Self {
+        let reference = Self::of(site, way, way.accounts(1, 25, 3));
         assert!(reference.site.db.count("t_ET") > 0 && reference.site.db.count("t_UV") > 0);
         reference
     }
 
-    fn of(site: Site, accounts: Accounts) -> Self {
-        accounts.set_up(&site, KEYS);
+    fn of(site: Site, way: Way, accounts: Accounts) -> Self {
+        accounts.set_up(&site, &(way.keys(10) + KEYS));
         let (outcome, points) = site.attempt().crash_points();
         assert_eq!(outcome.counts(), accounts.counts, "{outcome}");
-        Self { site, accounts, points }
+        assert_eq!(outcome.route(), way.to_string(), "{outcome}");
+        Self { site, way, accounts, points }
     }
 
     fn points_with(&self, part: &str) -> Vec<&str> {
@@ -51,10 +57,13 @@ impl Reference {
     }
 
     fn crashed_at(&self, point: &str) -> Site {
-        println!("crash at {point}");
+        println!("{}: crash at {point}", self.way);
         let site = self.site.another();
-        self.accounts.set_up(&site, KEYS);
+        self.accounts.set_up(&site, &(self.way.keys(10) + KEYS));
         site.attempt().crash_at(point);
+        if self.way.route != "stream" {
+            self.accounts.assert_not_half_loaded(&site);
+        }
         site
     }
 
@@ -103,6 +112,31 @@ fn a_crash_at_any_point_changes_nothing(site: Site) {
     }
 }
 
+/// Only the points at which a route differs from the staged one are tried. Every third loses the journal.
+fn a_crash_on_any_other_route_changes_nothing(like: Site) {
+    for &way in &Way::all(like.db.backend())[1..] {
+        let reference = Reference::by_way(like.another(), way);
+        let parts: &[_] = match way {
+            Way::DIRECT => &["after:setup:commit", ":acquisition:", ":application:"],
+            Way::OVERLAPPED => &[":acquisition:commit:", ":application:"],
+            Way::SWAP => &[":setup:commit:", ":acquisition:commit:", ":application:commit:"],
+            _ => &[":acquisition:commit:"],
+        };
+        let points = parts.iter().flat_map(|part| reference.points_with(part));
+        // A relay commits a pack only if the machine is slow, so the next run may not.
+        for (turn, point) in points.filter(|point| !point.contains(":pack")).enumerate() {
+            let site = reference.crashed_at(point);
+            if turn % 3 == 2 {
+                std::fs::remove_dir_all(site.state_dir()).unwrap();
+            }
+
+            let last = site.run();
+
+            reference.assert_matched_by(&site, last);
+        }
+    }
+}
+
 fn a_crash_at_any_commit_changes_nothing_even_if_the_journal_is_lost(site: Site) {
     let reference = Reference::with_rejects(site);
     for point in reference.points_with(":commit:") {
@@ -135,7 +169,7 @@ fn a_crash_at_any_point_of_resuming_changes_nothing(site: Site) {
 }
 
 fn a_crash_in_the_cleanup_of_a_clean_load_leaves_no_tables(site: Site) {
-    let reference = Reference::of(site, Accounts::new(1, 25, 1 << 40));
+    let reference = Reference::of(site, Way::STAGED, Accounts::new(1, 25, 1 << 40));
     crate::assert_tables(&reference.site, &["steps", "t"]);
     for point in reference.points_with(":cleanup:") {
         let site = reference.crashed_at(point);

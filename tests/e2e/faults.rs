@@ -41,7 +41,33 @@ fn one_process_outlives_a_crash_of_the_server_in_each_phase() {
     }
 }
 
+#[test]
+fn one_process_outlives_a_crash_of_the_server_on_each_route() {
+    let cluster = Cluster::private();
+    for (way, point) in [
+        (Way::DIRECT, "before:application:commit:applied"),
+        (Way::OVERLAPPED, "before:application:commit:applied"),
+        (Way::SWAP, "before:application:commit:applied"),
+        (Way::SWAP_RELAY, "after:acquisition:commit:checkpoint#2"),
+        (Way::STREAM_RELAY, "before:acquisition:commit:checkpoint#2"),
+    ] {
+        let (site, accounts) = (Site::on(&cluster), way.accounts(1, 100, 10));
+        accounts.set_up(&site, &way.keys(20));
+        let mut process = site.attempt().stop_at(point);
+
+        cluster.crash();
+        cluster.start();
+        process.wake();
+
+        let outcome = process.wait().exits(4);
+        assert_eq!(outcome.counts(), accounts.counts, "{way}");
+        assert!(outcome.route().starts_with(way.resumed()), "{outcome}");
+        accounts.assert_loaded(&site);
+    }
+}
+
 on_each_server!(a_connection_cut_at_any_commit_loses_and_repeats_nothing);
+on_each_server!(a_connection_cut_at_any_commit_of_another_route_loses_and_repeats_nothing);
 on_each_server!(a_restart_waits_for_the_server_to_end_the_dead_process_s_session);
 
 fn a_restart_waits_for_the_server_to_end_the_dead_process_s_session(like: Site) {
@@ -81,6 +107,55 @@ fn a_connection_cut_at_any_commit_loses_and_repeats_nothing(like: Site) {
                 break;
             }
         }
+    }
+}
+
+/// The first commit is setup's, which all routes share.
+fn a_connection_cut_at_any_commit_of_another_route_loses_and_repeats_nothing(like: Site) {
+    for &way in
+        Way::all(like.db.backend()).iter().filter(|it| ![Way::STAGED, Way::SWAP].contains(it))
+    {
+        let accounts = way.accounts(1, 30, 4);
+        for cut in [Cut::BeforeCommit, Cut::AfterCommit] {
+            for commit in 2.. {
+                println!("{way}: {cut:?} {commit}");
+                let site = like.another();
+                let proxy = Proxy::cutting(&site.db, cut, commit);
+                accounts
+                    .set_up(&site, &format!("{}database.url = '{}'", way.keys(20), proxy.url()));
+
+                let outcome = site.run().exits(4);
+
+                assert_eq!(outcome.counts(), accounts.counts);
+                accounts.assert_loaded(&site);
+                if !proxy.has_cut() {
+                    assert_eq!(outcome.route(), way.to_string());
+                    assert!(commit > 3, "the proxy did not see the load's commits");
+                    break;
+                }
+            }
+        }
+    }
+}
+
+/// Only the connection that has the job's lock is lost. The next leg is on another, with its rows sent.
+#[test]
+fn a_relay_that_wakes_after_a_takeover_writes_nothing() {
+    for way in [Way::STAGED_RELAY, Way::SWAP_RELAY, Way::STREAM_RELAY] {
+        let site = Site::new(Backend::Postgres);
+        numbered(&site, 20, &way.keys(2));
+        let mut sleeper = site.attempt().stop_at(&after_checkpoint(1));
+        let holder = "pg_locks JOIN pg_database ON database = pg_database.oid \
+            WHERE locktype = 'advisory' AND datname = current_database()";
+        site.db.exec(&format!("SELECT pg_terminate_backend(pid) FROM {holder}"));
+        wait_until("the job's lock is free", || site.db.count(holder) == 0);
+        site.bare_command().args(&["run", "job.toml"]).crash_at(&after_checkpoint(3));
+
+        sleeper.wake();
+
+        assert_eq!(sleeper.wait().exits(12).says("taken over").route(), way.to_string());
+        assert_eq!(site.run().exits(0).report().resumed_from, 8, "{way}");
+        assert_numbered(&site, 20);
     }
 }
 

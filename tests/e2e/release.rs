@@ -62,7 +62,7 @@ fn release_needs_no_journal(site: Site) {
 }
 
 fn release_in_application_needs_in_apply(site: Site) {
-    numbered(&site, 10, "");
+    numbered(&site, 10, "route = 'staged'");
     site.attempt().crash_at("before:application:commit:applied");
     release(&site, &[]).exits(8).says("--in-apply");
     assert_eq!(site.db.count("t_WT"), 10);
@@ -161,7 +161,7 @@ fn release_refuses_a_live_run(site: Site) {
 }
 
 fn release_keeps_the_rejects_of_earlier_runs(site: Site) {
-    numbered(&site, 0, "");
+    numbered(&site, 0, "route = 'staged'");
     site.write("in.csv", "id,note\n1,a\nmonday,b\n");
     site.run().exits(4);
     site.write("in.csv", "id,note\n2,a\ntuesday,b\n");

@@ -150,9 +150,14 @@ fn dropping_some_tables_or_the_target_is_refused(site: Site) {
 }
 
 fn tuesdays_file_is_not_lost_behind_mondays_failure(site: Site) {
-    for point in ["before:application:commit:applied", "before:cleanup:commit:cleanup"] {
+    // A direct load has kept nothing of its file until it is applied.
+    for (keys, point) in [
+        ("route = 'staged'", "before:application:commit:applied"),
+        ("route = 'swap'", "before:application:commit:applied"),
+        ("", "before:cleanup:commit:cleanup"),
+    ] {
         let site = site.another();
-        numbered(&site, 2, "");
+        numbered(&site, 2, keys);
         site.attempt().crash_at(point);
         site.write("in.csv", "id,note\n3,note 3\n");
 

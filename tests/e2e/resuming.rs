@@ -56,7 +56,7 @@ fn the_database_alone_is_enough_to_resume(site: Site) {
 }
 
 fn application_resumes_without_the_source(site: Site) {
-    numbered(&site, 10, "");
+    numbered(&site, 10, "route = 'staged'");
     site.attempt().crash_at("before:application:commit:applied");
     assert_eq!(site.db.count("t"), 0);
     fs::remove_file(site.path("in.csv")).unwrap();

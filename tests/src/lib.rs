@@ -31,6 +31,7 @@ mod proxy;
 mod service;
 mod shapes;
 mod site;
+mod way;
 
 pub use accounts::Accounts;
 pub use backup::Backup;
@@ -42,6 +43,7 @@ pub use process::{Invocation, Process, binary, is_alive};
 pub use proxy::{Cut, Proxy};
 pub use shapes::Shape;
 pub use site::Site;
+pub use way::Way;
 
 use std::time::{Duration, Instant};
 

@@ -12,6 +12,7 @@ pub struct Bench(Option<(Session, Site)>);
 
 pub struct Loaded {
     pub outcome: Outcome,
+    pub was_killed: bool,
     pub rows_before: Vec<String>,
     pub rows: Vec<String>,
     /// The ids in `t`.
@@ -21,6 +22,8 @@ pub struct Loaded {
 
 pub struct Reject {
     pub record: usize,
+    /// The name of its file, a colon, and its line.
+    pub place: String,
     pub table: &'static str,
     /// It is in the ET table, not in UV.
     pub unreadable: bool,
@@ -63,10 +66,12 @@ impl Bench {
         site.job(&format!("database.url = '{url}'\n{}", case.job_keys()));
 
         let first = case.job.kill.map(|at| site.attempt().env("LONGSHORE_CRASH_AT", at).finish());
+        let was_killed = first.as_ref().is_some_and(Outcome::was_killed);
         let outcome = first.filter(|first| !first.was_killed()).unwrap_or_else(|| site.run());
 
         let (rows, ids) = (session.rows(&dump), session.rows("SELECT id FROM t"));
-        Loaded { outcome, rows_before, rows, ids, rejects: rejects(session, case.schema.postgres) }
+        let rejects = rejects(session, case.schema.postgres);
+        Loaded { outcome, was_killed, rows_before, rows, ids, rejects }
     }
 
     pub fn apply_plainly(&mut self, case: &Case, steps: &[Step]) -> Twin {
@@ -90,11 +95,13 @@ fn rejects(session: &mut Session, postgres: bool) -> Vec<Reject> {
         if !tables.contains(&format!("{table}_{suffix}")) {
             continue;
         }
-        for row in session.rows(&format!("SELECT record_no, code, message FROM {table}_{suffix}")) {
-            let mut values = row.splitn(3, '|').map(str::to_owned);
+        let columns = "record_no, source || ':' || line_no, code, message";
+        for row in session.rows(&format!("SELECT {columns} FROM {table}_{suffix}")) {
+            let mut values = row.splitn(4, '|').map(str::to_owned);
             let mut next = || values.next().unwrap();
-            let (record, code, message) = (next().parse().unwrap(), next(), next());
-            rejects.push(Reject { record, table, unreadable: suffix == "et", code, message });
+            let (record, place, code, message) = (next().parse().unwrap(), next(), next(), next());
+            let unreadable = suffix == "et";
+            rejects.push(Reject { record, place, table, unreadable, code, message });
         }
     }
     rejects

@@ -59,6 +59,8 @@ const AMOUNT: Type = ty("amount", WHOLE, &[], NO_INTEGERS);
 pub const TEXT: Type = ty("text", Kind::Text { most: usize::MAX }, &[], &[]);
 const VARCHAR: Type = ty("varchar(7)", Kind::Text { most: 7 }, &[], &["far too long"]);
 const LABEL: Type = Type { declared: "label", ..VARCHAR };
+/// In PostgreSQL, spaces at the end of this one do not count.
+const PADDED: Type = Type { declared: "char(7)", ..VARCHAR };
 const PRICES: Texts = &["0.99", "1.1", "12", "-3.25", "0.07", "60000.5"];
 const DECIMAL: Type = ty("numeric(7,2)", Kind::Decimal, PRICES, &["1,5", "123456.5"]);
 const REAL: Type = ty("real", Kind::Float, &["0.5", "12", "-3.25"], &["1,5"]);
@@ -116,5 +118,18 @@ pub fn draw(dice: &mut Dice, postgres: bool, strict: bool) -> Vec<Column> {
         of("qty", INTEGER, &[INTEGER, SMALLINT], &[INTEGER, SMALLINT, AMOUNT]),
         of("price", REAL, &[DECIMAL, DECIMAL, REAL], &[DECIMAL]),
         of("extra", ON_BOTH[3], &extras(&ON_SQLITE), &extras(&ON_POSTGRES)),
+    ]
+}
+
+/// The same columns, of types that go by the bulk path as they are.
+pub fn draw_plain(dice: &mut Dice, postgres: bool) -> Vec<Column> {
+    let code = dice.pick(if postgres { &[TEXT, VARCHAR, PADDED] } else { &[TEXT, VARCHAR] });
+    vec![
+        Column::new("id", INTEGER),
+        Column::new("sub", INTEGER),
+        Column::new("code", code),
+        Column::new("qty", dice.pick(&[INTEGER, SMALLINT])),
+        Column::new("price", DECIMAL),
+        Column::new("extra", dice.pick(&ON_BOTH)),
     ]
 }

@@ -7,7 +7,7 @@ use super::schema::{Deferred, Key, PARENTS, Schema};
 const DEFERRED: &str = " DEFERRABLE INITIALLY DEFERRED";
 
 impl Schema {
-    fn option(&mut self, name: &str, option: &str) {
+    pub(super) fn option(&mut self, name: &str, option: &str) {
         let column = self.columns.iter_mut().find(|column| column.name == name).unwrap();
         column.options += &format!(" {option}");
     }

@@ -113,6 +113,31 @@ impl Input {
         Self { json, fields, records }
     }
 
+    /// Puts a space after some of the codes. Equal records stay equal, and others unequal.
+    pub fn pad_codes(&mut self, dice: &mut Dice) {
+        let (place, drawn) = (self.place("code"), self.records.clone());
+        let is_padded: Vec<_> = drawn.iter().map(|_| dice.one_in(3)).collect();
+        for record in &mut self.records {
+            let first = drawn.iter().position(|it| it == record).unwrap();
+            if let Record::Good(cells) = record
+                && let Cell::Text(code) = &mut cells[place]
+            {
+                code.extend(is_padded[first].then_some(' '));
+            }
+        }
+    }
+
+    /// The line on which each record starts.
+    pub fn lines(&self) -> Vec<usize> {
+        let mut next = if self.json { 1 } else { 2 };
+        let start = |record| {
+            let lines = 1 + self.line(record).matches('\n').count();
+            next += lines;
+            next - lines
+        };
+        self.records.iter().map(start).collect()
+    }
+
     pub fn place(&self, field: &str) -> usize {
         self.fields.iter().position(|it| it.name == field).unwrap()
     }

@@ -86,6 +86,19 @@ impl Job {
         Self { operator, piece, rules, kill: dice.has("a kill", 10).then_some(point) }
     }
 
+    /// One rule that gives each field to its column.
+    pub fn draw_plain(dice: &mut Dice, operator: Operator, schema: &Schema) -> Self {
+        let replaces = operator == Operator::Update && schema.rows > 0;
+        let rule =
+            Rule::draw(dice, schema, if replaces { Mode::Replace } else { Mode::Insert }, None);
+        let piece = (operator == Operator::Stream).then(|| dice.pick(&[5, 12, 30]));
+        Self { operator, piece, rules: vec![Rule { values: Vec::new(), ..rule }], kill: None }
+    }
+
+    pub fn inserts(&self) -> bool {
+        self.rules.iter().all(|rule| matches!(rule.mode, Mode::Insert | Mode::Replace))
+    }
+
     pub fn replaces(&self) -> bool {
         self.rules.iter().any(|rule| rule.mode == Mode::Replace)
     }
@@ -100,7 +113,7 @@ impl Job {
     pub fn toml(&self, schema: &Schema, head: &str) -> String {
         let operator = format!("{:?}", self.operator).to_lowercase();
         let mut job = format!("{head}operator = '{operator}'\nerror_limit = 1000000\n");
-        job += "format.ignore_fields = ['op']\ncheckpoint.seconds = 600\n";
+        job += "format.ignore_fields = ['op']\n";
         job.extend(schema.publishes_all.then_some("tables.published = true\n"));
         match (self.operator, self.piece) {
             (Operator::Stream, piece) => {

@@ -6,6 +6,7 @@ use super::dice::Tally;
 use super::input::{Cell, Record};
 use super::job::{Mode, Operator};
 use super::plain::Writer;
+use super::routing;
 use super::schema::{Deferred, PARENTS};
 use longshore_tests::Counts;
 use std::collections::BTreeMap;
@@ -24,8 +25,8 @@ struct Expected {
     outcomes: Tally,
 }
 
-/// Loads a case both ways, and tallies what became of its records.
-pub fn judge(bench: &mut Bench, case: &Case) -> Result<Tally, Difference> {
+/// Loads a case both ways, and tallies what became of its records. The text names its route.
+pub fn judge(bench: &mut Bench, case: &Case) -> Result<(Tally, String), Difference> {
     let differ = |what, detail| Err(Difference { what, detail });
     let loaded = bench.load(case);
     let mut expected = expect(bench, case, &[]);
@@ -36,7 +37,7 @@ pub fn judge(bench: &mut Bench, case: &Case) -> Result<Tally, Difference> {
             && !expected.can_commit
         {
             compare("the rows after a refusal", &loaded.rows, &loaded.rows_before)?;
-            return Ok(Tally::default());
+            return Ok((Tally::default(), "refused".to_owned()));
         }
         return differ("the exit status", loaded.outcome.to_string());
     }
@@ -78,7 +79,15 @@ pub fn judge(bench: &mut Bench, case: &Case) -> Result<Tally, Difference> {
     compare("the rows", &loaded.rows, &expected.rows)?;
     let counts = |counts: Counts| [format!("{counts:?}")];
     compare("the counts", &counts(loaded.outcome.counts()), &counts(expected.counts))?;
-    Ok(expected.outcomes)
+    let lines = case.input.lines();
+    let place = |it: &Reject| format!("{}:{}", case.file_name(), lines[it.record - 1]);
+    if let Some(it) = loaded.rejects.iter().find(|it| it.place != place(it)) {
+        return differ("a reject's place", format!("{} is not at {}", listed(it), it.place));
+    }
+    match routing::taken(case, &loaded.outcome, loaded.was_killed) {
+        Some(route) => Ok((expected.outcomes, route)),
+        None => differ("the route", loaded.outcome.to_string()),
+    }
 }
 
 /// A row may break several constraints, so they are not told apart.

@@ -100,24 +100,13 @@ impl Schema {
         let key = if deferred.is_some() { Key::Id } else { Key::draw(dice, postgres) };
         let strict = !postgres && dice.has("STRICT", 5);
         let can_part = postgres && key != Key::BesideSurrogate && key.columns() != ["code"];
+        let columns = columns::draw(dice, postgres, strict);
         let mut schema = Self {
-            postgres,
-            key,
             deferred,
-            columns: columns::draw(dice, postgres, strict),
-            made: Vec::new(),
-            tables: vec!["t"],
             rows: if empty { 0 } else { dice.pick(&[0, 6, 40, 40]) },
-            refers_to_itself: false,
             partitioned: can_part && deferred != Some(Unique) && dice.one_in(4),
             has_row_id: postgres || !(key.is_primary() && dice.has("WITHOUT ROWID", 4)),
-            has_rival: false,
-            can_be_emptied: true,
-            ordinary_role: false,
-            locks_rows: false,
-            publishes_all: false,
-            base: Vec::new(),
-            additions: Vec::new(),
+            ..Self::bare(postgres, key, columns)
         };
         let published = postgres && dice.one_in(8);
         schema.constrain_columns(dice, json);
@@ -140,6 +129,29 @@ impl Schema {
             schema.publish(dice);
         }
         schema
+    }
+
+    /// An empty table, with nothing around it.
+    pub(super) fn bare(postgres: bool, key: Key, columns: Vec<Column>) -> Self {
+        Self {
+            postgres,
+            key,
+            deferred: None,
+            columns,
+            made: Vec::new(),
+            tables: vec!["t"],
+            rows: 0,
+            refers_to_itself: false,
+            partitioned: false,
+            has_row_id: true,
+            has_rival: false,
+            can_be_emptied: true,
+            ordinary_role: false,
+            locks_rows: false,
+            publishes_all: false,
+            base: Vec::new(),
+            additions: Vec::new(),
+        }
     }
 
     pub fn column(&self, name: &str) -> &Column {
@@ -167,7 +179,7 @@ impl Schema {
         sql
     }
 
-    fn create(&mut self, dice: &mut Dice, lines: Vec<String>, strict: bool) {
+    pub(super) fn create(&mut self, dice: &mut Dice, lines: Vec<String>, strict: bool) {
         let columns = self.columns.iter();
         let columns = columns.map(|it| format!("{} {}{}", it.name, it.ty.declared, it.options));
         let lines: Vec<_> = columns.chain(lines).collect();

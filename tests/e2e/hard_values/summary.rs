@@ -47,9 +47,12 @@ fn the_summary_and_the_status_give_the_time_the_rate_and_the_rows_that_replace_r
 
 #[test]
 fn removed_rows_count_once_and_the_time_between_attempts_does_not() {
-    for point in ["before:application:commit:applied", "after:application:commit:applied"] {
+    let points = ["before:application:commit:applied", "after:application:commit:applied"];
+    for (route, point) in
+        ["direct", "swap", "staged"].iter().flat_map(|it| points.map(|at| (it, at)))
+    {
         let site = Site::new(Backend::Sqlite);
-        numbered(&site, 5, REPLACE);
+        numbered(&site, 5, &format!("route = '{route}'\n{REPLACE}"));
         site.db.exec("INSERT INTO t VALUES (8, 'old'), (9, 'old')");
         site.attempt().crash_at(point);
 

@@ -66,10 +66,17 @@ fn a_load_whose_order_matters_keeps_to_one_lane(like: Site) {
             site.db.exec(change);
         }
 
-        if reason != "one file" {
-            site.command(&["check", "job.toml"]).finish().says("one connection").says(reason);
+        // A relay keeps the source's order, where it can compare the keys.
+        let is_relayed = like.db.backend() == Backend::Postgres
+            && (reason == "one file" || change == "CREATE UNIQUE INDEX u ON t (id)");
+        if is_relayed {
+            assert_eq!(site.run().exits(4).route(), "stream on 2");
+        } else {
+            if reason != "one file" {
+                site.command(&["check", "job.toml"]).finish().says("one connection").says(reason);
+            }
+            site.run().exits(4).says("used one connection").says(reason);
         }
-        site.run().exits(4).says("used one connection").says(reason);
 
         assert_eq!(lanes_in_journal(&site), [0; 0], "{change}{keys}");
     }

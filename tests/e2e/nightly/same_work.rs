@@ -16,6 +16,9 @@ on_each_database!(
     a_dropped_job_holds_its_own_flags_and_variables,
 );
 
+/// With these an import is staged, so that a kill leaves its run some records.
+const CHECKPOINTS: &[&str] = &["-z", "600"];
+
 /// A table whose rows a `delete` of `in.csv` would find, and an `insert` of it would not disturb.
 fn holding_two_rows(site: &Site) {
     adding(site, "");
@@ -26,7 +29,7 @@ fn holding_two_rows(site: &Site) {
 fn a_namesake_does_not_apply_its_rules_to_an_open_run(site: Site) {
     holding_two_rows(&site);
     let source = format!("source.path = '{}'", site.path("in.csv").display());
-    site.named_job("a/load", &source);
+    site.named_job("a/load", &format!("{source}\nroute = 'staged'"));
     let delete = "apply = [{ mode = 'delete', key = ['id', 'note'] }]";
     site.named_job("b/load", &format!("{source}\n{delete}"));
     site.command(&["run", "a/load.toml"]).crash_at(BEFORE_APPLYING);
@@ -40,7 +43,7 @@ fn a_namesake_does_not_apply_its_rules_to_an_open_run(site: Site) {
 
 fn an_import_in_another_mode_does_not_take_over_an_open_run(site: Site) {
     holding_two_rows(&site);
-    import(&site, "in.csv").crash_at(BEFORE_APPLYING);
+    import(&site, "in.csv").args(CHECKPOINTS).crash_at(BEFORE_APPLYING);
 
     import(&site, "in.csv").args(&["--mode", "upsert", "--key", "id"]).finish().exits(8);
 
@@ -57,7 +60,7 @@ fn imports_into_two_databases_do_not_meet(site: Site) {
     site.write("a.csv", csv(1..=2));
     site.write("b.csv", csv(3..=3));
 
-    let live = import(&site, "a.csv").stop_at(BEFORE_APPLYING);
+    let live = import(&site, "a.csv").args(CHECKPOINTS).stop_at(BEFORE_APPLYING);
     into_other("a.csv").exits(0);
     live.kill();
     into_other("b.csv").exits(0);

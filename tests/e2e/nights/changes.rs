@@ -108,6 +108,7 @@ impl Story {
         match (self.random.u32(..3), self.job.reach) {
             (0, Reach::File) => self.job.reach = Reach::Folder,
             (0, Reach::Folder) => self.job.reach = Reach::Folders,
+            _ if self.job.is_plain => {}
             (1, _) => self.job.in_rule = 3 - self.job.in_rule,
             _ => self.job.in_variable = 3 - self.job.in_variable,
         }

@@ -50,6 +50,11 @@ pub struct Job {
     pub archives: bool,
     /// `commit = "checkpointed"`, which a stream does not have.
     pub in_ranges: bool,
+    /// The route that it asks for. A stream has none.
+    pub route: Option<&'static str>,
+    pub connections: u32,
+    /// Its rule gives each field to its column, and leaves the mark to the table.
+    pub is_plain: bool,
     pub interval: usize,
     pub pack: usize,
     /// The two digits of [`Self::mark`]: one is written in the rule, and one is a variable.
@@ -73,11 +78,37 @@ impl Job {
             repeats: if one_in(random, 5) { repeats } else { Repeats::Refuse },
             archives: one_in(random, 3),
             in_ranges: one_in(random, 3),
+            route: None,
+            connections: 1,
+            is_plain: false,
             interval: random.usize(2..=4),
             pack: random.usize(1..=3),
             in_rule: 1,
             in_variable: 1,
         }
+    }
+
+    /// Sends the job by one of the routes that it can take.
+    pub fn routed(self, random: &mut Rng, postgres: bool) -> Self {
+        let connections = if postgres { random.u32(1..=3) } else { 1 };
+        let inserts = matches!(self.rule, Rule::InsertNew | Rule::Append);
+        let (route, connections) = match self.operator {
+            // Without a key the stream would get lanes, which this model does not know.
+            Operator::Stream if postgres && self.rule == Rule::InsertNew => {
+                return Self { connections: 3, is_plain: true, ..self };
+            }
+            Operator::Stream => return self,
+            _ if self.in_ranges => ("staged", connections),
+            Operator::Update if inserts && !one_in(random, 3) => ("swap", connections),
+            _ if postgres && random.bool() => ("overlapped", 2),
+            _ => pick(random, &[("direct", 1), ("direct", 1), ("staged", connections)]),
+        };
+        Self { route: Some(route), connections, is_plain: route == "swap", ..self }
+    }
+
+    /// Whether a run may have no checkpoint before it is applied.
+    pub fn may_go_direct(&self) -> bool {
+        self.route == Some("direct")
     }
 
     /// Whether applying a record twice does no harm.
@@ -105,7 +136,8 @@ impl Job {
 
     pub fn schema(&self) -> String {
         let key = if self.rule == Rule::Append { "" } else { " PRIMARY KEY" };
-        format!("CREATE TABLE t (id integer{key}, n integer, mark integer)")
+        let mark = if self.is_plain { format!(" DEFAULT {}", self.mark()) } else { String::new() };
+        format!("CREATE TABLE t (id integer{key}, n integer, mark integer{mark})")
     }
 
     pub fn keys(&self) -> String {
@@ -118,9 +150,11 @@ impl Job {
         };
         let mut keys = vec![
             format!("operator = '{operator}'"),
-            format!("checkpoint.rows = {interval}"),
+            format!("connections = {}", self.connections),
             format!("source.path = '{path}'"),
         ];
+        keys.extend(self.route.map(|route| format!("route = '{route}'")));
+        keys.extend((!self.may_go_direct()).then(|| format!("checkpoint.rows = {interval}")));
         match self.operator {
             Operator::Stream => keys.push(format!("stream.pack = {pack}")),
             _ => keys.extend(self.in_ranges.then(|| "commit = 'checkpointed'".to_owned())),
@@ -135,7 +169,9 @@ impl Job {
             Rule::Append => String::new(),
             Rule::Sum => format!(", mode = 'upsert', set = {{ n = 'n + :n', mark = {mark} }}"),
         };
-        keys.push(format!("apply = [{{ values.mark = {mark}{rule} }}]"));
+        let first =
+            if self.is_plain { "mode = 'insert'".into() } else { format!("values.mark = {mark}") };
+        keys.push(format!("apply = [{{ {first}{rule} }}]"));
         keys.join("\n")
     }
 }

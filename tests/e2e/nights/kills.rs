@@ -71,6 +71,14 @@ impl Story {
             points[4].1 = PartApplied;
             points.push(("application:commit:range", PartApplied, PartApplied));
         }
+        if self.job.may_go_direct() {
+            points[4].1 = Reading;
+            // Its first attempt never comes to the two points at a checkpoint.
+            points[1] = points[4];
+            points[2] = points[0];
+        } else if self.job.route == Some("swap") {
+            points.push(("application:commit:complete", AllRead, AllRead));
+        }
         let (point, before, after) = pick(&mut self.random, &points);
         match one_in(&mut self.random, 3) {
             true => (format!("before:{point}"), before),

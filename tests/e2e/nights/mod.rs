@@ -13,7 +13,8 @@ mod story;
 
 use fastrand::Rng;
 use job::{Job, Operator, Reach, Repeats, Rule};
-use longshore_tests::{Site, on_each_database};
+use longshore_tests::{Backend, Site, on_each_database};
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -30,13 +31,16 @@ fn every_night_ends_as_the_model_says(like: Site) {
     let usual = like.db.pick(150, 20, 10);
     let count = std::env::var("LONGSHORE_CASES").map_or(usual, |text| text.parse().unwrap());
     let (next, end) = (AtomicU64::new(longshore_tests::seed()), longshore_tests::seed() + count);
-    let failed = Mutex::new(Vec::new());
+    let (failed, routes) = (Mutex::new(Vec::new()), Mutex::new(BTreeSet::new()));
     let play_seeds = || {
         let seeds = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         for seed in seeds.take_while(|seed| *seed < end) {
             let played = catch_unwind(AssertUnwindSafe(|| play(like.another(), seed)));
             let mut failed = failed.lock().unwrap();
-            failed.extend(played.is_err().then_some(seed));
+            match played {
+                Ok(taken) => routes.lock().unwrap().extend(taken),
+                Err(_) => failed.push(seed),
+            }
             if failed.len() >= MOST_FAILURES {
                 break;
             }
@@ -49,11 +53,19 @@ fn every_night_ends_as_the_model_says(like: Site) {
     });
     let failed = failed.into_inner().unwrap();
     assert!(failed.is_empty(), "the seeds {failed:?} failed; their stories are above");
+    let (routes, of_sqlite) = (routes.into_inner().unwrap(), "direct,swap,staged,stream");
+    let of_postgres = "direct,swap,staged,stream on 1,stream on 3,overlapped";
+    for way in like.db.pick(of_sqlite, of_postgres, "staged").split(',').filter(|_| count >= usual)
+    {
+        assert!(routes.iter().any(|it| it.starts_with(way)), "no run went {way}: {routes:?}");
+    }
 }
 
-fn play(site: Site, seed: u64) {
+/// Returns the routes that were taken.
+fn play(site: Site, seed: u64) -> BTreeSet<String> {
     let mut random = Rng::with_seed(seed);
-    let job = Job::draw(&mut random);
+    let postgres = site.db.backend() == Backend::Postgres;
+    let job = Job::draw(&mut random).routed(&mut random, postgres);
     let title = format!("LONGSHORE_SEED={seed} LONGSHORE_CASES=1");
     let mut story = Story::begin(site, job, random, title);
     for night in 1..=NIGHTS {
@@ -62,6 +74,7 @@ fn play(site: Site, seed: u64) {
         story.pass_a_night();
     }
     story.finish_the_open_run();
+    story.routes.clone()
 }
 
 fn a_clean_week_is_never_refused(like: Site) {
@@ -82,6 +95,7 @@ fn a_clean_week_is_never_refused(like: Site) {
             let mut random = Rng::with_seed(longshore_tests::seed());
             let repeats = Repeats::Refuse;
             let job = Job { operator, rule, reach, archives, repeats, ..Job::draw(&mut random) };
+            let job = job.routed(&mut random, like.db.backend() == Backend::Postgres);
             let mut story = Story::begin(like.another(), job, random, "a clean week".to_owned());
             for _ in 0..7 {
                 story.add_the_next_file();

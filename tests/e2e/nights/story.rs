@@ -6,6 +6,7 @@ use super::model::{Flag, Model, Plan};
 use super::{one_in, pick};
 use fastrand::Rng;
 use longshore_tests::{Invocation, Outcome, Site};
+use std::collections::BTreeSet;
 
 /// If a test fails, this prints all that led there.
 pub struct Story {
@@ -21,6 +22,8 @@ pub struct Story {
     pub hour: u64,
     pub last_name: u32,
     pub last_value: u32,
+    /// Those by which its runs have finished.
+    pub routes: BTreeSet<String>,
     lines: Vec<String>,
 }
 
@@ -39,6 +42,7 @@ impl Story {
             hour: 0,
             last_name: 49,
             last_value: 100,
+            routes: BTreeSet::new(),
             lines: vec![title, job.schema(), job.keys()],
         }
     }
@@ -137,6 +141,7 @@ impl Story {
         let loads: Vec<_> = loads.collect();
         assert!(outcome.status.success(), "expected a load of {loads:?}\n{outcome}");
         self.tell(format!("    the model loads {loads:?}"));
+        self.routes.insert(outcome.route());
         self.model = self.model.after(&self.job, plan);
         (self.has_open_run, self.from_start) = (false, false);
         self.assert_table(&self.model, outcome);

@@ -26,7 +26,13 @@ fn sigterm_checkpoints_and_the_next_start_goes_on(site: Site) {
 }
 
 fn sigterm_cuts_a_long_application_short(site: Site) {
-    numbered(&site, 3, "");
+    cut_a_slow_trigger_short(&site.another(), "route = 'staged'", "application");
+    // A direct load applies its records while it reads them.
+    cut_a_slow_trigger_short(&site, "", "acquisition");
+}
+
+fn cut_a_slow_trigger_short(site: &Site, keys: &str, phase: &str) {
+    numbered(site, 3, "");
     site.db.exec("CREATE TABLE delay (n bigint); INSERT INTO delay VALUES (1000000000000)");
     site.db.exec(match site.db.backend() {
         Backend::Sqlite => {
@@ -45,16 +51,16 @@ fn sigterm_cuts_a_long_application_short(site: Site) {
         }
     });
     let daemon = site.serve();
-    site.drop_job("job", "");
-    site.await_status("job", |report| report.phase == "application");
+    site.drop_job("job", keys);
+    site.await_status("job", |report| report.phase == phase);
 
-    daemon.terminate().says("job: interrupted in application");
+    daemon.terminate().says(&format!("job: interrupted in {phase}"));
 
     assert_eq!(site.db.count("t"), 0);
     site.db.exec("UPDATE delay SET n = 0");
     let _daemon = site.serve();
     site.done("job");
-    assert_numbered(&site, 3);
+    assert_numbered(site, 3);
 }
 
 #[test]

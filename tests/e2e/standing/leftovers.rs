@@ -209,6 +209,7 @@ fn a_custom_setting_outlasts_a_lost_connection_and_a_step() {
             sql = [{log}, "SET app.tenant = 1", "SELECT enter()"]
             [[step]]
             source.path = "in.csv"
+            route = "staged"
             apply = [{{ table = "t", values.seen = "current_setting('app.tenant')" }}]
             [[step]]
             sql = [{log}, "SET app.tenant = 8", {log}]"#

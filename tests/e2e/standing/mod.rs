@@ -21,7 +21,7 @@ const RANGES: Way = (
     "after:application:commit:range",
 );
 /// This one has staged every record by then, and applied none.
-const ATOMIC: Way = ("commit = 'atomic'", "after:application:commit:begin");
+const ATOMIC: Way = ("route = 'staged'", "after:application:commit:begin");
 
 #[derive(Clone, Copy, Debug)]
 enum Moment {

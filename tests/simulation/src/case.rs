@@ -3,6 +3,7 @@
 use crate::oracle::{OPENING, Oracle, Record, Rule, Rules, TABLES};
 use fastrand::Rng;
 use longshore_job::{Mode, Operator};
+use longshore_model::route::Route;
 
 pub const FILES: [&str; 5] = ["a.csv", "b.csv", "c.csv", "d.csv", "e.csv"];
 pub const FIFO: &str = "fifo";
@@ -22,6 +23,8 @@ pub struct Case {
     pub operator: Operator,
     pub is_atomic: bool,
     pub source: Source,
+    /// The one that the job asks for, and that a run which is left alone can take.
+    pub route: Route,
     /// More than one makes it a case of lanes.
     pub connections: usize,
     /// The records of each file. A pipe has one part.
@@ -45,14 +48,23 @@ impl Case {
         let one = |mode| Rules {
             list: vec![Rule { table: 0, mode, when: None, adds: true, ignores: false }],
             has_key: [mode == Mode::Upsert, false],
-            drops_copies: false,
+            ..Rules::default()
+        };
+        let plain = |mode, random: &mut Rng| Rules {
+            has_key: [random.u8(..3) > 0, false],
+            starts_empty: mode == Mode::Insert && random.u8(..4) > 0,
+            ..one(mode)
         };
         let either = if random.bool() { Operator::Stream } else { Operator::Update };
-        let (rules, operator, connections) = match random.u8(..12) {
+        let (rules, operator, connections) = match random.u8(..14) {
             0..2 => (one(Mode::Upsert), either, 1),
             2 => (one(Mode::Insert), either, 1),
-            3 => (one(Mode::Replace), Operator::Update, 1),
-            4 => (Rules { drops_copies: true, ..one(Mode::Insert) }, Operator::Load, 1),
+            3 => (plain(Mode::Replace, random), Operator::Update, 1),
+            4 => {
+                let rules = plain(Mode::Insert, random);
+                (Rules { starts_empty: true, drops_copies: true, ..rules }, Operator::Load, 1)
+            }
+            12 | 13 => (plain(Mode::Insert, random), Operator::Update, 1),
             5..9 => {
                 let (count, has_key) = (random.usize(2..5), [random.u8(..4) > 0, random.bool()]);
                 (draw_rules(count, has_key, random), either, 1)
@@ -73,10 +85,20 @@ impl Case {
             _ => 1,
         };
         let replaces = rules.list[0].mode == Mode::Replace;
+        let is_atomic = replaces || (operator != Operator::Stream && random.u8(..4) > 0);
+        let needs_work_table = rules.drops_copies && !rules.has_key[0];
+        let route = match random.u8(..4) {
+            _ if operator == Operator::Stream => Route::Stream,
+            _ if source != Source::Files || !is_atomic || needs_work_table => Route::Staged,
+            1.. if replaces || rules.starts_empty => Route::Swap,
+            0..3 => Route::Direct,
+            _ => Route::Staged,
+        };
         Some(Self {
             parts: draw_parts(&rules, parts, random)?,
-            is_atomic: replaces || (operator != Operator::Stream && random.bool()),
-            guard: random.u8(..4) == 0,
+            is_atomic,
+            route,
+            guard: route != Route::Swap && random.u8(..4) == 0,
             pack: random.u8(1..9),
             checkpoint_rows: random.u8(2..12),
             rules,
@@ -103,11 +125,17 @@ impl Case {
             Source::ReplayingPipe => pipe,
             Source::ContinuingPipe => pipe + ", on_restart = 'continue'",
         };
+        let checkpoint = format!("checkpoint.rows = {checkpoint_rows}");
+        let route = match self.route {
+            Route::Stream => checkpoint,
+            Route::Direct => "route = 'direct'".into(),
+            route => format!("route = '{route}'\n{checkpoint}"),
+        };
         let rules: String = self.rules.list.iter().map(rule_text).collect();
         format!(
             "operator = {operator}\n{commit}\nconnections = {connections}\nguard = {guard}\n\
              error_limit = 999\nsource = {{ {source} }}\n\
-             checkpoint = {{ rows = {checkpoint_rows}, seconds = 9999 }}\n\
+             {route}\n\
              database.url = 'sqlite:db'\n\
              database.before = [\"INSERT INTO steps VALUES ('before')\"]\n\
              database.after = [\"INSERT INTO steps VALUES ('after')\"]\n{rules}"
@@ -118,10 +146,11 @@ impl Case {
         let mut sql = "CREATE TABLE steps (name text);\n".to_owned();
         for (table, has_key) in TABLES.iter().zip(self.rules.has_key) {
             let key = if has_key { " PRIMARY KEY" } else { "" };
+            let ty = if self.id_is_row_id() { "integer" } else { "bigint" };
             sql += &format!(
-                "CREATE TABLE {table} (id bigint{key}, amount bigint CHECK (amount >= 0));\n"
+                "CREATE TABLE {table} (id {ty}{key}, amount bigint CHECK (amount >= 0));\n"
             );
-            if !self.rules.drops_copies {
+            if !self.rules.starts_empty {
                 sql += &format!("INSERT INTO {table} VALUES {OPENING:?};\n");
             }
         }
@@ -159,6 +188,16 @@ impl Case {
         self.rules.list[0].mode == Mode::Replace
     }
 
+    /// SQLite's other tables with a key are not swapped.
+    pub fn id_is_row_id(&self) -> bool {
+        self.route == Route::Swap && self.rules.has_key[0]
+    }
+
+    /// Whether the run may have to stage its records after all, to see which of them are equal.
+    pub fn may_be_diverted(&self) -> bool {
+        self.operator == Operator::Load && self.route != Route::Staged
+    }
+
     /// How many rules each table has.
     pub fn rules_of_tables(&self) -> [usize; 2] {
         [0, 1].map(|table| self.rules.list.iter().filter(|rule| rule.table == table).count())
@@ -181,7 +220,7 @@ fn draw_rules(count: usize, has_key: [bool; 2], random: &mut Rng) -> Rules {
             ignores: has_key[table] && random.bool(),
         }
     };
-    Rules { list: (0..count).map(rule).collect(), has_key, drops_copies: false }
+    Rules { list: (0..count).map(rule).collect(), has_key, ..Rules::default() }
 }
 
 /// Each part starts with a record that changes a row and is not rejected, since a file that is

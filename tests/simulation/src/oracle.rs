@@ -6,7 +6,7 @@ use longshore_model::state::Counts;
 /// The targets. Each has an `id`, and an `amount` that cannot go below zero.
 pub const TABLES: [&str; 2] = ["t", "u"];
 
-/// What a target holds before the job, unless the `load` operator needs it empty.
+/// What a target holds before the job, unless it starts empty.
 pub const OPENING: (u64, i64) = (1, 3);
 
 #[derive(Clone, Copy)]
@@ -38,6 +38,7 @@ pub struct Rules {
     pub list: Vec<Rule>,
     /// For each table, whether `id` is its primary key. Without one, a record loaded twice shows.
     pub has_key: [bool; 2],
+    pub starts_empty: bool,
     /// The `load` operator drops a record that equals an earlier one.
     pub drops_copies: bool,
 }
@@ -62,7 +63,7 @@ pub struct Oracle<'a> {
 
 impl<'a> Oracle<'a> {
     pub fn new(rules: &'a Rules) -> Self {
-        let rows = [(); 2].map(|()| Vec::from_iter((!rules.drops_copies).then_some(OPENING)));
+        let rows = [(); 2].map(|()| Vec::from_iter((!rules.starts_empty).then_some(OPENING)));
         let (earlier, unconverted, refused, counts) = Default::default();
         Self { rules, rows, earlier, unconverted, refused, counts }
     }

@@ -9,7 +9,10 @@ use longshore_model::lane::LaneId;
 use longshore_model::state::{Counts, JobState, Report};
 
 /// Promise 2, for a process that found the run standing as `before`.
-pub fn no_work_is_lost(before: &Standing, after: &Standing, report: Option<&Report>) {
+pub fn no_work_is_lost(case: &Case, before: &Standing, after: &Standing, report: Option<&Report>) {
+    if case.may_be_diverted() && before.has_successor && !after.has_successor {
+        return;
+    }
     if let Some(report) = report.filter(|it| it.attempt > before.attempt && !it.already_loaded) {
         assert!(report.resumed_from >= before.kept(), "2: {before:?} was not resumed");
     }
@@ -98,9 +101,11 @@ fn comparable(case: &Case, contents: Contents) -> Contents {
     Contents { rows: in_order(case, contents.rows), ..contents }
 }
 
-/// Rows must be made in the source's order where one lane and one rule make them. Others are sorted.
+/// Rows must be made in the source's order where one lane and one rule make them, and their row ids show
+/// it. Others are sorted.
 fn in_order(case: &Case, [t, u]: [Vec<String>; 2]) -> [Vec<String>; 2] {
     let [of_t, of_u] = case.rules_of_tables();
+    let is_ordered = case.connections == 1 && !case.id_is_row_id();
     [(t, of_t), (u, of_u)]
-        .map(|(rows, rules)| if case.connections == 1 && rules == 1 { rows } else { sorted(rows) })
+        .map(|(rows, rules)| if is_ordered && rules == 1 { rows } else { sorted(rows) })
 }

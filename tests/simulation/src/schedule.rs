@@ -10,11 +10,13 @@ use crate::trace::Trace;
 use fastrand::Rng;
 use longshore_engine::{Lockstep, Request, Site, StateDir, run_in};
 use longshore_host::Modules;
-use longshore_job::{Job, JobText, Surroundings};
+use longshore_job::{Job, JobText, Step, Surroundings};
+use longshore_model::route::Route;
 use longshore_model::state::{JobState, Report, State};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 use tempfile::TempDir;
 
 /// What the processes of one schedule share.
@@ -167,7 +169,12 @@ impl Schedule {
         let before = self.tables.standing();
         let (report, after) = (self.run_process(process), self.tables.standing());
         self.trace.line(&format!("{after:?}"));
-        promises::no_work_is_lost(&before, &after, (!process.is_dead()).then_some(&report));
+        promises::no_work_is_lost(
+            &self.case,
+            &before,
+            &after,
+            (!process.is_dead()).then_some(&report),
+        );
         promises::the_targets_hold_a_prefix(&self.case, &self.tables, &after);
         if process.is_dead() && before.attempt > 0 && report.attempt <= before.attempt {
             self.trace.event("crash during recovery");
@@ -175,7 +182,25 @@ impl Schedule {
         if before.kept() > 0 && after.kept() > before.kept() {
             self.count_resumption(&before, process);
         }
+        self.check_route(&before, &after, &report);
         report
+    }
+
+    /// A run keeps to the route that its job asks for. Only a direct one changes after a failure.
+    fn check_route(&self, before: &Standing, after: &Standing, report: &Report) {
+        let Some(taken) = report.routes.first().map(|it| it.name) else { return };
+        let event = match (self.case.route, taken) {
+            (Route::Direct, Route::Direct) if after.is_finished => "finished: direct",
+            (Route::Direct, Route::Staged) if after.attempt > 1 => "staged after a direct attempt",
+            (Route::Swap, Route::Swap) if after.is_finished && before.kept() > 0 => "resumed: swap",
+            (Route::Swap, Route::Swap) if after.is_finished => "finished: swap",
+            (Route::Staged, Route::Staged) if after.is_finished => "finished: staged",
+            (asked, _) if asked == taken => return,
+            (Route::Direct, _) if self.case.may_be_diverted() => "direct given up for a rival",
+            (Route::Swap, _) if self.case.may_be_diverted() => "swap given up for a rival",
+            (asked, _) => panic!("the job asks for {asked}, but: {report:?}"),
+        };
+        self.trace.event(event);
     }
 
     fn count_resumption(&self, before: &Standing, process: &Process) {
@@ -278,7 +303,12 @@ fn name(folder: &TempDir) -> &str {
 
 fn job(case: &Case, folder: &TempDir, connections: usize) -> Job {
     let text = JobText::new(Path::new(&format!("{}.toml", name(folder))), &case.job(connections));
-    Job::parse(text, folder.path(), &Surroundings::default()).unwrap()
+    let mut job = Job::parse(text, folder.path(), &Surroundings::default()).unwrap();
+    // No checkpoint may fall due by the clock. A job that said so itself would not go direct.
+    if let Step::Load(plan) = &mut job.steps[0] {
+        plan.checkpoint_time = Duration::from_secs(9999);
+    }
+    job
 }
 
 fn journal(disk: &Model) -> JobState {

@@ -15,6 +15,7 @@ pub struct Standing {
     /// Zero if there is no run.
     pub attempt: u64,
     pub is_finished: bool,
+    pub has_successor: bool,
     pub counts: Counts,
     /// How many records each lane's checkpoint covers. There are none once the run has finished.
     pub lanes: Vec<u64>,
@@ -42,11 +43,13 @@ impl Tables {
     pub fn standing(&self) -> Standing {
         let counts = ["read", "inserted", "updated", "deleted", "ignored", "rejected"];
         let counts = counts.map(|it| format!("detail ->> '$.counts.{it}'")).join(", ");
-        let runs = self
-            .rows(&format!("SELECT attempt, state = 'finished', {counts} FROM longshore_loads"));
+        let runs = self.rows(&format!(
+            "SELECT attempt, state = 'finished', detail ->> 'succession' NOTNULL, {counts}
+            FROM longshore_loads"
+        ));
         assert!(runs.len() <= 1, "1: a second run began: {runs:?}");
         let mut numbers = runs.iter().flat_map(|run| run.split('|')).map(|it| it.parse().unwrap());
-        let [attempt, finished, read, inserted, updated, deleted, ignored, rejected] =
+        let [attempt, finished, successor, read, inserted, updated, deleted, ignored, rejected] =
             std::array::from_fn(|_| numbers.next().unwrap_or(0));
         let lanes = self.rows(
             "SELECT detail ->> '$.counts.read' FROM t_RL WHERE kind = 'checkpoint' ORDER BY name",
@@ -54,6 +57,7 @@ impl Tables {
         Standing {
             attempt,
             is_finished: finished == 1,
+            has_successor: successor == 1,
             counts: Counts { read, inserted, updated, deleted, ignored, rejected, retrieved: 0 },
             lanes: lanes.iter().map(|read| read.parse().unwrap()).collect(),
         }
