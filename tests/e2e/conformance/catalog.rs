@@ -1,9 +1,9 @@
 //! Finding and describing tables, and moving their sequences.
 
 use super::{committed, connect, named, with_table};
-use longshore_database::Filled;
+use longshore_database::{Database, Filled};
 use longshore_format::Kind;
-use longshore_tests::{Site, on_each_database};
+use longshore_tests::{Backend, Site, on_each_database};
 
 on_each_database!(
     a_table_is_found_by_its_name_and_a_view_is_not,
@@ -74,4 +74,25 @@ fn a_column_s_next_number_lies_past_the_loaded_ones_once_its_sequences_are_moved
     site.db.exec("INSERT INTO t (n) VALUES (1)");
     assert_eq!(site.db.rows("SELECT id FROM t ORDER BY id"), ["40", "41"]);
     assert_eq!(table.columns[1].filled, Filled::Sequence);
+}
+
+#[test]
+fn postgres_never_answers_from_before_a_lock_a_statement_or_a_commit() {
+    let site = Site::new(Backend::Postgres);
+    let (mut db, table) = with_table(&site, "id integer");
+    let width = |db: &mut dyn Database| db.describe(&table).unwrap().columns.len();
+    let add = |column: &str| format!("ALTER TABLE t ADD {column} integer");
+
+    committed(&mut *db, |db| {
+        assert_eq!(width(db), 1);
+        site.db.exec(&add("a"));
+        db.pin(&table, false).unwrap();
+        assert_eq!(width(db), 2);
+        db.job_script(&format!("{}; DEALLOCATE ALL", add("b"))).unwrap();
+        assert_eq!(width(db), 3);
+    });
+
+    assert_eq!(width(&mut *db), 3);
+    site.db.exec(&add("c"));
+    assert_eq!(width(&mut *db), 4);
 }

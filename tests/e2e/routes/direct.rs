@@ -1,7 +1,5 @@
 //! The direct route is a first try, in one transaction.
 
-mod scattered_keys;
-
 use super::{Loaded, route, set_up, wait_for_waiting_sessions};
 use longshore_tests::{Backend, Site, on_each_database};
 

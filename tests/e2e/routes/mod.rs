@@ -4,6 +4,7 @@ mod direct;
 mod overlapped;
 mod planner;
 mod relay;
+mod scattered_keys;
 mod swap;
 
 use longshore_tests::{Counts, Outcome, Site, wait_until};

@@ -110,7 +110,7 @@ impl OwnTables {
         Ok(())
     }
 
-    /// Closes those that the first release made.
+    /// Closes those of an open run of the first release.
     pub fn adopt(&self, db: &mut dyn Database) -> Result<()> {
         self.all().iter().try_for_each(|own| own.found(db)?.map_or(Ok(()), |it| own.adopt(db, &it)))
     }
@@ -118,7 +118,8 @@ impl OwnTables {
     /// Replaces the work and log tables that a finished run left, and keeps its error tables.
     pub fn create(&self, db: &mut dyn Database, work_columns: &str) -> Result<()> {
         if self.are_put_off {
-            return self.adopt(db);
+            let mut kept = self.all().into_iter().filter(|own| own.role.holds_rejects());
+            return kept.try_for_each(|own| own.found(db)?.map_or(Ok(()), |it| own.adopt(db, &it)));
         }
         for own in self.all() {
             let columns = match own.role {

@@ -2,77 +2,11 @@
 
 use super::connection::Postgres;
 use super::dialect::DIALECT;
-use super::types::{self, ColumnType};
-use super::{sequences, share};
+use super::{describe, share};
 use crate::*;
 use longshore_job::{Flavor, calls};
-use longshore_model::fault::{Fault, Result};
+use longshore_model::fault::Result;
 use longshore_model::name::{Identifier, SqlName, quote};
-use serde::Deserialize;
-
-const OWN: &str = include_str!("describe/own.sql");
-const TIES: &str = include_str!("describe/ties.sql");
-
-#[derive(Deserialize)]
-struct Described {
-    temporary: bool,
-    columns: Vec<DescribedColumn>,
-    indexes: Vec<Index>,
-    checks: Vec<String>,
-    /// The role may read every column, which the short cuts do.
-    is_readable: bool,
-    merges: bool,
-    has_ties: bool,
-}
-
-/// What most tables have none of. Planning its query takes longer than a small load.
-#[derive(Default, Deserialize)]
-struct Ties {
-    /// The table or one of its partitions, if that lies on another server.
-    foreign: Option<String>,
-    unlogged: bool,
-    watched: Vec<usize>,
-    foreign_keys: Vec<ForeignKey>,
-    referrers: Vec<Referrer>,
-    deferred: Deferred,
-    reactive: bool,
-    has_volatile_default: bool,
-    skips: bool,
-    has_rules: bool,
-    has_policy: bool,
-    permitted: Option<Policy>,
-    has_kin: bool,
-    opaque: bool,
-}
-
-#[derive(Deserialize)]
-struct DescribedColumn {
-    name: String,
-    declared: String,
-    not_null: bool,
-    filled: Filled,
-    preset: Option<String>,
-    /// The role may write it, if it may write any.
-    open: bool,
-    #[serde(flatten)]
-    ty: ColumnType,
-}
-
-#[derive(Deserialize)]
-struct Index {
-    /// `None` for an expression.
-    columns: Vec<Option<usize>>,
-    primary: bool,
-    /// It refuses rows: it is unique, or an exclusion constraint.
-    strict: bool,
-    null_equal: bool,
-    deferred: bool,
-    /// It covers all rows.
-    whole: bool,
-    collations: Vec<(usize, String)>,
-    /// It compares values as `=` does.
-    plain: bool,
-}
 
 impl Catalog for Postgres {
     /// An unquoted name is taken as it is written if there is such a table, and else as SQL would.
@@ -109,7 +43,7 @@ impl Catalog for Postgres {
     }
 
     fn describe(&mut self, name: &TableName) -> Result<Table> {
-        describe(self, name)
+        describe::describe(self, name)
     }
 
     /// A function that its author has declared IMMUTABLE is taken at its word.
@@ -145,95 +79,4 @@ fn selecting(filter: &str) -> String {
 
 fn table_in(row: &[Datum]) -> TableName {
     TableName { schema: row[0].string(), name: row[1].string() }
-}
-
-fn describe(db: &mut Postgres, name: &TableName) -> Result<Table> {
-    let version = db.version;
-    let (found, mut ties) = read(db, name)?;
-    refuse_unfit(name, &found, &ties)?;
-    let whole = |index: &Index| index.columns.iter().copied().collect::<Option<Vec<_>>>();
-    let strict = || found.indexes.iter().filter(|index| index.strict);
-    let plain = |wanted: fn(&Index) -> bool| -> Vec<_> {
-        strict()
-            .filter(|index| index.whole && index.plain && wanted(index))
-            .filter_map(whole)
-            .collect()
-    };
-    let uniques = plain(|index| !index.null_equal);
-    ties.deferred.uniques = plain(|index| index.deferred);
-    let collations = strict().filter(|index| index.whole && !index.plain).filter_map(|index| {
-        let columns = whole(index).filter(|own| !uniques.iter().any(|it| same_set(it, own)))?;
-        Some(Collated { columns, collations: index.collations.clone() })
-    });
-    let collations = collations.collect();
-    let described = || found.columns.iter().enumerate();
-    let columns = found.columns.iter().map(|column| {
-        Ok(Column {
-            ty: types::client_type(db, &column.ty, version)?,
-            name: column.name.clone(),
-            declared: column.declared.clone(),
-            not_null: column.not_null,
-            filled: column.filled,
-        })
-    });
-    let columns = columns.collect::<Result<Vec<_>>>()?;
-    Ok(Table {
-        name: name.clone(),
-        sequences: sequences::find(db, name, &columns, ties.has_kin)?,
-        columns,
-        primary_key: strict().find(|index| index.primary).and_then(whole).unwrap_or_default(),
-        opaque: ties.opaque
-            || !found.is_readable
-            || ties.has_volatile_default
-            || uniques.len() < strict().count(),
-        uniques,
-        collations,
-        null_equal: plain(|index| index.null_equal),
-        indexed: found.indexes.iter().filter_map(|index| *index.columns.first()?).collect(),
-        defaults: described().filter_map(|(place, it)| Some((place, it.preset.clone()?))).collect(),
-        closed: described().filter(|(_, it)| !it.open).map(|(place, _)| place).collect(),
-        watched: ties.watched,
-        checks: found.checks,
-        foreign_keys: ties.foreign_keys,
-        referrers: ties.referrers,
-        deferred: ties.deferred,
-        reactive: ties.reactive || ties.has_rules || ties.has_policy,
-        skips: ties.skips || ties.has_rules,
-        policy: ties.permitted.filter(|_| ties.has_policy),
-        has_rules: ties.has_rules,
-        unlogged: ties.unlogged,
-        merges: found.merges && found.is_readable,
-        ..Table::default()
-    })
-}
-
-/// Both halves are from one statement, and so of one moment.
-fn read(db: &mut Postgres, name: &TableName) -> Result<(Described, Ties)> {
-    let given = format!("SELECT {}::text, {}::text", literal(&name.sql()), literal(MARK));
-    let own = format!("WITH RECURSIVE given (name, mark) AS ({given}),\n{OWN}");
-    let row = db.look_up(&format!("{own} SELECT value::text FROM own"))?.concat();
-    let found: Described = row[0].json(name)?;
-    if !found.has_ties {
-        return Ok((found, Ties::default()));
-    }
-    let both = format!("{own},\n{TIES} SELECT own.value::text, ties.value::text FROM own, ties");
-    let row = db.look_up(&both)?.concat();
-    Ok((row[0].json(name)?, row[1].json(name)?))
-}
-
-/// A target's rows must commit together with the checkpoint, and last as long.
-fn refuse_unfit(name: &TableName, found: &Described, ties: &Ties) -> Result<()> {
-    if let Some(foreign) = &ties.foreign {
-        let why = format!(
-            "the rows of {name} go to the foreign table {foreign}, which commits apart from the \
-             checkpoint, so a crash could load them twice"
-        );
-        return Err(Fault::job(why).advise("Load that table in its own database."));
-    }
-    if found.temporary {
-        let why =
-            format!("{} is a temporary table, which a second attempt would not find", name.name);
-        return Err(Fault::job(why).advise("Use an ordinary or an UNLOGGED table."));
-    }
-    Ok(())
 }

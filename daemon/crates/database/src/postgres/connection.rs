@@ -1,14 +1,14 @@
 //! Logging on, and what a connection remembers.
 
 use super::lock_watch::LockWatch;
+use super::look_up::LookUps;
 use super::{settings, wire};
 use crate::rules::Rollbacks;
 use crate::{Opening, Session, TableName};
 use longshore_connect::postgres::Params;
 use longshore_model::fault::Result;
 use longshore_model::text::cut;
-use std::collections::{BTreeSet, HashMap};
-use tokio_postgres::Statement;
+use std::collections::BTreeSet;
 
 pub struct Postgres {
     pub wire: wire::Wire,
@@ -24,8 +24,7 @@ pub struct Postgres {
     pub stand_in: Option<TableName>,
     /// The custom settings that the job's plain statements have made. The server cannot list them.
     pub custom_settings: BTreeSet<String>,
-    /// See [`Self::look_up`].
-    pub prepared: HashMap<String, Statement>,
+    pub look_ups: LookUps,
 }
 
 pub fn connect(params: &Params, opening: Opening) -> Result<Postgres> {
@@ -41,7 +40,7 @@ pub fn connect(params: &Params, opening: Opening) -> Result<Postgres> {
         defers: false,
         stand_in: None,
         custom_settings: BTreeSet::new(),
-        prepared: HashMap::new(),
+        look_ups: LookUps::default(),
     };
     db.script(settings::NEEDED)?;
     settings::make_helpful(|sql| db.script(sql))?;

@@ -58,10 +58,11 @@ impl Locks for Postgres {
             )
         });
         let rows = rows.join(" UNION ALL ");
-        let sql = format!(
-            "{FAMILY} SELECT md5(string_agg(v, ',' ORDER BY v)) FROM ({rows}) AS versions (v)"
-        );
-        Ok(self.value(&sql, &[name.as_str().into()])?.shown())
+        let family = FAMILY.replace("$1", &literal(&name));
+        let digest = "hashtextextended(string_agg(v, ',' ORDER BY v), 0)::text";
+        let rows =
+            self.look_up(&format!("{family} SELECT {digest} FROM ({rows}) AS versions (v)"))?;
+        Ok(rows.concat().first().and_then(Datum::shown))
     }
 }
 

@@ -6,6 +6,7 @@ mod bulk_path;
 mod catalog;
 mod checked;
 mod connection;
+mod describe;
 mod dialect;
 pub mod encode;
 mod error;

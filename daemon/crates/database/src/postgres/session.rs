@@ -16,7 +16,9 @@ impl Session for Postgres {
     }
 
     fn begin(&mut self) -> Result<()> {
-        self.script("BEGIN ISOLATION LEVEL READ COMMITTED")
+        self.script("BEGIN ISOLATION LEVEL READ COMMITTED")?;
+        self.look_ups.note_transaction(true);
+        Ok(())
     }
 
     fn begin_trial(&mut self) -> Result<()> {
@@ -24,6 +26,7 @@ impl Session for Postgres {
     }
 
     fn commit(&mut self) -> Result<()> {
+        self.look_ups.note_transaction(false);
         if let Some(table) = self.stand_in.take() {
             self.script(&format!("DROP TABLE IF EXISTS {}", table.sql()))?;
         }
@@ -31,11 +34,18 @@ impl Session for Postgres {
         self.script("SELECT; COMMIT")
     }
 
+    fn rollback(&mut self) -> Result<()> {
+        self.look_ups.note_transaction(false);
+        self.script("ROLLBACK")
+    }
+
     fn script(&mut self, sql: &str) -> Result<()> {
+        self.look_ups.forget_answers();
         self.wire.call(async |client| client.batch_execute(sql).await)
     }
 
     fn execute(&mut self, sql: &str, params: &[Datum]) -> Result<u64> {
+        self.look_ups.forget_answers();
         self.wire.call(async |client| client.execute_typed(sql, &typed(params)).await)
     }
 
@@ -52,7 +62,7 @@ impl JobSql for Postgres {
     /// The server takes only one statement at a time this way, so none can hide behind another.
     fn job_script(&mut self, sql: &str) -> Result<()> {
         // It may deallocate them.
-        self.prepared.clear();
+        self.look_ups.forget_plans();
         let statements = statements(sql, Flavor::Postgres);
         for statement in statements.map_err(|why| Fault::new(Cause::Database, why))? {
             self.execute(statement.text, &[])?;

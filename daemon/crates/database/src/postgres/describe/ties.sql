@@ -1,5 +1,17 @@
--- What ties a table to other tables and to functions, as JSON in `ties`. It follows own.sql, and `given`
--- has what starts the names of Longshore's triggers.
+-- What ties a table to other tables, and to functions, types and collations, as JSON in `ties`.
+-- `given` has its quoted name, and what starts the names of Longshore's triggers.
+target AS (SELECT name::regclass::oid AS id FROM given),
+attribute AS (
+    SELECT attnum, attname, atttypid, atttypmod, attcollation, row_number() OVER (ORDER BY attnum) - 1 AS place
+    FROM pg_attribute JOIN target ON attrelid = id
+    WHERE attnum > 0 AND NOT attisdropped
+),
+-- Each column's type, then the types under its domains.
+layer (attnum, type, modifier) AS (
+    SELECT attnum, atttypid, atttypmod FROM attribute
+    UNION ALL
+    SELECT attnum, typbasetype, typtypmod FROM layer JOIN pg_type ON oid = type WHERE typtype = 'd'
+),
 -- The table, and its partitions or children.
 family (id) AS (
     SELECT id FROM target
@@ -48,6 +60,30 @@ link AS (
 ties (value) AS (SELECT json_build_object(
     'foreign', (SELECT min(oid::regclass::text) FROM pg_class JOIN family ON oid = id WHERE relkind = 'f'),
     'unlogged', EXISTS (SELECT FROM pg_class JOIN family ON oid = id WHERE relpersistence = 'u'),
+    -- These two lists run parallel to those of own.sql.
+    'columns', ARRAY(
+        SELECT json_build_object(
+            'has_default', own.typdefault IS NOT NULL, 'preset', pg_get_expr(own.typdefaultbin, 0),
+            'textual', base.typcategory = 'S', 'base', type::bigint, 'modifier', modifier,
+            'full_type', format_type(type, modifier), 'bare_type', format_type(type, -1))
+        FROM attribute JOIN layer USING (attnum)
+        JOIN pg_type AS base ON base.oid = type AND base.typtype <> 'd'
+        JOIN pg_type AS own ON own.oid = atttypid
+        ORDER BY attnum),
+    'indexes', ARRAY(
+        SELECT json_build_object(
+            'deferred', EXISTS (
+                SELECT FROM pg_constraint WHERE conindid = indexrelid AND contype <> 'f' AND condeferred),
+            'collations', ARRAY(
+                SELECT json_build_array(place, collnamespace::regnamespace || '.' || quote_ident(collname))
+                FROM generate_series(0, indnkeyatts - 1) AS i JOIN attribute ON attnum = indkey[i]
+                JOIN pg_collation ON pg_collation.oid = indcollation[i] ORDER BY i),
+            'compares_otherwise', EXISTS (
+                    SELECT FROM pg_collation WHERE oid = ANY (indcollation) AND NOT collisdeterministic)
+                OR EXISTS (
+                    SELECT FROM generate_series(0, indnkeyatts - 1) AS i
+                    JOIN attribute ON attnum = indkey[i] AND attcollation <> indcollation[i]))
+        FROM pg_index JOIN target ON indrelid = id ORDER BY indexrelid),
     'watched', ARRAY(
         SELECT place FROM attribute WHERE EXISTS (
             SELECT FROM trigger JOIN pg_attribute AS its ON attrelid = tgrelid AND its.attnum = ANY (tgattr)

@@ -1,6 +1,6 @@
 //! Into SQLite, rows whose keys are scattered are inserted in the key's order. Nobody can tell.
 
-use crate::routes::{Loaded, TABLE};
+use super::{Loaded, TABLE};
 use longshore_tests::{Backend, Site};
 use std::fmt::Write;
 use std::time::{Duration, Instant};
