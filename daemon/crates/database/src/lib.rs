@@ -27,7 +27,6 @@ mod sqlite;
 mod table;
 mod waiting;
 
-pub use buffer::Spares;
 pub use capabilities::Capabilities;
 pub use column_type::Type;
 pub use connection::*;
@@ -36,7 +35,7 @@ pub use databases::capabilities;
 pub use datum::Datum;
 pub use dialect::*;
 pub use mark::Presence;
-pub use rows::{Encoding, Extent, Rows};
+pub use rows::{Encoding, Extent, Rows, Spares};
 pub use table::*;
 
 pub(crate) use buffer::Buffer;

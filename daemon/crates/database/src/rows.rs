@@ -1,8 +1,14 @@
 //! Rows in a database's own bulk format, so that they are encoded once, off the writing thread.
 
-use crate::buffer::{Buffer, Spares};
+use crate::Buffer;
 use longshore_format::Value;
 use longshore_job::Flavor;
+use std::sync::{Arc, Mutex, Weak};
+
+/// The most spares that wait to be filled again.
+const MOST_SPARES: usize = 8;
+/// More memory than this is freed, so that one huge record's is given back.
+const LARGEST_SPARE: usize = 8 << 20;
 
 /// A database's bulk format. Its `encode::field` is not listed here, since a call through a pointer
 /// for each value would slow a load down. [`Rows::field`] finds it by the flavor.
@@ -27,7 +33,14 @@ pub struct Rows {
     spans: Vec<Span>,
     /// Where the row being written starts, and where its fields end.
     open: Span,
+    /// Where its memory goes when it is dropped.
+    home: Weak<Mutex<Vec<Rows>>>,
 }
+
+/// The memory of dropped rows of one encoding, to be filled again: fresh memory costs a page fault
+/// every 4 KB. Its clones share it.
+#[derive(Clone, Default)]
+pub struct Spares(Arc<Mutex<Vec<Rows>>>);
 
 #[derive(Clone, Copy, Default)]
 struct Span {
@@ -50,6 +63,7 @@ impl Rows {
             bytes: Buffer::with_capacity(capacity),
             spans: Vec::new(),
             open: Span::default(),
+            home: Weak::new(),
         }
     }
 
@@ -79,13 +93,26 @@ impl Rows {
 
     /// Takes all the rows, and leaves room for as many. Their memory joins `spares` once they are dropped.
     pub fn hand_over(&mut self, spares: &Spares) -> Self {
-        let room = Vec::with_capacity(self.spans.len() * 9 / 8);
-        Self {
-            encoding: self.encoding,
-            bytes: self.bytes.hand_over(spares),
-            spans: std::mem::replace(&mut self.spans, room),
-            open: std::mem::take(&mut self.open),
+        // Whoever holds batches counts their sizes, so a few rows must not hold much memory.
+        if self.size() < self.bytes.room() / 4 * 3 {
+            let copy = self.clone();
+            self.clear();
+            return copy;
         }
+        let spare = spares.0.lock().ok().and_then(|mut spares| spares.pop());
+        let next = spare.unwrap_or_else(|| {
+            let mut fresh = Self::new(self.encoding, self.size().min(LARGEST_SPARE) * 9 / 8);
+            fresh.spans.reserve(self.len() * 9 / 8);
+            fresh
+        });
+        self.home = Arc::downgrade(&spares.0);
+        std::mem::replace(self, next)
+    }
+
+    fn clear(&mut self) {
+        self.bytes.truncate(0);
+        self.spans.clear();
+        (self.open, self.home) = Default::default();
     }
 
     pub fn abandon_row(&mut self) {
@@ -159,5 +186,61 @@ impl Rows {
             Extent::Fields => &self.bytes[span.start..span.fields_end],
             Extent::Whole => &self.bytes[span.start..span.end],
         })
+    }
+}
+
+impl Drop for Rows {
+    fn drop(&mut self) {
+        if let Some(home) = self.home.upgrade().filter(|_| self.bytes.room() <= LARGEST_SPARE)
+            && let Ok(mut spares) = home.lock()
+            && spares.len() < MOST_SPARES
+        {
+            self.clear();
+            spares.push(self.take());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RAW: Encoding = Encoding {
+        flavor: Flavor::Sqlite,
+        plain: |_, _| {},
+        bytes: |_, _| None,
+        integer: |_, _| None,
+        is_null_key: None,
+    };
+
+    fn one_row(open: &mut Rows, length: usize, spares: &Spares) -> Rows {
+        open.bytes.append([&vec![7; length]]);
+        open.end_row();
+        let taken = open.hand_over(spares);
+        assert!(taken.iter(Extent::Whole).eq([vec![7; length]]));
+        taken
+    }
+
+    #[test]
+    fn the_memory_of_dropped_rows_is_filled_again_but_never_leaves_with_only_a_few_bytes() {
+        let (mut open, spares) = (Rows::new(RAW, 0), Spares::default());
+        let address = one_row(&mut open, 1000, &spares).bytes.as_ptr();
+        let _second = one_row(&mut open, 1000, &spares);
+
+        let small = one_row(&mut open, 10, &spares);
+        let large = one_row(&mut open, 900, &spares);
+
+        assert_eq!((small.bytes.room(), large.bytes.as_ptr()), (10, address));
+    }
+
+    #[test]
+    fn only_a_few_spares_are_kept_and_no_huge_one() {
+        let (mut open, spares) = (Rows::new(RAW, 0), Spares::default());
+        let lengths = [LARGEST_SPARE + 1].into_iter().chain([100; 2 * MOST_SPARES]);
+
+        drop(lengths.map(|length| one_row(&mut open, length, &spares)).collect::<Vec<_>>());
+
+        let kept: Vec<_> = spares.0.lock().unwrap().iter().map(|it| it.bytes.room()).collect();
+        assert!(kept.len() == MOST_SPARES && kept.iter().all(|room| *room < 200), "{kept:?}");
     }
 }

@@ -1,10 +1,11 @@
-//! Cutting a part's bytes into records, in whichever format it has.
+//! Cutting a part's bytes into records or rows, in whichever format it has.
 
 use super::delimited::{Dialect, Line, Scanner};
 use super::jsonl::Keys;
 use super::stage::Stage;
 use super::{Format, Record, Shape, Skimmed, fixed};
-use longshore_model::fault::Result;
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::packed_rows::{measure_row, write_text};
 
 /// How many bytes are checked to be text at a time.
 const CHECKED_AT_ONCE: usize = 8 << 10;
@@ -15,6 +16,8 @@ pub(super) struct Cutter {
     pub dialect: Dialect,
     pub keys: Keys,
     pub scanner: Scanner,
+    /// Where the cells of the row that was found last start.
+    pub starts: Vec<usize>,
     /// How many physical lines of the part lie before the next record.
     pub lines: u64,
 }
@@ -28,6 +31,7 @@ impl Cutter {
             dialect: self.dialect.clone(),
             keys: self.keys.clone(),
             scanner: Scanner::default(),
+            starts: Vec::new(),
             lines: self.lines,
         }
     }
@@ -67,6 +71,27 @@ impl Cutter {
                 (line, fixed::shape(format, header, &data[..line.length], &mut scanner.spans))
             }),
         })
+    }
+
+    /// The packed length of the row at the start of `rows`, if the part is one of rows.
+    #[inline]
+    pub fn row(&mut self, rows: &[u8]) -> Result<Option<usize>> {
+        /// No value's text is this many times as long as its cell.
+        const MOST_GROWTH: usize = 16;
+        if rows.is_empty() || !matches!(self.stage, Stage::Rows(_)) {
+            return Ok(None);
+        }
+        let length = measure_row(rows, &mut self.starts).ok_or_else(|| {
+            Fault::new(Cause::Source, "the module has damaged its rows in memory")
+                .advise("Report this to the module's author.")
+        })?;
+        // The limit is on a row's text, as it is on a record's, and the scanner keeps it.
+        if length.saturating_mul(MOST_GROWTH) > self.format.max_record_size {
+            let mut text = Vec::new();
+            write_text(&rows[..length], u64::MAX, &mut text);
+            self.scanner.scan(&self.dialect, &text, true)?;
+        }
+        Ok(Some(length))
     }
 
     /// Moves past the record that was just cut from `data`, and lends it.

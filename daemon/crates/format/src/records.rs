@@ -6,12 +6,12 @@ use super::decode::{Charset, Decoded};
 use super::delimited::{Line, Scanner};
 use super::jsonl::Keys;
 use super::preamble::{Advance, Preamble, SoFar};
+use super::row::column_names;
 use super::stage::Stage;
 use super::{Format, Heading, Names, Part, Range, Record, Row, Shape, Skimmed, Spelling, Step};
 use crate::glimpse::Glimpse;
 use longshore_model::fault::{Cause, Fault, Result};
-use longshore_model::packed_rows::{measure_row, write_text};
-use longshore_model::source::{Fill, Form, Input};
+use longshore_model::source::{Fill, Input};
 use longshore_plugin_api::Settled;
 use std::time::Duration;
 
@@ -32,8 +32,6 @@ pub struct Records<I> {
     ending: Option<Ending>,
     /// Whether `Step::Part` is still owed for the part being read.
     unannounced: bool,
-    /// Where the cells of the row that was found last start.
-    starts: Vec<usize>,
     json_fields: Option<Vec<String>>,
     begun: bool,
     /// The extent of the records that were given last, which stay pending while they are borrowed.
@@ -67,12 +65,12 @@ impl<I: Input> Records<I> {
                 dialect: from.stage.dialect(format),
                 keys: Keys::new(format, from.json_fields.as_deref().unwrap_or_default()),
                 scanner: Scanner::default(),
+                starts: Vec::new(),
                 lines: from.lines,
             },
             names,
             ending: from.ending.clone(),
             unannounced: from.stage.part().is_some(),
-            starts: Vec::new(),
             lent: 0,
             tried: 0,
             refilled: false,
@@ -91,7 +89,7 @@ impl<I: Input> Records<I> {
             Found::Row(length) => {
                 (self.lent, self.cutter.lines) = (length, self.cutter.lines + 1);
                 let packed = &self.feed.pending()[..length];
-                Step::Row(Row { line: self.cutter.lines, packed, starts: &self.starts })
+                Step::Row(Row { line: self.cutter.lines, packed, starts: &self.cutter.starts })
             }
             Found::Part => Step::Part(self.cutter.stage.part().expect("its header is read")),
             Found::Other(step) => step,
@@ -195,7 +193,8 @@ impl<I: Input> Records<I> {
             if let Some((line, shape)) = cut.map_err(|fault| self.locate(fault))? {
                 return Ok(Found::Record(line, shape));
             }
-            if let Some(length) = self.next_row().map_err(|fault| self.locate(fault))? {
+            let row = self.cutter.row(self.feed.pending());
+            if let Some(length) = row.map_err(|fault| self.locate(fault))? {
                 return Ok(Found::Row(length));
             }
             if self.open(idle)? {
@@ -235,28 +234,6 @@ impl<I: Input> Records<I> {
         self.follow_columns().map(|()| step)
     }
 
-    /// The packed length of the row that is pending, if one is.
-    #[inline]
-    fn next_row(&mut self) -> Result<Option<usize>> {
-        /// No value's text is this many times as long as its cell.
-        const MOST_GROWTH: usize = 16;
-        let rows = self.feed.pending();
-        if rows.is_empty() || !matches!(self.cutter.stage, Stage::Rows(_)) {
-            return Ok(None);
-        }
-        let length = measure_row(rows, &mut self.starts).ok_or_else(|| {
-            Fault::new(Cause::Source, "the module has damaged its rows in memory")
-                .advise("Report this to the module's author.")
-        })?;
-        // The limit is on a row's text, as it is on a record's, and the scanner keeps it.
-        if length.saturating_mul(MOST_GROWTH) > self.cutter.format.max_record_size {
-            let mut text = Vec::new();
-            write_text(&rows[..length], u64::MAX, &mut text);
-            self.cutter.scanner.scan(&self.cutter.dialect, &text, true)?;
-        }
-        Ok(Some(length))
-    }
-
     /// Rows have no header: their columns come beside them, and must stay as they were.
     fn follow_columns(&mut self) -> Result<()> {
         let fields = self
@@ -265,28 +242,7 @@ impl<I: Input> Records<I> {
             .part()
             .filter(|part| part.spelling == Spelling::Rows)
             .map(|part| &part.fields[..]);
-        let by_place = self
-            .cutter
-            .format
-            .fields
-            .as_deref()
-            .or((!self.cutter.format.header).then_some(&self.names.positional[..]));
-        let columns = match self.feed.feed.form() {
-            Form::Bytes => None,
-            Form::Rows(columns) => Some(&columns[..]),
-        };
-        let columns = match (columns, by_place) {
-            (Some(columns), Some(names)) if columns.len() != names.len() => {
-                let message = format!(
-                    "the source has {} columns, and the job expects {}",
-                    columns.len(),
-                    names.len()
-                );
-                return Err(Fault::job(message)
-                    .advise("Correct format.fields, or what the source selects."));
-            }
-            (columns, names) => columns.map(|columns| names.unwrap_or(columns)),
-        };
+        let columns = column_names(self.feed.feed.form(), &self.cutter.format, &self.names)?;
         match (&self.cutter.stage, columns) {
             (Stage::Preamble(preamble), Some(columns)) => {
                 self.cutter.format.check_for_rows()?;

@@ -1,7 +1,10 @@
 //! A module's row, whose fields have types and need no cutting.
 
 use super::record::{Record, Shape, Span};
+use super::{Format, Names};
+use longshore_model::fault::{Fault, Result};
 use longshore_model::packed_rows::{Cell, write_text};
+use longshore_model::source::Form;
 
 #[derive(Debug)]
 pub struct Row<'a> {
@@ -58,4 +61,23 @@ impl<'a> Row<'a> {
         text.pop();
         text
     }
+}
+
+/// The fields of a part of rows: its own columns, unless the job names them by place. `None` for bytes.
+pub(super) fn column_names<'a>(
+    form: &'a Form,
+    format: &'a Format,
+    names: &'a Names,
+) -> Result<Option<&'a [String]>> {
+    let Form::Rows(columns) = form else { return Ok(None) };
+    let by_place = format.fields.as_ref().or((!format.header).then_some(&names.positional));
+    let named = by_place.unwrap_or(columns);
+    if named.len() != columns.len() {
+        let (found, expected) = (columns.len(), named.len());
+        let message = format!("the source has {found} columns, and the job expects {expected}");
+        return Err(
+            Fault::job(message).advise("Correct format.fields, or what the source selects.")
+        );
+    }
+    Ok(Some(named))
 }

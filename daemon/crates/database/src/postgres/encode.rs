@@ -173,23 +173,31 @@ fn numeric(Decimal { negative, whole, fraction }: Decimal, out: &mut Buffer) {
     let head = head.into_iter().fold(0, |head, word| head << 16 | u64::from(word));
     out.append([&(8 + 2 * (before + after) as u32).to_be_bytes(), &head.to_be_bytes()]);
     let ((first, whole), (fraction, last)) = (whole.as_rchunks(), fraction.as_chunks());
-    let mut put_group = |digits: [u8; 4]| {
-        let group = digits.iter().fold(0, |sum, digit| sum * 10 + u16::from(digit - b'0'));
-        out.append([&group.to_be_bytes()]);
-    };
     match *first {
-        [a] => put_group([b'0', b'0', b'0', a]),
-        [a, b] => put_group([b'0', b'0', a, b]),
-        [a, b, c] => put_group([b'0', a, b, c]),
+        [a] => put_group([b'0', b'0', b'0', a], out),
+        [a, b] => put_group([b'0', b'0', a, b], out),
+        [a, b, c] => put_group([b'0', a, b, c], out),
         _ => {}
     }
-    whole.iter().chain(fraction).for_each(|digits| put_group(*digits));
+    for digits in whole {
+        put_group(*digits, out);
+    }
+    for digits in fraction {
+        put_group(*digits, out);
+    }
     match *last {
-        [a] => put_group([a, b'0', b'0', b'0']),
-        [a, b] => put_group([a, b, b'0', b'0']),
-        [a, b, c] => put_group([a, b, c, b'0']),
+        [a] => put_group([a, b'0', b'0', b'0'], out),
+        [a, b] => put_group([a, b, b'0', b'0'], out),
+        [a, b, c] => put_group([a, b, c, b'0'], out),
         _ => {}
     }
+}
+
+#[inline(always)]
+fn put_group(digits: [u8; 4], out: &mut Buffer) {
+    let digit = |place: usize| u16::from(digits[place] - b'0');
+    let group = 1000 * digit(0) + 100 * digit(1) + 10 * digit(2) + digit(3);
+    out.append([&group.to_be_bytes()]);
 }
 
 #[cfg(test)]
