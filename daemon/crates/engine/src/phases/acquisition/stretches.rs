@@ -9,7 +9,7 @@ use longshore_model::fault::{Fault, Result};
 use std::time::{Duration, Instant};
 
 /// The most bytes in a stretch, and the most batches.
-const MOST: (usize, usize) = (24 << 20, 256);
+const MOST: (usize, usize) = (28 << 20, 256);
 
 /// The longest that a stretch waits to be filled.
 const LINGER: Duration = Duration::from_secs(2);
