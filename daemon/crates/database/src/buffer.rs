@@ -19,25 +19,29 @@ impl Buffer {
     /// Adds the pieces, one after the other.
     #[inline(always)]
     pub fn append<const N: usize>(&mut self, pieces: [&[u8]; N]) {
-        let mut end = self.len;
+        let (start, mut length) = (self.len, 0);
         for piece in &pieces {
-            end += piece.len();
+            length += piece.len();
         }
-        if end > self.room.len() {
-            self.grow(end);
-        }
-        let mut rest = &mut self.room[self.len..end];
+        self.len += length;
+        let room = match self.room.get_mut(start..) {
+            Some(room) if room.len() >= length => room,
+            _ => self.grow(start, length),
+        };
+        let mut rest = &mut room[..length];
         for piece in &pieces {
             let place;
             (place, rest) = rest.split_at_mut(piece.len());
             place.copy_from_slice(piece);
         }
-        self.len = end;
     }
 
+    /// Gives the room from `start` on, once it has at least that `length`.
     #[cold]
-    fn grow(&mut self, end: usize) {
+    fn grow(&mut self, start: usize, length: usize) -> &mut [u8] {
+        let end = start + length;
         self.room.resize(end + (end / 8).min(64 << 10), 0);
+        &mut self.room[start..]
     }
 
     pub fn truncate(&mut self, len: usize) {

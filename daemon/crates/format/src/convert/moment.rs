@@ -51,20 +51,34 @@ pub enum Flaw {
 /// Exactly `2026-02-03`.
 #[inline(always)]
 pub fn iso_date(text: &[u8]) -> Option<Date> {
-    let &[c0, c1, y0, y1, b'-', m0, m1, b'-', d0, d1] = text else { return None };
-    let year = i16::from(pair(c0, c1)?) * 100 + i16::from(pair(y0, y1)?);
-    Date::new(year, pair(m0, m1)?, pair(d0, d1)?).ok().filter(|_| year > 0)
+    let &[c0, c1, ref rest @ ..] = <&[u8; 10]>::try_from(text).ok()?;
+    let [year, month, day] = three_pairs(*rest, b'-')?;
+    let year = i16::from(pair(c0, c1)?) * 100 + i16::from(year);
+    Date::new(year, month, day).ok().filter(|_| year > 0)
 }
 
 /// Exactly `2026-02-03 10:11:12`, or the same with a `T`.
 #[inline(always)]
 pub fn iso_timestamp(text: &[u8]) -> Option<DateTime> {
-    let (date, &[b' ' | b'T', h0, h1, b':', m0, m1, b':', s0, s1]) = text.split_at_checked(10)?
-    else {
-        return None;
-    };
-    let time = Time::new(pair(h0, h1)?, pair(m0, m1)?, pair(s0, s1)?, 0).ok()?;
+    let (date, [b' ' | b'T', time @ ..]) = text.split_at_checked(10)? else { return None };
+    let [hour, minute, second] = three_pairs(time.try_into().ok()?, b':')?;
+    let time = Time::new(hour, minute, second, 0).ok()?;
     Some(iso_date(date)?.to_datetime(time))
+}
+
+/// The numbers in text such as `10:11:12`, with all its bytes checked at once.
+#[inline(always)]
+fn three_pairs(text: [u8; 8], separator: u8) -> Option<[i8; 3]> {
+    /// Adding it sets the top bit of a digit over 9, or of a separator's byte that is not 0.
+    const HEADROOM: u64 = u64::from_le_bytes([118, 118, 127, 118, 118, 127, 118, 118]);
+    const TOP_BITS: u64 = u64::from_le_bytes([128; 8]);
+    let zeros = u64::from_le_bytes([b'0', b'0', separator, b'0', b'0', separator, b'0', b'0']);
+    let digits = u64::from_le_bytes(text) ^ zeros;
+    if (digits | digits.wrapping_add(HEADROOM)) & TOP_BITS != 0 {
+        return None;
+    }
+    let pairs = digits * 10 + (digits >> 8);
+    Some([pairs as i8, (pairs >> 24) as i8, (pairs >> 48) as i8])
 }
 
 #[inline(always)]
@@ -272,4 +286,31 @@ fn number(digits: &[u8]) -> Option<i32> {
 
 fn small(digits: &[u8]) -> Option<i32> {
     number(digits).filter(|_| digits.len() <= 2)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_iso_timestamp_with_any_one_byte_changed_is_read_as_any_moment_is_or_not_at_all() {
+        let (mut random, mut read) = (fastrand::Rng::with_seed(1), 0);
+        for (place, byte) in (0..19).flat_map(|place| (0..=255).map(move |byte| (place, byte))) {
+            let (year, month, day) = (random.u16(..10_000), random.u8(1..=12), random.u8(1..=31));
+            let (hour, minute, second) = (random.u8(..24), random.u8(..60), random.u8(..60));
+            let mut text =
+                format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+                    .into_bytes();
+            let was = std::mem::replace(&mut text[place], byte);
+            let Some(found) = iso_timestamp(&text) else { continue };
+
+            let Moment { date, clock } = moment(&text).ok().expect("the general way reads it");
+
+            let micros = found.time().duration_since(Time::midnight()).as_micros();
+            assert_eq!((found.date(), micros), (date, clock.micros.into()));
+            assert!(byte == was || byte == b'T' || (byte.is_ascii_digit() && was.is_ascii_digit()));
+            read += 1;
+        }
+        assert!(read > 80, "{read}");
+    }
 }
