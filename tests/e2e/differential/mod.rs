@@ -91,10 +91,10 @@ struct Case {
 impl Case {
     fn draw(dice: &mut Dice, postgres: bool, is_plain: bool) -> Self {
         use Operator::*;
-        let operator = match dice.form("operator", &[Update, Update, Update, Stream, Stream, Load])
-        {
-            Stream if is_plain && !postgres => Update,
-            operator => operator,
+        let operator = match is_plain {
+            true if postgres && dice.one_in(4) => Stream,
+            true => dice.pick(&[Update, Update, Update, Update, Update, Load]),
+            false => dice.form("operator", &[Update, Update, Update, Stream, Stream, Load]),
         };
         let json = dice.has("JSON lines", 3);
         let schema = match is_plain {

@@ -18,12 +18,12 @@ impl Routing {
     pub fn draw(dice: &mut Dice, job: &mut Job, postgres: bool, is_plain: bool) -> Self {
         let route = match job.operator {
             Operator::Stream => "stream",
-            _ if is_plain => "swap",
+            _ if is_plain => dice.pick(&["swap", "swap", "swap", "direct"]),
             _ if job.piece.is_some() => "staged",
             // Such a table is seldom fit to be swapped, and the planner has to see that.
-            _ if job.rules.len() == 1 && job.inserts() && dice.one_in(3) => "swap",
-            _ if postgres => dice.pick(&["direct", "direct", "overlapped", "overlapped", "staged"]),
-            _ => dice.pick(&["direct", "direct", "staged"]),
+            _ if job.rules.len() == 1 && job.inserts() && dice.one_in(4) => "swap",
+            _ if postgres => dice.pick(&["direct", "overlapped"]),
+            _ => dice.pick(&["direct", "direct", "direct", "direct", "staged"]),
         };
         let connections = match route {
             "overlapped" => 2,
@@ -74,7 +74,7 @@ pub fn taken(case: &Case, outcome: &Outcome, was_killed: bool) -> Option<String>
                 || was_killed
                 || (!case.is_plain && outcome.mentions("used one connection"))
         }
-        "swap" if case.is_plain => compares,
+        _ if case.is_plain => compares || (route == "direct" && was_killed),
         // Only a run's first attempt says why it does not take the route.
         _ => is_closed || compares || outcome.report().attempt > 1,
     };

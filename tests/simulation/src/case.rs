@@ -56,7 +56,7 @@ impl Case {
             ..one(mode)
         };
         let either = if random.bool() { Operator::Stream } else { Operator::Update };
-        let (rules, operator, connections) = match random.u8(..14) {
+        let (rules, operator, connections) = match random.u8(..16) {
             0..2 => (one(Mode::Upsert), either, 1),
             2 => (one(Mode::Insert), either, 1),
             3 => (plain(Mode::Replace, random), Operator::Update, 1),
@@ -64,8 +64,8 @@ impl Case {
                 let rules = plain(Mode::Insert, random);
                 (Rules { starts_empty: true, drops_copies: true, ..rules }, Operator::Load, 1)
             }
-            12 | 13 => (plain(Mode::Insert, random), Operator::Update, 1),
-            5..9 => {
+            5..8 => (plain(Mode::Insert, random), Operator::Update, 1),
+            8..12 => {
                 let (count, has_key) = (random.usize(2..5), [random.u8(..4) > 0, random.bool()]);
                 (draw_rules(count, has_key, random), either, 1)
             }
