@@ -184,3 +184,23 @@ fn a_reader_sees_old_rows_or_new_ones_in_all_targets_together(site: Site) {
     process.wait().exits(0);
     assert_eq!(seen, ["1|0".to_owned(), format!("{RECORDS}|{RECORDS}")]);
 }
+
+/// A refusal sends its batch the slow way, and no later row may pass those that are left behind.
+#[test]
+fn sqlite_s_row_ids_follow_the_source_on_every_route() {
+    for (route, key, keys) in [
+        ("direct", "PRIMARY KEY", ""),
+        ("swap", "", "checkpoint.rows = 4"),
+        ("staged", "PRIMARY KEY", ""),
+    ] {
+        let site = Site::new(Backend::Sqlite);
+        site.db.exec(&format!("CREATE TABLE t (id bigint {key}, n integer CHECK (n >= 0))"));
+        site.write("in.csv", "id,n\n5,0\n2,0\n7,0\n1,-1\n8,0\n3,0\n9,0\n");
+        site.job(&format!("route = '{route}'\n{keys}"));
+
+        assert_eq!(site.run().exits(4).route(), format!("{route} on 1"));
+
+        let ids = site.db.rows("SELECT id FROM t ORDER BY rowid");
+        assert_eq!(ids, ["5", "2", "7", "8", "3", "9"], "{route}");
+    }
+}

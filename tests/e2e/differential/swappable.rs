@@ -34,7 +34,7 @@ impl Schema {
         // An insert that names no key would take a unique index for it.
         let rivals: &[_] = match key {
             Key::None => &[],
-            Key::Code => &["id, sub", "qty, id"],
+            Key::Code => &["id, sub", "id"],
             _ => &["code", "sub, code"],
         };
         for (n, columns) in rivals.iter().enumerate() {

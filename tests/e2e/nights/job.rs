@@ -98,13 +98,16 @@ impl Job {
                 return Self { connections: 3, is_plain: true, ..self };
             }
             Operator::Stream => return self,
-            Operator::Update if postgres && one_in(random, 4) => ("overlapped", 2),
             _ if self.in_ranges => ("staged", connections),
             Operator::Update if inserts && !one_in(random, 3) => ("swap", connections),
             _ => pick(random, &[("direct", 1), ("direct", 1), ("staged", connections)]),
         };
-        let in_ranges = self.in_ranges && route == "staged";
-        Self { route: Some(route), connections, in_ranges, is_plain: route == "swap", ..self }
+        Self { route: Some(route), connections, is_plain: route == "swap", ..self }
+    }
+
+    pub fn overlapped(self) -> Self {
+        let (operator, route) = (Operator::Update, Some("overlapped"));
+        Self { operator, route, connections: 2, in_ranges: false, ..self }
     }
 
     /// Whether a run may have no checkpoint before it is applied.

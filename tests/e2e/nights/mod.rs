@@ -65,7 +65,10 @@ fn every_night_ends_as_the_model_says(like: Site) {
 fn play(site: Site, seed: u64) -> BTreeSet<String> {
     let mut random = Rng::with_seed(seed);
     let postgres = site.db.backend() == Backend::Postgres;
-    let job = Job::draw(&mut random).routed(&mut random, postgres);
+    let job = match Job::draw(&mut random) {
+        job if postgres && seed.is_multiple_of(6) => job.overlapped(),
+        job => job.routed(&mut random, postgres),
+    };
     let title = format!("LONGSHORE_SEED={seed} LONGSHORE_CASES=1");
     let mut story = Story::begin(site, job, random, title);
     for night in 1..=NIGHTS {

@@ -103,7 +103,8 @@ fn after_setup(lane: &mut Lane, work: Work) -> Result<()> {
         Work::CleanUp => return cleanup::clean_up(lane, None),
     };
     lane.watch = Some(TargetWatch::new(&layout));
-    lane.name_route(route::of_open_run(&lane.run).on(1));
+    let planned = reading.as_ref().map(|reading| reading.routing);
+    lane.name_route(planned.unwrap_or_else(|| route::of_open_run(&lane.run).on(1)));
     let acquired = reading.map(|reading| acquisition::acquire(lane, &layout, reading));
     let Acquired { reader, ahead } = acquired.transpose()?.unwrap_or_default();
     application::apply(lane, &layout, ahead)?;
