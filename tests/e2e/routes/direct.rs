@@ -8,6 +8,7 @@ on_each_database!(
     a_direct_load_that_was_killed_is_not_tried_again,
     a_direct_load_that_would_pause_is_staged_first,
     the_load_operator_still_passes_over_equal_records,
+    an_upsert_s_new_keys_keep_their_order_with_later_records,
     a_direct_load_makes_its_tables_only_for_a_reject,
     a_killed_direct_load_starts_over_beside_older_rejects,
 );
@@ -87,6 +88,23 @@ fn the_load_operator_still_passes_over_equal_records(site: Site) {
     let counts = site.run().exits(4).counts();
 
     assert_eq!((counts.inserted, counts.ignored, counts.rejected), (2, 1, 1));
+}
+
+/// New keys lie between the table's and above them. Some come twice, and with `bad` one is refused at first.
+fn an_upsert_s_new_keys_keep_their_order_with_later_records(like: Site) {
+    for (bad, expected) in [("", (4, 6, 0)), ("8,-1\n8,80\n", (5, 6, 1))] {
+        let site = like.another();
+        site.db.exec(&format!("{}; INSERT INTO t VALUES (1, 0), (3, 0), (5, 0)", super::TABLE));
+        let records = "1,10\n2,20\n2,21\n3,30\n4,40\n5,50\n7,70\n6,60\n4,41\n7,71\n";
+        site.write("in.csv", format!("id,amount\n{records}{bad}"));
+        site.job("apply = [{ mode = 'upsert' }]");
+
+        let counts = site.run().counts();
+
+        assert_eq!((counts.inserted, counts.updated, counts.rejected), expected);
+        let rows = site.db.rows("SELECT amount FROM t WHERE id < 8 ORDER BY id");
+        assert_eq!(rows, ["10", "21", "30", "41", "50", "60", "71"]);
+    }
 }
 
 #[test]

@@ -2,10 +2,8 @@
 
 use super::sets::{Sets, try_set};
 use super::strategy::{Direct, Strategy};
-use crate::rules::{
-    Count, Fields, Layout, Outcome, Rollbacks, Routine, Selection, Sql, flag, highest_key,
-};
-use crate::{Database, Datum, Extent, Rows, TableName};
+use crate::rules::{Count, Fields, Layout, Outcome, Rollbacks, Routine, Selection, Sql, flag};
+use crate::{Database, Extent, Rows, TableName};
 use longshore_model::fault::{Cause, Fault, Result};
 
 /// After an upsert in one statement has failed, this many ranges go without trying it.
@@ -140,7 +138,7 @@ impl<'a> Applier<'a> {
     ) -> Result<Option<Outcome>> {
         let sets =
             Sets { layout: self.layout, sql: Sql::new(self.layout, Fields::Work), target: 0, work };
-        if self.wary[0] {
+        if self.wary[0] || !self.strategy.inserts_every_record {
             return Ok(None);
         }
         let outcome = self.shortcut(db, range, |db| sets.apply(db, range))?;
@@ -148,8 +146,8 @@ impl<'a> Applier<'a> {
         Ok(outcome)
     }
 
-    /// Sends rows of `range` straight into the target by the bulk path, if its one rule is a plain
-    /// insert. It leaves in `rows` those that may be refused.
+    /// Sends rows of `range` straight into the target by the bulk path, if its one rule inserts them as
+    /// they are. It leaves in `rows` those that may be refused, or may find a row.
     pub fn copy_directly(
         &mut self,
         db: &mut dyn Database,
@@ -157,39 +155,32 @@ impl<'a> Applier<'a> {
         range: &Selection,
     ) -> Result<Outcome> {
         let (table, mut outcome) = (&self.layout.targets[0], Outcome::new(self.layout));
-        let Some(Direct { columns, key, counter }) = &self.strategy.direct else {
+        let Strategy { direct, upserts_directly, .. } = &self.strategy;
+        let Some(Direct { columns, key, counter }) = direct.as_ref().or(upserts_directly.as_ref())
+        else {
             return Ok(outcome);
         };
         let copy = |db: &mut dyn Database, rows: &Rows| match rows.slips_null_into(key) {
             true => Err(Fault::new(Cause::Row, "a key is NULL")),
             false => db.copy(&table.name, columns, rows, Extent::Fields),
         };
-        let given = rows.len();
-        if !self.wary[0] && self.shortcut(db, range, |db| copy(db, rows))?.is_some() {
+        let (given, inserts) = (rows.len(), direct.is_some());
+        if inserts && !self.wary[0] && self.shortcut(db, range, |db| copy(db, rows))?.is_some() {
             rows.retain(|_| false);
-        } else if let Some((slot, column)) = *counter {
-            // A key above all before it is no duplicate, and no row that is left behind can come
-            // before it with the same key.
-            let copy_rising = |db: &mut dyn Database| {
-                let mut highest = match db.value(&highest_key(table, column), &[])? {
-                    Datum::Integer(key) => Some(key),
-                    _ => None,
-                };
-                let rises = |key: Option<i64>| {
-                    let rises = key > highest;
-                    highest = highest.max(key);
-                    rises
-                };
-                let (rising, mut picked): (Vec<_>, _) =
-                    (rows.integers(slot).map(rises).collect(), rows.clone());
-                picked.retain(|row| rising[row]);
-                copy(db, &picked).map(|()| rising)
-            };
-            if let Some(copied) = self.shortcut(db, range, copy_rising)? {
-                rows.retain(|row| !copied[row]);
+        } else if let Some(counter) = counter {
+            let mut others = None;
+            let copied = self.shortcut(db, range, |db| {
+                let is_new = counter.new_keys(db, table, rows, !inserts)?;
+                others = Some(rows.split_off(|row| !is_new[row]));
+                copy(db, rows)
+            })?;
+            match (copied, others) {
+                (Some(()), Some(others)) => *rows = others,
+                // No row that has a new key follows another with that key, so these may come first.
+                (_, others) => others.iter().for_each(|others| rows.extend(others)),
             }
         }
-        self.wary[0] = !rows.is_empty();
+        self.wary[0] = if inserts { !rows.is_empty() } else { self.wary[0] };
         outcome.count(0, Count::Inserted, (given - rows.len()) as u64);
         Ok(outcome)
     }
@@ -200,7 +191,7 @@ impl<'a> Applier<'a> {
         range: &Selection,
         action: impl FnOnce(&mut dyn Database) -> Result<T>,
     ) -> Result<Option<T>> {
-        if !self.strategy.inserts_every_record || self.rollbacks.avoids_sets(range) {
+        if self.rollbacks.avoids_sets(range) {
             return Ok(None);
         }
         db.applying(true)?;

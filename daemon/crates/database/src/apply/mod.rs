@@ -9,6 +9,7 @@ mod applier;
 mod bind;
 mod binder;
 mod copies;
+mod counter;
 mod deferred;
 mod key_order;
 mod matching;

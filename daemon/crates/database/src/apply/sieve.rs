@@ -7,7 +7,7 @@
 //!
 //! Keys are remembered in a Bloom filter. It may take a new key for an old one, which only costs time.
 
-use super::strategy::{Strategy, left_out};
+use super::strategy::{Strategy, draws_numbers};
 use crate::rules::{Layout, assigned};
 use crate::{Column, Database, Datum, Extent, Filled, Rows, TableName};
 use longshore_format::Kind;
@@ -54,13 +54,7 @@ impl Unordered {
         let Some(direct) = Strategy::choose(layout).direct.filter(|_| !layout.defers()) else {
             return Err("the rules do more than insert each field as it is".into());
         };
-        let draws = |it: &Column| it.filled == Filled::Sequence;
-        let mut defaults = table.defaults.iter();
-        if left_out(table, rule).any(draws)
-            || defaults.any(|(column, sql)| {
-                assigned(&rule.values, *column).is_none() && sql.to_lowercase().contains("nextval")
-            })
-        {
+        if draws_numbers(table, rule) {
             return Err(has("a sequence"));
         }
         let part = |place: &usize| {

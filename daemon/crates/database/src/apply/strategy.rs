@@ -1,5 +1,6 @@
 //! Which short cuts give the same result as applying one record at a time.
 
+use super::counter::Counter;
 use crate::rules::{Assignment, BoundRule, Layout, assigned, columns_of};
 use crate::{Column, Filled, Table, same_set};
 use longshore_format::Kind;
@@ -19,6 +20,8 @@ pub struct Strategy {
     pub refuses_copies: bool,
     /// And its slots are the target's columns, as they are.
     pub direct: Option<Direct>,
+    /// The job is instead one unconditional upsert of such slots, in which a new key's row is only inserted.
+    pub upserts_directly: Option<Direct>,
 }
 
 pub struct Direct {
@@ -26,8 +29,8 @@ pub struct Direct {
     pub columns: Vec<String>,
     /// The slots that fill the primary key.
     pub key: Vec<usize>,
-    /// The slot and column of the [`counter`], if rows with different keys may come in any order.
-    pub counter: Option<(usize, usize)>,
+    /// Set if rows with different keys may come in any order.
+    pub counter: Option<Counter>,
 }
 
 #[derive(Default)]
@@ -58,6 +61,7 @@ impl Strategy {
         let targets: Vec<Way> = (0..layout.targets.len()).map(way).collect();
         let (table, rule) = (&layout.targets[0], &layout.rules[0]);
         let plain = layout.rules.len() == 1 && rule.when.is_none() && targets[0].only_inserts;
+        let merges = layout.rules.len() == 1 && rule.when.is_none() && targets[0].merges;
         let certain =
             |key: &Assignment| key.value.bare().is_some() && table.columns[key.column].not_null;
         Self {
@@ -67,6 +71,7 @@ impl Strategy {
             inserts_every_record: plain,
             refuses_copies: plain && !rule.key.is_empty() && rule.key.iter().all(certain),
             direct: Direct::choose(layout).filter(|_| plain),
+            upserts_directly: Direct::choose(layout).filter(|_| merges),
         }
     }
 
@@ -135,9 +140,18 @@ fn merges(table: &Table, rule: &BoundRule) -> bool {
 }
 
 /// The columns that an insert gives no value.
-pub(super) fn left_out<'t>(table: &'t Table, rule: &BoundRule) -> impl Iterator<Item = &'t Column> {
+fn left_out<'t>(table: &'t Table, rule: &BoundRule) -> impl Iterator<Item = &'t Column> {
     let columns = table.columns.iter().enumerate();
     columns.filter(|(place, _)| assigned(&rule.values, *place).is_none()).map(|(_, column)| column)
+}
+
+/// Whether a column that an insert leaves out is filled from a sequence.
+pub(super) fn draws_numbers(table: &Table, rule: &BoundRule) -> bool {
+    let mut defaults = table.defaults.iter();
+    left_out(table, rule).any(|column| column.filled == Filled::Sequence)
+        || defaults.any(|(column, sql)| {
+            assigned(&rule.values, *column).is_none() && sql.to_lowercase().contains("nextval")
+        })
 }
 
 /// The integer field that the key's index starts with. Loads mostly bring it in rising order, and
@@ -255,15 +269,15 @@ impl Direct {
         let any_order = table.uniques.len() == 1
             && !table.opaque
             && !table.numbers_rows
-            && left_out(table, rule)
-                .all(|it| matches!(it.filled, Filled::Null | Filled::Generated));
+            && !draws_numbers(table, rule);
         let counter = counter(table, rule).filter(|_| any_order);
         Some(Self {
             columns: (0..layout.slots.len()).map(column).collect::<Option<_>>()?,
             key: (table.primary_key.iter())
                 .filter_map(|column| assigned(&rule.values, *column)?.value.bare())
                 .collect(),
-            counter: counter.and_then(|key| Some((key.value.bare()?, key.column))),
+            counter: counter
+                .and_then(|key| Some(Counter { slot: key.value.bare()?, column: key.column })),
         })
     }
 }
