@@ -68,15 +68,17 @@ pub fn taken(case: &Case, outcome: &Outcome, was_killed: bool) -> Option<String>
     let compares =
         case.job.operator == Operator::Load && outcome.counts().inserted < outcome.counts().read;
     let is_closed = outcome.mentions(&format!("the {route} route is closed"));
+    let is_later = outcome.report().attempt > 1;
     let is_excused = match route {
         _ if name == route => {
             count == connections.to_string()
-                || was_killed
+                // An attempt that only applies has one connection.
+                || is_later
                 || (!case.is_plain && outcome.mentions("used one connection"))
         }
         _ if case.is_plain => compares || (route == "direct" && was_killed),
         // Only a run's first attempt says why it does not take the route.
-        _ => is_closed || compares || outcome.report().attempt > 1,
+        _ => is_closed || compares || is_later,
     };
     let relay = if count == "1" || name == "overlapped" { "" } else { " by a relay" };
     let killed = if was_killed { ", resumed" } else { "" };
