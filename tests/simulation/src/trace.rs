@@ -21,8 +21,17 @@ impl Trace {
         Self { name: name.to_owned(), recorded: Mutex::default() }
     }
 
+    /// A successor is named after its run, so that name is masked in every line.
     pub fn line(&self, line: &str) {
-        self.recorded().text.extend([line, "\n"]);
+        let text = &mut self.recorded().text;
+        for piece in line.split_inclusive("longshore_") {
+            let is_digest = |start: &&str| start.bytes().all(|it| it.is_ascii_hexdigit());
+            match piece.get(..16).filter(is_digest) {
+                Some(digest) => text.extend(["SUCCESSOR", &piece[digest.len()..]]),
+                None => text.push_str(piece),
+            }
+        }
+        text.push('\n');
     }
 
     /// For a line that may hold the schedule's name or a run's id. Those differ from one replay to
