@@ -4,7 +4,7 @@ use super::lock_watch::LockWatch;
 use super::look_up::LookUps;
 use super::{settings, wire};
 use crate::rules::Rollbacks;
-use crate::{Opening, Session, TableName};
+use crate::{Datum, Opening, Session, TableName};
 use longshore_connect::postgres::Params;
 use longshore_model::fault::Result;
 use longshore_model::text::cut;
@@ -25,6 +25,13 @@ pub struct Postgres {
     /// The custom settings that the job's plain statements have made. The server cannot list them.
     pub custom_settings: BTreeSet<String>,
     pub look_ups: LookUps,
+}
+
+impl Postgres {
+    /// For a query of the catalog that a load makes many times.
+    pub fn look_up(&mut self, sql: &str) -> Result<Vec<Vec<Datum>>> {
+        self.look_ups.ask(&self.wire, sql)
+    }
 }
 
 pub fn connect(params: &Params, opening: Opening) -> Result<Postgres> {

@@ -1,9 +1,8 @@
 //! Queries of the catalog that a load makes many times. Planning one takes far longer than running it,
 //! and so does the round trip to a distant server.
 
-use super::connection::Postgres;
-use super::session::data;
-use crate::{Datum, Session};
+use super::wire::{Wire, data};
+use crate::Datum;
 use longshore_model::fault::Result;
 use std::collections::HashMap;
 use tokio_postgres::Statement;
@@ -23,6 +22,26 @@ pub struct LookUps {
 }
 
 impl LookUps {
+    /// Runs a query whose plan the session keeps. Its values are in its text, since the server would
+    /// plan a statement with parameters anew for each of its first five runs.
+    pub fn ask(&mut self, wire: &Wire, sql: &str) -> Result<Vec<Vec<Datum>>> {
+        let Self { prepared, answers, in_transaction } = self;
+        if let Some(answer) = answers.get(sql) {
+            return Ok(answer.clone());
+        }
+        if !prepared.contains_key(sql) {
+            if prepared.len() == MOST_PREPARED {
+                return wire.call(async |client| data(&client.query_typed(sql, &[]).await?));
+            }
+            prepared.insert(sql.into(), wire.call(async |client| client.prepare(sql).await)?);
+        }
+        let answer = wire.call(async |client| data(&client.query(&prepared[sql], &[]).await?))?;
+        if *in_transaction {
+            answers.insert(sql.into(), answer.clone());
+        }
+        Ok(answer)
+    }
+
     pub fn note_transaction(&mut self, is_open: bool) {
         self.in_transaction = is_open;
     }
@@ -33,28 +52,5 @@ impl LookUps {
 
     pub fn forget_plans(&mut self) {
         self.prepared.clear();
-    }
-}
-
-impl Postgres {
-    /// Runs a query whose plan the session keeps. Its values are in its text, since the server would
-    /// plan a statement with parameters anew for each of its first five runs.
-    pub fn look_up(&mut self, sql: &str) -> Result<Vec<Vec<Datum>>> {
-        let LookUps { prepared, answers, in_transaction } = &mut self.look_ups;
-        if let Some(answer) = answers.get(sql) {
-            return Ok(answer.clone());
-        }
-        if !prepared.contains_key(sql) {
-            if prepared.len() == MOST_PREPARED {
-                return self.query(sql, &[]);
-            }
-            prepared.insert(sql.into(), self.wire.call(async |client| client.prepare(sql).await)?);
-        }
-        let answer =
-            self.wire.call(async |client| data(&client.query(&prepared[sql], &[]).await?))?;
-        if *in_transaction {
-            answers.insert(sql.into(), answer.clone());
-        }
-        Ok(answer)
     }
 }

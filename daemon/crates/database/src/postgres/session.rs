@@ -2,13 +2,13 @@
 
 use super::connection::Postgres;
 use super::dialect::DIALECT;
+use super::wire::data;
 use super::{settings, trial};
 use crate::{Datum, Dialect, JobSql, Session, joined};
 use longshore_job::{Flavor, statements};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::quote;
 use tokio_postgres::types::{ToSql, Type as Pg};
-use tokio_postgres::{Error, Row};
 
 impl Session for Postgres {
     fn dialect(&self) -> &'static dyn Dialect {
@@ -85,18 +85,6 @@ impl JobSql for Postgres {
     fn contain(&mut self, commands: &[String], sequences: bool) -> Result<Option<String>> {
         trial::contain(self, commands, sequences)
     }
-}
-
-pub fn data(rows: &[Row]) -> Result<Vec<Vec<Datum>>, Error> {
-    let datum = |row: &Row, i: usize| {
-        let datum = match *row.columns()[i].type_() {
-            Pg::INT8 => row.try_get::<_, Option<_>>(i)?.map(Datum::Integer),
-            Pg::INT4 => row.try_get::<_, Option<i32>>(i)?.map(|n| Datum::Integer(n.into())),
-            _ => row.try_get::<_, Option<_>>(i)?.map(Datum::Text),
-        };
-        Ok(datum.unwrap_or(Datum::Null))
-    };
-    rows.iter().map(|row| (0..row.len()).map(|i| datum(row, i)).collect()).collect()
 }
 
 fn typed(params: &[Datum]) -> Vec<(&(dyn ToSql + Sync), Pg)> {

@@ -2,13 +2,15 @@
 
 use super::error;
 use super::lock_watch::LockWatch;
+use crate::Datum;
 use crate::waiting::Waiter;
 use longshore_connect::postgres::{Access, Canceller, Params, connect};
 use longshore_model::control::Control;
 use longshore_model::fault::Result;
 use std::time::Duration;
 use tokio::task::JoinHandle;
-use tokio_postgres::{Client, Error};
+use tokio_postgres::types::Type as Pg;
+use tokio_postgres::{Client, Error, Row};
 
 pub struct Wire {
     waiter: Waiter,
@@ -59,4 +61,16 @@ impl Drop for Wire {
         _ = runtime
             .block_on(async { tokio::time::timeout(Duration::from_millis(500), closing).await });
     }
+}
+
+pub fn data(rows: &[Row]) -> Result<Vec<Vec<Datum>>, Error> {
+    let datum = |row: &Row, i: usize| {
+        let datum = match *row.columns()[i].type_() {
+            Pg::INT8 => row.try_get::<_, Option<_>>(i)?.map(Datum::Integer),
+            Pg::INT4 => row.try_get::<_, Option<i32>>(i)?.map(|n| Datum::Integer(n.into())),
+            _ => row.try_get::<_, Option<_>>(i)?.map(Datum::Text),
+        };
+        Ok(datum.unwrap_or(Datum::Null))
+    };
+    rows.iter().map(|row| (0..row.len()).map(|i| datum(row, i)).collect()).collect()
 }

@@ -1,4 +1,7 @@
-//! One connection's work on a claimed run: its transactions, its checkpoints and its error limit.
+//! One connection's work on a claimed run: its transactions and its checkpoints.
+
+mod baton;
+mod error_limit;
 
 use super::crew::Seat;
 use crate::crash;
@@ -14,12 +17,8 @@ use longshore_model::control::Live;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::route::Routing;
 use longshore_model::state::{CheckpointKind, Event, Phase, Reject};
-use longshore_model::text::{abridged, counted};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
-
-/// How many rolled-back rejects the journal keeps, and how much of each.
-const KEPT_REJECTS: (usize, usize) = (1000, 1000);
 
 /// What all the lanes of one attempt have.
 pub struct Attempt<'a, 's> {
@@ -65,16 +64,6 @@ pub struct Lane<'l, 'a, 's> {
     checkpointed: Instant,
 }
 
-/// What a run's only lane hands on between two transactions, so that the next can be on another connection.
-#[derive(Clone)]
-pub struct Baton {
-    pub run: RunRow,
-    pub progress: Progress,
-    watch: Option<TargetWatch>,
-    phase: Phase,
-    checkpointed: Instant,
-}
-
 /// What a transaction changes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Writes {
@@ -115,22 +104,6 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
     /// Makes it one lane among several. They all write to the targets, and log each commit.
     pub fn take_seat(&mut self, seat: &'l Seat<'l>) {
         (self.seat, self.phase) = (Some(seat), Phase::Acquisition);
-    }
-
-    pub fn carrying(attempt: &'l Attempt<'a, 's>, db: &'l mut dyn Database, baton: Baton) -> Self {
-        let mut lane = Self::new(attempt, db, baton.run.clone(), Progress::default());
-        lane.take_up(baton);
-        lane
-    }
-
-    pub fn baton(&self) -> Baton {
-        let (run, progress, watch) = (self.run.clone(), self.progress.clone(), self.watch.clone());
-        Baton { run, progress, watch, phase: self.phase, checkpointed: self.checkpointed }
-    }
-
-    pub fn take_up(&mut self, baton: Baton) {
-        (self.run, self.progress, self.watch) = (baton.run, baton.progress, baton.watch);
-        (self.phase, self.checkpointed) = (baton.phase, baton.checkpointed);
     }
 
     /// Says in the report which way the load has gone.
@@ -333,42 +306,5 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
             || control.proceed().is_err()
             || self.checkpointed.elapsed() >= self.plan.checkpoint_time
             || rows.is_some_and(|(record, rows)| record.is_multiple_of(rows))
-    }
-
-    /// Keeps rejects of the open transaction, to show them should it be rolled back.
-    pub fn remember<'r>(&mut self, rejects: impl Iterator<Item = &'r Reject>) {
-        let (most, size) = KEPT_REJECTS;
-        let shortened = rejects.take(most - self.rejects.len()).map(|reject| Reject {
-            record: abridged(&reject.record, size),
-            message: abridged(&reject.message, size),
-            ..reject.clone()
-        });
-        self.rejects.extend(shortened);
-    }
-
-    pub fn check_error_limit(&self) -> Result<()> {
-        match self.plan.error_limit {
-            Some(limit) if self.total().counts.rejected > limit => {
-                let (limit, first) = (counted(limit, "rejected record"), self.first_reject());
-                Err(Fault::new(
-                    Cause::ErrorLimit,
-                    format!("past the error_limit of {limit}{first}"),
-                ))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// An example for the end of a message.
-    pub fn first_reject(&self) -> String {
-        self.rejects.first().map(|reject| format!("; {reject}")).unwrap_or_default()
-    }
-}
-
-impl Drop for Lane<'_, '_, '_> {
-    fn drop(&mut self) {
-        let kept = &mut self.submission().setbacks.rejects;
-        kept.append(&mut self.rejects);
-        kept.truncate(KEPT_REJECTS.0);
     }
 }

@@ -80,7 +80,9 @@ impl<'a> Converters<'a> {
             let thread = std::thread::Builder::new().name("converter".into());
             let work = move || {
                 let worked = given.iter().try_for_each(|task| convert(task, &mut own, &answering));
-                _ = worked.map_err(|fault| answering.send(Err(fault)));
+                if let Err(fault) = worked {
+                    _ = answering.send(Err(fault));
+                }
             };
             thread.spawn_scoped(scope, work).ok().map(|_| Thread { tasks, batches })
         };

@@ -1,6 +1,6 @@
 //! The columns of a part, and whether a record fits them.
 
-use super::scanner::Misquote;
+use super::line::Misquote;
 use super::{BYTE_ORDER_MARK, CANDIDATES, Dialect, Line, Scanner};
 use crate::problem::Excerpt;
 use crate::record::Span;

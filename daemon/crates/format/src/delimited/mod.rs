@@ -7,6 +7,7 @@
 mod dialect;
 mod guess;
 mod layout;
+mod line;
 mod plain;
 mod scanner;
 mod write;
@@ -14,7 +15,8 @@ mod write;
 pub(super) use dialect::{Dialect, starts_with};
 pub(super) use guess::guess;
 pub(super) use layout::Layout;
-pub(super) use scanner::{Line, Scanner};
+pub(super) use line::Line;
+pub(super) use scanner::Scanner;
 pub(crate) use write::write_record;
 
 /// The delimiters that are recognized without being named. A tie goes to the earlier one.

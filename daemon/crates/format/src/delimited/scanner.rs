@@ -1,6 +1,7 @@
 //! Finds the end of one record, and the fields in it.
 
 use super::dialect::{Boundary, Dialect};
+use super::line::{Line, Misquote};
 use super::plain;
 use crate::Field;
 use crate::record::Span;
@@ -8,27 +9,6 @@ use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::source::MAX_FIELDS;
 use longshore_model::text::grouped;
 use memchr::memchr2;
-
-/// A record's extent: a logical line, which quotes may stretch over several physical ones.
-#[derive(Clone, Copy)]
-pub struct Line {
-    /// Without the terminator.
-    pub length: usize,
-    /// With it.
-    pub extent: usize,
-    /// How many physical lines end within the extent.
-    pub breaks: u64,
-    /// How many fields it has, though at most `MAX_FIELDS` are kept.
-    pub count: usize,
-    pub misquote: Option<Misquote>,
-}
-
-/// A quoting error, with the number of its field from 1.
-#[derive(Clone, Copy)]
-pub enum Misquote {
-    Unclosed(usize),
-    TextAfter(usize),
-}
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Place {
