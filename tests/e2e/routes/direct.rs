@@ -7,6 +7,8 @@ on_each_database!(
     a_direct_load_gives_what_staging_gives,
     a_direct_load_that_was_killed_is_not_tried_again,
     a_direct_load_that_would_pause_is_staged_first,
+    a_file_that_was_replaced_after_a_kill_is_named,
+    json_takes_the_bulk_path,
     the_load_operator_still_passes_over_equal_records,
     an_upsert_s_new_keys_keep_their_order_with_later_records,
     a_direct_load_makes_its_tables_only_for_a_reject,
@@ -29,9 +31,45 @@ fn a_direct_load_that_was_killed_is_not_tried_again(site: Site) {
     site.attempt().crash_at("before:application:commit:applied");
     assert_eq!(site.db.count("t"), 0);
 
-    assert_eq!(route(&site.run().exits(4)), "staged on 1");
+    let last = site.run().exits(4);
 
+    assert_eq!((&*route(&last), last.mentions("warning")), ("staged on 1", false));
     assert_eq!(Loaded::at(&site), Loaded::staged(&site, 100));
+}
+
+fn a_file_that_was_replaced_after_a_kill_is_named(site: Site) {
+    set_up(&site, 100, "");
+    site.attempt().crash_at("before:application:commit:applied");
+    site.write("in.csv", "id,amount\n1,1\n");
+
+    site.run().exits(0).says("nothing was loaded of what in.csv held then");
+
+    assert_eq!(site.db.count("t"), 1);
+}
+
+fn json_takes_the_bulk_path(like: Site) {
+    let columns = like.db.pick("a json, b json", "a jsonb, b json", "a text, b text");
+    let records = r#"1,"{""b"": 1,  ""a"": [2]}","{""b"": 1,  ""a"": 2}"
+        2,,
+        3,"""\u0000""",null
+        1,7,8"#;
+    let load = |route: &str, records: &str| {
+        let site = like.another();
+        site.db.exec(&format!("CREATE TABLE t (id integer PRIMARY KEY, {columns})"));
+        site.write("in.csv", format!("id,a,b\n{}\n", records.replace("\n        ", "\n")));
+        site.job(&format!("route = '{route}'"));
+        let outcome = site.run();
+        if site.db.backend() != Backend::Mssql {
+            assert_eq!(outcome.route(), format!("{route} on 1"), "{outcome}");
+        }
+        (outcome.counts(), site.db.rows("SELECT * FROM t ORDER BY id"))
+    };
+
+    for records in [records, &records[..records.find("3,").unwrap()]] {
+        let staged = load("staged", records);
+        assert!(staged.0.inserted >= 2);
+        assert_eq!([load("direct", records), load("swap", records)], [staged.clone(), staged]);
+    }
 }
 
 fn a_direct_load_that_would_pause_is_staged_first(site: Site) {

@@ -46,7 +46,7 @@ fn the_route_goes_by_the_input_s_size_and_the_target_in_postgresql() {
     let replace = "connections = 3\napply = [{ mode = 'replace' }]";
 
     assert_eq!(route_for(&site, 15, ""), "direct on 1");
-    assert_eq!(route_for(&site, 17, ""), "swap on 1");
+    assert_eq!(route_for(&site, 17, "route = 'auto'"), "swap on 1");
     assert_eq!(route_for(&site, 33, ""), "swap on 2");
     assert_eq!(route_for(&site, 33, "connections = 1"), "swap on 1");
     assert_eq!(route_for(&site, 15, "operator = 'stream'"), "stream on 1");
@@ -119,7 +119,7 @@ fn a_route_that_cannot_be_meant_is_refused() {
     let site = Site::new(Backend::Sqlite);
     for (keys, words) in [
         ("route = 'fast'", "direct, swap, overlapped, staged"),
-        ("route = 'stream'", "set operator"),
+        ("route = 'stream'", "unknown value"),
         ("route = 'direct'\noperator = 'stream'", "a stream has only one route"),
     ] {
         site.job(keys);

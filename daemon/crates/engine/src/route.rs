@@ -102,7 +102,8 @@ impl Planner<'_> {
             Route::Direct if self.past.was_cut_off => "an earlier attempt did not finish",
             Route::Swap => return self.admit_swap(db, is_asked),
             Route::Overlapped => match self.connections(db, route)? {
-                Ok(1) => "it takes two connections",
+                Ok(1) if self.plan.connections.is_some() => "the job allows only one connection",
+                Ok(1) => "the server has no connection to spare",
                 Ok(count) => return Ok(Ok(Itinerary::plain(route.on(count)))),
                 Err(why) => return Ok(Err(why)),
             },
@@ -134,7 +135,7 @@ impl Planner<'_> {
         let Self { plan, layout, .. } = self;
         let target = &layout.targets[0].name;
         if self.past.has_spoiled_successor {
-            return Ok(Err("an earlier attempt had to give it up".into()));
+            return Ok(Err("the new table of an earlier attempt could not be used".into()));
         }
         if let Some(why) = why_no_successor(plan, layout) {
             return Ok(Err(why));
@@ -207,7 +208,7 @@ fn basis_of(plan: &Plan, blueprint: &Blueprint) -> String {
 fn why_no_successor(plan: &Plan, layout: &Layout) -> Option<String> {
     let (table, rule) = (&layout.targets[0], &layout.rules[0]);
     // One transaction would give all rows the same time, and users take that for the load's mark.
-    let varies = |(place, sql): (&usize, &String)| {
+    let varies = |&(place, sql): &(&usize, &String)| {
         let is_left_out = layout.sparse || rule.values.iter().all(|it| it.column != *place);
         let calls = ["(", "current_", "local"].iter().any(|it| sql.to_lowercase().contains(it));
         is_left_out && calls && table.columns[*place].filled == Filled::Default
@@ -215,9 +216,9 @@ fn why_no_successor(plan: &Plan, layout: &Layout) -> Option<String> {
     match Unordered::of(layout) {
         Err(why) => Some(why),
         Ok(_) if plan.guard => Some("the job guards its target".into()),
-        Ok(_) if table.defaults.iter().any(varies) => {
-            Some(format!("{} has a default that may change during the load", table.name))
-        }
-        Ok(_) => None,
+        Ok(_) => table.defaults.iter().find(varies).map(|(place, _)| {
+            let (table, column) = (&table.name, &table.columns[*place].name);
+            format!("the default of {table}.{column} may change during the load")
+        }),
     }
 }

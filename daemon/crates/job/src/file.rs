@@ -18,7 +18,7 @@ pub(crate) struct JobFile {
     pub name: Option<JobName>,
     pub operator: Option<Operator>,
     pub commit: Option<Commit>,
-    pub route: Option<Route>,
+    pub route: Option<RouteKey>,
     pub connections: Option<usize>,
     pub error_limit: Option<u64>,
     pub max_deleted: Option<MaxDeleted>,
@@ -39,6 +39,28 @@ pub(crate) struct JobFile {
     pub sql: Option<Vec<String>>,
     pub ignore_errors: Option<Vec<TableError>>,
     pub run: Option<Flags>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum RouteKey {
+    Auto,
+    Direct,
+    Swap,
+    Overlapped,
+    Staged,
+}
+
+impl RouteKey {
+    pub fn route(self) -> Option<Route> {
+        match self {
+            Self::Auto => None,
+            Self::Direct => Some(Route::Direct),
+            Self::Swap => Some(Route::Swap),
+            Self::Overlapped => Some(Route::Overlapped),
+            Self::Staged => Some(Route::Staged),
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]

@@ -167,7 +167,7 @@ fn plan(keys: JobFile, shared: &Shared, step: Option<StepLabel>, text: JobText) 
         step,
         operator: keys.operator.unwrap_or_default(),
         commit: keys.commit.unwrap_or_default(),
-        route: keys.route,
+        route: keys.route.and_then(|key| key.route()),
         connections: keys.connections,
         // Under `replace`, a rejected record's old row would be gone with nothing in its place.
         error_limit: keys.error_limit.or(replaces.then_some(0)),

@@ -2,7 +2,6 @@
 
 use crate::{Commit, Flavor, JobText, Mode, Operator, Plan, Statement, statements};
 use longshore_model::fault::Result;
-use longshore_model::route::Route;
 
 const MOST_RULES: usize = 500;
 const MOST_CONNECTIONS: usize = 64;
@@ -21,8 +20,6 @@ impl Plan {
         let why = format!("`connections` is a number from 1 to {MOST_CONNECTIONS}");
         let connections = self.connections.unwrap_or(1);
         require((1..=MOST_CONNECTIONS).contains(&connections), "connections", &why)?;
-        let why = "this is an operator: set operator = \"stream\", and remove `route`";
-        require(self.route != Some(Route::Stream), "route", why)?;
         if self.operator == Operator::Stream {
             require(self.route.is_none(), "route", "a stream has only one route; remove `route`")?;
             let why = "a stream applies records as they come, so it cannot pause before that";

@@ -116,6 +116,12 @@ fn a_table_that_had_statistics_has_those_of_its_new_rows() {
 
     let bounds = "SELECT histogram_bounds FROM pg_stats WHERE tablename = 't' AND attname = 'id'";
     assert_eq!(site.db.value(bounds), "{1,2,3}");
+
+    // A refused row holds back all those around it, which are applied after the indexes are built.
+    site.write("in.csv", numbered_csv(5) + ",no key\n");
+    site.job(&format!("route = 'swap'\nerror_limit = 1\n{REPLACE}"));
+    swapped(&site).exits(4);
+    assert_eq!(site.db.value(bounds), "{1,2,3,4,5}");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::sets::{Sets, try_set};
 use super::strategy::{Direct, Strategy};
 use crate::rules::{Count, Fields, Layout, Outcome, Rollbacks, Routine, Selection, Sql, flag};
-use crate::{Database, Extent, Rows, TableName};
+use crate::{Database, Rows, TableName};
 use longshore_model::fault::{Cause, Fault, Result};
 
 /// After an upsert in one statement has failed, this many ranges go without trying it.
@@ -162,7 +162,7 @@ impl<'a> Applier<'a> {
         };
         let copy = |db: &mut dyn Database, rows: &Rows| match rows.slips_null_into(key) {
             true => Err(Fault::new(Cause::Row, "a key is NULL")),
-            false => db.copy(&table.name, columns, rows, Extent::Fields),
+            false => columns.copy(db, &table.name, rows),
         };
         let (given, inserts) = (rows.len(), direct.is_some());
         if inserts && !self.wary[0] && self.shortcut(db, range, |db| copy(db, rows))?.is_some() {

@@ -4,10 +4,11 @@
 //! The key is the table's only unique one, so a record bears only on later records with the same key.
 //! The first record with each key can therefore go in at any time before those.
 
+use super::bulk_columns::BulkColumns;
 use super::sets::try_set;
 use super::strategy::Strategy;
 use crate::rules::{Layout, assigned};
-use crate::{Database, Extent, Rows};
+use crate::{Database, Rows};
 use longshore_model::fault::Result;
 
 /// How many rows go under one savepoint, and about how many bytes at most.
@@ -15,8 +16,7 @@ const PIECE: (usize, usize) = (4096, 1 << 20);
 
 pub struct KeyOrder<'a> {
     layout: &'a Layout,
-    /// The target's column for each slot, quoted.
-    columns: Vec<String>,
+    columns: BulkColumns,
     /// The slot of the key.
     slot: usize,
 }
@@ -67,7 +67,7 @@ impl<'a> KeyOrder<'a> {
             }
             let sent;
             (sent, rest) = rest.split_at(piece.len());
-            let copied = try_set(db, |db| db.copy(table, &self.columns, &piece, Extent::Fields));
+            let copied = try_set(db, |db| self.columns.copy(db, table, &piece));
             if copied.map_err(|fault| fault.within(table))?.is_some() {
                 sent.iter().for_each(|&(_, batch, row)| is_in[batch as usize][row as usize] = true);
             }

@@ -8,6 +8,7 @@
 mod applier;
 mod bind;
 mod binder;
+mod bulk_columns;
 mod copies;
 mod counter;
 mod deferred;
@@ -26,6 +27,7 @@ pub use crate::rules::{
     Rollbacks, Routine, SOURCE, Selection, Slot, Sql, assigned,
 };
 pub use applier::Applier;
+pub use bulk_columns::BulkColumns;
 pub use copies::discard_copies;
 pub use key_order::KeyOrder;
 pub use matching::{column_named, matching};

@@ -7,6 +7,7 @@
 //!
 //! Keys are remembered in a Bloom filter. It may take a new key for an old one, which only costs time.
 
+use super::bulk_columns::{BulkColumns, NOT_PLAIN};
 use super::strategy::{Strategy, draws_numbers};
 use crate::rules::{Layout, assigned};
 use crate::{Column, Database, Datum, Extent, Filled, Rows, TableName};
@@ -17,8 +18,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// A job whose rows bear on each other only through unique keys that the client can compare.
 pub struct Unordered {
-    /// The target's column for each slot, quoted.
-    pub columns: Vec<String>,
+    pub columns: BulkColumns,
     /// For each unique index, its slots.
     keys: Vec<Vec<KeyPart>>,
 }
@@ -44,36 +44,50 @@ struct Key {
 }
 
 impl Unordered {
-    /// `Err` says why the order of the rows may matter.
+    /// `Err` says why its rows cannot be sent ahead.
     pub fn of(layout: &Layout) -> Result<Self, String> {
         let (table, rule) = (&layout.targets[0], &layout.rules[0]);
         let has = |what: &str| format!("{} has {what}", table.name);
         if table.reactive {
             return Err(has("a trigger or a function that runs on each row"));
         }
-        let Some(direct) = Strategy::choose(layout).direct.filter(|_| !layout.defers()) else {
-            return Err("the rules do more than insert each field as it is".into());
-        };
-        if draws_numbers(table, rule) {
-            return Err(has("a sequence"));
+        if layout.rules.iter().any(|rule| !rule.mode.only_inserts()) {
+            return Err("a rule looks rows up by a key".into());
         }
-        let part = |place: &usize| {
-            let (column, slot) = (&table.columns[*place], assigned(&rule.values, *place)?);
-            let may_default = layout.sparse && column.filled != Filled::Null;
-            let is_integer = matches!(column.ty.kind, Kind::Integer { .. });
-            let part = KeyPart { slot: slot.value.bare()?, is_integer };
-            (compares_as_written(column) && !may_default).then_some(part)
-        };
-        let keys = table.uniques.iter().map(|unique| unique.iter().map(part).collect());
+        if layout.reads_tables {
+            return Err("an expression may read a table".into());
+        }
         // The collations that `uniques` can have overlook only the case of ASCII letters, and last spaces.
         let is_plain = !table.opaque
             && table.null_equal.is_empty()
             && table.collations.iter().all(|index| table.is_unique(&index.columns))
             && table.deferred.uniques.is_empty();
-        match keys.collect::<Option<_>>().filter(|_| is_plain) {
-            Some(keys) => Ok(Self { columns: direct.columns, keys }),
-            None => Err(has("a unique key or a constraint that only the database can judge")),
+        if !is_plain {
+            return Err(has("a unique key or a constraint that only the database can judge"));
         }
+        let columns = BulkColumns::of(layout)?;
+        if Strategy::choose(layout).direct.is_none() || layout.defers() {
+            return Err(NOT_PLAIN.into());
+        }
+        if draws_numbers(table, rule) {
+            return Err(has("a sequence, for a column that the source leaves out"));
+        }
+        let part = |place: &usize| {
+            let column = &table.columns[*place];
+            let may_default = layout.sparse && column.filled != Filled::Null;
+            let is_integer = matches!(column.ty.kind, Kind::Integer { .. });
+            let slot = assigned(&rule.values, *place).and_then(|it| it.value.bare());
+            let slot = slot.filter(|_| compares_as_written(column) && !may_default);
+            let (name, declared) = (&column.name, &column.declared);
+            let why = || {
+                has(&format!(
+                    "a unique key on {name} {declared}, which only the database can judge"
+                ))
+            };
+            slot.map(|slot| KeyPart { slot, is_integer }).ok_or_else(why)
+        };
+        let keys = table.uniques.iter().map(|unique| unique.iter().map(part).collect());
+        Ok(Self { columns, keys: keys.collect::<Result<_, String>>()? })
     }
 
     /// A sieve whose filter takes about this many bytes. Two for each key keep its mistakes under 1%.

@@ -1,11 +1,11 @@
 //! Which short cuts give the same result as applying one record at a time.
 
+use super::bulk_columns::BulkColumns;
 use super::counter::Counter;
 use crate::rules::{Assignment, BoundRule, Layout, assigned, columns_of};
 use crate::{Column, Filled, Table, same_set};
 use longshore_format::Kind;
 use longshore_job::Mode;
-use longshore_model::name::quote;
 
 pub struct Strategy {
     /// What one record does may change what the next does anywhere, so each goes through all the
@@ -25,8 +25,7 @@ pub struct Strategy {
 }
 
 pub struct Direct {
-    /// Quoted, one for each slot.
-    pub columns: Vec<String>,
+    pub columns: BulkColumns,
     /// The slots that fill the primary key.
     pub key: Vec<usize>,
     /// Set if rows with different keys may come in any order.
@@ -255,24 +254,16 @@ fn written(table: &Table, rule: &BoundRule, unique: &[usize]) -> Option<Vec<Vec<
 impl Direct {
     fn choose(layout: &Layout) -> Option<Self> {
         let (table, rule) = (&layout.targets[0], &layout.rules[0]);
-        if rule.values.len() != layout.slots.len()
-            || table.resolves_conflicts
-            || !layout.dialect.capabilities().copies_into_targets
-        {
+        if table.resolves_conflicts || !layout.dialect.capabilities().copies_into_targets {
             return None;
         }
-        let column = |slot: usize| {
-            let value = rule.values.iter().find(|value| value.value.bare() == Some(slot))?;
-            let column = &table.columns[value.column];
-            (column.ty.staged == column.ty.cast).then(|| quote(&column.name))
-        };
         let any_order = table.uniques.len() == 1
             && !table.opaque
             && !table.numbers_rows
             && !draws_numbers(table, rule);
         let counter = counter(table, rule).filter(|_| any_order);
         Some(Self {
-            columns: (0..layout.slots.len()).map(column).collect::<Option<_>>()?,
+            columns: BulkColumns::of(layout).ok()?,
             key: (table.primary_key.iter())
                 .filter_map(|column| assigned(&rule.values, *column)?.value.bare())
                 .collect(),

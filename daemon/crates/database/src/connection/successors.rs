@@ -36,6 +36,11 @@ pub trait Successors {
         successor: &TableName,
     ) -> Result<Vec<(String, String)>>;
 
+    /// Gathers the planner's statistics for a successor that has all its rows, if its target has some.
+    fn analyze_successor(&mut self, _target: &TableName, _successor: &TableName) -> Result<()> {
+        Ok(())
+    }
+
     /// In the open transaction, drops the target and gives the successor its place, with no mark left.
     /// With `if_empty` it does so only if the target has no rows once it is locked. The target must be
     /// detached, and the successor filled before this transaction began.

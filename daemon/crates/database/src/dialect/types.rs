@@ -1,6 +1,6 @@
 //! Which of a database's types holds each kind of value.
 
-use crate::Type;
+use crate::{Rows, Type};
 use longshore_format::{Converter, Kind};
 
 pub trait Types {
@@ -9,6 +9,16 @@ pub trait Types {
 
     /// The type that a new table's column of this kind gets.
     fn declared(&self, kind: &Kind, is_key: bool) -> String;
+
+    /// Whether the bulk path can put a field of this type straight into its column.
+    fn takes_in_bulk(&self, ty: &Type) -> bool {
+        ty.staged == ty.cast
+    }
+
+    /// The rows' fields as columns of these types take them in bulk. `None` if that is as they are.
+    fn recast(&self, _rows: &Rows, _types: &[Type]) -> Option<Rows> {
+        None
+    }
 
     /// Sets up a converter for what this database keeps, and how its users spell values.
     fn adapt(&self, _converter: &mut Converter) {}

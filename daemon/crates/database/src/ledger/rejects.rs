@@ -29,7 +29,10 @@ pub fn write<'a>(
         ["run_id"].into_iter().chain(LISTED.split(", ")).map(Into::into).collect();
     let shared = columns.len();
     // PostgreSQL's text cannot hold a NUL, and SQLite's functions stop at one.
-    let text = |rows: &mut Rows, text: &str| rows.plain(Value::Text(&text.replace('\0', "\\0")));
+    let text = |rows: &mut Rows, text: &str| match text.contains('\0') {
+        true => rows.plain(Value::Text(&text.replace('\0', "\\0"))),
+        false => rows.plain(Value::Text(text)),
+    };
     for (reject, raw) in rejects {
         text(&mut rows, &run.0);
         text(&mut rows, &reject.source);

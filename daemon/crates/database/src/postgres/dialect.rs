@@ -3,8 +3,8 @@
 use super::encode::{self, integer_width};
 use crate::rules::{RECORD, WORK};
 use crate::{
-    Capabilities, Dialect, Encoding, Expressions, Names, OwnDefinitions, OwnTypes, Statements,
-    TableName, Type, Types, joined,
+    Capabilities, Dialect, Encoding, Expressions, Names, OwnDefinitions, OwnTypes, Rows,
+    Statements, TableName, Type, Types, joined,
 };
 use longshore_format::Kind;
 use longshore_model::name::Identifier;
@@ -64,6 +64,15 @@ impl Types for PostgresDialect {
             Kind::Bytes => "bytea",
         };
         native(kind, cast)
+    }
+
+    fn takes_in_bulk(&self, ty: &Type) -> bool {
+        ty.staged == ty.cast || ty.kind == Kind::Json
+    }
+
+    fn recast(&self, rows: &Rows, types: &[Type]) -> Option<Rows> {
+        let is_jsonb: Vec<_> = types.iter().map(|ty| ty.cast == "jsonb").collect();
+        is_jsonb.contains(&true).then(|| encode::with_jsonb(rows, &is_jsonb))
     }
 
     /// `jsonb` would reorder keys and respell numbers.

@@ -1,6 +1,6 @@
 //! Values in the binary format of COPY: a 32-bit length, then the type's own wire form.
 
-use crate::{Buffer, Encoding, Type};
+use crate::{Buffer, Encoding, Extent, Rows, Type};
 use jiff::civil::{Date, DateTime, Time};
 use longshore_format::{Decimal, Far, Kind, Problem, Reach, Value};
 use longshore_job::Flavor;
@@ -118,15 +118,33 @@ fn far(value: Far, out: &mut Buffer) -> Result<(), Problem> {
     Ok(())
 }
 
-/// A field of an encoded row, unless it is NULL.
-fn bytes(mut row: &[u8], field: usize) -> Option<&[u8]> {
-    let mut fields = std::iter::from_fn(|| {
+/// The fields of an encoded row, with `None` for NULL.
+fn fields(mut row: &[u8]) -> impl Iterator<Item = Option<&[u8]>> {
+    std::iter::from_fn(move || {
         let (length, rest) = row.split_first_chunk()?;
-        let (length, bytes) = (usize::try_from(i32::from_be_bytes(*length)).ok(), rest);
+        let length = usize::try_from(i32::from_be_bytes(*length)).ok();
         row = &rest[length.unwrap_or(0)..];
-        Some(length.map(|length| &bytes[..length]))
-    });
-    fields.nth(field)?
+        Some(length.map(|length| &rest[..length]))
+    })
+}
+
+fn bytes(row: &[u8], field: usize) -> Option<&[u8]> {
+    fields(row).nth(field)?
+}
+
+/// The rows' fields, with the version that `jsonb` expects before the text of those that are such.
+pub fn with_jsonb(rows: &Rows, is_jsonb: &[bool]) -> Rows {
+    let mut recast = Rows::new(ENCODING, rows.size());
+    for row in rows.iter(Extent::Fields) {
+        for (field, is_jsonb) in fields(row).zip(is_jsonb) {
+            let version: &[u8] = if *is_jsonb && field.is_some() { &[1] } else { &[] };
+            let length = field.map_or(-1, |field| (version.len() + field.len()) as i32);
+            recast.output().1.append([&length.to_be_bytes(), version, field.unwrap_or_default()]);
+        }
+        recast.end_fields();
+        recast.end_row();
+    }
+    recast
 }
 
 fn integer(row: &[u8], field: usize) -> Option<i64> {

@@ -28,7 +28,7 @@ pub fn record(lane: &mut Lane, layout: &Layout, work: &TableName, outcome: &Outc
         for Refusal { record, rule, reason } in page {
             let (target, (source, line_no, text)) = (layout.rules[*rule].target, &staged[record]);
             by_target[target].push(Reject {
-                table: tables[target].to_string(),
+                table: String::new(),
                 source: source.clone(),
                 record_no: *record,
                 line_no: *line_no,
@@ -39,7 +39,7 @@ pub fn record(lane: &mut Lane, layout: &Layout, work: &TableName, outcome: &Outc
             });
         }
         for (table, refused) in tables.iter().zip(&by_target).filter(|(_, r)| !r.is_empty()) {
-            lane.remember(refused.iter());
+            lane.remember(table, refused.iter());
             rejects::write(lane.db, table, &lane.run.id, refused.iter().map(|r| (r, None)))?;
         }
     }

@@ -11,6 +11,7 @@ mod pourer;
 mod relay;
 mod side_by_side;
 mod sink;
+mod stager;
 mod staging;
 mod stream;
 mod stretches;
@@ -26,7 +27,7 @@ use longshore_database::apply::Layout;
 use longshore_model::fault::Result;
 use longshore_model::route::Route;
 use longshore_model::state::{CheckpointKind, Phase};
-use staging::Stager;
+use stager::Stager;
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -58,6 +59,7 @@ pub fn acquire(lane: &mut Lane, layout: &Arc<Layout>, reading: Reading) -> Resul
             staging::stage(lane, layout, &reader, size, &mut others).map(|()| None)?
         }
     };
+    lane.run.detail.unsaved.clear();
     if route == Route::Direct && ahead.is_none() {
         drop(reader);
         lane.name_route(Route::Staged.on(1));

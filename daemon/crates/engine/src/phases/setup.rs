@@ -9,6 +9,7 @@ pub mod lane_plan;
 pub mod new_run;
 pub mod open_run;
 pub mod outcome;
+mod unsaved_files;
 
 use crate::advice::way_out;
 use crate::job_sql::{leftovers, session};

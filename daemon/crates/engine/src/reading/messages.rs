@@ -7,6 +7,7 @@ use longshore_database::ledger::checkpoints::Underway;
 use longshore_format::{Cursor, Glimpse, Heading};
 use longshore_model::fault::{Cause, Fault};
 use longshore_model::source::Mark;
+use longshore_model::state::Reject;
 use std::sync::Arc;
 
 /// Where reading starts.
@@ -49,6 +50,8 @@ pub enum Order {
     },
     /// The part was read and not loaded, so the module must not let go of it.
     Leave(String),
+    /// Memory is freed fastest by the thread that took it.
+    Free(Vec<(Reject, Vec<u8>)>),
     /// Answered once the orders before it are carried out.
     Report,
     Close,

@@ -105,6 +105,13 @@ impl Reader {
         _ = self.orders.send(Order::Commit { mark: cursor.mark.clone(), applied });
     }
 
+    /// Takes back the rejects of a batch, once they are written.
+    pub fn free(&self, batch: &mut Batch) {
+        if !batch.rejects.is_empty() {
+            _ = self.orders.send(Order::Free(std::mem::take(&mut batch.rejects)));
+        }
+    }
+
     pub fn leave(&self, name: &str) {
         _ = self.orders.send(Order::Leave(name.to_owned()));
     }

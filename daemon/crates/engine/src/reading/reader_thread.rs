@@ -274,6 +274,10 @@ fn carry_out(order: Order, feed: &mut Feed) -> Result<()> {
     match order {
         Order::Commit { mark, applied } => feed.commit(&mark, applied),
         Order::Leave(name) => feed.leave(&name),
+        Order::Free(rejects) => {
+            drop(rejects);
+            Ok(())
+        }
         _ => Err(closed()),
     }
 }

@@ -34,15 +34,15 @@ impl Planner<'_> {
         }))
     }
 
-    /// The server's cores cannot be seen, so this host's stand for them. Even with one core, a second
-    /// connection works while the first waits for the network or the disk.
+    /// The server's cores cannot be seen, so this host's stand for them. One more connection works
+    /// while another waits for its turn, the network or the disk.
     fn usual(&self, route: Route) -> usize {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let shares = self.size.map_or(0, |size| size.bytes() / LEAST_SPLIT);
         match route {
             Route::Direct => 1,
             Route::Overlapped => 2,
-            _ => cores.clamp(2, MOST_UNASKED).min(shares.clamp(1, 64) as usize),
+            _ => (cores + 1).min(MOST_UNASKED).min(shares.clamp(1, 64) as usize),
         }
     }
 
@@ -64,10 +64,7 @@ impl Planner<'_> {
             }
             () if streams && self.past.excludes_writers => "other writers have to be locked out",
             () => match Unordered::of(layout) {
-                Err(why) if streams => {
-                    let why = why_order_matters(plan, layout).unwrap_or(why);
-                    return Ok(Some(order_matters(&why)));
-                }
+                Err(why) if streams => return Ok(Some(why)),
                 _ => return why_one_connection(db, left, plan),
             },
         };
@@ -88,11 +85,7 @@ pub fn why_no_lanes(
         _ if plan.follows() || !plan.source.opens_side_by_side() => {
             "this source cannot be shared among lanes".into()
         }
-        Some(why) => order_matters(&why),
+        Some(why) => format!("the order of the records matters: {why}"),
         None => return why_one_connection(db, left, plan),
     }))
-}
-
-fn order_matters(why: &str) -> String {
-    format!("the order of the records matters: {why}")
 }

@@ -12,14 +12,18 @@ pub(crate) fn write_record(format: &Format, delimiter: &str, fields: &[Option<&s
     // Bare separators would be ignored, so a row of NULLs needs them spelled out.
     let all_null = fields.iter().all(Option::is_none);
     let null = format.null.iter().find(|null| all_null && !null.is_empty()).map_or("", |null| null);
-    let written: Vec<_> = fields
-        .iter()
-        .map(|field| field.map_or_else(|| null.into(), |text| write_field(format, &dialect, text)))
-        .collect();
-    written.join(delimiter)
+    let mut written = String::new();
+    for (place, field) in fields.iter().enumerate() {
+        written.push_str(if place > 0 { delimiter } else { "" });
+        match field {
+            Some(text) => write_field(format, &dialect, text, &mut written),
+            None => written.push_str(null),
+        }
+    }
+    written
 }
 
-fn write_field(format: &Format, dialect: &Dialect, text: &str) -> String {
+fn write_field(format: &Format, dialect: &Dialect, text: &str, written: &mut String) {
     // Any byte of a long separator counts: the text could complete one that starts beside it.
     let is_structural = |byte| {
         dialect.escapes(byte)
@@ -31,10 +35,13 @@ fn write_field(format: &Format, dialect: &Dialect, text: &str) -> String {
         || text.starts_with('\u{feff}')
         || text.bytes().any(is_structural)
         || format.null.iter().any(|null| null == text);
-    let quote = dialect.quote.filter(|_| needs_quotes).map(char::from);
+    if !needs_quotes {
+        return written.push_str(text);
+    }
+    let quote = dialect.quote.map(char::from);
     let escape = dialect.escape.map(char::from);
 
-    let mut written = String::from_iter(quote);
+    written.extend(quote);
     for c in text.chars() {
         let first_byte = c.encode_utf8(&mut [0; 4]).as_bytes()[0];
         if Some(c) == quote {
@@ -45,5 +52,4 @@ fn write_field(format: &Format, dialect: &Dialect, text: &str) -> String {
         written.push(c);
     }
     written.extend(quote);
-    written
 }

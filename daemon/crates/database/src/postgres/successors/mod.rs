@@ -29,10 +29,11 @@ const TRIES: (usize, Duration) = (5, Duration::from_millis(100));
 /// For sorting an index, unless the server's administrator or the job has chosen an amount.
 const SORT_MEMORY: &str = "256MB";
 
-/// Whether the sort memory is still the default, and whether the table `$1`.`$2` has been analyzed.
-const BEFORE_BUILDING: &str = "SELECT
-    (SELECT (source = 'default')::int FROM pg_settings WHERE name = 'maintenance_work_mem'),
-    EXISTS (SELECT FROM pg_stats WHERE schemaname = $1::name AND tablename = $2::name)::int";
+const HAS_USUAL_MEMORY: &str =
+    "SELECT 1 FROM pg_settings WHERE name = 'maintenance_work_mem' AND source = 'default'";
+
+const IS_ANALYZED: &str =
+    "SELECT 1 FROM pg_stats WHERE schemaname = $1::name AND tablename = $2::name LIMIT 1";
 
 impl Successors for Postgres {
     fn blueprint(&mut self, target: &TableName) -> Result<Result<Blueprint, String>> {
@@ -59,17 +60,23 @@ impl Successors for Postgres {
         successor: &TableName,
     ) -> Result<Vec<(String, String)>> {
         let indexes = self.query(INDEXES, &names(target, successor))?;
-        let table = [target.schema.as_str().into(), target.name.as_str().into()];
-        let facts = self.query(BEFORE_BUILDING, &table)?.concat();
+        let is_usual = !self.query(HAS_USUAL_MEMORY, &[])?.is_empty();
         let mut settings = vec![("default_tablespace", "")];
-        settings.extend((facts[0].number() == 1).then_some(("maintenance_work_mem", SORT_MEMORY)));
+        settings.extend(is_usual.then_some(("maintenance_work_mem", SORT_MEMORY)));
         let (change, restore) = for_a_while(&settings);
         let mut statements = vec![change];
         statements.extend(indexes.iter().map(|index| index[2].string()));
-        statements.extend((facts[1].number() == 1).then(|| format!("ANALYZE {}", successor.sql())));
         statements.push(restore);
         self.script(&statements.join("; "))?;
         Ok(indexes.iter().map(|index| (index[0].string(), index[1].string())).collect())
+    }
+
+    fn analyze_successor(&mut self, target: &TableName, successor: &TableName) -> Result<()> {
+        let table = [target.schema.as_str().into(), target.name.as_str().into()];
+        if self.query(IS_ANALYZED, &table)?.is_empty() {
+            return Ok(());
+        }
+        self.script(&format!("ANALYZE {}", successor.sql()))
     }
 
     fn swap(

@@ -1,6 +1,7 @@
 //! The error limit, and the rejects that a paused run shows of a transaction that was rolled back.
 
 use super::Lane;
+use longshore_database::TableName;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::state::Reject;
 use longshore_model::text::{abridged, counted};
@@ -10,9 +11,10 @@ const KEPT_REJECTS: (usize, usize) = (1000, 1000);
 
 impl Lane<'_, '_, '_> {
     /// Keeps rejects of the open transaction, to show them should it be rolled back.
-    pub fn remember<'r>(&mut self, rejects: impl Iterator<Item = &'r Reject>) {
+    pub fn remember<'r>(&mut self, table: &TableName, rejects: impl Iterator<Item = &'r Reject>) {
         let (most, size) = KEPT_REJECTS;
         let shortened = rejects.take(most - self.rejects.len()).map(|reject| Reject {
+            table: table.to_string(),
             record: abridged(&reject.record, size),
             message: abridged(&reject.message, size),
             ..reject.clone()

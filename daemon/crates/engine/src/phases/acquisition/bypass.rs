@@ -1,18 +1,19 @@
 //! Sending those rows of a batch ahead by the bulk path whose order cannot matter.
 
+use super::stager::Stager;
 use crate::reading::batch::Batch;
-use longshore_database::apply::{Layout, Sieve, try_set};
-use longshore_database::{Database, Extent, Rows, TableName};
+use longshore_database::apply::{BulkColumns, Layout, Sieve, try_set};
+use longshore_database::{Database, Rows, TableName};
 use longshore_model::fault::Result;
 
 /// After refusals in a row, at most this many batches go by without a try.
 const LONGEST_PAUSE: u32 = 16;
 
 /// Where such rows go.
-pub struct Bypass {
-    tables: Vec<TableName>,
-    columns: Vec<String>,
-    extent: Extent,
+pub enum Bypass {
+    /// The target, or its successor.
+    Table(TableName, BulkColumns),
+    Work(Stager),
 }
 
 /// Finds them. It must see the batches in source order.
@@ -40,27 +41,16 @@ enum Fate {
 }
 
 impl Bypass {
-    /// Into the target, or into its successor.
-    pub fn into_table(table: TableName, columns: Vec<String>) -> Self {
-        Self { tables: vec![table], columns, extent: Extent::Fields }
-    }
-
-    pub fn into_work(tables: &[TableName], columns: &[String]) -> Self {
-        Self { tables: tables.to_vec(), columns: columns.to_vec(), extent: Extent::Whole }
-    }
-
     /// If the table refuses one row, it takes none.
     pub fn copy(&self, db: &mut dyn Database, batch: &Batch, split: &mut Split) -> Result<()> {
         if split.fate != Fate::ToBeSent || batch.rows.is_empty() {
             return Ok(());
         }
-        let copy = |db: &mut dyn Database| {
-            let mut tables = self.tables.iter();
-            tables.try_for_each(|table| db.copy(table, &self.columns, &batch.rows, self.extent))
-        };
-        let is_placed = match self.extent {
-            Extent::Whole => copy(db).map(|()| true)?,
-            Extent::Fields => try_set(db, copy)?.is_some(),
+        let is_placed = match self {
+            Self::Table(table, columns) => {
+                try_set(db, |db| columns.copy(db, table, &batch.rows))?.is_some()
+            }
+            Self::Work(stager) => stager.copy(db, &batch.rows).map(|()| true)?,
         };
         split.fate = if is_placed { Fate::Placed } else { Fate::Refused };
         Ok(())

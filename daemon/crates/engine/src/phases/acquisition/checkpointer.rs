@@ -108,6 +108,7 @@ impl<'a> Checkpointer<'a> {
         progress.counts.retrieved += batch.read;
         progress.counts.ignored += batch.ignored;
         progress.counts.rejected += batch.rejects.len() as u64;
+        self.reader.free(batch);
         lane.check_error_limit()?;
         lane.show(batch.progress.0, batch.progress.1);
         Ok(())
@@ -289,14 +290,13 @@ fn note_heading(lane: &mut Lane, batch: &mut Batch) -> Result<()> {
 }
 
 /// A record that does not convert is rejected once, in the first target's error table.
-fn write_rejects(lane: &mut Lane, layout: &Layout, batch: &mut Batch) -> Result<()> {
+fn write_rejects(lane: &mut Lane, layout: &Layout, batch: &Batch) -> Result<()> {
     if batch.rejects.is_empty() {
         return Ok(());
     }
     late_tables::make(lane, layout)?;
     let table = lane.run.detail.tables.sets[0].et.clone();
-    batch.rejects.iter_mut().for_each(|(reject, _)| reject.table = table.to_string());
-    lane.remember(batch.rejects.iter().map(|(reject, _)| reject));
+    lane.remember(&table, batch.rejects.iter().map(|(reject, _)| reject));
     let rows = batch.rejects.iter().map(|(reject, raw)| (reject, Some(raw.as_slice())));
     rejects::write(lane.db, &table, &lane.run.id, rows)
 }

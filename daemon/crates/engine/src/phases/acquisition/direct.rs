@@ -14,6 +14,7 @@ use longshore_database::apply::{Count, Layout};
 use longshore_job::Operator;
 use longshore_model::control::POLL;
 use longshore_model::fault::{Cause, Fault, Response, Result};
+use longshore_model::route::Route;
 
 /// Applies batches as they come, in a transaction that lasts to the end of the load.
 pub struct Straight<'a> {
@@ -30,13 +31,25 @@ pub fn load(lane: &mut Lane, layout: &Layout, reader: &Reader) -> Result<Option<
     lane.takes_checkpoints = true;
     match loaded {
         Err(fault) if fault.response() != Response::Retry && !ends_attempt(&fault) => {
-            lane.give_up().map_err(|_| fault)?;
+            lane.give_up().map_err(|_| fault.clone())?;
+            lane.submission().note(given_up(Route::Direct, &fault));
             lane.take_up(start);
             lane.submission().run.retrieved = retrieved;
             Ok(None)
         }
         loaded => loaded.map(Some),
     }
+}
+
+/// The report's note on a route that was rolled back. The fault's own words may have a record's in them.
+pub fn given_up(route: Route, fault: &Fault) -> String {
+    let why = match fault.cause {
+        Cause::Row => "for a refused record",
+        Cause::Busy => "for another program's lock",
+        Cause::TargetChanged => "for a change to a target",
+        _ => "for something that pauses a run",
+    };
+    format!("the {route} route was rolled back {why}, and the records were staged")
 }
 
 /// Whether no other route would get any further.

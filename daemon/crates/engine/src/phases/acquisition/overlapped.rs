@@ -3,10 +3,11 @@
 //!
 //! The work tables are only read if that transaction is lost. The run is then an ordinary staged one.
 
-use super::direct::{Straight, ends_attempt};
+use super::direct::{Straight, ends_attempt, given_up};
 use super::pourer::Portion;
 use super::sink::Sink;
-use super::staging::{self, Stager};
+use super::stager::Stager;
+use super::staging;
 use crate::attempt::lane::{Lane, Writes};
 use crate::attempt::replace::Turnover;
 use crate::reading::batch::Batch;
@@ -62,6 +63,7 @@ fn or_give_up<T>(lane: &mut Lane, result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(fault) if !ends_attempt(&fault) => {
             lane.name_route(Route::Staged.on(1));
+            lane.submission().note(given_up(Route::Overlapped, &fault));
             lane.give_up().map(|()| None)
         }
         result => result.map(Some),

@@ -4,25 +4,19 @@ use super::bypass::{Bypass, Sorter};
 use super::checkpointer::Checkpointer;
 use super::relay::Relay;
 use super::sink::Sink;
+use super::stager::Stager;
 use crate::attempt::lane::{Lane, Writes};
 use crate::reading::batch::Batch;
 use crate::reading::reader::Reader;
 use crate::route::Size;
+use longshore_database::Database;
 use longshore_database::apply::{Layout, Unordered};
-use longshore_database::{Database, Extent, Rows, TableName};
 use longshore_model::control::POLL;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::state::CheckpointKind;
 
 /// A successor's sieve has a byte for this many of the input's, within these bounds.
 const SIEVE: (u64, u64, u64) = (32, 64 << 10, 32 << 20);
-
-/// Puts rows into the work tables.
-pub struct Stager {
-    work: Vec<TableName>,
-    columns: Vec<String>,
-    has_successor: bool,
-}
 
 /// Puts the rows that it can into the successor first.
 struct Sifting<'a> {
@@ -43,7 +37,7 @@ pub fn stage(
     let mut stager = Stager::new(lane, layout);
     let (sorter, bypass) = match lane.run.detail.tables.successor.clone() {
         None if others.is_empty() => return fill(lane, layout, reader, &mut stager),
-        None => (Sorter::new(layout, None), Bypass::into_work(&stager.work, &stager.columns)),
+        None => (Sorter::new(layout, None), Bypass::Work(stager.clone())),
         Some(successor) => {
             let (unordered, (share, least, most)) =
                 (Unordered::of(layout).map_err(Fault::job)?, SIEVE);
@@ -52,7 +46,7 @@ pub fn stage(
             if lane.progress.accepted > 0 {
                 sieve.follow(lane.db, layout, (&successor, &stager.work[0]))?;
             }
-            (Sorter::new(layout, Some(sieve)), Bypass::into_table(successor, unordered.columns))
+            (Sorter::new(layout, Some(sieve)), Bypass::Table(successor, unordered.columns))
         }
     };
     if others.is_empty() {
@@ -84,25 +78,6 @@ pub fn fill(lane: &mut Lane, layout: &Layout, reader: &Reader, sink: &mut impl S
             checkpointer.checkpoint(lane)?;
         }
         halted?;
-    }
-}
-
-impl Stager {
-    pub fn new(lane: &Lane, layout: &Layout) -> Self {
-        let tables = &lane.run.detail.tables;
-        let work = tables.work_tables().cloned().collect();
-        Self { work, columns: layout.work_columns(), has_successor: tables.successor.is_some() }
-    }
-
-    pub fn copy(&self, db: &mut dyn Database, rows: &Rows) -> Result<()> {
-        self.work.iter().try_for_each(|table| db.copy(table, &self.columns, rows, Extent::Whole))
-    }
-}
-
-impl Sink for Stager {
-    fn take(&mut self, lane: &mut Lane, batch: &mut Batch) -> Result<()> {
-        lane.progress.placed += if self.has_successor { batch.placed } else { 0 };
-        self.copy(lane.db, &batch.rows)
     }
 }
 

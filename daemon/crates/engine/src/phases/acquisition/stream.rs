@@ -32,7 +32,7 @@ pub fn stream(
         let (unordered, mut pourer) =
             (Unordered::of(layout).map_err(Fault::job)?, Pourer::new(lane, layout));
         let sorter = Sorter::new(layout, Some(unordered.sieve(SIEVE)));
-        let bypass = Bypass::into_table(layout.targets[0].name.clone(), unordered.columns);
+        let bypass = Bypass::Table(layout.targets[0].name.clone(), unordered.columns);
         pourer.clear(lane.db)?;
         let relay = Relay { layout, reader, sorter, bypass, writes: Writes::Targets };
         return relay.run(lane, others, &mut pourer);

@@ -74,6 +74,7 @@ fn complete(lane: &mut Lane, layout: &Layout, successor: &TableName) -> Result<(
             fault
         })?;
     }
+    lane.db.analyze_successor(target, successor)?;
     succession(lane).complete = Some(std::mem::replace(&mut lane.progress.counts, acquired));
     lane.run.save(lane.db)?;
     lane.commit("complete")

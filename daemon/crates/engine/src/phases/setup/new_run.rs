@@ -5,6 +5,7 @@ use super::intent::{self, Intent};
 use super::kept_inventory::KeptInventory;
 use super::lane_plan::{self, Source};
 use super::outcome::{Next, Reading, Work};
+use super::unsaved_files;
 use crate::attempt::late_tables;
 use crate::deliveries::register::remember;
 use crate::deliveries::target_eras::note_setup;
@@ -63,6 +64,7 @@ pub fn begin(
     if let Some(old) = old.as_ref().filter(|old| !old.detail.tables.targets().eq(&names)) {
         return Err(other_targets(old));
     }
+    old.iter().for_each(|old| unsaved_files::warn(submission, old, &inventory.listing));
     let start = choice.start(&inventory);
     let field_names = targets.field_names(plan);
     let Some((reader, opened)) =
@@ -146,6 +148,10 @@ pub fn begin(
             work: Some(job::Work::of(plan)),
             clearing,
             started_by: claimed.cloned(),
+            unsaved: match itinerary.routing.name {
+                Route::Direct => unsaved_files::of(&start),
+                _ => Vec::new(),
+            },
             ..Detail::blank(plan.operator, tables, Settings::of(plan))
         },
         version: ledger::VERSION,

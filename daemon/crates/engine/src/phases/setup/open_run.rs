@@ -78,6 +78,11 @@ pub fn resume(
     }
     if is_spoiled {
         check_files_kept(&inventory, &own, &run)?;
+        submission.note(
+            "the new table could not take the target's place, so the files were read again: the rules or \
+             the target had changed, or a row was in the way of an index"
+                .into(),
+        );
         submission.run.starts_over = true;
         kept.forget();
         return db.rollback().map(|()| Next::Again);
