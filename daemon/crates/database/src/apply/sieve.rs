@@ -16,6 +16,9 @@ use longshore_model::fault::Result;
 use longshore_model::name::quote;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+/// How many words of a filter lie in one line of the cache.
+const LINE: usize = 8;
+
 /// A job whose rows bear on each other only through unique keys that the client can compare.
 pub struct Unordered {
     pub columns: BulkColumns,
@@ -96,7 +99,7 @@ impl Unordered {
             counter: parts.iter().find(|part| part.is_integer).map(|part| (part.slot, None)),
             parts: parts.clone(),
         };
-        let filters = [vec![0; bytes / 8 + 1], Vec::new()];
+        let filters = [vec![0; (bytes / 8 + 1).next_multiple_of(LINE)], Vec::new()];
         Sieve { keys: self.keys.iter().map(key).collect(), filters, has_gaps: false }
     }
 }
@@ -121,7 +124,7 @@ impl Sieve {
                 key.parts.iter().try_fold(index as u64, |hash, part| {
                     if part.is_integer {
                         let number = (encoding.integer)(row, part.slot)?;
-                        return Some(xxh3_64_with_seed(&number.to_le_bytes(), hash));
+                        return Some(hash_number(number, hash));
                     }
                     folded.clear();
                     folded.extend_from_slice((encoding.bytes)(row, part.slot)?.trim_ascii_end());
@@ -176,10 +179,19 @@ impl Sieve {
     }
 }
 
+/// Neighbouring numbers share the upper half, and so a line of the filter. Sorted keys then seldom miss
+/// the cache.
+#[inline]
+fn hash_number(number: i64, seed: u64) -> u64 {
+    let [near, own] = [number >> 4, number].map(|it| xxh3_64_with_seed(&it.to_le_bytes(), seed));
+    near << 32 | own >> 32
+}
+
 /// Adds a hash to the first filter, and says whether either may have had it.
 #[inline]
 fn note([current, earlier]: &mut [Vec<u64>; 2], hash: u64) -> bool {
-    let place = (((hash >> 32) * current.len() as u64) >> 32) as usize;
+    let line = (((hash >> 32) * (current.len() / LINE) as u64) >> 32) as usize;
+    let place = line * LINE + (hash >> 24) as usize % LINE;
     let bits = (0..4).fold(0, |bits, i| bits | 1 << (hash >> (6 * i) & 63));
     let word = current[place];
     current[place] = word | bits;
