@@ -60,7 +60,11 @@ impl Strategy {
         let targets: Vec<Way> = (0..layout.targets.len()).map(way).collect();
         let (table, rule) = (&layout.targets[0], &layout.rules[0]);
         let plain = layout.rules.len() == 1 && rule.when.is_none() && targets[0].only_inserts;
-        let merges = layout.rules.len() == 1 && rule.when.is_none() && targets[0].merges;
+        // An upsert refuses a NULL in its key, which the bulk path would let in. The counter sees only its own.
+        let is_keyed =
+            rule.key.len() == 1 || rule.key.iter().all(|key| table.columns[key.column].not_null);
+        let merges =
+            layout.rules.len() == 1 && rule.when.is_none() && targets[0].merges && is_keyed;
         let certain =
             |key: &Assignment| key.value.bare().is_some() && table.columns[key.column].not_null;
         Self {
