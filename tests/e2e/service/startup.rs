@@ -21,6 +21,7 @@ fn an_interrupted_job_resumes_at_its_checkpoint(site: Site) {
 #[test]
 fn a_foreground_run_that_died_is_finished_and_a_paused_one_is_not() {
     let site = numbered_site(10);
+    site.job("route = 'staged'");
     site.db.exec("CREATE TABLE u (id integer, note text)");
     site.named_job("held", "pause_after_acquisition = true\napply = [{ table = 'u' }]");
     site.command(&["run", "held.toml"]).finish().exits(12);
