@@ -81,10 +81,11 @@ impl Outcome {
         self.report().counts
     }
 
-    /// The route of a job that is one load, and its connections, as in `swap on 2`.
+    /// The route that a run or `check` names for a job of one load, and its connections, as in `swap on 2`.
     #[track_caller]
     pub fn route(&self) -> String {
-        let route = &self.json()["routes"][0];
+        let report = self.json();
+        let route = report.get("route").unwrap_or(&report["routes"][0]);
         format!("{} on {}", route["name"].as_str().unwrap_or("none"), route["connections"])
     }
 

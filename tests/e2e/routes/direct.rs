@@ -1,6 +1,6 @@
 //! The direct route is a first try, in one transaction.
 
-use super::{Loaded, route, set_up, wait_for_waiting_sessions};
+use super::{Loaded, set_up, wait_for_waiting_sessions};
 use longshore_tests::{Backend, Site, on_each_database};
 
 on_each_database!(
@@ -20,7 +20,7 @@ fn a_direct_load_gives_what_staging_gives(site: Site) {
 
     let (outcome, points) = site.attempt().crash_points();
 
-    assert_eq!(route(&outcome.exits(4)), "direct on 1");
+    assert_eq!(outcome.exits(4).route(), "direct on 1");
     assert_eq!(Loaded::at(&site), Loaded::staged(&site, 100));
     assert!(!points.iter().any(|it| it.contains("acquisition:commit")), "{points:?}");
     assert!(site.run().exits(0).report().already_loaded);
@@ -33,7 +33,7 @@ fn a_direct_load_that_was_killed_is_not_tried_again(site: Site) {
 
     let last = site.run().exits(4);
 
-    assert_eq!((&*route(&last), last.mentions("warning")), ("staged on 1", false));
+    assert_eq!((&*last.route(), last.mentions("warning")), ("staged on 1", false));
     assert_eq!(Loaded::at(&site), Loaded::staged(&site, 100));
 }
 
@@ -79,7 +79,7 @@ fn a_direct_load_that_would_pause_is_staged_first(site: Site) {
     let paused = site.run().exits(12);
 
     let report = paused.report();
-    assert_eq!(route(&paused), "staged on 1");
+    assert_eq!(paused.route(), "staged on 1");
     assert_eq!((&*report.phase, report.attempt, report.retrieved), ("application", 1, 100));
     assert_eq!((site.db.count("t"), site.db.count("t_WT"), site.db.count("t_ET")), (0, 95, 5));
     std::fs::remove_file(site.path("in.csv")).unwrap();
@@ -159,6 +159,6 @@ fn a_stopped_direct_load_leaves_nothing_and_goes_on_with_checkpoints() {
     assert_eq!(process.wait().exits(12).report().state, "interrupted");
     rival.exec("ROLLBACK");
     assert_eq!(site.db.count("t"), 0);
-    assert_eq!(route(&site.run().exits(4)), "staged on 1");
+    assert_eq!(site.run().exits(4).route(), "staged on 1");
     assert_eq!(Loaded::at(&site), Loaded::staged(&site, 100));
 }

@@ -7,7 +7,7 @@ mod relay;
 mod scattered_keys;
 mod swap;
 
-use longshore_tests::{Counts, Outcome, Site, wait_until};
+use longshore_tests::{Counts, Site, wait_until};
 
 const TABLE: &str = "CREATE TABLE t (id integer PRIMARY KEY, amount integer CHECK (amount >= 0))";
 
@@ -47,14 +47,6 @@ impl Loaded {
         let (counts, rows) = (site.status().counts, site.db.rows("SELECT * FROM t ORDER BY id"));
         Self { counts, rows, rejects: site.rejects("t"), tables: site.db.tables() }
     }
-}
-
-/// The route of a job that is one load, such as `swap on 2`.
-#[track_caller]
-fn route(outcome: &Outcome) -> String {
-    let report = outcome.json();
-    let route = report.get("route").unwrap_or(&report["routes"][0]);
-    format!("{} on {}", route["name"].as_str().unwrap_or("none"), route["connections"])
 }
 
 fn wait_for_waiting_sessions(site: &Site, count: u64) {

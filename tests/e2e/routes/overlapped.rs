@@ -1,6 +1,6 @@
 //! The overlapped route applies in one transaction while it stages with checkpoints.
 
-use super::{Loaded, route, set_up};
+use super::{Loaded, set_up};
 use crate::after_checkpoint;
 use longshore_tests::{Backend, Site};
 
@@ -18,7 +18,7 @@ fn records_are_applied_while_later_ones_are_staged() {
     assert_eq!(site.db.value("SELECT (pg_relation_size('t') > 0)::int"), "1");
     assert!(site.db.count("t_WT") > 0);
     process.wake();
-    assert_eq!(route(&process.wait().exits(4)), "overlapped on 2");
+    assert_eq!(process.wait().exits(4).route(), "overlapped on 2");
     assert_eq!(Loaded::at(&site), Loaded::staged(&site, 100));
 }
 
@@ -33,7 +33,7 @@ fn a_killed_run_goes_on_from_its_checkpoint() {
 
         let last = site.run().exits(4);
 
-        assert_eq!((last.report().resumed_from, &*route(&last)), (kept, "staged on 1"));
+        assert_eq!((last.report().resumed_from, &*last.route()), (kept, "staged on 1"));
         assert_eq!(Loaded::at(&site), expected);
     }
 }

@@ -1,6 +1,6 @@
 //! Which route a load takes, and how the summary and `check` name it.
 
-use super::{route, set_up};
+use super::set_up;
 use longshore_tests::{Backend, Site, on_each_database};
 
 on_each_database!(a_small_load_goes_direct_unless_that_would_break_a_promise);
@@ -25,7 +25,7 @@ fn a_small_load_goes_direct_unless_that_would_break_a_promise(like: Site) {
         set_up(&site, 20, &format!("route = 'direct'\n{keys}"));
 
         site.command(&["check", "job.toml"]).finish().says("route: staged").says(reason);
-        assert_eq!(route(&site.run().says(reason)), "staged on 1", "{keys}");
+        assert_eq!(site.run().says(reason).route(), "staged on 1", "{keys}");
     }
 }
 
@@ -36,7 +36,7 @@ fn route_for(site: &Site, megabytes: u64, keys: &str) -> String {
     let file = std::fs::File::options().write(true).open(site.path("in.csv")).unwrap();
     file.set_len(megabytes * 1_000_000).unwrap();
     drop(file);
-    route(&site.command(&["check", "job.toml", "--json"]).finish().exits(0))
+    site.command(&["check", "job.toml", "--json"]).finish().exits(0).route()
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn many_short_records_are_too_much_to_do_again() {
     for (records, expected) in [(4_900_000, "direct on 1"), (5_100_000, "staged on 1")] {
         site.write("in.csv", "id,amount\n".to_owned() + &"1,1\n".repeat(records));
 
-        assert_eq!(route(&site.command(&["check", "job.toml", "--json"]).finish()), expected);
+        assert_eq!(site.command(&["check", "job.toml", "--json"]).finish().route(), expected);
     }
 }
 

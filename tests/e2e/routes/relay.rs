@@ -1,6 +1,6 @@
 //! One file on several connections, which write side by side and commit in source order.
 
-use super::{Loaded, route, set_up, wait_for_waiting_sessions};
+use super::{Loaded, set_up, wait_for_waiting_sessions};
 use longshore_tests::{Backend, Session, Site, wait_until};
 
 const STREAM: &str = "operator = 'stream'\nconnections = 3\nstream.pack = 10";
@@ -16,7 +16,7 @@ fn every_relay_gives_what_one_connection_gives() {
         let site = like.another();
         set_up(&site, 300, &keys);
 
-        assert_eq!(route(&site.run().exits(4)), format!("{name} on 3"));
+        assert_eq!(site.run().exits(4).route(), format!("{name} on 3"));
 
         assert_eq!(Loaded::at(&site), expected, "{name}");
         assert!(site.run().exits(0).report().already_loaded);
@@ -112,7 +112,7 @@ fn a_load_goes_on_with_the_connections_that_it_gets() {
          ALTER TABLE t OWNER TO {role}"
     ));
 
-    assert_eq!(route(&site.run().exits(4).says("fewer connections")), "stream on 2");
+    assert_eq!(site.run().exits(4).says("fewer connections").route(), "stream on 2");
 
     assert_eq!(Loaded::at(&site), Loaded::staged(&site, 100));
 }

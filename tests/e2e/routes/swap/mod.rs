@@ -35,7 +35,7 @@ fn staged_twin(site: &Site, definition: &str, csv: &str, keys: &str) -> (Site, O
 
 /// Its name, without the number of connections.
 fn route(outcome: &Outcome) -> String {
-    super::route(outcome).split(' ').next().unwrap().to_owned()
+    outcome.route().split(' ').next().unwrap().to_owned()
 }
 
 /// Changes when `t` is swapped, and not when it is emptied or filled.

@@ -73,8 +73,8 @@ impl Strategy {
             defers,
             inserts_every_record: plain,
             refuses_copies: plain && !rule.key.is_empty() && rule.key.iter().all(certain),
-            direct: Direct::choose(layout).filter(|_| plain),
-            upserts_directly: Direct::choose(layout).filter(|_| merges),
+            direct: plain.then(|| Direct::choose(layout)).flatten(),
+            upserts_directly: merges.then(|| Direct::choose(layout)).flatten(),
         }
     }
 

@@ -74,6 +74,11 @@ impl Outcome {
         self.counts.iter().map(|counts| counts[count as usize]).sum()
     }
 
+    /// Whether a rule refused some record, or passed over it.
+    pub fn turns_any_away(&self) -> bool {
+        !self.refusals.is_empty() || self.total(Count::Ignored) > 0
+    }
+
     pub fn add_to(&self, counts: &mut Counts) {
         counts.inserted += self.total(Count::Inserted);
         counts.updated += self.total(Count::Updated);

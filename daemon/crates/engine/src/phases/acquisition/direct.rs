@@ -10,7 +10,7 @@ use super::stretches::Stretches;
 use crate::attempt::lane::{Lane, Writes};
 use crate::attempt::replace::{self, Turnover};
 use crate::reading::reader::Reader;
-use longshore_database::apply::{Count, Layout};
+use longshore_database::apply::Layout;
 use longshore_job::Operator;
 use longshore_model::control::POLL;
 use longshore_model::fault::{Cause, Fault, Response, Result};
@@ -94,8 +94,7 @@ impl<'a> Straight<'a> {
     pub fn pour(&mut self, lane: &mut Lane, portion: Option<Portion>) -> Result<()> {
         let Some(portion) = portion else { return Ok(()) };
         let outcome = self.pourer.pour(lane, portion)?;
-        let has_rival = !outcome.refusals.is_empty() || outcome.total(Count::Ignored) > 0;
-        if has_rival && lane.plan.operator == Operator::Load {
+        if outcome.turns_any_away() && lane.plan.operator == Operator::Load {
             return Err(Fault::new(Cause::Row, "only a work table shows which records are equal"));
         }
         self.turnover.add(self.layout, &outcome);

@@ -2,6 +2,7 @@
 
 use super::bypass::{Sorter, Split};
 use crate::reading::batch::Batch;
+use crate::reading::batcher::boundary;
 use crate::reading::reader::Reader;
 use longshore_job::{Operator, Plan};
 use longshore_model::control::POLL;
@@ -48,7 +49,6 @@ impl<'a> Legs<'a> {
         let streams = plan.operator == Operator::Stream;
         let latency = streams.then(|| Duration::from_millis(plan.stream.latency_ms));
         let linger = latency.map_or(LINGER, |it| LINGER.min(it / (self.in_hand as u32 + 1)));
-        let steps = [plan.checkpoint_rows, streams.then_some(plan.stream.pack.get())];
         let (mut leg, mut room) = (Leg::new(), (MEMORY / self.in_hand).clamp(LEG.0, LEG.1));
         while self.end.is_none() {
             match self.reader.next(POLL) {
@@ -57,8 +57,7 @@ impl<'a> Legs<'a> {
                 Ok(Some(mut batch)) => {
                     self.record += batch.read;
                     self.end = batch.last.then_some(Ok(()));
-                    let is_due = batch.read > 0
-                        && steps.iter().flatten().any(|step| self.record.is_multiple_of(*step));
+                    let is_due = batch.read > 0 && boundary(plan, self.record - 1) == self.record;
                     let size = batch.size() + OVERHEAD;
                     room = room.saturating_sub(size);
                     let split = self.sorter.split(&mut batch);

@@ -9,7 +9,7 @@ use crate::attempt::lane::{Lane, Writes};
 use crate::attempt::replace::{self, Turnover};
 use crate::attempt::sequences;
 use crate::route;
-use longshore_database::apply::{Count, Layout, Outcome, try_set};
+use longshore_database::apply::{Layout, Outcome, try_set};
 use longshore_database::ledger::Succession;
 use longshore_database::{Database, Filled, TableName};
 use longshore_job::Operator;
@@ -66,8 +66,7 @@ fn complete(lane: &mut Lane, layout: &Layout, successor: &TableName) -> Result<(
         let review = |outcome: &mut Outcome| {
             outcome.refusals.iter_mut().for_each(|it| reword(&mut it.reason.message));
             // Whether it repeats a record in every field cannot be told from a row.
-            let has_rival = !outcome.refusals.is_empty() || outcome.total(Count::Ignored) > 0;
-            if compares_records && has_rival { Err(spoiled()) } else { Ok(()) }
+            if compares_records && outcome.turns_any_away() { Err(spoiled()) } else { Ok(()) }
         };
         ranges::apply(lane, &retargeted(layout, successor), review).map_err(|mut fault| {
             reword(&mut fault.message);

@@ -74,18 +74,13 @@ pub fn resume(
         return Ok(Next::Again);
     };
     if awaits_files && has_other_files(&inventory, &own, progress.acquired()) {
-        return db.rollback().map(|()| start_over(submission, kept));
+        return db.rollback().map(|()| start_over(submission, kept, FILES_CHANGED));
     }
     if is_spoiled {
         check_files_kept(&inventory, &own, &run)?;
-        submission.note(
-            "the new table could not take the target's place, so the files were read again: the rules or \
-             the target had changed, or a row was in the way of an index"
-                .into(),
-        );
-        submission.run.starts_over = true;
-        kept.forget();
-        return db.rollback().map(|()| Next::Again);
+        let why = "the new table could not take the target's place, so the files were read again: the \
+            rules or the target had changed, or a row was in the way of an index";
+        return db.rollback().map(|()| start_over(submission, kept, why));
     }
     if progress.acquired() {
         return apply_only(submission, plan, db, run, progress, layout);
@@ -116,7 +111,7 @@ pub fn resume(
     if is_open {
         db.rollback()?;
     }
-    Ok(start_over(submission, kept))
+    Ok(start_over(submission, kept, FILES_CHANGED))
 }
 
 /// The source's files as they are now, and what the run has done with them.
@@ -265,8 +260,10 @@ fn has_other_files(inventory: &Inventory, own: &OwnRun, has_read_all: bool) -> b
         && (kept < finished.len() || (has_read_all && kept < files().len()))
 }
 
-fn start_over(submission: &mut Submission, kept: &mut KeptInventory) -> Next {
-    submission.note("the files have changed, so the run has started over".into());
+const FILES_CHANGED: &str = "the files have changed, so the run has started over";
+
+fn start_over(submission: &mut Submission, kept: &mut KeptInventory, why: &str) -> Next {
+    submission.note(why.into());
     submission.run.starts_over = true;
     kept.forget();
     Next::Again
