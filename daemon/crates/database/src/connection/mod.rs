@@ -78,10 +78,10 @@ impl dyn Database + '_ {
         action: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<Result<T>> {
         let Savepoint { set, keep, undo } = self.dialect().savepoint();
-        self.script(set)?;
+        self.script_soon(set)?;
         let result = action(self);
         match &result {
-            Ok(_) => keep.map_or(Ok(()), |keep| self.script(keep))?,
+            Ok(_) => keep.map_or(Ok(()), |keep| self.script_soon(keep))?,
             Err(fault) => {
                 if !LOCAL.contains(&fault.cause) || self.script(undo).is_err() {
                     return Err(fault.clone());

@@ -22,6 +22,12 @@ pub trait Session {
     /// Runs any number of statements that take no parameters.
     fn script(&mut self, sql: &str) -> Result<()>;
 
+    /// Like [`Self::script`], for statements of an open transaction that can only fail if it is lost. They
+    /// may travel with the next statement, which then has their fault.
+    fn script_soon(&mut self, sql: &str) -> Result<()> {
+        self.script(sql)
+    }
+
     /// Parameters are written `$1`, `$2`. Returns the number of rows changed.
     fn execute(&mut self, sql: &str, params: &[Datum]) -> Result<u64>;
 

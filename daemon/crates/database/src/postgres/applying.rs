@@ -15,11 +15,13 @@ impl Applying for Postgres {
     fn applying(&mut self, on: bool) -> Result<()> {
         let (change, restore) =
             settings::for_a_while(&[("enable_seqscan", "off"), ("work_mem", "32MB")]);
-        self.script(&match (on, self.defers) {
-            (true, false) => format!("SET CONSTRAINTS ALL IMMEDIATE; {change}"),
-            (true, true) => change,
-            (false, _) => restore,
-        })
+        let immediate = format!("SET CONSTRAINTS ALL IMMEDIATE; {change}");
+        match (on, self.defers) {
+            (true, false) if self.checks_at_once => self.script_soon(&immediate),
+            (true, false) => self.script(&immediate).map(|()| self.checks_at_once = true),
+            (true, true) => self.script_soon(&change),
+            (false, _) => self.script_soon(&restore),
+        }
     }
 
     fn apply_singly(&mut self, routine: &Routine, outcome: &mut Outcome) -> Result<()> {
@@ -33,6 +35,7 @@ impl Applying for Postgres {
 
     fn defer(&mut self, on: bool) {
         self.defers = on;
+        self.checks_at_once &= !on;
     }
 
     /// Going back to the savepoint leaves the constraints deferred, and their checks still to be made.

@@ -25,8 +25,9 @@ impl BulkPath for Postgres {
         let sql =
             format!("COPY {} ({}) FROM STDIN (FORMAT binary)", table.sql(), columns.join(", "));
         let width = (columns.len() as u16).to_be_bytes();
+        let statement = self.look_ups.prepare(&mut self.wire, &sql)?;
         self.wire.call(async |client| {
-            let mut sink = std::pin::pin!(client.copy_in(&sql).await?);
+            let mut sink = std::pin::pin!(client.copy_in(&statement).await?);
             let mut message = encode::HEADER.to_vec();
             for row in rows.iter(extent) {
                 if message.len() + row.len() > MESSAGE {

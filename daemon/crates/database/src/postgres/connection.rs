@@ -20,6 +20,8 @@ pub struct Postgres {
     /// The name of the job that this connection holds.
     pub job: String,
     pub defers: bool,
+    /// The open transaction has made its constraints immediate, so it has no checks outstanding.
+    pub checks_at_once: bool,
     /// What stands in for a temporary table until the commit, for a role that may make none.
     pub stand_in: Option<TableName>,
     /// The custom settings that the job's plain statements have made. The server cannot list them.
@@ -30,7 +32,7 @@ pub struct Postgres {
 impl Postgres {
     /// For a query of the catalog that a load makes many times.
     pub fn look_up(&mut self, sql: &str) -> Result<Vec<Vec<Datum>>> {
-        self.look_ups.ask(&self.wire, sql)
+        self.look_ups.ask(&mut self.wire, sql)
     }
 }
 
@@ -45,6 +47,7 @@ pub fn connect(params: &Params, opening: Opening) -> Result<Postgres> {
         login: String::new(),
         job: String::new(),
         defers: false,
+        checks_at_once: false,
         stand_in: None,
         custom_settings: BTreeSet::new(),
         look_ups: LookUps::default(),

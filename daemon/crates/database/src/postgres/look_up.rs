@@ -1,5 +1,5 @@
-//! Queries of the catalog that a load makes many times. Planning one takes far longer than running it,
-//! and so does the round trip to a distant server.
+//! Statements that a load makes many times. Planning a query of the catalog takes far longer than running
+//! it, and so does the round trip to a distant server.
 
 use super::wire::{Wire, data};
 use crate::Datum;
@@ -24,22 +24,35 @@ pub struct LookUps {
 impl LookUps {
     /// Runs a query whose plan the session keeps. Its values are in its text, since the server would
     /// plan a statement with parameters anew for each of its first five runs.
-    pub fn ask(&mut self, wire: &Wire, sql: &str) -> Result<Vec<Vec<Datum>>> {
-        let Self { prepared, answers, in_transaction } = self;
-        if let Some(answer) = answers.get(sql) {
+    pub fn ask(&mut self, wire: &mut Wire, sql: &str) -> Result<Vec<Vec<Datum>>> {
+        if let Some(answer) = self.answers.get(sql) {
             return Ok(answer.clone());
         }
-        if !prepared.contains_key(sql) {
-            if prepared.len() == MOST_PREPARED {
-                return wire.call(async |client| data(&client.query_typed(sql, &[]).await?));
-            }
-            prepared.insert(sql.into(), wire.call(async |client| client.prepare(sql).await)?);
+        if self.is_full() && !self.prepared.contains_key(sql) {
+            return wire.call(async |client| data(&client.query_typed(sql, &[]).await?));
         }
-        let answer = wire.call(async |client| data(&client.query(&prepared[sql], &[]).await?))?;
-        if *in_transaction {
-            answers.insert(sql.into(), answer.clone());
+        let statement = self.prepare(wire, sql)?;
+        let answer = wire.call(async |client| data(&client.query(&statement, &[]).await?))?;
+        if self.in_transaction {
+            self.answers.insert(sql.into(), answer.clone());
         }
         Ok(answer)
+    }
+
+    /// Asks the server only the first time, while there is room.
+    pub fn prepare(&mut self, wire: &mut Wire, sql: &str) -> Result<Statement> {
+        if let Some(statement) = self.prepared.get(sql) {
+            return Ok(statement.clone());
+        }
+        let statement = wire.call(async |client| client.prepare(sql).await)?;
+        if !self.is_full() {
+            self.prepared.insert(sql.into(), statement.clone());
+        }
+        Ok(statement)
+    }
+
+    fn is_full(&self) -> bool {
+        self.prepared.len() == MOST_PREPARED
     }
 
     pub fn note_transaction(&mut self, is_open: bool) {

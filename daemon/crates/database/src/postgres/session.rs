@@ -18,10 +18,12 @@ impl Session for Postgres {
     fn begin(&mut self) -> Result<()> {
         self.script("BEGIN ISOLATION LEVEL READ COMMITTED")?;
         self.look_ups.note_transaction(true);
+        self.checks_at_once = false;
         Ok(())
     }
 
     fn begin_trial(&mut self) -> Result<()> {
+        self.checks_at_once = false;
         self.script("BEGIN")
     }
 
@@ -36,12 +38,18 @@ impl Session for Postgres {
 
     fn rollback(&mut self) -> Result<()> {
         self.look_ups.note_transaction(false);
+        self.wire.waiting.clear();
         self.script("ROLLBACK")
     }
 
     fn script(&mut self, sql: &str) -> Result<()> {
         self.look_ups.forget_answers();
         self.wire.call(async |client| client.batch_execute(sql).await)
+    }
+
+    fn script_soon(&mut self, sql: &str) -> Result<()> {
+        self.wire.waiting.push(sql.into());
+        Ok(())
     }
 
     fn execute(&mut self, sql: &str, params: &[Datum]) -> Result<u64> {
@@ -63,6 +71,7 @@ impl JobSql for Postgres {
     fn job_script(&mut self, sql: &str) -> Result<()> {
         // It may deallocate them.
         self.look_ups.forget_plans();
+        self.checks_at_once = false;
         let statements = statements(sql, Flavor::Postgres);
         for statement in statements.map_err(|why| Fault::new(Cause::Database, why))? {
             self.execute(statement.text, &[])?;

@@ -6,7 +6,7 @@ use crate::Datum;
 use crate::waiting::Waiter;
 use longshore_connect::postgres::{Access, Canceller, Params, connect};
 use longshore_model::control::Control;
-use longshore_model::fault::Result;
+use longshore_model::fault::{Cause, Fault, Result};
 use std::time::Duration;
 use tokio::task::JoinHandle;
 use tokio_postgres::types::Type as Pg;
@@ -15,6 +15,8 @@ use tokio_postgres::{Client, Error, Row};
 pub struct Wire {
     waiter: Waiter,
     pub locks: Option<LockWatch>,
+    /// Statements that go out ahead of the next call, and so cost no round trip of their own.
+    pub waiting: Vec<String>,
     /// Taken only to close it.
     client: Option<Client>,
     task: JoinHandle<Result<(), Error>>,
@@ -27,20 +29,37 @@ impl Wire {
         let (client, connection, canceller) =
             waiter.wait(connect(params, application, Access::Write))??;
         let task = waiter.runtime.spawn(connection);
-        Ok(Self { waiter, locks: None, client: Some(client), task, canceller })
+        Ok(Self { waiter, locks: None, waiting: Vec::new(), client: Some(client), task, canceller })
     }
 
-    pub fn call<T>(&self, action: impl AsyncFnOnce(&Client) -> Result<T, Error>) -> Result<T> {
+    pub fn call<T>(&mut self, action: impl AsyncFnOnce(&Client) -> Result<T, Error>) -> Result<T> {
         let client = self.client.as_ref().expect("open until dropped");
+        let waiting = std::mem::take(&mut self.waiting).join("; ");
+        let ahead = async {
+            if waiting.is_empty() { Ok(()) } else { client.batch_execute(&waiting).await }
+        };
+        // The client sends each request when it is first polled.
+        let both = futures_util::future::join(ahead, action(client));
         let watched = async {
-            let Some(locks) = &self.locks else { return action(client).await };
+            let Some(locks) = &self.locks else { return both.await };
             tokio::select! {
                 biased;
-                answer = action(client) => answer,
+                answers = both => answers,
                 never = locks.run(&self.waiter.control) => match never {},
             }
         };
-        self.waiter.wait(watched)?.map_err(|error| error::fault(&error))
+        let (ahead, answer) = self.waiter.wait(watched)?;
+        ahead.map_err(|error| lost(error::fault(&error)))?;
+        answer.map_err(|error| error::fault(&error))
+    }
+}
+
+/// The fault of a statement that was sent ahead. Nobody may go back to a savepoint after it, since
+/// the latest may never have been set.
+fn lost(fault: Fault) -> Fault {
+    match fault.cause {
+        Cause::Connection => fault,
+        _ => Fault::new(Cause::RolledBack, fault.message),
     }
 }
 
