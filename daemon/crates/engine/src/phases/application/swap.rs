@@ -16,12 +16,13 @@ use longshore_job::Operator;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::quote;
 use longshore_model::state::Counts;
+use std::cell::Cell;
 
 /// Leaves open the transaction that has changed the target.
 pub fn apply(lane: &mut Lane, layout: &Layout, successor: &TableName) -> Result<Turnover> {
     let acquired = lane.baton();
     let applied = complete(lane, layout, successor).and_then(|()| succeed(lane, layout, successor));
-    if applied.as_ref().is_err_and(|fault| fault.message == SPOILED) {
+    if applied.is_err() && succession(lane).is_spoiled {
         lane.give_up()?;
         lane.take_up(acquired);
         lane.begin(Writes::OwnTables)?;
@@ -32,11 +33,10 @@ pub fn apply(lane: &mut Lane, layout: &Layout, successor: &TableName) -> Result<
     applied
 }
 
-const SPOILED: &str = "the new table cannot take the target's place";
-
 /// Ends the attempt. The next one reads the files again, by another route.
-fn spoiled() -> Fault {
-    Fault::new(Cause::RolledBack, SPOILED)
+fn spoil(lane: &mut Lane) -> Fault {
+    succession(lane).is_spoiled = true;
+    Fault::new(Cause::RolledBack, "the new table cannot take the target's place")
 }
 
 fn succession<'l>(lane: &'l mut Lane) -> &'l mut Succession {
@@ -52,8 +52,8 @@ fn complete(lane: &mut Lane, layout: &Layout, successor: &TableName) -> Result<(
     check_basis(lane, layout)?;
     let (target, acquired) = (&layout.targets[0].name, lane.progress.counts);
     // An index may refuse a row, for example one that is too long. Only staging can say whose it is.
-    let mut names =
-        try_set(lane.db, |db| db.complete_successor(target, successor))?.ok_or_else(spoiled)?;
+    let names = try_set(lane.db, |db| db.complete_successor(target, successor))?;
+    let mut names = names.ok_or_else(|| spoil(lane))?;
     names.sort_by_key(|(made, _)| std::cmp::Reverse(made.len()));
     names.push((successor.name.clone(), target.name.clone()));
     let reword = |text: &mut String| {
@@ -62,15 +62,21 @@ fn complete(lane: &mut Lane, layout: &Layout, successor: &TableName) -> Result<(
     };
     lane.progress.counts.inserted += lane.progress.placed;
     if lane.progress.accepted > lane.progress.placed {
-        let compares_records = lane.plan.operator == Operator::Load;
+        let (compares_records, may_repeat) =
+            (lane.plan.operator == Operator::Load, Cell::new(false));
         let review = |outcome: &mut Outcome| {
             outcome.refusals.iter_mut().for_each(|it| reword(&mut it.reason.message));
             // Whether it repeats a record in every field cannot be told from a row.
-            if compares_records && outcome.turns_any_away() { Err(spoiled()) } else { Ok(()) }
+            may_repeat.set(compares_records && outcome.turns_any_away());
+            if may_repeat.get() {
+                Err(Fault::new(Cause::Row, "a record was refused"))
+            } else {
+                Ok(())
+            }
         };
         ranges::apply(lane, &retargeted(layout, successor), review).map_err(|mut fault| {
             reword(&mut fault.message);
-            fault
+            if may_repeat.get() { spoil(lane) } else { fault }
         })?;
     }
     lane.db.analyze_successor(target, successor)?;
@@ -97,7 +103,7 @@ fn succeed(lane: &mut Lane, layout: &Layout, successor: &TableName) -> Result<Tu
     if let Err(why) = lane.db.swap(target, successor, !lane.plan.replaces())? {
         replace::empty(lane.db, layout)?;
         // Only a row that another program has added meanwhile can be in the way.
-        try_set(lane.db, |db| copy_rows(db, layout, successor))?.ok_or_else(spoiled)?;
+        try_set(lane.db, |db| copy_rows(db, layout, successor))?.ok_or_else(|| spoil(lane))?;
         lane.submission().note(format!("the rows were copied into {target}, since {why}"));
     }
     lane.db.attach(target, &id, false)?;
@@ -113,7 +119,7 @@ fn retargeted(layout: &Layout, successor: &TableName) -> Layout {
 
 fn check_basis(lane: &mut Lane, layout: &Layout) -> Result<()> {
     let basis = route::basis(lane.db, lane.plan, layout)?;
-    if basis.as_ref() == Some(&succession(lane).basis) { Ok(()) } else { Err(spoiled()) }
+    if basis.as_ref() == Some(&succession(lane).basis) { Ok(()) } else { Err(spoil(lane)) }
 }
 
 fn copy_rows(db: &mut dyn Database, layout: &Layout, successor: &TableName) -> Result<()> {
