@@ -146,7 +146,7 @@ impl Story {
         (0..count).map(record).collect()
     }
 
-    fn send(&mut self, deed: &str, path: &str, records: Vec<Record>) {
+    pub fn send(&mut self, deed: &str, path: &str, records: Vec<Record>) {
         self.hour += 1;
         self.put(deed, path, File { records, modified: self.hour });
     }

@@ -32,12 +32,16 @@ impl Story {
             if plan.loads().next().is_none() {
                 return self.run_to_the_end(plan, flag);
             }
+            let was_direct = stage == Stage::NotBegun
+                && reached == Stage::Reading
+                && self.job.may_go_direct()
+                && point.contains("applied");
             stage = stage.max(reached);
             self.assert_partly_applied(plan, stage, &outcome);
             if stage == Stage::Applied || (stage >= Stage::AllRead && self.random.bool()) {
                 return self.leave_open(plan);
             }
-            if self.leave_for_another(plan, flag, stage) {
+            if self.leave_for_another(plan, flag, stage, was_direct) {
                 return;
             }
             if one_in(&mut self.random, 3) {
@@ -112,7 +116,13 @@ impl Story {
     }
 
     /// May go on in some other way than by the same command with the same files, and says whether.
-    fn leave_for_another(&mut self, plan: &Plan, flag: Flag, stage: Stage) -> bool {
+    fn leave_for_another(
+        &mut self,
+        plan: &Plan,
+        flag: Flag,
+        stage: Stage,
+        was_direct: bool,
+    ) -> bool {
         // Nothing says whether a run that is given up keeps what it was told, or had noticed.
         let is_plain = flag == Flag::None
             && plan.steps.iter().all(|step| step.from.is_some() || step.is_as_it_was);
@@ -122,13 +132,13 @@ impl Story {
             _ if !is_plain => return false,
             0 if stage == Stage::NotBegun => {}
             0 | 1 if is_reading => self.release(plan),
-            2 if stage == Stage::PastCheckpoint
+            2 if (stage == Stage::PastCheckpoint || was_direct)
                 && self.job.operator != Operator::Stream
                 && !has_followers(plan)
                 && first.from == Some(0)
                 && first.records().len() > 1 =>
             {
-                self.correct_what_was_read(first.path());
+                self.correct_what_was_read(first.path(), was_direct);
             }
             // Under `load` it would matter whether the new file joins the open run.
             3 if is_reading
@@ -183,8 +193,12 @@ impl Story {
     }
 
     /// The run cannot go on, and its advice leads to a run of the files as they are now.
-    fn correct_what_was_read(&mut self, path: &str) {
+    fn correct_what_was_read(&mut self, path: &str, was_direct: bool) {
         self.correct(path, 0);
+        if was_direct {
+            // Such a run knows only a file's length and time.
+            self.send("send", path, self.folder.files[path].records.clone());
+        }
         let outcome = self.run(Flag::None, None).says("--from-start");
         assert!(matches!(outcome.status.code(), Some(8 | 12)), "{outcome}");
         self.assert_table(&self.model, &outcome);

@@ -7,7 +7,8 @@ on_each_database!(
     a_direct_load_gives_what_staging_gives,
     a_direct_load_that_was_killed_is_not_tried_again,
     a_direct_load_that_would_pause_is_staged_first,
-    a_file_that_was_replaced_after_a_kill_is_named,
+    a_file_that_was_replaced_after_a_kill_is_not_passed_over,
+    the_last_of_many_files_is_missed_after_a_kill,
     json_takes_the_bulk_path,
     the_load_operator_still_passes_over_equal_records,
     an_upsert_s_new_keys_keep_their_order_with_later_records,
@@ -37,14 +38,32 @@ fn a_direct_load_that_was_killed_is_not_tried_again(site: Site) {
     assert_eq!(Loaded::at(&site), Loaded::staged(&site, 100));
 }
 
-fn a_file_that_was_replaced_after_a_kill_is_named(site: Site) {
+fn a_file_that_was_replaced_after_a_kill_is_not_passed_over(site: Site) {
     set_up(&site, 100, "");
     site.attempt().crash_at("before:application:commit:applied");
     site.write("in.csv", "id,amount\n1,1\n");
 
-    site.run().exits(0).says("nothing was loaded of what in.csv held then");
+    for _ in 0..2 {
+        site.run().exits(8).says("in.csv, which has changed or gone").says("--from-start");
+    }
 
+    assert_eq!(site.db.count("t"), 0);
+    site.attempt().arg("--from-start").finish().exits(0);
     assert_eq!(site.db.count("t"), 1);
+}
+
+fn the_last_of_many_files_is_missed_after_a_kill(site: Site) {
+    site.db.exec("CREATE TABLE t (id integer PRIMARY KEY)");
+    (1..=300).for_each(|id| _ = site.write(&format!("in/{id:03}.csv"), format!("id\n{id}\n")));
+    site.job("source.path = 'in/*.csv'");
+    site.attempt().crash_at("before:application:commit:applied");
+    std::fs::rename(site.path("in/300.csv"), site.path("away")).unwrap();
+
+    site.run().exits(8).says("300.csv, which has changed or gone");
+
+    std::fs::rename(site.path("away"), site.path("in/300.csv")).unwrap();
+    site.run().exits(0);
+    assert_eq!(site.db.count("t"), 300);
 }
 
 fn json_takes_the_bulk_path(like: Site) {

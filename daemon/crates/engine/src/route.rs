@@ -17,6 +17,8 @@ use longshore_model::text::digest;
 
 /// The most bytes that go direct. Reading them again takes about one checkpoint interval.
 const MOST_DIRECT: u64 = 500_000_000;
+/// The most files that go direct, since the run's row lists them.
+const MOST_DIRECT_FILES: usize = 10_000;
 /// Below this many bytes, a second table or a second connection costs more than it saves.
 const LEAST_SPLIT: u64 = 16_000_000;
 
@@ -100,6 +102,9 @@ impl Planner<'_> {
         let why = match route {
             Route::Direct if self.plan.asks_for_checkpoints => "the job asks for checkpoints",
             Route::Direct if self.past.was_cut_off => "an earlier attempt did not finish",
+            Route::Direct if self.size.is_some_and(|size| size.parts > MOST_DIRECT_FILES) => {
+                "there are too many files"
+            }
             Route::Swap => return self.admit_swap(db, is_asked),
             Route::Overlapped => match self.connections(db, route)? {
                 Ok(1) if self.plan.connections.is_some() => "the job allows only one connection",

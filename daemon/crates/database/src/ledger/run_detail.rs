@@ -76,7 +76,7 @@ pub struct Detail {
     /// Set on the swap route, as is the successor's name in `tables`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub succession: Option<Succession>,
-    /// The first files of a direct load that is under way: the name, length and time of each.
+    /// The files of a direct load that is under way: the name, length and time of each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unsaved: Vec<(String, u64, i64)>,
 }

@@ -64,7 +64,11 @@ pub fn begin(
     if let Some(old) = old.as_ref().filter(|old| !old.detail.tables.targets().eq(&names)) {
         return Err(other_targets(old));
     }
-    old.iter().for_each(|old| unsaved_files::warn(submission, old, &inventory.listing));
+    // A replace is owed only its latest files.
+    let owes_files = |old: &&RunRow| !plan.replaces() && !submission.is_from_start(Some(old));
+    old.iter()
+        .filter(owes_files)
+        .try_for_each(|old| unsaved_files::check(old, &inventory.listing))?;
     let start = choice.start(&inventory);
     let field_names = targets.field_names(plan);
     let Some((reader, opened)) =
