@@ -21,6 +21,8 @@ pub trait Source: Sized + 'static {
     const RESTART: Restart;
     /// The module has [`list`](Self::list), [`leave`](Self::leave) and [`take`](Self::take).
     const LISTS: bool = false;
+    /// The module has [`read_at`](Self::read_at).
+    const READS_AT: bool = false;
     /// What each option is. One that is not here is a secret, and may not change under an open run.
     const OPTIONS: &[Declaration] = &[];
 
@@ -89,6 +91,12 @@ pub trait Source: Sized + 'static {
     /// Adds a listed part to what is still to be read.
     fn take(&mut self, _name: &str) -> Result<()> {
         Err(Error::fatal(format!("module `{}` cannot choose parts", Self::NAME)))
+    }
+
+    /// Fills `buffer` from `offset` of the part that is being read, and returns that part's length.
+    /// It moves no position. The buffer never reaches past the end, and is empty to ask for the length.
+    fn read_at(&mut self, _offset: u64, _buffer: &mut [u8]) -> Result<u64> {
+        Err(Error::fatal(format!("module `{}` can only read in order", Self::NAME)))
     }
 }
 

@@ -71,9 +71,19 @@ struct RuleFlags {
 
 #[derive(clap::Args, Serialize)]
 struct FormatFlags {
-    /// [default: jsonl for .jsonl and .ndjson, fixed with --widths, else delimited]
-    #[arg(long = "type", alias = "format", value_parser = ["delimited", "jsonl", "fixed"])]
+    /// [default: told from the content; fixed with --widths]
+    #[arg(long = "type", alias = "format",
+        value_parser = ["delimited", "jsonl", "fixed", "json", "parquet", "xlsx"])]
     r#type: Option<String>,
+    /// The sheet of a workbook [default: the only one with data]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+    /// The array of a JSON document, such as data.items [default: the only one of objects]
+    #[arg(long, value_name = "PATH")]
+    records: Option<String>,
+    /// The files of a zip, such as '*.csv' [default: all]
+    #[arg(long, value_name = "GLOB")]
+    member: Option<String>,
     /// Between fields [default: the one of , ; tab | that fits]
     #[arg(long, allow_hyphen_values = true)]
     delimiter: Option<String>,
@@ -105,6 +115,9 @@ struct FormatFlags {
     /// Lines to pass over at the top
     #[arg(long, value_name = "N")]
     skip_rows: Option<u32>,
+    /// Rows to pass over at the end, such as a total
+    #[arg(long, value_name = "N")]
+    skip_last_rows: Option<u32>,
     #[arg(long, value_parser = ["reject", "pad"])]
     short_records: Option<String>,
     #[arg(long, value_parser = ["reject", "cut"])]

@@ -11,14 +11,18 @@ pub enum FormatType {
     Delimited,
     Jsonl,
     Fixed,
+    Json,
+    Parquet,
+    #[serde(alias = "xlsm", alias = "xlsb", alias = "xls", alias = "ods")]
+    Xlsx,
 }
 
 impl FormatType {
     /// Whether each record names its own fields, and so may lack some. Such a part has no header.
     pub fn names_fields_in_records(self) -> bool {
         match self {
-            Self::Jsonl => true,
-            Self::Delimited | Self::Fixed => false,
+            Self::Jsonl | Self::Json => true,
+            Self::Delimited | Self::Fixed | Self::Parquet | Self::Xlsx => false,
         }
     }
 }
@@ -104,6 +108,23 @@ pub struct Format {
     pub widths: Vec<usize>,
     pub width_unit: WidthUnit,
     pub field: BTreeMap<String, FieldFormat>,
+    // A paused run has a digest of the keys above, so later ones are written only when they are set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sheet: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub records: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub member: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub skip_last_rows: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub rename: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub round: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl<'de> Deserialize<'de> for Format {
@@ -151,6 +172,12 @@ impl Default for Format {
             widths: Vec::new(),
             width_unit: WidthUnit::Characters,
             field: BTreeMap::new(),
+            sheet: None,
+            records: None,
+            member: None,
+            skip_last_rows: 0,
+            rename: BTreeMap::new(),
+            round: false,
         }
     }
 }
@@ -185,6 +212,7 @@ impl Format {
             time_zone: own.time_zone.unwrap_or_else(|| self.time_zone.clone()),
             decimal: own.decimal.unwrap_or_else(|| self.decimal.clone()),
             thousands: or(own.thousands, &self.thousands),
+            round: self.round,
             ..Self::default()
         })
     }
