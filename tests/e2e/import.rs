@@ -160,14 +160,11 @@ fn awkward_names_become_columns(site: Site) {
 #[test]
 fn a_file_that_leaves_its_columns_in_doubt_creates_nothing_and_names_the_remedy() {
     for (file, words) in [
-        ("Sales report\nid,note\n1,a\n2,b\n", "skip_rows"),
-        ("Sales report;;\nid;note;day\n1;a;x\n2;b;y\n", "skip_rows"),
-        ("Sales, north\nid,note,day\n1,a,x\n2,b,y\n", "skip_rows"),
-        ("a;b,c\n1;2,3\n", "format.delimiter"),
+        ("Sales, north\nid,note,day\n1,a,x\n2,b,y\n", "--skip-rows 1"),
+        ("a;b,c\n1;2,3\n", "--delimiter"),
         ("1,a\n2,b\n", "looks like data"),
-        ("id,ID\n1,2\n", "comes twice"),
         ("", "is empty"),
-        (",a,b\n0,x,y\n1,z,w\n", "no record fits"),
+        ("a,b,c\nx,y\nz,w\n", "no record fits"),
     ] {
         let site = Site::new(Backend::Sqlite);
         site.write("in.csv", file);

@@ -22,6 +22,7 @@ mod faults;
 mod hard_values;
 mod import;
 mod input;
+mod input_cases;
 mod job_file;
 mod journal;
 mod kills;

@@ -54,7 +54,7 @@ fn integers_keep_to_their_columns_range(site: Site) {
         (" +42.00 ", Ok("42")),
         ("\"\"", Ok("NULL")),
         ("9223372036854775808", Err("out_of_range")),
-        ("1e3", Err("invalid_integer")),
+        ("1.23457E+11", Err("invalid_integer")),
     ];
     assert_converts(&site, "bigint", "", &bigint);
     let smallint = [("-32768", Ok("-32768")), ("70000", Err("out_of_range"))];

@@ -1,5 +1,6 @@
 //! `longshore import`: flags, written out as a job file and run as one.
 
+use super::dotted_keys::{key_and_value, set, set_at};
 use super::globals::Globals;
 use super::output::Output;
 use super::run::Foreground;
@@ -11,7 +12,7 @@ use longshore_model::secrets::passwords;
 use serde::Serialize;
 use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
-use toml::{Table, Value};
+use toml::Table;
 
 #[derive(clap::Args)]
 #[command(
@@ -103,6 +104,18 @@ struct FormatFlags {
     #[arg(long)]
     #[serde(skip)]
     no_header: bool,
+    /// The first line is the header, whatever it looks like
+    #[arg(long, conflicts_with = "no_header")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    header: bool,
+    /// Take a file that lacks even its header for one with no records
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    allow_empty: bool,
+    /// Load the field OLD into the column NEW; may be repeated
+    #[arg(long, value_name = "OLD=NEW", value_parser = old_and_new, allow_hyphen_values = true)]
+    #[serde(skip)]
+    rename: Vec<(String, String)>,
     /// Name the fields by position
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     fields: Option<Vec<String>>,
@@ -112,6 +125,9 @@ struct FormatFlags {
     /// The fields' widths, for fixed-width text
     #[arg(long, value_name = "NUMBERS", value_delimiter = ',')]
     widths: Option<Vec<u32>>,
+    /// What the widths count [default: characters]
+    #[arg(long, value_parser = ["characters", "bytes"])]
+    width_unit: Option<String>,
     /// Lines to pass over at the top
     #[arg(long, value_name = "N")]
     skip_rows: Option<u32>,
@@ -132,7 +148,7 @@ struct FormatFlags {
     /// Such as %d/%m/%Y
     #[arg(long, value_name = "PATTERN")]
     date_format: Option<String>,
-    /// Such as '%d/%m/%Y %H:%M'
+    /// Such as '%d/%m/%Y %H:%M'; or epoch_s, epoch_ms, epoch_us or epoch_ns
     #[arg(long, value_name = "PATTERN")]
     timestamp_format: Option<String>,
     /// Of timestamps that have no offset [default: UTC]
@@ -144,6 +160,10 @@ struct FormatFlags {
     /// The mark between groups of digits
     #[arg(long, value_name = "MARK")]
     thousands: Option<String>,
+    /// Round numbers that have more decimals than their column
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    round: bool,
     /// The longest record allowed [default: 64 MiB]
     #[arg(long, value_name = "BYTES")]
     max_record_size: Option<u32>,
@@ -170,20 +190,24 @@ impl Import {
             set(&mut keys, "database.url", job.database.public().into())?;
             remark = "# The password is left out; ${env:NAME} can put it into the URL.\n";
         }
-        if self.create
-            && let Some(plan) = job.only_load()
-            && let Some(sql) = engine::table_definition(
-                &globals.site()?,
-                plan,
-                true,
-                &signals::stop_on_request()?,
-            )?
-        {
-            set(&mut keys, "database.before", vec![sql].into())?;
+        let mut notes = Vec::new();
+        if let Some(mut plan) = job.only_load().filter(|_| self.create).cloned() {
+            let control = signals::stop_on_request()?;
+            notes = engine::plan_creation(&globals.site()?, &mut plan, true, &control)?;
+            for (path, value) in plan.format.assumed.keys() {
+                set_at(&mut keys, &[&["format"], &path[..]].concat(), value.into())?;
+            }
+            if let Some(sql) = plan.create {
+                set(&mut keys, "database.before", vec![sql].into())?;
+            }
         }
         let (text, remarks) = printed_job::without_secrets(keys, &globals.site()?.modules);
         let remarks: String = remarks.iter().map(|remark| format!("# {remark}.\n")).collect();
-        Ok(format!("{remark}{remarks}{text}"))
+        let comment = |note: &String| {
+            format!("# {}\n", note.replace(char::is_control, " ").replace("${", "$${"))
+        };
+        let notes: String = notes.iter().map(comment).collect();
+        Ok(format!("{remark}{remarks}{notes}{text}"))
     }
 
     fn keys(&self) -> Result<Table> {
@@ -212,14 +236,18 @@ impl Import {
             format.entry("type").or_insert("jsonl".into());
         }
         format.extend(self.format.no_header.then(|| ("header".into(), false.into())));
+        for (old, new) in &self.format.rename {
+            set_at(&mut format, &["rename", old], new.as_str().into())?;
+        }
         keys.extend((!format.is_empty()).then(|| ("format".into(), format.into())));
         set(&mut keys, "database.url", self.into.as_str().into())?;
         keys.insert("apply".into(), table(Table::try_from(&self.rule)).into());
         for assignment in &self.set {
-            let (key, value) = assignment.split_once('=').ok_or_else(|| {
+            let (path, value) = key_and_value(assignment).ok_or_else(|| {
                 Fault::job("a --set has no equals sign").advise("Write --set KEY=VALUE.")
             })?;
-            set(&mut keys, key.trim(), flag_value(value))?;
+            let path: Vec<_> = path.iter().map(String::as_str).collect();
+            set_at(&mut keys, &path, flag_value(value))?;
         }
         let rules = keys.remove("apply").into_iter().collect::<Vec<_>>();
         keys.insert("apply".into(), rules.into());
@@ -240,13 +268,8 @@ fn job(keys: &Table, globals: &Globals) -> Result<Job> {
     Ok(job)
 }
 
-fn set(keys: &mut Table, dotted: &str, value: Value) -> Result<()> {
-    let Some((first, rest)) = dotted.split_once('.') else {
-        keys.insert(dotted.to_owned(), value);
-        return Ok(());
-    };
-    match keys.entry(first).or_insert(Table::new().into()) {
-        Value::Table(inner) => set(inner, rest, value),
-        _ => Err(Fault::job(format!("--set: {first} has no keys of its own"))),
-    }
+/// A column's name is less likely than a field's to hold an equals sign.
+fn old_and_new(text: &str) -> Result<(String, String), &'static str> {
+    let names = text.rsplit_once('=').filter(|(_, new)| !new.trim().is_empty());
+    names.map(|(old, new)| (old.into(), new.into())).ok_or("write it as OLD=NEW")
 }

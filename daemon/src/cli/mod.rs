@@ -5,6 +5,7 @@ mod command;
 mod command_line;
 mod convert;
 mod daemon;
+mod dotted_keys;
 mod globals;
 mod import;
 mod job_arguments;

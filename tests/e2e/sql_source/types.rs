@@ -66,7 +66,7 @@ fn a_sqlite_column_may_hold_every_type_and_a_reject_shows_its_row_as_text() {
         site.db.rows("SELECT line_no, code, record FROM t_ET WHERE raw = convert_to(record, 'UTF8') ORDER BY 1"),
         [
             r#"5|out_of_range|"5","40000","a""""#,
-            r#"6|invalid_integer|"6","1e300","#,
+            r#"6|out_of_range|"6","1e300","#,
             r#"7|invalid_value|"7",\x37,"#,
             r#"9|invalid_value|"9","1","never""#,
         ]

@@ -40,6 +40,7 @@ mod targets;
 mod world;
 
 pub use commands::check::{Checked, check_job};
+pub use commands::create::plan_creation;
 pub use commands::loads::{ListedDelivery, loads_into, loads_of};
 pub use commands::rejects::{Exported, Rejected, export, rejected};
 pub use commands::release::{Release, Subject, release};
@@ -47,7 +48,6 @@ pub use commands::run::{refuse, run_creating, run_in, run_job};
 pub use local::namesakes::{Among, Namesake};
 pub use local::state_dir::{Seen, StateDir};
 pub use queued_files::QueuedFile;
-pub use reading::infer_table::table_definition;
 pub use request::{Claim, Request, Unattended};
 pub use site::Site;
 pub use world::{Lockstep, Log, World};

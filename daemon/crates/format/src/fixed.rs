@@ -1,6 +1,8 @@
 //! Fixed width: a record on each line, cut at the columns that `format.widths` gives.
 
 use super::convert::NOT_UTF8;
+use super::looks::{SKIP_TOTAL, is_total};
+use super::naming::{Known, by_place, distinct};
 use super::problem::Excerpt;
 use super::record::Span;
 use super::{Format, Kind, LongRecords, Names, Problem, Shape, ShortRecords, WidthUnit};
@@ -49,6 +51,7 @@ pub fn shape(format: &Format, header: &str, raw: &[u8], spans: &mut Vec<Span>) -
         WidthUnit::Bytes => (line.len(), "bytes", ("characters", line.chars().count())),
     };
     let misfit = |remedy: &str| {
+        let remedy = if is_total(raw) { SKIP_TOTAL } else { remedy };
         broken(
             "record_length",
             &format!("has {length} {unit} and format.widths take {}; {remedy}", width()),
@@ -69,6 +72,9 @@ pub fn shape(format: &Format, header: &str, raw: &[u8], spans: &mut Vec<Span>) -
 pub fn fields(format: &Format, names: &Names, header: Option<&str>) -> Result<Vec<String>> {
     let (fields, whose) = match (&format.fields, header) {
         (Some(fields), _) => (fields.clone(), "format.fields".to_owned()),
+        (None, None) if names.creating => {
+            return Ok((0..format.widths.len()).map(by_place).collect());
+        }
         (None, None) => (names.positional.clone(), "the target".to_owned()),
         (None, Some(header)) => {
             let mut spans = Vec::new();
@@ -77,7 +83,9 @@ pub fn fields(format: &Format, names: &Names, header: Option<&str>) -> Result<Ve
                 String::from_utf8_lossy(span.field(header.as_bytes(), &[]).bytes).into()
             };
             let whose = format!("the header {}", Excerpt(header.as_bytes()));
-            (spans.iter().map(name).filter(|name: &String| !name.is_empty()).collect(), whose)
+            let written: Vec<String> = spans.iter().map(name).collect();
+            let fields = distinct(format, &written, &Known::of(format, names));
+            (fields.into_iter().filter(|name| !name.is_empty()).collect(), whose)
         }
     };
     if fields.len() == format.widths.len() {

@@ -1,147 +1,125 @@
-//! The type for a new column: the narrowest that loses nothing of any value seen.
+//! The columns for a new table: for each the narrowest type that loses nothing of any value, and how
+//! the source writes its numbers and dates.
+//!
+//! One source has one convention, so a value that settles it in one column settles it in all. Only
+//! `import --create` comes here, so the advice names its flags.
 
-use super::{Converter, Field, Format, Kind, Spelling, Value};
+mod column;
+mod dates;
+mod first_line;
+mod marks;
+mod numerals;
+mod remarks;
+mod total;
+
+pub use numerals::Holds;
+
+use self::column::Column;
+use self::first_line::FirstLine;
+use self::marks::Choice;
+use self::total::Ending;
+use super::{Conventions, Field, Format, Kind, Part, Record, Shape, Spelling};
 use longshore_model::fault::Result;
 
-/// Longer runs of digits are identifiers, and are more than a float or a spreadsheet keeps.
-const DIGITS: usize = 15;
-
-const INTEGER: Kind = Kind::Integer { min: i64::MIN, max: i64::MAX };
-const DECIMAL: Kind = Kind::Decimal { digits: None };
-const TEXT: Kind = Kind::Text { max_chars: None };
-
-pub struct Inference {
-    /// The kinds that every value so far fits, best first.
-    kinds: Vec<Kind>,
-    seen: bool,
-    patterned: bool,
-    spelling: Spelling,
-    converter: Converter,
-    /// In two zones, which read a timestamp alike unless it has an offset.
-    zoned: [Converter; 2],
-    /// Whether the database keeps a decimal of any length.
-    long_decimals: bool,
-    /// The most digits before and after the point.
-    digits: (usize, usize),
+/// Takes in all of a source.
+pub struct Survey<'a> {
+    format: &'a Format,
+    holds: Holds,
+    columns: Vec<Column>,
+    /// Those of the parts of text.
+    delimiters: Vec<String>,
+    /// These two are of the current part, if that is text.
+    first_line: Option<FirstLine>,
+    ending: Option<Ending>,
 }
 
-impl Inference {
-    pub fn new(job: &Format, field: &str, spelling: Spelling, long_decimals: bool) -> Result<Self> {
-        let own = job.for_field(field);
-        let format = own.as_ref().unwrap_or(job);
-        let converter = |zone: &str| {
-            let format = Format { time_zone: zone.into(), ..format.clone() };
-            Converter::new(&format).map(|converter| converter.spelled(spelling))
-        };
-        let mut kinds =
-            vec![INTEGER, DECIMAL, Kind::Boolean, Kind::Date, Kind::Timestamp, Kind::TimestampTz];
-        // Under a pattern of the field's own, such as %Y%m%d, a number is meant as a date.
-        let patterned = job
-            .own_keys(field)
-            .is_some_and(|it| it.date_format.is_some() || it.timestamp_format.is_some());
-        kinds.drain(..if patterned { 3 } else { 0 });
-        kinds.extend([Kind::Json, Kind::Bytes]);
-        let (converter, zoned) =
-            (converter(&format.time_zone)?, [converter("UTC")?, converter("+01:00")?]);
-        Ok(Self {
-            kinds,
-            seen: false,
-            patterned,
-            spelling,
-            converter,
-            zoned,
-            long_decimals,
-            digits: (0, 0),
-        })
+pub struct Findings {
+    /// For each column, its kind and whether any record has anything there.
+    pub columns: Vec<(Kind, bool)>,
+    pub conventions: Conventions,
+    /// Why a column that is almost numbers or dates is text, and what would change that.
+    pub remarks: Vec<String>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(format: &'a Format, holds: Holds) -> Self {
+        let (columns, delimiters, first_line, ending) = Default::default();
+        Self { format, holds, columns, delimiters, first_line, ending }
     }
 
-    pub fn see(&mut self, field: Field) {
-        if self.kinds.is_empty()
-            || matches!(self.converter.convert(&INTEGER, field), Ok(Value::Null))
-        {
+    /// `field` is its name in the source.
+    pub fn add_column(&mut self, field: &str, spelling: Spelling) -> Result<()> {
+        self.columns.push(Column::new(self.format, field, spelling, self.holds)?);
+        Ok(())
+    }
+
+    pub fn begin_part(&mut self, part: &Part) {
+        if part.spelling != Spelling::Text {
             return;
         }
-        let mut kinds = std::mem::take(&mut self.kinds);
-        kinds.retain(|kind| self.fits(kind, field));
-        (self.kinds, self.seen) = (kinds, true);
-    }
-
-    pub fn kind(&self) -> Kind {
-        let (whole, fraction) = self.digits;
-        match self.kinds.first().filter(|_| self.seen) {
-            Some(Kind::Decimal { .. }) => {
-                Kind::Decimal { digits: Some(((whole + fraction) as u32, fraction as i32)) }
-            }
-            kind => kind.cloned().unwrap_or(TEXT),
+        // A single column has no delimiter to go by.
+        let delimiter = if part.fields.len() > 1 { part.delimiter.as_str() } else { "" };
+        if !self.delimiters.iter().any(|known| known == delimiter) {
+            self.delimiters.push(delimiter.to_owned());
         }
+        self.first_line = FirstLine::in_doubt(self.format, part);
+        self.ending = self.format.stated_skip_last_rows.is_none().then(|| Ending::new(part));
     }
 
-    fn fits(&mut self, kind: &Kind, field: Field) -> bool {
-        let written = field.bytes.trim_ascii();
-        let is_string = self.spelling == Spelling::Json && written.starts_with(b"\"");
-        let is_binary = self.spelling == Spelling::Rows && !field.quoted;
-        let has_clock = written.contains(&b':');
-        match kind {
-            Kind::Bytes => is_binary,
-            _ if is_binary => false,
-            Kind::Json => self.spelling == Spelling::Json && matches!(written, [b'{' | b'[', ..]),
-            Kind::Integer { .. } | Kind::Decimal { .. } => {
-                !is_string && self.is_number(kind, field)
+    /// `places` has the place of each column's field in the record.
+    pub fn see(&mut self, record: &Record, places: &[Option<usize>]) {
+        if record.shape == Shape::Whole {
+            for (column, place) in self.columns.iter_mut().zip(places) {
+                if let Some(place) = place.filter(|place| !record.is_absent(*place)) {
+                    column.see(record.field(place), record.line);
+                }
             }
-            Kind::Boolean => {
-                [&b"true"[..], b"false"].iter().any(|it| written.eq_ignore_ascii_case(it))
+            self.first_line.iter_mut().for_each(|first| first.see(record));
+        }
+        self.ending.iter_mut().for_each(|ending| ending.see(record, &self.columns, places));
+    }
+
+    /// For a record whose fields have no places.
+    pub fn see_field(&mut self, column: usize, field: Field, line: u64) {
+        self.columns[column].see(field, line);
+    }
+
+    /// Refuses a part whose first or last line has two readings.
+    pub fn end_part(&mut self) -> Result<()> {
+        self.first_line.take().map_or(Ok(()), FirstLine::check)?;
+        self.columns.iter_mut().for_each(|column| column.numerals.forget_sums());
+        self.ending.take().map_or(Ok(()), Ending::check)
+    }
+
+    /// Refuses numbers that have two readings.
+    pub fn conclude(self) -> Result<Findings> {
+        let choice = Choice::of(self.format, &self.columns, &self.delimiters)?;
+        let mut conventions = choice.conventions(self.format, &self.delimiters);
+        let orders =
+            self.columns.iter().filter_map(|it| it.dates.settled_order().filter(|_| it.is_clean()));
+        let orders: Vec<_> = orders.collect();
+        let order = orders.first().copied().filter(|first| orders.iter().all(|it| it == first));
+        let (mut columns, mut remarks) = (Vec::new(), Vec::new());
+        for column in &self.columns {
+            let found = column.kind(choice.marks, order);
+            if let Some((_, Some(pattern))) = found
+                && *conventions.date_format.get_or_insert(pattern.into()) != pattern
+            {
+                conventions.field_date_formats.insert(column.name.clone(), pattern.into());
             }
-            _ if written.iter().all(|b| b.is_ascii_digit() || *b == b'"') && !self.patterned => {
-                false
-            }
-            Kind::Date => !has_clock && self.is_ordinary(kind, field),
-            _ => {
-                let [here, there] = &mut self.zoned;
-                let has_offset =
-                    here.convert(&Kind::Timestamp, field) != there.convert(&Kind::Timestamp, field);
-                let fraction =
-                    written.rsplit(|b| *b == b'.').next().filter(|it| it.len() < written.len());
-                let is_finer = fraction.is_some_and(|it| {
-                    it.iter().take_while(|b| b.is_ascii_digit()).skip(6).any(|b| *b != b'0')
+            if column.declared.is_none() {
+                remarks.extend(match found {
+                    Some(_) => remarks::of_typed(column),
+                    None => remarks::of_text(column, &self.columns, &choice, order),
                 });
-                has_offset == (*kind == Kind::TimestampTz)
-                    && !is_finer
-                    && self.is_ordinary(kind, field)
             }
+            let kind = match (column.declared.clone(), found) {
+                (None, Some((kind, _))) => kind,
+                (Some(Kind::Decimal { digits: None }), _) => column.numerals.decimal(choice.marks),
+                (declared, _) => declared.unwrap_or(Kind::Text { max_chars: None }),
+            };
+            columns.push((kind, column.is_filled));
         }
-    }
-
-    /// A code such as `10432-01-02` is more likely than a date that far off.
-    fn is_ordinary(&mut self, kind: &Kind, field: Field) -> bool {
-        !matches!(self.converter.convert(kind, field), Err(_) | Ok(Value::Far(_)))
-    }
-
-    /// A plus sign, a leading zero or a bare exponent suggests a telephone number or a code.
-    fn is_number(&mut self, kind: &Kind, field: Field) -> bool {
-        let written = field.bytes.trim_ascii();
-        let unsigned = written.strip_prefix(b"-").unwrap_or(written);
-        let has_exponent = unsigned.iter().any(|b| b.eq_ignore_ascii_case(&b'e'));
-        let has_mark =
-            unsigned.iter().any(|b| b".,".contains(b)) || self.spelling == Spelling::Json;
-        if matches!(unsigned, [b'+', ..] | [b'0', b'0'..=b'9', ..] | [.., b'.' | b','])
-            || (has_exponent && !has_mark)
-        {
-            return false;
-        }
-        let is_typed = self.spelling != Spelling::Text;
-        let Ok(Value::Decimal(number)) = self.converter.convert(&DECIMAL, field) else {
-            return false;
-        };
-        self.digits =
-            (self.digits.0.max(number.whole.len()), self.digits.1.max(number.fraction.len()));
-        let digits = number.whole.len() + number.fraction.len();
-        match kind {
-            Kind::Integer { .. } if !number.fraction.is_empty() => false,
-            Kind::Integer { .. } => {
-                (digits <= DIGITS || is_typed) && self.converter.convert(kind, field).is_ok()
-            }
-            _ if number.fraction.is_empty() && !is_typed => digits <= DIGITS,
-            _ => digits <= DIGITS || self.long_decimals,
-        }
+        Ok(Findings { columns, conventions, remarks })
     }
 }

@@ -34,7 +34,8 @@ pub enum Kind {
     Compound(Compound),
 }
 
-/// A PostgreSQL type whose text needs more care than [`Kind::Other`]. An element that is [`Kind::Other`] stays as written.
+/// A PostgreSQL type whose text needs more care than [`Kind::Other`]. An element that
+/// [is left to the server](Kind::is_left_to_server) stays as written.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Compound {
     /// Of any number of dimensions.
@@ -52,6 +53,15 @@ pub enum Compound {
 }
 
 impl Kind {
+    /// Whether none of a job's settings applies to it, as a part of a compound or as the whole.
+    pub fn is_left_to_server(&self) -> bool {
+        match self {
+            Self::Other | Self::Json | Self::Compound(Compound::Verbatim) => true,
+            Self::Compound(Compound::Array(of)) => of.is_left_to_server(),
+            _ => false,
+        }
+    }
+
     /// The kind of a type as SQLite DDL or `format.types` writes it, if the type is known.
     pub fn declared(sql_type: &str) -> Option<Kind> {
         let lower = sql_type.to_ascii_lowercase();

@@ -8,6 +8,8 @@
 //!
 //! It uses only the model, and reads through that crate's `Input`, so it knows no module and no database.
 
+mod assumptions;
+mod conventions;
 mod convert;
 mod cursor;
 mod cutter;
@@ -23,6 +25,8 @@ mod heading;
 mod inference;
 pub mod jsonl;
 mod kind;
+mod looks;
+pub mod naming;
 mod preamble;
 mod problem;
 mod range;
@@ -38,6 +42,7 @@ mod tally;
 mod tests;
 mod value;
 
+pub use conventions::Conventions;
 pub use convert::{Converter, Shortcut};
 pub use cursor::Cursor;
 pub(crate) use delimited::write_record;
@@ -47,7 +52,7 @@ pub use formulas::NOTICE;
 pub use glimpse::Glimpse;
 pub use hashed::{Hashed, Sum};
 pub use heading::{Cell, Heading, rewrite};
-pub use inference::Inference;
+pub use inference::{Findings, Holds, Survey};
 pub use kind::{Compound, Kind};
 pub use problem::Problem;
 pub use range::Range;

@@ -26,6 +26,17 @@ impl Display for Problem {
     }
 }
 
+/// A flag and its value, as they are typed in a shell.
+pub(super) fn flag(name: &str, value: &str) -> String {
+    match value {
+        "\t" => format!("{name} tab"),
+        _ if value.chars().all(|c| c.is_alphanumeric() || "_-.,/%=".contains(c)) => {
+            format!("{name} {value}")
+        }
+        _ => format!("{name} '{}'", value.replace('\'', r"'\''")),
+    }
+}
+
 /// Shows the start of any bytes, quoted, in a form that is safe for a terminal and a text column.
 pub(super) struct Excerpt<'a>(pub &'a [u8]);
 

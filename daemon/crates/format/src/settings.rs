@@ -1,5 +1,6 @@
 //! The `[format]` table of a job.
 
+use super::conventions::Conventions;
 use super::fold;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::collections::BTreeMap;
@@ -97,7 +98,10 @@ pub struct Format {
     pub date_format: Option<String>,
     pub timestamp_format: Option<String>,
     pub time_zone: String,
+    #[serde(skip_deserializing)]
     pub decimal: String,
+    #[serde(rename = "decimal", skip_serializing)]
+    pub stated_decimal: Option<String>,
     pub thousands: Option<String>,
     pub max_record_size: usize,
     pub by_name: bool,
@@ -115,12 +119,17 @@ pub struct Format {
     pub records: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub member: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_deserializing, skip_serializing_if = "is_default")]
     pub skip_last_rows: u32,
+    #[serde(rename = "skip_last_rows", skip_serializing)]
+    pub stated_skip_last_rows: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
     pub rename: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     pub round: bool,
+    /// Those of the keys above that come from the job's table, and not from the job.
+    #[serde(skip)]
+    pub assumed: Conventions,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -130,7 +139,12 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 impl<'de> Deserialize<'de> for Format {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let derived = Self::deserialize(deserializer)?;
-        Ok(Self { header: derived.stated_header.unwrap_or(true), ..derived })
+        Ok(Self {
+            header: derived.stated_header.unwrap_or(true),
+            decimal: derived.stated_decimal.clone().unwrap_or_else(|| ".".into()),
+            skip_last_rows: derived.stated_skip_last_rows.unwrap_or(0),
+            ..derived
+        })
     }
 }
 
@@ -178,6 +192,9 @@ impl Default for Format {
             skip_last_rows: 0,
             rename: BTreeMap::new(),
             round: false,
+            stated_decimal: None,
+            stated_skip_last_rows: None,
+            assumed: Conventions::default(),
         }
     }
 }
@@ -189,8 +206,17 @@ impl Format {
     }
 
     pub(super) fn own_keys(&self, name: &str) -> Option<&FieldFormat> {
-        let alike = || self.field.iter().find(|(key, _)| fold(key) == fold(name)).map(|it| it.1);
-        self.field.get(name).or_else(alike)
+        self.own_entry(name).map(|(_, keys)| keys)
+    }
+
+    /// A field that is renamed is found by either name.
+    pub(super) fn own_entry(&self, name: &str) -> Option<(&String, &FieldFormat)> {
+        let new = entry(&self.rename, name).and_then(|(_, new)| entry(&self.field, new));
+        let is_another_s = || self.rename.values().any(|new| fold(new) == fold(name));
+        new.or_else(|| {
+            entry(&self.field, name)
+                .filter(|_| entry(&self.rename, name).is_none() || !is_another_s())
+        })
     }
 
     /// How the values of a field are written, if it has keys of its own. An empty pattern or mark
@@ -202,6 +228,8 @@ impl Format {
         };
         // A pattern for the field's dates would lose to the job's pattern for timestamps.
         let timestamps = self.timestamp_format.clone().filter(|_| own.date_format.is_none());
+        // The same goes for a field's decimal mark and the job's thousands mark.
+        let thousands = self.thousands.clone().filter(|it| Some(it) != own.decimal.as_ref());
         Some(Self {
             r#type: self.r#type,
             encoding: self.encoding.clone(),
@@ -210,8 +238,14 @@ impl Format {
             date_format: or(own.date_format, &self.date_format),
             timestamp_format: or(own.timestamp_format, &timestamps),
             time_zone: own.time_zone.unwrap_or_else(|| self.time_zone.clone()),
+            stated_decimal: own.decimal.clone().or(self.stated_decimal.clone()),
             decimal: own.decimal.unwrap_or_else(|| self.decimal.clone()),
-            thousands: or(own.thousands, &self.thousands),
+            assumed: if own.thousands.is_some() {
+                Conventions::default()
+            } else {
+                self.assumed.clone()
+            },
+            thousands: or(own.thousands, &thousands),
             round: self.round,
             ..Self::default()
         })
@@ -232,6 +266,10 @@ impl Format {
     pub(super) fn given_terminator(&self) -> Option<String> {
         self.terminator.as_deref().map(with_controls)
     }
+}
+
+fn entry<'a, T>(table: &'a BTreeMap<String, T>, name: &str) -> Option<(&'a String, &'a T)> {
+    table.get_key_value(name).or_else(|| table.iter().find(|(key, _)| fold(key) == fold(name)))
 }
 
 /// A shell's quotes and TOML's literal strings both leave `\t` as two characters.

@@ -56,7 +56,7 @@ impl Binder<'_> {
             }
         }
         values.sort_by_key(|assignment| assignment.column);
-        let key = self.key(&at, rule, table, &values)?;
+        let key = self.key(&at, rule, target, &values)?;
         let set = match &rule.set {
             Some(set) => self.assignments(&format!("{at}.set"), target, set)?,
             None if rule.mode.updates() => {
@@ -88,17 +88,22 @@ impl Binder<'_> {
         &self,
         at: &str,
         rule: &Rule,
-        table: &Table,
+        target: usize,
         values: &[Assignment],
     ) -> Result<Vec<Assignment>> {
-        let at = format!("{at}.key");
+        let (at, table) = (format!("{at}.key"), &self.targets.tables[target]);
+        // A column may also go by the name of its field.
+        let column = |name: &String| {
+            self.column(&at, table, name).or_else(|fault| {
+                let field = self.field(name).ok_or(fault.clone())?;
+                self.namesakes[target].iter().position(|it| *it == Some(field)).ok_or(fault)
+            })
+        };
         let supplied = |columns: &&Vec<usize>| {
             !columns.is_empty() && columns.iter().all(|column| assigned(values, *column).is_some())
         };
         let columns = match &rule.key {
-            Some(names) => {
-                names.iter().map(|name| self.column(&at, table, name)).collect::<Result<_>>()?
-            }
+            Some(names) => names.iter().map(column).collect::<Result<_>>()?,
             None if rule.mode.only_inserts() => {
                 let collated = table.collations.iter().map(|index| &index.columns);
                 let mut keys = [&table.primary_key]

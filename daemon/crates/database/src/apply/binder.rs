@@ -1,19 +1,22 @@
 //! Matching fields to columns, and giving each use of a field a type and a slot.
 
-use super::matching::{column_named, matching};
+use super::matching::{column_named, matching, resembling};
 use super::mismatch::{no_field, stray_field};
+use super::namesakes::{Called, namesakes};
 use super::targets::Targets;
+use crate::Type;
 use crate::rules::{Formula, Slot};
-use crate::{Filled, Table, Type};
 use longshore_format::Kind;
 use longshore_job::{Cast, Expression, Piece, Plan, Rule};
-use longshore_model::fault::{Fault, Result};
+use longshore_model::fault::Result;
 use longshore_model::name::quote;
 
 pub(super) struct Binder<'a> {
     pub plan: &'a Plan,
     pub targets: &'a Targets,
     pub fields: &'a [String],
+    /// What the job calls them.
+    names: Vec<String>,
     /// Per target and column: the field of that name, unless it is to be ignored.
     pub namesakes: Vec<Vec<Option<usize>>>,
     /// Each (target, column, field) where some rule puts the field into the column as it is.
@@ -23,22 +26,27 @@ pub(super) struct Binder<'a> {
 
 impl<'a> Binder<'a> {
     pub fn new(plan: &'a Plan, targets: &'a Targets, fields: &'a [String]) -> Result<Self> {
-        let (namesakes, mappings, slots) = Default::default();
-        let mut binder = Self { plan, targets, fields, namesakes, mappings, slots };
-        let ignore = plan.format.ignore_fields.iter().map(String::as_str);
-        let ignored: Vec<_> = fields
+        let called = Called::new(&plan.format, &targets.tables, fields);
+        let namesakes = targets
+            .tables
             .iter()
-            .map(|f| f.is_empty() || !plan.format.by_name || matching(f, ignore.clone()).is_some())
-            .collect();
-        for table in &targets.tables {
-            binder.namesakes.push(binder.namesakes_in(table, &ignored)?);
-        }
+            .map(|table| namesakes(plan, targets.dialect, table, fields, &called));
+        let namesakes = namesakes.collect::<Result<_>>()?;
+        let (Called { names, ignored }, mappings, slots) = (called, Vec::new(), Vec::new());
+        let mut binder = Self { plan, targets, fields, names, namesakes, mappings, slots };
         let mut used = vec![false; fields.len()];
         binder.namesakes.iter().flatten().flatten().for_each(|field| used[*field] = true);
         let mentioned = plan.rules.iter().flat_map(Rule::expressions).flat_map(Expression::fields);
         mentioned.filter_map(|name| binder.field(name)).for_each(|field| used[field] = true);
         if let Some(stray) = (0..fields.len()).find(|field| !used[*field] && !ignored[*field]) {
-            return Err(stray_field(&targets.tables, &fields[stray], used.contains(&true)));
+            return Err(stray_field(
+                &plan.format,
+                &targets.tables,
+                fields,
+                stray,
+                &binder.names[stray],
+                used.contains(&true),
+            ));
         }
         if !used.contains(&true) {
             return Err(plan.text.mistake("format.ignore_fields", "no field is left to load"));
@@ -46,8 +54,16 @@ impl<'a> Binder<'a> {
         if let Some(name) = plan.format.types.keys().find(|name| binder.field(name).is_none()) {
             return Err(no_field(plan, fields, &format!("format.types.{name}"), name));
         }
-        if let Some(name) = plan.format.field.keys().find(|name| binder.field(name).is_none()) {
+        // What the job has taken from its table may be for fields that this source lacks.
+        let assumed = &plan.format.assumed;
+        let mut own =
+            plan.format.field.keys().filter(|it| !assumed.field_date_formats.contains_key(*it));
+        if let Some(name) = own.find(|name| binder.spelled(name).is_none()) {
             return Err(no_field(plan, fields, &format!("format.field.{name}"), name));
+        }
+        let mut renames = plan.format.rename.iter().filter(|it| !assumed.rename.contains_key(it.0));
+        if let Some((old, _)) = renames.find(|(_, new)| binder.field(new).is_none()) {
+            return Err(no_field(plan, fields, "format.rename", old));
         }
         if !plan.format.by_name {
             return Ok(binder);
@@ -58,33 +74,6 @@ impl<'a> Binder<'a> {
             binder.slot(field, binder.field_type(0, field));
         }
         Ok(binder)
-    }
-
-    fn namesakes_in(&self, table: &Table, ignored: &[bool]) -> Result<Vec<Option<usize>>> {
-        let mut namesakes = vec![None; table.columns.len()];
-        for (field, name) in self.fields.iter().enumerate().filter(|(field, _)| !ignored[*field]) {
-            let Some(column) = column_named(table, name) else { continue };
-            let column_name = &table.columns[column].name;
-            if table.columns[column].filled == Filled::Generated {
-                let why =
-                    format!("the field {name:?} matches a generated column of {}", table.name);
-                return Err(Fault::job(why).advise("List the field in format.ignore_fields."));
-            }
-            let rival = namesakes[column].map(|rival: usize| &self.fields[rival]);
-            match rival {
-                Some(rival) if (rival == column_name) == (name == column_name) => {
-                    let why = format!(
-                        "the fields {rival:?} and {name:?} both match the column {column_name}"
-                    );
-                    return Err(
-                        Fault::job(why).advise("Rename one, or name them with format.fields.")
-                    );
-                }
-                Some(rival) if rival == column_name => {}
-                _ => namesakes[column] = Some(field),
-            }
-        }
-        Ok(namesakes)
     }
 
     fn find_mappings(&self) -> Vec<(usize, usize, usize)> {
@@ -144,8 +133,15 @@ impl<'a> Binder<'a> {
         )
     }
 
-    fn field(&self, name: &str) -> Option<usize> {
-        matching(name, self.fields.iter().map(String::as_str))
+    pub fn field(&self, name: &str) -> Option<usize> {
+        self.spelled(name).or_else(|| resembling(name, &self.names))
+    }
+
+    /// The field with this name, after `format.rename` or else before.
+    fn spelled(&self, name: &str) -> Option<usize> {
+        [&self.names[..], self.fields]
+            .iter()
+            .find_map(|it| matching(name, it.iter().map(String::as_str)))
     }
 
     /// A formula that is one bare field takes the type `into`.

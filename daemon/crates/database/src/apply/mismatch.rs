@@ -1,7 +1,10 @@
 //! What is said of a job whose fields, rules and columns do not add up.
 
+use super::matching::column_named;
 use crate::rules::{BoundRule, assigned};
 use crate::{Filled, Table, joined};
+use longshore_format::naming::{Known, distinct};
+use longshore_format::{Format, fold};
 use longshore_job::{Mode, Plan};
 use longshore_model::fault::Fault;
 use longshore_model::text::{abridged, nearest};
@@ -11,23 +14,55 @@ pub fn no_field(plan: &Plan, fields: &[String], key: &str, name: &str) -> Fault 
     plan.text.mistake(key, format!("the source has no field {name:?}; its fields are {fields}"))
 }
 
-pub fn stray_field(tables: &[Table], field: &str, others_match: bool) -> Fault {
-    let name = abridged(field, 100);
+/// Two fields, in order, that would fill one column.
+pub fn rivals(
+    format: &Format,
+    fields: &[String],
+    [first, second]: [usize; 2],
+    column: &str,
+) -> Fault {
+    let [first, written] = [first, second].map(|field| abridged(&fields[field], 100));
+    let name = &distinct(format, fields, &Known::all())[second];
+    Fault::job(format!("the fields {first:?} and {written:?} both match the column {column}")).advise(format!(
+        "List the second as {name:?} in format.ignore_fields, or give {name:?} a column with format.rename."
+    ))
+}
+
+/// `called` is the name that the job has for the `stray`.
+pub fn stray_field(
+    format: &Format,
+    tables: &[Table],
+    fields: &[String],
+    stray: usize,
+    called: &str,
+    others_match: bool,
+) -> Fault {
+    let twin =
+        (0..fields.len()).find(|&it| it != stray && fold(&fields[it]) == fold(&fields[stray]));
+    let column =
+        tables.iter().find_map(|table| Some(&table.columns[column_named(table, called)?].name));
+    if let (Some(twin), Some(column)) = (twin, column) {
+        return rivals(format, fields, [twin.min(stray), twin.max(stray)], column);
+    }
+    let name = abridged(&fields[stray], 100);
+    let renamed =
+        if called == fields[stray] { String::new() } else { format!(", renamed {called:?},") };
     let columns = tables.iter().flat_map(|table| &table.columns).map(|c| c.name.as_str());
     let tables = joined(tables.iter().map(|table| table.name.to_string()), " or ");
     let fault = Fault::job(format!(
-        "the field {name:?} matches no column of {tables} and is in no expression"
+        "the field {name:?}{renamed} matches no column of {tables} and is in no expression"
     ));
     fault.advise(if others_match {
-        let near = nearest(&name, columns).unwrap_or_default();
+        let near = nearest(called, columns).unwrap_or_default();
         format!(
-            "The nearest column is {near}. Map the field in `values`, or list it in \
-                 format.ignore_fields."
+            "The nearest column is {near}. Give the field a column with format.rename or `values`, or \
+             list it in format.ignore_fields."
         )
     } else {
         format!(
-            "No field matches: the columns are {}. Under [format], check `delimiter`, set \
-                 `skip_rows` for lines above the header, or header = false if there is none.",
+            "No field matches: the columns are {}. Give the fields columns with format.rename. Or \
+             check format.delimiter, set format.skip_rows for lines above the header, or \
+             format.header = false if there is none.",
             abridged(&joined(columns, ", "), 300)
         )
     })

@@ -1,8 +1,9 @@
 //! A job's target tables, and the names that they lead a source to have.
 
 use super::matching::{column_named, matching};
+use super::namesakes::{Called, namesakes};
 use crate::{Database, Dialect, Filled, Presence, Table, TableName, joined};
-use longshore_format::Names;
+use longshore_format::{Names, fold};
 use longshore_job::{Expression, MissingColumns, Operator, Piece, Plan, Rule};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::SqlName;
@@ -52,6 +53,7 @@ impl Targets {
             optional: optional.chain(mentioned.clone()).map(str::to_owned).collect(),
             hurried: plan.operator == Operator::Stream,
             creating: false,
+            takes_all: false,
             known: columns.chain(mentioned).chain(ignored).map(str::to_owned).collect(),
             positional: writable.map(|column| column.name.clone()).collect(),
         }
@@ -61,6 +63,10 @@ impl Targets {
     pub fn assumed_fields(&self, plan: &Plan) -> Vec<String> {
         let columns = self.tables.iter().flat_map(|table| &table.columns);
         let writable = columns.filter(|c| c.filled != Filled::Generated).map(|c| c.name.as_str());
+        let writable = writable.map(|name| {
+            let old = plan.format.rename.iter().find(|(_, new)| fold(new) == fold(name));
+            old.map_or(name, |(old, _)| old)
+        });
         let mentioned = plan.rules.iter().flat_map(Rule::expressions).flat_map(Expression::fields);
         let mut fields: Vec<String> = Vec::new();
         for name in writable.chain(mentioned).chain(plan.format.types.keys().map(String::as_str)) {
@@ -79,7 +85,10 @@ impl Targets {
         };
         let is_unique =
             |place| table.uniques.iter().chain(&table.null_equal).any(|it| it.contains(&place));
+        let called = Called::new(&plan.format, &self.tables, fields);
+        let given = namesakes(plan, self.dialect, table, fields, &called).unwrap_or_default();
         let columns = table.columns.iter().enumerate();
+        let columns = columns.filter(|(place, _)| given.get(*place).is_none_or(Option::is_none));
         let late =
             columns.filter(|(place, _)| may_come_late(table, *place, plan) && !is_unique(*place));
         let late = late.map(|(_, column)| column.name.as_str());

@@ -2,6 +2,7 @@
 
 use super::permanent::{Permanent, from_later_release};
 use crate::{Database, Datum, OwnTypes, Subject, TableName};
+use longshore_format::Conventions;
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
 use longshore_model::state::RunId;
@@ -27,6 +28,15 @@ pub struct TargetLog {
     /// For each job whose own SQL has emptied or dropped the table after loading it, the number of its
     /// latest delivery at the time.
     pub drained: BTreeMap<JobName, u64>,
+    /// Set if `import --create` made the table, and had to infer how to read its source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub creator: Option<Creator>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Creator {
+    pub job: JobName,
+    pub conventions: Conventions,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

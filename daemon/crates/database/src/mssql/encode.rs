@@ -178,6 +178,14 @@ fn rounded(exact: i64, fit: &Fit) -> Result<i64, &'static str> {
         }
         _ => (exact, 0..end, "the years 0001 to 9999"),
     };
+    // The last instant stands for "never", and is not rounded into the year 10000.
+    let ticks = match *fit {
+        Fit::Datetime if exact <= end => ticks.min(end - 3 * (SECOND / 1000)),
+        Fit::Scale(scale @ ..=7) if exact <= end => {
+            ticks.min(end - 10_i64.pow(7 - u32::from(scale)))
+        }
+        _ => ticks,
+    };
     range.contains(&ticks).then_some(ticks).ok_or(name)
 }
 

@@ -104,7 +104,7 @@ fn times_keep_each_scale_and_round_as_the_server_does() {
         assert_sent("time", scale as u32, &[(&last, &ticks.to_string()), (&over, OUT)]);
         let cases = [
             (&*format!("9999-12-31 {last}"), &*format!("3652058 {ticks}")),
-            (&format!("9999-12-31 {over}"), OUT),
+            (&format!("9999-12-31 {over}"), &format!("3652058 {ticks}")),
         ];
         assert_sent("datetime2", scale as u32, &cases);
     }
@@ -114,7 +114,7 @@ fn times_keep_each_scale_and_round_as_the_server_does() {
         ("1753-01-01 00:00:00.002", "639905 30000"),
         ("1753-01-01 00:00:00.005", "639905 70000"),
         ("9999-12-31 23:59:59.998", "3652058 863999970000"),
-        ("9999-12-31 23:59:59.999", OUT),
+        ("9999-12-31 23:59:59.999", "3652058 863999970000"),
         ("1752-12-31", OUT),
     ];
     assert_sent("datetime", 3, &datetime);

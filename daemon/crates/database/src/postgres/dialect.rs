@@ -44,6 +44,11 @@ impl Names for PostgresDialect {
     fn same_name(&self, a: &str, b: &str) -> bool {
         a == b
     }
+
+    fn is_system_column(&self, name: &str) -> bool {
+        let all = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
+        all.iter().any(|it| it.eq_ignore_ascii_case(name))
+    }
 }
 
 impl Types for PostgresDialect {

@@ -47,6 +47,9 @@ pub fn field(value: Value, ty: &Type, out: &mut Buffer) -> Result<(), Problem> {
             });
         }
         (Value::Far(value), _) => return far(value, out),
+        (Value::Timestamp(at) | Value::TimestampTz(at), _) if at.year() == 9999 => {
+            plain(Value::Timestamp(within_its_year(at, ty)), out);
+        }
         _ => plain(value, out),
     }
     Ok(())
@@ -71,6 +74,14 @@ pub fn plain(value: Value, out: &mut Buffer) {
         Value::Bytes(bytes) => put(bytes, out),
         Value::Far(_) => unreachable!("only a field can be far"),
     }
+}
+
+/// A column with fewer decimals, such as `timestamp(3)`, would round the last instant into the year 10000.
+#[cold]
+fn within_its_year(at: DateTime, ty: &Type) -> DateTime {
+    let decimals = ty.cast.strip_prefix("timestamp(").and_then(|it| it.chars().next()?.to_digit(7));
+    let unit = 10_i32.pow(9 - decimals.unwrap_or(6));
+    at.min(DateTime::constant(9999, 12, 31, 23, 59, 59, 1_000_000_000 - unit))
 }
 
 #[cold]

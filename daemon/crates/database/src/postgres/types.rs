@@ -82,7 +82,8 @@ fn scalar(id: u32, modifier: i32) -> Option<Kind> {
     })
 }
 
-/// [`Kind::Other`], unless the type holds dates, times or fractions, which the job says how to read.
+/// [`Kind::Other`], unless the type is an array, which may come as JSON, or holds dates, times or
+/// fractions, which the job says how to read.
 fn compound(db: &mut dyn Database, id: u32, modifier: i32) -> Result<Kind> {
     match scalar(id, modifier) {
         Some(
@@ -92,7 +93,8 @@ fn compound(db: &mut dyn Database, id: u32, modifier: i32) -> Result<Kind> {
             | Kind::TimestampTz
             | Kind::Decimal { .. }
             | Kind::Float32
-            | Kind::Float64),
+            | Kind::Float64
+            | Kind::Json),
         ) => return Ok(kind),
         Some(_) => return Ok(Kind::Other),
         None => {}
@@ -105,14 +107,15 @@ fn compound(db: &mut dyn Database, id: u32, modifier: i32) -> Result<Kind> {
         }
     }
     let Some(own) = rows.first() else { return Ok(Kind::Other) };
-    let is_plain = |part: &Kind| matches!(part, Kind::Other | Kind::Compound(Compound::Verbatim));
+    let is_array = matches!(parts[..], [Kind::Compound(Compound::Array(_))]);
     Ok(Kind::Compound(match (own[0].string().as_str(), own[1].string().as_str()) {
         ("timetz", _) => Compound::TimeTz,
         ("money", _) => Compound::Money,
         (name, _) if MAY_BE_EMPTY.contains(&name) => Compound::Verbatim,
-        _ if parts.iter().all(is_plain) => return Ok(Kind::Other),
+        (_, "a") if !parts.is_empty() => Compound::Array(parts.remove(0).into()),
+        (_, "d") if is_array || parts == [Kind::Json] => return Ok(parts.remove(0)),
+        _ if parts.iter().all(Kind::is_left_to_server) => return Ok(Kind::Other),
         (_, "d") => return Ok(parts.remove(0)),
-        (_, "a") => Compound::Array(parts.remove(0).into()),
         (_, "r") => Compound::Range(parts.remove(0).into()),
         (_, "m") => Compound::Multirange(parts.remove(0).into()),
         _ => Compound::Row(parts),

@@ -63,7 +63,8 @@ fn far(value: Far) -> Result<Value<'static>, Problem> {
 
 #[cold]
 fn not_a_number() -> Problem {
-    Problem { code: "unstorable", message: "SQLite cannot store NaN".into() }
+    let message = "SQLite cannot store NaN; list it in format.null if it means no value";
+    Problem { code: "unstorable", message: message.into() }
 }
 
 #[inline(always)]

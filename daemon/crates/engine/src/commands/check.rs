@@ -8,7 +8,7 @@ use crate::reading::reader::Reader;
 use crate::route::{self, Past, Planner, Size};
 use crate::site::Site;
 use crate::targets::checks::{check_operator, other_runs, slow_lookups};
-use crate::targets::lost_columns;
+use crate::targets::{conventions, lost_columns};
 use longshore_database::apply::{Assignment, BoundRule, Layout, Strategy, Targets};
 use longshore_database::ledger::own::OwnTables;
 use longshore_database::ledger::{Ledgers, RunRow};
@@ -96,7 +96,8 @@ fn check_steps(
                 notes.extend(statements::execute(&mut *db, job, step, rollbacks, Some(trial))?);
             }
             Step::Load(plan) => {
-                let plan = source_state::preview(job, plan, &mut *db)?;
+                let plan = conventions::recall(plan, &mut *db)?;
+                let plan = source_state::preview(job, &plan, &mut *db)?;
                 results.push(check_load(site, &plan, &mut *db, trial, control)?);
             }
         }
@@ -131,6 +132,7 @@ fn check_load(
     let tables = OwnTables::name(db, plan, &names)?;
     tables.check_unpublished(db, plan.tables.published)?;
     let mut notes = slow_lookups(&layout);
+    notes.extend(conventions::note(plan));
     let size = Size::foreseen((site, plan), db, glimpse, control)?;
     let route = foresee_route(db, plan, &layout, size, open.as_ref(), &mut notes)?;
     match other_runs(db, plan, names.iter()) {

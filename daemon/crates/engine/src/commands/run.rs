@@ -6,9 +6,9 @@ mod preflight;
 mod retries;
 mod steps;
 
+use super::create::plan_creation;
 use crate::local::job_lock::open_chosen;
 use crate::local::state_dir::StateDir;
-use crate::reading::infer_table::table_definition;
 use crate::request::Request;
 use crate::site::Site;
 use crate::submission::Context;
@@ -18,9 +18,11 @@ use longshore_job::{Job, Plan};
 use longshore_model::control::Control;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::JobName;
-use longshore_model::state::{Event, Report};
+use longshore_model::state::{Event, Report, State};
 use retries::{stop_of, stopped_state, submit};
 use std::path::Path;
+
+const MOST_COLUMN_NOTES: usize = 30;
 
 /// Runs a job, or resumes it, until it ends or has to stop.
 pub fn run_job(site: &Site, job: &Job, request: Request, control: &Control) -> Report {
@@ -35,26 +37,23 @@ pub fn run_in(
     request: Request,
     control: &Control,
 ) -> Report {
-    enter(world, site, job, request, control, |_| Ok(()))
+    enter(world, site, job, request, control, |_| Ok(Vec::new()))
 }
 
 /// Like [`run_job`], for a job of one load whose table is to be created if it is missing.
 pub fn run_creating(site: &Site, job: &Job, request: Request, control: &Control) -> Report {
-    enter(&Real, site, job, request, control, |plan| {
-        plan.create = table_definition(site, plan, false, control)?;
-        Ok(())
-    })
+    enter(&Real, site, job, request, control, |plan| plan_creation(site, plan, false, control))
 }
 
-/// `prepare` may complete each load's plan. It runs once the journal is held, since the source's
-/// workspace goes with the journal.
+/// `prepare` may complete each load's plan, and gives notes on that. It runs once the journal is held,
+/// since the source's workspace goes with the journal.
 fn enter(
     world: &dyn World,
     site: &Site,
     job: &Job,
     request: Request,
     control: &Control,
-    prepare: impl FnMut(&mut Plan) -> Result<()>,
+    prepare: impl FnMut(&mut Plan) -> Result<Vec<String>>,
 ) -> Report {
     let choose = |is_held| match request.service {
         // The service chose when it queued the job.
@@ -71,14 +70,22 @@ fn enter(
     site.state.leave_hint(&name, &job.database);
     let mut job = job.clone();
     job.use_journal(&name);
-    if let Err(fault) = job.loads_mut().try_for_each(prepare) {
-        return Report::refusal(name.as_str(), &fault);
-    }
+    let notes = match job.loads_mut().map(prepare).collect::<Result<Vec<_>>>() {
+        Ok(notes) => notes.concat(),
+        Err(fault) => return Report::refusal(name.as_str(), &fault),
+    };
     if request.service.is_none() {
         site.state.post_hold_ups(&name, control);
     }
     let connector = &Connector::new(job.database.clone(), control.clone());
-    submit(Context { world, site, job: &job, request: &request, control, connector }, journal)
+    let context = Context { world, site, job: &job, request: &request, control, connector };
+    let mut report = submit(context, journal);
+    if report.state != State::Refused {
+        let more = notes.len().saturating_sub(MOST_COLUMN_NOTES);
+        report.notes.extend(notes.into_iter().take(MOST_COLUMN_NOTES));
+        report.notes.extend((more > 0).then(|| format!("and {more} more notes on columns")));
+    }
+    report
 }
 
 /// Journals that a job file could not be read into a plan, so that `status` shows it.

@@ -1,7 +1,7 @@
 //! A file that lacks a column which the job's last one had.
 
 use longshore_database::Database;
-use longshore_database::apply::{Layout, assigned, column_named, matching};
+use longshore_database::apply::{Called, Layout, assigned, matching, namesakes};
 use longshore_database::ledger::{Ledgers, RunRow};
 use longshore_job::{MissingColumns, Plan, Work};
 use longshore_model::fault::{Fault, Result};
@@ -18,11 +18,13 @@ pub fn check(db: &mut dyn Database, plan: &Plan, layout: &Layout) -> Result<()> 
         |names: &[String], name: &str| matching(name, names.iter().map(String::as_str)).is_some();
     let gone =
         |name: &&String| !has(&layout.fields, name) && !has(&plan.format.ignore_fields, name);
+    let fields = &last.detail.fields;
+    let called = Called::new(&plan.format, &layout.targets, fields);
     for (rule, bound) in plan.rules.iter().zip(&layout.rules) {
         let table = &layout.targets[bound.target];
         let maps_by_name = rule.mode.inserts() || (rule.mode.updates() && rule.set.is_none());
-        let lost =
-            last.detail.fields.iter().filter(gone).filter_map(|name| column_named(table, name));
+        let had = namesakes(plan, layout.dialect, table, fields, &called).unwrap_or_default();
+        let lost = (0..had.len()).filter(|it| had[*it].is_some_and(|field| gone(&&fields[field])));
         let lost =
             lost.filter(|it| assigned(&bound.values, *it).or(assigned(&bound.set, *it)).is_none());
         let lost: Vec<_> = lost.map(|column| &table.columns[column].name).collect();

@@ -1,6 +1,7 @@
 //! Checks on the tables that a run loads.
 
 pub mod checks;
+pub mod conventions;
 pub mod lost_columns;
 pub mod order;
 pub mod staged_types;

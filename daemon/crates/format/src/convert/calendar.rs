@@ -3,9 +3,10 @@
 //! The arithmetic stays in civil time, because `jiff::Timestamp` ends before 9999-12-31 does and
 //! that day is a common stand-in for "never".
 
+use super::date_hints::{Expected, unreadable};
 use super::moment::{self, Clock, Flaw, Moment};
 use super::pattern;
-use super::text::OR_NULL;
+use super::text::or_null;
 use crate::{Far, Format, Problem, Value};
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
@@ -195,10 +196,10 @@ impl Calendar {
         text: &[u8],
         Moment { date, clock }: &Moment,
     ) -> Result<Written, Problem> {
-        Ok((
-            add(text, date.to_datetime(Time::midnight()), self.since_midnight(clock))?,
-            clock.offset,
-        ))
+        // The last instant stands for "never", and is not rounded into the year 10000.
+        let is_last = !self.whole && moment::is_last_instant(*date, clock);
+        let time = self.since_midnight(clock) - SignedDuration::from_micros(is_last.into());
+        Ok((add(text, date.to_datetime(Time::midnight()), time)?, clock.offset))
     }
 
     pub fn moment(&self, text: &[u8], wanted: Wanted) -> Result<Moment, Problem> {
@@ -214,7 +215,21 @@ impl Calendar {
             None if self.needs_no_pattern(text) => moment::moment(text),
             None => Err(Flaw::Unreadable),
         }
-        .map_err(|flaw| self.unreadable(text, wanted, flaw))
+        .map_err(|flaw| unreadable(text, self.named_in_hints(wanted), flaw))
+    }
+
+    fn named_in_hints(&self, wanted: Wanted) -> Expected<'_> {
+        let (code, example, key) = match wanted {
+            Wanted::Date => ("invalid_date", "a date such as 2026-02-03", "date_format"),
+            Wanted::Timestamp => {
+                ("invalid_timestamp", "a timestamp such as 2026-02-03 14:30:00", "timestamp_format")
+            }
+        };
+        let pattern = match (wanted, &self.date_format, &self.timestamp_format) {
+            (Wanted::Timestamp, _, Some(pattern)) => Some(("timestamp_format", pattern.as_str())),
+            (_, pattern, _) => pattern.as_deref().map(|pattern| ("date_format", pattern)),
+        };
+        Expected { code, example, key, pattern }
     }
 
     /// Whether the built-in spellings may be tried, which the job's patterns could contradict.
@@ -238,42 +253,11 @@ impl Calendar {
             format!("is a time that a clock change {happens} in {zone}; add its offset");
         Err(Problem::with(code, text, complaint))
     }
-
-    #[cold]
-    fn unreadable(&self, text: &[u8], wanted: Wanted, flaw: Flaw) -> Problem {
-        let (code, example, key) = match wanted {
-            Wanted::Date => ("invalid_date", "a date such as 2026-02-03", "date_format"),
-            Wanted::Timestamp => {
-                ("invalid_timestamp", "a timestamp such as 2026-02-03 14:30:00", "timestamp_format")
-            }
-        };
-        let pattern = match (wanted, &self.date_format, &self.timestamp_format) {
-            (Wanted::Timestamp, _, Some(pattern)) => Some(("timestamp_format", pattern)),
-            (_, pattern, _) => pattern.as_ref().map(|pattern| ("date_format", pattern)),
-        };
-        let complaint = match (flaw, pattern) {
-            (Flaw::NoSuchDay, _) => format!("is not a day of the calendar; {OR_NULL}"),
-            (_, Some((key, pattern))) => {
-                format!("is not valid under format.{key} {pattern:?}, nor {example}; {OR_NULL}")
-            }
-            (Flaw::Ambiguous, None) => {
-                let complaint = "does not say which of its numbers are the day, the month and \
-                                 the full year; set format.date_format, such as \"%d/%m/%Y\" or \
-                                 \"%m/%d/%y\"";
-                return Problem::with("ambiguous_date", text, complaint);
-            }
-            (Flaw::BadClock, None) => "has no valid time or offset after its date; correct it, or \
-                                       set format.timestamp_format"
-                .into(),
-            (Flaw::Unreadable, None) => format!("is not {example}; set format.{key}, {OR_NULL}"),
-        };
-        Problem::with(code, text, complaint)
-    }
 }
 
 fn clock_of(text: &[u8]) -> Result<Clock, Problem> {
     moment::clock(text).map_err(|_| {
-        let complaint = format!("is not a time such as 14:30:00 or 2:30 PM; {OR_NULL}");
+        let complaint = format!("is not a time such as 14:30:00 or 2:30 PM; {}", or_null(text));
         Problem::with("invalid_time", text, complaint)
     })
 }

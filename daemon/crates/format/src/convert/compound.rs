@@ -3,6 +3,7 @@
 //! Every element is written in quotes, so the server cuts the result exactly where it was cut here.
 //! What lies between the elements, such as an array's dimensions, is the server's to judge.
 
+use super::json_array::quote;
 use crate::{Compound, Field, Kind, Problem};
 
 /// Gives the new text of an element, or `None` for NULL.
@@ -20,11 +21,11 @@ fn element(kind: &Kind, token: &Token, respell: &mut Respell) -> Result<Option<S
     let text = token.text.as_str();
     let mut walk = Walk { whole: text, rest: text.trim_ascii(), written: String::new(), respell };
     match kind {
+        _ if kind.is_left_to_server() => return Ok(Some(text.into())),
         Kind::Compound(Compound::Array(of)) => walk.array(of)?,
         Kind::Compound(Compound::Range(of)) => walk.range(of)?,
         Kind::Compound(Compound::Multirange(of)) => walk.multirange(of)?,
         Kind::Compound(Compound::Row(of)) => walk.row(of)?,
-        Kind::Other | Kind::Compound(Compound::Verbatim) => return Ok(Some(text.into())),
         _ => return (walk.respell)(kind, Field { bytes: text.as_bytes(), quoted: token.quoted }),
     }
     if walk.rest.is_empty() { Ok(Some(walk.written)) } else { Err(walk.malformed()) }
@@ -147,11 +148,7 @@ impl Walk<'_, '_> {
     /// False, and writes nothing, if the element is NULL.
     fn write(&mut self, of: &Kind, token: &Token) -> Result<bool, Problem> {
         let Some(text) = element(of, token, self.respell)? else { return Ok(false) };
-        self.written.push('"');
-        for c in text.chars() {
-            self.written.extend(matches!(c, '"' | '\\').then_some('\\').into_iter().chain([c]));
-        }
-        self.written.push('"');
+        quote(&text, &mut self.written);
         Ok(true)
     }
 

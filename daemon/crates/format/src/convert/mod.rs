@@ -1,17 +1,22 @@
-//! Fields to typed values. A value is exact or it is refused: nothing is cut or guessed, and only
-//! floats and fractions of a microsecond are rounded.
+//! Fields to typed values. A value is exact or it is refused: nothing is cut or guessed. Unless
+//! the job sets `round`, only floats and fractions of a microsecond are rounded.
 
-mod calendar;
+pub(super) mod calendar;
 mod compound;
+mod date_hints;
+pub(super) mod epoch;
 mod far_dates;
 mod json;
-mod moment;
-mod number;
-mod pattern;
+mod json_array;
+pub(super) mod moment;
+pub(super) mod notation;
+pub(super) mod number;
+pub(super) mod pattern;
 mod scalars;
 mod shortcut;
 mod text;
 mod typed;
+pub(super) mod written;
 
 pub(super) use calendar::find_zone;
 pub(super) use compound::respelled;
@@ -19,6 +24,7 @@ pub(super) use pattern::{check_pattern, contradicts_iso};
 pub use shortcut::Shortcut;
 pub(super) use text::NOT_UTF8;
 
+use self::notation::Notation;
 use self::number::Numbers;
 use self::scalars::Scalars;
 use self::typed::Digits;
@@ -32,6 +38,8 @@ pub struct Converter {
     scalars: Scalars,
     /// JSON spells its numbers in one way, whatever the job says of those in strings.
     json_numbers: Numbers,
+    /// The notation that the job takes from its table, which holds for text alone.
+    assumed: Option<Notation>,
     /// A field that had to be rewritten before it could be converted.
     rewritten: String,
     /// The text of a row's value, and the digits of a row's decimal.
@@ -43,11 +51,12 @@ impl Converter {
     pub fn new(format: &Format) -> Result<Self> {
         format.check_values()?;
         let scalars = Scalars::new(format)?;
-        let json_numbers = Numbers::new(&Format::default());
+        let json_numbers = Numbers::new(Notation::default(), format.round);
         Ok(Self {
             spelling: Spelling::Text,
             scalars,
             json_numbers,
+            assumed: format.assumes_marks().then(|| Notation::of(format)),
             rewritten: String::new(),
             spelled: Vec::new(),
             digits: Digits::default(),
@@ -79,7 +88,11 @@ impl Converter {
     }
 
     #[must_use]
-    pub fn spelled(self, spelling: Spelling) -> Self {
+    pub fn spelled(mut self, spelling: Spelling) -> Self {
+        if let Some(assumed) = self.assumed.clone() {
+            let is_text = spelling == Spelling::Text;
+            self.scalars.numbers.set_notation(if is_text { assumed } else { Notation::default() });
+        }
         Self { spelling, ..self }
     }
 
@@ -88,6 +101,22 @@ impl Converter {
         match self.spelling {
             Spelling::Text => Shortcut::new(&self.scalars, kind),
             Spelling::Json | Spelling::Rows => Shortcut::default(),
+        }
+    }
+
+    /// Whether the field is NULL in a column that is not text.
+    pub(crate) fn is_null(&mut self, field: Field) -> bool {
+        let (text, nulls) = (field.bytes.trim_ascii(), &self.scalars);
+        match self.spelling {
+            Spelling::Text => text.is_empty() || nulls.spells_null(text, field.bytes),
+            Spelling::Json if matches!(text, [] | b"null") => true,
+            Spelling::Rows if !field.quoted => text.is_empty(),
+            Spelling::Json | Spelling::Rows => {
+                match self.convert(&Kind::Text { max_chars: None }, field) {
+                    Ok(Value::Text(text)) => text.trim_ascii().is_empty(),
+                    other => other.is_ok(),
+                }
+            }
         }
     }
 

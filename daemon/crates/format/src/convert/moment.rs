@@ -129,6 +129,11 @@ pub fn offset(text: &[u8]) -> Option<i32> {
     valid.then(|| sign * (hours * 3600 + minutes * 60 + seconds))
 }
 
+/// Whether it lies in the last microsecond of the year 9999, and has been rounded up.
+pub fn is_last_instant(date: Date, clock: &Clock) -> bool {
+    clock.micros == DAY && clock.rest < 0 && date == Date::MAX
+}
+
 /// Rounds through a double, ties to even, so that every digit agrees with PostgreSQL's reading.
 pub fn round_to_micros(seconds: f64) -> i64 {
     (seconds * 1e6).round_ties_even() as i64

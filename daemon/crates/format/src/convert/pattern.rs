@@ -1,13 +1,47 @@
 //! Dates and times in a job's own `strftime` pattern.
 
+use super::epoch;
 use super::moment::{Clock, Moment, SECOND, clock_after_date, round_to_micros};
 use jiff::civil::{self, Time};
 use jiff::fmt::strtime::{self, BrokenDownTime};
 use jiff::tz::{Offset, TimeZone};
 
+/// The usual spellings of a date that do not say by themselves how they are to be read.
+pub const COMMON: [&str; 18] = [
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d.%m.%Y",
+    "%m.%d.%Y",
+    "%d-%m-%Y",
+    "%m-%d-%Y",
+    "%d/%m/%y",
+    "%m/%d/%y",
+    "%y/%m/%d",
+    "%d.%m.%y",
+    "%m.%d.%y",
+    "%y.%m.%d",
+    "%d-%m-%y",
+    "%m-%d-%y",
+    "%y-%m-%d",
+    "%d-%b-%y",
+    "%d %b %y",
+    "%b %d, %y",
+];
+
+/// Those of them that read `text`.
+pub fn fitting(text: &[u8]) -> impl Iterator<Item = &'static str> {
+    COMMON.into_iter().filter(|pattern| read(pattern, text, true).is_some())
+}
+
 /// Checks that the pattern reads back what it writes, so that a useless one is refused before
 /// any record is.
 pub fn check_pattern(pattern: &str) -> Result<(), String> {
+    if epoch::unit(pattern).is_some() {
+        return Ok(());
+    }
+    if pattern.starts_with("epoch") {
+        return Err("the counts since 1970 are epoch_s, epoch_ms, epoch_us and epoch_ns".into());
+    }
     if ["%Z", "%Q", "%:Q"].iter().any(|zone| pattern.contains(zone)) {
         return Err("zone names cannot be read; use %z for an offset, or set `time_zone`".into());
     }
@@ -38,6 +72,9 @@ pub fn contradicts_iso(pattern: &str) -> bool {
 
 /// With `then_clock`, a time in any built-in spelling may follow a pattern that has none.
 pub fn read(pattern: &str, text: &[u8], then_clock: bool) -> Option<Moment> {
+    if let Some(unit) = epoch::unit(pattern) {
+        return epoch::read(unit, text);
+    }
     let (parsed, length) = BrokenDownTime::parse_prefix(pattern, text).ok()?;
     let rest = text.get(length..)?;
     if let Some(instant) = parsed.timestamp() {

@@ -4,7 +4,7 @@ use super::calendar::Calendar;
 use super::compound::respelled;
 use super::number::{self, Numbers};
 use super::text::Binary;
-use super::{json, text};
+use super::{json, json_array, text};
 use crate::decode::Charset;
 use crate::{Compound, Field, Format, Kind, Problem, Value};
 use longshore_model::fault::{Fault, Result};
@@ -32,7 +32,7 @@ impl Scalars {
             nulls: format.null.clone(),
             trim: format.trim,
             cut: None,
-            numbers: Numbers::new(format),
+            numbers: Numbers::of(format),
             calendar: Calendar::new(format).map_err(Fault::job)?,
             decoded: Vec::new(),
             respelled: String::new(),
@@ -96,7 +96,14 @@ impl Scalars {
         let keeps_padding = is_text && (field.quoted || !self.trim);
         let text = if keeps_padding { field.bytes } else { field.bytes.trim_ascii() };
         let is_null = if field.quoted {
-            text.is_empty() && !is_text
+            // Quotes keep a spelling of NULL as a value only where it could be one.
+            let takes_words = || {
+                matches!(
+                    kind,
+                    Kind::Json | Kind::Bytes | Kind::Other | Kind::Compound(Compound::Verbatim)
+                )
+            };
+            !is_text && (text.is_empty() || (self.spells_null(text, field.bytes) && !takes_words()))
         } else {
             text.is_empty() || self.spells_null(text, field.bytes)
         };
@@ -150,6 +157,16 @@ impl Scalars {
         if *kind == Kind::Other {
             return Ok(written);
         }
+        let literal = match kind {
+            Kind::Compound(Compound::Array(of)) => {
+                json_array::literal(of, written, self.numbers.decimal_mark()).transpose()?
+            }
+            _ => None,
+        };
+        if literal.is_none() && kind.is_left_to_server() {
+            return Ok(written);
+        }
+        let written = literal.as_deref().unwrap_or(written);
         let mut element = |kind: &Kind, field: Field| match kind {
             Kind::Compound(Compound::TimeTz) => {
                 self.calendar.time_with_offset(field.bytes.trim_ascii()).map(Some)

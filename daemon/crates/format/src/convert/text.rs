@@ -1,9 +1,17 @@
 //! Text, and the types that are one word of it.
 
 use crate::Problem;
+use crate::looks::{SKIP_TOTAL, is_total};
 
 /// What to try when a value is nothing like its type, as with `N/A` in a column of numbers.
-pub const OR_NULL: &str = "correct it, or list it in format.null if it means no value";
+#[cold]
+pub fn or_null(text: &[u8]) -> &'static str {
+    if is_total(text) {
+        SKIP_TOTAL
+    } else {
+        "correct it, or list it in format.null if it means no value"
+    }
+}
 
 pub const NOT_UTF8: &str = "is not text in the input's encoding, which is UTF-8 unless format.encoding \
                             names another, such as \"windows-1252\"";
@@ -45,7 +53,8 @@ pub fn boolean(text: &[u8]) -> Result<bool, Problem> {
     } else if among(["false", "f", "no", "n", "off", "0"]) {
         Ok(false)
     } else {
-        let complaint = format!("is not true/false, t/f, yes/no, y/n, on/off or 1/0; {OR_NULL}");
+        let complaint =
+            format!("is not true/false, t/f, yes/no, y/n, on/off or 1/0; {}", or_null(text));
         Err(Problem::with("invalid_boolean", text, complaint))
     }
 }
@@ -53,7 +62,7 @@ pub fn boolean(text: &[u8]) -> Result<bool, Problem> {
 pub fn uuid(text: &[u8]) -> Result<[u8; 16], Problem> {
     let bare = text.strip_prefix(b"{").and_then(|rest| rest.strip_suffix(b"}")).unwrap_or(text);
     uuid::Uuid::try_parse_ascii(bare).map(uuid::Uuid::into_bytes).map_err(|_| {
-        let complaint = format!("is not a UUID, which is 32 hexadecimal digits; {OR_NULL}");
+        let complaint = format!("is not a UUID, which is 32 hexadecimal digits; {}", or_null(text));
         Problem::with("invalid_uuid", text, complaint)
     })
 }

@@ -2,16 +2,14 @@
 //!
 //! Both are settled by the names that the job knows. When those settle nothing, the first line is
 //! the header, and the job is refused over what that line holds. How the data looks counts only for
-//! a table that is yet to be created, and never leads to a line being skipped.
+//! a table that is yet to be created.
 
-use super::{CANDIDATES, Dialect, Scanner};
-use crate::{Format, Names, fold};
-use longshore_model::fault::{Fault, Result};
-use std::collections::HashSet;
-
-/// How many records, and how many bytes, are searched for the header.
-const MAX_LINES: usize = 20;
-const MAX_BYTES: usize = 1 << 20;
+use super::CANDIDATES;
+use super::shape::with_header;
+use super::top::{MAX_LINES, Reading, Top};
+use crate::naming::Known;
+use crate::{Format, Names};
+use longshore_model::fault::Result;
 
 pub struct Guess {
     /// Where the header starts.
@@ -19,174 +17,55 @@ pub struct Guess {
     pub delimiter: String,
 }
 
-/// How one line reads under one delimiter.
-#[derive(Clone, Copy, Default)]
-struct Reading {
-    offset: usize,
-    count: usize,
-    filled: usize,
-    known: usize,
-}
-
-/// `data` starts at a line that is not blank. `None` asks for more of it.
+/// `data` starts at a line that is not blank, below `skipped` that are. `None` asks for more of it.
 pub fn guess(
     format: &Format,
     names: &Names,
     given: Option<&str>,
+    skipped: u64,
     data: &[u8],
     last: bool,
 ) -> Option<Result<Guess>> {
-    let all_names = names.known.iter().chain(format.fields.iter().flatten());
-    let known: HashSet<_> = all_names.map(|name| fold(name)).collect();
-    let search = Search {
-        known: &known,
-        data: &data[..data.len().min(MAX_BYTES)],
-        last: last && data.len() <= MAX_BYTES,
-        cut: data.len() > MAX_BYTES,
-    };
-    let delimiters = given.map_or(CANDIDATES.to_vec(), |given| vec![given]);
-    let mut candidates: Vec<_> = delimiters
-        .into_iter()
-        .filter(|delimiter| format.quote != *delimiter)
-        .map(|delimiter| Candidate::new(format, delimiter))
-        .collect();
-    let at_start = |delimiter: &str| Some(Ok(Guess { offset: 0, delimiter: delimiter.into() }));
-
+    let guess = |(delimiter, offset): (&str, usize)| Guess { offset, delimiter: delimiter.into() };
     if names.creating && format.fields.is_none() {
-        for candidate in &mut candidates {
-            (0..MAX_LINES).try_for_each(|_| candidate.read_line(&search))?;
-        }
-        return Some(by_shape(&candidates));
+        let top = Top::whole(format, given, data, last)?;
+        return Some(with_header(format, &top, format.skip_rows + skipped).map(guess));
     }
-    for candidate in &mut candidates {
-        candidate.read_line(&search)?;
-    }
-    if let Some(winner) = best(&candidates, |_, line| line.known > 0) {
-        return at_start(winner.delimiter);
-    }
+    let known = Known::new(format, names.known.iter().chain(format.fields.iter().flatten()));
+    let mut top = Top::new(format, given, data, last);
+    top.read_line()?;
     // Under `fields` the header's own names need not mean anything, but its width does.
     let width = format.fields.as_ref().map(Vec::len);
-    if let Some(winner) = best(&candidates, |_, line| Some(line.filled) == width) {
-        return at_start(winner.delimiter);
+    let mut found = best(&top, &known, |_, _, known| known > 0)
+        .or_else(|| best(&top, &known, |_, line, _| Some(line.filled()) == width));
+    let mut lines = 1;
+    while found.is_none() && lines < MAX_LINES && known.len() >= 2 {
+        top.read_line()?;
+        (found, lines) = (best(&top, &known, is_clearly_header), lines + 1);
     }
-    for _ in (1..MAX_LINES).take_while(|_| known.len() >= 2) {
-        for candidate in &mut candidates {
-            candidate.read_line(&search)?;
-        }
-        if let Some(winner) = best(&candidates, is_clearly_header) {
-            let offset = winner.lines.last().map_or(0, |line| line.offset);
-            return Some(Ok(Guess { offset, delimiter: winner.delimiter.into() }));
-        }
-    }
-    at_start(given.unwrap_or(CANDIDATES[0]))
+    Some(Ok(guess(found.unwrap_or((given.unwrap_or(CANDIDATES[0]), 0)))))
 }
 
-/// Of the candidates whose latest line passes `test`, the first that knows the most names.
-fn best<'a, 'b>(
-    candidates: &'a [Candidate<'b>],
-    test: impl Fn(&[Reading], &Reading) -> bool,
-) -> Option<&'a Candidate<'b>> {
-    let scored = candidates.iter().filter_map(|candidate| {
+/// Of the candidates whose latest line passes `test`, the first that knows the most names in it.
+/// Gives its delimiter, and where that line starts.
+fn best<'a>(
+    top: &Top<'a>,
+    known: &Known,
+    test: impl Fn(&[Reading], &Reading, usize) -> bool,
+) -> Option<(&'a str, usize)> {
+    let scored = top.candidates.iter().filter_map(|candidate| {
         let (line, above) = candidate.lines.split_last()?;
-        test(above, line).then_some((candidate, line.known))
+        let known = line.cells.iter().filter(|cell| known.resembles(cell)).count();
+        // Under the wrong delimiter, a whole line still starts as a long name does.
+        let score = (known, if known > 0 { line.count } else { 0 });
+        test(above, line, known).then_some(((candidate.delimiter, line.offset), score))
     });
-    scored.rev().max_by_key(|&(_, known)| known).map(|(candidate, _)| candidate)
+    scored.rev().max_by_key(|&(_, score)| score).map(|(found, _)| found)
 }
 
-/// One known word may be chance. And a line above that would make a good record is not a title,
-/// though one with most of its cells empty is: spreadsheets pad titles to the table's width.
-fn is_clearly_header(above: &[Reading], line: &Reading) -> bool {
-    let could_be_record = |other: &Reading| {
-        (line.filled..=line.count).contains(&other.count) && 2 * other.filled > line.filled
-    };
-    line.known >= 2 && 2 * line.known >= line.filled && !above.iter().any(could_be_record)
-}
-
-/// With no names to go by, the first line must be the header, and one delimiter must fit the rest.
-fn by_shape(candidates: &[Candidate]) -> Result<Guess> {
-    let usual_width = |candidate: &Candidate| {
-        let counts: Vec<_> =
-            candidate.lines.iter().filter(|it| it.filled > 0).map(|it| it.count).collect();
-        let share = |count: &&usize| counts.iter().filter(|other| other == count).count();
-        counts
-            .iter()
-            .filter(|count| **count > 1)
-            .find(|count| 2 * share(count) > counts.len())
-            .copied()
-    };
-    // A spreadsheet pads a title to the table's width, but leaves most of its cells empty.
-    let heads = |it: &&Candidate| {
-        let fullest = it.lines.iter().map(|line| line.filled).max().unwrap_or(0);
-        it.lines[0].filled > 1 && 2 * it.lines[0].filled > fullest.min(it.lines[0].count)
-    };
-    let fitting: Vec<_> = candidates
-        .iter()
-        .filter(heads)
-        .filter(|it| usual_width(it) == Some(it.lines[0].count))
-        .collect();
-    let split: Vec<_> = candidates.iter().filter(heads).collect();
-    let chosen = |it: &Candidate| Ok(Guess { offset: 0, delimiter: it.delimiter.into() });
-    match (&fitting[..], &split[..], candidates.iter().find(|it| usual_width(it).is_some())) {
-        ([one], ..) | ([], [one], None) => chosen(one),
-        ([], [one], Some(usual)) if usual.delimiter == one.delimiter && usual_width(usual) < Some(one.lines[0].count) => chosen(one),
-        ([], [], None) => chosen(&candidates[0]),
-        ([], _, Some(usual)) => Err(Fault::job(format!(
-            "most lines have {} fields under {:?}, and the first is not their header",
-            usual_width(usual).unwrap_or_default(),
-            usual.delimiter
-        ))
-        .advise("Set format.skip_rows for lines above the header, or name the fields with format.fields.")),
-        _ => {
-            let all = if fitting.is_empty() { split } else { fitting };
-            let all: Vec<_> = all.iter().map(|it| format!("{:?}", it.delimiter)).collect();
-            Err(Fault::job(format!("the delimiter could be {}", all.join(" or "))).advise("Set format.delimiter."))
-        }
-    }
-}
-
-struct Search<'a> {
-    known: &'a HashSet<String>,
-    data: &'a [u8],
-    last: bool,
-    /// There is more input, but the search does not go into it.
-    cut: bool,
-}
-
-struct Candidate<'a> {
-    delimiter: &'a str,
-    dialect: Dialect,
-    lines: Vec<Reading>,
-    /// Where the next line starts, while there is one that can be read.
-    next: Option<usize>,
-}
-
-impl<'a> Candidate<'a> {
-    fn new(format: &Format, delimiter: &'a str) -> Self {
-        Self { delimiter, dialect: Dialect::new(format, delimiter), lines: vec![], next: Some(0) }
-    }
-
-    /// Adds a reading, which is empty once the lines run out. `None` asks for more input.
-    fn read_line(&mut self, search: &Search) -> Option<()> {
-        let mut reading = Reading::default();
-        if let Some(offset) = self.next.take() {
-            let (rest, mut scanner) = (&search.data[offset..], Scanner::default());
-            match scanner.scan(&self.dialect, rest, search.last) {
-                Ok(Some(line)) => {
-                    reading = Reading { offset, count: line.count, ..reading };
-                    for field in scanner.fields(rest) {
-                        let name = fold(&String::from_utf8_lossy(field.bytes));
-                        reading.filled += usize::from(!name.is_empty());
-                        reading.known +=
-                            usize::from(!name.is_empty() && search.known.contains(&name));
-                    }
-                    self.next = Some(offset + line.extent);
-                }
-                Ok(None) if !search.cut => return None,
-                // The input makes no sense under this delimiter, which rules out nothing else.
-                Ok(None) | Err(_) => {}
-            }
-        }
-        self.lines.push(reading);
-        Some(())
-    }
+/// One known word may be chance, and a line above that would make a good record is not a title.
+fn is_clearly_header(above: &[Reading], line: &Reading, known: usize) -> bool {
+    known >= 2
+        && 2 * known >= line.filled()
+        && !above.iter().any(|other| other.could_be_record_under(line))
 }

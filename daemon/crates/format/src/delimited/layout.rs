@@ -1,7 +1,11 @@
 //! The columns of a part, and whether a record fits them.
 
 use super::line::Misquote;
+use super::shape::of_records;
+use super::top::Top;
 use super::{BYTE_ORDER_MARK, CANDIDATES, Dialect, Line, Scanner};
+use crate::looks::{SKIP_TOTAL, is_total};
+use crate::naming::{Known, by_place, distinct};
 use crate::problem::Excerpt;
 use crate::record::Span;
 use crate::{Field, Format, LongRecords, Names, Part, Problem, Shape, ShortRecords};
@@ -26,8 +30,31 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn without_header(mut part: Part, format: &Format, names: &Names) -> Result<Self> {
+    /// `None` asks for more of the part's `data`, whose shape counts if the table is yet to be made.
+    pub fn without_header(
+        mut part: Part,
+        format: &Format,
+        names: &Names,
+        delimiter: Option<&str>,
+        data: &[u8],
+        last: bool,
+    ) -> Option<Result<Self>> {
         part.fields = format.fields.as_ref().unwrap_or(&names.positional).clone();
+        if names.creating {
+            let (delimiter, width) = match of_records(&Top::whole(format, delimiter, data, last)?) {
+                Ok(shape) => shape,
+                Err(fault) => return Some(Err(fault)),
+            };
+            part.delimiter = delimiter.into();
+            if format.fields.is_none() {
+                part.fields = (0..width).map(by_place).collect();
+            }
+        }
+        Some(Self::of_fields(part, format))
+    }
+
+    fn of_fields(part: Part, format: &Format) -> Result<Self> {
+        check_marks(format, &part)?;
         if !(1..=MAX_FIELDS).contains(&part.fields.len()) {
             let message =
                 format!("with no header, format.fields must name 1 to {MAX_FIELDS} fields");
@@ -45,12 +72,15 @@ impl Layout {
     pub fn from_header(
         mut part: Part,
         format: &Format,
+        known: &Names,
         scanner: &Scanner,
         line: Line,
         raw: &[u8],
     ) -> Result<Self> {
         check_header(format, line, raw)?;
-        let names: Vec<_> = scanner.fields(raw).map(|f| String::from_utf8_lossy(f.bytes)).collect();
+        check_marks(format, &part)?;
+        let names: Vec<String> =
+            scanner.fields(raw).map(|f| String::from_utf8_lossy(f.bytes).into()).collect();
         let (named, mut unnamed): (Vec<_>, Vec<_>) =
             (0..names.len()).partition(|&i| !names[i].trim().is_empty());
         let mut min_count = named.last().map_or(0, |last| last + 1);
@@ -61,7 +91,11 @@ impl Layout {
                 unnamed.retain(|&i| covered && i >= fields.len());
                 (part.fields, min_count) = (fields.clone(), fields.len());
             }
-            None => part.fields = named.iter().map(|&i| names[i].to_string()).collect(),
+            None => {
+                part.fields = distinct(format, &names, &Known::of(format, known));
+                unnamed.retain(|&i| part.fields[i].trim().is_empty());
+                part.fields.retain(|name| !name.trim().is_empty());
+            }
         }
         let spaced = |span: &Span| {
             raw[..span.start].ends_with(b" \"") || raw[span.start..].starts_with(b" ")
@@ -128,7 +162,7 @@ impl Layout {
             let field = span.field(raw, &scanner.rewritten);
             let is_cut = column >= self.min_count && format.long_records == LongRecords::Cut;
             if !field.bytes.trim_ascii().is_empty() && !is_cut {
-                return Shape::Broken(unnamed_data(field, column));
+                return Shape::Broken(unnamed_data(format, field, column));
             }
         }
         let (mut unnamed, mut columns) = (self.unnamed.iter().copied().peekable(), 0..);
@@ -167,7 +201,9 @@ impl Layout {
             (None, false) => format!("the target takes {}", self.min_count),
         };
         let remedy = self.delimiter_hint(format, raw).unwrap_or_else(|| {
-            if line.breaks > 1 {
+            if is_total(raw) {
+                SKIP_TOTAL.into()
+            } else if line.breaks > 1 {
                 format!("it spans {} lines, so look for a stray quote", line.breaks)
             } else if line.count > self.min_count {
                 format!(
@@ -223,12 +259,29 @@ fn check_header(format: &Format, line: Line, raw: &[u8]) -> Result<()> {
     Err(Fault::job(format!("the header {} {complaint}", Excerpt(raw))).advise(advice))
 }
 
-#[cold]
-fn unnamed_data(field: Field, column: usize) -> Problem {
-    let complaint = format!(
-        "is in column {}, which the header does not name; name it there or in format.fields, and \
-         list it in format.ignore_fields if it is not wanted",
-        column + 1
+/// The marks that a table was created with are no guide to a file from elsewhere.
+fn check_marks(format: &Format, part: &Part) -> Result<()> {
+    let theirs = format.assumed.marks_go_with.as_ref().filter(|_| format.assumes_marks());
+    let Some(theirs) = theirs.filter(|it| **it != part.delimiter) else { return Ok(()) };
+    let (decimal, own) = (&format.decimal, &part.delimiter);
+    let why = format!(
+        "the table was created from files with the delimiter {theirs:?} and the decimal mark \
+         {decimal:?}; this one has {own:?}, so its numbers may differ too"
     );
+    Err(Fault::job(why)
+        .advise("Say which mark it has: format.decimal = \".\" or format.decimal = \",\"."))
+}
+
+#[cold]
+fn unnamed_data(format: &Format, field: Field, column: usize) -> Problem {
+    let remedy = match format.fields {
+        Some(_) => "name it in format.fields, or set format.long_records = \"cut\"".into(),
+        None => format!(
+            "list {} in format.ignore_fields, or give that name a column with format.rename",
+            by_place(column)
+        ),
+    };
+    let complaint =
+        format!("is in column {}, which the header does not name; {remedy}", column + 1);
     Problem::with("unnamed_field", field.bytes, complaint)
 }

@@ -10,6 +10,8 @@ mod layout;
 mod line;
 mod plain;
 mod scanner;
+mod shape;
+mod top;
 mod write;
 
 pub(super) use dialect::{Dialect, starts_with};

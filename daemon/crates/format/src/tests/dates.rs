@@ -149,3 +149,15 @@ fn the_first_and_last_days_convert_between_zones() {
     assert_converts(BERLIN, Kind::TimestampTz, &cases);
     assert_converts(BERLIN, Kind::Timestamp, &[("9999-12-31 22:00Z", "9999-12-31 23:00:00")]);
 }
+
+#[test]
+fn a_count_since_1970_may_be_negative_or_have_a_fraction() {
+    let cases = [
+        ("-1", "1969-12-31 23:59:59.999"),
+        ("1767225600000.5", "2026-01-01 00:00:00.0005"),
+        ("253402300799999", "9999-12-31 23:59:59.999"),
+        ("253402300800000", "invalid_timestamp"),
+        (&"9".repeat(50), "invalid_timestamp"),
+    ];
+    assert_converts("timestamp_format = 'epoch_ms'", Kind::Timestamp, &cases);
+}

@@ -55,7 +55,7 @@ fn a_decimal_that_does_not_fit_is_refused_and_never_rounded() {
 fn other_marks_need_a_setting_and_the_problem_names_it() {
     for sql_type in ["int", "numeric", "real"] {
         let problem = convert("", &kind(sql_type), "1,5").unwrap_err();
-        assert!(problem.message.contains("set format.decimal and format.thousands"));
+        assert!(problem.message.contains("it is 1.5 with format.decimal = \",\""));
     }
     let german = "decimal = ','\nthousands = '.'";
     assert_converts(german, kind("numeric"), &[("-1.234.567,80", "-1234567.80"), (",5", "0.5")]);
@@ -91,4 +91,50 @@ fn floats_neither_overflow_nor_vanish() {
     assert_converts("", Kind::Float64, &cases);
     let cases = [("0.1", "0.1"), ("1e39", "out_of_range"), ("1e-50", "out_of_range")];
     assert_converts("", Kind::Float32, &cases);
+}
+
+#[test]
+fn an_exponent_is_whole_unless_its_zeros_may_hide_digits() {
+    let lost = "invalid_integer";
+    let cases = [
+        ("1e+05", "100000"),
+        ("-1.2e+07", "-12000000"),
+        ("1E+05", "100000"),
+        ("1.0E7", "10000000"),
+    ];
+    assert_converts("", kind("bigint"), &cases);
+    let cases = [
+        ("1.001E+03", "1001"),
+        ("4E+15", lost),
+        ("1.20E+08", lost),
+        ("1.23457e+06", lost),
+        ("1e19", "out_of_range"),
+    ];
+    assert_converts("", kind("bigint"), &cases);
+}
+
+#[test]
+fn rounding_takes_a_half_away_from_zero_and_carries() {
+    let cases = [
+        ("1.005", "1.01"),
+        ("-1.004", "-1.00"),
+        ("-0.004", "0.00"),
+        ("99.995", "100.00"),
+        ("5e-3", "0.01"),
+    ];
+    assert_converts("round = true", kind("decimal(5,2)"), &cases);
+    let cases =
+        [("150", "200"), ("49.9", "0"), ("50", "100"), ("5", "0"), ("9950", "out_of_range")];
+    assert_converts("round = true", kind("numeric(2,-2)"), &cases);
+    assert_converts("round = true", kind("tinyint"), &[("-2.5", "-3"), ("255.5", "out_of_range")]);
+}
+
+#[test]
+fn an_amount_has_one_sign_and_one_currency_at_most() {
+    let cases = [("$-1", "-1"), ("(€ 1.5)", "-1.5"), ("1.5 €", "1.5"), ("+$1", "1"), ("1−", "-1")];
+    assert_converts("", kind("numeric"), &cases);
+    for input in ["(1", "1)", "()", "$", "-(1)", "(+1)", "$1€", "--1", "1--", "1-2", "- 1", "1%"]
+    {
+        assert_converts("", kind("numeric"), &[(input, "invalid_number")]);
+    }
 }

@@ -30,7 +30,7 @@ fn each_mistake_is_reported_under_its_key() {
 #[test]
 fn a_format_is_written_with_the_keys_it_is_read_by() {
     let format = format("type = 'delimited'\nheader = false\ndelimiter = 'tab'\nnull = ['NA']");
-    assert_eq!(super::format(&toml::to_string(&format).unwrap()), format);
+    assert_eq!(super::format(&toml::to_string(&format).unwrap()).given(), format.given());
     assert!(toml::from_str::<Format>("seperator = ';'").is_err());
 }
 

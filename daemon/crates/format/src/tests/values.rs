@@ -12,7 +12,7 @@ fn a_quoted_empty_field_is_null_everywhere_but_in_text() {
 fn quotes_protect_text_from_null_spellings_and_trimming() {
     let cases = [("NA", "NULL"), ("<NA>", "NA"), ("na", "na"), (" NA", " NA")];
     assert_converts("null = ['NA']", kind("text"), &cases);
-    assert_converts("null = ['NA']", kind("int"), &[(" NA", "NULL"), ("<NA>", "invalid_integer")]);
+    assert_converts("null = ['NA']", kind("int"), &[(" NA", "NULL"), ("<NA>", "NULL")]);
     assert_converts("trim = true", kind("text"), &[(" x ", "x"), ("  ", "NULL"), ("< x >", " x ")]);
 }
 

@@ -12,6 +12,7 @@ use crate::phases::setup::outcome::{Ready, Work};
 use crate::phases::{application, cleanup, setup};
 use crate::route;
 use crate::submission::{Context, RunSoFar, Submission};
+use crate::targets::conventions;
 use crate::targets::watch::TargetWatch;
 use longshore_database::ledger::{Ledgers, fenced};
 use longshore_database::{Database, IfMissing};
@@ -68,6 +69,7 @@ fn run_steps(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
 /// Takes a load's run to its end. If that was an older run, a new one follows it.
 fn load(submission: &mut Submission, plan: &Plan, db: &mut dyn Database) -> Result<()> {
     plan.source.about()?;
+    let plan = &*conventions::recall(plan, db)?;
     loop {
         let mut has_left_settings = false;
         let plan = &*source_state::recall(submission, plan, db)?;
@@ -75,6 +77,7 @@ fn load(submission: &mut Submission, plan: &Plan, db: &mut dyn Database) -> Resu
             Ready::NothingNew => return Ok(()),
             Ready::Finished => {}
             Ready::Run(run, progress, work) => {
+                conventions::note(plan).into_iter().for_each(|note| submission.note(note));
                 let attempt = Attempt::new(submission, plan);
                 let mut lane = Lane::new(&attempt, db, *run, *progress);
                 after_setup(&mut lane, work)

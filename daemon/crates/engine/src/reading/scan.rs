@@ -1,0 +1,213 @@
+//! Reading a whole source ahead of its load, to learn its fields and their types.
+
+use crate::site::{Site, open_source};
+use longshore_database::apply::{later_place, matching};
+use longshore_database::{Dialect, Rows};
+use longshore_format::naming::{Known, distinct};
+use longshore_format::{
+    Conventions, Cursor, Field, Findings, Format, FormatType, Heading, Holds, Kind, Names, Part,
+    Record, Records, RowText, Shape, Spelling, Step, Survey, Value, jsonl,
+};
+use longshore_job::Plan;
+use longshore_model::control::{Control, POLL};
+use longshore_model::fault::{Fault, Result};
+
+pub struct Scanned {
+    pub columns: Vec<Column>,
+    pub spelling: Spelling,
+    pub conventions: Conventions,
+    pub remarks: Vec<String>,
+}
+
+pub struct Column {
+    pub field: String,
+    /// False if the source left its name empty, or repeated another's.
+    pub is_named: bool,
+    pub kind: Kind,
+    /// An empty one with no name is a spreadsheet's padding.
+    is_padding_if_empty: bool,
+    /// In the first part. A JSON key that comes late has none.
+    place: Option<usize>,
+}
+
+pub fn scan(
+    site: &Site,
+    plan: &Plan,
+    dialect: &'static dyn Dialect,
+    preview: bool,
+    control: &Control,
+) -> Result<Scanned> {
+    let (format, names) =
+        (&plan.format, Names { creating: true, takes_all: true, ..Names::default() });
+    let feed = open_source(site, plan, preview, control)?;
+    let mut records = Records::new(feed, format, names, &Cursor::default())?;
+    let mut scan = Scan::new(format, holds(dialect));
+    let mut text = RowText::default();
+    loop {
+        control.proceed()?;
+        match records.read(POLL)?.with_text(&mut text) {
+            Step::Part(part) => {
+                let part = part.clone();
+                scan.begin_part(part, records.heading())?;
+            }
+            Step::Record(record) => scan.see(&record)?,
+            Step::PartEnds { .. } => scan.survey.end_part()?,
+            Step::End => return scan.conclude(),
+            Step::Row(_) | Step::Idle => {}
+        }
+    }
+}
+
+fn holds(dialect: &dyn Dialect) -> Holds {
+    let ty = dialect.type_of(Kind::Float64);
+    let stores =
+        |number| Rows::new(dialect.encoding(), 0).field(Value::Float64(number), &ty).is_ok();
+    let long_decimals = dialect.capabilities().keeps_long_decimals;
+    Holds { long_decimals, nan: stores(f64::NAN), infinity: stores(f64::INFINITY) }
+}
+
+struct Scan<'a> {
+    format: &'a Format,
+    survey: Survey<'a>,
+    columns: Vec<Column>,
+    first: Option<Part>,
+    /// The current part's name, and the place there of each column's field.
+    current: (String, Vec<Option<usize>>),
+    /// The keys of a JSON source, and for each its column unless it is ignored.
+    keys: (jsonl::KeyList, Vec<Option<usize>>),
+    any_whole: bool,
+    first_problem: Option<String>,
+}
+
+impl<'a> Scan<'a> {
+    fn new(format: &'a Format, holds: Holds) -> Self {
+        let (columns, first, current, keys, any_whole, first_problem) = Default::default();
+        let survey = Survey::new(format, holds);
+        Self { format, survey, columns, first, current, keys, any_whole, first_problem }
+    }
+
+    fn begin_part(&mut self, part: Part, heading: Option<Heading>) -> Result<()> {
+        if self.first.is_none() {
+            let has_header = self.format.header
+                && self.format.fields.is_none()
+                && part.spelling == Spelling::Text;
+            let header = heading.filter(|_| has_header).map(|it| it.preamble).unwrap_or_default();
+            let header = String::from_utf8_lossy(&header).replace("\"\"", "\"");
+            let names = distinct(self.format, &part.fields, &Known::all());
+            for (place, (name, own)) in names.iter().zip(&part.fields).enumerate() {
+                let column = self.add_column(name, part.spelling, Some(place))?;
+                if let Some(column) = column.map(|it| &mut self.columns[it]) {
+                    let has_suffix = name.ends_with(|c: char| c.is_ascii_digit());
+                    column.is_named =
+                        name == own && !(has_header && has_suffix && !header.contains(name));
+                    column.is_padding_if_empty = !column.is_named && name.starts_with("column_");
+                }
+                if part.spelling == Spelling::Json {
+                    self.keys.0.place(name, &[])?;
+                    self.keys.1.push(column);
+                }
+            }
+        }
+        let first = &self.first.get_or_insert_with(|| part.clone()).fields;
+        let place = |column: &Column| match column.place {
+            Some(place) if *first != part.fields => {
+                later_place(self.format, first, place, &part.fields)
+            }
+            place => place,
+        };
+        self.current = (part.name.clone(), self.columns.iter().map(place).collect());
+        self.survey.begin_part(&part);
+        Ok(())
+    }
+
+    fn see(&mut self, record: &Record) -> Result<()> {
+        self.check_encoding(record)?;
+        match &record.shape {
+            Shape::Broken(it)
+                if it.code == jsonl::UNKNOWN_FIELD && self.format.fields.is_none() =>
+            {
+                return self.see_members(record);
+            }
+            Shape::Broken(problem) => {
+                self.first_problem
+                    .get_or_insert_with(|| format!("line {}: {problem}", record.line));
+            }
+            Shape::Whole => self.any_whole = true,
+            Shape::Empty => {}
+        }
+        self.survey.see(record, &self.current.1);
+        Ok(())
+    }
+
+    /// Once the other records are loaded, it would be too late to name the encoding.
+    fn check_encoding(&self, record: &Record) -> Result<()> {
+        let is_text = self.first.as_ref().is_some_and(|part| part.spelling == Spelling::Text);
+        if !is_text || self.format.encoding.is_some() || str::from_utf8(record.raw).is_ok() {
+            return Ok(());
+        }
+        Err(Fault::job(format!("{}, line {}: the text is not UTF-8", self.current.0, record.line)).advise(
+            "Name its encoding, as with --encoding windows-1252. With --encoding utf-8, such records \
+             are rejected.",
+        ))
+    }
+
+    /// Takes a JSON record with a key that the first records lack.
+    fn see_members(&mut self, record: &Record) -> Result<()> {
+        self.any_whole = true;
+        for (key, json) in jsonl::members_of(record.raw) {
+            let place = (self.keys.0.place(&key, &[])).map_err(|fault| {
+                fault.within(format_args!("{}, line {}", self.current.0, record.line))
+            })?;
+            if place == self.keys.1.len() {
+                let column = self.add_column(&key, Spelling::Json, None)?;
+                self.keys.1.push(column);
+            }
+            if let Some(column) = self.keys.1[place] {
+                let field = Field { bytes: json.as_bytes(), quoted: false };
+                self.survey.see_field(column, field, record.line);
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns its place among the columns, or `None` if the field is ignored.
+    fn add_column(
+        &mut self,
+        name: &str,
+        spelling: Spelling,
+        place: Option<usize>,
+    ) -> Result<Option<usize>> {
+        if matching(name, self.format.ignore_fields.iter().map(String::as_str)).is_some() {
+            return Ok(None);
+        }
+        self.survey.add_column(name, spelling)?;
+        let kind = Kind::Text { max_chars: None };
+        self.columns.push(Column {
+            field: name.into(),
+            is_named: true,
+            kind,
+            is_padding_if_empty: false,
+            place,
+        });
+        Ok(Some(self.columns.len() - 1))
+    }
+
+    fn conclude(mut self) -> Result<Scanned> {
+        self.survey.end_part()?;
+        let Some(first) = self.first.filter(|_| !self.columns.is_empty()) else {
+            return Err(Fault::job("the source is empty, so there are no columns to create")
+                .advise("Check the source, or create the table yourself."));
+        };
+        if let Some(problem) = self.first_problem.filter(|_| !self.any_whole) {
+            return Err(Fault::job(format!("no record fits the source's header; {problem}")));
+        }
+        let Findings { columns: found, mut conventions, remarks } = self.survey.conclude()?;
+        let is_headless = !self.format.header && self.format.r#type == FormatType::Delimited;
+        conventions.delimiter = Some(first.delimiter).filter(|it| is_headless && it != ",");
+        let columns = self.columns.into_iter().zip(found);
+        let columns =
+            columns.filter(|(column, (_, is_filled))| *is_filled || !column.is_padding_if_empty);
+        let columns = columns.map(|(column, (kind, _))| Column { kind, ..column }).collect();
+        Ok(Scanned { columns, spelling: first.spelling, conventions, remarks })
+    }
+}
