@@ -108,7 +108,11 @@ fn spell_scalar(format: &Format, within: FormatType, kind: &Kind, text: &str) ->
     let is_narrow = within == FormatType::Fixed;
     let patterned = |pattern: &Option<String>, clock: &str| {
         let at: DateTime = text.parse().ok()?;
-        jiff::fmt::strtime::format(format!("{}{clock}", pattern.as_ref()?), at).ok()
+        jiff::fmt::strtime::format(
+            format!("{}{clock}", pattern.as_ref().filter(|it| it.contains('%'))?),
+            at,
+        )
+        .ok()
     };
     let spelled = match kind {
         Kind::Decimal { .. } | Kind::Float32 | Kind::Float64 | Kind::Compound(Compound::Money)

@@ -151,8 +151,9 @@ pub fn fields(
         return Err(Fault::job(message).advise(advice));
     }
     // With no record to go by, any column may yet be given.
-    for name in if fields.keys.is_empty() { &names.positional } else { &names.optional } {
-        fields.place(name, &names.known)?;
+    let wanted = if fields.keys.is_empty() { &names.positional } else { &names.optional };
+    for name in super::naming::late_keys(format, names, &fields.keys, wanted) {
+        fields.place(&name, &names.known)?;
     }
     Ok(Some(fields.keys))
 }

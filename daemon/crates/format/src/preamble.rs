@@ -129,7 +129,13 @@ impl Preamble {
             Task::SkipRows(0) if !format.header => {
                 let body = match format.r#type {
                     FormatType::Fixed => self.fixed(format, names, None)?,
-                    _ => Body::Delimited(Layout::without_header(self.part(format), format, names)?),
+                    _ => {
+                        let part = self.part(format);
+                        let given = self.delimiter.as_deref();
+                        let layout = Layout::without_header(part, format, names, given, data, last);
+                        let Some(layout) = layout else { return Ok(None) };
+                        Body::Delimited(layout?)
+                    }
                 };
                 Ok(Some(Advance::Open { bytes: 0, breaks: 0, body }))
             }
@@ -156,7 +162,8 @@ impl Preamble {
                     return Err(Fault::job("the input looks like JSON Lines")
                         .advise("Set format.type = \"jsonl\"."));
                 }
-                let guess = guess(format, names, self.delimiter.as_deref(), data, last);
+                let guess =
+                    guess(format, names, self.delimiter.as_deref(), self.skipped, data, last);
                 Ok(guess.transpose()?.map(|guess| {
                     self.skipped += dialect.line_breaks(&data[..guess.offset]);
                     (self.next, self.delimiter) = (Task::ReadHeader, Some(guess.delimiter));
@@ -169,7 +176,8 @@ impl Preamble {
                 let raw = &data[..line.length];
                 let mut part = self.part(format);
                 part.notes.extend(doubtful_header(format, names, &String::from_utf8_lossy(raw))?);
-                let body = Body::Delimited(Layout::from_header(part, format, &scanner, line, raw)?);
+                let body =
+                    Body::Delimited(Layout::from_header(part, format, names, &scanner, line, raw)?);
                 Ok(Some(Advance::Open { bytes: line.extent, breaks: line.breaks, body }))
             }
         }

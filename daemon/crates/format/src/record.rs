@@ -16,6 +16,8 @@ pub struct Names {
     pub hurried: bool,
     /// The target is yet to be made from the source, so there are no names to go by.
     pub creating: bool,
+    /// Every field is wanted, so those that a header repeats or leaves out get names too.
+    pub takes_all: bool,
 }
 
 /// One named stretch of input, such as a file of a glob.

@@ -53,7 +53,9 @@ impl Format {
 
     /// Rows need no cutting, and spell their numbers and NULLs in one way.
     pub(super) fn check_for_rows(&self) -> Result<()> {
-        const APPLY: [&str; 11] = [
+        const APPLY: [&str; 13] = [
+            "rename",
+            "round",
             "types",
             "field",
             "null",
@@ -72,7 +74,8 @@ impl Format {
             )
             .advise("Give it to the one field that needs it, under [format.field.NAME]."));
         }
-        match self.given().into_iter().find(|(key, _)| !APPLY.contains(&key.as_str())) {
+        let applies = |key: &str| APPLY.contains(&key) || self.is_assumed(key);
+        match self.given().into_iter().find(|(key, _)| !applies(key)) {
             Some((key, _)) => {
                 Err(Fault::job(format!("format.{key} does not apply to a source of rows"))
                     .advise("Remove the key, and run the job again."))

@@ -59,7 +59,8 @@ impl History {
             }
         }
         let rules = plan.rules_digest();
-        let siblings = job.loads().map(Plan::rules_digest).filter(|it| *it != rules).collect();
+        let others = job.loads().filter(|other| other.index() != plan.index());
+        let siblings = others.map(Plan::rules_digest).filter(|it| *it != rules).collect();
         Ok(Self {
             job: plan.name.clone(),
             deliveries,

@@ -4,6 +4,7 @@
 //! A table that a job fills and then empties with its own SQL is said to be *drained*.
 
 use super::history::{History, TableState};
+use crate::targets::conventions;
 use longshore_database::ledger::deliveries::Deliveries;
 use longshore_database::ledger::target_log::{TargetLog, TargetLogs};
 use longshore_database::{Database, Presence, TableName};
@@ -27,6 +28,9 @@ pub fn note_setup(
             log.era += u64::from(was.state != TableState::Filled || is.state != TableState::Filled);
             if starts_anew || was.state == TableState::Absent {
                 log.first_era = log.era;
+            }
+            if was.state == TableState::Absent {
+                log.creator = conventions::to_keep(plan);
             }
             if starts_anew {
                 log.drained.remove(&plan.name);

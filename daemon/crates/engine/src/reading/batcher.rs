@@ -3,7 +3,7 @@
 use super::batch::{Batch, OVERHEAD};
 use super::slots::{NOWHERE, Slots};
 use longshore_database::Spares;
-use longshore_database::apply::{Absence, Layout, matching, takes_fewer_columns};
+use longshore_database::apply::{Absence, Layout, later_place, matching, takes_fewer_columns};
 use longshore_database::ledger::delivery::Delivery;
 use longshore_format::{Cursor, Fields, Heading, Part, Problem, Shape, Value};
 use longshore_job::{Operator, Plan};
@@ -71,7 +71,7 @@ impl<'a> Batcher<'a> {
         let place = |field: usize| {
             let name = &self.layout.fields[field];
             let may_lack = takes_fewer_columns(self.plan) && self.layout.does_without(field);
-            matching(name, part.fields.iter().map(String::as_str))
+            later_place(&self.plan.format, &self.layout.fields, field, &part.fields)
                 .or(may_lack.then_some(NOWHERE))
                 .ok_or_else(|| differs(format!("the field {name:?} is missing")))
         };
