@@ -229,10 +229,11 @@ impl Import {
         set(&mut keys, "source.path", source.as_str().into())?;
         let mut format = table(Table::try_from(&self.format));
         let name = source.to_lowercase();
-        let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
+        let name =
+            [".gz", ".zst", ".xz", ".bz2"].iter().fold(&*name, |it, end| it.trim_end_matches(end));
         if self.format.widths.is_some() {
             format.entry("type").or_insert("fixed".into());
-        } else if name.ends_with(".jsonl") || name.ends_with(".ndjson") || name.ends_with(".json") {
+        } else if name.ends_with(".jsonl") || name.ends_with(".ndjson") {
             format.entry("type").or_insert("jsonl".into());
         }
         format.extend(self.format.no_header.then(|| ("header".into(), false.into())));
