@@ -284,6 +284,10 @@ typedef struct LongshoreRequest {
   // if there is none. Every source of one run gets the same.
   const uint8_t *state;
   size_t state_len;
+  // Null if the job may reach any server. Otherwise the entries of `allow.hosts`, each `HOST` or
+  // `HOST:PORT`, with spaces between them. The host has checked the declared servers, but not
+  // where a redirect leads.
+  const char *hosts;
 } LongshoreRequest;
 
 // One answer to `read`. The host owns the struct, the module whatever it points to.

@@ -245,6 +245,10 @@ pub struct Request {
     /// if there is none. Every source of one run gets the same.
     pub state: *const u8,
     pub state_len: usize,
+    /// Null if the job may reach any server. Otherwise the entries of `allow.hosts`, each `HOST` or
+    /// `HOST:PORT`, with spaces between them. The host has checked the declared servers, but not
+    /// where a redirect leads.
+    pub hosts: *const c_char,
 }
 
 /// One answer to `read`. The host owns the struct, the module whatever it points to.

@@ -14,6 +14,8 @@ pub struct Context {
     /// Where relative paths start.
     pub base: PathBuf,
     pub roots: Roots,
+    /// The servers that the job may reach, each `HOST` or `HOST:PORT`. `None` if it may reach any.
+    pub hosts: Option<Vec<String>>,
     /// A directory for this job's source alone, which lasts as long as the run. It may not exist yet.
     pub workspace: Option<PathBuf>,
     /// What an earlier source of this job gave to [`Source::keep`](crate::Source::keep).

@@ -38,6 +38,8 @@ pub(crate) unsafe fn context(request: &Request) -> Result<Context> {
     }
     let given = |text: *const c_char| (!text.is_null()).then(|| path(text));
     context.set_connection(given(request.connection).map(|url| url.to_string_lossy().into()));
+    context.hosts = given(request.hosts)
+        .map(|list| list.to_string_lossy().split_whitespace().map(str::to_owned).collect());
     context.workspace = given(request.workspace);
     context.purpose = Purpose::from_code(request.purpose);
     context.is_isolated = request.isolated != 0;

@@ -40,6 +40,7 @@ fn every_field_keeps_its_place() {
         isolated: 72 + 8,
         state: 80 + 8,
         state_len: 88 + 8,
+        hosts: 96 + 8,
     });
     pinned!(Block {
         size: 0 + 8,

@@ -48,6 +48,7 @@ impl Handle {
         let connection = context.connection().map(|url| c_text(url.as_bytes())).transpose();
         let connection = connection.map_err(|_| Fault::job("the connection holds a NUL"))?;
         let workspace = context.workspace.as_ref().map(path).transpose()?;
+        let hosts = context.hosts.as_ref().map(|it| c_text(it.join(" ").as_bytes())).transpose()?;
         let kept = context.kept.as_ref().map(|fd| fd.as_raw_fd());
         let request = Request {
             size: size_of::<Request>(),
@@ -62,6 +63,7 @@ impl Handle {
             isolated: context.is_isolated.into(),
             state: context.state.as_ptr(),
             state_len: context.state.len(),
+            hosts: hosts.as_deref().map_or(ptr::null(), CStr::as_ptr),
         };
         let open = table.open.expect("checked when the module was loaded");
         let mut source = ptr::null_mut();

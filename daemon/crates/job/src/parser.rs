@@ -141,6 +141,7 @@ fn plan(keys: JobFile, shared: &Shared, step: Option<StepLabel>, text: JobText) 
     source.check_reach((database, &shared.sql.before), &text, folder, around)?;
     let mut context = Context::at(folder);
     context.roots = around.roots();
+    context.hosts = around.permit.as_ref().map(|permit| permit.allow.hosts.clone());
     let checkpoint = keys.checkpoint.unwrap_or(shared.checkpoint);
     let checkpoint_time = interval(checkpoint.seconds.unwrap_or(10.0))
         .map_err(|why| text.mistake("checkpoint.seconds", why))?;

@@ -49,6 +49,7 @@ fn open(module: &Module, opening: Opening, wire: &mut Wire) -> Result<Handle> {
     if let Some(roots) = opening.roots {
         context.roots = Roots::only(roots.into_iter().map(PathBuf::from).collect());
     }
+    context.hosts = opening.hosts;
     context.set_connection(opening.connection);
     context.workspace = opening.workspace.map(PathBuf::from);
     context.kept = wire.descriptor.take().map(Into::into);

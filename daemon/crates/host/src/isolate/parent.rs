@@ -73,6 +73,7 @@ impl Isolated {
             options: options.to_string(),
             base: context.base.clone().into(),
             roots: context.roots.folders().map(|roots| roots.iter().map(Into::into).collect()),
+            hosts: context.hosts.clone(),
             connection: context.connection().map(str::to_owned),
             workspace: context.workspace.clone().map(Into::into),
             purpose: context.purpose.code(),

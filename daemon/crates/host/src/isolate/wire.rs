@@ -43,6 +43,7 @@ pub struct Opening {
     pub options: String,
     pub base: OsString,
     pub roots: Option<Vec<OsString>>,
+    pub hosts: Option<Vec<String>>,
     pub connection: Option<String>,
     pub workspace: Option<OsString>,
     pub purpose: u32,
