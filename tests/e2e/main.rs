@@ -50,6 +50,7 @@ mod sql_source;
 mod sql_text;
 mod standing;
 mod stored_runs;
+mod stores;
 mod table_names;
 mod targets;
 mod tpt;

@@ -31,7 +31,9 @@ mod proxy;
 mod service;
 mod shapes;
 mod site;
+mod stores;
 mod way;
+mod web;
 
 pub use accounts::Accounts;
 pub use backup::Backup;
@@ -43,7 +45,9 @@ pub use process::{Invocation, Process, binary, is_alive};
 pub use proxy::{Cut, Proxy};
 pub use shapes::Shape;
 pub use site::Site;
+pub use stores::{Bucket, Store};
 pub use way::Way;
+pub use web::{Manner, WebServer};
 
 use std::time::{Duration, Instant};
 

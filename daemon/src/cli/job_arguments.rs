@@ -3,7 +3,7 @@
 use super::globals::Globals;
 use clap::Args;
 use longshore_connect::Address;
-use longshore_job::{Job, JobText, Surroundings, folder_of};
+use longshore_job::{Job, JobText, Surroundings, folder_of, is_url};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::JobName;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ pub struct JobFile {
     pub job_file: PathBuf,
     #[command(flatten)]
     pub overrides: OverrideFlags,
-    /// Read this file or glob instead of the job's source
+    /// Read this file, glob or URL instead of the job's source
     #[arg(long, value_name = "PATH")]
     pub source: Option<PathBuf>,
 }
@@ -74,10 +74,15 @@ impl JobFile {
     pub fn job(&self, globals: &Globals) -> Result<Job> {
         let mut job = self.overrides.job(&self.job_file, globals)?;
         if let Some(path) = &self.source {
-            job.read_instead(&absolute(path)?)?;
+            job.read_instead(&whole_source(path)?)?;
         }
         Ok(job)
     }
+}
+
+/// The value of `--source`, as it reads from any folder.
+pub fn whole_source(path: &Path) -> Result<PathBuf> {
+    if path.to_str().is_some_and(is_url) { Ok(path.to_owned()) } else { absolute(path) }
 }
 
 pub fn absolute(path: &Path) -> Result<PathBuf> {

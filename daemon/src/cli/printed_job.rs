@@ -2,7 +2,7 @@
 //! its secrets are left out.
 
 use longshore_host::{Modules, Placement};
-use longshore_job::{DEFAULT_MODULE, is_secret_option, written};
+use longshore_job::{is_secret_option, module_for, written};
 use toml::{Table, Value};
 
 /// Stands for `${env:` until the job is written, which would escape that.
@@ -19,7 +19,8 @@ fn leave_out(keys: &mut Table, modules: &Modules, remarks: &mut Vec<String>) {
     let steps = keys.get_mut("step").and_then(Value::as_array_mut).into_iter().flatten();
     steps.filter_map(Value::as_table_mut).for_each(|step| leave_out(step, modules, remarks));
     let Some(source) = keys.get_mut("source").and_then(Value::as_table_mut) else { return };
-    let module = source.get("module").and_then(Value::as_str).unwrap_or(DEFAULT_MODULE);
+    let text = |key| source.get(key).and_then(Value::as_str);
+    let module = text("module").unwrap_or(module_for(text("path")));
     // If the module is not installed, all of its options count as secrets.
     let about = modules.declared(module, Placement::Isolated { hang: Placement::HANG });
     let declared = about.map(|about| about.options).unwrap_or_default();

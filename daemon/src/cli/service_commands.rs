@@ -1,7 +1,7 @@
 //! `longshore submit`, `resume`, `pause` and `checkpoint`: requests to the service.
 
 use super::globals::Globals;
-use super::job_arguments::{JobFile, Named, absolute};
+use super::job_arguments::{JobFile, Named, absolute, whole_source};
 use super::output::{Output, STOPPED};
 use crate::service::{Call, Client, DatabaseUrl, Overrides, VariableFile};
 use longshore_job::{Flags, JobText};
@@ -49,7 +49,7 @@ impl Submit {
             variables: given.variables,
             database: database.transpose()?,
             name: given.name,
-            source: source.as_deref().map(absolute).transpose()?,
+            source: source.as_deref().map(whole_source).transpose()?,
         });
         let SubmitFlags { wait, flags } = self.how;
         start(globals, Call::Submit { path, text, flags, overrides, wait }, wait, out)

@@ -3,14 +3,14 @@
 //!
 //! The service stores them, so they may hold no secret. They are trusted no more than the job is.
 
-use longshore_job::{JobText, Secrecy, Surroundings};
+use longshore_job::{JobText, Secrecy, Surroundings, is_url};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::JobName;
 use longshore_model::secrets::passwords;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-/// All paths are absolute.
+/// All paths are absolute, or URLs.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Overrides {
@@ -48,6 +48,12 @@ impl Overrides {
                      from a variable in a -v file.",
             ));
         }
+        if self.source_url().is_some_and(|url| !passwords(url).is_empty()) {
+            return Err(Fault::job(
+                "--source has a query or a password, which the service would have to store",
+            )
+            .advise("Have the job take its path from a variable in a -v file."));
+        }
         if self.variables.iter().any(|assignment| job.may_be_in(assignment)) {
             return Err(Fault::job("a -u gives a secret, or a variable that the job does not use, which the service would have to store")
                 .advise(
@@ -64,8 +70,15 @@ impl Overrides {
         Ok(self)
     }
 
-    /// Puts all but the source into what `job` is read against.
+    fn source_url(&self) -> Option<&str> {
+        self.source.as_ref()?.to_str().filter(|source| is_url(source))
+    }
+
+    /// Puts all but the source into what `job` is read against, and holds a source's URL to its limits.
     pub fn surround(&self, job: &JobText, around: &mut Surroundings) -> Result<()> {
+        self.source_url().map_or(Ok(()), |url| around.admit_url(url)).map_err(|why| {
+            Fault::job(format!("--source: {why}")).advise("Correct the URL, and submit again.")
+        })?;
         if let Some(DatabaseUrl { url, folder }) = &self.database {
             let address = around.address(url, folder).map_err(|why| {
                 Fault::job(format!("--database: {why}"))

@@ -12,6 +12,7 @@ use std::sync::LazyLock;
 /// The bundled modules. This copy is the last resort, for `cargo install`, which installs no libraries.
 const LINKED_IN: &[(&str, Entry)] = &[
     ("file", longshore_file::longshore_module_file),
+    ("object", longshore_object::longshore_module_object),
     ("pipe", longshore_pipe::longshore_module_pipe),
     ("sql", longshore_sql::longshore_module_sql),
 ];

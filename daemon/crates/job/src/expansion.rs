@@ -3,7 +3,7 @@
 
 use crate::keys::LOAD_KEYS;
 use crate::shell::{fill_shell, takes_command};
-use crate::source::DEFAULT_MODULE;
+use crate::source::module_for;
 use crate::source_table::Asked;
 use crate::variables::{Segment, segments};
 use crate::{Flavor, Fragment, JobText, Surroundings, fill_sql, is_plain_in_sql};
@@ -133,7 +133,9 @@ impl Expansion<'_> {
 
     fn source(&mut self, keys: &mut DeTable) -> Result<()> {
         let module = self.string_at(keys, "module", Within::Other)?;
-        let module = module.as_deref().unwrap_or(DEFAULT_MODULE);
+        let path = module.is_none().then(|| self.string_at(keys, "path", Within::Other));
+        let path = path.transpose()?;
+        let module = module.as_deref().unwrap_or(module_for(path.clone().flatten().as_deref()));
         let isolate = keys.get("isolate").and_then(|it| it.get_ref().as_bool());
         let hang_seconds = keys.get("hang_seconds").and_then(|it| match it.get_ref() {
             DeValue::Integer(number) => number.to_string().parse().ok(),
@@ -146,6 +148,7 @@ impl Expansion<'_> {
         let flavor = self.address(keys, url, Within::Other)?;
         keys.iter_mut().try_for_each(|(key, value)| match &**key.get_ref() {
             "module" | "connection" => Ok(()),
+            "path" if path.is_some() => Ok(()),
             key if Some(key) == url => Ok(()),
             key => match declared.role(key) {
                 Role::Query => self.sql(value, flavor, Within::Other),

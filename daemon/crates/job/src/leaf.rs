@@ -4,6 +4,7 @@
 //! a variable or an option never makes it a secret, or stops it from being one.
 
 use crate::keys::{CONFIG_KEYS, LOAD_KEYS};
+use crate::source::{OBJECT_MODULE, module_for};
 use longshore_host::{Declarations, bundled_declarations};
 use longshore_model::secrets::passwords;
 use longshore_plugin_api::Content;
@@ -64,8 +65,12 @@ impl Within {
             (Self::Job, "connections") => return Self::Connections,
             (Self::Job, "apply") => return Self::Rule,
             (Self::Job, "source") => {
-                let module = value.get("module").and_then(|it| it.get_ref().as_str());
-                return Self::Source(declarer(module.unwrap_or(crate::source::DEFAULT_MODULE)));
+                let text = |key| value.get(key).and_then(|it| it.get_ref().as_str());
+                let implied = match text("path") {
+                    Some(path) if query_after_variable(path).is_some() => OBJECT_MODULE,
+                    path => module_for(path),
+                };
+                return Self::Source(declarer(text("module").unwrap_or(implied)));
             }
             (Self::Job, "sql")
             | (Self::Database, "before" | "after")
@@ -82,6 +87,12 @@ impl Within {
             (Self::Key(role), _) => *role,
         })
     }
+}
+
+/// Where the query starts, in what may be a URL whose start comes from a variable.
+fn query_after_variable(value: &str) -> Option<usize> {
+    let start = value.find('?').filter(|_| value.starts_with("${"))? + 1;
+    value[start..].contains('=').then_some(start)
 }
 
 fn role_of_option(declared: &Declarations, key: &str) -> Role {
@@ -178,8 +189,10 @@ impl Leaf {
 
     /// The parts of the value that its key makes a secret.
     pub fn secret_parts(&self) -> Vec<Range<usize>> {
+        let query = query_after_variable(&self.value).filter(|_| self.key == "path");
         match self.role {
             Role::Secret => std::iter::once(0..self.value.len()).collect(),
+            Role::Url if query.is_some() => Vec::from_iter(query.map(|at| at..self.value.len())),
             Role::Url | Role::Code | Role::Variable => passwords(&self.blanked()),
             Role::Plain | Role::Setting | Role::Sql => Vec::new(),
         }

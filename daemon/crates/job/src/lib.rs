@@ -54,7 +54,7 @@ pub use rule::{MissingColumns, Mode, Rule, Treatment};
 pub use script::starts_as_job;
 pub use secrecy::Secrecy;
 pub use settings::Settings;
-pub use source::{DEFAULT_MODULE, Repeats, Source};
+pub use source::{Repeats, Source, is_url, module_for};
 pub use step::{SqlStep, Step};
 pub use surroundings::{Allow, Permit, Surroundings};
 pub use text::JobText;

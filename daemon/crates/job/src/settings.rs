@@ -5,6 +5,7 @@ use crate::sealed_digest::sealed_digest;
 use longshore_host::is_bundled;
 use longshore_model::secrets::without_passwords;
 use longshore_model::text::{digest, redacted};
+use longshore_object::Location;
 use longshore_plugin_api::Content;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -86,7 +87,13 @@ impl Settings {
             self.as_released.extend(released_digest(option, value).map(|it| (key.clone(), it)));
             let digest = match (declared.content(option), value) {
                 _ if declared.may_change(option) => continue,
-                (Content::Url, Value::String(url)) => sealed_digest(name, &without_passwords(url)),
+                (Content::Url, Value::String(url)) => match plan.source.url(option) {
+                    // A signature ends, and is then made anew for the same file.
+                    Some(Location::Web(page)) if !page.depends_on_query() => {
+                        sealed_digest(name, &page.to_string())
+                    }
+                    _ => sealed_digest(name, &without_passwords(url)),
+                },
                 // What another's module declares may change with its version, under an open run.
                 (Content::Plain | Content::Path, _) if is_bundled(&plan.source.module) => {
                     digest(&value.to_string())

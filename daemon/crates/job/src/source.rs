@@ -3,13 +3,20 @@
 use longshore_connect::Address;
 use longshore_host::{About, Declarations, Modules, Placement};
 use longshore_model::fault::{Fault, Result};
+use longshore_object::Location;
 use longshore_plugin_api::{Content, RawOptions, Role, Traits};
 use serde::Deserialize;
 use serde_json::Value;
 use std::path::Path;
 
-/// The module of a `[source]` that names none.
-pub const DEFAULT_MODULE: &str = "file";
+pub use longshore_object::is_url;
+
+pub(crate) const OBJECT_MODULE: &str = "object";
+
+/// The module of a `[source]` that names none, and has this `path`.
+pub fn module_for(path: Option<&str>) -> &'static str {
+    if path.is_some_and(is_url) { OBJECT_MODULE } else { "file" }
+}
 
 #[derive(Clone)]
 pub struct Source {
@@ -25,6 +32,8 @@ pub struct Source {
     /// The name and value of the option that [`Source::anchor`] changed. An open run is bound to it
     /// as it was typed.
     pub(crate) typed_path: Option<(String, Value)>,
+    /// The object module's `path` without its secrets, which is what the source is known by.
+    pub(crate) public_url: Option<Value>,
     /// What the module said when the job was read. A job can be printed or released without its
     /// module, so a failure counts only once the source is needed.
     pub(crate) about: Result<About>,
@@ -42,16 +51,25 @@ pub enum Repeats {
 }
 
 impl Source {
-    /// Puts a file or a glob in place of whatever the job reads.
+    /// Puts a file, a glob or a URL in place of whatever the job reads.
     pub(crate) fn replace_with(&mut self, path: &str) -> Result<()> {
-        let (modules, here) = (Modules::default(), Placement::Here);
-        let about = modules.declared(DEFAULT_MODULE, here)?;
+        let (modules, here, module) = (Modules::default(), Placement::Here, module_for(Some(path)));
+        let about = modules.declared(module, here)?;
         let location = about.options.with_role(Role::Location);
-        self.options = location.map(|name| (name.to_owned(), path.into())).collect();
-        self.traits = modules.traits(DEFAULT_MODULE, here, &self.options.clone().into())?;
-        (self.module, self.placement, self.connection) = (DEFAULT_MODULE.into(), here, None);
-        (self.stands_in, self.about) = (true, Ok(about));
+        let mut options: RawOptions = location.map(|name| (name.to_owned(), path.into())).collect();
+        // It says how to log in, and not what to read.
+        options.extend(self.options.remove_entry("anonymous").filter(|_| self.module == module));
+        self.traits = modules.traits(module, here, &options.clone().into())?;
+        (self.module, self.placement, self.connection) = (module.into(), here, None);
+        (self.options, self.stands_in, self.about) = (options, true, Ok(about));
+        self.public_url = self.url("path").map(|url| url.to_string().into());
         Ok(())
+    }
+
+    /// What an option of the object module names, if it is valid.
+    pub(crate) fn url(&self, option: &str) -> Option<Location> {
+        let url = self.options.get(option)?.as_str().filter(|_| self.module == OBJECT_MODULE)?;
+        Location::parse(url).ok()
     }
 
     /// Fails if the module could not be asked. The source must not be opened then, since nothing has
@@ -71,7 +89,8 @@ impl Source {
 
     /// The value of the option that has this role.
     pub(crate) fn option(&self, role: Role) -> Option<&Value> {
-        self.declarations().given(role, &self.options).next().map(|(_, value)| value)
+        let given = || self.declarations().given(role, &self.options).next().map(|it| it.1);
+        self.public_url.as_ref().filter(|_| role == Role::Location).or_else(given)
     }
 
     /// What `connection` names, if the module says that it reads a database.
@@ -107,7 +126,7 @@ impl Source {
         }
     }
 
-    /// The path or glob that says what is read.
+    /// The path, glob or URL that says what is read. It holds no secret.
     pub fn path(&self) -> Option<&str> {
         self.option(Role::Location)?.as_str()
     }

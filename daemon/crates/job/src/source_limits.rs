@@ -1,6 +1,7 @@
 //! Holding a source to its job's limits, by what its module declares: commands, servers, databases
 //! and paths.
 
+use crate::source::{OBJECT_MODULE, is_url};
 use crate::{Flavor, JobText, Source, Surroundings, sql};
 use longshore_connect::Address;
 use longshore_host::texts_in;
@@ -36,6 +37,11 @@ impl Source {
                 if role == Role::Database {
                     let address = around.address(&value, folder).map_err(mistake)?;
                     self.check_database((&key, &address), target, before, text)?;
+                } else if is_server && self.module == OBJECT_MODULE {
+                    // The module says what is wrong with an `archive_dir` that is no URL.
+                    if name == "path" || is_url(&value) {
+                        around.admit_url(&value).map_err(mistake)?;
+                    }
                 } else if is_server && around.permit.is_some() {
                     check_servers(&value, role, folder, around).map_err(mistake)?;
                 }

@@ -1,6 +1,6 @@
 //! The `[source]` table: the keys that are the host's, and asking the module about the rest.
 
-use crate::source::{DEFAULT_MODULE, Source};
+use crate::source::{Source, module_for};
 use crate::{Allow, JobText, Surroundings, interval};
 use longshore_connect::Address;
 use longshore_host::{About, Declarations, Placement, is_bundled};
@@ -73,7 +73,7 @@ impl Source {
     ) -> Result<Self> {
         let mistake = |key: &str, why: &str| text.mistake(&format!("source.{key}"), why);
         let module = match options.remove("module") {
-            None => DEFAULT_MODULE.to_owned(),
+            None => module_for(options.get("path").and_then(Value::as_str)).to_owned(),
             Some(Value::String(module)) => module,
             Some(_) => return Err(mistake("module", "a module's name is a string")),
         };
@@ -101,9 +101,11 @@ impl Source {
             trust_eof,
             stands_in: false,
             typed_path: None,
+            public_url: None,
             about,
             traits,
         };
+        source.public_url = source.url("path").map(|url| url.to_string().into());
         let isolate = source.is_isolated(isolate, around).map_err(|why| mistake("isolate", why))?;
         source.placement = match (isolate, hang_seconds) {
             (false, None) => Placement::Here,

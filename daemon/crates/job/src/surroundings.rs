@@ -6,6 +6,7 @@ use longshore_host::Modules;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::JobName;
 use longshore_model::text::nearest;
+use longshore_object::Location;
 use longshore_plugin_api::Roots;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -44,6 +45,25 @@ pub struct Allow {
     pub hosts: Vec<String>,
     /// The modules that jobs may use beside the bundled ones.
     pub modules: Vec<String>,
+    /// Where jobs may read and archive objects, with the service's own cloud credentials.
+    pub stores: Vec<StoreFolder>,
+}
+
+/// A bucket, or a folder in one.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct StoreFolder(Location);
+
+impl TryFrom<String> for StoreFolder {
+    type Error = &'static str;
+
+    fn try_from(url: String) -> Result<Self, Self::Error> {
+        let folder = Location::parse(&url).ok().filter(|folder| folder.is_within(folder));
+        folder.map(Self).ok_or(
+            "each of `stores` is a bucket or a folder with no wildcard, such as s3://bucket/in; \
+             the server of an https:// URL goes in `hosts`",
+        )
+    }
 }
 
 impl Surroundings {
@@ -116,6 +136,17 @@ impl Surroundings {
         let both = if port.is_empty() { host.to_owned() } else { format!("{host}:{port}") };
         let names = |entry: &String| [host, &both].iter().any(|it| entry.eq_ignore_ascii_case(it));
         self.require(|allow| allow.hosts.iter().any(names), &format!("the server {both}"), "hosts")
+    }
+
+    /// Holds a URL of the object module's to the job's limits.
+    pub fn admit_url(&self, url: &str) -> Result<(), String> {
+        match Location::parse(url)? {
+            Location::Web(page) => self.admit_server(page.server().0, &page.server().1.to_string()),
+            objects => {
+                let listed = |allow: &Allow| allow.stores.iter().any(|it| objects.is_within(&it.0));
+                self.require(listed, &objects.to_string(), "stores")
+            }
+        }
     }
 
     pub fn connection(&self, name: &str) -> Result<Address, String> {

@@ -87,9 +87,22 @@ impl std::fmt::Debug for Secrets {
     }
 }
 
-/// Where a URL or a connection string has passwords, in order: after the user, and under
-/// [`CREDENTIAL_KEYS`].
+/// Where a URL or a connection string has secrets, in order: its passwords, and all of the query of
+/// an HTTP URL, since any part of that may be a signature or a token.
 pub fn passwords(url: &str) -> Vec<Range<usize>> {
+    let scheme = url.split_once("://").unwrap_or_default().0;
+    let is_http = ["http", "https"].iter().any(|it| scheme.eq_ignore_ascii_case(it));
+    match url.split_once('?').filter(|(_, query)| is_http && !query.is_empty()) {
+        Some((start, _)) => {
+            let query = start.len() + 1..url.len();
+            login_passwords(start).into_iter().chain([query]).collect()
+        }
+        None => login_passwords(url),
+    }
+}
+
+/// Those after the user, and under [`CREDENTIAL_KEYS`].
+fn login_passwords(url: &str) -> Vec<Range<usize>> {
     let mut places = Vec::new();
     let user = url.find("://").map(|at| at + 3);
     if let Some(user) = user
@@ -127,9 +140,10 @@ fn ado_value_length(value: &str) -> Option<usize> {
     ends.next().map(|(at, _)| at)
 }
 
+/// The rest of a query stays, so this is for a sealed digest and not for showing.
 pub fn without_passwords(url: &str) -> String {
     let mut url = url.to_owned();
-    passwords(&url).into_iter().rev().for_each(|place| url.replace_range(place, HIDDEN));
+    login_passwords(&url).into_iter().rev().for_each(|place| url.replace_range(place, HIDDEN));
     url
 }
 
@@ -147,6 +161,16 @@ mod tests {
         assert_eq!(secrets.conceal("near \"correct'horse-b…\""), "near \"<1>…\"");
         assert_eq!(secrets.conceal("'Correct''Horse-Battery' or 'o''é'"), "'<1>' or '<2>'");
         assert_eq!(secrets.conceal("line 7 has \"7\""), "line 7 has \"<3>\"");
+    }
+
+    #[test]
+    fn all_of_an_http_query_is_a_secret() {
+        let url = "HTTPS://u:p@h/a.csv?day=1&sig=x";
+        assert_eq!(
+            Vec::from_iter(passwords(url).into_iter().map(|it| &url[it])),
+            ["p", "day=1&sig=x"]
+        );
+        assert_eq!(passwords("s3://b/a?.csv"), []);
     }
 
     #[test]

@@ -7,8 +7,9 @@ use super::gauge::{Gauge, Stretch};
 use super::messages::{Answer, Opened, Order, Start, closed};
 use super::pace::Pace;
 use super::source::Source;
+use super::tracker::checksum_in;
 use crate::site::Site;
-use longshore_database::ledger::delivery::Delivery;
+use longshore_database::ledger::delivery::{Content, Delivery};
 use longshore_format::{Names, Part, Step};
 use longshore_host::Feed;
 use longshore_job::{Operator, Plan};
@@ -202,14 +203,17 @@ impl Link {
         Ok(part)
     }
 
-    /// Reads a part again for its hash, since it was resumed in its middle.
+    /// Reads a part again for its hash, since it was resumed in its middle. If its fingerprint has a
+    /// checksum of its bytes, that stands in for the hash.
     fn complete(&self, part: &mut Delivery, names: Names) -> Result<()> {
         let mut gauge = Gauge::open(&self.site, &self.plan, names, &self.closing)?;
         let (name, content) = (part.part.name.clone(), &mut part.content);
         let listing = gauge.feed.list()?;
         let Some(index) = listing.iter().position(|it| it.name == name) else { return Ok(()) };
         let stretch = Stretch { name: &name, is_first: index == 0, limit: u64::MAX };
+        content.checksum = checksum_in(&content.fingerprint);
         let found = match content.tally {
+            Some(_) if content.checksum.is_some() => Content::default(),
             Some(_) => gauge.bytes(stretch)?,
             None => gauge.measure(stretch, |_, _| Continue(()))?.content,
         };

@@ -116,6 +116,12 @@ impl Tracker {
     }
 }
 
+/// The CRC-64/NVME of all of a part's bytes, if its module starts its fingerprints with one.
+pub fn checksum_in(fingerprint: &str) -> Option<u64> {
+    let checksum = fingerprint.strip_prefix("crc64nvme:")?.split(' ').next()?;
+    u64::from_str_radix(checksum, 16).ok()
+}
+
 fn unlisted(name: &str) -> Underway {
     let mut underway = Underway::default();
     name.clone_into(&mut underway.delivery.part.name);
