@@ -54,7 +54,7 @@ fn a_file_that_was_replaced_after_a_kill_is_not_passed_over(site: Site) {
 
 fn the_last_of_many_files_is_missed_after_a_kill(site: Site) {
     site.db.exec("CREATE TABLE t (id integer PRIMARY KEY)");
-    (1..=300).for_each(|id| _ = site.write(&format!("in/{id:03}.csv"), format!("id\n{id}\n")));
+    (1..=300).for_each(|id| site.write(&format!("in/{id:03}.csv"), format!("id\n{id}\n")));
     site.job("source.path = 'in/*.csv'");
     site.attempt().crash_at("before:application:commit:applied");
     std::fs::rename(site.path("in/300.csv"), site.path("away")).unwrap();
