@@ -13,7 +13,7 @@ fn main() {
     let cluster = Cluster::private();
     cluster.configure("fsync = on");
     let title = format!("{:.0} MB, median seconds", input.megabytes());
-    println!("{title:<26}{:>8}{:>8}{:>8}{:>12}", "disk", "MinIO", "ratio", "MB of memory");
+    println!("{title:<26}{:>8}{:>8}{:>8}{:>14}", "disk", "MinIO", "ratio", "MB of memory");
     for backend in [Backend::Postgres, Backend::Sqlite] {
         let load = |path: &str| {
             let site =
@@ -31,6 +31,6 @@ fn main() {
             [0, 1].map(|side| bench::median(samples.iter().map(|it| it[side].time.as_secs_f64())));
         let memory = samples.iter().map(|it| it[1].peak_bytes).max().unwrap() / 1_000_000;
         let database = format!("{backend:?}");
-        println!("{database:<26}{disk:>8.2}{minio:>8.2}{:>8.2}{memory:>12}", minio / disk);
+        println!("{database:<26}{disk:>8.2}{minio:>8.2}{:>8.2}{memory:>14}", minio / disk);
     }
 }
