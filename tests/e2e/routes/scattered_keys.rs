@@ -51,6 +51,28 @@ fn the_result_is_that_of_source_order() {
 }
 
 #[test]
+fn a_successor_gets_its_key_at_the_end_whether_or_not_it_is_killed() {
+    let run = |keys: &str, kills: &[&str]| {
+        let site = site(&TABLE.replace("CHECK", "CHECK (1), twice AS (2 * amount) CHECK"), keys);
+        site.db.exec("DELETE FROM t; CREATE INDEX by_amount ON t (amount)");
+        for kill in kills {
+            site.attempt().crash_at(kill);
+            let keys = "SELECT count(*) FROM sqlite_schema WHERE sql LIKE '%amount%CHECK%' AND sql NOT LIKE '%PRIMARY%'";
+            assert_eq!(site.db.value(keys), "1");
+        }
+        let route = site.run().exits(4).route();
+        assert_eq!(site.db.value("PRAGMA integrity_check"), "ok");
+        (Loaded::at(&site), route)
+    };
+    let (staged, swap) = (run("route = 'staged'", &[]).0, "route = 'swap'\ncheckpoint.rows = 4000");
+    for kills in [&[][..], &[&crate::after_checkpoint(2)[..], "before:application:commit:complete"]]
+    {
+        let (loaded, route) = run(swap, kills);
+        assert!(loaded == staged && route.starts_with("swap"), "{kills:?}: {route}");
+    }
+}
+
+#[test]
 fn no_commit_has_rows_that_its_position_does_not_cover() {
     let site = site(TABLE, "operator = 'stream'");
     // The last file is a gzip file that is cut short, so reading fails in the middle of a stretch.

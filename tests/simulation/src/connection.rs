@@ -193,6 +193,7 @@ impl Successors for Connection {
     passed_on! {
         blueprint(target: &TableName) -> Result<Blueprint, String> => target;
         create_successor(target: &TableName, successor: &TableName, mark: &str) -> () => target;
+        expect_scattered_rows(target: &TableName, successor: &TableName) -> () => target;
         analyze_successor(target: &TableName, successor: &TableName) -> () => target;
         complete_successor(target: &TableName, successor: &TableName) -> Vec<(String, String)> => target;
         swap(target: &TableName, successor: &TableName, if_empty: bool) -> Result<(), String> => target;

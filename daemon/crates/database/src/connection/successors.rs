@@ -28,6 +28,12 @@ pub trait Successors {
         mark: &str,
     ) -> Result<()>;
 
+    /// Hears that the row ids for a successor which is still empty will come in no order. Where rows lie in
+    /// that order, it may keep them as they come until it is completed.
+    fn expect_scattered_rows(&mut self, _target: &TableName, _successor: &TableName) -> Result<()> {
+        Ok(())
+    }
+
     /// Builds the target's indexes and key constraints on the filled successor. Returns each name that
     /// was made for it, with the target's name that it stands for. Each contains the successor's own.
     fn complete_successor(

@@ -5,6 +5,8 @@ use crate::{Datum, MARK, Session, TableName, joined};
 use longshore_job::{Flavor, tokens, words};
 use longshore_model::fault::Result;
 use longshore_model::name::quote;
+use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 
 /// The first reason why the table `$1` must see each row come and go. `$2` starts Longshore's triggers.
 const OBSTACLE: &str = "SELECT CASE
@@ -85,7 +87,7 @@ impl Design {
             indexes.push(Index { name: row[0].string(), is_unique: row[1].number() == 1, tail });
         }
         let body = from_bracket(&text);
-        let body = if is_clustered { body.to_owned() } else { without_uniques(body) };
+        let body = if is_clustered { body.to_owned() } else { without_keys(body, "unique") };
         let counts = tokens(&body, Flavor::Sqlite);
         let counts = counts.iter().any(|(_, word)| word.eq_ignore_ascii_case("autoincrement"));
         Ok(Ok(Self { body, indexes, counts }))
@@ -94,6 +96,11 @@ impl Design {
     /// Spelled as SQLite stores it.
     pub fn creation(&self, successor: &str, mark: &str) -> String {
         format!("CREATE TABLE {} /*{mark}*/ {}", quote(successor), self.body)
+    }
+
+    /// It has no indexes either.
+    pub fn without_primary_key(&self) -> Self {
+        Self { body: without_keys(&self.body, "primary"), indexes: Vec::new(), counts: false }
     }
 
     /// For each index, its name on the successor, and the statement that builds it if one has to.
@@ -112,6 +119,14 @@ impl Design {
     }
 }
 
+/// Old definitions write their strings in double quotes.
+pub fn define(db: &Connection, statements: &[String]) -> rusqlite::Result<()> {
+    let before = db.db_config(DbConfig::SQLITE_DBCONFIG_DQS_DDL)?;
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DDL, true)?;
+    let defined = statements.iter().try_for_each(|sql| db.execute(sql, []).map(drop));
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DDL, before).and(defined)
+}
+
 /// A definition from its first bracket on, which is all that follows the names.
 fn from_bracket(sql: &str) -> &str {
     let tokens = tokens(sql, Flavor::Sqlite);
@@ -127,20 +142,24 @@ fn key_columns(db: &mut Sqlite, index: &Datum) -> Result<String> {
     Ok(format!("({})", joined(columns, ", ")))
 }
 
-/// Puts a CHECK that always holds in place of each UNIQUE, since that may stand wherever a key may.
-fn without_uniques(body: &str) -> String {
+/// Puts a CHECK that always holds in place of each key that starts with this word, since that may stand
+/// wherever a key may.
+fn without_keys(body: &str, word: &str) -> String {
     let tokens = tokens(body, Flavor::Sqlite);
     let is = |at: usize, word: &str| tokens[at].1.eq_ignore_ascii_case(word);
     let mut changed = body.to_owned();
-    for first in (0..tokens.len()).rev().filter(|at| is(*at, "unique")) {
+    for first in (0..tokens.len()).rev().filter(|at| is(*at, word)) {
+        let last =
+            (first + 1..tokens.len()).take_while(|at| ["key", "asc"].iter().any(|it| is(*at, it)));
+        let last = last.last().unwrap_or(first);
         let mut depth = 0;
         let ends = |at: &usize| {
             depth += i32::from(is(*at, "(")) - i32::from(is(*at, ")"));
             depth == 0
         };
         // A table's constraint goes on to the end of its list of columns.
-        let list = (first + 1..tokens.len()).find(ends).filter(|_| is(first + 1, "("));
-        let end = tokens[list.unwrap_or(first)].0.end;
+        let list = (last + 1..tokens.len()).find(ends).filter(|_| is(last + 1, "("));
+        let end = tokens[list.unwrap_or(last)].0.end;
         changed.replace_range(tokens[first].0.start..end, "CHECK (1)");
     }
     changed
@@ -148,7 +167,7 @@ fn without_uniques(body: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::without_uniques;
+    use super::without_keys;
 
     #[test]
     fn unique_keys_are_taken_out_of_a_definition_and_nothing_else_is() {
@@ -157,6 +176,14 @@ mod tests {
         let bare = r#"(a integer PRIMARY KEY, "unique" DEFAULT 'unique' CHECK (1) NOT NULL, /* unique */
             CONSTRAINT k CHECK (1) CHECK (1))"#;
 
-        assert_eq!(without_uniques(body), bare);
+        assert_eq!(without_keys(body, "unique"), bare);
+        assert_eq!(
+            without_keys("(a integer Primary Key ASC NOT NULL)", "primary"),
+            "(a integer CHECK (1) NOT NULL)"
+        );
+        assert_eq!(
+            without_keys("(a integer, PRIMARY KEY (a DESC))", "primary"),
+            "(a integer, CHECK (1))"
+        );
     }
 }

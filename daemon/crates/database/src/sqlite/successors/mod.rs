@@ -5,14 +5,14 @@
 //! statistics are never touched. Like any other write, all of it commits or rolls back together.
 
 mod design;
+mod heap;
 
 use super::connection::Sqlite;
 use crate::{Blueprint, Database, Datum, Marks, Presence, Session, Successors, TableName};
-use design::Design;
+use design::{Design, define};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::text::digest;
 use rusqlite::Connection;
-use rusqlite::config::DbConfig;
 
 /// A table and its indexes, each with its definition.
 const TREES: &str = "SELECT name, sql, rowid, rootpage FROM sqlite_schema
@@ -54,12 +54,18 @@ impl Successors for Sqlite {
         if design.counts { raise_highest_id(self, successor, target) } else { Ok(()) }
     }
 
+    fn expect_scattered_rows(&mut self, target: &TableName, successor: &TableName) -> Result<()> {
+        let design = Design::of(self, target)?.map_err(changed)?;
+        heap::make(self, &design, successor)
+    }
+
     fn complete_successor(
         &mut self,
         target: &TableName,
         successor: &TableName,
     ) -> Result<Vec<(String, String)>> {
         let design = Design::of(self, target)?.map_err(changed)?;
+        heap::sort(self, &design, target, successor)?;
         let (made, statements): (Vec<_>, Vec<_>) =
             design.copies(&successor.name).into_iter().unzip();
         let statements: Vec<_> = statements.into_iter().flatten().collect();
@@ -101,14 +107,6 @@ impl Successors for Sqlite {
 
 fn changed(why: String) -> Fault {
     Fault::new(Cause::TargetChanged, why)
-}
-
-/// Old definitions write their strings in double quotes.
-fn define(db: &Connection, statements: &[String]) -> rusqlite::Result<()> {
-    let before = db.db_config(DbConfig::SQLITE_DBCONFIG_DQS_DDL)?;
-    db.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DDL, true)?;
-    let defined = statements.iter().try_for_each(|sql| db.execute(sql, []).map(drop));
-    db.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DDL, before).and(defined)
 }
 
 /// The statements that exchange the trees. `None` unless the successor is, word for word, what would be

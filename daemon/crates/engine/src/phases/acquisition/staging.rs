@@ -10,7 +10,7 @@ use crate::reading::batch::Batch;
 use crate::reading::reader::Reader;
 use crate::route::Size;
 use longshore_database::Database;
-use longshore_database::apply::{Layout, Unordered};
+use longshore_database::apply::{KeyOrder, Layout, Unordered};
 use longshore_model::control::POLL;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::state::CheckpointKind;
@@ -25,6 +25,8 @@ struct Sifting<'a> {
     rest: Stager,
     /// The table has no key, so only the order of its rows tells where each came in the source.
     keeps_order: bool,
+    /// Set until the successor gets its first rows, if they are to lie in the order of their key.
+    key_order: Option<KeyOrder<'a>>,
 }
 
 pub fn stage(
@@ -51,7 +53,8 @@ pub fn stage(
     };
     if others.is_empty() {
         let keeps_order = layout.targets[0].uniques.is_empty();
-        let mut sifting = Sifting { sorter, bypass, rest: stager, keeps_order };
+        let key_order = KeyOrder::of(layout).filter(|_| lane.progress.placed == 0);
+        let mut sifting = Sifting { sorter, bypass, rest: stager, keeps_order, key_order };
         return fill(lane, layout, reader, &mut sifting);
     }
     Relay { layout, reader, sorter, bypass, writes: Writes::OwnTables }.run(
@@ -86,6 +89,12 @@ impl Sink for Sifting<'_> {
         let has_held_any = lane.progress.placed + batch.accepted() < lane.progress.accepted;
         if self.keeps_order && has_held_any {
             return self.rest.take(lane, batch);
+        }
+        if let (Some(order), Bypass::Table(successor, _)) =
+            (self.key_order.take_if(|_| !batch.rows.is_empty()), &self.bypass)
+            && order.is_scattered(&batch.rows)
+        {
+            lane.db.expect_scattered_rows(&lane.run.detail.tables.sets[0].target, successor)?;
         }
         let mut split = self.sorter.split(batch);
         self.bypass.copy(lane.db, batch, &mut split)?;
