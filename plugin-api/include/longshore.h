@@ -468,6 +468,16 @@ typedef struct LongshoreTable {
                            const uint8_t **state,
                            size_t *len,
                            struct LongshoreFailure *failure);
+  // Fills all `len` bytes of `buffer` from `offset` of the part of bytes that `read` is in, and
+  // stores that part's whole length in `length`. It moves no position. The host asks for the length
+  // with a `len` of 0, and never for bytes past it. With this call, it reads the end of a Parquet
+  // file first and the rest in order. Without it, it first copies the whole file.
+  LongshoreStatus (*read_at)(void *source,
+                             uint64_t offset,
+                             uint8_t *buffer,
+                             size_t len,
+                             uint64_t *length,
+                             struct LongshoreFailure *failure);
 } LongshoreTable;
 
 // Takes the host's LONGSHORE_ABI_VERSION and returns a table that stays valid and unchanged for the life

@@ -501,4 +501,19 @@ pub struct Table {
             failure: *mut Failure,
         ) -> Status,
     >,
+
+    /// Fills all `len` bytes of `buffer` from `offset` of the part of bytes that `read` is in, and
+    /// stores that part's whole length in `length`. It moves no position. The host asks for the length
+    /// with a `len` of 0, and never for bytes past it. With this call, it reads the end of a Parquet
+    /// file first and the rest in order. Without it, it first copies the whole file.
+    pub read_at: Option<
+        unsafe extern "C" fn(
+            source: *mut c_void,
+            offset: u64,
+            buffer: *mut u8,
+            len: usize,
+            length: *mut u64,
+            failure: *mut Failure,
+        ) -> Status,
+    >,
 }

@@ -49,6 +49,7 @@ impl Table {
             declare: Some(declare::<S>),
             traits: Some(traits::<S>),
             state: Some(state::<S>),
+            read_at: if S::READS_AT { Some(read_at::<S>) } else { None },
         }
     }
 }
@@ -371,6 +372,22 @@ unsafe extern "C" fn take<S: Source>(
     let (handle, name, failure) =
         unsafe { (&mut *source.cast::<Handle<S>>(), CStr::from_ptr(name), &*failure) };
     guard::<S>(failure, || handle.source.take(&name.to_string_lossy()))
+}
+
+unsafe extern "C" fn read_at<S: Source>(
+    source: *mut c_void,
+    offset: u64,
+    buffer: *mut u8,
+    len: usize,
+    length: *mut u64,
+    failure: *mut Failure,
+) -> Status {
+    // SAFETY: `source` came from `open::<S>`, and the host lends the rest. Its buffer is never null.
+    let (handle, buffer, length, failure) = unsafe {
+        let buffer = std::slice::from_raw_parts_mut(buffer, len);
+        (&mut *source.cast::<Handle<S>>(), buffer, &mut *length, &*failure)
+    };
+    guard::<S>(failure, || handle.source.read_at(offset, buffer).map(|it| *length = it))
 }
 
 /// Runs a call's body, and reports its error or panic in a `failure` that came from the host.

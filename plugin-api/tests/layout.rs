@@ -77,6 +77,7 @@ fn every_field_keeps_its_place() {
         declare: 120 + 8,
         traits: 128 + 8,
         state: 136 + 8,
+        read_at: 144 + 8,
     });
     pinned!(Declaration {
         size: 0 + 8,

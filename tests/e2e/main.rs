@@ -19,6 +19,7 @@ mod copy_parity;
 mod crash_points;
 mod differential;
 mod faults;
+mod file_types;
 mod hard_values;
 mod import;
 mod input;

@@ -24,6 +24,7 @@ mod cluster;
 mod db;
 mod disk;
 mod dump;
+pub mod files;
 pub mod mssql;
 mod outcome;
 mod process;

@@ -23,6 +23,8 @@ pub struct Written {
     #[serde(skip)]
     preamble: Vec<u8>,
     #[serde(skip)]
+    trailer: Vec<u8>,
+    #[serde(skip)]
     is_guarded: bool,
 }
 
@@ -51,6 +53,10 @@ impl Export {
                 self.files[*index].records += 1;
                 return file.write_all(bytes);
             }
+            (Exported::Above(trailer), Some((index, _))) => {
+                self.files[*index].trailer.clone_from(trailer);
+                return Ok(());
+            }
             (Exported::Guarded, Some((index, _))) => {
                 self.files[*index].is_guarded = true;
                 return Ok(());
@@ -75,6 +81,7 @@ impl Export {
                         path: path.clone(),
                         records: 0,
                         preamble,
+                        trailer: Vec::new(),
                         is_guarded: false,
                     });
                     file.write_all(&self.files[index].preamble)?;
@@ -82,13 +89,16 @@ impl Export {
                 self.current = Some((index, BufWriter::new(file)));
             }
             Exported::End { warnings } => {
-                for file in self.files.iter().filter(|file| file.is_guarded) {
+                for file in &self.files {
                     path.clone_from(&file.path);
-                    file.add_notice()?;
+                    File::options().append(true).open(&path)?.write_all(&file.trailer)?;
+                    if file.is_guarded {
+                        file.add_notice()?;
+                    }
                 }
                 (self.warnings, self.complete) = (warnings, true);
             }
-            Exported::Record(_) | Exported::Guarded => {
+            Exported::Record(_) | Exported::Above(_) | Exported::Guarded => {
                 return Err(io::ErrorKind::InvalidData.into());
             }
         }

@@ -89,6 +89,7 @@ impl Source for Files {
     const SUMMARY: &str = "a file, or the files of a glob in name order";
     const RESTART: Restart = Restart::Seek;
     const LISTS: bool = true;
+    const READS_AT: bool = true;
     const OPTIONS: &[Declaration] = &[
         Declaration::new("path", Content::Path).role(Role::Location),
         Declaration::new("follow", Content::Plain),
@@ -248,6 +249,11 @@ impl Source for Files {
         let size = self.size(name).ok_or_else(|| self.taken_away(name))?;
         self.ahead += if self.waiting.insert(name.to_owned()) { size } else { 0 };
         Ok(())
+    }
+
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Result<u64> {
+        let part = self.current.as_ref().ok_or_else(|| Error::fatal("no file is being read"))?;
+        part.read_at(offset, buffer)
     }
 }
 

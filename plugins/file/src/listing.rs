@@ -106,7 +106,8 @@ impl<'a> Listing<'a> {
             [Step::Name(name), rest @ ..] => self.walk(&path.join(name), rest)?,
             [Step::Pattern(pattern), rest @ ..] => {
                 for entry in entries(path)? {
-                    if pattern.matches_with(&entry.file_name().to_string_lossy(), AS_A_SHELL) {
+                    let name = entry.file_name().to_string_lossy().into_owned();
+                    if pattern.matches_with(&name, AS_A_SHELL) && !is_marker(&name) {
                         self.walk(&entry.path(), rest)?;
                     }
                 }
@@ -116,7 +117,8 @@ impl<'a> Listing<'a> {
                 for entry in entries(path)? {
                     // Links are not followed: a cycle of them would yield the same files many times.
                     let kind = entry.file_type().map_err(|error| unreadable(path, &error))?;
-                    if kind.is_dir() && !entry.file_name().as_encoded_bytes().starts_with(b".") {
+                    let name = entry.file_name().to_string_lossy().into_owned();
+                    if kind.is_dir() && !name.starts_with('.') && !is_marker(&name) {
                         self.walk(&entry.path(), steps)?;
                     }
                 }
@@ -161,6 +163,12 @@ fn entries(dir: &Path) -> Result<Vec<DirEntry>> {
         Err(error) if is_absent(&error) => Ok(Vec::new()),
         entries => entries.map_err(|error| unreadable(dir, &error)),
     }
+}
+
+/// What Spark and its kin leave beside their output.
+fn is_marker(name: &str) -> bool {
+    matches!(name, "_SUCCESS" | "_metadata" | "_common_metadata" | "_temporary")
+        || name.ends_with(".crc")
 }
 
 fn is_glob(name: &OsStr) -> bool {

@@ -92,6 +92,15 @@ impl Part {
         Ok(len)
     }
 
+    /// Returns the file's length.
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<u64> {
+        self.file.read_exact_at(buffer, offset).map_err(|error| match error.kind() {
+            ErrorKind::UnexpectedEof => self.disturbed(),
+            _ => unreadable(&self.path, &error),
+        })?;
+        self.end.map_or_else(|| Ok(self.look()?.0), Ok)
+    }
+
     /// The whole file as it was read, unless that was a mixture of two versions.
     pub fn finish(&mut self) -> Result<Prefix> {
         let (look, len) = (self.look()?, self.prefix.len);

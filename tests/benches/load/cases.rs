@@ -8,11 +8,11 @@ use crate::peer::Peer::{Duckdb, Pgloader, Polars, Sling};
 use crate::setting::Setting;
 use crate::start::Start::{self, Empty, HalfTheKeys, Indexed, Populated};
 use longshore_tests::Backend::{Postgres, Sqlite};
-use longshore_tests::bench::{Input, Shape};
+use longshore_tests::bench::{FileType, Input, Shape};
 
 type Case = fn(&Setting) -> Vec<Comparison>;
 
-pub const ALL: [(&str, Case); 17] = [
+pub const ALL: [(&str, Case); 20] = [
     ("empty", empty),
     ("stream", stream),
     ("bad", bad),
@@ -26,6 +26,13 @@ pub const ALL: [(&str, Case); 17] = [
     ("narrow", |setting| distant(setting, 512 << 10)),
     ("sling", |setting| into_postgres(setting, "sling", Empty, [Native, Peer(Sling)])),
     ("pgloader", |setting| into_postgres(setting, "pgloader", Empty, [Native, Peer(Pgloader)])),
+    ("parquet", |setting| {
+        of_type(setting, FileType::Parquet, setting.rows, &[Peer(Duckdb), Peer(Polars)])
+    }),
+    ("xlsx", |setting| {
+        of_type(setting, FileType::Xlsx, setting.rows.min(500_000), &[Peer(Polars)])
+    }),
+    ("json", |setting| of_type(setting, FileType::Json, setting.rows, &[])),
     ("operators", operators),
     ("routes", routes),
     ("wide", wide),
@@ -117,6 +124,18 @@ fn distant(setting: &Setting, window: usize) -> Vec<Comparison> {
     let mut comparisons = into_postgres(setting, &title, Empty, loaders);
     comparisons[0].ground.window = Some(window);
     comparisons
+}
+
+/// Ratios are to the first of the `peers` that is installed.
+fn of_type(setting: &Setting, file_type: FileType, rows: u64, peers: &[Loader]) -> Vec<Comparison> {
+    let input = setting.store.input(Shape::Ordered, 1..=rows).saved_as(file_type);
+    let loaders = peers.iter().cloned().chain([operator("update")]);
+    vec![Comparison::new(
+        &format!("{rows} rows as {}", file_type.extension()),
+        (Postgres, Empty),
+        &input,
+        loaders,
+    )]
 }
 
 /// The operators that the other cases leave out.

@@ -7,7 +7,7 @@ use longshore_tests::bench::{measure, median, server_seconds};
 use serde_json::Value;
 
 pub const LEGEND: &str = "`client` and `server` are CPU seconds, `per GB` is the client's for a \
-    gigabyte of CSV, and `MB` is the client's peak memory, or this program's own if that is more.";
+    gigabyte of input, and `MB` is the client's peak memory, or this program's own if that is more.";
 
 pub struct Figures {
     seconds: f64,

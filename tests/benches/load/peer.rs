@@ -1,6 +1,6 @@
 //! Other programs that load PostgreSQL, each with its default settings.
 
-use longshore_tests::bench::Input;
+use longshore_tests::bench::{FileType, Input};
 use longshore_tests::{Site, postgres_program};
 use std::process::{Command, Stdio};
 
@@ -8,7 +8,9 @@ const POLARS: &str = r#"
 import polars as pl, sys
 types = dict(id=pl.Int32, quantity=pl.Int32, name=pl.String, amount=pl.Decimal(12, 2),
              day=pl.Date, at=pl.Datetime("us"), note=pl.String)
-frame = pl.read_csv(sys.argv[1], schema=types)
+readers = dict(csv=lambda file: pl.read_csv(file, schema=types), parquet=pl.read_parquet,
+               xlsx=lambda file: pl.read_excel(file).cast(types))
+frame = readers[sys.argv[1].rsplit(".", 1)[1]](sys.argv[1])
 frame.write_database("t", sys.argv[2], engine="adbc", if_table_exists="append")
 "#;
 
@@ -51,7 +53,8 @@ impl Peer {
         match self {
             Self::Duckdb => {
                 let attach = format!("ATTACH '{url}' AS pg (TYPE postgres)");
-                run("duckdb", &["-c", &format!("{attach}; COPY pg.t FROM '{file}' (HEADER)")])
+                let options = if input.file_type == FileType::Csv { "(HEADER)" } else { "" };
+                run("duckdb", &["-c", &format!("{attach}; COPY pg.t FROM '{file}' {options}")])
             }
             Self::Polars => {
                 run("python3", &["-c", POLARS, &file, &url.replacen("postgres", "postgresql", 1)])

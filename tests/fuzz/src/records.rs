@@ -101,8 +101,8 @@ fn read(
                 ));
                 cursors.push(records.cursor());
             }
-            Ok(Step::Row(row)) => panic!("bytes gave {row:?}"),
-            Ok(Step::PartEnds { .. } | Step::Idle) => {}
+            Ok(Step::Row(row)) => steps.push(format!("{} {:?}", row.line, row.packed)),
+            Ok(Step::PartEnds { .. } | Step::MemberEnds | Step::Idle) => {}
             Ok(Step::End) => return Some((steps, cursors)),
             Err(fault)
                 if ["gzip data", "zstd data"].iter().any(|it| fault.message.contains(it)) =>

@@ -3,6 +3,7 @@
 //! Each file is written once. If `LONGSHORE_BENCH_INPUTS` names a folder, it is kept there for
 //! later runs.
 
+use super::file_type::{self, FileType};
 use super::record::{self, Record};
 use crate::Db;
 use std::fs::{self, File};
@@ -39,12 +40,13 @@ pub enum Store {
     Temporary(TempDir),
 }
 
-/// A CSV file with a header, for a table `t`.
+/// A file for a table `t`. Unless it is saved as another type, it is CSV with a header.
 #[derive(Clone, PartialEq)]
 pub struct Input {
     stem: PathBuf,
     shape: Shape,
     keys: RangeInclusive<u64>,
+    pub file_type: FileType,
 }
 
 impl Store {
@@ -69,7 +71,7 @@ impl Store {
             Shape::Wide => "wide",
         };
         let stem = folder.join(format!("v{EDITION}-{name}-{}-{}", keys.start(), keys.end()));
-        Input { stem, shape, keys }
+        Input { stem, shape, keys, file_type: FileType::Csv }
     }
 }
 
@@ -83,10 +85,29 @@ impl Input {
     }
 
     pub fn path(&self) -> PathBuf {
-        let path = self.stem.with_extension("csv");
-        if path.exists() {
-            return path;
+        let path = self.stem.with_extension(self.file_type.extension());
+        let element = |id, out: &mut Vec<u8>| {
+            out.extend((id != *self.keys.start()).then_some(b','));
+            Record::of(id).write_json(out);
+        };
+        match self.file_type {
+            _ if path.exists() => {}
+            FileType::Csv => self.write_csv(&path),
+            FileType::Json => write(&path, b"[", &self.order(), element, b"]"),
+            FileType::Parquet => {
+                write(&path, &file_type::parquet(&self.order()), &[], element, b"")
+            }
+            FileType::Xlsx => write(&path, &file_type::workbook(&self.order()), &[], element, b""),
         }
+        path
+    }
+
+    /// For records of the shape [`Shape::Ordered`].
+    pub fn saved_as(&self, file_type: FileType) -> Self {
+        Self { file_type, ..self.clone() }
+    }
+
+    fn write_csv(&self, path: &Path) {
         let header = match self.shape {
             Shape::Wide => format!("id,{}\n", wide_list(|c| format!("c{c}"), ",")),
             _ => format!("{}\n", record::HEADER),
@@ -96,8 +117,7 @@ impl Input {
             _ if self.is_bad(id) => Record::of(id).write_spoiled(id / SPOILED, out),
             _ => Record::of(id).write_csv(out),
         };
-        write(&path, header.as_bytes(), &self.order(), record, b"");
-        path
+        write(path, header.as_bytes(), &self.order(), record, b"");
     }
 
     /// The seven-column records in ten files for PostgreSQL's binary COPY.

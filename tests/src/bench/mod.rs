@@ -1,10 +1,12 @@
 //! What the benchmarks share.
 
+mod file_type;
 mod input;
 mod link;
 mod processor;
 mod record;
 
+pub use file_type::FileType;
 pub use input::{Input, Shape, Store};
 pub use link::Link;
 pub use processor::{Threads, server_seconds};

@@ -33,13 +33,13 @@ static TIMES: LazyLock<Vec<String>> = LazyLock::new(|| {
 });
 
 pub struct Record {
-    id: u64,
-    quantity: u64,
-    item: u64,
-    cents: u64,
-    day: usize,
-    second: usize,
-    note: &'static str,
+    pub id: u64,
+    pub quantity: u64,
+    pub item: u64,
+    pub cents: u64,
+    pub day: usize,
+    pub second: usize,
+    pub note: &'static str,
 }
 
 impl Record {
@@ -76,6 +76,13 @@ impl Record {
             (cents / 100, cents % 100, &DAYS[self.day], &TIMES[self.second]);
         writeln!(out, "{id},{quantity},item {item},{whole}.{cents:02},{day},{at} {time},{note}")
             .unwrap();
+    }
+
+    pub fn write_json(&self, out: &mut Vec<u8>) {
+        let Self { id, quantity, item, note, .. } = self;
+        let (amount, day, time) = (self.cents as f64 / 100.0, &DAYS[self.day], &TIMES[self.second]);
+        let numbers = format_args!(r#""id":{id},"quantity":{quantity},"amount":{amount}"#);
+        write!(out, r#"{{{numbers},"name":"item {item}","day":"{day}","at":"{day} {time}","note":"{note}"}}"#).unwrap();
     }
 
     /// As a row of PostgreSQL's binary COPY.

@@ -24,6 +24,9 @@ pub struct Cursor {
     /// Some part has begun.
     #[serde(default)]
     pub(super) begun: bool,
+    /// The part that the stage is a member of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) within: Option<String>,
 }
 
 impl Cursor {
@@ -40,7 +43,7 @@ impl Cursor {
 
     /// The name of the part that the point is in.
     pub fn part(&self) -> Option<&str> {
-        Some(self.stage.name()).filter(|name| !name.is_empty())
+        Some(self.within.as_deref().unwrap_or(self.stage.name())).filter(|name| !name.is_empty())
     }
 }
 

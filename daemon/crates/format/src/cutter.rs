@@ -1,6 +1,7 @@
 //! Cutting a part's bytes into records or rows, in whichever format it has.
 
 use super::delimited::{Dialect, Line, Scanner};
+use super::document::{self, Extent};
 use super::jsonl::Keys;
 use super::stage::Stage;
 use super::{Format, Record, Shape, Skimmed, fixed};
@@ -16,6 +17,7 @@ pub(super) struct Cutter {
     pub dialect: Dialect,
     pub keys: Keys,
     pub scanner: Scanner,
+    pub extent: Extent,
     /// Where the cells of the row that was found last start.
     pub starts: Vec<usize>,
     /// How many physical lines of the part lie before the next record.
@@ -23,6 +25,13 @@ pub(super) struct Cutter {
 }
 
 impl Cutter {
+    pub fn new(job: &Format, stage: Stage, json_fields: &[String], lines: u64) -> Self {
+        let format = stage.format(job);
+        let (dialect, keys) = (stage.dialect(&format), Keys::new(&format, json_fields));
+        let (scanner, extent, starts) = Default::default();
+        Self { format, stage, dialect, keys, scanner, extent, starts, lines }
+    }
+
     /// Another that goes on from the next record.
     pub fn twin(&self) -> Self {
         Self {
@@ -31,6 +40,7 @@ impl Cutter {
             dialect: self.dialect.clone(),
             keys: self.keys.clone(),
             scanner: Scanner::default(),
+            extent: Extent::default(),
             starts: Vec::new(),
             lines: self.lines,
         }
@@ -67,6 +77,15 @@ impl Cutter {
             }
             Stage::JsonLines(_) => (scanner.line(dialect, data, last)?)
                 .map(|line| (line, self.keys.shape(&data[..line.length], &mut scanner.spans))),
+            Stage::Document(_, walk) if !walk.is_among_records => None,
+            Stage::Document(_, walk) if walk.is_in_array() && data[0] == b']' => None,
+            Stage::Document(_, walk) => {
+                let line =
+                    self.extent.record(data, last, format.max_record_size, walk.is_in_array())?;
+                let Some(line) = line else { return Ok(None) };
+                let raw = &data[..line.length];
+                Some((line, document::judged(raw, self.keys.shape(raw, &mut scanner.spans))?))
+            }
             Stage::Fixed { header, .. } => (scanner.line(dialect, data, last)?).map(|line| {
                 (line, fixed::shape(format, header, &data[..line.length], &mut scanner.spans))
             }),
@@ -106,7 +125,7 @@ impl Cutter {
             text: "",
             spans: &self.scanner.spans,
             rewritten: &self.scanner.rewritten,
-            is_sparse: matches!(self.stage, Stage::JsonLines(_)),
+            is_sparse: matches!(self.stage, Stage::JsonLines(_) | Stage::Document(..)),
         }
     }
 

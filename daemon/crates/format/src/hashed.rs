@@ -84,4 +84,8 @@ impl<I: Input> Input for Hashed<I> {
     fn proceed(&self) -> Result<()> {
         self.input.proceed()
     }
+
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Result<Option<u64>> {
+        self.input.read_at(offset, buffer)
+    }
 }

@@ -1,11 +1,16 @@
 //! Writing records so that the job that read them can read them again.
 
+use super::convert::pattern::with_month_named;
 use super::convert::{contradicts_iso, respelled};
 use super::delimited::CANDIDATES;
 use super::formulas::Cells;
-use super::{Compound, Field, Format, FormatType, Kind, Part, WidthUnit, fixed, write_record};
-use jiff::civil::{Date, DateTime};
+use super::{
+    Compound, Field, Format, FormatType, Kind, Part, Spelling, WidthUnit, fixed, workbook,
+    write_record,
+};
+use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
+use std::num::NonZeroU32;
 
 /// What a file needs around records that are written as one part's were.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +26,8 @@ pub struct Heading {
     r#type: FormatType,
     #[serde(default)]
     widths: (Vec<usize>, WidthUnit),
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    skip_last_rows: Option<NonZeroU32>,
 }
 
 /// A converted field, in its canonical text.
@@ -43,13 +50,34 @@ impl Heading {
         }
         let end = if header.is_empty() { "" } else { &line_end };
         let preamble = [preamble.as_bytes(), header, end.as_bytes()].concat();
-        let (r#type, widths) = (format.r#type, (format.widths.clone(), format.width_unit));
-        Self { preamble, line_end, delimiter, unnamed, r#type, widths }
+        let r#type = match part.spelling {
+            Spelling::Json => FormatType::Jsonl,
+            Spelling::Text if format.r#type == FormatType::Fixed => FormatType::Fixed,
+            _ => FormatType::Delimited,
+        };
+        let widths = (format.widths.clone(), format.width_unit);
+        let skip_last_rows = NonZeroU32::new(format.skip_last_rows);
+        Self { preamble, line_end, delimiter, unnamed, r#type, widths, skip_last_rows }
+    }
+
+    /// Everything after the last record: lines for `skip_last_rows` to pass over in place of records.
+    pub fn trailer(&self) -> Vec<u8> {
+        let lines = self.skip_last_rows.map_or(0, |rows| rows.get() as usize);
+        format!("SKIPPED{}", self.line_end).repeat(lines).into_bytes()
     }
 
     /// Whether its records can lack fields.
     pub fn is_sparse(&self) -> bool {
         self.r#type == FormatType::Jsonl
+    }
+
+    /// The cell of a sheet that holds the field at `place`.
+    pub fn cell(&self, place: usize, line: u64) -> String {
+        let column = self
+            .unnamed
+            .iter()
+            .fold(place, |column, unnamed| column + usize::from(*unnamed <= column));
+        workbook::cell_name(column, line)
     }
 
     /// Whole lines, in which a spreadsheet finds no formula. If they have grown by that, their file
@@ -67,14 +95,15 @@ impl Heading {
 
 /// One record, without its line end. `heading` is that of the part whose order the cells are in.
 pub fn rewrite(format: &Format, heading: Option<&Heading>, cells: &[Cell]) -> String {
-    if format.r#type == FormatType::Jsonl {
+    if format.r#type.names_fields_in_records() || heading.is_some_and(Heading::is_sparse) {
         let members = cells.iter().filter(|cell| !cell.absent).map(|cell| {
-            let value = spell(format, cell).map(|text| json_value(cell.kind, &text));
+            let value =
+                spell(format, FormatType::Jsonl, cell).map(|text| json_value(cell.kind, &text));
             format!("{}:{}", serde_json::json!(cell.name), value.as_deref().unwrap_or("null"))
         });
         return format!("{{{}}}", members.collect::<Vec<_>>().join(","));
     }
-    let mut values: Vec<_> = cells.iter().map(|cell| spell(format, cell)).collect();
+    let mut values: Vec<_> = cells.iter().map(|cell| spell(format, format.r#type, cell)).collect();
     if format.r#type == FormatType::Fixed {
         return fixed::write(format, cells.iter().map(|cell| cell.kind).zip(values));
     }
@@ -87,11 +116,15 @@ pub fn rewrite(format: &Format, heading: Option<&Heading>, cells: &[Cell]) -> St
 }
 
 /// The cell as the job's settings for its field would have it.
-fn spell(format: &Format, Cell { name, kind, text, .. }: &Cell) -> Option<String> {
+fn spell(
+    format: &Format,
+    within: FormatType,
+    Cell { name, kind, text, .. }: &Cell,
+) -> Option<String> {
     let (text, own) = (text.as_deref()?, format.for_field(name));
     let format = own.as_ref().unwrap_or(format);
     if !matches!(kind, Kind::Compound(_)) {
-        return Some(spell_scalar(format, format.r#type, kind, text));
+        return Some(spell_scalar(format, within, kind, text));
     }
     // In every format, its elements are read as delimited text is.
     let mut element = |kind: &Kind, field: Field| {
@@ -127,14 +160,6 @@ fn spell_scalar(format: &Format, within: FormatType, kind: &Kind, text: &str) ->
         _ => None,
     };
     spelled.unwrap_or_else(|| text.to_owned())
-}
-
-/// `2026-02-03` as `2026-Feb-03`, with whatever follows.
-fn with_month_named(text: &str) -> Option<String> {
-    let (year, rest) = text.split_once('-')?;
-    let (month, rest) = rest.split_once('-')?;
-    let month = Date::new(2000, month.parse().ok()?, 1).ok()?;
-    Some(format!("{year}-{}-{rest}", month.strftime("%b")))
 }
 
 fn json_value(kind: &Kind, text: &str) -> String {

@@ -10,6 +10,7 @@ mod first_line;
 mod marks;
 mod numerals;
 mod remarks;
+mod stored;
 mod total;
 
 pub use numerals::Holds;
@@ -54,16 +55,25 @@ impl<'a> Survey<'a> {
     }
 
     pub fn begin_part(&mut self, part: &Part) {
-        if part.spelling != Spelling::Text {
+        if !part.spelling.has_header() {
             return;
         }
         // A single column has no delimiter to go by.
         let delimiter = if part.fields.len() > 1 { part.delimiter.as_str() } else { "" };
-        if !self.delimiters.iter().any(|known| known == delimiter) {
+        if part.spelling == Spelling::Text
+            && !self.delimiters.iter().any(|known| known == delimiter)
+        {
             self.delimiters.push(delimiter.to_owned());
         }
         self.first_line = FirstLine::in_doubt(self.format, part);
         self.ending = self.format.stated_skip_last_rows.is_none().then(|| Ending::new(part));
+    }
+
+    /// Takes the type that a file states for a column, and says whether that spares looking at its values.
+    pub fn see_type(&mut self, column: usize, kind: &Kind) -> bool {
+        let known = &mut self.columns[column].stored;
+        *known = Some(stored::wider(known.take().unwrap_or_else(|| kind.clone()), kind));
+        stored::is_held(kind, self.holds)
     }
 
     /// `places` has the place of each column's field in the record.
@@ -101,6 +111,10 @@ impl<'a> Survey<'a> {
         let order = orders.first().copied().filter(|first| orders.iter().all(|it| it == first));
         let (mut columns, mut remarks) = (Vec::new(), Vec::new());
         for column in &self.columns {
+            if let Some(kind) = column.stored.clone().filter(|it| stored::is_held(it, self.holds)) {
+                columns.push((column.declared.clone().unwrap_or(kind), true));
+                continue;
+            }
             let found = column.kind(choice.marks, order);
             if let Some((_, Some(pattern))) = found
                 && *conventions.date_format.get_or_insert(pattern.into()) != pattern

@@ -3,7 +3,7 @@
 //! A field is its member's JSON as written, so numbers stay exact and nested values whole.
 
 use super::convert::NOT_UTF8;
-use super::delimited::{Dialect, Scanner};
+use super::delimited::Line;
 use super::problem::Excerpt;
 use super::record::Span;
 use super::{Format, Names, Problem, Shape, fold};
@@ -111,18 +111,18 @@ pub fn members_of(raw: &[u8]) -> Vec<(String, &str)> {
     if read.is_ok() { found } else { Vec::new() }
 }
 
-/// The fields of a source that starts with `data`. `None` asks for more of it.
-pub fn fields(
+/// The fields of a source that starts with `data`. `cut` finds the record that some bytes start with. `None`
+/// asks for more.
+pub(super) fn fields(
     format: &Format,
     names: &Names,
-    data: &[u8],
-    last: bool,
-    idle: bool,
+    (data, last, idle): (&[u8], bool, bool),
+    mut cut: impl FnMut(&[u8]) -> Result<Option<Line>>,
+    ends: impl Fn(&[u8]) -> bool,
 ) -> Result<Option<Vec<String>>> {
-    let (dialect, mut fields) = (Dialect::new(format, ","), KeyList::default());
-    let (mut at, mut records, mut first) = (0, 0, None);
-    while records < SAMPLE.0 && at < SAMPLE.1 && !(last && at == data.len()) {
-        let line = match Scanner::default().line(&dialect, &data[at..], last) {
+    let (mut at, mut records, mut first, mut fields) = (0, 0, None, KeyList::default());
+    while records < SAMPLE.0 && at < SAMPLE.1 && !(last && at == data.len()) && !ends(&data[at..]) {
+        let line = match cut(&data[at..]) {
             Ok(Some(line)) => line,
             Ok(None) if idle && names.hurried && !fields.keys.is_empty() => break,
             Ok(None) => return Ok(None),
@@ -137,18 +137,12 @@ pub fn fields(
         first = first.or(Some(raw).filter(|raw| !raw.trim_ascii().is_empty()));
         (at, records) = (at + line.extent, records + 1);
     }
-    let document = first.is_some_and(|raw| matches!(raw.trim_ascii(), [b'[', ..] | b"{"));
-    if let Some(first) = first.filter(|_| document || fields.keys.is_empty()) {
-        let message = format!(
-            "{} is not JSON Lines, which has one whole object on each line",
+    if let Some(first) = first.filter(|_| fields.keys.is_empty()) {
+        return Err(Fault::job(format!(
+            "the first record, {}, is not a JSON object with keys",
             Excerpt(first)
-        );
-        let advice = if document {
-            "Convert it, for an array with `jq -c '.[]'`."
-        } else {
-            "Check format.type and format.encoding."
-        };
-        return Err(Fault::job(message).advise(advice));
+        ))
+        .advise("Check the input, and format.type, format.records and format.encoding."));
     }
     // With no record to go by, any column may yet be given.
     let wanted = if fields.keys.is_empty() { &names.positional } else { &names.optional };
@@ -156,6 +150,16 @@ pub fn fields(
         fields.place(&name, &names.known)?;
     }
     Ok(Some(fields.keys))
+}
+
+/// Refuses a document that the job takes for JSON Lines.
+pub(super) fn check_first_line(line: &[u8]) -> Result<()> {
+    if !matches!(line.trim_ascii(), [b'[', ..] | b"{") {
+        return Ok(());
+    }
+    let why =
+        format!("{} is not JSON Lines, which has one whole object on each line", Excerpt(line));
+    Err(Fault::job(why).advise("Set format.type = \"json\"."))
 }
 
 /// Gives `each` the key and the JSON of every member.

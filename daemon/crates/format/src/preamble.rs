@@ -1,28 +1,33 @@
 //! A part's preamble: everything before its first record, the header included.
 
+mod json;
+
 use super::delimited::{BYTE_ORDER_MARK, CANDIDATES, Dialect, Layout, Scanner, guess, starts_with};
+use super::document::Walk;
 use super::formulas::has_notice;
 use super::problem::Excerpt;
-use super::{Format, FormatType, Names, Part, Spelling, fixed, fold, jsonl};
+use super::{Format, FormatType, Names, Part, Spelling, fixed, fold};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::text::counted;
 use serde::{Deserialize, Serialize};
 
 const TO_UTF8: &str = "Convert the input to UTF-8, then run the job again.";
-const UNPACK: &str = "Decompress the input, then run the job again; gzip and zstd need not be.";
-const EXPORT: &str = "Unpack it, or save the sheet as CSV, then run the job again.";
+const UNPACK: &str = "Decompress the input once, then run the job again.";
 
 /// First bytes that no text has, what they mean, and what to do.
-const SIGNATURES: [(&[u8], &str, &str); 9] = [
+const SIGNATURES: [(&[u8], &str, &str); 12] = [
     (b"\xFF\xFE\0\0", "UTF-32 text", TO_UTF8),
     (b"\0\0\xFE\xFF", "UTF-32 text", TO_UTF8),
     (b"\x1F\x8B", "compressed twice", UNPACK),
     (b"\x28\xB5\x2F\xFD", "compressed twice", UNPACK),
-    (b"\xFD7zXZ\0", "compressed with xz", UNPACK),
-    (b"BZh91AY&SY", "compressed with bzip2", UNPACK),
-    (b"PAR1\x15", "a Parquet file", "Export it as CSV or JSON Lines, then run the job again."),
-    (b"PK\x03\x04", "a zip archive or an .xlsx workbook", EXPORT),
-    (b"\xD0\xCF\x11\xE0", "an .xls workbook", EXPORT),
+    (b"\xFD7zXZ\0", "compressed twice", UNPACK),
+    (b"BZh91AY&SY", "compressed twice", UNPACK),
+    (b"PAR1\x15", "a compressed Parquet file", UNPACK),
+    (b"PK\x03\x04", "a compressed zip or workbook", UNPACK),
+    (b"\xD0\xCF\x11\xE0", "a compressed workbook", UNPACK),
+    (b"7z\xBC\xAF\x27\x1C", "a 7z archive", "Unpack it, then run the job again."),
+    (b"Rar!\x1A\x07", "a RAR archive", "Unpack it, then run the job again."),
+    (b"%PDF-", "a PDF document", "Ask for the data as CSV or a workbook."),
 ];
 
 /// What there is of a part so far.
@@ -49,6 +54,11 @@ pub struct Preamble {
     /// `skip_rows` is not for this part.
     #[serde(default)]
     keeps_top: bool,
+    #[serde(default)]
+    pub spelling: Spelling,
+    /// Set once the part has turned out to be a JSON document.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub walk: Option<Walk>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,6 +73,7 @@ enum Task {
 pub enum Body {
     Delimited(Layout),
     JsonLines(Part),
+    Document(Part, Walk),
     /// The header is empty if there is none.
     Fixed {
         part: Part,
@@ -88,6 +99,18 @@ impl Preamble {
             next: Task::Signature,
             delimiter: format.given_delimiter(),
             skipped: 0,
+            spelling: Spelling::Text,
+            walk: None,
+        }
+    }
+
+    /// That of the next member of this part.
+    pub fn of_member(&self, name: String, is_sheet: bool) -> Self {
+        let member = Self { name, ..self.clone() };
+        if is_sheet {
+            Self { spelling: Spelling::Sheet, delimiter: Some(",".into()), ..member }
+        } else {
+            member
         }
     }
 
@@ -99,8 +122,18 @@ impl Preamble {
         so_far: SoFar,
     ) -> Result<Option<Advance>> {
         let SoFar { data, last, .. } = so_far;
+        if self.walk.is_some() {
+            return self.enter_document(format, names, so_far);
+        }
         if data.is_empty() {
             return Ok(last.then_some(Advance::Nothing));
+        }
+        if self.next == Task::SkipRows(0) {
+            match self.is_json(format, so_far) {
+                Some(true) => return self.open_json(format, names, so_far),
+                Some(false) => {}
+                None => return Ok(None),
+            }
         }
         let dialect = Dialect::new(format, self.delimiter());
         let skip = |bytes| Advance::Skip { bytes, breaks: dialect.line_breaks(&data[..bytes]) };
@@ -109,22 +142,6 @@ impl Preamble {
                 let Some(length) = signature(data, last)? else { return Ok(None) };
                 self.next = Task::SkipRows(if self.keeps_top { 0 } else { format.skip_rows });
                 Ok(Some(skip(length)))
-            }
-            Task::SkipRows(0) if format.r#type == FormatType::Jsonl => {
-                let fields = match format.fields.as_deref().or(so_far.json_fields) {
-                    Some(fields) => Some(fields.to_vec()),
-                    None => jsonl::fields(format, names, data, last, so_far.idle)?,
-                };
-                let part = fields.map(|fields| Part {
-                    fields,
-                    spelling: Spelling::Json,
-                    ..self.part(format)
-                });
-                Ok(part.map(|part| Advance::Open {
-                    bytes: 0,
-                    breaks: 0,
-                    body: Body::JsonLines(part),
-                }))
             }
             Task::SkipRows(0) if !format.header => {
                 let body = match format.r#type {
@@ -159,8 +176,9 @@ impl Preamble {
                     return Ok(Some(Advance::Open { bytes: extent, breaks, body }));
                 }
                 if line.starts_with(b"{\"") && line.trim_ascii_end().ends_with(b"}") {
-                    return Err(Fault::job("the input looks like JSON Lines")
-                        .advise("Set format.type = \"jsonl\"."));
+                    return Err(Fault::job("the input looks like JSON Lines").advise(
+                        "Set format.type = \"jsonl\", and remove the keys for delimited text.",
+                    ));
                 }
                 let guess =
                     guess(format, names, self.delimiter.as_deref(), self.skipped, data, last);
@@ -225,7 +243,8 @@ impl Preamble {
             fields: Vec::new(),
             delimiter,
             notes,
-            spelling: Spelling::Text,
+            spelling: self.spelling,
+            kinds: Vec::new(),
         }
     }
 }

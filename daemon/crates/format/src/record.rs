@@ -1,6 +1,6 @@
 //! Parts, and the records that are cut from their bytes.
 
-use super::Problem;
+use super::{Kind, Problem};
 use serde::{Deserialize, Serialize};
 
 /// What the job expects of a part's fields.
@@ -18,6 +18,8 @@ pub struct Names {
     pub creating: bool,
     /// Every field is wanted, so those that a header repeats or leaves out get names too.
     pub takes_all: bool,
+    /// The source's path or glob, whose folders may be fields.
+    pub location: String,
 }
 
 /// One named stretch of input, such as a file of a glob.
@@ -31,6 +33,9 @@ pub struct Part {
     pub notes: Vec<String>,
     #[serde(default)]
     pub spelling: Spelling,
+    /// The type of each field that has one in the file itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kinds: Vec<Option<Kind>>,
 }
 
 /// How a part's fields are written.
@@ -42,6 +47,21 @@ pub enum Spelling {
     Rows,
     /// Each field is a JSON value, or empty if the record lacks it.
     Json,
+    /// As [`Self::Rows`], but no digit of a time is rounded away unasked, and nested values are JSON.
+    Parquet,
+    /// A quoted field is a cell of text. Any other is a number, a date, a truth value or an error.
+    Sheet,
+}
+
+impl Spelling {
+    /// Whether its parts start with a line of names, unless the job says otherwise.
+    pub fn has_header(self) -> bool {
+        matches!(self, Self::Text | Self::Sheet)
+    }
+
+    pub fn is_of_rows(self) -> bool {
+        matches!(self, Self::Rows | Self::Parquet)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,17 +1,19 @@
 //! A feed as a sequence of parts and records, which can be left and taken up again at any step.
 
+mod edges;
+
 use super::cursor::{Cursor, Ending};
 use super::cutter::Cutter;
 use super::decode::{Charset, Decoded};
-use super::delimited::{Line, Scanner};
-use super::jsonl::Keys;
-use super::preamble::{Advance, Preamble, SoFar};
-use super::row::column_names;
+use super::delimited::Line;
+use super::last_rows::LastRows;
+use super::packed::{Choices, Content};
 use super::stage::Stage;
-use super::{Format, Heading, Names, Part, Range, Record, Row, Shape, Skimmed, Spelling, Step};
+use super::unpack::Unpacked;
+use super::{Format, Heading, Names, Range, Record, Row, Shape, Skimmed, Spelling, Step};
 use crate::glimpse::Glimpse;
 use longshore_model::fault::{Cause, Fault, Result};
-use longshore_model::source::{Fill, Input};
+use longshore_model::source::Input;
 use longshore_plugin_api::Settled;
 use std::time::Duration;
 
@@ -25,8 +27,13 @@ enum Found {
 }
 
 pub struct Records<I> {
-    feed: Decoded<I>,
+    feed: Decoded<Unpacked<I>>,
+    /// The job's. The cutter has that of the current part.
+    format: Format,
     cutter: Cutter,
+    last_rows: Option<LastRows>,
+    /// The part whose member is being read.
+    within: Option<String>,
     names: Names,
     /// Set once the feed has reported the part's end, so that what is pending is the last of it.
     ending: Option<Ending>,
@@ -55,19 +62,18 @@ impl<I: Input> Records<I> {
         let charset =
             Charset::named(format.encoding.as_deref().unwrap_or("utf-8")).map_err(Fault::job)?;
         let point = (&from.mark, from.decoding.as_ref());
+        let choices = Choices { format: format.clone(), names: names.clone() };
+        let feed = Unpacked::new(feed, choices, from.part().unwrap_or_default());
+        let json_fields = from.json_fields.as_deref().unwrap_or_default();
+        let cutter = Cutter::new(format, from.stage.clone(), json_fields, from.lines);
         Ok(Self {
             feed: Decoded::at(feed, charset, point, from.stage.name())?,
             json_fields: from.json_fields.clone(),
             begun: from.begun,
-            cutter: Cutter {
-                format: format.clone(),
-                stage: from.stage.clone(),
-                dialect: from.stage.dialect(format),
-                keys: Keys::new(format, from.json_fields.as_deref().unwrap_or_default()),
-                scanner: Scanner::default(),
-                starts: Vec::new(),
-                lines: from.lines,
-            },
+            format: format.clone(),
+            last_rows: LastRows::ahead_of(&cutter),
+            cutter,
+            within: from.within.clone(),
             names,
             ending: from.ending.clone(),
             unannounced: from.stage.part().is_some(),
@@ -89,7 +95,10 @@ impl<I: Input> Records<I> {
             Found::Row(length) => {
                 (self.lent, self.cutter.lines) = (length, self.cutter.lines + 1);
                 let packed = &self.feed.pending()[..length];
-                Step::Row(Row { line: self.cutter.lines, packed, starts: &self.cutter.starts })
+                let Cutter { lines, starts, stage, .. } = &self.cutter;
+                let is_tallied_packed =
+                    stage.part().is_some_and(|part| part.spelling == Spelling::Parquet);
+                Step::Row(Row { line: *lines, packed, starts, is_tallied_packed })
             }
             Found::Part => Step::Part(self.cutter.stage.part().expect("its header is read")),
             Found::Other(step) => step,
@@ -104,9 +113,10 @@ impl<I: Input> Records<I> {
         if self.unannounced {
             return Ok(false);
         }
-        let mut rest = self.feed.pending();
-        let taken = self.cutter.each(&mut rest, self.ending.is_some(), take);
-        self.lent = self.feed.pending().len() - rest.len();
+        let (clear, last) = self.clear()?;
+        let mut rest = &self.feed.pending()[..clear];
+        let taken = self.cutter.each(&mut rest, last, take);
+        self.lent = clear - rest.len();
         taken.map_err(|fault| self.locate(fault))
     }
 
@@ -124,9 +134,10 @@ impl<I: Input> Records<I> {
         take: impl FnMut(Skimmed) -> bool,
     ) -> Result<bool> {
         self.take_back();
-        let pending = self.feed.pending();
+        let (clear, last) = self.clear()?;
+        let pending = &self.feed.pending()[..clear];
         let mut rest = pending;
-        let taken = self.cutter.skim(&mut rest, self.ending.is_some(), take);
+        let taken = self.cutter.skim(&mut rest, last, take);
         self.lent = pending.len() - rest.len();
         range.bytes.extend_from_slice(&pending[..self.lent]);
         taken.map_err(|fault| self.locate(fault))
@@ -135,6 +146,12 @@ impl<I: Input> Records<I> {
     /// Asks for more of the current part. False if the part has ended, or the source is idle.
     pub fn read_more(&mut self, wait: Duration) -> Result<bool> {
         self.take_back();
+        // What follows a document's array is for `read` to pass over.
+        if let Stage::Document(_, walk) = &self.cutter.stage
+            && (!walk.is_among_records || self.feed.pending().starts_with(b"]"))
+        {
+            return Ok(false);
+        }
         Ok(self.ending.is_none() && self.refill(wait)?.is_none())
     }
 
@@ -152,17 +169,30 @@ impl<I: Input> Records<I> {
             decoding,
             json_fields,
             begun: self.begun,
+            within: self.within.clone(),
         }
+    }
+
+    /// The name of the part that is being read, or whose member is.
+    pub fn part_name(&self) -> &str {
+        self.within.as_deref().unwrap_or(self.cutter.stage.name())
+    }
+
+    /// Whether a file of a zip is being read.
+    pub fn is_in_zip(&self) -> bool {
+        self.feed.feed.member().is_some_and(|member| matches!(member.content, Content::File))
     }
 
     /// What it takes to write records as the current part has them.
     pub fn heading(&self) -> Option<Heading> {
-        self.cutter.stage.heading(&self.cutter.format)
+        self.cutter.stage.heading(&self.format)
     }
 
     /// Of the current part, from what has been read and not yet cut.
     pub fn glimpse(&self) -> Glimpse {
-        Glimpse::of(self.feed.pending(), self.feed.is_compressed())
+        let is_rows = matches!(self.cutter.stage, Stage::Rows(_) | Stage::Document(..));
+        let text = if is_rows { &[] } else { self.feed.pending() };
+        Glimpse::of(text, self.feed.is_compressed() || self.within.is_some())
     }
 
     /// Whether the source has been asked for more since the last call.
@@ -174,12 +204,23 @@ impl<I: Input> Records<I> {
     /// For commits and progress. Filling or consuming through it would lose records.
     pub fn feed(&mut self) -> &mut I {
         self.take_back();
-        &mut self.feed.feed
+        &mut self.feed.feed.feed
     }
 
     #[inline]
     fn take_back(&mut self) {
-        self.feed.consume(std::mem::take(&mut self.lent));
+        let lent = std::mem::take(&mut self.lent);
+        self.last_rows.iter_mut().for_each(|last_rows| last_rows.consume(lent));
+        self.feed.consume(lent);
+    }
+
+    /// How many of the pending bytes may be cut into records, and whether they end with a whole one.
+    #[inline]
+    fn clear(&mut self) -> Result<(usize, bool)> {
+        let (pending, last) = (self.feed.pending(), self.ending.is_some());
+        let Some(last_rows) = &mut self.last_rows else { return Ok((pending.len(), last)) };
+        let clear = last_rows.clear(pending, last).map(|clear| (clear, true));
+        clear.map_err(|fault| at_line(fault, &self.cutter.stage, last_rows.lines()))
     }
 
     #[inline]
@@ -189,7 +230,8 @@ impl<I: Input> Records<I> {
             if std::mem::take(&mut self.unannounced) {
                 return Ok(Found::Part);
             }
-            let cut = self.cutter.cut(self.feed.pending(), self.ending.is_some());
+            let (clear, last) = self.clear()?;
+            let cut = self.cutter.cut(&self.feed.pending()[..clear], last);
             if let Some((line, shape)) = cut.map_err(|fault| self.locate(fault))? {
                 return Ok(Found::Record(line, shape));
             }
@@ -197,13 +239,11 @@ impl<I: Input> Records<I> {
             if let Some(length) = row.map_err(|fault| self.locate(fault))? {
                 return Ok(Found::Row(length));
             }
-            if self.open(idle)? {
+            if self.open(idle)? || self.walk_on()? {
                 continue;
             }
             if let Some(Ending { fingerprint }) = self.ending.take() {
-                let name = std::mem::take(&mut self.cutter.stage).name().to_owned();
-                self.cutter.lines = 0;
-                return Ok(Found::Other(Step::PartEnds { name, fingerprint }));
+                return self.leave(fingerprint).map(Found::Other);
             }
             if idle {
                 return Ok(Found::Other(Step::Idle));
@@ -216,98 +256,21 @@ impl<I: Input> Records<I> {
         }
     }
 
-    /// Asks the source for more. If it has none, the step says whether it is idle or has ended.
-    fn refill(&mut self, wait: Duration) -> Result<Option<Step<'static>>> {
-        let fill = self.feed.fill(wait).map_err(|fault| self.name_part(fault))?;
-        let step = (fill == Fill::Idle).then_some(Step::Idle);
-        match fill {
-            Fill::PartBegins(name) => {
-                let is_first = !std::mem::replace(&mut self.begun, true);
-                let preamble = Preamble::new(name, &self.cutter.format, is_first);
-                (self.cutter.stage, self.tried) = (Stage::Preamble(preamble), 0);
-            }
-            Fill::PartEnds { fingerprint } => self.ending = Some(Ending { fingerprint }),
-            Fill::Data | Fill::Idle => {}
-            Fill::End => return Ok(Some(Step::End)),
-        }
-        self.refilled = true;
-        self.follow_columns().map(|()| step)
-    }
-
-    /// Rows have no header: their columns come beside them, and must stay as they were.
-    fn follow_columns(&mut self) -> Result<()> {
-        let fields = self
-            .cutter
-            .stage
-            .part()
-            .filter(|part| part.spelling == Spelling::Rows)
-            .map(|part| &part.fields[..]);
-        let columns = column_names(self.feed.feed.form(), &self.cutter.format, &self.names)?;
-        match (&self.cutter.stage, columns) {
-            (Stage::Preamble(preamble), Some(columns)) => {
-                self.cutter.format.check_for_rows()?;
-                let (name, fields) = (preamble.name.clone(), columns.to_vec());
-                let part = Part {
-                    name,
-                    fields,
-                    delimiter: ",".into(),
-                    notes: Vec::new(),
-                    spelling: Spelling::Rows,
-                };
-                (self.cutter.stage, self.unannounced) = (Stage::Rows(part), true);
-            }
-            (stage, columns) if columns != fields && !self.feed.pending().is_empty() => {
-                let message = format!("{} has changed: it has other columns now", stage.name());
-                return Err(Fault::new(Cause::SourceChanged, message));
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    /// Takes a step through the start of a part, and says whether there was one to take.
-    fn open(&mut self, idle: bool) -> Result<bool> {
-        let Stage::Preamble(preamble) = &mut self.cutter.stage else { return Ok(false) };
-        let (data, last) = (self.feed.pending(), self.ending.is_some());
-        // The preamble starts over at each try, so while bytes keep coming it waits for twice as
-        // many. That keeps a file with no line ends from costing quadratic time.
-        let enough =
-            data.len() >= 2 * self.tried || data.len() > self.cutter.format.max_record_size;
-        if !(last || enough || (idle && (data.len() > self.tried || self.names.hurried))) {
-            return Ok(false);
-        }
-        let so_far = SoFar { data, last, idle, json_fields: self.json_fields.as_deref() };
-        let advance = preamble.advance(&self.cutter.format, &self.names, so_far);
-        let (bytes, breaks) = match advance.map_err(|fault| self.locate(fault))? {
-            Some(Advance::Skip { bytes, breaks }) => (bytes, breaks),
-            Some(Advance::Open { bytes, breaks, body }) => {
-                let stage = Stage::from(body);
-                if let (Stage::JsonLines(part), None) = (&stage, &self.json_fields) {
-                    self.cutter.keys = Keys::new(&self.cutter.format, &part.fields);
-                    self.json_fields = Some(part.fields.clone());
-                }
-                (self.cutter.stage, self.unannounced) = (stage, true);
-                self.cutter.dialect = self.cutter.stage.dialect(&self.cutter.format);
-                (bytes, breaks)
-            }
-            Some(Advance::Nothing) | None => {
-                self.tried = data.len();
-                return Ok(false);
-            }
-        };
-        self.feed.consume(bytes);
-        (self.cutter.lines, self.tried) = (self.cutter.lines + breaks, 0);
-        Ok(true)
-    }
-
-    /// A fault in decoding does not know its part, as the module's own faults do.
+    /// A fault in decoding or unpacking does not know its part, as the module's own faults do.
     #[cold]
     fn name_part(&self, fault: Fault) -> Fault {
-        if fault.cause == Cause::Format { fault.within(self.cutter.stage.name()) } else { fault }
+        let name = self.cutter.stage.name();
+        let is_ours = matches!(fault.cause, Cause::Format | Cause::Job) && !name.is_empty();
+        if is_ours { fault.within(name) } else { fault }
     }
 
     #[cold]
     fn locate(&self, fault: Fault) -> Fault {
-        fault.within(format_args!("{}, line {}", self.cutter.stage.name(), self.cutter.lines + 1))
+        at_line(fault, &self.cutter.stage, self.cutter.lines)
     }
+}
+
+#[cold]
+fn at_line(fault: Fault, stage: &Stage, lines_before: u64) -> Fault {
+    fault.within(format_args!("{}, line {}", stage.name(), lines_before + 1))
 }

@@ -14,6 +14,8 @@ pub struct Row<'a> {
     pub packed: &'a [u8],
     /// Where each cell starts in it.
     pub(super) starts: &'a [usize],
+    /// Tallies go by its packed bytes, and not by its text as they do for a module's rows.
+    pub is_tallied_packed: bool,
 }
 
 /// Room for a row that is written as a record.
@@ -35,7 +37,8 @@ impl<'a> Row<'a> {
     /// The row with its values as text, for what judges records by that: tallies and inference.
     pub fn as_record<'t>(&self, text: &'t mut RowText) -> Record<'t> {
         let RowText { raw, fields, spans } = text;
-        *raw = Self::text_of(self.packed);
+        *raw =
+            if self.is_tallied_packed { self.packed.to_vec() } else { Self::text_of(self.packed) };
         fields.clear();
         spans.clear();
         for place in 0..self.starts.len() {

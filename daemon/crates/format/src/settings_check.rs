@@ -1,8 +1,9 @@
 //! Mistakes in the `[format]` table.
 
+use super::FormatType::{Delimited, Fixed, Json, Jsonl, Parquet, Xlsx};
 use super::convert::{check_pattern, contradicts_iso, find_zone};
 use super::decode::Charset;
-use super::{Format, FormatType, Kind};
+use super::{Format, FormatType, Kind, Spelling};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::source::MAX_FIELDS;
 
@@ -10,24 +11,18 @@ use longshore_model::source::MAX_FIELDS;
 type Invalid = (&'static str, String);
 
 /// The keys that each type has no use for.
-const FOREIGN: [(FormatType, &[&str]); 3] = [
-    (FormatType::Delimited, &["widths", "width_unit"]),
-    (FormatType::Fixed, &["delimiter", "quote", "escape"]),
-    (
-        FormatType::Jsonl,
-        &[
-            "delimiter",
-            "quote",
-            "escape",
-            "widths",
-            "width_unit",
-            "short_records",
-            "long_records",
-            "keep_empty_rows",
-            "trim",
-        ],
-    ),
+const FOREIGN: [(&[FormatType], &[&str]); 7] = [
+    (&[Delimited, Jsonl, Json, Parquet, Xlsx], &["widths", "width_unit"]),
+    (&[Fixed, Jsonl, Json, Parquet, Xlsx], &["delimiter", "quote", "escape"]),
+    (&[Jsonl, Json], &["short_records", "long_records", "keep_empty_rows", "trim"]),
+    (&[Json, Parquet, Xlsx], &["terminator"]),
+    (&[Json, Parquet], &["skip_last_rows"]),
+    (&[Fixed, Jsonl, Json, Parquet], &["sheet"]),
+    (&[Fixed, Jsonl, Parquet, Xlsx], &["records"]),
 ];
+
+/// So many rows are held in memory.
+const MOST_LAST_ROWS: u32 = 10_000;
 
 impl Format {
     /// Finds the first mistake, and gives its key and a message.
@@ -52,7 +47,7 @@ impl Format {
     }
 
     /// Rows need no cutting, and spell their numbers and NULLs in one way.
-    pub(super) fn check_for_rows(&self) -> Result<()> {
+    pub(super) fn check_for_rows(&self, spelling: Spelling) -> Result<()> {
         const APPLY: [&str; 13] = [
             "rename",
             "round",
@@ -74,12 +69,15 @@ impl Format {
             )
             .advise("Give it to the one field that needs it, under [format.field.NAME]."));
         }
-        let applies = |key: &str| APPLY.contains(&key) || self.is_assumed(key);
+        let (what, also): (_, &[_]) = match spelling {
+            Spelling::Parquet => ("Parquet", &["type", "member", "allow_empty"]),
+            _ => ("a source of rows", &[]),
+        };
+        let applies =
+            |key: &str| APPLY.contains(&key) || also.contains(&key) || self.is_assumed(key);
         match self.given().into_iter().find(|(key, _)| !applies(key)) {
-            Some((key, _)) => {
-                Err(Fault::job(format!("format.{key} does not apply to a source of rows"))
-                    .advise("Remove the key, and run the job again."))
-            }
+            Some((key, _)) => Err(Fault::job(format!("format.{key} does not apply to {what}"))
+                .advise("Remove the key, and run the job again.")),
             None => Ok(()),
         }
     }
@@ -87,7 +85,7 @@ impl Format {
     fn validate_type(&self) -> Result<(), Invalid> {
         let given = self.given();
         let foreign =
-            FOREIGN.iter().filter(|(of, _)| *of == self.r#type).flat_map(|(_, keys)| *keys);
+            FOREIGN.iter().filter(|(of, _)| of.contains(&self.r#type)).flat_map(|(_, keys)| *keys);
         for key in foreign {
             let message = format!("does not apply to type = {}", serde_json::json!(self.r#type));
             require(given.iter().all(|(name, _)| name != key), key, &message)?;
@@ -128,6 +126,8 @@ impl Format {
             None => delimiter.contains(['\r', '\n']),
         };
         require(!ends_record, "delimiter", "must not contain what ends a record")?;
+        let message = format!("must be at most {MOST_LAST_ROWS}");
+        require(self.skip_last_rows <= MOST_LAST_ROWS, "skip_last_rows", &message)?;
         require(self.max_record_size > 0, "max_record_size", "must be at least 1 byte")
     }
 

@@ -1,8 +1,9 @@
 //! Where in a part reading is, and how that part's records are cut.
 
 use super::delimited::{Dialect, Layout};
+use super::document::Walk;
 use super::preamble::{Body, Preamble};
-use super::{Format, Heading, Part};
+use super::{Format, Heading, Part, Spelling, workbook};
 use serde::{Deserialize, Serialize};
 
 /// Cursors store it, so the stored name of a variant never changes.
@@ -17,6 +18,7 @@ pub enum Stage {
     /// The module yields rows, which need no cutting into fields.
     Rows(Part),
     JsonLines(Part),
+    Document(Part, Walk),
     Fixed {
         part: Part,
         /// Empty if there is none.
@@ -29,6 +31,7 @@ impl From<Body> for Stage {
         match body {
             Body::Delimited(layout) => Self::Delimited(layout),
             Body::JsonLines(part) => Self::JsonLines(part),
+            Body::Document(part, walk) => Self::Document(part, walk),
             Body::Fixed { part, header } => Self::Fixed { part, header },
         }
     }
@@ -45,9 +48,21 @@ impl Stage {
     pub fn part(&self) -> Option<&Part> {
         match self {
             Self::Delimited(layout) => Some(&layout.part),
-            Self::Rows(part) | Self::JsonLines(part) | Self::Fixed { part, .. } => Some(part),
+            Self::Rows(part)
+            | Self::JsonLines(part)
+            | Self::Document(part, _)
+            | Self::Fixed { part, .. } => Some(part),
             Self::BetweenParts | Self::Preamble(_) => None,
         }
+    }
+
+    /// How its text is cut.
+    pub fn format(&self, job: &Format) -> Format {
+        let is_sheet = match self {
+            Self::Preamble(preamble) => preamble.spelling == Spelling::Sheet,
+            _ => self.part().is_some_and(|part| part.spelling == Spelling::Sheet),
+        };
+        if is_sheet { workbook::text_format(job) } else { job.clone() }
     }
 
     pub fn dialect(&self, format: &Format) -> Dialect {

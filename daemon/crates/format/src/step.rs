@@ -4,12 +4,14 @@ use super::{Part, Record, Row, RowText};
 
 #[derive(Debug)]
 pub enum Step<'a> {
-    /// Comes before a part's records, and again after resuming among them.
+    /// Comes before a part's records, and again after resuming among them. A part that is unpacked has
+    /// one for each of its members instead.
     Part(&'a Part),
     /// Of a part that is made of bytes.
     Record(Record<'a>),
     /// Of a part that is made of rows.
     Row(Row<'a>),
+    MemberEnds,
     PartEnds {
         name: String,
         fingerprint: Option<String>,

@@ -3,7 +3,7 @@
 //! It goes by records and not by bytes, so it holds for a copy with other line ends, another
 //! encoding or compression. Databases keep it, so the hashing never changes.
 
-use super::{Format, Part, Record, Shape, Spelling, fold};
+use super::{Format, Part, Record, Shape, fold};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
@@ -54,7 +54,7 @@ impl Tally {
     pub const START: u64 = 8;
 
     pub fn of(part: &Part, format: &Format) -> Self {
-        let is_named = format.header && format.fields.is_none() && part.spelling == Spelling::Text;
+        let is_named = format.header && format.fields.is_none() && part.spelling.has_header();
         let names = part.fields.iter().filter(|_| is_named).map(|name| fold(name) + "\0");
         let header = xxh3_64(names.collect::<String>().as_bytes());
         Self { extent: Extent { header, ..Extent::default() }, ..Self::default() }

@@ -39,6 +39,8 @@ pub(super) trait Calls: Debug {
     fn list(&mut self) -> Result<Vec<Listed>>;
     fn leave(&mut self, name: Option<&str>) -> Result<()>;
     fn take(&mut self, name: &str) -> Result<()>;
+    /// `None` if the module can only read in order.
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Result<Option<u64>>;
 }
 
 pub(super) fn breach(module: &str, why: impl Display) -> Fault {

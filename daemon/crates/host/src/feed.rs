@@ -290,7 +290,7 @@ impl Feed {
                 Fill::Data => self.pass(mark.offset.saturating_sub(here.offset), &mut here),
                 Fill::PartBegins(name) => here.pass_edge(Some(&name)),
                 Fill::PartEnds { .. } => here.pass_edge(None),
-                Fill::Idle => {}
+                Fill::Idle | Fill::MemberBegins(_) | Fill::MemberEnds => {}
                 Fill::End => return Err(self.changed(mark, "ends before the checkpoint")),
             }
         }
@@ -352,5 +352,9 @@ impl Input for Feed {
 
     fn proceed(&self) -> Result<()> {
         Feed::proceed(self)
+    }
+
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Result<Option<u64>> {
+        self.unless_failed(|feed| feed.handle.read_at(offset, buffer))
     }
 }

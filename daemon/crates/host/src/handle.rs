@@ -267,6 +267,16 @@ impl Calls for Handle {
         // SAFETY: the source is open, and the other arguments outlive the call.
         self.call(|failure| unsafe { take(self.source, name.as_ptr(), failure) })
     }
+
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Result<Option<u64>> {
+        let Some(read_at) = self.table.read_at else { return Ok(None) };
+        let (data, len, mut length) = (buffer.as_mut_ptr(), buffer.len(), 0);
+        // SAFETY: the source is open, and the other arguments outlive the call.
+        self.call(|failure| unsafe {
+            read_at(self.source, offset, data, len, &mut length, failure)
+        })?;
+        Ok(Some(length))
+    }
 }
 
 impl Drop for Handle {

@@ -34,6 +34,24 @@ pub struct Mark {
     /// cover. With 0 they cover bytes, or rows as [text](crate::packed_rows::write_text).
     #[serde(default, skip_serializing_if = "is_zero")]
     pub packing: u8,
+    /// Set if the point lies further on, in what is unpacked from here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inside: Option<Inside>,
+}
+
+/// A point in what an archive, a workbook or a Parquet file is unpacked to. The default is the start of
+/// a part, which may yet turn out to be any of these or none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inside {
+    /// The version of what the offset and the checksum cover.
+    pub version: u8,
+    /// The row group at which unpacking starts, and past the first a checksum of the file's footer.
+    pub group: usize,
+    pub footer: u64,
+    /// How many beginnings and ends of members lie before the point.
+    pub edges: u64,
+    pub offset: u64,
+    pub checksum: u64,
 }
 
 fn is_zero(number: &u8) -> bool {
@@ -74,6 +92,9 @@ pub enum Fill {
     PartEnds {
         fingerprint: Option<String>,
     },
+    /// A part that is unpacked has no data of its own, but members that begin and end as parts do.
+    MemberBegins(String),
+    MemberEnds,
     Idle,
     End,
 }
@@ -95,6 +116,12 @@ pub trait Input {
 
     fn proceed(&self) -> Result<()> {
         Ok(())
+    }
+
+    /// Fills `buffer` from `offset` of the current part, and gives that part's length. `None` if it can
+    /// only be read in order.
+    fn read_at(&mut self, _offset: u64, _buffer: &mut [u8]) -> Result<Option<u64>> {
+        Ok(None)
     }
 }
 

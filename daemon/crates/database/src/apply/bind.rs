@@ -6,13 +6,22 @@ use super::mismatch::hopeless;
 use super::targets::{Targets, takes_fewer_columns};
 use crate::rules::{Absence, Assignment, BoundRule, Formula, Layout, assigned};
 use crate::{Filled, Table};
+use longshore_format::Heading;
 use longshore_job::{Expression, Piece, Plan, Rule, Treatment};
 use longshore_model::fault::Result;
 use longshore_model::text::{keyword, nearest};
 
 impl Targets {
-    pub fn bind(self, plan: &Plan, mut fields: Vec<String>) -> Result<Layout> {
-        if takes_fewer_columns(plan) {
+    /// `heading` is that of the first part, which may have turned out to be JSON.
+    pub fn bind(
+        self,
+        plan: &Plan,
+        mut fields: Vec<String>,
+        heading: Option<&Heading>,
+    ) -> Result<Layout> {
+        let is_keyed =
+            plan.format.r#type.names_fields_in_records() || heading.is_some_and(Heading::is_sparse);
+        if takes_fewer_columns(plan) && !is_keyed {
             fields.extend(self.late_columns(plan, &fields));
         }
         let mut binder = Binder::new(plan, &self, &fields)?;
@@ -30,8 +39,9 @@ impl Targets {
             rules,
             reads_tables,
             sparse: false,
+            is_keyed,
         };
-        layout.sparse = (plan.format.r#type.names_fields_in_records() || takes_fewer_columns(plan))
+        layout.sparse = (is_keyed || takes_fewer_columns(plan))
             && (0..layout.slots.len()).any(|slot| layout.absence(slot) != Absence::Null);
         Ok(layout)
     }

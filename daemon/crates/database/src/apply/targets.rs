@@ -54,6 +54,7 @@ impl Targets {
             hurried: plan.operator == Operator::Stream,
             creating: false,
             takes_all: false,
+            location: plan.source.path().unwrap_or_default().into(),
             known: columns.chain(mentioned).chain(ignored).map(str::to_owned).collect(),
             positional: writable.map(|column| column.name.clone()).collect(),
         }

@@ -256,6 +256,7 @@ fn layout(mode: Mode) -> Layout {
         rules: vec![rule],
         reads_tables: false,
         sparse: false,
+        is_keyed: false,
     }
 }
 

@@ -18,6 +18,8 @@ pub struct Layout {
     pub reads_tables: bool,
     /// A record may lack a field, and that does not mean NULL.
     pub sparse: bool,
+    /// Each record names its own fields, as JSON does.
+    pub is_keyed: bool,
 }
 
 /// A column of the work tables: one field as one type. A field that goes into columns of different

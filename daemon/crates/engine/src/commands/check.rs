@@ -122,9 +122,10 @@ fn check_load(
     let opened = reader.opened_within(PATIENCE, control)?;
     let (idle, glimpse) =
         (opened.is_none(), opened.as_ref().map(|it| it.glimpse).unwrap_or_default());
-    let fields =
-        opened.and_then(|opened| opened.fields).unwrap_or_else(|| targets.assumed_fields(plan));
-    let layout = Arc::new(targets.bind(plan, fields)?);
+    let (fields, heading) =
+        opened.map(|opened| (opened.fields, opened.heading)).unwrap_or_default();
+    let fields = fields.unwrap_or_else(|| targets.assumed_fields(plan));
+    let layout = Arc::new(targets.bind(plan, fields, heading.as_ref())?);
     layout.prepare(db, plan)?;
     if open.is_none() && !idle {
         lost_columns::check(db, plan, &layout)?;

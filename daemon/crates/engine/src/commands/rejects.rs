@@ -75,6 +75,8 @@ pub fn rejected(job: &JobName, state: JobState, address: Address, limit: u32) ->
 pub enum Exported {
     /// The records that follow belong in the file that starts with these bytes.
     Under(#[serde(with = "hex")] Vec<u8>),
+    /// And these go after the last record of that file.
+    Above(#[serde(with = "hex")] Vec<u8>),
     /// With its line end.
     Record(#[serde(with = "hex")] Vec<u8>),
     /// Something in that file is guarded against spreadsheets, so it must start with the notice.
@@ -151,6 +153,7 @@ fn export_run(
         };
         if current.replace(heading) != Some(heading) {
             write(Exported::Under, &heading.preamble)?;
+            write(Exported::Above, &heading.trailer())?;
         }
         write(Exported::Record, &[&bytes, heading.line_end.as_bytes()].concat())
     })

@@ -156,7 +156,7 @@ impl Inventory {
     pub fn effect_now(&self, db: &mut dyn Database, plan: &Plan) -> Result<Effect> {
         let targets = Targets::describe(db, plan)?;
         let fields = self.fields.clone().unwrap_or_else(|| targets.assumed_fields(plan));
-        Ok(targets.bind(plan, fields).map_or(Effect::Adds, |layout| layout.effect()))
+        Ok(targets.bind(plan, fields, None).map_or(Effect::Adds, |layout| layout.effect()))
     }
 
     /// Fills `files` from the listing, each with the latest delivery at its path.

@@ -116,8 +116,12 @@ impl Batch {
         bytes: &[u8],
     ) {
         let raw = match self.spelling {
-            Spelling::Rows => Cow::Owned(Row::text_of(bytes)),
-            Spelling::Text | Spelling::Json => Cow::Borrowed(bytes),
+            Spelling::Rows | Spelling::Parquet => Cow::Owned(Row::text_of(bytes)),
+            // A document's record is exported as a line of JSON Lines.
+            Spelling::Json if bytes.contains(&b'\n') => Cow::Owned(
+                bytes.iter().map(|&it| if b"\r\n".contains(&it) { b' ' } else { it }).collect(),
+            ),
+            Spelling::Text | Spelling::Json | Spelling::Sheet => Cow::Borrowed(bytes),
         };
         let readable = String::from_utf8_lossy(&raw[..raw.len().min(READABLE + 4)]);
         let reject = Reject {

@@ -5,7 +5,7 @@ use super::slots::{NOWHERE, Slots};
 use longshore_database::Spares;
 use longshore_database::apply::{Absence, Layout, later_place, matching, takes_fewer_columns};
 use longshore_database::ledger::delivery::Delivery;
-use longshore_format::{Cursor, Fields, Heading, Part, Problem, Shape, Value};
+use longshore_format::{Cursor, Fields, Heading, Part, Problem, Shape, Spelling, Value};
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::text::abridged;
@@ -75,6 +75,10 @@ impl<'a> Batcher<'a> {
                 .or(may_lack.then_some(NOWHERE))
                 .ok_or_else(|| differs(format!("the field {name:?} is missing")))
         };
+        if part.spelling == Spelling::Json && !self.layout.is_keyed {
+            let why = format!("{}: it is JSON, and the first file is not", part.name);
+            return Err(Fault::new(Cause::Format, why).advise("Load it with a job of its own."));
+        }
         let fields = self.layout.slots.iter().map(|slot| slot.field);
         let mut places: Vec<_> = fields.clone().collect();
         if part.fields != self.layout.fields {
@@ -192,8 +196,14 @@ impl<'a> Batcher<'a> {
     }
 
     #[cold]
-    fn reject(&mut self, record: &impl Fields, slot: Option<usize>, problem: Problem) {
+    fn reject(&mut self, record: &impl Fields, slot: Option<usize>, mut problem: Problem) {
         self.batch.rows.abandon_row();
+        if let (Spelling::Sheet, Some(heading), Some(slot)) =
+            (self.batch.spelling, &self.batch.heading, slot)
+        {
+            let cell = heading.cell(self.slots.places()[slot], record.line());
+            problem.message = format!("cell {cell}: {problem}");
+        }
         self.batch.reject(self.layout, (self.record, record.line()), slot, problem, record.bytes());
     }
 

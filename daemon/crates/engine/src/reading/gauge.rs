@@ -71,7 +71,7 @@ impl<'a> Gauge<'a> {
         let mut text = RowText::default();
         loop {
             match records.read(POLL)?.with_text(&mut text) {
-                Step::Part(part) => {
+                Step::Part(part) if measure.fields.is_none() => {
                     (tally, measure.fields) = (Tally::of(part, format), Some(part.fields.clone()));
                 }
                 Step::Record(record) if record.shape != Shape::Empty => {
@@ -85,7 +85,7 @@ impl<'a> Gauge<'a> {
                     break;
                 }
                 Step::End => break,
-                Step::Record(_) | Step::Row(_) | Step::Idle => {}
+                Step::Part(_) | Step::Record(_) | Step::Row(_) | Step::MemberEnds | Step::Idle => {}
             }
             if records.refilled() {
                 control.proceed()?;
@@ -113,7 +113,8 @@ impl<'a> Gauge<'a> {
 
     fn input(&mut self, Stretch { name, limit, .. }: Stretch) -> Result<Hashed<Limited<'_>>> {
         self.feed.choose([name])?;
-        Ok(Hashed::new(Limited { feed: &mut self.feed, left: limit, hidden: 0, checksum: 0 }, true))
+        let (feed, is_whole) = (&mut self.feed, limit == u64::MAX);
+        Ok(Hashed::new(Limited { feed, left: limit, is_whole, hidden: 0, checksum: 0 }, true))
     }
 }
 
@@ -146,7 +147,7 @@ pub fn is_other_input(
             step => step?.with_text(&mut text),
         };
         match step {
-            Step::Part(part) => tally = Tally::of(part, &plan.format),
+            Step::Part(part) if tally == Tally::default() => tally = Tally::of(part, &plan.format),
             Step::Record(record) if record.shape != Shape::Empty => {
                 tally.add(&record);
                 let count = tally.extent.records;
@@ -166,6 +167,8 @@ pub fn is_other_input(
 struct Limited<'a> {
     feed: &'a mut Feed,
     left: u64,
+    /// There is no limit.
+    is_whole: bool,
     /// How many of the feed's pending bytes lie past the limit.
     hidden: usize,
     checksum: u64,
@@ -222,5 +225,9 @@ impl Input for Limited<'_> {
 
     fn proceed(&self) -> Result<()> {
         self.feed.proceed()
+    }
+
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Result<Option<u64>> {
+        if self.is_whole { self.feed.read_at(offset, buffer) } else { Ok(None) }
     }
 }

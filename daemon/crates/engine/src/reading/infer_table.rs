@@ -50,7 +50,9 @@ pub fn infer_table(
         let (is_key, stored) = (key.contains(&place), stored(dialect, name));
         let kind = match &column.kind {
             // As numbers, the keys 1.1 and 1.10 would be one.
-            Kind::Decimal { .. } | Kind::Float64 if is_key => &Kind::Text { max_chars: None },
+            Kind::Decimal { .. } | Kind::Float64 if is_key && spelling != Spelling::Parquet => {
+                &Kind::Text { max_chars: None }
+            }
             kind => kind,
         };
         lines.push(format!("{} {}", quote(&stored), dialect.declared(kind, is_key)));

@@ -29,6 +29,8 @@ pub struct Start {
 }
 
 pub struct Opened {
+    /// The name of the first part, if that is a file of a zip.
+    pub member: Option<String>,
     /// Those of the first part that has any.
     pub fields: Option<Vec<String>>,
     pub heading: Option<Heading>,
@@ -67,4 +69,23 @@ pub enum Answer {
 
 pub fn closed() -> Fault {
     Fault::new(Cause::Source, "the source's reader has stopped")
+}
+
+impl Opened {
+    /// For a fault over its fields.
+    pub fn locate(&self, fault: Fault) -> Fault {
+        match &self.member {
+            Some(member) => in_zip(fault.within(member)),
+            None => fault,
+        }
+    }
+}
+
+/// A zip often holds a file about the data, beside the data.
+pub(super) fn in_zip(fault: Fault) -> Fault {
+    let advice = format!(
+        "If that file is not to be loaded, choose among the zip's with format.member. {}",
+        fault.advice()
+    );
+    fault.advise(advice)
 }

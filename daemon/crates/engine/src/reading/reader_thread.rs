@@ -4,7 +4,7 @@ use super::batch::Batch;
 use super::batcher::Batcher;
 use super::converters::Converters;
 use super::gauge::{Gauge, Stretch};
-use super::messages::{Answer, Opened, Order, Start, closed};
+use super::messages::{Answer, Opened, Order, Start, closed, in_zip};
 use super::pace::Pace;
 use super::source::Source;
 use super::tracker::checksum_in;
@@ -16,6 +16,7 @@ use longshore_job::{Operator, Plan};
 use longshore_model::control::{Control, POLL};
 use longshore_model::fault::Result;
 use longshore_plugin_api::{Settled, Traits};
+use std::convert::identity;
 use std::ops::ControlFlow::Continue;
 use std::sync::mpsc::{Receiver, SyncSender, TryRecvError, TrySendError};
 use std::time::Duration;
@@ -46,7 +47,8 @@ impl Link {
             self.obey(&mut source).and(self.control.proceed())?;
             match source.records.read(wait)? {
                 Step::Part(part) => {
-                    source.tracker.begin(first.insert(part.clone()), &self.plan.format)
+                    let part = first.insert(part.clone());
+                    source.begin_part(part, &self.plan.format);
                 }
                 Step::PartEnds { name, fingerprint } => {
                     ended.push(self.end_part(&mut source, &name, fingerprint)?)
@@ -54,14 +56,16 @@ impl Link {
                 Step::End => break,
                 Step::Idle if !std::mem::replace(&mut idle, true) => self.send(Answer::Idle)?,
                 Step::Idle => self.note_idleness(),
-                Step::Record(_) | Step::Row(_) => {}
+                Step::Record(_) | Step::Row(_) | Step::MemberEnds => {}
             }
         }
         let (fields, heading) =
             (first.as_ref().map(|part| part.fields.clone()), source.records.heading());
         let later = source.records.cursor().for_more_parts();
         let glimpse = source.records.glimpse();
-        self.send(Answer::Opened(Opened { fields, heading, later, glimpse }.into()))?;
+        let member =
+            first.as_ref().filter(|_| source.records.is_in_zip()).map(|it| it.name.clone());
+        self.send(Answer::Opened(Opened { member, fields, heading, later, glimpse }.into()))?;
         let Ok(Order::Convert { layout, after, sample }) = self.ordered.recv() else {
             return Ok(());
         };
@@ -128,13 +132,16 @@ impl Link {
                 }
                 Step::Part(part) => {
                     let part = part.clone();
-                    source.tracker.begin(&part, &plan.format);
-                    batcher.begin_part(&part, source.records.heading()).map(|()| false)?
+                    source.begin_part(&part, &plan.format);
+                    let begun = batcher.begin_part(&part, source.records.heading());
+                    begun.map_err(if source.records.is_in_zip() { in_zip } else { identity })?;
+                    false
                 }
                 Step::PartEnds { name, fingerprint } => {
                     batcher.end_part(self.end_part(source, &name, fingerprint)?);
                     true
                 }
+                Step::MemberEnds => batcher.holds_records(),
                 // What stops the job may also have ended a pipe's writer, so no end counts after it.
                 Step::Idle => {
                     self.obey(source).and(self.control.proceed())?;

@@ -37,21 +37,26 @@ pub fn scan(
     preview: bool,
     control: &Control,
 ) -> Result<Scanned> {
-    let (format, names) =
-        (&plan.format, Names { creating: true, takes_all: true, ..Names::default() });
+    let (format, location) = (&plan.format, plan.source.path().unwrap_or_default().into());
+    let names = Names { creating: true, takes_all: true, location, ..Names::default() };
     let feed = open_source(site, plan, preview, control)?;
     let mut records = Records::new(feed, format, names, &Cursor::default())?;
     let mut scan = Scan::new(format, holds(dialect));
     let mut text = RowText::default();
     loop {
         control.proceed()?;
-        match records.read(POLL)?.with_text(&mut text) {
+        let step = records.read(POLL)?;
+        // The first row has what the file's folders say.
+        if scan.has_types && matches!(&step, Step::Row(row) if row.line > 1) {
+            continue;
+        }
+        match step.with_text(&mut text) {
             Step::Part(part) => {
                 let part = part.clone();
                 scan.begin_part(part, records.heading())?;
             }
             Step::Record(record) => scan.see(&record)?,
-            Step::PartEnds { .. } => scan.survey.end_part()?,
+            Step::MemberEnds | Step::PartEnds { .. } => scan.survey.end_part()?,
             Step::End => return scan.conclude(),
             Step::Row(_) | Step::Idle => {}
         }
@@ -75,22 +80,24 @@ struct Scan<'a> {
     current: (String, Vec<Option<usize>>),
     /// The keys of a JSON source, and for each its column unless it is ignored.
     keys: (jsonl::KeyList, Vec<Option<usize>>),
+    /// The current part states the types of its own columns.
+    has_types: bool,
     any_whole: bool,
     first_problem: Option<String>,
 }
 
 impl<'a> Scan<'a> {
     fn new(format: &'a Format, holds: Holds) -> Self {
-        let (columns, first, current, keys, any_whole, first_problem) = Default::default();
+        let (columns, first, current, keys, has_types, any_whole, first_problem) =
+            Default::default();
         let survey = Survey::new(format, holds);
-        Self { format, survey, columns, first, current, keys, any_whole, first_problem }
+        Self { format, survey, columns, first, current, keys, has_types, any_whole, first_problem }
     }
 
     fn begin_part(&mut self, part: Part, heading: Option<Heading>) -> Result<()> {
         if self.first.is_none() {
-            let has_header = self.format.header
-                && self.format.fields.is_none()
-                && part.spelling == Spelling::Text;
+            let has_header =
+                self.format.header && self.format.fields.is_none() && part.spelling.has_header();
             let header = heading.filter(|_| has_header).map(|it| it.preamble).unwrap_or_default();
             let header = String::from_utf8_lossy(&header).replace("\"\"", "\"");
             let names = distinct(self.format, &part.fields, &Known::all());
@@ -117,6 +124,12 @@ impl<'a> Scan<'a> {
         };
         self.current = (part.name.clone(), self.columns.iter().map(place).collect());
         self.survey.begin_part(&part);
+        self.has_types = !part.kinds.is_empty();
+        for (column, place) in self.current.1.iter().enumerate() {
+            if let Some(kind) = place.and_then(|place| part.kinds.get(place)?.as_ref()) {
+                self.has_types &= self.survey.see_type(column, kind);
+            }
+        }
         Ok(())
     }
 

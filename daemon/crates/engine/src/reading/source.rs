@@ -5,7 +5,7 @@ use super::demand::Demand;
 use super::messages::Start;
 use super::tracker::Tracker;
 use crate::site::{Site, open_source};
-use longshore_format::{Hashed, Names, Records};
+use longshore_format::{Format, Hashed, Names, Part, Records};
 use longshore_host::Feed;
 use longshore_job::Plan;
 use longshore_model::control::Control;
@@ -61,6 +61,11 @@ impl Source {
         let tracker =
             Tracker::new(start.chosen.unwrap_or_default(), inside, start.current, tallies_all);
         Ok(Self { records, tracker, names, demand: Demand::default() })
+    }
+
+    /// All the members of a file are one delivery.
+    pub fn begin_part(&mut self, part: &Part, format: &Format) {
+        self.tracker.begin(&Part { name: self.records.part_name().into(), ..part.clone() }, format);
     }
 
     pub fn feed(&mut self) -> &mut Feed {

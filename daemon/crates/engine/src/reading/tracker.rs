@@ -56,9 +56,13 @@ impl Tracker {
         Ok(is_new)
     }
 
-    /// The same for a row, which is tallied by its text.
+    /// The same for a row, which is tallied by its text or its packed bytes.
     #[inline]
     pub fn admits_row(&mut self, row: &Row) -> Result<bool> {
+        if row.is_tallied_packed && self.can_skim() {
+            self.skim(Skimmed { raw: row.packed, is_empty: false });
+            return Ok(true);
+        }
         match &self.current {
             Some(current) if current.delivery.content.tally.is_some() => {
                 self.admits(&row.as_record(&mut RowText::default()))

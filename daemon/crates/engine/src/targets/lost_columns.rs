@@ -10,7 +10,7 @@ use longshore_model::text::some_of;
 /// Refuses a source that lacks a column which the job's last load had. JSON lines are exempt, since
 /// each record has its own keys.
 pub fn check(db: &mut dyn Database, plan: &Plan, layout: &Layout) -> Result<()> {
-    if plan.format.r#type.names_fields_in_records() || !plan.format.by_name {
+    if layout.is_keyed || !plan.format.by_name {
         return Ok(());
     }
     let Some(last) = last_load(db, plan, layout)? else { return Ok(()) };

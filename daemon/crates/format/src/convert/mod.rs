@@ -2,6 +2,7 @@
 //! the job sets `round`, only floats and fractions of a microsecond are rounded.
 
 pub(super) mod calendar;
+mod cells;
 mod compound;
 mod date_hints;
 pub(super) mod epoch;
@@ -45,6 +46,7 @@ pub struct Converter {
     /// The text of a row's value, and the digits of a row's decimal.
     spelled: Vec<u8>,
     digits: Digits,
+    may_round: bool,
 }
 
 impl Converter {
@@ -60,6 +62,7 @@ impl Converter {
             rewritten: String::new(),
             spelled: Vec::new(),
             digits: Digits::default(),
+            may_round: format.round,
         })
     }
 
@@ -100,7 +103,7 @@ impl Converter {
     pub fn shortcut(&self, kind: &Kind) -> Shortcut {
         match self.spelling {
             Spelling::Text => Shortcut::new(&self.scalars, kind),
-            Spelling::Json | Spelling::Rows => Shortcut::default(),
+            _ => Shortcut::default(),
         }
     }
 
@@ -108,10 +111,13 @@ impl Converter {
     pub(crate) fn is_null(&mut self, field: Field) -> bool {
         let (text, nulls) = (field.bytes.trim_ascii(), &self.scalars);
         match self.spelling {
-            Spelling::Text => text.is_empty() || nulls.spells_null(text, field.bytes),
             Spelling::Json if matches!(text, [] | b"null") => true,
-            Spelling::Rows if !field.quoted => text.is_empty(),
-            Spelling::Json | Spelling::Rows => {
+            Spelling::Sheet if !field.quoted && text.starts_with(b"#") => true,
+            Spelling::Rows | Spelling::Parquet if !field.quoted => text.is_empty(),
+            Spelling::Text | Spelling::Sheet => {
+                text.is_empty() || nulls.spells_null(text, field.bytes)
+            }
+            Spelling::Json | Spelling::Rows | Spelling::Parquet => {
                 match self.convert(&Kind::Text { max_chars: None }, field) {
                     Ok(Value::Text(text)) => text.trim_ascii().is_empty(),
                     other => other.is_ok(),
@@ -125,7 +131,10 @@ impl Converter {
         match self.spelling {
             Spelling::Text => self.scalars.value_or_placeholder(kind, field),
             Spelling::Json => self.json_value(kind, field.bytes),
-            Spelling::Rows => self.scalars.row_field(kind, field, &mut self.rewritten),
+            Spelling::Sheet => self.sheet_value(kind, field),
+            Spelling::Rows | Spelling::Parquet => {
+                self.scalars.row_field(kind, field, &mut self.rewritten)
+            }
         }
     }
 
@@ -139,6 +148,10 @@ impl Converter {
         if let Some(value) = typed::as_it_is(&self.scalars, kind, cell, &mut self.digits) {
             return Ok(value);
         }
+        let cell = match self.spelling {
+            Spelling::Parquet => Self::parquet_cell(self.may_round, kind, cell)?,
+            _ => cell,
+        };
         let field = match cell {
             Cell::Text(bytes) => Field { bytes, quoted: true },
             Cell::Typed(_) => {

@@ -104,3 +104,11 @@ fn clock_at(time: Time, offset: Option<i32>) -> Clock {
     let fraction = round_to_micros(f64::from(nanos) / 1e9);
     Clock { micros: seconds * SECOND + fraction, rest: i64::from(nanos) - fraction * 1000, offset }
 }
+
+/// `2026-02-03` as `2026-Feb-03`, with whatever follows.
+pub fn with_month_named(text: &str) -> Option<String> {
+    let (year, rest) = text.split_once('-')?;
+    let (month, rest) = rest.split_once('-')?;
+    let month = jiff::civil::Date::new(2000, month.parse().ok()?, 1).ok()?;
+    Some(format!("{year}-{}-{rest}", month.strftime("%b")))
+}

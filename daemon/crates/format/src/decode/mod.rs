@@ -28,8 +28,8 @@ pub struct Decoded<I> {
     /// The encoding of parts that have no byte-order mark.
     named: Charset,
     state: State,
-    /// The fingerprint of a part that the feed has ended, until its text has ended too.
-    ending: Option<Option<String>>,
+    /// The end of a part or a member that the feed has reported, until its text has ended too.
+    ending: Option<Fill>,
 }
 
 enum State {
@@ -142,15 +142,15 @@ impl<I: Input> Decoded<I> {
                 }
                 State::Plain => {}
             }
-            if let Some(fingerprint) = self.ending.take() {
-                return Ok(Fill::PartEnds { fingerprint });
+            if let Some(ending) = self.ending.take() {
+                return Ok(ending);
             }
             match self.feed.fill(wait)? {
-                begins @ Fill::PartBegins(_) => {
+                begins @ (Fill::PartBegins(_) | Fill::MemberBegins(_)) => {
                     self.state = State::Undecided(self.feed.mark(), self.named);
                     return Ok(begins);
                 }
-                Fill::PartEnds { fingerprint } => self.ending = Some(fingerprint),
+                ends @ (Fill::PartEnds { .. } | Fill::MemberEnds) => self.ending = Some(ends),
                 Fill::Data
                     if *self.feed.form() != Form::Bytes || matches!(self.state, State::Plain) =>
                 {
@@ -181,10 +181,16 @@ fn decide(bytes: &[u8], last: bool, start: &Mark, named: Charset) -> Result<Opti
 fn compression(bytes: &[u8], last: bool) -> Option<Option<Compression>> {
     // Zstd data may start with any of sixteen frames that are to be skipped, as pzstd's does.
     let skippable = [bytes.first().map_or(0x50, |first| 0x50 | (first & 0x0F)), 0x2A, 0x4D, 0x18];
-    let magic: [(&[u8], _); 3] = [
+    // The fourth byte of bzip2 data is its block size. A first block follows, or the end.
+    let size = [bytes.get(3).map_or(b'9', |size| (*size).clamp(b'1', b'9'))];
+    let bzip2 = [b"1AY&SY", b"\x17rE8P\x90"].map(|next| [&b"BZh"[..], &size, next].concat());
+    let magic: [(&[u8], _); 6] = [
         (b"\x1F\x8B", Compression::Gzip),
         (b"\x28\xB5\x2F\xFD", Compression::Zstd),
         (&skippable, Compression::Zstd),
+        (b"\xFD7zXZ\0", Compression::Xz),
+        (&bzip2[0], Compression::Bzip2),
+        (&bzip2[1], Compression::Bzip2),
     ];
     for (magic, compression) in magic {
         if starts_with(bytes, magic, last)? {

@@ -32,6 +32,8 @@ pub struct Column {
     pub name: String,
     /// What `format.types` says.
     pub declared: Option<Kind>,
+    /// What the files themselves say.
+    pub stored: Option<Kind>,
     pub is_filled: bool,
     /// That of the first value that has one. `None` also once the column is plainly text.
     pub sort: Option<Sort>,
@@ -48,6 +50,8 @@ pub struct Column {
     epoch: Option<String>,
     /// Under a pattern of the field's own, such as `%Y%m%d`, a number is meant as a date.
     is_patterned: bool,
+    /// The job reads a number in text as a sheet spells its own.
+    has_usual_marks: bool,
     spelling: Spelling,
     converter: Converter,
 }
@@ -64,6 +68,7 @@ impl Column {
         Ok(Self {
             name: name.into(),
             declared: declared.and_then(|(_, ty)| Kind::declared(ty)),
+            stored: None,
             is_filled: false,
             sort: None,
             numerals: Numerals::new(format, has_own_marks, spelling, holds),
@@ -74,6 +79,7 @@ impl Column {
             is_text: false,
             epoch: format.timestamp_format.clone().filter(|it| epoch::unit(it).is_some()),
             is_patterned,
+            has_usual_marks: format.decimal == "." && format.thousands.is_none(),
             spelling,
             converter: Converter::new(format)?.spelled(spelling),
         })
@@ -117,10 +123,13 @@ impl Column {
         let written = field.bytes.trim_ascii();
         let is_json = self.spelling == Spelling::Json;
         match sort {
-            _ if self.spelling == Spelling::Rows && !field.quoted => sort == Sort::Bytes,
+            _ if self.spelling.is_of_rows() && !field.quoted => sort == Sort::Bytes,
             Sort::Bytes => false,
             Sort::Json => is_json && matches!(written, [b'{' | b'[', ..]),
             Sort::Number | Sort::Truth if self.is_patterned => false,
+            Sort::Number if self.spelling == Spelling::Sheet && field.quoted => {
+                self.has_usual_marks && is_plain_number(written) && self.numerals.take(written)
+            }
             Sort::Number => !(is_json && written.starts_with(b"\"")) && self.numerals.take(written),
             Sort::Truth => {
                 [&b"true"[..], b"false"].iter().any(|it| written.eq_ignore_ascii_case(it))
@@ -165,4 +174,9 @@ impl Column {
         };
         Some((kind, None))
     }
+}
+
+/// Whether a cell of text is a number beyond doubt: no long code, and no `1.250`.
+fn is_plain_number(text: &[u8]) -> bool {
+    text.len() <= 15 && !matches!(text, [.., b'.', _, _, _] if text.len() <= 8)
 }

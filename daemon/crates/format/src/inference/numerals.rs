@@ -74,7 +74,7 @@ impl Numerals {
         };
         let is_open = |marks: &Marks| format.stated_decimal.as_ref().is_none_or(|it| it == marks.0);
         let readings = match (is_fixed, spelling) {
-            (_, Spelling::Json) => vec![reading(None, Notation::default())],
+            (_, Spelling::Json | Spelling::Sheet) => vec![reading(None, Notation::default())],
             (true, _) => vec![reading(None, Notation::of(format))],
             (false, _) => (NOTATIONS.into_iter().filter(is_open))
                 .map(|marks| reading(Some(marks), Notation::new(marks.0, marks.1)))

@@ -125,7 +125,7 @@ fn transcribe(mut records: Records<impl Input>) -> (Vec<String>, Vec<(usize, Cur
                 lines.push(format!("end {name} {}", fingerprint.unwrap_or_default()));
             }
             Ok(Step::Row(row)) => panic!("bytes gave {row:?}"),
-            Ok(Step::Idle) => {}
+            Ok(Step::Idle | Step::MemberEnds) => {}
             Ok(Step::End) => return (lines, cursors),
             Err(Fault { cause, message, .. }) => {
                 lines.push(format!("{cause:?} fault: {message}"));

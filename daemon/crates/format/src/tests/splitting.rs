@@ -54,9 +54,9 @@ fn a_byte_order_mark_is_not_part_of_the_first_field() {
 fn input_that_is_not_text_is_refused_for_what_it_is() {
     let refusal = |what| [format!("Job fault: 0, line 1: the input is {what}")];
     assert_eq!(read("", b"\xFF\xFE\0\0a"), refusal("UTF-32 text"));
-    assert_eq!(read("", b"\xFD7zXZ\0"), refusal("compressed with xz"));
+    assert_eq!(read("", b"7z\xBC\xAF\x27\x1C"), refusal("a 7z archive"));
     assert_eq!(read(BARE, decoding::gzip(&decoding::zstd(b"1,2"))), refusal("compressed twice"));
-    assert_eq!(read("", b"PK\x03\x04"), refusal("a zip archive or an .xlsx workbook"));
+    assert_eq!(read("", decoding::gzip(b"PK\x03\x04")), refusal("a compressed zip or workbook"));
     assert!(read("", b"a\0,\0b\0\n\0")[0].contains("NUL bytes, as UTF-16"));
     assert_eq!(read(BARE, b"PK,1"), ["[a/b]", "1: PK/1"]);
 }

@@ -32,10 +32,11 @@ fn a_key_that_is_no_field_rejects_its_record_unless_it_is_ignored() {
 
 #[test]
 fn json_of_another_shape_is_refused_as_what_it_is() {
-    for input in ["[{\"a\":1},\n{\"a\":2}\n]", "{\n \"a\": 1\n}", "a,b\n1,2\n"] {
+    for input in ["[{\"a\":1},\n{\"a\":2}\n]", "{\n \"a\": 1\n}"] {
         assert!(read(JSONL, input)[0].contains("is not JSON Lines"), "{input}");
     }
-    assert!(read("", "{\"a\":1,\"b\":2}\n")[0].contains("looks like JSON Lines"));
+    assert!(read(JSONL, "a,b\n1,2\n")[0].contains("is not a JSON object"));
+    assert!(read("delimiter = ';'", "{\"a\":1,\"b\":2}\n")[0].contains("looks like JSON Lines"));
 }
 
 #[test]
@@ -114,4 +115,20 @@ fn a_header_that_may_be_a_record_is_refused_unless_the_job_says_that_it_is_one()
     assert_eq!(stated, ["[a/b] (skipped \"x,y\" as the header)", "2: 3/4"]);
     assert_eq!(format("header = true").given(), []);
     assert_eq!(read("fields = ['a', 'b']", "A,second\n3,4\n")[0], "[a/b]");
+}
+
+#[test]
+fn a_json_document_is_the_same_wherever_its_blocks_end_and_it_is_resumed() {
+    let document = r#"{"n": "[{\\", "x": [[{}]], "d": {"e": [
+        {"a": "\"]}", "b": {"c": [1]}} ,{"a": 2},
+        7]}, "z": []}"#;
+    let expected = ["[a/b]", r#"2: "\"]}"/{"c": [1]}"#, "2: 2/", "3: invalid_json 7"];
+    assert_eq!(read("", document)[..4], expected);
+}
+
+#[test]
+fn last_rows_are_the_same_wherever_the_blocks_end_and_reading_is_resumed() {
+    let lines = read("skip_last_rows = 2", "a,b\r\n1,2\r\n\r\n3,4\r\n\"x\ny\",5\r\n\r\nend");
+    assert_eq!(lines[..4], ["[a/b]", "2: 1/2", "3: empty", "4: 3/4"]);
+    assert!(lines[4..].iter().all(|line| line.starts_with("end 0")), "{lines:?}");
 }

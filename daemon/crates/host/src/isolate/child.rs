@@ -94,6 +94,10 @@ fn obey(request: Request, handle: &mut Handle, wire: &mut Wire) -> io::Result<()
         Request::List => answer(wire, handle.list()),
         Request::Leave(name) => answer(wire, handle.leave(name.as_deref())),
         Request::Take(name) => answer(wire, handle.take(&name)),
+        Request::ReadAt(offset, len) => {
+            let mut bytes = vec![0; len];
+            wire.send(&handle.read_at(offset, &mut bytes), &bytes, None)
+        }
         Request::Load { .. } | Request::Traits(_) | Request::Open(_) => {
             Err(io::ErrorKind::InvalidData.into())
         }

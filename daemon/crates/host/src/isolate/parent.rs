@@ -105,6 +105,7 @@ impl Isolated {
             Request::List => ("in `list`", Duration::ZERO),
             Request::Leave(_) => ("in `leave`", Duration::ZERO),
             Request::Take(_) => ("in `take`", Duration::ZERO),
+            Request::ReadAt(..) => ("in `read_at`", Duration::ZERO),
         };
         let (start, pid) = (Instant::now(), Pid::from_child(&self.child));
         let mut patience = || {
@@ -207,6 +208,12 @@ impl Calls for Isolated {
 
     fn take(&mut self, name: &str) -> Result<()> {
         self.ask(&Request::Take(name.into()), None)
+    }
+
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Result<Option<u64>> {
+        let length = self.ask(&Request::ReadAt(offset, buffer.len()), None)?;
+        buffer.copy_from_slice(self.wire.bytes.get(..buffer.len()).ok_or_else(|| self.garbled())?);
+        Ok(length)
     }
 }
 

@@ -36,6 +36,8 @@ pub enum Request {
     List,
     Leave(Option<String>),
     Take(String),
+    /// With an offset and a length. The bytes follow the answer.
+    ReadAt(u64, usize),
 }
 
 #[derive(Serialize, Deserialize)]

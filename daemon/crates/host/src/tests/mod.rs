@@ -135,6 +135,7 @@ fn read_all(feed: &mut Feed, lag: usize) -> (String, Vec<Mark>) {
             Fill::PartEnds { .. } => (0, Some(']')),
             Fill::Data | Fill::Idle => (lag, None),
             Fill::End => return (text, marks),
+            Fill::MemberBegins(_) | Fill::MemberEnds => panic!("a feed has no members"),
         };
         let took = feed.pending().len() > keep;
         while feed.pending().len() > keep {
@@ -154,6 +155,7 @@ fn read_all(feed: &mut Feed, lag: usize) -> (String, Vec<Mark>) {
 }
 
 const NO_MARK: Mark = Mark {
+    inside: None,
     position: Vec::new(),
     offset: u64::MAX,
     checksum: 0,

@@ -83,8 +83,9 @@ pub fn begin(
     }
     skipped_files::explain(submission, plan, &choice, clearing);
     let has_fields = opened.fields.is_some();
-    let fields = opened.fields.unwrap_or_else(|| targets.assumed_fields(plan));
-    let layout = Arc::new(targets.bind(plan, fields.clone())?);
+    let fields = opened.fields.clone().unwrap_or_else(|| targets.assumed_fields(plan));
+    let layout = targets.bind(plan, fields.clone(), opened.heading.as_ref());
+    let layout = Arc::new(layout.map_err(|fault| opened.locate(fault))?);
     if has_fields {
         lost_columns::check(db, plan, &layout)?;
     }

@@ -293,7 +293,8 @@ fn check(plan: &Plan, db: &mut dyn Database, run: &RunRow) -> Result<(Arc<Layout
     }
     let targets = Targets::describe(db, plan)?;
     let names = targets.field_names(plan);
-    let mut layout = targets.bind(plan, run.detail.fields.clone()).map_err(|fault| {
+    let heading = run.detail.headings.first().map(|it| &it.heading);
+    let mut layout = targets.bind(plan, run.detail.fields.clone(), heading).map_err(|fault| {
         let first = format!("Run {} is open: undo the change to the job or the target.", run.id);
         fault.advise(way_out(run, &first))
     })?;
