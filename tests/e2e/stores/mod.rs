@@ -36,6 +36,7 @@ macro_rules! in_store {
 mod archive;
 mod confinement;
 mod credentials;
+mod file_types;
 mod globs;
 mod https;
 mod nights;

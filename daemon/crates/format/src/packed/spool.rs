@@ -6,13 +6,17 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
-use tempfile::{SpooledData, SpooledTempFile};
 
 /// More than this goes to a file, which has no name and so cannot outlast the process.
 const IN_MEMORY: usize = 24 << 20;
+/// An allocator maps so large a block by itself. It then takes only the pages that are written, and gives
+/// them back at once, where a growing one would leave holes in the heap for each row group.
+const ROOM: usize = 33 << 20;
 
 pub struct Gathered {
-    bytes: SpooledTempFile,
+    bytes: Vec<u8>,
+    /// Has all the bytes, once they are too many.
+    file: Option<File>,
     /// Offsets in the part.
     start: u64,
     end: u64,
@@ -35,7 +39,7 @@ enum Store {
 
 impl Gathered {
     pub fn at(start: u64) -> Self {
-        Self { bytes: SpooledTempFile::new(IN_MEMORY), start, end: start }
+        Self { bytes: Vec::new(), file: None, start, end: start }
     }
 
     pub fn end(&self) -> u64 {
@@ -44,7 +48,7 @@ impl Gathered {
 
     pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
         self.end += bytes.len() as u64;
-        self.bytes.write_all(bytes).map_err(|error| {
+        self.keep(bytes).map_err(|error| {
             let folder = std::env::temp_dir();
             let why =
                 format!("a temporary copy cannot be written in {}: {error}", folder.display());
@@ -54,13 +58,27 @@ impl Gathered {
         })
     }
 
+    fn keep(&mut self, bytes: &[u8]) -> io::Result<()> {
+        match &mut self.file {
+            Some(file) => return file.write_all(bytes),
+            None if self.bytes.len() + bytes.len() <= IN_MEMORY => {
+                self.bytes.reserve_exact(ROOM - self.bytes.len());
+                self.bytes.extend_from_slice(bytes);
+            }
+            None => {
+                let file = self.file.insert(tempfile::tempfile()?);
+                file.write_all(&std::mem::take(&mut self.bytes))?;
+                file.write_all(bytes)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Hands over what it has, and goes on from there.
     pub fn take(&mut self) -> Spool {
-        let Self { bytes, start, end } = std::mem::replace(self, Self::at(self.end));
-        let store = match bytes.into_inner() {
-            SpooledData::InMemory(bytes) => Store::Memory(bytes.into_inner().into()),
-            SpooledData::OnDisk(file) => Store::File(file.into()),
-        };
+        let Self { bytes, file, start, end } = std::mem::replace(self, Self::at(self.end));
+        let store =
+            file.map_or_else(|| Store::Memory(bytes.into()), |file| Store::File(file.into()));
         Spool { store, start, end, at: start }
     }
 }

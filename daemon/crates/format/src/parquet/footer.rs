@@ -5,7 +5,10 @@ use crate::packed::contained;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::source::MAX_FIELDS;
 use longshore_model::text::grouped;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::metadata::ParquetStatisticsPolicy::SkipAll;
+use parquet::file::metadata::{
+    ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, RowGroupMetaData,
+};
 use parquet::schema::types::Type;
 use std::ops::Range;
 
@@ -48,7 +51,12 @@ pub fn parse(footer: &[u8], length: u64) -> Result<(ParquetMetaData, Vec<Range<u
         )));
     }
     contained(STACK, || {
-        let metadata = ParquetMetaDataReader::decode_metadata(footer).map_err(broken)?;
+        let options = ParquetMetaDataOptions::new()
+            .with_column_stats_policy(SkipAll)
+            .with_encoding_stats_policy(SkipAll)
+            .with_size_stats_policy(SkipAll);
+        let metadata = ParquetMetaDataReader::decode_metadata_with_options(footer, Some(&options))
+            .map_err(broken)?;
         if depth(metadata.file_metadata().schema()) > MOST_DEPTH {
             return Err(past_limit(format_args!("its schema has over {MOST_DEPTH} levels")));
         }

@@ -51,10 +51,12 @@ impl ChunkReader for Pages {
     /// The library reads only a page's header so. That starts with its type, and then its size times two.
     fn get_read(&self, start: u64) -> Result<Self::T> {
         let mut reader = BufReader::with_capacity(512, self.spool.from(start));
-        if let [0x15, _, 0x15, size @ ..] = reader.fill_buf()? {
-            self.admit(varint(size).unwrap_or(0) / 2)?;
-        }
-        Ok(reader)
+        let [0x15, _, 0x15, size @ ..] = reader.fill_buf()? else {
+            return Err(ParquetError::General(
+                "a page has no header; is its column encrypted?".into(),
+            ));
+        };
+        self.admit(varint(size).unwrap_or(0) / 2).map(|()| reader)
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {

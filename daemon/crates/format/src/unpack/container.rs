@@ -29,17 +29,13 @@ impl Container {
                 return Some(Some(container));
             }
         }
-        // A header may start with these letters too. What follows them in a file with an encrypted footer
-        // is a length, of which the high byte is zero.
-        let telling = match (starts_with(bytes, b"PAR1", last)?, starts_with(bytes, b"PARE", last)?)
-        {
-            (false, false) => return Some(None),
-            (true, _) => {
-                bytes.get(4).map(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace())
-            }
-            _ => bytes.get(7).map(|byte| *byte == 0 || bytes[4] == 0x15),
-        };
-        telling.or(last.then_some(false)).map(|is_parquet| is_parquet.then_some(Self::Parquet))
+        if !starts_with(bytes, b"PAR1", last)? && !starts_with(bytes, b"PARE", last)? {
+            return Some(None);
+        }
+        // A header may start with those letters too, but has no control codes after them.
+        let is_code = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
+        let is_parquet = bytes.iter().take(8).any(is_code);
+        (is_parquet || last || bytes.len() >= 8).then_some(is_parquet.then_some(Self::Parquet))
     }
 
     /// Unpacks a workbook or a Parquet file. False for a zip that is neither.
