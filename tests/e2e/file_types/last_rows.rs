@@ -30,6 +30,21 @@ fn each_file_loses_its_last_rows_and_blank_lines_do_not_count() {
 }
 
 #[test]
+fn a_total_whose_label_would_convert_is_rejected_until_the_job_says_what_it_is() {
+    for (flags, status, rows) in
+        [(&[][..], 4, 2), (&["--skip-last-rows", "1"], 0, 2), (&["--skip-last-rows", "0"], 0, 4)]
+    {
+        let site = site();
+        site.write("in/a", "note,id\nnote 1,1\nTotal,1\n");
+        site.write("in/b", xlsx(&[Sheet::new("S", ["note|id", "note 2|2", "", "Total|=B2:2"])]));
+
+        import(&site, "in/*", flags).exits(status);
+
+        assert_eq!(site.db.count("t"), rows);
+    }
+}
+
+#[test]
 fn a_run_is_resumed_just_before_them() {
     let site = site();
     site.write("in.csv", [&csv(1..=40_000)[..], b"0,total"].concat());

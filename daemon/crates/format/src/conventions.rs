@@ -23,6 +23,8 @@ pub struct Conventions {
     pub delimiter: Option<String>,
     /// JSON keys whose columns have other names.
     pub rename: BTreeMap<String, String>,
+    /// A label such as `Total` is one of a column's values, so a last row that has it is a record.
+    pub has_total_records: bool,
 }
 
 impl Conventions {

@@ -32,6 +32,7 @@ pub struct Survey<'a> {
     /// These two are of the current part, if that is text.
     first_line: Option<FirstLine>,
     ending: Option<Ending>,
+    has_total_records: bool,
 }
 
 pub struct Findings {
@@ -44,8 +45,8 @@ pub struct Findings {
 
 impl<'a> Survey<'a> {
     pub fn new(format: &'a Format, holds: Holds) -> Self {
-        let (columns, delimiters, first_line, ending) = Default::default();
-        Self { format, holds, columns, delimiters, first_line, ending }
+        let (columns, delimiters, first_line, ending, has_total_records) = Default::default();
+        Self { format, holds, columns, delimiters, first_line, ending, has_total_records }
     }
 
     /// `field` is its name in the source.
@@ -98,6 +99,7 @@ impl<'a> Survey<'a> {
     pub fn end_part(&mut self) -> Result<()> {
         self.first_line.take().map_or(Ok(()), FirstLine::check)?;
         self.columns.iter_mut().for_each(|column| column.numerals.forget_sums());
+        self.has_total_records |= self.ending.as_ref().is_some_and(|it| it.is_label_a_value);
         self.ending.take().map_or(Ok(()), Ending::check)
     }
 
@@ -105,6 +107,7 @@ impl<'a> Survey<'a> {
     pub fn conclude(self) -> Result<Findings> {
         let choice = Choice::of(self.format, &self.columns, &self.delimiters)?;
         let mut conventions = choice.conventions(self.format, &self.delimiters);
+        conventions.has_total_records = self.has_total_records;
         let orders =
             self.columns.iter().filter_map(|it| it.dates.settled_order().filter(|_| it.is_clean()));
         let orders: Vec<_> = orders.collect();

@@ -9,6 +9,7 @@
 //! It uses only the model, and reads through that crate's `Input`, so it knows no module and no database.
 
 mod assumptions;
+mod closing_total;
 mod conventions;
 mod convert;
 mod cursor;

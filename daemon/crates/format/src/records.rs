@@ -2,10 +2,11 @@
 
 mod edges;
 
+use super::closing_total;
 use super::cursor::{Cursor, Ending};
 use super::cutter::Cutter;
 use super::decode::{Charset, Decoded};
-use super::delimited::Line;
+use super::delimited::{Line, Scanner};
 use super::last_rows::LastRows;
 use super::packed::{Choices, Content};
 use super::stage::Stage;
@@ -32,6 +33,9 @@ pub struct Records<I> {
     format: Format,
     cutter: Cutter,
     last_rows: Option<LastRows>,
+    /// How far before the end of what is pending a line starts that may be the part's total. It is held
+    /// back until more comes, or the part ends.
+    total: Option<usize>,
     /// The part whose member is being read.
     within: Option<String>,
     names: Names,
@@ -72,6 +76,7 @@ impl<I: Input> Records<I> {
             begun: from.begun,
             format: format.clone(),
             last_rows: LastRows::ahead_of(&cutter),
+            total: None,
             cutter,
             within: from.within.clone(),
             names,
@@ -218,6 +223,11 @@ impl<I: Input> Records<I> {
     #[inline]
     fn clear(&mut self) -> Result<(usize, bool)> {
         let (pending, last) = (self.feed.pending(), self.ending.is_some());
+        if let Some(clear) = self.total.and_then(|distance| pending.len().checked_sub(distance)) {
+            // The scanner may have been further, within a quoted field.
+            self.cutter.scanner = Scanner::default();
+            return Ok((clear, false));
+        }
         let Some(last_rows) = &mut self.last_rows else { return Ok((pending.len(), last)) };
         let clear = last_rows.clear(pending, last).map(|clear| (clear, true));
         clear.map_err(|fault| at_line(fault, &self.cutter.stage, last_rows.lines()))
@@ -233,6 +243,13 @@ impl<I: Input> Records<I> {
             let (clear, last) = self.clear()?;
             let cut = self.cutter.cut(&self.feed.pending()[..clear], last);
             if let Some((line, shape)) = cut.map_err(|fault| self.locate(fault))? {
+                return Ok(Found::Record(line, shape));
+            }
+            if clear < self.feed.pending().len()
+                && self.total.is_some()
+                && self.ending.is_some()
+                && let Some((line, shape)) = self.cut_total(clear == 0)?
+            {
                 return Ok(Found::Record(line, shape));
             }
             let row = self.cutter.row(self.feed.pending());
@@ -254,6 +271,35 @@ impl<I: Input> Records<I> {
                 None => {}
             }
         }
+    }
+
+    /// Cuts what was held back, now that the part has ended. Unless it `is_labelled`, the record has only a
+    /// last line like a total's.
+    #[cold]
+    fn cut_total(&mut self, is_labelled: bool) -> Result<Option<(Line, Shape)>> {
+        self.cutter.scanner = Scanner::default();
+        let pending = self.feed.pending();
+        let cut = self.cutter.cut(pending, true).map_err(|fault| self.locate(fault))?;
+        Ok(cut.map(|(line, shape)| {
+            let (raw, scanner) = (&pending[..line.length], &self.cutter.scanner);
+            let fields = scanner
+                .spans
+                .iter()
+                .map(|span| span.field(raw, &scanner.rewritten).bytes.trim_ascii());
+            let amounts = fields.filter(|field| !field.is_empty()).skip(1);
+            let is_total =
+                is_labelled && shape == Shape::Whole && closing_total::are_amounts(amounts);
+            (line, if is_total { Shape::Broken(closing_total::problem(raw)) } else { shape })
+        }))
+    }
+
+    /// To be called when more is pending, or the records begin.
+    fn look_for_total(&mut self) {
+        let is_wanted = matches!(&self.cutter.stage, Stage::Delimited(layout) if layout.part.fields.len() > 1)
+            && closing_total::is_open(&self.format, &self.names);
+        let delimiter = &self.cutter.dialect.delimiter;
+        self.total =
+            is_wanted.then(|| closing_total::distance(self.feed.pending(), delimiter)).flatten();
     }
 
     /// A fault in decoding or unpacking does not know its part, as the module's own faults do.

@@ -1,7 +1,8 @@
 //! A last record that may be the total of the others.
 
 use super::column::{Column, Sort};
-use crate::looks::{Look, is_total, look};
+use crate::closing_total::are_amounts;
+use crate::looks::is_total;
 use crate::problem::Excerpt;
 use crate::{Part, Record, Shape};
 use longshore_model::fault::{Fault, Result};
@@ -16,7 +17,7 @@ pub struct Ending {
     /// The latest record that is like a total, with its line, and how many rows it and those after it are.
     total: Option<(String, u64, u32)>,
     /// A label such as `Total` has come among the records, so it is one of the column's values.
-    is_label_a_value: bool,
+    pub is_label_a_value: bool,
     /// So many records have left their first field empty.
     unlabelled: u64,
 }
@@ -47,11 +48,7 @@ impl Ending {
         self.records += 1;
         let first = record.field(0).bytes.trim_ascii();
         self.unlabelled += u64::from(first.is_empty());
-        let has_amounts = || {
-            let is_amount = |it: &[u8]| matches!(look(it), Some(Look::Number | Look::Year));
-            filled().skip(1).any(is_amount)
-                && filled().skip(1).all(|it| is_amount(it) || it.len() < 2 || it.ends_with(b"%"))
-        };
+        let has_amounts = || are_amounts(filled().skip(1));
         let is_labelled = || {
             !self.is_label_a_value
                 && filled().next().is_some_and(is_total)

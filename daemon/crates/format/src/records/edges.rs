@@ -22,6 +22,7 @@ impl<I: Input> Records<I> {
             lines,
         );
         (self.last_rows, self.tried) = (LastRows::ahead_of(&self.cutter), 0);
+        self.total = None;
         self.unannounced = self.cutter.stage.part().is_some();
     }
 
@@ -69,6 +70,7 @@ impl<I: Input> Records<I> {
             Fill::End => return Ok(Some(Step::End)),
         }
         self.refilled = true;
+        self.look_for_total();
         self.follow_columns().map(|()| step)
     }
 
@@ -142,6 +144,7 @@ impl<I: Input> Records<I> {
             }
         };
         self.feed.consume(bytes);
+        self.look_for_total();
         (self.cutter.lines, self.tried) = (self.cutter.lines + breaks, 0);
         Ok(true)
     }

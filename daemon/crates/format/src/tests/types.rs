@@ -132,3 +132,20 @@ fn last_rows_are_the_same_wherever_the_blocks_end_and_reading_is_resumed() {
     assert_eq!(lines[..4], ["[a/b]", "2: 1/2", "3: empty", "4: 3/4"]);
     assert!(lines[4..].iter().all(|line| line.starts_with("end 0")), "{lines:?}");
 }
+
+#[test]
+fn only_a_last_record_is_taken_for_a_total_wherever_the_blocks_end() {
+    let lines = read("", "a,b\nTotal,1\n\"x\nTotal,\",2\rx,3\r\"TOTAL:\",6\n,\n\n");
+    assert_eq!(
+        lines[1..5],
+        ["2: Total/1", "3: <x\nTotal,>/2", "5: x/3", "6: closing_total \"TOTAL:\",6"]
+    );
+    for (keys, last) in [
+        ("", "Total,none"),
+        ("", "Total Energies,5"),
+        ("", "\"x\nTotal\",5"),
+        ("skip_last_rows = 0", "Total,5"),
+    ] {
+        assert!(!read(keys, format!("a,b\n{last}")).concat().contains("closing_total"), "{last}");
+    }
+}
