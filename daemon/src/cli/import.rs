@@ -197,6 +197,10 @@ impl Import {
             for (path, value) in plan.format.assumed.keys() {
                 set_at(&mut keys, &[&["format"], &path[..]].concat(), value.into())?;
             }
+            if plan.format.assumed.has_total_records && plan.format.stated_skip_last_rows.is_none()
+            {
+                set(&mut keys, "format.skip_last_rows", 0.into())?;
+            }
             if let Some(sql) = plan.create {
                 set(&mut keys, "database.before", vec![sql].into())?;
             }

@@ -81,8 +81,9 @@ impl<'a> Listing<'a> {
         let mut listing = Self { roots, root, spelled, sizes: BTreeMap::new() };
         match fs::metadata(path) {
             Ok(metadata) if metadata.is_dir() => Err(Error::invalid_options(format!(
-                "{shown} is a directory; to load its files, give a glob such as {}",
-                path.join("*.csv").display()
+                "{shown} is a directory; to load its files, give a glob such as {}, or {} for all",
+                path.join("*.csv").display(),
+                path.join("**").display()
             ))),
             Ok(metadata) => listing.add(path, &metadata).map(|()| listing),
             Err(error) if is_absent(&error) && may_come => Ok(listing),
@@ -165,10 +166,11 @@ fn entries(dir: &Path) -> Result<Vec<DirEntry>> {
     }
 }
 
-/// What Spark and its kin leave beside their output.
+/// What Spark and its kin leave beside their output, and Excel beside a workbook that is open.
 fn is_marker(name: &str) -> bool {
     matches!(name, "_SUCCESS" | "_metadata" | "_common_metadata" | "_temporary")
         || name.ends_with(".crc")
+        || name.starts_with("~$")
 }
 
 fn is_glob(name: &OsStr) -> bool {

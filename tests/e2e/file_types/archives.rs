@@ -55,3 +55,14 @@ fn xz_and_bzip2_may_have_several_streams() {
         assert_numbered(&site, 3);
     }
 }
+
+#[test]
+fn a_file_about_the_data_creates_no_table() {
+    let site = site(zip(&[("README", b"About\nthe data"), ("a.csv", &csv(1..=3))]));
+    site.db.exec("DROP TABLE t");
+    import(&site, "in.zip", &["--create"]).exits(8).says("member");
+
+    import(&site, "in.zip", &["--create", "--member", "*.csv"]).exits(0);
+
+    assert_numbered(&site, 3);
+}

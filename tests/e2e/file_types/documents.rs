@@ -110,3 +110,18 @@ fn an_absent_key_gets_its_default_and_a_reject_has_its_line(site: Site) {
         "{rejects:?}"
     );
 }
+
+#[test]
+fn a_created_table_is_that_of_the_array_which_the_summary_names() {
+    let site = Site::new(Backend::Sqlite);
+    site.write("in", format!(r#"{{"id": 7, "note": "ok", "data": [{ONE}, {TWO}]}}"#));
+
+    import(&site, "in", &["--create"]).exits(0).says("the array \"data\"");
+
+    assert_numbered(&site, 2);
+}
+
+#[test]
+fn the_errors_of_an_answer_with_no_data_are_not_its_records() {
+    load(&format!(r#"{{"data": [], "errors": [{ONE}]}}"#), &[]).1.exits(8).says("records");
+}

@@ -3,7 +3,7 @@
 use super::{import, unconverted};
 use crate::assert_numbered;
 use longshore_tests::files::parquet::Values::{Bytes, Double, Int32, Int64, Int96};
-use longshore_tests::files::parquet::{Values, file, numbered};
+use longshore_tests::files::parquet::{Values, file, file_with, numbered};
 use longshore_tests::{Backend, Site, on_each_database};
 
 on_each_database!(
@@ -212,4 +212,45 @@ fn a_header_that_starts_like_parquet_is_text() {
         site.write("in.csv", format!("{name}\tid\na\t1\n"));
         import(&site, "in.csv", &["--create"]).exits(0);
     }
+}
+
+#[test]
+fn a_duration_has_the_unit_of_the_writer_s_own_schema() {
+    // An integer `n`, and the durations `ms`, `s` and `ns`.
+    let arrow = "/////wABAAAQAAAAAAAKAAwABgAFAAgACgAAAAABBAAMAAAACAAIAAAABAAIAAAABAAAAAQAAACcAAAAYAAAADAAAA\
+        AEAAAAhP///wAAARIQAAAAFAAAAAQAAAAAAAAAAgAAAG5zAADa////AAADAKz///8AAAESEAAAABgAAAAEAAAAAAAA\
+        AAEAAABzAAYACAAGAAYAAAAAAAAA2P///wAAARIQAAAAGAAAAAQAAAAAAAAAAgAAAG1zAAAEAAQABAAAABAAFAAIAA\
+        YABwAMAAAAEAAQAAAAAAABAhAAAAAcAAAABAAAAAAAAAABAAAAbgAAAAgADAAIAAcACAAAAAAAAAFAAAAA";
+    let site = Site::new(Backend::Postgres);
+    site.db.exec("CREATE TABLE t (n bigint, ms interval, s interval, ns interval)");
+    let fields = "required int64 n; required int64 ms; required int64 s; required int64 ns;";
+    let row = [90_000, 90_000, -360_001, 1000].map(|it| Int64(vec![it]).required());
+    site.write("in.parquet", file_with(&[("ARROW:schema", arrow)], fields, [row.into()]));
+
+    import(&site, "in.parquet", &[]).exits(0);
+
+    assert_eq!(site.db.value("SELECT * FROM t"), "90000|00:01:30|-100:00:01|00:00:00.000001");
+}
+
+#[test]
+fn a_created_table_has_the_columns_of_all_files_and_text_for_one_of_no_type() {
+    let site = Site::new(Backend::Sqlite);
+    let id = |id| Int32(vec![id]).required();
+    site.write(
+        "in/1",
+        file(
+            "required int32 id; optional int32 code (UNKNOWN);",
+            [vec![id(1), Int32(vec![]).at(&[0], &[])]],
+        ),
+    );
+    site.write("in/2", file("required int32 id; required int32 extra;", [vec![id(2), id(5)]]));
+    import(&site, "in/*", &["--create"])
+        .exits(8)
+        .says("extra, code")
+        .says("--set apply.missing_columns=default");
+
+    let outcome = import(&site, "in/*", &["--create", "--set", "apply.missing_columns=default"]);
+
+    outcome.exits(0).says("(id bigint, code text, extra bigint)");
+    assert_eq!(site.db.rows("SELECT * FROM t"), ["1|NULL|NULL", "2|NULL|5"]);
 }

@@ -2,7 +2,7 @@
 
 use super::{import, unconverted};
 use crate::assert_numbered;
-use longshore_tests::files::workbook::{Sheet, ods, xlsx, xlsx_counting_from};
+use longshore_tests::files::workbook::{Sheet, ods, xlsx, xlsx_with};
 use longshore_tests::{Backend, Site, on_each_database};
 
 on_each_database!(
@@ -56,7 +56,10 @@ fn dates_and_codes_are_what_excel_shows(site: Site) {
         );
         site.write(
             &format!("in/{year}.xlsx"),
-            xlsx_counting_from(year, &[Sheet::new("S", ["day|at|clock|zip|n|ssn|price", &row])]),
+            xlsx_with(
+                &format!("<workbookPr date1904='{}'/>", u8::from(year == 1904)),
+                &[Sheet::new("S", ["day|at|clock|zip|n|ssn|price", &row])],
+            ),
         );
     }
 
@@ -168,4 +171,62 @@ fn an_open_document_sheet_is_read_alike() {
     import(&site, "in.ods", &["--create"]).exits(0);
 
     assert_eq!(site.db.value("SELECT * FROM t"), "1.5|2026-01-02 03:04:05|18:30:00");
+}
+
+#[test]
+fn a_corrected_reject_has_the_numbers_and_dates_that_the_sheet_had() {
+    let site = Site::new(Backend::Sqlite);
+    site.db
+        .exec("CREATE TABLE t (id integer, n decimal(9,3), own decimal(9,3), day date, note text)");
+    let rows = [
+        "|id|n|own|day|note",
+        "|1|1.125|1.125|46024@yyyy-mm-dd|'1.5,",
+        "|x|1.125|1.125|46024@yyyy-mm-dd|'1.5,",
+    ];
+    site.write("in.csv", xlsx(&[Sheet::new("S", rows)]));
+    site.job("format = { decimal = ',', thousands = '.', date_format = '%Y-%d-%m', field.own = { decimal = '.', thousands = '' } }");
+    site.run().exits(4);
+    site.command(&["rejects", "job", "--export", "bad.csv"]).finish().exits(0);
+    site.write(
+        "bad.csv",
+        std::fs::read_to_string(site.path("bad.csv")).unwrap().replace("\"x\"", "2"),
+    );
+
+    site.attempt().args(&["--source", "bad.csv"]).finish().exits(0);
+
+    assert_eq!(site.db.rows("SELECT n, own, day, note FROM t"), ["1.125|1.125|2026-01-02|1.5,"; 2]);
+}
+
+#[test]
+fn a_formula_s_zero_is_no_value_in_a_workbook_that_asks_to_be_recalculated() {
+    for (settings, status, rows) in [("<calcPr fullCalcOnLoad='1'/>", 4, 2), ("", 0, 3)] {
+        let site = Site::new(Backend::Sqlite);
+        site.write(
+            "in.xlsx",
+            xlsx_with(settings, &[Sheet::new("S", ["id|n", "1|0", "2|=A3:2", "3|=A4:0"])]),
+        );
+        import(&site, "in.xlsx", &["--create"]).exits(status);
+        assert_eq!(site.db.count("t"), rows);
+    }
+}
+
+#[test]
+fn a_title_of_two_lines_is_not_taken_for_the_header() {
+    let site = Site::new(Backend::Sqlite);
+    let rows =
+        ["Report", "Generated|46024@yyyy-mm-dd", "", "id|note|n", "1|note 1|5", "2|note 2|6"];
+    site.write("in/a.xlsx", xlsx(&[Sheet::new("S", rows)]));
+    site.write("in/~$a.xlsx", "\x03Ada");
+    import(&site, "in/*.xlsx", &["--create"]).exits(8).says("--skip-rows 3");
+
+    import(&site, "in/*.xlsx", &["--create", "--skip-rows", "3"]).exits(0);
+
+    assert_numbered(&site, 2);
+}
+
+#[test]
+fn a_web_page_with_a_workbook_s_name_creates_no_table() {
+    let site = Site::new(Backend::Sqlite);
+    site.write("in.xls", "<HTML>\n<table><tr><td>1</td></tr></table>\n");
+    import(&site, "in.xls", &["--create"]).exits(8).says("HTML");
 }

@@ -3,6 +3,7 @@
 use parquet::basic::Compression;
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::{ByteArray, Int96};
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
@@ -40,9 +41,20 @@ impl Values {
 
 /// `fields` is the inside of the schema's `message`.
 pub fn file(fields: &str, groups: impl IntoIterator<Item = Vec<Leaf>>) -> Vec<u8> {
+    file_with(&[], fields, groups)
+}
+
+pub fn file_with(
+    metadata: &[(&str, &str)],
+    fields: &str,
+    groups: impl IntoIterator<Item = Vec<Leaf>>,
+) -> Vec<u8> {
     let schema = parse_message_type(&format!("message m {{ {fields} }}")).unwrap();
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
     let mut file = SerializedFileWriter::new(Vec::new(), schema.into(), properties.into()).unwrap();
+    for &(key, value) in metadata {
+        file.append_key_value_metadata(KeyValue::new(key.into(), value.to_owned()));
+    }
     for leaves in groups {
         let mut group = file.next_row_group().unwrap();
         for leaf in leaves {

@@ -71,10 +71,11 @@ fn cell_xml(cell: &str) -> String {
 }
 
 pub fn xlsx(sheets: &[Sheet]) -> Vec<u8> {
-    xlsx_counting_from(1900, sheets)
+    xlsx_with("", sheets)
 }
 
-pub fn xlsx_counting_from(year: u32, sheets: &[Sheet]) -> Vec<u8> {
+/// `settings` is XML for the workbook's own part.
+pub fn xlsx_with(settings: &str, sheets: &[Sheet]) -> Vec<u8> {
     let each = |part: &dyn Fn(usize, &Sheet) -> String| {
         String::from_iter((1..).zip(sheets).map(|(n, it)| part(n, it)))
     };
@@ -90,7 +91,6 @@ pub fn xlsx_counting_from(year: u32, sheets: &[Sheet]) -> Vec<u8> {
         let state = if sheet.is_hidden { "hidden" } else { "visible" };
         format!("<sheet name='{}' sheetId='{n}' state='{state}' r:id='r{n}'/>", sheet.name)
     });
-    let is_1904 = u8::from(year == 1904);
     let formats = (164..)
         .zip(FORMATS)
         .map(|(id, code)| format!("<numFmt numFmtId='{id}' formatCode='{code}'/>"));
@@ -101,7 +101,7 @@ pub fn xlsx_counting_from(year: u32, sheets: &[Sheet]) -> Vec<u8> {
         ("[Content_Types].xml".to_owned(), "<Types xmlns='http://schemas.openxmlformats.org/package/2006/content-types'><Default Extension='xml' ContentType='application/xml'/></Types>".to_owned()),
         ("_rels/.rels".into(), relations(relation("r", "officeDocument", "xl/workbook.xml"))),
         ("xl/_rels/workbook.xml.rels".into(), relations(each(&|n, _| relation(&format!("r{n}"), "worksheet", &format!("worksheets/sheet{n}.xml"))))),
-        ("xl/workbook.xml".into(), format!("<workbook xmlns='{MAIN}' xmlns:r='{RELATIONS}'><workbookPr date1904='{is_1904}'/><sheets>{listed}</sheets></workbook>")),
+        ("xl/workbook.xml".into(), format!("<workbook xmlns='{MAIN}' xmlns:r='{RELATIONS}'>{settings}<sheets>{listed}</sheets></workbook>")),
         ("xl/styles.xml".into(), format!("<styleSheet xmlns='{MAIN}'><numFmts>{formats}</numFmts><cellXfs><xf numFmtId='0'/>{styles}</cellXfs></styleSheet>")),
     ];
     files.extend(

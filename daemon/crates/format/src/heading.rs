@@ -80,6 +80,14 @@ impl Heading {
         workbook::cell_name(column, line)
     }
 
+    /// A sheet's row, so spelled that the job reads the same values from a CSV file. `fields` are its part's.
+    pub fn row_as_text(&self, format: &Format, fields: &[String], row: &[u8]) -> Vec<u8> {
+        workbook::row_as_text(format, row, |column| {
+            let unnamed = self.unnamed.binary_search(&column).err()?;
+            fields.get(column - unnamed).map(String::as_str)
+        })
+    }
+
     /// Whole lines, in which a spreadsheet finds no formula. If they have grown by that, their file
     /// must start with [`NOTICE`](super::NOTICE) to read back the same.
     pub fn guarded(&self, lines: &[u8]) -> Vec<u8> {

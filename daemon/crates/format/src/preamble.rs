@@ -170,6 +170,17 @@ impl Preamble {
                     (self.next, self.skipped) = (Task::FindHeader, self.skipped + 1);
                     return Ok(Some(skip(extent)));
                 }
+                let is_markup = |start: &[u8]| {
+                    line.trim_ascii_start()
+                        .get(..start.len())
+                        .is_some_and(|it| it.eq_ignore_ascii_case(start))
+                };
+                if names.creating
+                    && [&b"<html"[..], b"<!doctype", b"<?xml", b"<table"].into_iter().any(is_markup)
+                {
+                    return Err(Fault::job("the input is HTML or XML")
+                        .advise("If a spreadsheet opens it, save it from there as .xlsx or CSV."));
+                }
                 if format.r#type == FormatType::Fixed {
                     let body = self.fixed(format, names, Some(&String::from_utf8_lossy(line)))?;
                     let breaks = dialect.line_breaks(&data[..extent]);

@@ -9,6 +9,7 @@ use longshore_format::{Cursor, Fields, Heading, Part, Problem, Shape, Spelling, 
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::text::abridged;
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 /// A batch is full at this many bytes.
@@ -18,6 +19,8 @@ pub struct Batcher<'a> {
     pub plan: &'a Plan,
     layout: &'a Layout,
     slots: Slots<'a>,
+    /// Those of the current part.
+    fields: Vec<String>,
     /// The slots for which an absent field is not NULL, each with what it is instead.
     absences: Vec<(usize, Absence)>,
     /// The slots whose type only the server knows.
@@ -37,6 +40,7 @@ impl<'a> Batcher<'a> {
             plan,
             layout,
             slots: Slots::new(&plan.format, layout)?,
+            fields: Vec::new(),
             absences: (slots.clone().map(|slot| (slot, layout.absence(slot))))
                 .filter(|(_, absence)| layout.sparse && *absence != Absence::Null)
                 .collect(),
@@ -53,7 +57,12 @@ impl<'a> Batcher<'a> {
     pub fn twin(&self) -> Result<Self> {
         let mut twin = Self::new(self.plan, self.layout, self.record, 0)?;
         twin.slots.begin_part(&self.slots.places(), self.batch.spelling);
-        Ok(Self { batch: self.next_batch(), spares: self.spares.clone(), ..twin })
+        Ok(Self {
+            batch: self.next_batch(),
+            spares: self.spares.clone(),
+            fields: self.fields.clone(),
+            ..twin
+        })
     }
 
     /// Makes the next record the one after `record`. It holds no records.
@@ -65,7 +74,8 @@ impl<'a> Batcher<'a> {
     pub fn begin_part(&mut self, part: &Part, heading: Option<Heading>) -> Result<()> {
         let differs = |how: String| {
             let advice = "Give every file the same fields, or load this one with a job of its own. \
-                With missing_columns = \"default\", files may differ in columns that are in no key, unique index or expression.";
+                With missing_columns = \"default\" in the rule (for `import`, --set apply.missing_columns=default), \
+                files may differ in columns that are in no key, unique index or expression.";
             Fault::new(Cause::Format, format!("{}: {how}", part.name)).advise(advice)
         };
         let place = |field: usize| {
@@ -93,6 +103,7 @@ impl<'a> Batcher<'a> {
             }
         }
         self.slots.begin_part(&places, part.spelling);
+        self.fields.clone_from(&part.fields);
         (self.batch.heading, self.batch.spelling) = (heading, part.spelling);
         self.batch.fields = takes_fewer_columns(self.plan).then(|| part.fields.clone());
         self.batch.source.clone_from(&part.name);
@@ -169,7 +180,7 @@ impl<'a> Batcher<'a> {
     }
 
     fn keep_for_server(&mut self, record: &impl Fields) {
-        let Batch { unchecked, rows, extra_size, .. } = &mut self.batch;
+        let Batch { unchecked, rows, extra_size, spelling, heading, .. } = &mut self.batch;
         for &slot in &self.unchecked {
             let Some(Value::Text(text)) = self.slots.value(record, slot) else { continue };
             let values = unchecked.values.entry(slot).or_default();
@@ -181,7 +192,16 @@ impl<'a> Batcher<'a> {
             }
         }
         let start = unchecked.raw.len();
-        unchecked.raw.extend_from_slice(record.bytes());
+        match (spelling, heading) {
+            (Spelling::Sheet, Some(heading)) => {
+                unchecked.raw.extend(heading.row_as_text(
+                    &self.plan.format,
+                    &self.fields,
+                    record.bytes(),
+                ));
+            }
+            _ => unchecked.raw.extend_from_slice(record.bytes()),
+        }
         unchecked.places.push((self.record, record.line(), start..unchecked.raw.len()));
         *extra_size += record.bytes().len();
     }
@@ -198,13 +218,15 @@ impl<'a> Batcher<'a> {
     #[cold]
     fn reject(&mut self, record: &impl Fields, slot: Option<usize>, mut problem: Problem) {
         self.batch.rows.abandon_row();
-        if let (Spelling::Sheet, Some(heading), Some(slot)) =
-            (self.batch.spelling, &self.batch.heading, slot)
-        {
-            let cell = heading.cell(self.slots.places()[slot], record.line());
-            problem.message = format!("cell {cell}: {problem}");
+        let mut bytes = Cow::Borrowed(record.bytes());
+        if let (Spelling::Sheet, Some(heading)) = (self.batch.spelling, &self.batch.heading) {
+            bytes = heading.row_as_text(&self.plan.format, &self.fields, &bytes).into();
+            if let Some(slot) = slot {
+                let cell = heading.cell(self.slots.places()[slot], record.line());
+                problem.message = format!("cell {cell}: {problem}");
+            }
         }
-        self.batch.reject(self.layout, (self.record, record.line()), slot, problem, record.bytes());
+        self.batch.reject(self.layout, (self.record, record.line()), slot, problem, &bytes);
     }
 
     /// The number of the last record that it took.

@@ -1,7 +1,8 @@
 //! Reading a whole source ahead of its load, to learn its fields and their types.
 
+use super::messages::in_zip;
 use crate::site::{Site, open_source};
-use longshore_database::apply::{later_place, matching};
+use longshore_database::apply::{later_place, matching, takes_fewer_columns};
 use longshore_database::{Dialect, Rows};
 use longshore_format::naming::{Known, distinct};
 use longshore_format::{
@@ -11,6 +12,8 @@ use longshore_format::{
 use longshore_job::Plan;
 use longshore_model::control::{Control, POLL};
 use longshore_model::fault::{Fault, Result};
+use longshore_model::text::some_of;
+use std::convert::identity;
 
 pub struct Scanned {
     pub columns: Vec<Column>,
@@ -26,7 +29,7 @@ pub struct Column {
     pub kind: Kind,
     /// An empty one with no name is a spreadsheet's padding.
     is_padding_if_empty: bool,
-    /// In the first part. A JSON key that comes late has none.
+    /// In the first part. A field that comes late has none.
     place: Option<usize>,
 }
 
@@ -41,7 +44,8 @@ pub fn scan(
     let names = Names { creating: true, takes_all: true, location, ..Names::default() };
     let feed = open_source(site, plan, preview, control)?;
     let mut records = Records::new(feed, format, names, &Cursor::default())?;
-    let mut scan = Scan::new(format, holds(dialect));
+    let mut scan =
+        Scan { may_differ: takes_fewer_columns(plan), ..Scan::new(format, holds(dialect)) };
     let mut text = RowText::default();
     loop {
         control.proceed()?;
@@ -53,7 +57,8 @@ pub fn scan(
         match step.with_text(&mut text) {
             Step::Part(part) => {
                 let part = part.clone();
-                scan.begin_part(part, records.heading())?;
+                let begun = scan.begin_part(part, records.heading());
+                begun.map_err(if records.is_in_zip() { in_zip } else { identity })?;
             }
             Step::Record(record) => scan.see(&record)?,
             Step::MemberEnds | Step::PartEnds { .. } => scan.survey.end_part()?,
@@ -82,6 +87,8 @@ struct Scan<'a> {
     keys: (jsonl::KeyList, Vec<Option<usize>>),
     /// The current part states the types of its own columns.
     has_types: bool,
+    /// The job lets files differ in their fields.
+    may_differ: bool,
     any_whole: bool,
     first_problem: Option<String>,
 }
@@ -91,7 +98,18 @@ impl<'a> Scan<'a> {
         let (columns, first, current, keys, has_types, any_whole, first_problem) =
             Default::default();
         let survey = Survey::new(format, holds);
-        Self { format, survey, columns, first, current, keys, has_types, any_whole, first_problem }
+        Self {
+            format,
+            survey,
+            may_differ: false,
+            columns,
+            first,
+            current,
+            keys,
+            has_types,
+            any_whole,
+            first_problem,
+        }
     }
 
     fn begin_part(&mut self, part: Part, heading: Option<Heading>) -> Result<()> {
@@ -120,15 +138,61 @@ impl<'a> Scan<'a> {
             Some(place) if *first != part.fields => {
                 later_place(self.format, first, place, &part.fields)
             }
+            None if part.spelling != Spelling::Json => {
+                matching(&column.field, part.fields.iter().map(String::as_str))
+            }
             place => place,
         };
         self.current = (part.name.clone(), self.columns.iter().map(place).collect());
+        self.take_other_fields(&part)?;
         self.survey.begin_part(&part);
         self.has_types = !part.kinds.is_empty();
         for (column, place) in self.current.1.iter().enumerate() {
             if let Some(kind) = place.and_then(|place| part.kinds.get(place)?.as_ref()) {
                 self.has_types &= self.survey.see_type(column, kind);
             }
+        }
+        Ok(())
+    }
+
+    /// Gives a later part's new fields their columns. A part that the load would stop at is refused here,
+    /// before there is a table.
+    fn take_other_fields(&mut self, part: &Part) -> Result<()> {
+        let Some(first) = self.first.as_ref().filter(|_| self.format.by_name) else {
+            return Ok(());
+        };
+        if part.spelling == Spelling::Json && first.spelling != Spelling::Json {
+            let why = format!("{}: it is JSON, and {} is not", part.name, first.name);
+            return Err(Fault::job(why).advise("Load it with a job of its own."));
+        }
+        let is_ignored = |name: &str| {
+            matching(name, self.format.ignore_fields.iter().map(String::as_str)).is_some()
+        };
+        let places = &self.current.1;
+        let is_new = |&(place, name): &(usize, &String)| {
+            !places.contains(&Some(place)) && !is_ignored(name) && !name.starts_with("column_")
+        };
+        let new: Vec<_> = part.fields.iter().enumerate().filter(is_new).collect();
+        let lacked = self
+            .columns
+            .iter()
+            .zip(places)
+            .filter(|(it, place)| place.is_none() && it.is_named && it.place.is_some());
+        let odd: Vec<_> = new.iter().map(|it| it.1).chain(lacked.map(|it| &it.0.field)).collect();
+        if !odd.is_empty() && !self.may_differ {
+            let why = format!(
+                "{} and {} differ in their fields: {}",
+                first.name,
+                part.name,
+                some_of(&odd)
+            );
+            return Err(Fault::job(why).advise(
+                "For a table with the fields of all the files, add --set apply.missing_columns=default.",
+            ));
+        }
+        for (place, name) in new {
+            self.add_column(name, part.spelling, None)?;
+            self.current.1.push(Some(place));
         }
         Ok(())
     }

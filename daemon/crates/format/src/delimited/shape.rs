@@ -16,7 +16,7 @@ pub fn with_header<'a>(format: &Format, top: &Top<'a>, skipped: u64) -> Result<(
         top.candidates.iter().filter(|it| test(it)).collect()
     };
     let is_told = format.stated_header == Some(true);
-    let first_line = |it: &Candidate<'a>| match it.second_header() {
+    let first_line = |it: &Candidate<'a>| match it.second_header().or_else(|| it.fuller_header()) {
         Some(place) if !is_told => Err(two_headers(it, place, skipped, "--header".into())),
         _ => Ok((it.delimiter, 0)),
     };
@@ -107,6 +107,17 @@ impl Candidate<'_> {
         let stands_out = place > 1 || self.lines[place].filled() > self.lines[0].filled();
         let is_as_wide = self.lines[place].count == self.lines[0].count;
         (stands_out && is_as_wide && self.names_data(place)).then_some(place)
+    }
+
+    /// A line of names that is fuller than all those above it, which an empty line or a lone cell sets apart.
+    fn fuller_header(&self) -> Option<usize> {
+        (2..self.lines.len()).find(|&place| {
+            let (above, line) = (&self.lines[..place], &self.lines[place]);
+            above.iter().all(|it| it.filled() < line.filled())
+                && (above[0].filled() == 1 || above[place - 1].filled() == 0)
+                && self.is_table_from(place)
+                && self.names_data(place)
+        })
     }
 
     fn has_title_above(&self, place: usize) -> bool {

@@ -38,10 +38,14 @@ pub fn reading(format: &Format, names: &Names, data: &[u8], last: bool) -> Resul
     let is_whole = last && start.len() <= SAMPLE;
     let sample = &start[..start.len().min(SAMPLE)];
     let outline = Outline::of(sample, is_whole, format.max_record_size)?;
-    let is_known = |key: &String| names.known.iter().any(|name| fold(name) == fold(key));
-    // An object most of whose keys are columns is a record, whatever arrays it holds.
-    let is_record =
-        2 * outline.keys.iter().filter(|key| is_known(key)).count() > outline.keys.len();
+    let is_known = |key: &str| names.known.iter().any(|name| fold(name) == fold(key));
+    // An object most of whose keys are columns is a record, if its arrays are columns too.
+    let is_record = 2 * outline.keys.iter().filter(|key| is_known(key)).count()
+        > outline.keys.len()
+        && outline
+            .filled
+            .iter()
+            .all(|path| is_known(path) || path.split('.').next().is_some_and(is_known));
     // But a column may well be called `data`.
     let is_in_doubt = is_record && outline.keys.len() == 1 && !outline.filled.is_empty();
     let is_record = is_record && !is_in_doubt;
@@ -59,6 +63,10 @@ pub fn reading(format: &Format, names: &Names, data: &[u8], last: bool) -> Resul
         ([path], _) if is_in_doubt => {
             return Err(Fault::job(format!("the JSON could be one record, or the array {path:?} could hold the records"))
                 .advise(format!("Set format.records = {path:?}, or format.type = \"jsonl\" if each line is a record.")));
+        }
+        // An API that has failed has its data empty, and its errors filled.
+        ([path], [empty]) if ["errors", "warnings"].iter().any(|it| fold(path).ends_with(it)) => {
+            return Err(several(&[empty.clone(), path.clone()]));
         }
         ([path], _) | ([], [path, ..]) => return document(Some(path), true),
         ([], []) if outline.length.is_none() => {

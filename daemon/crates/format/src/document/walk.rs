@@ -46,6 +46,12 @@ impl Walk {
         }
     }
 
+    /// For the summary, if the records are only a part of the document and nobody named it.
+    pub fn note(&self) -> Option<String> {
+        let path = self.path.as_ref().filter(|path| self.is_guessed && !path.is_empty())?;
+        Some(format!("the records are those of the array {path:?}, and the rest is passed over"))
+    }
+
     pub fn is_in_array(&self) -> bool {
         self.path.is_some()
     }

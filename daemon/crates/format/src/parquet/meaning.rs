@@ -31,8 +31,9 @@ pub enum Meaning {
         scale: u16,
     },
     Date,
-    /// These two count in units of so many nanoseconds.
+    /// These three count in units of so many nanoseconds.
     Time(i64),
+    Duration(i64),
     Timestamp {
         unit: i64,
         is_utc: bool,
@@ -42,6 +43,8 @@ pub enum Meaning {
     Json,
     Uuid,
     Bytes,
+    /// The writer had only NULLs to go by.
+    Unknown,
 }
 
 impl Meaning {
@@ -59,6 +62,7 @@ impl Meaning {
             (Some(LogicalType::Timestamp(it)), ..) => {
                 Self::Timestamp { unit: nanos(&it.unit), is_utc: it.is_adjusted_to_u_t_c }
             }
+            (Some(LogicalType::Unknown), ..) => Self::Unknown,
             (Some(LogicalType::Uuid), ..) => Self::Uuid,
             (Some(LogicalType::Float16), ..) => Self::Float16,
             // The library gives each other logical type its older name too.
@@ -88,8 +92,9 @@ impl Meaning {
     }
 
     /// That of a new column.
-    pub fn kind(self) -> Kind {
-        match self {
+    pub fn kind(self) -> Option<Kind> {
+        Some(match self {
+            Self::Unknown => return None,
             Self::Boolean => Kind::Boolean,
             Self::Integer { bits: 64, is_signed: false } => Kind::Decimal { digits: Some((20, 0)) },
             Self::Integer { bits: 16, .. } => {
@@ -108,11 +113,11 @@ impl Meaning {
             Self::Time(_) => Kind::Time,
             Self::Timestamp { is_utc: true, .. } => Kind::TimestampTz,
             Self::Timestamp { .. } => Kind::Timestamp,
-            Self::Interval | Self::Text => Kind::Text { max_chars: None },
+            Self::Duration(_) | Self::Interval | Self::Text => Kind::Text { max_chars: None },
             Self::Json => Kind::Json,
             Self::Uuid => Kind::Uuid,
             Self::Bytes => Kind::Bytes,
-        }
+        })
     }
 
     /// For a stored integer of either width. `room` is for a value that has to be spelled.
@@ -127,6 +132,7 @@ impl Meaning {
                 Ok(scale) => Field::Decimal { unscaled: stored.into(), scale },
                 Err(_) => return long_decimal(&stored.into(), scale, room),
             },
+            Self::Duration(unit) => return duration(i128::from(stored) * i128::from(unit), room),
             Self::Date => Field::Date(stored as i32),
             Self::Time(unit) => Field::Time(stored.saturating_mul(unit)),
             Self::Timestamp { unit, is_utc } => {
@@ -191,6 +197,16 @@ pub fn int96(words: &[u32]) -> Cell<'static> {
     let (seconds, nanos) =
         (days * 86_400 + nanos.div_euclid(SECOND_NANOS), nanos.rem_euclid(SECOND_NANOS) as u32);
     Cell::Typed(Field::Timestamp { seconds, nanos })
+}
+
+/// As hours, minutes and seconds, which an interval column reads.
+fn duration(nanos: i128, room: &mut Vec<u8>) -> Cell<'_> {
+    const HOUR: u128 = 3600 * SECOND_NANOS as u128;
+    let (sign, nanos) = (if nanos < 0 { "-" } else { "" }, nanos.unsigned_abs());
+    let rest = Field::Time((nanos % HOUR) as i64).to_string();
+    room.clear();
+    _ = write!(room, "{sign}{:02}{}", nanos / HOUR, &rest[2..]);
+    Cell::Text(room)
 }
 
 fn long_decimal<'a>(unscaled: &BigInt, scale: u16, room: &'a mut Vec<u8>) -> Cell<'a> {

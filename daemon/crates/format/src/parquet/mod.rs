@@ -3,6 +3,7 @@
 //! The `parquet` crate decodes the columns. Its Arrow reader is not used, since that cannot give an INT96
 //! both its far years and its nanoseconds.
 
+mod durations;
 mod faults;
 mod folders;
 mod footer;
@@ -52,7 +53,7 @@ impl Table {
     ) -> Result<Self> {
         let footer = footer::read(length, read_at)?;
         let (metadata, spans) = footer::parse(&footer, length)?;
-        let columns = schema::columns(metadata.file_metadata().schema_descr(), &choices.format)?;
+        let columns = schema::columns(metadata.file_metadata(), &choices.format)?;
         let (mut names, mut kinds): (Vec<_>, Vec<_>) =
             columns.iter().map(|column| (column.name.clone(), column.kind.clone())).unzip();
         let mut folders = Vec::new();

@@ -1,5 +1,6 @@
 //! A file's columns, and how each is put together from the leaves of its schema.
 
+use super::durations;
 use super::faults::broken;
 use super::meaning::Meaning;
 use crate::{Format, Kind, fold};
@@ -7,7 +8,8 @@ use longshore_model::fault::{Fault, Result};
 use longshore_model::source::MAX_FIELDS;
 use longshore_model::text::{abridged, grouped};
 use parquet::basic::{ConvertedType, LogicalType, Repetition};
-use parquet::schema::types::{SchemaDescriptor, Type};
+use parquet::file::metadata::FileMetaData;
+use parquet::schema::types::Type;
 use std::ops::Range;
 
 pub struct Column {
@@ -40,8 +42,8 @@ struct Levels {
     repetition: i16,
 }
 
-pub fn columns(schema: &SchemaDescriptor, format: &Format) -> Result<Vec<Column>> {
-    let fields = schema.root_schema().get_fields();
+pub fn columns(file: &FileMetaData, format: &Format) -> Result<Vec<Column>> {
+    let fields = file.schema().get_fields();
     if !(1..=MAX_FIELDS).contains(&fields.len()) {
         let limit = grouped(MAX_FIELDS as u64);
         return Err(Fault::job(format!(
@@ -49,25 +51,30 @@ pub fn columns(schema: &SchemaDescriptor, format: &Format) -> Result<Vec<Column>
             fields.len()
         )));
     }
-    let mut next_leaf = 0;
-    let column = |field: &Type| {
+    let (mut next_leaf, durations) = (0, durations::units(file));
+    let column = |(place, field): (usize, &Type)| {
         let (name, mut builder) = (field.name().to_owned(), Builder { next_leaf });
         next_leaf += count_leaves(field);
         let is_ignored = || format.ignore_fields.iter().any(|it| fold(it) == fold(&name));
-        let node = match builder.field(field, Levels::default()) {
+        let mut node = match builder.field(field, Levels::default()) {
             Ok(node) => node,
             Err(_) if is_ignored() => return Ok(Column { name, kind: None, node: None }),
             Err(fault) => {
                 return Err(fault.within(format_args!("column {:?}", abridged(&name, 100))));
             }
         };
+        if let Some((_, unit)) = durations.iter().find(|it| it.0 == place)
+            && let Shape::Value(meaning @ Meaning::Integer { .. }) = &mut node.shape
+        {
+            *meaning = Meaning::Duration(*unit);
+        }
         let kind = match node.shape {
             Shape::Value(meaning) => meaning.kind(),
-            _ => Kind::Json,
+            _ => Some(Kind::Json),
         };
-        Ok(Column { name, kind: Some(kind), node: Some(node) })
+        Ok(Column { name, kind, node: Some(node) })
     };
-    fields.iter().map(AsRef::as_ref).map(column).collect()
+    fields.iter().map(AsRef::as_ref).enumerate().map(column).collect()
 }
 
 fn count_leaves(of: &Type) -> usize {

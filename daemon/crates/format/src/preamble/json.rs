@@ -81,7 +81,8 @@ impl Preamble {
         }
         let (walk, in_array) = (walk.clone(), walk.is_in_array());
         let cut = |data: &[u8]| Extent::default().record(data, last, limit, in_array);
-        let part = self.json_part(format, names, so_far, cut, |data| data.starts_with(b"]"))?;
+        let mut part = self.json_part(format, names, so_far, cut, |data| data.starts_with(b"]"))?;
+        part.iter_mut().for_each(|part| part.notes.extend(walk.note()));
         Ok(part.map(|part| Advance::Open { bytes: 0, breaks: 0, body: Body::Document(part, walk) }))
     }
 

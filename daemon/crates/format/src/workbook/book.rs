@@ -2,7 +2,7 @@
 
 use super::cell_text::{self, Look};
 use super::family::Family;
-use super::limits;
+use super::limits::{self, Formulas};
 use crate::packed::{Spool, damaged};
 use calamine::{
     Data, DataRef, Dimensions, Error, Ods, OdsError, Reader, Sheet, Sheets, Xls, XlsError, Xlsb,
@@ -21,7 +21,7 @@ pub type Visitor<'a> = &'a mut dyn FnMut(Place, &[u8]) -> Result<ControlFlow<()>
 
 pub struct Book {
     sheets: Sheets<BufReader<Spool>>,
-    may_lack_values: bool,
+    formulas: Formulas,
     /// The formulas that no spreadsheet has worked out, in the sheet that is to be loaded.
     unvalued: HashSet<Place>,
 }
@@ -33,24 +33,31 @@ impl Book {
         if family == Family::Xls && matches!(Xlsx::new(reader()), Err(XlsxError::Password)) {
             return Err(protected());
         }
-        let may_lack_values = limits::check(family, spool.clone())?;
+        let formulas = limits::check(family, spool.clone())?;
         let sheets = match family {
             Family::Xlsx => Sheets::Xlsx(Xlsx::new(reader()).map_err(fault)?),
             Family::Xlsb => Sheets::Xlsb(Xlsb::new(reader()).map_err(fault)?),
             Family::Xls => Sheets::Xls(Xls::new(reader()).map_err(fault)?),
             Family::Ods => Sheets::Ods(Ods::new(reader()).map_err(fault)?),
         };
-        Ok(Self { sheets, may_lack_values, unvalued: HashSet::new() })
+        Ok(Self { sheets, formulas, unvalued: HashSet::new() })
     }
 
-    /// Makes such a cell an error from now on. The library gives it as an empty one.
+    /// Makes such a cell an error from now on. The library gives it as an empty one, or as 0.
     pub fn find_unvalued_formulas(&mut self, sheet: &str) -> Result<()> {
-        let (Sheets::Xlsx(book), true) = (&mut self.sheets, self.may_lack_values) else {
+        let (Sheets::Xlsx(book), true) = (&mut self.sheets, self.formulas.may_be_unvalued()) else {
             return Ok(());
         };
         let mut cells = book.worksheet_cells_reader(sheet).map_err(fault)?;
         while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(fault)? {
-            if cell.formula.is_some() && cell.value == DataRef::Empty {
+            let is_zero = match cell.value {
+                DataRef::Float(number) => number == 0.0,
+                DataRef::DateTime(moment) => moment.as_f64() == 0.0,
+                _ => false,
+            };
+            if cell.formula.is_some()
+                && (cell.value == DataRef::Empty || (is_zero && self.formulas.are_stale))
+            {
                 self.unvalued.insert(cell.pos);
             }
         }
@@ -66,9 +73,9 @@ impl Book {
         let mut text = Vec::new();
         let mut goes_on = |place, value: &DataRef, look: &Look| {
             text.clear();
-            cell_text::write(value, look, &mut text);
-            if text.is_empty() && self.unvalued.contains(&place) {
-                text.extend(cell_text::UNVALUED);
+            match !self.unvalued.is_empty() && self.unvalued.contains(&place) {
+                true => text.extend(cell_text::UNVALUED),
+                false => cell_text::write(value, look, &mut text),
             }
             if text.is_empty() {
                 Ok(true)

@@ -20,12 +20,39 @@ const BETWEEN_TAGS: u64 = 8;
 /// An OpenDocument sheet is held as a rectangle, and a few bytes can repeat a cell all over it.
 const CELLS: u64 = 8_000_000;
 
-/// Says whether it may have a formula with no stored value.
-pub fn check(family: Family, spool: Spool) -> Result<bool> {
-    if family == Family::Xls {
-        return within(spool.end, IN_MEMORY, "it").map(|()| false);
+/// What shows of formulas that no spreadsheet has worked out.
+#[derive(Clone, Copy, Default)]
+pub struct Formulas {
+    has_any: bool,
+    lacks_value: bool,
+    /// The workbook asks to be worked out when it is opened. A program that writes such a one may give
+    /// each formula the value 0.
+    pub are_stale: bool,
+}
+
+impl Formulas {
+    pub fn may_be_unvalued(self) -> bool {
+        self.lacks_value || (self.has_any && self.are_stale)
     }
-    let (mut archive, mut held, mut lacks_values) = (zip_file::open(spool)?, 0_u64, false);
+
+    fn see(&mut self, xml: &[u8]) {
+        for after in memmem::find_iter(xml, b"f><").filter_map(|at| xml.get(at + 2..at + 6)) {
+            self.has_any = true;
+            self.lacks_value |= !after.starts_with(b"<v>") || after[3] == b'<';
+        }
+        const STALE: &[u8] = b"fullCalcOnLoad=";
+        let mut values =
+            memmem::find_iter(xml, STALE).filter_map(|at| xml.get(at + STALE.len() + 1));
+        self.are_stale |= values.any(|first| matches!(first, b'1' | b't'));
+    }
+}
+
+pub fn check(family: Family, spool: Spool) -> Result<Formulas> {
+    let mut formulas = Formulas::default();
+    if family == Family::Xls {
+        return within(spool.end, IN_MEMORY, "it").map(|()| formulas);
+    }
+    let (mut archive, mut held) = (zip_file::open(spool)?, 0_u64);
     for index in 0..archive.len() {
         let entry = archive.by_index_data(index).map_err(|why| damaged("workbook", why))?;
         let (name, size) = (entry.name().unwrap_or_default().to_lowercase(), entry.size());
@@ -40,28 +67,27 @@ pub fn check(family: Family, spool: Spool) -> Result<bool> {
         } else {
             continue;
         }
-        lacks_values |= read_through(Entry::open(&mut archive, index)?, name.ends_with(".xml"))?;
+        read_through(Entry::open(&mut archive, index)?, name.ends_with(".xml"), &mut formulas)?;
     }
     if family == Family::Ods {
         count_cells(&mut archive)?;
     }
-    Ok(lacks_values)
+    Ok(formulas)
 }
 
-/// Says whether some formula is not followed by a value.
-fn read_through(mut entry: Entry, is_xml: bool) -> Result<bool> {
-    const OVERLAP: usize = 8;
-    let (mut block, mut untagged, mut lacks_values) = (Vec::new(), 0, false);
+fn read_through(mut entry: Entry, is_xml: bool, formulas: &mut Formulas) -> Result<()> {
+    /// So much of a block is seen again with the next.
+    const OVERLAP: usize = 20;
+    let (mut block, mut untagged) = (Vec::new(), 0);
     while entry.read(&mut block)? {
-        untagged = if is_xml && !block.contains(&b'<') { untagged + block.len() as u64 } else { 0 };
-        within(untagged, BETWEEN_TAGS, "a cell")?;
-        let mut afters =
-            memmem::find_iter(&block, b"f>").filter_map(|at| block.get(at..at + OVERLAP));
-        lacks_values |=
-            afters.any(|it| it[2] == b'<' && (!it[2..].starts_with(b"<v>") || it[5] == b'<'));
+        if is_xml {
+            untagged = if block.contains(&b'<') { 0 } else { untagged + block.len() as u64 };
+            within(untagged, BETWEEN_TAGS, "a cell")?;
+            formulas.see(&block);
+        }
         block.drain(..block.len().saturating_sub(OVERLAP));
     }
-    Ok(lacks_values)
+    Ok(())
 }
 
 /// What is not XML is left for the library to report, since it may be encrypted.

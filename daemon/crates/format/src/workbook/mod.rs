@@ -5,12 +5,14 @@
 
 mod book;
 mod cell_text;
+mod export;
 mod family;
 mod limits;
 mod lines;
 mod top_rows;
 
 pub use self::cell_text::UNVALUED;
+pub use self::export::row_as_text;
 pub use self::family::Family;
 
 use self::book::Book;
