@@ -3,6 +3,9 @@
 use super::{Kind, Problem};
 use serde::{Deserialize, Serialize};
 
+/// Stands in a sheet's text for a formula that has no stored value.
+pub(crate) const UNVALUED: &[u8] = b"#NOT_CALCULATED";
+
 /// What the job expects of a part's fields.
 #[derive(Clone, Debug, Default)]
 pub struct Names {

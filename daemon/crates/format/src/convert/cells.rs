@@ -2,7 +2,7 @@
 
 use super::Converter;
 use super::pattern::with_month_named;
-use crate::workbook::UNVALUED;
+use crate::record::UNVALUED;
 use crate::{Field, Kind, Problem, Value};
 use longshore_model::packed_rows::Cell;
 use longshore_plugin_api::Field as Typed;

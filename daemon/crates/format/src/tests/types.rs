@@ -123,7 +123,7 @@ fn a_json_document_is_the_same_wherever_its_blocks_end_and_it_is_resumed() {
         {"a": "\"]}", "b": {"c": [1]}} ,{"a": 2},
         7]}, "z": []}"#;
     let expected = ["[a/b]", r#"2: "\"]}"/{"c": [1]}"#, "2: 2/", "3: invalid_json 7"];
-    assert_eq!(read("", document)[..4], expected);
+    assert_eq!(read("records = 'd.e'", document)[..4], expected);
 }
 
 #[test]

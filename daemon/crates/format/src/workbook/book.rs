@@ -4,6 +4,7 @@ use super::cell_text::{self, Look};
 use super::family::Family;
 use super::limits::{self, Formulas};
 use crate::packed::{Spool, damaged};
+use crate::record::UNVALUED;
 use calamine::{
     Data, DataRef, Dimensions, Error, Ods, OdsError, Reader, Sheet, Sheets, Xls, XlsError, Xlsb,
     Xlsx, XlsxError,
@@ -74,7 +75,7 @@ impl Book {
         let mut goes_on = |place, value: &DataRef, look: &Look| {
             text.clear();
             match !self.unvalued.is_empty() && self.unvalued.contains(&place) {
-                true => text.extend(cell_text::UNVALUED),
+                true => text.extend(UNVALUED),
                 false => cell_text::write(value, look, &mut text),
             }
             if text.is_empty() {

@@ -4,9 +4,6 @@ use calamine::{DataRef, ExcelDateTime, ExcelDateTimeType};
 use jiff::SignedDuration;
 use std::io::Write;
 
-/// Stands for a formula that has no stored value.
-pub const UNVALUED: &[u8] = b"#NOT_CALCULATED";
-
 const DAY_MILLIS: f64 = 86_400_000.0;
 /// Excel shows no date from the year 10000 on. This is in its 1904 system, which comes to that sooner.
 const DAYS_1904: f64 = 2_957_004.0;

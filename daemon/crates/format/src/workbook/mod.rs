@@ -11,7 +11,6 @@ mod limits;
 mod lines;
 mod top_rows;
 
-pub use self::cell_text::UNVALUED;
 pub use self::export::row_as_text;
 pub use self::family::Family;
 
