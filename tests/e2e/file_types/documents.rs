@@ -125,3 +125,18 @@ fn a_created_table_is_that_of_the_array_which_the_summary_names() {
 fn the_errors_of_an_answer_with_no_data_are_not_its_records() {
     load(&format!(r#"{{"data": [], "errors": [{ONE}]}}"#), &[]).1.exits(8).says("records");
 }
+
+#[test]
+fn an_array_takes_far_less_memory_than_its_length() {
+    let site = Site::new(Backend::Sqlite);
+    site.db.exec("CREATE TABLE t (id integer)");
+    let record = format!(r#"{{"id": 1, "note": "{}"}}"#, "x".repeat(50_000));
+    site.write("in.csv", format!(r#"{{"items": [{}]}}"#, vec![record; 4000].join(",")));
+    site.job("format.ignore_fields = ['note']");
+
+    let mut process = site.attempt().stop_at("before:application:commit:applied");
+
+    assert!(process.peak_memory() < 100 << 20, "{} bytes", process.peak_memory());
+    process.wake();
+    assert_eq!(process.wait().exits(0).counts().inserted, 4000);
+}
