@@ -1,7 +1,7 @@
 //! Writing records so that the job that read them can read them again.
 
 use super::convert::pattern::with_month_named;
-use super::convert::{contradicts_iso, respelled};
+use super::convert::{bars_iso, respelled};
 use super::delimited::CANDIDATES;
 use super::formulas::Cells;
 use super::{
@@ -143,9 +143,7 @@ fn spell(
 }
 
 fn spell_scalar(format: &Format, within: FormatType, kind: &Kind, text: &str) -> String {
-    let patterns = [&format.timestamp_format, &format.date_format];
-    // ISO is read beside any pattern but one that runs year, day, month.
-    let bars_iso = patterns.into_iter().flatten().any(|it| contradicts_iso(it));
+    let bars_iso = bars_iso(format);
     let is_narrow = within == FormatType::Fixed;
     let patterned = |pattern: &Option<String>, clock: &str| {
         let at: DateTime = text.parse().ok()?;

@@ -1,7 +1,7 @@
 //! Mistakes in the `[format]` table.
 
 use super::FormatType::{Delimited, Fixed, Json, Jsonl, Parquet, Xlsx};
-use super::convert::{check_pattern, contradicts_iso, find_zone};
+use super::convert::{bars_iso, check_pattern, find_zone};
 use super::decode::Charset;
 use super::{Format, FormatType, Kind, Spelling};
 use longshore_model::fault::{Fault, Result};
@@ -63,7 +63,7 @@ impl Format {
             "time_zone",
             "max_record_size",
         ];
-        if self.date_format.iter().chain(&self.timestamp_format).any(|it| contradicts_iso(it)) {
+        if bars_iso(self) {
             return Err(Fault::job(
                 "a year-day-month pattern would misread the dates in a source of rows",
             )

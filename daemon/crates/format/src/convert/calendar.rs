@@ -54,11 +54,10 @@ pub struct Calendar {
 impl Calendar {
     pub fn new(format: &Format) -> Result<Self, String> {
         let zone = find_zone(&format.time_zone)?;
-        let mut patterns = format.date_format.iter().chain(&format.timestamp_format);
         Ok(Self {
             date_format: format.date_format.clone(),
             timestamp_format: format.timestamp_format.clone(),
-            accepts_iso: !patterns.any(|pattern| pattern::contradicts_iso(pattern)),
+            accepts_iso: !pattern::bars_iso(format),
             fixed_offset: zone.to_fixed_offset().ok().map(Offset::seconds),
             zone,
             zone_name: format.time_zone.clone(),

@@ -21,7 +21,7 @@ pub(super) mod written;
 
 pub(super) use calendar::find_zone;
 pub(super) use compound::respelled;
-pub(super) use pattern::{check_pattern, contradicts_iso};
+pub(super) use pattern::{bars_iso, check_pattern};
 pub use shortcut::Shortcut;
 pub(super) use text::NOT_UTF8;
 

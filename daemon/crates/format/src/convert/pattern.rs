@@ -2,6 +2,7 @@
 
 use super::epoch;
 use super::moment::{Clock, Moment, SECOND, clock_after_date, round_to_micros};
+use crate::Format;
 use jiff::civil::{self, Time};
 use jiff::fmt::strtime::{self, BrokenDownTime};
 use jiff::tz::{Offset, TimeZone};
@@ -62,8 +63,13 @@ pub fn check_pattern(pattern: &str) -> Result<(), String> {
     }
 }
 
+/// Whether the job's patterns rule out ISO dates, which are otherwise read beside them.
+pub fn bars_iso(format: &Format) -> bool {
+    format.date_format.iter().chain(&format.timestamp_format).any(|it| contradicts_iso(it))
+}
+
 /// Whether the pattern reads `2026-02-03` as the second of March.
-pub fn contradicts_iso(pattern: &str) -> bool {
+fn contradicts_iso(pattern: &str) -> bool {
     let place = |letters: &[char]| pattern.find(letters).unwrap_or(usize::MAX);
     place(&['Y']) < place(&['d', 'e'])
         && place(&['d', 'e']) < place(&['m'])

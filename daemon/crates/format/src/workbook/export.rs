@@ -1,7 +1,7 @@
 //! A sheet's row as a line of CSV, for a reject.
 
 use crate::Format;
-use crate::convert::pattern::{contradicts_iso, with_month_named};
+use crate::convert::pattern::{bars_iso, with_month_named};
 
 /// In CSV no cell is bare, so numbers and dates have to be spelled as the job reads text. `field_at` gives the
 /// name of a column's field.
@@ -19,8 +19,7 @@ pub fn row_as_text<'a>(
         let own = field_at(column).and_then(|name| format.for_field(name));
         let (format, text) =
             (own.as_ref().unwrap_or(format), str::from_utf8(cell).unwrap_or_default());
-        let bars_iso =
-            format.date_format.iter().chain(&format.timestamp_format).any(|it| contradicts_iso(it));
+        let bars_iso = bars_iso(format);
         match text.parse::<f64>() {
             Ok(_) if format.decimal == "," && text.contains('.') => {
                 format!("\"{}\"", text.replace('.', ",")).into()
