@@ -43,6 +43,7 @@
 pub mod abi;
 mod arrow;
 mod arrow_node;
+mod checksum;
 mod column;
 mod context;
 mod error;
@@ -56,6 +57,7 @@ mod text;
 mod traits;
 
 pub use arrow::{ArrowArray, ArrowBatch, ArrowSchema};
+pub use checksum::extend_checksum;
 pub use context::{Context, Purpose, Roots};
 pub use error::{Error, ErrorKind, Result};
 pub use field::Field;

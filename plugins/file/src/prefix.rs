@@ -14,8 +14,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 
-use crc_fast::{CrcAlgorithm, Digest};
-use longshore_plugin_api::{Error, Result};
+use longshore_plugin_api::{Error, Result, extend_checksum};
 
 use crate::stamp::Stamp;
 
@@ -34,10 +33,7 @@ pub struct Prefix {
 
 impl Prefix {
     pub fn extend(&mut self, bytes: &[u8]) {
-        // The digest's state is the checksum inverted, and the checksum of no bytes is 0.
-        let mut digest = Digest::new_with_init_state(CrcAlgorithm::Crc64Nvme, !self.checksum);
-        digest.update(bytes);
-        self.checksum = digest.finalize();
+        self.checksum = extend_checksum(self.checksum, bytes);
         self.len += bytes.len() as u64;
     }
 

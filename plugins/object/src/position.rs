@@ -9,8 +9,7 @@
 //! `FINISHED` is how many objects the run has read to their end. The checksum is in hex, and the
 //! version is `-` if there is none. Databases keep these, so a change of layout needs a `v2`.
 
-use crc_fast::{CrcAlgorithm, Digest};
-use longshore_plugin_api::{Error, Result};
+use longshore_plugin_api::{Error, Result, extend_checksum};
 
 /// The first `len` bytes of an object.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -23,10 +22,7 @@ pub struct Prefix {
 
 impl Prefix {
     pub fn extend(&mut self, bytes: &[u8]) {
-        // The digest's state is the checksum inverted, and the checksum of no bytes is 0.
-        let mut digest = Digest::new_with_init_state(CrcAlgorithm::Crc64Nvme, !self.checksum);
-        digest.update(bytes);
-        self.checksum = digest.finalize();
+        self.checksum = extend_checksum(self.checksum, bytes);
         self.len += bytes.len() as u64;
     }
 

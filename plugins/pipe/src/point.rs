@@ -1,7 +1,6 @@
 //! A place in what the writer has sent.
 
-use crc_fast::{CrcAlgorithm, Digest};
-use longshore_plugin_api::{Error, Result};
+use longshore_plugin_api::{Error, Result, extend_checksum};
 
 const VERSION: u8 = 1;
 
@@ -16,9 +15,7 @@ pub struct Point {
 
 impl Point {
     pub fn pass(&mut self, bytes: &[u8]) {
-        let mut digest = Digest::new_with_init_state(CrcAlgorithm::Crc64Nvme, !self.checksum);
-        digest.update(bytes);
-        self.checksum = digest.finalize();
+        self.checksum = extend_checksum(self.checksum, bytes);
         self.offset += bytes.len() as u64;
         self.inside_line = bytes.last().map_or(self.inside_line, |last| *last != b'\n');
     }

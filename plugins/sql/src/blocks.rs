@@ -1,8 +1,7 @@
 //! Gathering rows into blocks, and passing over those that an earlier attempt took.
 
-use longshore_plugin_api::{Error, Result, Rows};
+use longshore_plugin_api::{Error, Result, Rows, extend_checksum};
 
-use crate::checksum;
 use crate::outbox::Outbox;
 use crate::position::Position;
 use crate::select::Select;
@@ -87,7 +86,7 @@ impl<'a> Blocks<'a> {
     }
 
     fn sum_up(&mut self) {
-        self.here.checksum = checksum::extend(self.here.checksum, &self.absorbed);
+        self.here.checksum = extend_checksum(self.here.checksum, &self.absorbed);
         self.absorbed.clear();
     }
 

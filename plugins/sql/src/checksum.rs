@@ -1,6 +1,5 @@
 //! The checksum by which a position vouches for the rows before it.
 
-use crc_fast::{CrcAlgorithm, Digest};
 use longshore_plugin_api::Field;
 
 /// What the checksum covers. A run keeps the one that it began with, since a restart that goes
@@ -48,13 +47,6 @@ impl Summed {
             }
         }
     }
-}
-
-/// Continues a CRC-64/NVME; that of no bytes is 0. The digest's state is the checksum inverted.
-pub fn extend(checksum: u64, bytes: &[u8]) -> u64 {
-    let mut digest = Digest::new_with_init_state(CrcAlgorithm::Crc64Nvme, !checksum);
-    digest.update(bytes);
-    digest.finalize()
 }
 
 #[cfg(test)]

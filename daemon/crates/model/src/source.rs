@@ -1,8 +1,8 @@
 //! What passes from a source to the code that reads it: parts of bytes or of rows, and marks in them.
 
 use crate::fault::Result;
-use crc_fast::{CrcAlgorithm, Digest};
 use longshore_plugin_api::Settled;
+pub use longshore_plugin_api::extend_checksum;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -123,11 +123,4 @@ pub trait Input {
     fn read_at(&mut self, _offset: u64, _buffer: &mut [u8]) -> Result<Option<u64>> {
         Ok(None)
     }
-}
-
-/// Continues a checksum; that of no bytes is 0. The digest's state is the checksum inverted.
-pub fn extend_checksum(checksum: u64, bytes: &[u8]) -> u64 {
-    let mut digest = Digest::new_with_init_state(CrcAlgorithm::Crc64Nvme, !checksum);
-    digest.update(bytes);
-    digest.finalize()
 }
