@@ -9,9 +9,10 @@ const KEYS: &str = "route = 'overlapped'\ncheckpoint.rows = 20";
 #[test]
 fn records_are_applied_while_later_ones_are_staged() {
     let site = Site::new(Backend::Postgres);
-    set_up(&site, 100, KEYS);
+    set_up(&site, 200, KEYS);
 
-    let mut process = site.attempt().stop_at(&after_checkpoint(3));
+    // Staging may run a few batches ahead, but not this many.
+    let mut process = site.attempt().stop_at(&after_checkpoint(8));
 
     // The rows are written, and nobody sees them.
     assert_eq!(site.db.count("t"), 0);
@@ -19,7 +20,7 @@ fn records_are_applied_while_later_ones_are_staged() {
     assert!(site.db.count("t_WT") > 0);
     process.wake();
     assert_eq!(process.wait().exits(4).route(), "overlapped on 2");
-    assert_eq!(Loaded::at(&site), Loaded::staged(&site, 100));
+    assert_eq!(Loaded::at(&site), Loaded::staged(&site, 200));
 }
 
 #[test]
