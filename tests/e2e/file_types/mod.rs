@@ -6,6 +6,7 @@ mod documents;
 mod last_rows;
 mod parquet;
 mod promises;
+mod trailers;
 mod workbooks;
 
 use longshore_tests::files::workbook::{Sheet, xlsx};

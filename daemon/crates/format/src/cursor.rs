@@ -2,6 +2,7 @@
 
 use super::decode::Decoding;
 use super::stage::Stage;
+use super::trailer::Counted;
 use longshore_model::source::Mark;
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,9 @@ pub struct Cursor {
     /// The part that the stage is a member of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) within: Option<String>,
+    /// The rows of the part before the mark, if it is to end in a trailer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) counted: Option<Counted>,
 }
 
 impl Cursor {

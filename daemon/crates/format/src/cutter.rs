@@ -4,6 +4,7 @@ use super::delimited::{Dialect, Line, Scanner};
 use super::document::{self, Extent};
 use super::jsonl::Keys;
 use super::stage::Stage;
+use super::trailer::Counted;
 use super::{Format, Record, Shape, Skimmed, fixed};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::packed_rows::{measure_row, write_text};
@@ -22,14 +23,16 @@ pub(super) struct Cutter {
     pub starts: Vec<usize>,
     /// How many physical lines of the part lie before the next record.
     pub lines: u64,
+    /// And how many rows.
+    pub counted: Counted,
 }
 
 impl Cutter {
     pub fn new(job: &Format, stage: Stage, json_fields: &[String], lines: u64) -> Self {
         let format = stage.format(job);
         let (dialect, keys) = (stage.dialect(&format), Keys::new(&format, json_fields));
-        let (scanner, extent, starts) = Default::default();
-        Self { format, stage, dialect, keys, scanner, extent, starts, lines }
+        let (scanner, extent, starts, counted) = Default::default();
+        Self { format, stage, dialect, keys, scanner, extent, starts, lines, counted }
     }
 
     /// Another that goes on from the next record.
@@ -43,6 +46,7 @@ impl Cutter {
             extent: Extent::default(),
             starts: Vec::new(),
             lines: self.lines,
+            counted: self.counted,
         }
     }
 
@@ -118,6 +122,7 @@ impl Cutter {
     pub fn pass<'a>(&'a mut self, data: &'a [u8], line: Line, shape: Shape) -> Record<'a> {
         let first_line = self.lines + 1;
         self.lines += line.breaks;
+        self.counted.add(matches!(shape, Shape::Empty));
         Record {
             line: first_line,
             raw: &data[..line.length],
@@ -191,6 +196,7 @@ impl Cutter {
             };
             let is_enough = take(Skimmed { raw: &data[..line.length], is_empty });
             (*data, self.lines) = (&data[line.extent..], self.lines + line.breaks);
+            self.counted.add(is_empty);
             if is_enough {
                 return Ok(true);
             }

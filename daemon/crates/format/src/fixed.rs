@@ -9,7 +9,7 @@ use super::{Format, Kind, LongRecords, Names, Problem, Shape, ShortRecords, Widt
 use longshore_model::fault::{Fault, Result};
 
 /// Cuts a line into `spans`, each without the spaces at its end. Returns what lies past the last.
-fn cut<'a>(format: &Format, line: &'a str, spans: &mut Vec<Span>) -> &'a [u8] {
+pub fn cut<'a>(format: &Format, line: &'a str, spans: &mut Vec<Span>) -> &'a [u8] {
     let (bytes, by_bytes) =
         (line.as_bytes(), format.width_unit == WidthUnit::Bytes || line.is_ascii());
     let mut start = 0;

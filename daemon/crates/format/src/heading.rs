@@ -4,6 +4,7 @@ use super::convert::pattern::with_month_named;
 use super::convert::{bars_iso, respelled};
 use super::delimited::CANDIDATES;
 use super::formulas::Cells;
+use super::trailer::END_OF_EXPORT;
 use super::{
     Compound, Field, Format, FormatType, Kind, Part, Spelling, WidthUnit, fixed, workbook,
     write_record,
@@ -28,6 +29,8 @@ pub struct Heading {
     widths: (Vec<usize>, WidthUnit),
     #[serde(default, skip_serializing_if = "Option::is_none")]
     skip_last_rows: Option<NonZeroU32>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_trailer: bool,
 }
 
 /// A converted field, in its canonical text.
@@ -57,13 +60,17 @@ impl Heading {
         };
         let widths = (format.widths.clone(), format.width_unit);
         let skip_last_rows = NonZeroU32::new(format.skip_last_rows);
-        Self { preamble, line_end, delimiter, unnamed, r#type, widths, skip_last_rows }
+        let has_trailer = format.trailer.is_some();
+        Self { preamble, line_end, delimiter, unnamed, r#type, widths, skip_last_rows, has_trailer }
     }
 
-    /// Everything after the last record: lines for `skip_last_rows` to pass over in place of records.
+    /// Everything after the last record: lines for `skip_last_rows` to pass over in place of records,
+    /// and one that stands for a trailer.
     pub fn trailer(&self) -> Vec<u8> {
         let lines = self.skip_last_rows.map_or(0, |rows| rows.get() as usize);
-        format!("SKIPPED{}", self.line_end).repeat(lines).into_bytes()
+        let lines =
+            std::iter::repeat_n("SKIPPED", lines).chain(self.has_trailer.then_some(END_OF_EXPORT));
+        lines.flat_map(|line| [line, &self.line_end]).collect::<String>().into_bytes()
     }
 
     /// Whether its records can lack fields.

@@ -45,6 +45,7 @@ mod step;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod trailer;
 mod unpack;
 mod value;
 mod workbook;
@@ -69,6 +70,7 @@ pub use row::{Row, RowText};
 pub use settings::{FieldFormat, Format, FormatType, LongRecords, ShortRecords, WidthUnit};
 pub use step::Step;
 pub use tally::{Extent, Sketch, Tally};
+pub use trailer::Trailer;
 pub use value::{Decimal, Value, date_text, timestamp_text};
 
 /// Names match regardless of letter case and surrounding spaces.

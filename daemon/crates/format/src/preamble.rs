@@ -59,6 +59,9 @@ pub struct Preamble {
     /// Set once the part has turned out to be a JSON document.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub walk: Option<Walk>,
+    /// The part needs no trailer of its own, since its members have had theirs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_had_trailer: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,12 +104,18 @@ impl Preamble {
             skipped: 0,
             spelling: Spelling::Text,
             walk: None,
+            has_had_trailer: false,
         }
+    }
+
+    /// That of a part, one of whose members has ended.
+    pub fn after_member(name: String, format: &Format) -> Self {
+        Self { has_had_trailer: format.trailer.is_some(), ..Self::new(name, format, false) }
     }
 
     /// That of the next member of this part.
     pub fn of_member(&self, name: String, is_sheet: bool) -> Self {
-        let member = Self { name, ..self.clone() };
+        let member = Self { name, has_had_trailer: false, ..self.clone() };
         if is_sheet {
             Self { spelling: Spelling::Sheet, delimiter: Some(",".into()), ..member }
         } else {

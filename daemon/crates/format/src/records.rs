@@ -50,6 +50,7 @@ pub struct Records<I> {
     /// How much was pending when the preamble last asked for more.
     tried: usize,
     refilled: bool,
+    has_bad_trailer: bool,
 }
 
 impl<I: Input> Records<I> {
@@ -69,7 +70,8 @@ impl<I: Input> Records<I> {
         let choices = Choices { format: format.clone(), names: names.clone() };
         let feed = Unpacked::new(feed, choices, from.part().unwrap_or_default());
         let json_fields = from.json_fields.as_deref().unwrap_or_default();
-        let cutter = Cutter::new(format, from.stage.clone(), json_fields, from.lines);
+        let mut cutter = Cutter::new(format, from.stage.clone(), json_fields, from.lines);
+        cutter.counted = from.counted.unwrap_or_default();
         Ok(Self {
             feed: Decoded::at(feed, charset, point, from.stage.name())?,
             json_fields: from.json_fields.clone(),
@@ -85,6 +87,7 @@ impl<I: Input> Records<I> {
             lent: 0,
             tried: 0,
             refilled: false,
+            has_bad_trailer: false,
         })
     }
 
@@ -157,7 +160,8 @@ impl<I: Input> Records<I> {
         {
             return Ok(false);
         }
-        Ok(self.ending.is_none() && self.refill(wait)?.is_none())
+        let is_stopped = self.last_rows.as_ref().is_some_and(LastRows::is_stopped);
+        Ok(self.ending.is_none() && !is_stopped && self.refill(wait)?.is_none())
     }
 
     /// The point just after the last step.
@@ -175,7 +179,13 @@ impl<I: Input> Records<I> {
             json_fields,
             begun: self.begun,
             within: self.within.clone(),
+            counted: self.format.trailer.as_ref().map(|_| self.cutter.counted),
         }
+    }
+
+    /// Whether the fault that it gave is about a trailer. The records above that have all been given.
+    pub fn has_bad_trailer(&self) -> bool {
+        self.has_bad_trailer
     }
 
     /// The name of the part that is being read, or whose member is.
@@ -259,6 +269,7 @@ impl<I: Input> Records<I> {
             if self.open(idle)? || self.walk_on()? {
                 continue;
             }
+            self.check_trailer()?;
             if let Some(Ending { fingerprint }) = self.ending.take() {
                 return self.leave(fingerprint).map(Found::Other);
             }
@@ -296,6 +307,7 @@ impl<I: Input> Records<I> {
     /// To be called when more is pending, or the records begin.
     fn look_for_total(&mut self) {
         let is_wanted = matches!(&self.cutter.stage, Stage::Delimited(layout) if layout.part.fields.len() > 1)
+            && self.format.trailer.is_none()
             && closing_total::is_open(&self.format, &self.names);
         let delimiter = &self.cutter.dialect.delimiter;
         self.total =

@@ -2,6 +2,7 @@
 
 use super::conventions::Conventions;
 use super::fold;
+use super::trailer::Trailer;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::collections::BTreeMap;
 
@@ -127,6 +128,8 @@ pub struct Format {
     pub rename: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     pub round: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trailer: Option<Trailer>,
     /// Those of the keys above that come from the job's table, and not from the job.
     #[serde(skip)]
     pub assumed: Conventions,
@@ -192,6 +195,7 @@ impl Default for Format {
             skip_last_rows: 0,
             rename: BTreeMap::new(),
             round: false,
+            trailer: None,
             stated_decimal: None,
             stated_skip_last_rows: None,
             assumed: Conventions::default(),

@@ -11,12 +11,13 @@ use longshore_model::source::MAX_FIELDS;
 type Invalid = (&'static str, String);
 
 /// The keys that each type has no use for.
-const FOREIGN: [(&[FormatType], &[&str]); 7] = [
+const FOREIGN: [(&[FormatType], &[&str]); 8] = [
     (&[Delimited, Jsonl, Json, Parquet, Xlsx], &["widths", "width_unit"]),
     (&[Fixed, Jsonl, Json, Parquet, Xlsx], &["delimiter", "quote", "escape"]),
     (&[Jsonl, Json], &["short_records", "long_records", "keep_empty_rows", "trim"]),
     (&[Json, Parquet, Xlsx], &["terminator"]),
     (&[Json, Parquet], &["skip_last_rows"]),
+    (&[Jsonl, Json, Parquet], &["trailer"]),
     (&[Fixed, Jsonl, Json, Parquet], &["sheet"]),
     (&[Fixed, Jsonl, Parquet, Xlsx], &["records"]),
 ];
@@ -30,6 +31,8 @@ impl Format {
         self.validate_type()?;
         self.validate_separators()?;
         self.validate_fields()?;
+        let trailer = self.trailer.as_ref().map_or(Ok(()), |it| it.validate(&self.widths));
+        trailer.map_err(|why| ("trailer", why))?;
         self.validate_values()?;
         self.field.keys().try_for_each(|name| {
             let checked = self.for_field(name).map_or(Ok(()), |own| own.validate_values());

@@ -69,7 +69,7 @@ impl<'a> Gauge<'a> {
         let mut records = Records::new(self.input(stretch)?, format, names, &cursor)?;
         let (mut measure, mut tally) = (Measure::default(), Tally::default());
         let mut text = RowText::default();
-        loop {
+        let mut read = || loop {
             match records.read(POLL)?.with_text(&mut text) {
                 Step::Part(part) if measure.fields.is_none() => {
                     (tally, measure.fields) = (Tally::of(part, format), Some(part.fields.clone()));
@@ -77,19 +77,31 @@ impl<'a> Gauge<'a> {
                 Step::Record(record) if record.shape != Shape::Empty => {
                     let hash = tally.add(&record);
                     if see(&tally, hash).is_break() {
-                        break;
+                        return Ok(());
                     }
                 }
                 Step::PartEnds { fingerprint, .. } => {
                     measure.content = content_of(records.feed(), fingerprint);
-                    break;
+                    return Ok(());
                 }
-                Step::End => break,
+                Step::End => return Ok(()),
                 Step::Part(_) | Step::Record(_) | Step::Row(_) | Step::MemberEnds | Step::Idle => {}
             }
             if records.refilled() {
                 control.proceed()?;
             }
+        };
+        let outcome: Result<()> = read();
+        if records.has_bad_trailer() {
+            drop(records);
+            // A stream may have applied its records, so they must be known again. One more, which no
+            // file has, keeps it from being skipped as loaded. The load will say what is wrong.
+            let hash = tally.add_bytes(b"\0a bad trailer");
+            if see(&tally, hash).is_continue() {
+                measure.content = self.bytes(stretch)?;
+            }
+        } else {
+            outcome?;
         }
         measure.content.tally = Some(tally);
         Ok(measure)

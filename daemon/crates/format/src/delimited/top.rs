@@ -37,6 +37,8 @@ pub struct Reading {
 impl<'a> Top<'a> {
     /// It has no lines yet.
     pub fn new(format: &Format, given: Option<&'a str>, data: &'a [u8], last: bool) -> Self {
+        let trailer = format.trailer.as_ref().filter(|_| last);
+        let data = trailer.map_or(data, |trailer| trailer.text_above(data));
         let delimiters = given.map_or(CANDIDATES.to_vec(), |given| vec![given]);
         let candidate = |delimiter| Candidate {
             delimiter,

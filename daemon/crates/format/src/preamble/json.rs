@@ -32,6 +32,9 @@ impl Preamble {
         };
         match reading {
             None => Ok(None),
+            Some(_) if format.trailer.is_some() => {
+                Err(Fault::job("format.trailer does not apply to JSON").advise("Remove the key."))
+            }
             Some(Reading::Document(_)) if format.skip_last_rows > 0 => {
                 Err(Fault::job("format.skip_last_rows does not apply to a JSON document")
                     .advise("Remove the key."))

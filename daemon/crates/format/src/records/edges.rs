@@ -8,7 +8,7 @@ use crate::packed::Content;
 use crate::preamble::{Advance, Preamble, SoFar};
 use crate::row::column_names;
 use crate::stage::Stage;
-use crate::{Part, Spelling, Step};
+use crate::{Part, Spelling, Step, trailer};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::source::{Fill, Input};
 use std::time::Duration;
@@ -26,17 +26,34 @@ impl<I: Input> Records<I> {
         self.unannounced = self.cutter.stage.part().is_some();
     }
 
+    /// To be called when no more of what is pending can be given.
+    pub(super) fn check_trailer(&mut self) -> Result<()> {
+        let Some(wanted) = &self.format.trailer else { return Ok(()) };
+        let has_ended = self.ending.is_some();
+        let fault = match (&self.last_rows, &self.cutter.stage) {
+            (Some(last_rows), _) => last_rows.trailer_fault(has_ended, &self.names),
+            (None, Stage::Preamble(it))
+                if has_ended && !it.has_had_trailer && !self.format.allow_empty =>
+            {
+                Some(trailer::missing(wanted, &it.name, self.cutter.lines, &self.names))
+            }
+            (None, _) => None,
+        };
+        self.has_bad_trailer = fault.is_some();
+        fault.map_or(Ok(()), Err)
+    }
+
     /// Leaves a part or a member that has ended.
     pub(super) fn leave(&mut self, fingerprint: Option<String>) -> Result<Step<'static>> {
         if let Stage::Document(_, walk) = &self.cutter.stage {
             walk.check_end().map_err(|fault| self.locate(fault))?;
         }
-        // Only last rows that are to be skipped can be left.
+        // Only a trailer, and last rows that are to be skipped, can be left.
         self.feed.consume(self.feed.pending().len());
         let name = self.cutter.stage.name().to_owned();
         let (stage, step) = match self.within.take() {
             Some(part) => {
-                (Stage::Preamble(Preamble::new(part, &self.format, false)), Step::MemberEnds)
+                (Stage::Preamble(Preamble::after_member(part, &self.format)), Step::MemberEnds)
             }
             None => (Stage::BetweenParts, Step::PartEnds { name, fingerprint }),
         };

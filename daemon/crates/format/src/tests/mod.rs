@@ -11,6 +11,7 @@ mod rows;
 mod settings;
 mod shortcuts;
 mod splitting;
+mod trailers;
 mod typed;
 mod types;
 mod values;
