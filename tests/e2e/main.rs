@@ -56,6 +56,7 @@ mod table_names;
 mod targets;
 mod tpt;
 mod values;
+mod warehouse;
 
 use longshore_tests::Site;
 

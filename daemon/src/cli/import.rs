@@ -6,6 +6,7 @@ use super::output::Output;
 use super::run::Foreground;
 use super::{printed_job, signals};
 use longshore_engine as engine;
+use longshore_job::Limit;
 use longshore_job::{Job, JobText, flag_value, written};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::secrets::passwords;
@@ -52,9 +53,10 @@ struct JobFlags {
     /// update and load are all or nothing; stream commits as it goes [default: update]
     #[arg(long, value_parser = ["update", "load", "stream"])]
     operator: Option<String>,
-    /// Pause once more records than this are rejected
-    #[arg(long, value_name = "N")]
-    error_limit: Option<u32>,
+    /// Pause once more records than this are rejected: a count, or a share such as 0.5%
+    #[arg(long, value_name = "LIMIT")]
+    #[serde(serialize_with = "count_or_share")]
+    error_limit: Option<Limit>,
 }
 
 #[derive(clap::Args, Serialize)]
@@ -62,8 +64,8 @@ struct RuleFlags {
     /// The table to load, as NAME or SCHEMA.NAME
     #[arg(long)]
     table: String,
-    /// What a record does; replace empties the table first [default: insert]
-    #[arg(long, value_parser = ["insert", "update", "upsert", "delete", "replace"])]
+    /// What a record does; replace empties the table first, and sync deletes the rows that the input lacks [default: insert]
+    #[arg(long, value_parser = ["insert", "update", "upsert", "delete", "replace", "sync", "history"])]
     mode: Option<String>,
     /// The columns that find a record's row; with --create, the primary key
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
@@ -277,4 +279,8 @@ fn job(keys: &Table, globals: &Globals) -> Result<Job> {
 fn old_and_new(text: &str) -> Result<(String, String), &'static str> {
     let names = text.rsplit_once('=').filter(|(_, new)| !new.trim().is_empty());
     names.map(|(old, new)| (old.into(), new.into())).ok_or("write it as OLD=NEW")
+}
+
+fn count_or_share<S: serde::Serializer>(limit: &Option<Limit>, out: S) -> Result<S::Ok, S::Error> {
+    limit.map(|limit| flag_value(&limit.to_string())).serialize(out)
 }

@@ -22,7 +22,14 @@ fn creating_and_removing_go_on_from_wherever_they_were_cut_off(site: Site) {
     let [work, et, uv, log] = all.clone();
     let set = TableSet { target, work: Some(work), et, uv };
     let (own, run) = (
-        OwnTables { sets: vec![set], log, keeps_work: false, successor: None, are_put_off: false },
+        OwnTables {
+            schema: None,
+            sets: vec![set],
+            log,
+            keeps_work: false,
+            successor: None,
+            are_put_off: false,
+        },
         RunId("run".into()),
     );
     let create = |db: &mut dyn Database| {

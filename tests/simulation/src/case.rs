@@ -264,6 +264,7 @@ fn rule_text(Rule { table, mode, when, adds, ignores }: &Rule) -> String {
         Mode::Delete => ("delete", Some("missing")),
         Mode::Upsert => ("upsert", None),
         Mode::Replace => ("replace", None),
+        Mode::Sync | Mode::History => unreachable!("no such rule is drawn"),
     };
     let mut text = format!("[[apply]]\ntable = '{}'\nmode = '{word}'\n", TABLES[*table]);
     if let Some(ops) = when {

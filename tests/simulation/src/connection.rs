@@ -95,6 +95,7 @@ impl Session for Connection {
 impl JobSql for Connection {
     passed_on! {
         job_script(sql: &str) -> () => sql;
+        first_rows(query: &str, most: usize) -> Vec<String> => query;
         reset_session() -> ();
         contain(commands: &[String], sequences: bool) -> Option<String>;
     }

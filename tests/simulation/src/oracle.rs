@@ -101,6 +101,7 @@ impl<'a> Oracle<'a> {
         let (rows, has_key) = (&mut self.rows[rule.table], self.rules.has_key[rule.table]);
         let checked = |amount| if amount < 0 { Err("check") } else { Ok(amount) };
         match (rule.mode, rows.iter().position(|row| has_key && row.0 == id)) {
+            (Mode::Sync | Mode::History, _) => unreachable!("no such rule is drawn"),
             (Mode::Insert | Mode::Replace, Some(_)) => return Err("duplicate"),
             (Mode::Update | Mode::Delete, None) => return Err("missing"),
             (Mode::Insert | Mode::Replace | Mode::Upsert, None) => {

@@ -18,7 +18,7 @@ pub struct Connector {
 impl Connector {
     pub fn new(address: Address, control: Control) -> Self {
         let holder = format!("{}-{:012x}", std::process::id(), fastrand::u64(..1 << 48));
-        Self { address, control, holder, rollbacks: Default::default() }
+        Self { address, control, holder, rollbacks: Rollbacks::new(false) }
     }
 
     pub fn connect(&self, if_missing: IfMissing) -> Result<Box<dyn Database>> {

@@ -141,6 +141,12 @@ impl Rows {
         std::mem::replace(self, Self::new(self.encoding, 0))
     }
 
+    /// Opens a row with the fields of one of `others`.
+    pub fn repeat_fields(&mut self, others: &Self, row: usize) {
+        let Span { start, fields_end, .. } = others.spans[row];
+        self.bytes.append([&others.bytes[start..fields_end]]);
+    }
+
     pub fn extend(&mut self, others: &Self) {
         others.spans.iter().for_each(|span| self.push(&others.bytes, span));
     }

@@ -17,3 +17,12 @@ pub(crate) fn joined<T: AsRef<str>>(items: impl IntoIterator<Item = T>, separato
 pub(crate) fn guard_message(table: &TableName, run: &RunId) -> String {
     literal(&format!("{table} is being loaded by Longshore run {run}"))
 }
+
+/// `sku = A1, qty = -3`. A column may have no name.
+pub fn shown_row<'a>(cells: impl Iterator<Item = (&'a str, Option<String>)>) -> String {
+    let cells = cells.map(|(name, value)| {
+        let value = longshore_model::text::abridged(value.as_deref().unwrap_or("NULL"), 100);
+        if name.is_empty() { value } else { format!("{name} = {value}") }
+    });
+    joined(cells, ", ")
+}

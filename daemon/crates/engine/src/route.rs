@@ -125,6 +125,8 @@ impl Planner<'_> {
             (self.size.is_none(), "the source is not files that can be read again"),
             (plan.pause_after_acquisition, "the job pauses after acquisition"),
             (plan.commit == Commit::Checkpointed, "the job commits at each checkpoint"),
+            (plan.commit == Commit::Together, "the job's steps commit together"),
+            (layout.has_passes(), "a rule compares all the records with its table"),
             (plan.tables.keep || !plan.tables.work.is_empty(), "the job keeps its work tables"),
             (layout.defers(), "a deferred constraint waits for all the records"),
             (has_unseen_copies, "the load operator has to compare all the records"),
@@ -220,6 +222,7 @@ fn why_no_successor(plan: &Plan, layout: &Layout) -> Option<String> {
     };
     match Unordered::of(layout) {
         Err(why) => Some(why),
+        Ok(_) if !plan.checks.is_empty() => Some("the job has checks".into()),
         Ok(_) if plan.guard => Some("the job guards its target".into()),
         Ok(_) => table.defaults.iter().find(varies).map(|(place, _)| {
             let (table, column) = (&table.name, &table.columns[*place].name);

@@ -5,6 +5,7 @@ use crate::job_sql::leftovers::{self, LocalSettings};
 use crate::submission::Submission;
 use longshore_database::Database;
 use longshore_database::ledger::own::OwnTables;
+use longshore_database::ledger::own::chosen_schema;
 use longshore_database::ledger::{self, Detail, Ledgers, Leftovers, RunRow, Stage, upgrade};
 use longshore_job::{Operator, Settings};
 use longshore_model::fault::Result;
@@ -43,7 +44,7 @@ pub fn record<'s>(
     let (ignored, locals) = work(submission, db, &mut left)?;
     mark.course.ignored.extend(ignored.clone());
     db.exclude_other_setups()?;
-    let schema = db.default_schema()?;
+    let schema = home(db, job)?;
     let tables = OwnTables::none_in(&schema);
     tables.check_unpublished(db, job.loads().any(|plan| plan.tables.published))?;
     let mut run = RunRow {
@@ -91,4 +92,9 @@ pub fn abandon(
     };
     mark.abandoned = true;
     run.save(db).map(|()| true)
+}
+
+/// The schema for the row of a run that has no targets.
+pub fn home(db: &mut dyn Database, job: &longshore_job::Job) -> Result<String> {
+    chosen_schema(db.dialect(), job.own_schema.as_ref()).map_or_else(|| db.default_schema(), Ok)
 }

@@ -92,12 +92,16 @@ impl Expansion<'_> {
                 "step" => tables(value).try_for_each(|step| self.job(step, flavor))?,
                 "source" => tables(value).try_for_each(|source| self.source(source))?,
                 "sql" => self.sql(value, flavor, Within::Sql)?,
+                "check" => self.partly_sql(value, &["sql"], flavor, Within::Other)?,
                 "database" | "apply" => {
                     for (key, value) in tables(value).flat_map(|keys| keys.iter_mut()) {
                         match &**key.get_ref() {
                             "url" | "connection" => {}
-                            "before" | "after" | "when" | "values" | "row" | "set" => {
+                            "before" | "after" | "when" | "values" | "row" | "set" | "scope" => {
                                 self.sql(value, flavor, Within::Sql)?;
+                            }
+                            "history" => {
+                                self.partly_sql(value, &["at", "open"], flavor, Within::Sql)?
                             }
                             _ => self.value(value, Language::Text, Within::Sql)?,
                         }
@@ -107,6 +111,22 @@ impl Expansion<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A table, or a list of tables, in which some `keys` hold SQL.
+    fn partly_sql(
+        &mut self,
+        value: &mut Spanned<DeValue>,
+        keys: &[&str],
+        flavor: Option<Flavor>,
+        within: Within,
+    ) -> Result<()> {
+        tables(value).flat_map(|it| it.iter_mut()).try_for_each(|(key, value)| {
+            match keys.contains(&&**key.get_ref()) {
+                true => self.sql(value, flavor, within),
+                false => self.value(value, Language::Text, within),
+            }
+        })
     }
 
     /// Expands the option `url`, if there is one, and `connection`. Returns the kind of database that

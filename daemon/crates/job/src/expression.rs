@@ -14,11 +14,22 @@ pub struct Expression {
     pub reads_tables: bool,
 }
 
-/// A run of SQL text, or a field named by `F`.
+/// A run of SQL text, a field named by `F`, or something that Longshore knows of the record.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub enum Piece<F> {
     Sql(String),
     Field(F),
+    Origin(Origin),
+}
+
+/// Where a record came from: `:@file` and the like.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub enum Origin {
+    File,
+    Line,
+    Run,
+    /// When the run began.
+    Start,
 }
 
 /// What a `::` after a field asks for.
@@ -47,6 +58,10 @@ impl Expression {
             if let Some((name, end)) = field(&tokens[place..]) {
                 expression.pieces.push(Piece::Field(name));
                 done = end;
+            } else if let Some(rest) = sql[done..].strip_prefix('@').filter(|_| token.is(":")) {
+                let name = split_word(rest).0;
+                expression.pieces.push(Piece::Origin(Origin::named(name)?));
+                done += 1 + name.len();
             } else if token.kind == Kind::Comment {
                 expression.push_sql(" ");
                 // The end of its line is part of a `--` comment.
@@ -81,8 +96,13 @@ impl Expression {
     pub fn fields(&self) -> impl Iterator<Item = &str> {
         self.pieces.iter().filter_map(|piece| match piece {
             Piece::Field(name) => Some(name.as_str()),
-            Piece::Sql(_) => None,
+            Piece::Sql(_) | Piece::Origin(_) => None,
         })
+    }
+
+    /// Its text, if it takes nothing from a record.
+    pub fn plain_sql(&self) -> Option<&str> {
+        if let [Piece::Sql(sql)] = &self.pieces[..] { Some(sql) } else { None }
     }
 
     /// The pieces, each field with the type that a `::` after it names. That cast is left out.
@@ -116,6 +136,20 @@ impl Expression {
     /// The field's name, if the expression is that field and nothing more.
     pub fn bare_field(&self) -> Option<&str> {
         self.fields().next().filter(|_| self.pieces.len() == 1)
+    }
+}
+
+impl Origin {
+    fn named(name: &str) -> Result<Self, String> {
+        let all = [
+            ("file", Self::File),
+            ("line", Self::Line),
+            ("run", Self::Run),
+            ("start", Self::Start),
+        ];
+        let found = all.into_iter().find(|(word, _)| word.eq_ignore_ascii_case(name));
+        let unknown = || format!("there is no :@{name}; write :@file, :@line, :@run or :@start");
+        found.map(|(_, origin)| origin).ok_or_else(unknown)
     }
 }
 

@@ -1,6 +1,8 @@
 //! The keys of a job file, as TOML gives them.
 
-use crate::{Commit, Expression, Flags, Flavor, JobText, MaxDeleted, MissingColumns, Mode};
+use crate::check::CheckKeys;
+use crate::{Commit, Expression, Flags, Flavor, JobText, Limit, MissingColumns, Mode};
+use crate::{History, NewColumns};
 use crate::{Operator, Rule, Stream, Tables, Treatment};
 use longshore_connect::Address;
 use longshore_format::Format;
@@ -20,8 +22,8 @@ pub(crate) struct JobFile {
     pub commit: Option<Commit>,
     pub route: Option<RouteKey>,
     pub connections: Option<usize>,
-    pub error_limit: Option<u64>,
-    pub max_deleted: Option<MaxDeleted>,
+    pub error_limit: Option<Limit>,
+    pub max_deleted: Option<Limit>,
     #[serde(default)]
     pub pause_after_acquisition: bool,
     #[serde(default)]
@@ -32,6 +34,7 @@ pub(crate) struct JobFile {
     pub database: Option<DatabaseKeys>,
     pub checkpoint: Option<CheckpointKeys>,
     pub apply: Option<Vec<RuleKeys>>,
+    pub check: Option<Vec<CheckKeys>>,
     #[serde(default)]
     pub tables: Tables,
     pub stream: Option<Stream>,
@@ -101,14 +104,28 @@ pub(crate) struct RuleKeys {
     #[serde(default)]
     missing_columns: MissingColumns,
     #[serde(default)]
+    new_columns: NewColumns,
+    #[serde(default)]
     allow_empty: bool,
-    max_deleted: Option<MaxDeleted>,
+    max_deleted: Option<Limit>,
+    scope: Option<String>,
+    history: Option<HistoryKeys>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `from` and `to`")]
+struct HistoryKeys {
+    from: String,
+    to: String,
+    at: Option<String>,
+    open: Option<String>,
+    current: Option<String>,
 }
 
 impl JobFile {
     /// Fails if any of `keys` is given.
     pub fn refuse(&self, text: &JobText, keys: &[&str], why: &str) -> Result<()> {
-        let Tables { work, et, uv, log, keep, published } = &self.tables;
+        let Tables { work, et, uv, log, keep, published, schema } = &self.tables;
         let given = [
             ("operator", self.operator.is_some()),
             ("commit", self.commit.is_some()),
@@ -127,6 +144,8 @@ impl JobFile {
                 "tables",
                 work.len() + et.len() + uv.len() > 0 || log.is_some() || *keep || *published,
             ),
+            ("tables.schema", schema.is_some()),
+            ("check", self.check.is_some()),
             ("stream", self.stream.is_some()),
             ("step", self.step.is_some()),
             ("sql", self.sql.is_some()),
@@ -150,7 +169,20 @@ impl RuleKeys {
                 })
                 .collect::<Result<Vec<_>>>()
         };
+        let plain = |key: &str, sql: String| {
+            let why = "this takes nothing from a record; name the table's columns without a colon";
+            let plain = expression(key, &sql)?.plain_sql().map(str::to_owned);
+            plain.ok_or_else(|| text.mistake(&format!("apply.{index}.{key}"), why))
+        };
+        let history = |HistoryKeys { from, to, at, open, current }| {
+            let at = at.map(|sql| expression("history.at", &sql)).transpose()?;
+            let open = open.map(|sql| plain("history.open", sql)).transpose()?;
+            Ok::<_, longshore_model::fault::Fault>(History { from, to, at, open, current })
+        };
         Ok(Rule {
+            scope: self.scope.map(|sql| plain("scope", sql)).transpose()?,
+            history: self.history.map(history).transpose()?,
+            new_columns: self.new_columns,
             table: self.table,
             mode: self.mode,
             key: self.key,

@@ -1,6 +1,6 @@
 //! What is asked of one submission of a job: by flags, or by the job file's `[run]` table.
 
-use crate::{MaxDeleted, interval};
+use crate::{Limit, interval};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -15,15 +15,18 @@ pub struct Flags {
     /// Exit with 8 if there is nothing new to load
     #[arg(long)]
     pub require_new: bool,
-    /// Throw away what the open run has staged, and read the source again
+    /// Throw away what the open run has staged, and start again from the first step and record
     #[arg(long)]
     pub from_start: bool,
-    /// How many rows replace may take from a table: a count, or a share such as 80%
+    /// How many rows replace or sync may take from a table: a count, or a share such as 80%
     #[arg(long, value_name = "LIMIT")]
-    pub max_deleted: Option<MaxDeleted>,
-    /// Let replace take the end of a pipe for the end of the data
+    pub max_deleted: Option<Limit>,
+    /// Let replace or sync take the end of a pipe for the end of the data
     #[arg(long)]
     pub trust_eof: bool,
+    /// Do the whole load and roll it back: true counts and rejects, and nothing left behind
+    #[arg(long)]
+    pub dry_run: bool,
     /// Checkpoint this often, whatever the job says
     #[arg(short = 'z', long, value_name = "SECONDS", value_parser = seconds)]
     pub checkpoint_seconds: Option<f64>,
@@ -45,6 +48,7 @@ impl Flags {
             require_new: self.require_new || others.require_new,
             from_start: self.from_start || others.from_start,
             max_deleted: self.max_deleted.or(others.max_deleted),
+            dry_run: self.dry_run || others.dry_run,
             trust_eof: self.trust_eof || others.trust_eof,
             checkpoint_seconds: self.checkpoint_seconds.or(others.checkpoint_seconds),
         }

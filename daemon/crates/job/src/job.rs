@@ -1,5 +1,6 @@
 //! A whole job: one load, or several steps in order.
 
+use crate::Check;
 use crate::sealed_digest::sealed_digest;
 use crate::{Flags, Flavor, JobText, Plan, Step, interval, statements};
 use longshore_connect::Address;
@@ -18,6 +19,10 @@ pub struct Job {
     pub spells_database: bool,
     /// Never empty. A job that is written without `[[step]]` has its one load here.
     pub steps: Vec<Step>,
+    /// Set if its steps commit as one transaction.
+    pub together: Option<Together>,
+    /// The `schema` under `[tables]`.
+    pub own_schema: Option<longshore_model::name::SqlName>,
     pub warnings: Vec<String>,
     pub flags: Flags,
     /// The job as written, for pointing at the line of a mistake.
@@ -25,6 +30,15 @@ pub struct Job {
     /// Where relative paths start.
     pub(crate) folder: PathBuf,
     pub(crate) sets_session: bool,
+}
+
+/// What a job with `commit = "together"` has beside its steps.
+#[derive(Clone)]
+pub struct Together {
+    /// Commits by itself, before any load is staged.
+    pub before: Vec<String>,
+    /// They run after the last step.
+    pub checks: Vec<Check>,
 }
 
 impl Job {
@@ -60,8 +74,20 @@ impl Job {
         sealed_digest(self.name.as_str(), text)
     }
 
+    /// Its SQL that runs before the step `index`.
+    pub fn sql_before(&self, index: usize) -> impl Iterator<Item = &String> {
+        let steps = self.steps[..index].iter();
+        let first = self.together.iter().flat_map(|it| &it.before);
+        first.chain(steps.flat_map(|step| step.first_sql().iter().chain(step.last_sql())))
+    }
+
+    /// Whether a step of SQL comes before the step `index`, and has not run when that is staged.
+    pub fn has_sql_to_come(&self, index: usize) -> bool {
+        self.together.is_some() && self.steps[..index].iter().any(|step| step.as_sql().is_some())
+    }
+
     pub(crate) fn note_settings(&mut self) {
-        let sql = self.steps.iter().flat_map(|step| step.first_sql().iter().chain(step.last_sql()));
+        let sql = self.sql_before(self.steps.len());
         let mut all = sql.flat_map(|sql| statements(sql, self.flavor()).unwrap_or_default());
         let sets_session = all.any(|statement| statement.is_setting());
         drop(all);
@@ -70,10 +96,9 @@ impl Job {
 
     /// Whether it has SQL that could create its tables, so that a missing SQLite file may be made.
     pub fn may_create_database(&self) -> bool {
-        self.steps.iter().any(|step| match step {
-            Step::Load(plan) => !plan.before.is_empty() || plan.create.is_some(),
-            Step::Sql(_) => true,
-        })
+        self.loads().any(|plan| !plan.before.is_empty() || plan.create.is_some())
+            || self.together.as_ref().is_some_and(|it| !it.before.is_empty())
+            || self.steps.iter().any(|step| step.as_sql().is_some())
     }
 
     /// Where the job was read from, or for an import a name in its folder.

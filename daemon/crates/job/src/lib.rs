@@ -9,6 +9,7 @@
 
 #![forbid(unsafe_code)]
 
+mod check;
 mod environment;
 mod excerpt;
 mod expansion;
@@ -20,7 +21,7 @@ mod interval;
 mod job;
 mod keys;
 mod leaf;
-mod max_deleted;
+mod limit;
 mod parser;
 mod plan;
 mod rule;
@@ -42,15 +43,16 @@ mod validation;
 mod variables;
 mod work;
 
-pub use expression::{Cast, Expression, Piece};
+pub use check::Check;
+pub use expression::{Cast, Expression, Origin, Piece};
 pub use flags::Flags;
 pub use interval::interval;
-pub use job::{Job, folder_of};
+pub use job::{Job, Together, folder_of};
 pub use keys::CONFIG_KEYS;
 pub use leaf::is_secret_option;
-pub use max_deleted::MaxDeleted;
+pub use limit::Limit;
 pub use plan::{Commit, Operator, Plan, StepLabel, Stream, Tables};
-pub use rule::{MissingColumns, Mode, Rule, Treatment};
+pub use rule::{History, MissingColumns, Mode, NewColumns, Rule, Treatment};
 pub use script::starts_as_job;
 pub use secrecy::Secrecy;
 pub use settings::Settings;

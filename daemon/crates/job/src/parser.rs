@@ -5,7 +5,8 @@ use crate::file::{CheckpointKeys, DatabaseKeys, JobFile};
 use crate::keys::{LOAD_KEYS, LOAD_TABLES};
 use crate::source_table::Asked;
 use crate::validation::check_sql;
-use crate::{Flags, Flavor, Job, JobText, Mode, Operator, Plan, Source, SqlStep, Step, StepLabel};
+use crate::{Check, Commit, Limit, Together};
+use crate::{Flags, Flavor, Job, JobText, Operator, Plan, Source, SqlStep, Step, StepLabel};
 use crate::{Surroundings, interval};
 use longshore_connect::Address;
 use longshore_model::fault::Result;
@@ -21,6 +22,8 @@ struct Shared<'a> {
     database: Address,
     sql: DatabaseKeys,
     checkpoint: CheckpointKeys,
+    own_schema: Option<longshore_model::name::SqlName>,
+    is_together: bool,
     uses: Uses,
     asked: Asked,
     folder: &'a Path,
@@ -52,7 +55,9 @@ fn job(text: JobText, folder: &Path, around: &Surroundings) -> Result<Job> {
     checkpoint_time.map_err(|why| text.mistake("run.checkpoint_seconds", why))?;
     let shared = shared(&mut file, (uses, asked), &text, folder, around)?;
     let mut job = Job {
+        together: shared.is_together.then(|| together(&mut file, &shared, &text)).transpose()?,
         steps: steps(file, &shared, text.clone())?,
+        own_schema: shared.own_schema,
         journal: shared.name.clone(),
         name: shared.name,
         database: shared.database,
@@ -63,6 +68,7 @@ fn job(text: JobText, folder: &Path, around: &Surroundings) -> Result<Job> {
         folder: folder.to_owned(),
         sets_session: false,
     };
+    job.check_own_names()?;
     job.note_settings();
     job.obey(flags);
     Ok(job)
@@ -90,7 +96,34 @@ fn shared<'a>(
     };
     let database = database.map_err(|why| text.mistake(key, why))?;
     let checkpoint = file.checkpoint.unwrap_or_default();
-    Ok(Shared { name, database, sql: keys, checkpoint, uses, asked, folder, around })
+    let own_schema = file.tables.schema.take();
+    if own_schema.as_ref().is_some_and(|it| it.schema.is_some()) {
+        return Err(text.mistake("tables.schema", "this is the name of a schema, with no dot"));
+    }
+    if own_schema.is_some() && Flavor::of(&database) == Flavor::Sqlite {
+        return Err(text.mistake("tables.schema", "SQLite has no schemas; remove this key"));
+    }
+    // One load commits as a whole anyway.
+    let is_together =
+        file.commit.take_if(|it| *it == Commit::Together).is_some() && file.step.is_some();
+    Ok(Shared {
+        name,
+        database,
+        sql: keys,
+        checkpoint,
+        own_schema,
+        is_together,
+        uses,
+        asked,
+        folder,
+        around,
+    })
+}
+
+fn together(file: &mut JobFile, shared: &Shared, text: &JobText) -> Result<Together> {
+    let (flavor, before) = (Flavor::of(&shared.database), shared.sql.before.clone());
+    check_sql(&before, "database.before", text, flavor)?;
+    Ok(Together { before, checks: Check::parse_all(file.check.take(), text, flavor)? })
 }
 
 fn steps(mut file: JobFile, shared: &Shared, text: JobText) -> Result<Vec<Step>> {
@@ -101,7 +134,13 @@ fn steps(mut file: JobFile, shared: &Shared, text: JobText) -> Result<Vec<Step>>
     let of_a_load = [&LOAD_KEYS[..], &LOAD_TABLES].concat();
     file.refuse(&text, &of_a_load, "with steps, this key belongs in a [[step]]")?;
     file.refuse(&text, &["sql", "ignore_errors"], "this key belongs in a [[step]]")?;
-    if !shared.sql.before.is_empty() || !shared.sql.after.is_empty() {
+    let why = "each step commits by itself, so this could not take the earlier ones back; \
+        write it as a [[step.check]], or set commit = \"together\"";
+    file.refuse(&text, &["check"], why)?;
+    if shared.is_together && !shared.sql.after.is_empty() {
+        return Err(text.mistake("database.after", "with steps, `after` is a last step with `sql`"));
+    }
+    if !shared.is_together && (!shared.sql.before.is_empty() || !shared.sql.after.is_empty()) {
         return Err(
             text.mistake("database", "with steps, `before` and `after` are steps with `sql`")
         );
@@ -113,7 +152,7 @@ fn steps(mut file: JobFile, shared: &Shared, text: JobText) -> Result<Vec<Step>>
         let text = text.of_step(index);
         keys.refuse(
             &text,
-            &["database", "step", "run"],
+            &["database", "step", "run", "tables.schema"],
             "this key is the whole job's, not a step's",
         )?;
         let name = keys.name.take().map_or((index + 1).to_string(), |name| name.to_string());
@@ -125,7 +164,8 @@ fn steps(mut file: JobFile, shared: &Shared, text: JobText) -> Result<Vec<Step>>
         keys.refuse(&text, &of_a_load, "a step either has `sql` or loads")?;
         check_sql(&sql, "sql", &text, Flavor::of(&shared.database))?;
         let ignore_errors = keys.ignore_errors.unwrap_or_default();
-        Ok(Step::Sql(SqlStep { label, sql, ignore_errors, text }))
+        let checks = Check::parse_all(keys.check, &text, Flavor::of(&shared.database))?;
+        Ok(Step::Sql(SqlStep { label, sql, ignore_errors, checks, text }))
     };
     steps.into_iter().enumerate().map(step).collect()
 }
@@ -152,26 +192,40 @@ fn plan(keys: JobFile, shared: &Shared, step: Option<StepLabel>, text: JobText) 
     if keys.commit.is_some() && streams {
         return Err(text.mistake("commit", "a stream commits each pack; remove `commit`"));
     }
+    let commit = match (keys.commit, shared.is_together) {
+        (None, true) => Commit::Together,
+        (Some(_), true) => {
+            return Err(text.mistake("commit", "the steps commit together; remove this `commit`"));
+        }
+        (Some(Commit::Together), false) => {
+            return Err(
+                text.mistake("commit", "this is the whole job's; put it above the first table")
+            );
+        }
+        (own, false) => own.unwrap_or_default(),
+    };
     let rules = keys.apply.into_iter().flatten().enumerate();
     let mut rules: Vec<_> =
         rules.map(|(i, rule)| rule.parse(i, &text, database)).collect::<Result<_>>()?;
-    for rule in rules.iter_mut().filter(|rule| rule.mode == Mode::Replace) {
+    for rule in rules.iter_mut().filter(|rule| rule.mode.replaces()) {
         rule.max_deleted = rule.max_deleted.or(keys.max_deleted);
     }
-    let replaces = rules.iter().any(|rule| rule.mode == Mode::Replace);
+    let replaces = rules.iter().any(|rule| rule.mode.replaces());
     if keys.max_deleted.is_some() && !replaces {
-        return Err(text.mistake("max_deleted", "this is for mode = \"replace\""));
+        return Err(text.mistake("max_deleted", "this is for the modes replace and sync"));
     }
     let plan = Plan {
         name: shared.name.clone(),
         journal: shared.name.clone(),
         step,
         operator: keys.operator.unwrap_or_default(),
-        commit: keys.commit.unwrap_or_default(),
+        commit,
         route: keys.route.and_then(|key| key.route()),
         connections: keys.connections,
         // Under `replace`, a rejected record's old row would be gone with nothing in its place.
-        error_limit: keys.error_limit.or(replaces.then_some(0)),
+        // Under `sync` it would stay, out of date.
+        error_limit: keys.error_limit.or(replaces.then_some(Limit::Count(0))),
+        checks: Check::parse_all(keys.check, &text, Flavor::of(database))?,
         pause_after_acquisition: keys.pause_after_acquisition,
         guard: keys.guard,
         context,
@@ -181,12 +235,12 @@ fn plan(keys: JobFile, shared: &Shared, step: Option<StepLabel>, text: JobText) 
         database: database.clone(),
         variables: shared.uses.in_sql.clone(),
         create: None,
-        before: shared.sql.before.clone(),
+        before: if shared.is_together { Vec::new() } else { shared.sql.before.clone() },
         after: shared.sql.after.clone(),
         checkpoint_time,
         asks_for_checkpoints: checkpoint.seconds.is_some() || checkpoint.rows.is_some(),
         checkpoint_rows: checkpoint.rows.map(NonZeroU64::get),
-        tables: keys.tables,
+        tables: crate::Tables { schema: shared.own_schema.clone(), ..keys.tables },
         stream: keys.stream.unwrap_or_default(),
         text,
     };

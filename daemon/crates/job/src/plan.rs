@@ -1,6 +1,7 @@
 //! The plan of one load.
 
-use crate::{Flavor, JobText, Mode, Rule, Source, deletes_from};
+use crate::{Check, Limit};
+use crate::{Flavor, JobText, Rule, Source, deletes_from};
 use longshore_connect::Address;
 use longshore_format::Format;
 use longshore_model::name::{JobName, SqlName};
@@ -27,7 +28,7 @@ pub struct Plan {
     pub route: Option<Route>,
     /// The most connections that the load uses. With `None`, that goes by the input and the server.
     pub connections: Option<usize>,
-    pub error_limit: Option<u64>,
+    pub error_limit: Option<Limit>,
     pub pause_after_acquisition: bool,
     pub guard: bool,
     /// Where relative paths start, and how far they may lead.
@@ -46,6 +47,7 @@ pub struct Plan {
     /// The job or its command has set one of those two.
     pub asks_for_checkpoints: bool,
     pub rules: Vec<Rule>,
+    pub checks: Vec<Check>,
     pub tables: Tables,
     pub stream: Stream,
     /// The job as written, for pointing at the line of a mistake.
@@ -75,12 +77,16 @@ pub enum Commit {
     #[default]
     Atomic,
     Checkpointed,
+    /// With the job's other steps, once every load is staged.
+    Together,
 }
 
 /// The names chosen for Longshore's own tables. The lists run parallel to the targets.
 #[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Tables {
+    /// Where they all go, the permanent ones too, in place of the targets' schemas.
+    pub schema: Option<SqlName>,
     pub work: Vec<SqlName>,
     pub et: Vec<SqlName>,
     pub uv: Vec<SqlName>,
@@ -172,10 +178,26 @@ impl Plan {
         !expects_header || self.format.allow_empty || self.rules.iter().any(|rule| rule.allow_empty)
     }
 
-    /// Whether a rule replaces a table of this name.
+    /// Whether a rule replaces or syncs a table of this name, or a scope of it.
     pub fn replaces_table(&self, name: &str) -> bool {
-        let is_it = |rule: &Rule| rule.table.name.text.to_lowercase() == name.to_lowercase();
-        self.rules.iter().any(|rule| rule.mode == Mode::Replace && is_it(rule))
+        self.rules_for(name).any(|rule| rule.mode.replaces())
+    }
+
+    /// Whether it does that to all of the table, so that no other load's rows are left there.
+    pub fn clears_table(&self, name: &str) -> bool {
+        self.rules_for(name).any(|rule| rule.mode.replaces() && rule.scope.is_none())
+    }
+
+    /// Whether `history` fills a column of this name by itself.
+    pub fn keeps_period_in(&self, column: &str) -> bool {
+        let all = self.rules.iter().flat_map(|rule| &rule.history);
+        let mut own = all.flat_map(|it| [&it.from, &it.to].into_iter().chain(&it.current));
+        own.any(|name| name.to_lowercase() == column.to_lowercase())
+    }
+
+    fn rules_for(&self, table: &str) -> impl Iterator<Item = &Rule> {
+        let table = table.to_lowercase();
+        self.rules.iter().filter(move |rule| rule.table.name.text.to_lowercase() == table)
     }
 
     /// Whether every target is replaced by some rule.
@@ -183,7 +205,8 @@ impl Plan {
         self.rules.iter().all(|rule| self.replaces_table(&rule.table.name.text))
     }
 
+    /// Whether some rule is a `replace` or a `sync`, which reads all of its files or none.
     pub fn replaces(&self) -> bool {
-        self.rules.iter().any(|rule| rule.mode == Mode::Replace)
+        self.rules.iter().any(|rule| rule.mode.replaces())
     }
 }

@@ -1,6 +1,6 @@
 //! A rule: what is done to one table with each record.
 
-use crate::{Expression, MaxDeleted};
+use crate::{Expression, Limit};
 use longshore_model::name::SqlName;
 use serde::{Deserialize, Serialize};
 
@@ -18,8 +18,25 @@ pub struct Rule {
     pub duplicates: Treatment,
     pub missing: Treatment,
     pub missing_columns: MissingColumns,
+    pub new_columns: NewColumns,
     pub allow_empty: bool,
-    pub max_deleted: Option<MaxDeleted>,
+    pub max_deleted: Option<Limit>,
+    /// A condition on the table's columns: the rows that `sync` and `replace` may delete.
+    pub scope: Option<String>,
+    pub history: Option<History>,
+}
+
+/// The columns in which `history` keeps each row's period.
+#[derive(Clone, Serialize)]
+pub struct History {
+    pub from: String,
+    pub to: String,
+    /// When a record's change took effect.
+    pub at: Option<Expression>,
+    /// What `to` holds in a current row, if that is not NULL.
+    pub open: Option<String>,
+    /// A column that says whether its row is the current one.
+    pub current: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +48,8 @@ pub enum Mode {
     Upsert,
     Delete,
     Replace,
+    Sync,
+    History,
 }
 
 /// What becomes of an insert whose key exists, or of a change that finds no row.
@@ -55,9 +74,19 @@ pub enum MissingColumns {
     Default,
 }
 
+/// What becomes of a field that matches no column and is in no expression.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum NewColumns {
+    #[default]
+    Refuse,
+    Add,
+    Ignore,
+}
+
 impl Mode {
     pub fn inserts(self) -> bool {
-        self.only_inserts() || self == Self::Upsert
+        !matches!(self, Self::Update | Self::Delete)
     }
 
     pub fn only_inserts(self) -> bool {
@@ -65,13 +94,33 @@ impl Mode {
     }
 
     pub fn updates(self) -> bool {
-        matches!(self, Self::Update | Self::Upsert)
+        matches!(self, Self::Update | Self::Upsert | Self::Sync | Self::History)
+    }
+
+    /// Whether the input is all that the table, or its scope, is to hold.
+    pub fn replaces(self) -> bool {
+        matches!(self, Self::Replace | Self::Sync)
     }
 }
 
 impl Rule {
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
         let assigned = self.values.iter().chain(self.set.iter().flatten());
-        self.when.iter().chain(&self.row).chain(assigned.map(|(_, expression)| expression))
+        let at = self.history.iter().flat_map(|history| &history.at);
+        self.when.iter().chain(&self.row).chain(assigned.map(|(_, it)| it)).chain(at)
+    }
+
+    /// Whether it takes all of a run's records before the next rule takes any.
+    pub fn goes_alone(&self) -> bool {
+        matches!(self.mode, Mode::Sync | Mode::History) || self.scope.is_some()
+    }
+
+    /// Adds the keys that few rules have to what is digested of the others. A rule without them keeps
+    /// the digests that earlier releases have stored.
+    pub(crate) fn with_rare_keys(&self, usual: serde_json::Value) -> serde_json::Value {
+        match (&self.scope, &self.history) {
+            (None, None) => usual,
+            rare => serde_json::json!([usual, rare]),
+        }
     }
 }

@@ -43,6 +43,9 @@ impl Settings {
         settings.add("tables.et", json!(plan.tables.et));
         settings.add("tables.uv", json!(plan.tables.uv));
         settings.add("tables.log", json!(plan.tables.log));
+        if let Some(schema) = &plan.tables.schema {
+            settings.add("tables.schema", json!(schema));
+        }
         if let Some(step) = &plan.step {
             settings.add("step", json!(step.index));
         }
@@ -54,7 +57,7 @@ impl Settings {
         let rules = plan.rules.iter().map(|rule| {
             let (how, columns) = ((rule.mode, rule.duplicates, rule.missing), &rule.key);
             let keys = json!([rule.table, how, columns, rule.when, rule.values, rule.set]);
-            if rule.row.is_empty() { keys } else { json!([keys, rule.row]) }
+            rule.with_rare_keys(if rule.row.is_empty() { keys } else { json!([keys, rule.row]) })
         });
         settings.add_sql(Self::RULES, rules.collect(), plan);
         settings

@@ -1,5 +1,6 @@
 //! One step of a job.
 
+use crate::Check;
 use crate::{JobText, Plan, StepLabel};
 use longshore_model::fault::TableError;
 use longshore_plugin_api::Role;
@@ -17,6 +18,7 @@ pub struct SqlStep {
     pub label: StepLabel,
     pub sql: Vec<String>,
     pub ignore_errors: Vec<TableError>,
+    pub checks: Vec<Check>,
     /// The step as written, for pointing at the line of a mistake.
     pub text: JobText,
 }

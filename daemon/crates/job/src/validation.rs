@@ -1,7 +1,9 @@
 //! Combinations of keys that make no sense together.
 
 use crate::{Commit, Flavor, JobText, Mode, Operator, Plan, Statement, statements};
+use crate::{Limit, NewColumns, Rule, Treatment};
 use longshore_model::fault::Result;
+use longshore_model::text::keyword;
 
 const MOST_RULES: usize = 500;
 const MOST_CONNECTIONS: usize = 64;
@@ -24,6 +26,8 @@ impl Plan {
             require(self.route.is_none(), "route", "a stream has only one route; remove `route`")?;
             let why = "a stream applies records as they come, so it cannot pause before that";
             require(!self.pause_after_acquisition, "pause_after_acquisition", why)?;
+            let why = "a stream commits before it knows how many records there are; give a count";
+            require(!matches!(self.error_limit, Some(Limit::Percent(_))), "error_limit", why)?;
             require(self.tables.work.is_empty(), "tables.work", "a stream has no work table")?;
         }
         let why = "a source that never ends needs operator = \"stream\"";
@@ -31,42 +35,76 @@ impl Plan {
         require(!self.follows() || self.step.is_none(), "source.follow", "a step has to end")?;
         check_sql(&self.before, "database.before", &self.text, self.flavor())?;
         check_sql(&self.after, "database.after", &self.text, self.flavor())?;
-        for (index, rule) in self.rules.iter().enumerate() {
-            let require = |holds, key, why| require(holds, &format!("apply.{index}.{key}"), why);
-            let replaces = rule.mode == Mode::Replace;
-            require(
-                self.operator != Operator::Load || rule.mode == Mode::Insert,
-                "mode",
-                "the load operator only inserts; use operator = \"update\"",
-            )?;
-            require(
-                !replaces || (self.operator != Operator::Stream && self.commit == Commit::Atomic),
-                "mode",
-                "replace empties and fills the table in one transaction, so it cannot be used \
-                 with a stream or with commit = \"checkpointed\"",
-            )?;
-            require(
-                replaces || !rule.allow_empty,
-                "allow_empty",
-                "this is for mode = \"replace\"",
-            )?;
-            require(
-                replaces || rule.max_deleted.is_none(),
-                "max_deleted",
-                "this is for mode = \"replace\"",
-            )?;
-            require(
-                rule.row.is_empty() || rule.mode.inserts(),
-                "row",
-                "`row` is for the modes that insert",
-            )?;
-            let why = "`set` is for the modes update and upsert; an insert takes `values`";
-            require(rule.set.is_none() || rule.mode.updates(), "set", why)?;
-            require(
-                rule.key.as_ref().is_none_or(|key| !key.is_empty()),
-                "key",
-                "the key is empty",
-            )?;
+        let why = "a check can take back only a load that commits once, so it cannot be used with a \
+            stream or with commit = \"checkpointed\"";
+        require(self.checks.is_empty() || self.commits_once(), "check", why)?;
+        if self.commit == Commit::Together {
+            let why = "a stream commits each pack, so it cannot commit together with other steps";
+            require(self.operator != Operator::Stream, "operator", why)?;
+            let why = "a step cannot pause by itself where the steps commit together";
+            require(!self.pause_after_acquisition, "pause_after_acquisition", why)?;
+        }
+        self.rules.iter().enumerate().try_for_each(|(index, rule)| self.validate_rule(index, rule))
+    }
+
+    fn commits_once(&self) -> bool {
+        self.operator != Operator::Stream && self.commit != Commit::Checkpointed
+    }
+
+    fn validate_rule(&self, index: usize, rule: &Rule) -> Result<()> {
+        let require = |holds: bool, key: &str, why: &str| {
+            if holds {
+                Ok(())
+            } else {
+                Err(self.text.mistake(&format!("apply.{index}.{key}"), why))
+            }
+        };
+        let (replaces, mode) = (rule.mode.replaces(), keyword(rule.mode));
+        let why = "the load operator only inserts; use operator = \"update\"";
+        require(self.operator != Operator::Load || rule.mode == Mode::Insert, "mode", why)?;
+        let why = format!(
+            "{mode} changes its table in one transaction, so it cannot be used with a stream or with \
+             commit = \"checkpointed\""
+        );
+        require(!(replaces || rule.goes_alone()) || self.commits_once(), "mode", &why)?;
+        let why = "this is for the modes replace and sync";
+        require(replaces || !rule.allow_empty, "allow_empty", why)?;
+        require(replaces || rule.max_deleted.is_none(), "max_deleted", why)?;
+        require(replaces || rule.scope.is_none(), "scope", why)?;
+        let is_history = rule.mode == Mode::History;
+        require(is_history || rule.history.is_none(), "history", "this is for mode = \"history\"")?;
+        let why = "name the columns of a row's period: history = { from = \"valid_from\", to = \"valid_to\" }";
+        require(!is_history || rule.history.is_some(), "mode", why)?;
+        let why = "history adds a whole row for each change; write these in `values`";
+        require(!is_history || rule.set.is_none(), "set", why)?;
+        let why = "history takes a key's records in order, so none is a duplicate";
+        require(!is_history || rule.duplicates == Treatment::Mark, "duplicates", why)?;
+        require(
+            rule.row.is_empty() || rule.mode.inserts(),
+            "row",
+            "`row` is for the modes that insert",
+        )?;
+        let why = "`set` is for the modes update and upsert; an insert takes `values`";
+        require(rule.set.is_none() || rule.mode.updates(), "set", why)?;
+        let why = "a column is added only for a mode that writes one";
+        require(
+            rule.new_columns != NewColumns::Add || rule.mode != Mode::Delete,
+            "new_columns",
+            why,
+        )?;
+        require(rule.key.as_ref().is_none_or(|key| !key.is_empty()), "key", "the key is empty")
+    }
+}
+
+impl crate::Job {
+    /// Loads that commit together are all staged at once, so they cannot share a work or a log table.
+    pub(crate) fn check_own_names(&self) -> Result<()> {
+        let mut taken = std::collections::HashSet::new();
+        for plan in self.loads().filter(|_| self.together.is_some()) {
+            let mut names = plan.tables.work.iter().chain(&plan.tables.log);
+            if let Some(name) = names.find(|it| !taken.insert(it.name.text.to_lowercase())) {
+                return Err(plan.text.mistake("tables", format!("{name} is named twice")));
+            }
         }
         Ok(())
     }

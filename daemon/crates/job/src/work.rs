@@ -67,7 +67,7 @@ fn rules(plan: &Plan) -> serde_json::Value {
     let rules = plan.rules.iter().map(|rule| {
         let key = rule.key.as_ref().filter(|_| !rule.mode.only_inserts());
         let how = (rule.mode, rule.duplicates, rule.missing);
-        json!([
+        rule.with_rare_keys(json!([
             rule.table.name.text.to_lowercase(),
             how,
             key,
@@ -75,7 +75,7 @@ fn rules(plan: &Plan) -> serde_json::Value {
             rule.values,
             rule.row,
             rule.set
-        ])
+        ]))
     });
     rules.collect()
 }

@@ -52,6 +52,8 @@ pub enum Cause {
     Stopped,
     /// A target is no longer what the attempt found it to be.
     TargetChanged,
+    /// One of the job's checks has found rows.
+    Check,
 }
 
 /// The errors that a SQL step may be told to ignore.
@@ -89,6 +91,9 @@ impl Cause {
             Self::Format => (Pause, "Correct the input or [format], then run the job again."),
             Self::ErrorLimit => (Pause, "Raise error_limit and run the job again."),
             Self::MaxDeleted => (Pause, "Raise max_deleted and run the job again."),
+            Self::Check => {
+                (Pause, "Correct the input, the tables or the check, and run the job again.")
+            }
             Self::Connection => {
                 (Retry, "Check that the database is up and reachable, then run the job again.")
             }

@@ -83,7 +83,7 @@ impl Reader<'_> {
                 Mode::Insert => rule.duplicates = group.duplicates,
                 Mode::Update => rule.missing = group.missing_updates,
                 Mode::Delete => rule.missing = group.missing_deletes,
-                Mode::Upsert | Mode::Replace => {}
+                Mode::Upsert | Mode::Replace | Mode::Sync | Mode::History => {}
             }
         }
         if !group.upsert {

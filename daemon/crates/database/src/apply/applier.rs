@@ -96,6 +96,20 @@ impl<'a> Applier<'a> {
         let wary = &mut self.wary[target];
         let sets =
             Sets { layout: self.layout, sql: Sql::new(self.layout, Fields::Work), target, work };
+        let rule = &self.layout.rules[0];
+        let in_sets = self.layout.dialect.capabilities().prefers_sets;
+        if let Some(periods) =
+            rule.periods.as_ref().filter(|_| in_sets && sets.has_independent_keys(rule))
+            && let Some((done, others)) =
+                try_set(db, |db| sets.supersede(db, (rule, periods), range))?
+        {
+            outcome.add(done);
+            let others = (!others.is_empty()).then(|| Selection::of(others));
+            let singly = |left| {
+                db.apply_singly(&Routine::new(self.layout, None, work, &left, None), outcome)
+            };
+            return others.map_or(Ok(()), singly);
+        }
         if way.only_inserts && !*wary {
             if let Some(done) = try_set(db, |db| sets.apply(db, range))? {
                 outcome.add(done);

@@ -1,5 +1,6 @@
 //! Binding each of a job's rules to its target's columns and the source's fields.
 
+use super::bind_whole::Period;
 use super::binder::Binder;
 use super::matching::column_named;
 use super::mismatch::hopeless;
@@ -7,6 +8,7 @@ use super::targets::{Targets, takes_fewer_columns};
 use crate::rules::{Absence, Assignment, BoundRule, Formula, Layout, assigned};
 use crate::{Filled, Table};
 use longshore_format::Heading;
+use longshore_job::Mode;
 use longshore_job::{Expression, Piece, Plan, Rule, Treatment};
 use longshore_model::fault::Result;
 use longshore_model::text::{keyword, nearest};
@@ -40,6 +42,8 @@ impl Targets {
             reads_tables,
             sparse: false,
             is_keyed,
+            is_followed: plan.commit == longshore_job::Commit::Together,
+            stamp: Default::default(),
         };
         layout.sparse = (is_keyed || takes_fewer_columns(plan))
             && (0..layout.slots.len()).any(|slot| layout.absence(slot) != Absence::Null);
@@ -66,7 +70,9 @@ impl Binder<'_> {
             }
         }
         values.sort_by_key(|assignment| assignment.column);
-        let key = self.key(&at, rule, target, &values)?;
+        let period = rule.history.as_ref().map(|it| self.period(&at, target, it, &mut values));
+        let period = period.transpose()?;
+        let key = self.key(&at, rule, target, &values, period.as_ref())?;
         let set = match &rule.set {
             Some(set) => self.assignments(&format!("{at}.set"), target, set)?,
             None if rule.mode.updates() => {
@@ -78,9 +84,14 @@ impl Binder<'_> {
             }
             None => Vec::new(),
         };
-        let rule = BoundRule {
+        let mut bound = BoundRule {
             target,
-            mode: rule.mode,
+            home: target,
+            mode: if matches!(rule.mode, Mode::Sync | Mode::History) {
+                Mode::Upsert
+            } else {
+                rule.mode
+            },
             when: (rule.when.as_ref())
                 .map(|when| self.formula(&format!("{at}.when"), target, when, None))
                 .transpose()?,
@@ -89,8 +100,10 @@ impl Binder<'_> {
             set,
             duplicates: rule.duplicates,
             missing: rule.missing,
+            ..BoundRule::default()
         };
-        hopeless(&rule, table).map_or(Ok(rule), |why| Err(self.plan.text.mistake(&at, why)))
+        self.bind_whole(index, rule, period, &mut bound)?;
+        hopeless(&bound, table).map_or(Ok(bound), |why| Err(self.plan.text.mistake(&at, why)))
     }
 
     /// An insert may do without a key: it then has no duplicates.
@@ -100,6 +113,7 @@ impl Binder<'_> {
         rule: &Rule,
         target: usize,
         values: &[Assignment],
+        period: Option<&Period>,
     ) -> Result<Vec<Assignment>> {
         let (at, table) = (format!("{at}.key"), &self.targets.tables[target]);
         // A column may also go by the name of its field.
@@ -114,6 +128,10 @@ impl Binder<'_> {
         };
         let columns = match &rule.key {
             Some(names) => names.iter().map(column).collect::<Result<_>>()?,
+            None if rule.mode == Mode::History => period.and_then(|it| it.key(table)).ok_or_else(|| {
+                let why = "history needs key = [\"column\"]: the columns that all rows of one thing share";
+                self.plan.text.mistake(&at, why)
+            })?,
             None if rule.mode.only_inserts() => {
                 let collated = table.collations.iter().map(|index| &index.columns);
                 let mut keys = [&table.primary_key]
@@ -199,7 +217,7 @@ impl Binder<'_> {
         Ok(())
     }
 
-    fn column(&self, key: &str, table: &Table, name: &str) -> Result<usize> {
+    pub(super) fn column(&self, key: &str, table: &Table, name: &str) -> Result<usize> {
         column_named(table, name).ok_or_else(|| {
             let near =
                 nearest(name, table.columns.iter().map(|c| c.name.as_str())).unwrap_or_default();

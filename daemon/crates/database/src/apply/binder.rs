@@ -158,6 +158,7 @@ impl<'a> Binder<'a> {
         let into = into.filter(|_| of.bare_field().is_some());
         let pieces = of.pieces.iter().map(|piece| match piece {
             Piece::Sql(sql) => Ok(Piece::Sql(sql.clone())),
+            Piece::Origin(origin) => Ok(Piece::Origin(*origin)),
             Piece::Field(name) => {
                 let field =
                     self.field(name).ok_or_else(|| no_field(self.plan, self.fields, key, name))?;
@@ -187,6 +188,10 @@ impl<'a> Binder<'a> {
             let name = match piece {
                 Piece::Sql(sql) => {
                     formula.push(Piece::Sql(sql));
+                    continue;
+                }
+                Piece::Origin(origin) => {
+                    formula.push(Piece::Origin(origin));
                     continue;
                 }
                 Piece::Field(name) => name,

@@ -9,10 +9,12 @@ use super::sets::try_set;
 use crate::rules::{
     Assignment, BoundRule, Fields, RECORD, Reason, Selection, Sql, WORK, assigned, column,
 };
+use crate::rules::{Layout, Pass, Rollbacks};
 use crate::{Database, Link, Table, TableName, joined};
 use longshore_job::Mode;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::quote;
+use std::sync::Arc;
 
 /// Leaving a record out may orphan others. This many generations of them are looked for.
 const MOST_PASSES: usize = 32;
@@ -35,6 +37,79 @@ const SEARCHES: [Search; 3] = [
     |sql, rule, records| sql.orphaned(rule, records),
 ];
 
+/// Records that have been applied while their deferred constraints waited.
+pub struct Unchecked {
+    pub layout: Arc<Layout>,
+    pub work: TableName,
+    pub range: Selection,
+    pub pass: Pass,
+}
+
+/// Fails as [`Cause::RolledBack`] if a constraint is broken, once it has learnt how to do the work
+/// again without that. With `is_all`, the transaction has done nothing but apply these records.
+pub fn check_deferred(
+    db: &mut dyn Database,
+    rollbacks: &Rollbacks,
+    all: &[Unchecked],
+    is_all: bool,
+) -> Result<()> {
+    let again = || Err(Fault::new(Cause::RolledBack, "a deferred constraint failed"));
+    let each = || {
+        all.iter().map(|it| {
+            rollbacks.turn_to(it.pass);
+            (Applier::new(&it.layout, rollbacks.clone()), it)
+        })
+    };
+    let Some(broken) = db.broken_constraint()? else {
+        let mut is_pardoned = false;
+        for (applier, it) in each() {
+            is_pardoned |= applier.pardon(db, &it.work, &it.range)?;
+        }
+        return if is_pardoned { again() } else { Ok(()) };
+    };
+    let revoked: Vec<_> = each().map(|(applier, it)| applier.revoke(&it.range)).collect();
+    if revoked.iter().any(|(has_revoked, _)| *has_revoked) {
+        return again();
+    }
+    for search in SEARCHES.into_iter().filter(|_| revoked.iter().all(|(_, has_passes)| *has_passes))
+    {
+        let mut is_found = false;
+        for (applier, it) in each() {
+            is_found |= applier.blame(db, &it.work, &it.range, search)?;
+        }
+        if is_found {
+            return again();
+        }
+    }
+    let takes_parents = |layout: &Layout| {
+        let mut rules = layout.rules.iter().filter(|it| it.mode == Mode::Replace || it.syncs);
+        rules.any(|rule| !layout.targets[rule.target].deferred.children.is_empty())
+    };
+    match all {
+        _ if all.iter().any(|it| takes_parents(&it.layout)) => Err(Fault::new(
+            Cause::Database,
+            broken.message,
+        )
+        .advise(
+            "The table is as it was. Put the rows that other tables refer to into the input, or \
+             change those tables, then run the job again.",
+        )),
+        [only] if is_all => {
+            rollbacks.blame.hasten(&only.range);
+            again()
+        }
+        _ => {
+            let why = format!(
+                "a deferred constraint is broken at the end, and no record is to blame: {broken}"
+            );
+            Err(Fault::new(Cause::Database, why).advise(
+                "The tables are as they were. Correct them or the job's SQL and run the job again, or \
+                 correct the input and run it with --from-start.",
+            ))
+        }
+    }
+}
+
 impl Applier<'_> {
     /// Lets deferred constraints wait while `range` is applied, if they should. Says whether they do.
     pub fn defer(&self, db: &mut dyn Database, range: &Selection) -> bool {
@@ -43,53 +118,37 @@ impl Applier<'_> {
         defers
     }
 
-    /// Learns how to apply `range` so that it does not end in `broken` again.
-    pub fn blame(
+    /// Takes back the latest pardons in `range`, which may be what broke a constraint. Returns whether
+    /// there were any, and whether the range has passes left.
+    fn revoke(&self, range: &Selection) -> (bool, bool) {
+        let has_passes = self.rollbacks.begin_pass(range) <= MOST_PASSES;
+        (self.rollbacks.blame.revoke(!has_passes), has_passes)
+    }
+
+    /// Blames the records of `range` that one search finds. False if it finds no new one.
+    fn blame(
         &self,
         db: &mut dyn Database,
         work: &TableName,
         range: &Selection,
-        broken: &Fault,
-    ) -> Result<()> {
-        let sql = Sql::new(self.layout, Fields::Work);
-        let has_passes = self.rollbacks.begin_pass(range) <= MOST_PASSES;
-        if self.rollbacks.blame.revoke(!has_passes) {
-            return Ok(());
-        }
-        for search in SEARCHES.into_iter().filter(|_| has_passes) {
-            let mut is_found = false;
-            for (index, rule) in self.layout.rules.iter().enumerate() {
-                for Suspects { query, reason, .. } in
-                    search(&sql, rule, &sql.records(rule, work, range))
-                {
-                    for row in try_set(db, |db| db.query(&query, &[]))?.unwrap_or_default() {
-                        is_found |= self.rollbacks.blame.lay(row[0].number(), index, &reason);
-                    }
+        search: Search,
+    ) -> Result<bool> {
+        let (sql, mut is_found) = (Sql::new(self.layout, Fields::Work), false);
+        for (index, rule) in self.layout.rules.iter().enumerate() {
+            for Suspects { query, reason, .. } in
+                search(&sql, rule, &sql.records(rule, work, range))
+            {
+                for row in try_set(db, |db| db.query(&query, &[]))?.unwrap_or_default() {
+                    is_found |= self.rollbacks.blame.lay(row[0].number(), index, &reason);
                 }
             }
-            if is_found {
-                return Ok(());
-            }
         }
-        let is_referred_to = |rule: &&BoundRule| !sql.table(rule).deferred.children.is_empty();
-        if self.layout.rules.iter().filter(is_referred_to).any(|rule| rule.mode == Mode::Replace) {
-            return Err(Fault::new(Cause::Database, &broken.message).advise(
-                "The table is as it was. Put the rows that other tables refer to into the input, or \
-                 change those tables, then run the job again.",
-            ));
-        }
-        self.rollbacks.blame.hasten(range);
-        Ok(())
+        Ok(is_found)
     }
 
     /// Once the constraints hold: takes back the blame that leaving other records out has made wrong,
     /// once for each record. True if there was any, so that `range` must be applied again.
-    pub fn pardon(
-        &self,
-        db: &mut dyn Database,
-        work: &TableName,
-        range: &Selection,
-    ) -> Result<bool> {
+    fn pardon(&self, db: &mut dyn Database, work: &TableName, range: &Selection) -> Result<bool> {
         let (sql, mut cleared) = (Sql::new(self.layout, Fields::Work), Vec::new());
         for (index, rule) in self.layout.rules.iter().enumerate() {
             for suspects in SEARCHES.iter().flat_map(|search| search(&sql, rule, "")) {

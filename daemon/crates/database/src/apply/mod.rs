@@ -7,11 +7,14 @@
 
 mod applier;
 mod bind;
+mod bind_whole;
 mod binder;
 mod bulk_columns;
+mod comparison;
 mod copies;
 mod counter;
 mod deferred;
+mod history;
 mod key_order;
 mod matching;
 mod mismatch;
@@ -24,12 +27,14 @@ mod strategy;
 mod targets;
 
 pub use crate::rules::{
-    ABSENT, Absence, Assignment, BoundRule, Count, Fields, LINE, Layout, Outcome, RECORD, Refusal,
-    Rollbacks, Routine, SOURCE, Selection, Slot, Sql, assigned,
+    ABSENT, Absence, Assignment, BoundRule, Count, Fields, LINE, Layout, Outcome, Pass, RECORD,
+    Refusal, Rollbacks, Routine, SOURCE, Selection, Slot, Sql, Stamp, assigned,
 };
 pub use applier::Applier;
 pub use bulk_columns::BulkColumns;
+pub use comparison::{Comparison, count_untaken, drop_scratch};
 pub use copies::discard_copies;
+pub use deferred::{Unchecked, check_deferred};
 pub use key_order::KeyOrder;
 pub use matching::{column_named, later_place, matching, resembling};
 pub use namesakes::{Called, namesakes, new_columns};

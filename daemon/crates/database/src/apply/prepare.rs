@@ -77,8 +77,12 @@ impl Layout {
                 ));
             }
             let lookup = (!rule.key.is_empty()).then(|| format!("SELECT 1 {}", sql.lookup(rule)));
-            let emptying = (rule.mode == Mode::Replace).then(|| format!("DELETE FROM {name}"));
-            let whole = [lookup, sql.change_one(rule), sql.insert_one(rule), emptying];
+            let emptying =
+                (rule.mode == Mode::Replace || rule.syncs).then(|| format!("DELETE FROM {name}"));
+            let scoped = rule.scope.iter().map(|scope| format!("SELECT 1{from} WHERE {scope}"));
+            statements.extend(scoped.map(|statement| ("scope".into(), statement)));
+            let closing = rule.periods.as_ref().and_then(|it| sql.change(rule, &it.closing));
+            let whole = [lookup, sql.change_one(rule), closing, sql.insert_one(rule), emptying];
             statements
                 .extend(whole.into_iter().flatten().map(|statement| ("table".into(), statement)));
             for (key, statement) in statements {

@@ -229,7 +229,7 @@ impl Sql<'_> {
         let updated = || row(&rule.set, &|place| column(table, place), &self.lookup(rule));
         match rule.mode {
             Mode::Insert | Mode::Replace => format!("({found} OR {})", inserted()),
-            Mode::Upsert => format!(
+            Mode::Upsert | Mode::Sync | Mode::History => format!(
                 "CASE WHEN {found} THEN {} ELSE {} END = 1",
                 flag(&updated()),
                 flag(&inserted())

@@ -56,7 +56,9 @@ impl Targets {
             takes_all: false,
             location: plan.source.path().unwrap_or_default().into(),
             known: columns.chain(mentioned).chain(ignored).map(str::to_owned).collect(),
-            positional: writable.map(|column| column.name.clone()).collect(),
+            positional: (writable.map(|it| it.name.clone()))
+                .filter(|it| !plan.keeps_period_in(it))
+                .collect(),
         }
     }
 
@@ -64,6 +66,7 @@ impl Targets {
     pub fn assumed_fields(&self, plan: &Plan) -> Vec<String> {
         let columns = self.tables.iter().flat_map(|table| &table.columns);
         let writable = columns.filter(|c| c.filled != Filled::Generated).map(|c| c.name.as_str());
+        let writable = writable.filter(|name| !plan.keeps_period_in(name));
         let writable = writable.map(|name| {
             let old = plan.format.rename.iter().find(|(_, new)| fold(new) == fold(name));
             old.map_or(name, |(old, _)| old)
@@ -115,6 +118,7 @@ fn may_come_late(table: &Table, place: usize, plan: &Plan) -> bool {
     let is_key = keys.any(|key| column_named(table, key) == Some(place));
     let is_free = !is_unique && !is_key && !table.watched.contains(&place);
     !table.closed.contains(&place)
+        && !plan.keeps_period_in(&column.name)
         && match column.filled {
             Filled::Null if only_inserts => !column.not_null || plan.create.is_some(),
             Filled::Null => is_free,
@@ -129,7 +133,7 @@ fn calls_readers(db: &mut dyn Database, plan: &Plan) -> Result<bool> {
     let each = computed.map(|expression| {
         let sql = expression.pieces.iter().map(|piece| match piece {
             Piece::Sql(sql) => sql.as_str(),
-            Piece::Field(_) => " 0 ",
+            Piece::Field(_) | Piece::Origin(_) => " 0 ",
         });
         sql.collect::<String>()
     });

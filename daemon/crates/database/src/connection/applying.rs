@@ -13,6 +13,11 @@ pub trait Applying {
     /// are not [left for later](Self::defer) fail at their statement.
     fn applying(&mut self, on: bool) -> Result<()>;
 
+    /// While on, two whole tables are joined in linear time, however stale the planner's statistics are.
+    fn comparing(&mut self, _on: bool) -> Result<()> {
+        Ok(())
+    }
+
     /// Applies records one at a time, each rule on its own. All refusals come from here.
     fn apply_singly(&mut self, routine: &Routine, outcome: &mut Outcome) -> Result<()>;
 

@@ -7,6 +7,10 @@ pub trait JobSql {
     /// were, whatever the statements did to them.
     fn job_script(&mut self, sql: &str) -> Result<()>;
 
+    /// The first rows of a query, each as a line to show. It fails rather than change anything, where the
+    /// database can see to that.
+    fn first_rows(&mut self, query: &str, most: usize) -> Result<Vec<String>>;
+
     /// Takes back the settings that a job's SQL has made.
     fn reset_session(&mut self) -> Result<()>;
 

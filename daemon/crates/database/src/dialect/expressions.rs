@@ -34,6 +34,20 @@ pub trait Expressions: Types {
         column.to_owned()
     }
 
+    /// True if a target's column holds exactly `value`, whatever its collation, or if both are NULL.
+    fn identical(&self, column: &str, value: &str, ty: &Type) -> String;
+
+    /// `sql`, made to compare with a literal as a target's column of this type would.
+    fn as_column(&self, sql: String, _ty: &Type) -> String {
+        sql
+    }
+
+    /// True of a row of `table` that none of `records` `matches`. `records` is a work table and its
+    /// WHERE, and `key` lists the columns that are matched.
+    fn unmatched(&self, _table: &str, _key: &str, records: &str, matches: &str) -> String {
+        format!("NOT EXISTS (SELECT 1 FROM {records} AND {matches})")
+    }
+
     /// The bytes in a text or binary column.
     fn size_of(&self, column: &str) -> String {
         format!("octet_length({column})")

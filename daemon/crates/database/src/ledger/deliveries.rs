@@ -41,6 +41,8 @@ pub enum Key<'a> {
 /// One job's deliveries, in every table that this connection can read.
 #[derive(Clone)]
 pub struct Deliveries {
+    /// The schema for new rows, in place of their first target's.
+    pub home: Option<String>,
     job: JobName,
     tables: Vec<TableName>,
     /// The highest number so far.
@@ -80,7 +82,7 @@ impl Deliveries {
             let sql = db.dialect().limited(&sql, 1);
             last = last.max(db.value(&sql, &[job.as_str().into()])?.number());
         }
-        Ok(Self { job: job.clone(), tables, last })
+        Ok(Self { home: None, job: job.clone(), tables, last })
     }
 
     /// Refuses a job with deliveries that this role may not see, since it could not tell what is loaded.
@@ -260,10 +262,11 @@ impl Deliveries {
             ("target_name", target.name.as_str().into()),
             ("version", VERSION.into()),
         ]);
-        let home = match self.tables.iter().find(|table| table.schema == target.schema) {
+        let schema = self.home.as_ref().unwrap_or(&target.schema);
+        let home = match self.tables.iter().find(|table| table.schema == *schema) {
             Some(home) => home.sql(),
             None => {
-                self.tables.push(TABLE.of_schema(db, &target.schema)?.0);
+                self.tables.push(TABLE.of_schema(db, schema)?.0);
                 self.tables[self.tables.len() - 1].sql()
             }
         };

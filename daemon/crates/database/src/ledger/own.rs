@@ -5,7 +5,7 @@
 //! cut off half way.
 
 use super::own_names::{Own, Role};
-pub use super::own_names::{OwnTables, TableSet};
+pub use super::own_names::{OwnTables, TableSet, chosen_schema};
 use super::run_row::RunRow;
 use super::{checkpoints, rejects};
 use crate::{CLOSED, Database, MARK, Presence, TableName};
@@ -92,9 +92,9 @@ impl OwnTables {
 
     /// Refuses to create tables that would be sent to subscribers, unless the job says that they may.
     pub fn check_unpublished(&self, db: &mut dyn Database, may_publish: bool) -> Result<()> {
-        let (all, home) = (self.all(), self.targets().next().unwrap_or(&self.log));
+        let all = self.all();
         let schemas: BTreeSet<_> =
-            all.iter().map(|own| own.table).chain([home]).map(|table| &table.schema).collect();
+            all.iter().map(|own| &*own.table.schema).chain([self.home()]).collect();
         for schema in schemas.into_iter().filter(|_| !may_publish) {
             if let Some(publication) = db.publication_of(schema)? {
                 let why = format!(

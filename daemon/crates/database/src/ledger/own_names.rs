@@ -1,6 +1,7 @@
 //! The names of a run's work, error and log tables.
 
 use crate::{Database, Presence, TableName};
+use longshore_job::Commit;
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::Result;
 use longshore_model::name::{Identifier, SqlName};
@@ -12,6 +13,9 @@ use serde::{Deserialize, Serialize};
 pub struct OwnTables {
     pub sets: Vec<TableSet>,
     pub log: TableName,
+    /// The schema that the job has chosen for all of Longshore's tables.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
     /// The job names its work tables, so they stay beside its rejects.
     #[serde(default)]
     pub keeps_work: bool,
@@ -90,17 +94,23 @@ impl OwnTables {
             }
         }
         let limit = dialect.capabilities().identifier_limit;
+        let home = chosen_schema(dialect, lists.schema.as_ref());
         let mut name = |role: Role, chosen: Option<&SqlName>, target: &TableName| {
             let suffixed = |suffix: &str| Identifier {
                 text: format!("{}{suffix}", dialect.cut_name(&target.name, suffix.len())),
                 quoted: false,
             };
-            let mut default = suffixed(role.suffix());
-            let usual = TableName { name: dialect.stored_name(&default), ..target.clone() };
+            // Loads that commit together are staged at once, and several may have one target.
+            let is_numbered = plan.commit == Commit::Together && !role.holds_rejects();
+            let number = is_numbered.then(|| (plan.index() + 1).to_string());
+            let suffix = format!("{}{}", role.suffix(), number.unwrap_or_default());
+            let mut default = suffixed(&suffix);
+            let home = home.as_ref().unwrap_or(&target.schema);
+            let usual = TableName { name: dialect.stored_name(&default), schema: home.clone() };
             if let Some(own) = db.stranger_to(&usual)?
                 && matches!(db.presence(&usual)?, Presence::Marked(_))
             {
-                default = suffixed(&format!("{}_{}", role.suffix(), &digest(&own)[..6]));
+                default = suffixed(&format!("{suffix}_{}", &digest(&own)[..6]));
             }
             let name = dialect.stored_name(chosen.map_or(&default, |chosen| &chosen.name));
             if dialect.cut_name(&name, 0) != name {
@@ -108,7 +118,7 @@ impl OwnTables {
                 return Err(plan.text.mistake(&format!("tables.{}", role.key()), why));
             }
             let schema = chosen.and_then(|chosen| chosen.schema.as_ref());
-            let schema = schema.map_or(target.schema.clone(), |schema| dialect.stored_name(schema));
+            let schema = schema.map_or(home.clone(), |schema| dialect.stored_name(schema));
             Ok(TableName { schema, name })
         };
         let sets = targets.iter().enumerate().map(|(i, target)| {
@@ -125,6 +135,7 @@ impl OwnTables {
         Ok(Self {
             sets,
             log,
+            schema: home,
             keeps_work: !lists.work.is_empty(),
             successor: None,
             are_put_off: false,
@@ -142,7 +153,19 @@ impl OwnTables {
     /// For a step that loads nothing. Its run has only a row, in this schema.
     pub fn none_in(schema: &str) -> Self {
         let log = TableName { schema: schema.to_owned(), name: String::new() };
-        Self { sets: Vec::new(), log, keeps_work: false, successor: None, are_put_off: false }
+        Self {
+            sets: Vec::new(),
+            log,
+            schema: None,
+            keeps_work: false,
+            successor: None,
+            are_put_off: false,
+        }
+    }
+
+    /// The schema of the permanent tables that the run writes to.
+    pub fn home(&self) -> &str {
+        self.schema.as_ref().unwrap_or(&self.targets().next().unwrap_or(&self.log).schema)
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &TableName> {
@@ -176,4 +199,9 @@ impl OwnTables {
         all.extend(successor.map(|(table, target)| Own { table, role: Role::Successor, target }));
         all
     }
+}
+
+/// The job's `tables.schema`, as the database stores it.
+pub fn chosen_schema(dialect: &dyn crate::Dialect, chosen: Option<&SqlName>) -> Option<String> {
+    chosen.map(|schema| dialect.stored_name(&schema.name))
 }

@@ -79,6 +79,9 @@ pub struct Detail {
     /// The files of a direct load that is under way: the name, length and time of each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unsaved: Vec<(String, u64, i64)>,
+    /// When it last began to read from the start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started: Option<jiff::Timestamp>,
 }
 
 /// How far a run's successor table has come.
@@ -165,6 +168,7 @@ impl Detail {
             leftovers: Leftovers::default(),
             succession: None,
             unsaved: Vec::new(),
+            started: Some(jiff::Timestamp::now()),
         }
     }
 }

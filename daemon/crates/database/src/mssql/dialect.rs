@@ -175,6 +175,18 @@ impl Expressions for MssqlDialect {
         }
     }
 
+    /// The dot keeps spaces at the end from being overlooked.
+    fn identical(&self, column: &str, value: &str, ty: &Type) -> String {
+        let [old, new] = [column, value].map(|sql| match ty.kind {
+            Kind::Text { .. } | Kind::Json | Kind::Other | Kind::TimestampTz => {
+                format!("(CAST({} AS nvarchar(max)) + N'.') COLLATE {BINARY}", collatable(sql))
+            }
+            Kind::Bytes => format!("(CAST({sql} AS varbinary(max)) + 0x01)"),
+            _ => sql.to_owned(),
+        });
+        format!("({old} = {new} OR ({column} IS NULL AND {value} IS NULL))")
+    }
+
     fn size_of(&self, column: &str) -> String {
         format!("DATALENGTH({column})")
     }

@@ -84,7 +84,7 @@ impl Features {
     /// Why the rule cannot go ahead, and what to do.
     pub fn refusal(&self, table: &Table, rule: &BoundRule, manner: Manner) -> Option<String> {
         let why = (self.of_table(rule.mode, manner))
-            .or_else(|| self.of_emptying().filter(|_| rule.mode == Mode::Replace))
+            .or_else(|| self.of_emptying().filter(|_| rule.mode == Mode::Replace || rule.syncs))
             .or_else(|| self.of_columns(table, rule, manner))?;
         Some(format!("{} {why}", table.name))
     }

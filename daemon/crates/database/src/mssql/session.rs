@@ -72,6 +72,17 @@ impl JobSql for Mssql {
         done.and(Err(Fault::new(Cause::Database, why)))
     }
 
+    /// A query that starts with WITH cannot be put inside another. Whatever it writes is taken back.
+    fn first_rows(&mut self, query: &str, most: usize) -> Result<Vec<String>> {
+        let rows = self
+            .query(&format!("SAVE TRANSACTION longshore_read; SET ROWCOUNT {most};\n{query}"), &[]);
+        let undone =
+            self.script("SET ROWCOUNT 0; IF XACT_STATE() = 1 ROLLBACK TRANSACTION longshore_read");
+        let shown =
+            |row: Vec<Datum>| crate::sql_text::shown_row(row.iter().map(|it| ("", it.shown())));
+        rows.and_then(|rows| undone.map(|()| rows.into_iter().map(shown).collect()))
+    }
+
     /// [`Self::job_script`] takes back those that a load depends on.
     fn reset_session(&mut self) -> Result<()> {
         if let Some(sql) = self.first_settings.clone() {

@@ -104,11 +104,19 @@ fn block(
             counted_insert(&insert, table, rule) + &branch("@longshore_rows > 0", inserted, skipped)
         }
     };
-    let finding = |find: &Find| match find {
-        Find::Change(change) => format!(
+    let change = |change: &str| {
+        format!(
             "{change} FROM {record} AND {}; SET @longshore_rows = @@ROWCOUNT;",
             sql.matches(rule)
-        ),
+        )
+    };
+    let finding = |find: &Find| match find {
+        Find::Change(statement) => change(statement),
+        Find::Supersede { close, successor: (head, values) } => {
+            let insert =
+                counted_insert(&format!("{head} SELECT {values} FROM {record}"), table, rule);
+            format!("{} IF @longshore_rows > 0 BEGIN {insert} END;", change(close))
+        }
         Find::Lookup(from) => branch(
             &holds(&format!("EXISTS (SELECT 1 {from})")),
             "SET @longshore_rows = 1;".into(),
@@ -121,8 +129,8 @@ fn block(
         });
         work = format!("{find} {}", branch("@longshore_rows > 0", end(&single.found), work));
     }
-    if let Some((nulls, reason)) = &single.barred {
-        work = branch(&holds(nulls), mark(reason), work);
+    for (barred, ending) in single.barred.iter().rev() {
+        work = branch(&holds(barred), end(ending), work);
     }
     work = format!("SET @longshore_taken = 1; {work}");
     if let Some(when) = &single.when {
@@ -137,9 +145,10 @@ fn block(
             work,
         );
     }
-    // A trigger's error need not undo its statement.
+    // A trigger's error need not undo its statement, and one statement's does not undo another.
+    let saves = table.reactive || rule.periods.is_some();
     let [save, undo] = ["SAVE", "ROLLBACK"].map(|verb| {
-        if table.reactive { format!("{verb} TRANSACTION longshore_one;") } else { String::new() }
+        if saves { format!("{verb} TRANSACTION longshore_one;") } else { String::new() }
     });
     let about_a_row =
         ABOUT_A_ROW.map(|(low, high)| format!("ERROR_NUMBER() BETWEEN {low} AND {high}"));

@@ -246,6 +246,7 @@ fn layout(mode: Mode) -> Layout {
         set: Vec::from_iter(mode.updates().then(|| value(1))),
         duplicates: Treatment::Mark,
         missing: Treatment::Mark,
+        ..BoundRule::default()
     };
     let (fields, slots) = (vec!["id".into(), "note".into()], vec![slot(0), slot(1)]);
     Layout {
@@ -257,6 +258,8 @@ fn layout(mode: Mode) -> Layout {
         reads_tables: false,
         sparse: false,
         is_keyed: false,
+        is_followed: false,
+        stamp: Default::default(),
     }
 }
 

@@ -24,6 +24,12 @@ impl Applying for Postgres {
         }
     }
 
+    fn comparing(&mut self, on: bool) -> Result<()> {
+        let (change, restore) =
+            settings::for_a_while(&[("enable_nestloop", "off"), ("work_mem", "128MB")]);
+        self.script_soon(if on { &change } else { &restore })
+    }
+
     fn apply_singly(&mut self, routine: &Routine, outcome: &mut Outcome) -> Result<()> {
         let rollbacks = self.rollbacks.clone();
         singly::apply(self, routine, &rollbacks, outcome)

@@ -108,6 +108,16 @@ impl Expressions for PostgresDialect {
         )
     }
 
+    /// Some types have no equality, and others one that overlooks letter case or spelling.
+    fn identical(&self, column: &str, value: &str, ty: &Type) -> String {
+        match ty.kind {
+            Kind::Text { .. } | Kind::Json | Kind::Other | Kind::Compound(_) => format!(
+                "CAST({column} AS text) COLLATE \"C\" IS NOT DISTINCT FROM CAST({value} AS text) COLLATE \"C\""
+            ),
+            _ => format!("{column} IS NOT DISTINCT FROM {value}"),
+        }
+    }
+
     fn hex_of(&self, column: &str) -> String {
         format!("encode({column}, 'hex')")
     }

@@ -4,6 +4,7 @@ use super::connection::Postgres;
 use super::dialect::DIALECT;
 use super::wire::data;
 use super::{settings, trial};
+use crate::sql_text::shown_row;
 use crate::{Datum, Dialect, JobSql, Session, joined};
 use longshore_job::{Flavor, statements};
 use longshore_model::fault::{Cause, Fault, Result};
@@ -78,6 +79,24 @@ impl JobSql for Postgres {
             self.custom_settings.extend(statement.custom_setting());
         }
         self.script(settings::NEEDED)
+    }
+
+    /// A cursor takes any query as it is written, and the simple protocol gives any type as text.
+    fn first_rows(&mut self, query: &str, most: usize) -> Result<Vec<String>> {
+        self.script("SAVEPOINT longshore_read; SET LOCAL transaction_read_only = on; SET LOCAL cursor_tuple_fraction = 1")?;
+        let fetch = format!("FETCH {most} FROM longshore_rows");
+        let found = (self
+            .execute(&format!("DECLARE longshore_rows NO SCROLL CURSOR FOR {query}"), &[]))
+        .and_then(|_| self.wire.call(async |client| client.simple_query(&fetch).await));
+        let undone = self.script("ROLLBACK TO longshore_read; RELEASE longshore_read");
+        let rows = found?.into_iter().filter_map(|message| match message {
+            tokio_postgres::SimpleQueryMessage::Row(row) => {
+                let cells = row.columns().iter().enumerate();
+                Some(shown_row(cells.map(|(at, it)| (it.name(), row.get(at).map(str::to_owned)))))
+            }
+            _ => None,
+        });
+        undone.map(|()| rows.collect())
     }
 
     fn reset_session(&mut self) -> Result<()> {

@@ -111,8 +111,8 @@ impl Block<'_> {
             let folded = branch("longshore_hit", &self.end(&self.single.found), &work);
             work = format!("{} {folded}", fold.attempt(self.sql, self.rule));
         }
-        if let Some((barred, reason)) = &self.single.barred {
-            work = branch(barred, &self.end(&Ending::Refused(reason.clone())), &work);
+        for (barred, ending) in self.single.barred.iter().rev() {
+            work = branch(barred, &self.end(ending), &work);
         }
         if !known.is_empty() {
             let keys = joined(known.iter().map(|record| format!("\"{record}\":0")), ",");
@@ -187,6 +187,10 @@ impl Block<'_> {
                 )
             }
             Find::Change(change) => format!("{change} WHERE {matches};"),
+            Find::Supersede { close, successor: (head, values) } => {
+                let insert = branch("FOUND", &format!("{head} VALUES ({values});"), "NULL;");
+                return format!("{close} WHERE {matches}; longshore_found := FOUND; {insert}");
+            }
         };
         format!("{statement} longshore_found := FOUND;")
     }

@@ -15,7 +15,7 @@ type Pair = (u64, usize);
 pub(crate) struct Blame(Arc<Mutex<Known>>);
 
 #[derive(Default)]
-struct Known {
+pub(super) struct Known {
     blamed: BTreeMap<Pair, Reason>,
     pardoned: BTreeSet<Pair>,
     /// Each with what it was blamed for. Without them the constraints held.
@@ -104,7 +104,7 @@ impl Blame {
         range.overlaps(&self.known().hasty)
     }
 
-    pub(super) fn forget(&self) {
-        *self.known() = Known::default();
+    pub(super) fn exchange(&self, other: Known) -> Known {
+        std::mem::replace(&mut self.known(), other)
     }
 }

@@ -1,7 +1,9 @@
 //! A job's rules, bound to the source's fields and the targets' columns.
 
+use super::Periods;
 use crate::{Dialect, Filled, Link, Table, Type, joined, same_set};
 use longshore_job as job;
+use longshore_job::Origin;
 use longshore_job::{Mode, Piece, Treatment};
 use longshore_model::state::Effect;
 
@@ -20,6 +22,16 @@ pub struct Layout {
     pub sparse: bool,
     /// Each record names its own fields, as JSON does.
     pub is_keyed: bool,
+    /// More is done in the transaction after these rules, and may mend a deferred constraint.
+    pub is_followed: bool,
+    pub stamp: Stamp,
+}
+
+/// What `:@run` and `:@start` stand for.
+#[derive(Clone, Default)]
+pub struct Stamp {
+    pub run: longshore_model::state::RunId,
+    pub started: jiff::Timestamp,
 }
 
 /// A column of the work tables: one field as one type. A field that goes into columns of different
@@ -44,9 +56,12 @@ pub enum Absence {
 }
 
 /// One of a job's rules, with its names turned into the places of columns and slots.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct BoundRule {
     pub target: usize,
+    /// Its target's place among all of the load's, where the layout is only [a pass](Layout::passes).
+    pub home: usize,
+    /// What it does with one record. For `sync` and `history` that is an upsert.
     pub mode: Mode,
     pub when: Option<Formula>,
     pub key: Vec<Assignment>,
@@ -56,6 +71,22 @@ pub struct BoundRule {
     pub set: Vec<Assignment>,
     pub duplicates: Treatment,
     pub missing: Treatment,
+    /// It deletes the rows that the input lacks.
+    pub syncs: bool,
+    /// A condition on the target's rows: those that it may delete.
+    pub scope: Option<String>,
+    pub periods: Option<Periods>,
+    /// If set, a key finds only the rows of which this holds.
+    pub among: Option<String>,
+    /// For `sync` and `history`, those of `set` by which a record can differ from its row.
+    pub compared: Vec<Assignment>,
+}
+
+impl BoundRule {
+    /// Whether it takes all of a run's records before the next rule takes any.
+    pub fn goes_alone(&self) -> bool {
+        self.syncs || self.scope.is_some() || self.periods.is_some()
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -88,15 +119,37 @@ impl Formula {
         (before.ends_with(signs) || after.starts_with(signs)) && !binds_tighter
     }
 
+    pub(crate) fn sql(sql: impl Into<String>) -> Self {
+        Self(vec![Piece::Sql(sql.into())])
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = usize> {
+        self.0
+            .iter()
+            .filter_map(|piece| if let Piece::Field(slot) = piece { Some(*slot) } else { None })
+    }
+
     fn has_field(&self) -> bool {
-        self.0.iter().any(|piece| matches!(piece, Piece::Field(_)))
+        self.slots().next().is_some()
+    }
+
+    /// Whether it only marks a row with where or when it was loaded, as `:@run` and `now()` do.
+    pub(crate) fn is_mark(&self, dialect: &dyn Dialect) -> bool {
+        let is_clock = |word: &String| word.starts_with("current_") || word.starts_with("local");
+        let calls = |piece: &Piece<usize>| match piece {
+            Piece::Sql(sql) => job::calls(sql, dialect.flavor()).iter().any(|it| it != "cast"),
+            _ => false,
+        };
+        self.0.iter().any(|piece| matches!(piece, Piece::Origin(_)))
+            || (!self.has_field()
+                && (self.0.iter().any(calls) || self.words(dialect).iter().any(is_clock)))
     }
 
     /// The words of its SQL, outside strings.
     fn words(&self, dialect: &dyn Dialect) -> Vec<String> {
         let sql = self.0.iter().filter_map(|piece| match piece {
             Piece::Sql(sql) => Some(sql),
-            Piece::Field(_) => None,
+            Piece::Field(_) | Piece::Origin(_) => None,
         });
         job::words(&joined(sql, " "), dialect.flavor())
     }
@@ -133,7 +186,10 @@ impl Layout {
                 |word: &String| columns.iter().any(|it| it.name.to_lowercase() == *word);
             // A key that calls a function, such as the date's, may find another row next time.
             let is_steady = |key: &Assignment| {
-                key.value.has_field() || words(key).iter().all(|word| word.parse::<f64>().is_ok())
+                let of_run = [Origin::Run, Origin::Start].map(Piece::Origin);
+                !key.value.0.iter().any(|piece| of_run.contains(piece))
+                    && (key.value.has_field()
+                        || words(key).iter().all(|word| word.parse::<f64>().is_ok()))
             };
             // Rows whose keys are NULL seldom collide.
             let collides = |key: &Assignment| {
@@ -143,7 +199,10 @@ impl Layout {
                 && rule.key.iter().all(|key| is_steady(key) && collides(key))
                 && !rule.set.iter().any(|set| words(set).iter().any(is_column))
         };
-        if !self.reads_tables && self.rules.iter().all(sets) { Effect::Sets } else { Effect::Adds }
+        // These pass over a record that its row agrees with, whatever they read to tell.
+        let compares = |rule: &BoundRule| rule.syncs || rule.periods.is_some();
+        let is_harmless = |rule| compares(rule) || (!self.reads_tables && sets(rule));
+        if self.rules.iter().all(is_harmless) { Effect::Sets } else { Effect::Adds }
     }
 
     pub fn absence(&self, slot: usize) -> Absence {
@@ -168,7 +227,9 @@ impl Layout {
         !self.rules.iter().any(|rule| {
             let computed =
                 rule.values.iter().chain(&rule.set).filter(|it| it.value.bare().is_none());
-            let formulas = rule.key.iter().chain(computed).map(|it| &it.value).chain(&rule.when);
+            let at = rule.periods.iter().map(|periods| &periods.from);
+            let formulas =
+                rule.key.iter().chain(computed).chain(at).map(|it| &it.value).chain(&rule.when);
             formulas.flat_map(|formula| &formula.0).any(is_it)
         })
     }
@@ -182,18 +243,23 @@ impl Layout {
 
     /// Whether a later record can mend what an earlier one has broken.
     pub fn defers(&self) -> bool {
-        self.rules.iter().any(|rule| {
-            let (table, set) = (&self.targets[rule.target], columns_of(&rule.set));
-            let deferred = &table.deferred;
-            let frees = |columns: &[usize]| {
-                matches!(rule.mode, Mode::Delete | Mode::Replace)
-                    || columns.iter().any(|column| set.contains(column))
-            };
-            let is_target = |link: &Link| self.targets.iter().any(|it| it.name == link.other);
-            deferred.others
-                || deferred.parents.iter().any(is_target)
-                || deferred.children.iter().any(|link| frees(&link.columns))
-                || deferred.uniques.iter().any(|unique| rule.mode != Mode::Replace && frees(unique))
-        })
+        self.is_followed
+            || self.rules.iter().any(|rule| {
+                let (table, set) = (&self.targets[rule.target], columns_of(&rule.set));
+                let deferred = &table.deferred;
+                let frees = |columns: &[usize]| {
+                    matches!(rule.mode, Mode::Delete | Mode::Replace)
+                        || rule.syncs
+                        || columns.iter().any(|column| set.contains(column))
+                };
+                let is_target = |link: &Link| self.targets.iter().any(|it| it.name == link.other);
+                deferred.others
+                    || deferred.parents.iter().any(is_target)
+                    || deferred.children.iter().any(|link| frees(&link.columns))
+                    || deferred
+                        .uniques
+                        .iter()
+                        .any(|unique| rule.mode != Mode::Replace && frees(unique))
+            })
     }
 }

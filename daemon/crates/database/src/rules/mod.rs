@@ -4,6 +4,8 @@
 mod blame;
 mod layout;
 mod outcome;
+mod passes;
+mod periods;
 mod rollbacks;
 mod routine;
 mod selection;
@@ -12,7 +14,8 @@ mod work_table;
 
 pub use layout::*;
 pub use outcome::*;
-pub use rollbacks::Rollbacks;
+pub use periods::Periods;
+pub use rollbacks::{Pass, Rollbacks};
 pub use routine::*;
 pub use selection::Selection;
 pub use sql::*;

@@ -13,6 +13,23 @@ pub struct Rollbacks {
     known: Arc<Mutex<Known>>,
     /// These records are left out too.
     pub(crate) blame: Blame,
+    shelf: Arc<Mutex<Shelf>>,
+    /// Nothing is ever committed, so all of the work may have to be done again.
+    never_forgets: bool,
+}
+
+/// Which pass over a load's records is meant. Each numbers its records and its rules by itself.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pass {
+    pub step: usize,
+    pub index: usize,
+}
+
+/// What is known of the passes that are not under way.
+#[derive(Default)]
+struct Shelf {
+    current: Pass,
+    others: BTreeMap<Pass, (Known, super::blame::Known)>,
 }
 
 #[derive(Default)]
@@ -26,6 +43,31 @@ struct Known {
 }
 
 impl Rollbacks {
+    pub(crate) fn new(never_forgets: bool) -> Self {
+        Self { never_forgets, ..Self::default() }
+    }
+
+    fn shelf(&self) -> MutexGuard<'_, Shelf> {
+        self.shelf.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn pass(&self) -> Pass {
+        self.shelf().current
+    }
+
+    /// From now on, records and rules are those of this pass.
+    pub fn turn_to(&self, pass: Pass) {
+        let (mut shelf, mut known) = (self.shelf(), self.known());
+        let last = std::mem::replace(&mut shelf.current, pass);
+        if last != pass {
+            let (mut next, blame) = shelf.others.remove(&pass).unwrap_or_default();
+            next.statements = std::mem::take(&mut known.statements);
+            shelf
+                .others
+                .insert(last, (std::mem::replace(&mut known, next), self.blame.exchange(blame)));
+        }
+    }
+
     fn known(&self) -> MutexGuard<'_, Known> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -82,7 +124,10 @@ impl Rollbacks {
 
     /// The next run numbers its records from 1 again.
     pub fn forget(&self) {
-        *self.known() = Known::default();
-        self.blame.forget();
+        if !self.never_forgets {
+            *self.known() = Known::default();
+            self.blame.exchange(Default::default());
+            self.shelf().others.clear();
+        }
     }
 }

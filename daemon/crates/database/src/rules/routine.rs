@@ -21,8 +21,8 @@ pub struct Routine<'a> {
 /// `absent`.
 pub struct Single {
     pub when: Option<String>,
-    /// A condition under which the record is refused before any of that.
-    pub barred: Option<(String, Reason)>,
+    /// The first of these whose condition holds says how the record ends, before any of that.
+    pub barred: Vec<(String, Ending)>,
     /// An insert with no key has nothing to look for.
     pub find: Option<Find>,
     /// The first of these whose condition holds takes the place of `find`.
@@ -38,6 +38,8 @@ pub enum Find {
     Lookup(String),
     /// An UPDATE or a DELETE, without its WHERE, which is [`Sql::matches`].
     Change(String),
+    /// Such an UPDATE and, if that finds the row, an insert: its head, and its values.
+    Supersede { close: String, successor: (String, String) },
 }
 
 pub enum Absent {
@@ -87,10 +89,12 @@ impl Single {
             format!("the key ({key}) has a NULL, so no record could find this row again");
         let other = format!("{name} has a row with this key ({key}) and other values");
         let policy = format!("row security keeps this role from changing that row of {name}");
-        Self {
+        let unkeyed = sql.unkeyed(rule).map(|nulls| (nulls, reason("null_key", null_key)));
+        let barred =
+            unkeyed.or(sql.rivals(rule).map(|rivals| (rivals, reason("duplicate", other))));
+        let single = Self {
             when: rule.when.as_ref().map(|when| sql.formula(when)),
-            barred: (sql.unkeyed(rule).map(|nulls| (nulls, reason("null_key", null_key))))
-                .or(sql.rivals(rule).map(|rivals| (rivals, reason("duplicate", other)))),
+            barred: Vec::from_iter(barred.map(|(holds, why)| (holds, Ending::Refused(why)))),
             find: find(&rule.set),
             narrower: narrower.filter_map(|(lacks, set)| Some((lacks, find(&set)?))).collect(),
             withheld: match sql.change(rule, &rule.set) {
@@ -106,22 +110,29 @@ impl Single {
                     "duplicate",
                     format!("{name} already has a row with this key ({key})"),
                 ),
-                Mode::Update | Mode::Upsert => Ending::Counted(Count::Updated),
+                Mode::Update | Mode::Upsert | Mode::Sync | Mode::History => {
+                    Ending::Counted(Count::Updated)
+                }
                 Mode::Delete => Ending::Counted(Count::Deleted),
             },
             absent: sql.insert_one(rule).map_or_else(|| Absent::End(missing()), Absent::Insert),
+        };
+        match &rule.periods {
+            Some(periods) => sql.with_periods(rule, periods, single),
+            None => single,
         }
     }
 
     /// The ways in which the rule itself can refuse a record.
     pub fn marks(self) -> Vec<Reason> {
         let absent = if let Absent::End(ending) = self.absent { Some(ending) } else { None };
-        let endings = [self.found].into_iter().chain(absent).chain(self.withheld);
+        let barred = self.barred.into_iter().map(|(_, ending)| ending);
+        let endings = barred.chain([self.found]).chain(absent).chain(self.withheld);
         let reasons = endings.filter_map(|ending| match ending {
             Ending::Refused(reason) => Some(reason),
             Ending::Counted(_) => None,
         });
-        self.barred.map(|(_, reason)| reason).into_iter().chain(reasons).collect()
+        reasons.collect()
     }
 }
 

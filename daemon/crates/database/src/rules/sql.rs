@@ -3,8 +3,10 @@
 //! Where a record lacks a field, an insert gives its column the default, and an update leaves it as it is.
 
 use super::{ABSENT, Assignment, BoundRule, Formula, Layout, RECORD, Selection, columns_of};
+use super::{LINE, SOURCE};
 use crate::{Table, TableName, Type, joined, same_set};
 use longshore_format::Kind;
+use longshore_job::Origin;
 use longshore_job::{Mode, Piece, Treatment};
 use longshore_model::name::quote;
 
@@ -47,6 +49,31 @@ impl<'a> Sql<'a> {
         }
     }
 
+    fn origin(&self, origin: Origin) -> String {
+        let (dialect, slots) = (self.layout.dialect, self.layout.slots.len());
+        let (name, parameter, kind) = match origin {
+            Origin::Run => return crate::literal(&self.layout.stamp.run.0),
+            Origin::Start => return self.start(&Kind::Timestamp),
+            Origin::File => (SOURCE, slots + 2, Kind::Text { max_chars: None }),
+            Origin::Line => (LINE, slots + 3, Kind::Integer { min: i64::MIN, max: i64::MAX }),
+        };
+        match self.fields {
+            Fields::Work => format!("{WORK}.{name}"),
+            Fields::Bound => format!("?{parameter}"),
+            Fields::Unknown => format!("(SELECT {})", dialect.cast("NULL", &dialect.type_of(kind))),
+        }
+    }
+
+    /// The run's start in UTC, as a column of this kind takes it.
+    fn start(&self, kind: &Kind) -> String {
+        let pattern = match kind {
+            Kind::Date => "'%F'",
+            Kind::TimestampTz => "'%F %T%.3f+00:00'",
+            _ => "'%F %T%.3f'",
+        };
+        self.layout.stamp.started.strftime(pattern).to_string()
+    }
+
     pub fn formula(&self, formula: &Formula) -> String {
         let is_text = |slot: usize| matches!(self.layout.slots[slot].ty.kind, Kind::Text { .. });
         let pieces = formula.0.iter().enumerate().map(|(place, piece)| match piece {
@@ -55,15 +82,18 @@ impl<'a> Sql<'a> {
                 format!("({})", self.layout.dialect.operand(self.slot(*slot)))
             }
             Piece::Field(slot) => format!("({})", self.slot(*slot)),
+            Piece::Origin(origin) => format!("({})", self.origin(*origin)),
         });
         format!("({})", joined(pieces, ""))
     }
 
     /// An assignment's value, as its column's type.
     pub fn value(&self, table: &Table, Assignment { column, value }: &Assignment) -> String {
-        match value.bare() {
-            Some(slot) => self.slot(slot),
-            None => self.layout.dialect.cast(&self.formula(value), &table.columns[*column].ty),
+        let (dialect, ty) = (self.layout.dialect, &table.columns[*column].ty);
+        match value.0[..] {
+            [Piece::Field(slot)] => self.slot(slot),
+            [Piece::Origin(Origin::Start)] => dialect.cast(&self.start(&ty.kind), ty),
+            _ => dialect.cast(&self.formula(value), ty),
         }
     }
 
@@ -114,21 +144,35 @@ impl<'a> Sql<'a> {
     }
 
     fn matching(&self, rule: &BoundRule, equal: impl Fn(&str, &str, &Type) -> String) -> String {
-        let (table, key) = (self.table(rule), columns_of(&rule.key));
-        let index = table.collations.iter().find(|index| same_set(&index.columns, &key));
-        let (collations, nulls_match) =
-            (index.map(|it| &it.collations), self.layout.nulls_match(rule));
+        let (table, nulls_match) = (self.table(rule), self.layout.nulls_match(rule));
         let part = |key: &Assignment| {
             let (own, name) = (&table.columns[key.column], column(table, key.column));
-            let collation = collations.into_iter().flatten().find(|(it, _)| *it == key.column);
-            let collation = collation.map(|(_, name)| format!(" COLLATE {name}"));
-            let value = self.value(table, key) + &collation.unwrap_or_default();
+            let value = self.key_value(rule, key);
             match equal(&name, &value, &own.ty) {
                 equal if !nulls_match || own.not_null => equal,
                 equal => format!("({equal} OR ({name} IS NULL AND {value} IS NULL))"),
             }
         };
-        joined(rule.key.iter().map(part), " AND ")
+        joined(rule.key.iter().map(part).chain(rule.among.clone()), " AND ")
+    }
+
+    /// One part of the record's key, with the collation of the key's index.
+    pub(crate) fn key_value(&self, rule: &BoundRule, part: &Assignment) -> String {
+        let (table, key) = (self.table(rule), columns_of(&rule.key));
+        let index = table.collations.iter().find(|index| same_set(&index.columns, &key));
+        let collation = index.iter().flat_map(|it| &it.collations).find(|it| it.0 == part.column);
+        let collation = collation.map(|(_, name)| format!(" COLLATE {name}"));
+        self.value(table, part) + &collation.unwrap_or_default()
+    }
+
+    /// `FROM … WHERE …`, for the record's row if that has what the record would store.
+    pub(crate) fn equal_row(&self, rule: &BoundRule) -> String {
+        let table = self.table(rule);
+        let equal = rule.compared.iter().map(|it| {
+            let (old, new) = (column(table, it.column), self.updated(table, it));
+            self.layout.dialect.identical(&old, &new, &table.columns[it.column].ty)
+        });
+        joined([self.lookup(rule)].into_iter().chain(equal), " AND ")
     }
 
     /// True of a record that an upsert could never find again, since its key is NULL or absent.
@@ -186,7 +230,7 @@ impl<'a> Sql<'a> {
         format!("FROM {} AS {WORK} WHERE {}", work.sql(), self.selected(selection))
     }
 
-    fn selected(&self, Selection { first, last, only, except }: &Selection) -> String {
+    pub(crate) fn selected(&self, Selection { first, last, only, except }: &Selection) -> String {
         let record = format!("{WORK}.{RECORD}");
         let among = |records: &[u64]| {
             self.layout.dialect.among(&record, &joined(records.iter().map(u64::to_string), ","))
@@ -198,7 +242,7 @@ impl<'a> Sql<'a> {
     }
 
     /// `INSERT INTO … (columns)`, and the values for them.
-    fn insert(&self, rule: &BoundRule) -> (String, String) {
+    pub(super) fn insert(&self, rule: &BoundRule) -> (String, String) {
         let (table, dialect) = (self.table(rule), self.layout.dialect);
         let columns =
             joined(rule.values.iter().map(|a| quote(&table.columns[a.column].name)), ", ");
@@ -232,10 +276,20 @@ impl<'a> Sql<'a> {
 
     /// The UPDATE or DELETE for `records`, which is a work table and its WHERE.
     pub(crate) fn change_from(&self, rule: &BoundRule, records: &str) -> Option<String> {
+        self.set_from(rule, &rule.set, records)
+    }
+
+    /// The same, with other assignments than the rule's own.
+    pub(crate) fn set_from(
+        &self,
+        rule: &BoundRule,
+        set: &[Assignment],
+        records: &str,
+    ) -> Option<String> {
         let dialect = self.layout.dialect;
         let with = if rule.mode == Mode::Delete { dialect.joins_delete() } else { "FROM" };
         let equal = self.matching(rule, |column, value, ty| dialect.looked_up(column, value, ty));
-        Some(format!("{} {with} {records} AND {equal}", self.change(rule, &rule.set)?))
+        Some(format!("{} {with} {records} AND {equal}", self.change(rule, set)?))
     }
 
     pub(crate) fn insert_from(&self, rule: &BoundRule, records: &str) -> String {

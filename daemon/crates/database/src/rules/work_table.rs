@@ -97,8 +97,19 @@ mod tests {
         });
         let (fields, targets, rules, reads_tables, sparse, is_keyed) = Default::default();
         let (dialect, slots) = (crate::postgres::DIALECT, slots.collect());
-        let layout =
-            Layout { dialect, fields, slots, targets, rules, reads_tables, sparse, is_keyed };
+        let (is_followed, stamp) = Default::default();
+        let layout = Layout {
+            dialect,
+            fields,
+            slots,
+            targets,
+            rules,
+            reads_tables,
+            sparse,
+            is_keyed,
+            is_followed,
+            stamp,
+        };
 
         let spelled = "c0 Integer smallint, c1 Decimal numeric, c2 Float32 real, c3 Float64 double, \
             c4 Boolean , c5 Text character, c6 Date date, c7 Time time, c8 Timestamp datetime2, \

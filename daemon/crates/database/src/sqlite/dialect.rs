@@ -96,6 +96,28 @@ impl Expressions for SqliteDialect {
         fitted(&sql, &NUMBER)
     }
 
+    fn identical(&self, column: &str, value: &str, _ty: &Type) -> String {
+        format!("{column} COLLATE BINARY IS {value}")
+    }
+
+    /// Only a column or a CAST has an affinity, by which `7` equals `'7'`.
+    fn as_column(&self, sql: String, ty: &Type) -> String {
+        match ty.kind {
+            Kind::Integer { .. } | Kind::Boolean | Kind::Decimal { .. } => {
+                format!("CAST({sql} AS NUMERIC)")
+            }
+            Kind::Float32 | Kind::Float64 => format!("CAST({sql} AS REAL)"),
+            Kind::Text { .. } => format!("CAST({sql} AS TEXT)"),
+            _ => sql,
+        }
+    }
+
+    /// A work table has no index on the key, so each row would scan it. This goes by the target's.
+    fn unmatched(&self, table: &str, key: &str, records: &str, matches: &str) -> String {
+        let found = format!("SELECT {key} FROM {table}, {records} AND {matches}");
+        format!("CASE WHEN ({key}) IN ({found}) THEN 1 ELSE 0 END = 0")
+    }
+
     fn hex_of(&self, column: &str) -> String {
         format!("hex({column})")
     }

@@ -1,6 +1,8 @@
 //! Running a job's own SQL.
 
 use super::connection::Sqlite;
+use super::session::datum;
+use crate::sql_text::shown_row;
 use crate::{JobSql, Session, SessionState, TemporaryObject, literal};
 use longshore_job::{Flavor, statements};
 use longshore_model::fault::{Cause, Fault, Result};
@@ -19,6 +21,24 @@ impl JobSql for Sqlite {
                 .and(Err(Fault::new(Cause::Database, "the statement ended the transaction")));
         }
         done
+    }
+
+    fn first_rows(&mut self, query: &str, most: usize) -> Result<Vec<String>> {
+        // Else a name in double quotes that no column has would pass for a string.
+        self.validate(&format!("SELECT 1 FROM ({query}\n)"))?;
+        self.with(|connection| {
+            let mut statement = connection.prepare(query)?;
+            let names: Vec<_> = statement.column_names().into_iter().map(str::to_owned).collect();
+            let rows = statement.raw_query().mapped(|row| {
+                let cell = |at: usize| {
+                    row.get_ref(at).map(|value| (names[at].as_str(), datum(value).shown()))
+                };
+                Ok(shown_row(
+                    (0..names.len()).map(cell).collect::<rusqlite::Result<Vec<_>>>()?.into_iter(),
+                ))
+            });
+            rows.take(most).collect()
+        })
     }
 
     fn reset_session(&mut self) -> Result<()> {

@@ -39,13 +39,6 @@ impl Session for Sqlite {
     }
 
     fn query(&mut self, sql: &str, params: &[Datum]) -> Result<Vec<Vec<Datum>>> {
-        let datum = |value: ValueRef| match value {
-            ValueRef::Null => Datum::Null,
-            ValueRef::Integer(number) => Datum::Integer(number),
-            ValueRef::Real(number) => Datum::Text(number.to_string()),
-            ValueRef::Text(text) => Datum::Text(String::from_utf8_lossy(text).into_owned()),
-            ValueRef::Blob(bytes) => Datum::Text(format!("\\x{}", hex::encode(bytes))),
-        };
         self.with(|connection| {
             let mut statement = bound(connection, sql, params)?;
             let width = statement.column_count();
@@ -83,4 +76,14 @@ fn bound<'c>(
         statement.raw_bind_parameter(name.as_str(), value)?;
     }
     Ok(statement)
+}
+
+pub fn datum(value: ValueRef) -> Datum {
+    match value {
+        ValueRef::Null => Datum::Null,
+        ValueRef::Integer(number) => Datum::Integer(number),
+        ValueRef::Real(number) => Datum::Text(number.to_string()),
+        ValueRef::Text(text) => Datum::Text(String::from_utf8_lossy(text).into_owned()),
+        ValueRef::Blob(bytes) => Datum::Text(format!("\\x{}", hex::encode(bytes))),
+    }
 }

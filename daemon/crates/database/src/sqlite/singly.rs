@@ -16,8 +16,10 @@ struct Move<'c> {
     rule: usize,
     single: Single,
     when: Option<Prepared<'c>>,
-    barred: Option<Prepared<'c>>,
+    barred: Vec<Prepared<'c>>,
     find: Option<Prepared<'c>>,
+    /// Follows `find`, if that has closed a row.
+    successor: Option<Prepared<'c>>,
     narrower: Vec<(Prepared<'c>, Prepared<'c>)>,
     /// Finds a row that a trigger has kept from being changed.
     withheld: Option<Prepared<'c>>,
@@ -31,7 +33,8 @@ pub fn apply(db: &Sqlite, routine: &Routine, outcome: &mut Outcome) -> Result<()
     let sql = Sql::new(routine.layout, Fields::Bound);
     let moves = routine.rules.iter().map(|(index, rule)| Move::new(db, *index, sql, rule));
     let mut moves = moves.collect::<rusqlite::Result<Vec<_>>>().map_err(fault)?;
-    let fenced_in = routine.rules.iter().any(|(_, rule)| is_involved(sql.table(rule)));
+    let mut rules = routine.rules.iter().map(|(_, rule)| rule);
+    let fenced_in = rules.any(|rule| is_involved(sql.table(rule)) || rule.periods.is_some());
     let savepoint = |sql: &str| match fenced_in {
         true => db.connection.prepare_cached(sql).and_then(|mut s| s.raw_execute()).map_err(fault),
         false => Ok(0),
@@ -105,14 +108,23 @@ impl<'c> Move<'c> {
         let test = |condition: &String| format!("SELECT 1 WHERE {condition}");
         let finding = |find: &Find| match find {
             Find::Lookup(from) => format!("SELECT 1 {from}"),
-            Find::Change(change) => format!("{change} WHERE {}", sql.matches(rule)),
+            Find::Change(change) | Find::Supersede { close: change, .. } => {
+                format!("{change} WHERE {}", sql.matches(rule))
+            }
         };
         let narrower = single.narrower.iter().map(|(lacks, find)| {
             Ok((Prepared::new(db, &test(lacks))?, Prepared::new(db, &finding(find))?))
         });
         Ok(Self {
             when: prepare(single.when.as_ref().map(test))?,
-            barred: prepare(single.barred.as_ref().map(|(nulls, _)| test(nulls)))?,
+            barred: (single.barred.iter().map(|(holds, _)| Prepared::new(db, &test(holds))))
+                .collect::<rusqlite::Result<_>>()?,
+            successor: prepare(match &single.find {
+                Some(Find::Supersede { successor: (head, values), .. }) => {
+                    Some(format!("{head} VALUES ({values})"))
+                }
+                _ => None,
+            })?,
             find: prepare(single.find.as_ref().map(finding))?,
             narrower: narrower.collect::<rusqlite::Result<_>>()?,
             withheld: prepare(
@@ -140,8 +152,8 @@ impl<'c> Move<'c> {
             |prepared: &mut Option<Prepared>| prepared.as_mut().map(|p| p.hits(row)).transpose();
         Ok(if hit(&mut self.when)? == Some(false) {
             None
-        } else if hit(&mut self.barred)? == Some(true) {
-            self.single.barred.clone().map(|(_, reason)| Ending::Refused(reason))
+        } else if let Some(ending) = self.bar(row)? {
+            Some(ending)
         } else if self.inserts_first {
             match hit(&mut self.insert) {
                 Ok(_) => Some(Ending::Counted(Count::Inserted)),
@@ -165,13 +177,24 @@ impl<'c> Move<'c> {
         })
     }
 
+    fn bar(&mut self, row: &Row) -> rusqlite::Result<Option<Ending>> {
+        for (holds, (_, ending)) in self.barred.iter_mut().zip(&self.single.barred) {
+            if holds.hits(row)? {
+                return Ok(Some(ending.clone()));
+            }
+        }
+        Ok(None)
+    }
+
     fn finds(&mut self, row: &Row) -> rusqlite::Result<bool> {
         for (lacks, find) in &mut self.narrower {
             if lacks.hits(row)? {
                 return find.hits(row);
             }
         }
-        self.find.as_mut().map_or(Ok(false), |find| find.hits(row))
+        let is_found = self.find.as_mut().map_or(Ok(false), |find| find.hits(row))?;
+        self.successor.iter_mut().filter(|_| is_found).try_for_each(|it| it.hits(row).map(drop))?;
+        Ok(is_found)
     }
 }
 

@@ -5,18 +5,21 @@ mod error_limit;
 
 use super::crew::Seat;
 use crate::crash;
+use crate::run_id::time_of;
 use crate::submission::{Context, Submission};
 use crate::targets::watch::{TargetWatch, check_rows};
-use longshore_database::apply::{Applier, Selection};
+use longshore_database::apply::{Layout, Pass, Stamp};
+use longshore_database::apply::{Selection, Unchecked, check_deferred};
 use longshore_database::ledger::RunRow;
 use longshore_database::ledger::checkpoints::Progress;
 use longshore_database::ledger::delivery::Delivery;
 use longshore_database::{Database, TableName};
 use longshore_job::{Commit, Plan};
 use longshore_model::control::Live;
-use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::fault::Result;
 use longshore_model::route::Routing;
 use longshore_model::state::{CheckpointKind, Event, Phase, Reject};
+use std::sync::Arc;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -99,6 +102,17 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
             transaction: None,
             checkpointed: Instant::now(),
         }
+    }
+
+    /// Makes it the lane that applies these rules. Returns them as they are for its run.
+    pub fn take_on(&mut self, layout: &Layout) -> Arc<Layout> {
+        let RunRow { id, detail, .. } = &self.run;
+        let started = detail.started.or_else(|| time_of(id)).unwrap_or_default();
+        let layout =
+            Arc::new(Layout { stamp: Stamp { run: id.clone(), started }, ..layout.clone() });
+        self.context.connector.rollbacks.turn_to(Pass { step: self.plan.index(), index: 0 });
+        self.watch = Some(TargetWatch::new(&layout));
+        layout
     }
 
     /// Makes it one lane among several. They all write to the targets, and log each commit.
@@ -259,13 +273,10 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
         let (Some((work, range)), Some(watch)) = (self.unchecked.take(), &self.watch) else {
             return Ok(());
         };
-        let applier = Applier::new(&watch.layout, self.context.connector.rollbacks.clone());
-        match self.db.broken_constraint()? {
-            Some(fault) => applier.blame(self.db, &work, &range, &fault)?,
-            None if applier.pardon(self.db, &work, &range)? => {}
-            None => return Ok(()),
-        }
-        Err(Fault::new(Cause::RolledBack, "a deferred constraint failed"))
+        let rollbacks = &self.context.connector.rollbacks;
+        let unchecked =
+            Unchecked { layout: watch.layout.clone(), work, range, pass: rollbacks.pass() };
+        check_deferred(self.db, rollbacks, &[unchecked], true)
     }
 
     fn pass_guards(&mut self, passing: bool) -> Result<()> {

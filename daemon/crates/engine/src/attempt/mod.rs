@@ -9,3 +9,4 @@ pub mod refusals;
 pub mod replace;
 pub mod sequences;
 mod turns;
+pub mod verdict;

@@ -26,7 +26,7 @@ pub fn record(lane: &mut Lane, layout: &Layout, work: &TableName, outcome: &Outc
         let staged = fetch(lane, layout, work, page)?;
         let mut by_target = vec![Vec::new(); tables.len()];
         for Refusal { record, rule, reason } in page {
-            let (target, (source, line_no, text)) = (layout.rules[*rule].target, &staged[record]);
+            let (target, (source, line_no, text)) = (layout.rules[*rule].home, &staged[record]);
             by_target[target].push(Reject {
                 table: String::new(),
                 source: source.clone(),

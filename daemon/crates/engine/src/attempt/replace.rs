@@ -1,74 +1,102 @@
-//! `replace`: emptying a table, and the proof that it takes.
+//! `replace` and `sync`: how much of a table they take away, and the proof that this needs.
 
 use crate::attempt::lane::Lane;
+use longshore_database::apply::BoundRule;
 use longshore_database::apply::{Count, Layout, Outcome};
 use longshore_database::{Database, TableName};
-use longshore_job::{MaxDeleted, Mode};
+use longshore_job::{Limit, Mode};
 use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::text::keyword;
 use longshore_model::text::{counted, grouped};
 
-/// For each target: how many rows it had if it is replaced, and how many it has gained.
+/// For each target: how many rows it had within its scope, if it is replaced or synced, and what has
+/// become of that.
 pub struct Turnover {
     had: Vec<u64>,
-    pub inserted: Vec<u64>,
+    /// How many of the input's records it holds.
+    pub accepted: Vec<u64>,
+    /// How many of its rows `sync` has found missing from the input.
+    pub missing: Vec<u64>,
+    removed: u64,
 }
 
 impl Turnover {
-    /// Counts the rows of the targets that are replaced.
     pub fn new(db: &mut dyn Database, layout: &Layout) -> Result<Self> {
-        let mut had = vec![0; layout.targets.len()];
-        for (target, name) in replaced(layout) {
-            had[target] = db.value(&format!("SELECT count(*) FROM {}", name.sql()), &[])?.number();
+        let (mut had, mut removed) = (vec![0; layout.targets.len()], 0);
+        for (target, rule) in replacing(layout) {
+            had[target] = count_scope(db, &layout.targets[target].name, rule)?;
+            removed += if rule.syncs { 0 } else { had[target] };
         }
-        Ok(Self { inserted: vec![0; had.len()], had })
+        Ok(Self { accepted: vec![0; had.len()], missing: vec![0; had.len()], had, removed })
     }
 
+    /// `layout` may be that of one pass.
     pub fn add(&mut self, layout: &Layout, outcome: &Outcome) {
         for (index, rule) in layout.rules.iter().enumerate() {
-            self.inserted[rule.target] += outcome.of_rule(index, Count::Inserted);
+            let updated = if rule.syncs { outcome.of_rule(index, Count::Updated) } else { 0 };
+            self.accepted[rule.home] += outcome.of_rule(index, Count::Inserted) + updated;
         }
     }
 
+    /// The rows that `replace` has removed.
     pub fn removed(&self) -> u64 {
-        self.had.iter().sum()
+        self.removed
     }
+}
+
+pub fn count_scope(db: &mut dyn Database, table: &TableName, rule: &BoundRule) -> Result<u64> {
+    Ok(db.value(&format!("SELECT count(*) {}", scope_of(table, rule)), &[])?.number())
+}
+
+fn scope_of(table: &TableName, rule: &BoundRule) -> String {
+    let scope = rule.scope.as_ref().map(|scope| format!(" WHERE {scope}"));
+    format!("FROM {}{}", table.sql(), scope.unwrap_or_default())
 }
 
 /// Empties the targets that are replaced. They must have been counted first, since a delete may cascade.
 pub fn empty(db: &mut dyn Database, layout: &Layout) -> Result<()> {
     // Tables are filled parents first, so they are emptied the other way round.
-    replaced(layout).rev().try_for_each(|(_, name)| {
-        let emptied = db.script(&format!("DELETE FROM {}", name.sql()));
+    replacing(layout).rev().filter(|(_, rule)| !rule.syncs).try_for_each(|(target, rule)| {
+        let name = &layout.targets[target].name;
+        let emptied = db.script(&format!("DELETE {}", scope_of(name, rule)));
         emptied.map_err(|fault| fault.within(format!("emptying {name}")))
     })
 }
 
-fn replaced(layout: &Layout) -> impl DoubleEndedIterator<Item = (usize, &TableName)> {
-    let targets = layout.targets.iter().map(|it| &it.name).enumerate();
-    targets.filter(|(target, _)| layout.rules_of(*target).any(|(_, it)| it.mode == Mode::Replace))
+/// Each target that is replaced or synced, with a rule that says so.
+fn replacing(layout: &Layout) -> impl DoubleEndedIterator<Item = (usize, &BoundRule)> {
+    (0..layout.targets.len()).filter_map(|target| {
+        let mut rules = layout.rules_of(target).map(|(_, rule)| rule);
+        Some((target, rules.find(|rule| rule.mode == Mode::Replace || rule.syncs)?))
+    })
 }
 
-/// Fails if a table has too few new rows in the place of its old ones.
-pub fn check(lane: &Lane, layout: &Layout, Turnover { had, inserted }: &Turnover) -> Result<()> {
+/// Fails if a table would lose too many of its rows.
+pub fn check(lane: &Lane, layout: &Layout, turnover: &Turnover) -> Result<()> {
     let rules = lane.plan.rules.iter().zip(&layout.rules);
-    for (rule, bound) in rules.filter(|(rule, _)| rule.mode == Mode::Replace) {
-        let (table, had, has) =
-            (&layout.targets[bound.target].name, had[bound.target], inserted[bound.target]);
+    for (rule, bound) in rules.filter(|(rule, _)| rule.mode.replaces()) {
+        let (had, has) = (turnover.had[bound.target], turnover.accepted[bound.target]);
+        let scope = if rule.scope.is_some() { "its scope of " } else { "" };
+        let (mode, table) =
+            (keyword(rule.mode), format!("{scope}{}", layout.targets[bound.target].name));
         let abandon = format!("or abandon the run with {}", lane.run.release_command());
         if !rule.allow_empty && has == 0 {
-            let message = format!("no record was accepted, so replace would leave {table} empty");
+            let message = format!("no record was accepted, so {mode} would leave {table} empty");
             return Err(Fault::job(message + &lane.first_reject()).advise(format!(
                 "The table is as it was, and stays locked. Correct the input and run the job \
                  again, set allow_empty = true in the rule, {abandon}."
             )));
         }
-        let limit = rule.max_deleted.or((!rule.allow_empty).then(|| MaxDeleted::usual(had)));
-        let lost = had.saturating_sub(has);
+        let limit = rule.max_deleted.or((!rule.allow_empty).then(|| Limit::of_deletes(had)));
+        let lost =
+            if bound.syncs { turnover.missing[bound.target] } else { had.saturating_sub(has) };
         if let Some(limit) = limit.filter(|limit| !limit.allows(lost, had)) {
-            let (has, had, lost) = (grouped(has), counted(had, "row"), lost);
-            let message = format!(
-                "replace would take {table} from {had} to {has}, which is past its max_deleted of {limit}"
-            );
+            let change = match (bound.syncs, counted(had, "row")) {
+                (true, had) => format!("delete {} of the {had} in {table}", grouped(lost)),
+                (false, had) => format!("take {table} from {had} to {}", grouped(has)),
+            };
+            let message =
+                format!("{mode} would {change}, which is past its max_deleted of {limit}");
             return Err(Fault::new(Cause::MaxDeleted, message).advise(format!(
                 "The table is as it was, and stays locked. If the input is short, correct it and run the \
                  job again. If it is right, run the job with --max-deleted {lost}, {abandon}."

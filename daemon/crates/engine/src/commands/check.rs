@@ -1,6 +1,7 @@
-//! A dry run: setup's checks and the first records, in a transaction that is never committed.
+//! `check`: setup's checks and the first records, in a transaction that is never committed.
 
 use crate::deliveries::source_state;
+use crate::job_sql::checks;
 use crate::job_sql::statements::{self, run_before};
 use crate::job_sql::trial::Trial;
 use crate::reading::messages::Start;
@@ -94,6 +95,7 @@ fn check_steps(
             Step::Sql(step) => {
                 let rollbacks = &connector.rollbacks;
                 notes.extend(statements::execute(&mut *db, job, step, rollbacks, Some(trial))?);
+                notes.extend(checks::try_out(&mut *db, &step.checks)?);
             }
             Step::Load(plan) => {
                 let plan = conventions::recall(plan, &mut *db)?;
@@ -101,6 +103,9 @@ fn check_steps(
                 results.push(check_load(site, &plan, &mut *db, trial, control)?);
             }
         }
+    }
+    if let Some(together) = &job.together {
+        notes.extend(checks::try_out(&mut *db, &together.checks)?);
     }
     notes.append(&mut trial.notes);
     Ok((results, notes))
@@ -134,6 +139,7 @@ fn check_load(
     tables.check_unpublished(db, plan.tables.published)?;
     let mut notes = slow_lookups(&layout);
     notes.extend(conventions::note(plan));
+    notes.extend(checks::try_out(db, &plan.checks)?);
     let size = Size::foreseen((site, plan), db, glimpse, control)?;
     let route = foresee_route(db, plan, &layout, size, open.as_ref(), &mut notes)?;
     match other_runs(db, plan, names.iter()) {
@@ -152,7 +158,9 @@ fn check_load(
         step: plan.step.as_ref().map(|step| step.name.clone()),
         operator: plan.operator,
         database: plan.database.public(),
-        rules: layout.rules.iter().map(|rule| checked_rule(&layout, &strategy, rule)).collect(),
+        rules: (plan.rules.iter().zip(&layout.rules))
+            .map(|(rule, bound)| checked_rule(&layout, &strategy, rule.mode, bound))
+            .collect(),
         effect: layout.effect(),
         route,
         tables: own.map(TableName::to_string).collect(),
@@ -215,17 +223,21 @@ fn foresee_route(
     Ok(itinerary.routing)
 }
 
-fn checked_rule(layout: &Layout, strategy: &Strategy, rule: &BoundRule) -> CheckedRule {
+fn checked_rule(layout: &Layout, strategy: &Strategy, mode: Mode, rule: &BoundRule) -> CheckedRule {
     let table = &layout.targets[rule.target];
     let names = |assignments: &[Assignment]| {
         assignments.iter().map(|a| table.columns[a.column].name.clone()).collect()
     };
     CheckedRule {
         table: table.name.to_string(),
-        mode: rule.mode,
+        mode,
         key: names(&rule.key),
         inserts: names(&rule.values),
         updates: names(&rule.set),
-        method: strategy.describe(rule.target),
+        method: if rule.goes_alone() {
+            "by comparing all the records"
+        } else {
+            strategy.describe(rule.target)
+        },
     }
 }

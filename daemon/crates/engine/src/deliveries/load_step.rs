@@ -49,6 +49,13 @@ impl LoadStep<'_> {
             .map(|(_, is)| is.name.clone())
     }
 
+    /// Those of them that a later step has to fill from all of its files. A scope leaves the other rows.
+    pub fn left_cleared(self, history: &History, now: &History) -> impl Iterator<Item = TableName> {
+        let plan = self.plan;
+        self.cleared(history, now)
+            .filter(|it| plan.clears_table(&it.name) || !plan.replaces_table(&it.name))
+    }
+
     /// How much of the targets the job has emptied. The arguments are as for [`Self::cleared`].
     pub fn clearing(self, history: &History, now: &History) -> Clearing {
         match self.cleared(history, now).count() {

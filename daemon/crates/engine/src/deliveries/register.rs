@@ -7,11 +7,11 @@ use longshore_database::Database;
 use longshore_database::apply::Layout;
 use longshore_database::ledger::deliveries::{Deliveries, Key};
 use longshore_database::ledger::delivery::{Delivery, DeliveryKind, Destination};
+use longshore_database::ledger::own::chosen_schema;
 use longshore_database::ledger::target_log::{Replacement, TargetLogs};
 use longshore_database::ledger::{RunRow, checkpoints, rejects};
 use longshore_job::{Mode, Plan};
 use longshore_model::fault::Result;
-use longshore_model::name::JobName;
 use std::collections::HashMap;
 
 pub struct Register {
@@ -33,7 +33,7 @@ impl Register {
         }
         let (rules, glob, has_one_rule) =
             (plan.rules_digest(), glob_of(plan), plan.rules.len() == 1);
-        Ok(Self { deliveries: Deliveries::of(db, &plan.name)?, targets, rules, glob, has_one_rule })
+        Ok(Self { deliveries: deliveries_of(db, plan)?, targets, rules, glob, has_one_rule })
     }
 
     /// Records the files of a run that is no stream, once all of it is applied. `parts` are those that
@@ -64,7 +64,8 @@ impl Register {
                 files: parts.len(),
             };
             TargetLogs::find(db)?.change(db, table, &run.ledger.schema, |log| {
-                (log.era, log.replaced) = (log.era + 1, Some(replaced));
+                log.era += u64::from(plan.clears_table(&table.name));
+                log.replaced = Some(replaced);
             })?;
         }
         let (mut register, mut loaded) = (Self::open(db, plan, layout)?, Vec::new());
@@ -129,8 +130,8 @@ impl Register {
 }
 
 /// Writes what a choice has learnt of the files that it skips. Returns those that may be archived.
-pub fn remember(db: &mut dyn Database, job: &JobName, choice: &mut Choice) -> Result<Vec<Loaded>> {
-    let (mut deliveries, mut loaded) = (Deliveries::of(db, job)?, Vec::new());
+pub fn remember(db: &mut dyn Database, plan: &Plan, choice: &mut Choice) -> Result<Vec<Loaded>> {
+    let (mut deliveries, mut loaded) = (deliveries_of(db, plan)?, Vec::new());
     choice.amended.iter_mut().try_for_each(|row| deliveries.save(db, row))?;
     for skipped in &mut choice.skipped {
         let Some(row) = &mut skipped.row else { continue };
@@ -140,4 +141,10 @@ pub fn remember(db: &mut dyn Database, job: &JobName, choice: &mut Choice) -> Re
         loaded.extend((row.kind != DeliveryKind::Passed).then(|| Loaded::of(row)));
     }
     Ok(loaded)
+}
+
+fn deliveries_of(db: &mut dyn Database, plan: &Plan) -> Result<Deliveries> {
+    let mut deliveries = Deliveries::of(db, &plan.name)?;
+    deliveries.home = chosen_schema(db.dialect(), plan.tables.schema.as_ref());
+    Ok(deliveries)
 }

@@ -26,7 +26,7 @@ pub fn record(
         db.begin()?;
         db.exclude_other_setups()?;
     }
-    let loaded = remember(db, &plan.name, choice)?;
+    let loaded = remember(db, plan, choice)?;
     if writes {
         db.commit()?;
     }

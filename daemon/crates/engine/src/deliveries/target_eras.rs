@@ -6,6 +6,7 @@
 use super::history::{History, TableState};
 use crate::targets::conventions;
 use longshore_database::ledger::deliveries::Deliveries;
+use longshore_database::ledger::own::chosen_schema;
 use longshore_database::ledger::target_log::{TargetLog, TargetLogs};
 use longshore_database::{Database, Presence, TableName};
 use longshore_job::{Job, Plan, Step};
@@ -21,7 +22,9 @@ pub fn note_setup(
     (history, now): (&History, &History),
     again: bool,
 ) -> Result<()> {
-    let (mut logs, home) = (TargetLogs::find(db)?, &now.targets[0].name.schema);
+    let chosen = chosen_schema(db.dialect(), plan.tables.schema.as_ref());
+    let (mut logs, home) =
+        (TargetLogs::find(db)?, chosen.as_ref().unwrap_or(&now.targets[0].name.schema));
     let starts_anew = again && now.targets.iter().all(|it| it.state != TableState::Filled);
     for (was, is) in history.targets.iter().zip(&now.targets) {
         logs.change(db, &is.name, home, |log| {

@@ -7,7 +7,7 @@
 
 pub use super::lost_objects::Remaining;
 use super::lost_objects::{first_used, sql_of_rules};
-use super::session::{self, settings, sql_before};
+use super::session::{self, settings};
 use crate::crash;
 use crate::submission::Submission;
 use longshore_database::Database;
@@ -56,9 +56,9 @@ pub fn note<'s>(
     left.objects = db.temporary_objects()?;
     left.lost_objects.retain(|lost| !left.objects.iter().any(|it| it.name == lost.name));
 
-    let mut replay = settings(db, sql_before(job, submission.step_index()));
+    let mut replay = settings(db, job.sql_before(submission.step_index()));
     replay.extend(settings(db, ran.iter().copied()));
-    let all_sql = sql_before(job, job.steps.len()).cloned().chain(job.loads().map(sql_of_rules));
+    let all_sql = job.sql_before(job.steps.len()).cloned().chain(job.loads().map(sql_of_rules));
     let own = ran.iter().flat_map(|sql| statements(sql, job.flavor()).unwrap_or_default());
     let local: Vec<_> = own.flat_map(|statement| statement.local_settings()).collect();
     let mut names: Vec<_> = left.settings.keys().cloned().collect();

@@ -1,5 +1,6 @@
 //! A job's own SQL: `before`, `after` and SQL steps.
 
+pub mod checks;
 pub mod leftovers;
 mod lost_objects;
 pub mod session;

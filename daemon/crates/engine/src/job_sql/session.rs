@@ -16,7 +16,7 @@ pub fn assume(db: &mut dyn Database, job: &Job, index: usize) -> Result<()> {
         return Ok(());
     }
     db.reset_session()?;
-    try_each(db, sql_before(job, index).chain(job.steps[index].first_sql()))
+    try_each(db, job.sql_before(index).chain(job.steps[index].first_sql()))
 }
 
 /// Makes the settings of `sql`, and passes over one that is refused.
@@ -38,7 +38,7 @@ pub fn rewind(db: &mut dyn Database, job: &Job, index: usize) -> Result<()> {
         return Ok(());
     }
     db.reset_session()?;
-    repeat(db, sql_before(job, index))
+    repeat(db, job.sql_before(index))
 }
 
 /// Puts the session as `plan`'s `before` has left it.
@@ -51,11 +51,6 @@ pub fn restore(db: &mut dyn Database, job: &Job, plan: &Plan) -> Result<()> {
 pub fn repeat<'s>(db: &mut dyn Database, sql: impl IntoIterator<Item = &'s String>) -> Result<()> {
     let made = settings(db, sql).into_iter().try_for_each(|setting| db.job_script(setting));
     made.map_err(|fault| fault.within("restoring the job's settings"))
-}
-
-/// All the SQL of the steps before the step `index`.
-pub(super) fn sql_before(job: &Job, index: usize) -> impl Iterator<Item = &String> {
-    job.steps[..index].iter().flat_map(|step| step.first_sql().iter().chain(step.last_sql()))
 }
 
 pub(super) fn settings<'s>(

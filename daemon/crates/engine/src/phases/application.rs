@@ -1,15 +1,19 @@
 //! The application phase: from the work tables to the targets. It needs no source.
 
+mod passes;
 mod ranges;
 mod swap;
+mod sync;
 
 use crate::attempt::lane::{Lane, Writes};
 use crate::attempt::replace::{self, Turnover};
 use crate::attempt::sequences;
+use crate::attempt::verdict;
 use crate::deliveries::register::Register;
 use crate::deliveries::target_eras::note_drained;
 use crate::deliveries::{archive, source_state};
 use longshore_database::apply::Layout;
+use longshore_database::apply::{Unchecked, check_deferred};
 use longshore_database::ledger::Stage;
 use longshore_job::Operator;
 use longshore_model::fault::{Cause, Fault, Result};
@@ -22,7 +26,7 @@ pub fn apply(lane: &mut Lane, layout: &Layout, ahead: Option<Turnover>) -> Resul
     let mut loaded = Vec::new();
     if lane.plan.operator != Operator::Stream {
         let turnover = ahead.map_or_else(|| apply_staged(lane, layout), Ok)?;
-        if lane.plan.replaces() {
+        if lane.plan.rules.iter().any(|rule| rule.mode == longshore_job::Mode::Replace) {
             lane.journal(Event::Emptied { rows: turnover.removed() })?;
         }
         lane.begin(Writes::Targets)?;
@@ -61,13 +65,27 @@ fn apply_staged(lane: &mut Lane, layout: &Layout) -> Result<Turnover> {
         return swap::apply(lane, layout, &successor);
     }
     lane.begin(Writes::Targets)?;
+    let (turnover, unchecked) = apply_work(lane, layout)?;
+    if !unchecked.is_empty() {
+        check_deferred(lane.db, &lane.context.connector.rollbacks, &unchecked, true)?;
+    }
+    lane.db.defer(false);
+    verdict::judge(lane, layout, &turnover).map(|()| turnover)
+}
+
+/// Applies the work tables in the open transaction. Returns too what deferred constraints wait for.
+fn apply_work(lane: &mut Lane, layout: &Layout) -> Result<(Turnover, Vec<Unchecked>)> {
+    lane.check_error_limit()?;
     let mut turnover = Turnover::new(lane.db, layout)?;
     replace::empty(lane.db, layout)?;
-    ranges::apply(lane, layout, |outcome| {
+    if layout.has_passes() || layout.is_followed {
+        return passes::apply(lane, layout, &mut turnover).map(|unchecked| (turnover, unchecked));
+    }
+    ranges::apply_all(lane, layout, |outcome| {
         turnover.add(layout, outcome);
         Ok(())
     })?;
-    replace::check(lane, layout, &turnover).map(|()| turnover)
+    Ok((turnover, Vec::new()))
 }
 
 /// With nothing staged there is nothing to look at, and the next attempt would only start over.

@@ -24,6 +24,8 @@ pub struct Batch {
     pub placed: u64,
     /// The records that did not convert, each with its exact bytes.
     pub rejects: Vec<(Reject, Vec<u8>)>,
+    /// For `sync`, a row for each of those whose key did convert, with its record's number negated.
+    pub rejected_keys: Rows,
     pub read: u64,
     pub ignored: u64,
     /// The number of the first record that converted.
@@ -73,6 +75,7 @@ impl Batch {
             rows: Rows::new(layout.dialect.encoding(), 0),
             placed: 0,
             rejects: Vec::new(),
+            rejected_keys: Rows::new(layout.dialect.encoding(), 0),
             read: 0,
             ignored: 0,
             first_row: None,
@@ -138,6 +141,15 @@ impl Batch {
         self.rejects.push((reject, raw.into_owned()));
     }
 
+    /// Ends the row of `rejected_keys` whose fields have been added.
+    pub(super) fn end_rejected_key(&mut self, layout: &Layout, record: u64, line: u64) {
+        self.rejected_keys.place(record.wrapping_neg(), &self.source, line);
+        if layout.sparse {
+            self.rejected_keys.plain(longshore_format::Value::Null);
+        }
+        self.rejected_keys.end_row();
+    }
+
     /// Has the server try the values that only it can convert, and rejects the rows that fail.
     pub fn check_with(&mut self, db: &mut dyn Database, layout: &Layout) -> Result<()> {
         let Unchecked { values, places, raw } = std::mem::take(&mut self.unchecked);
@@ -154,6 +166,13 @@ impl Batch {
             return Ok(());
         }
         let good = |row: usize| !failed.contains_key(&row);
+        let keys = layout.synced_keys();
+        for (row, _) in
+            failed.iter().filter(|(_, (slot, _))| !keys.is_empty() && !keys.contains(slot))
+        {
+            self.rejected_keys.repeat_fields(&self.rows, *row);
+            self.end_rejected_key(layout, places[*row].0, places[*row].1);
+        }
         self.rows.retain(good);
         let mut sampled = 0..;
         self.sample.retain(|_| sampled.next().is_some_and(good));

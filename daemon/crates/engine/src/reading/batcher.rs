@@ -25,6 +25,8 @@ pub struct Batcher<'a> {
     absences: Vec<(usize, Absence)>,
     /// The slots whose type only the server knows.
     unchecked: Vec<usize>,
+    /// The slots by which `sync` tells a rejected record's row.
+    synced_keys: Vec<usize>,
     record: u64,
     /// The next record after which a checkpoint or a pack may be due.
     boundary: u64,
@@ -45,6 +47,7 @@ impl<'a> Batcher<'a> {
                 .filter(|(_, absence)| layout.sparse && *absence != Absence::Null)
                 .collect(),
             unchecked: slots.filter(|slot| layout.slots[*slot].ty.checked_as.is_some()).collect(),
+            synced_keys: layout.synced_keys(),
             record: after,
             boundary: boundary(plan, after),
             sample,
@@ -218,6 +221,12 @@ impl<'a> Batcher<'a> {
     #[cold]
     fn reject(&mut self, record: &impl Fields, slot: Option<usize>, mut problem: Problem) {
         self.batch.rows.abandon_row();
+        if slot.is_some() && !self.synced_keys.is_empty() {
+            match self.slots.fill_only(&self.synced_keys, record, &mut self.batch.rejected_keys) {
+                true => self.batch.end_rejected_key(self.layout, self.record, record.line()),
+                false => self.batch.rejected_keys.abandon_row(),
+            }
+        }
         let mut bytes = Cow::Borrowed(record.bytes());
         if let (Spelling::Sheet, Some(heading)) = (self.batch.spelling, &self.batch.heading) {
             bytes = heading.row_as_text(&self.plan.format, &self.fields, &bytes).into();

@@ -79,6 +79,16 @@ impl<'a> Slots<'a> {
         Ok(())
     }
 
+    /// Like [`Self::fill`], with NULL in the slots that are not `wanted`. False if one of those fails.
+    pub fn fill_only(&mut self, wanted: &[usize], record: &impl Fields, rows: &mut Rows) -> bool {
+        (0..self.slots.len()).all(|slot| {
+            let ty = self.slots[slot].ty;
+            let value =
+                if wanted.contains(&slot) { self.value(record, slot) } else { Some(Value::Null) };
+            value.is_some_and(|value| rows.field(value, ty).is_ok())
+        })
+    }
+
     /// `None` if it does not convert.
     pub fn value<'v>(&'v mut self, record: &'v impl Fields, slot: usize) -> Option<Value<'v>> {
         let Slot { place, converter, ty, .. } = self.slots[slot];

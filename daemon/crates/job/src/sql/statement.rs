@@ -60,6 +60,10 @@ pub fn batches(sql: &str, flavor: Flavor) -> Vec<&str> {
 }
 
 impl<'a> Statement<'a> {
+    pub(crate) fn tokens(&self) -> &[Token<'a>] {
+        &self.tokens
+    }
+
     /// Whether it defines a trigger or a routine, whose body is run only later.
     pub(super) fn defines_routine(&self) -> bool {
         defines_routine(&self.tokens, self.flavor)

@@ -2,8 +2,11 @@
 
 use super::Lane;
 use longshore_database::TableName;
+use longshore_job::Limit;
 use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::state::Counts;
 use longshore_model::state::Reject;
+use longshore_model::text::grouped;
 use longshore_model::text::{abridged, counted};
 
 /// How many rolled-back rejects the journal keeps, and how much of each.
@@ -22,17 +25,22 @@ impl Lane<'_, '_, '_> {
         self.rejects.extend(shortened);
     }
 
+    /// A share is only known once all the records are read.
     pub fn check_error_limit(&self) -> Result<()> {
-        match self.plan.error_limit {
-            Some(limit) if self.total().counts.rejected > limit => {
-                let (limit, first) = (counted(limit, "rejected record"), self.first_reject());
-                Err(Fault::new(
-                    Cause::ErrorLimit,
-                    format!("past the error_limit of {limit}{first}"),
-                ))
-            }
-            _ => Ok(()),
-        }
+        let Some(limit) = self.plan.error_limit else { return Ok(()) };
+        let Counts { read, rejected, .. } = self.total().counts;
+        let limit = match limit {
+            _ if limit.allows(rejected, read) => return Ok(()),
+            Limit::Count(most) => counted(most, "rejected record"),
+            Limit::Percent(_) if !self.progress.acquired() => return Ok(()),
+            Limit::Percent(_) => format!(
+                "{limit}, with {} of {} rejected",
+                grouped(rejected),
+                counted(read, "record")
+            ),
+        };
+        let message = format!("past the error_limit of {limit}{}", self.first_reject());
+        Err(Fault::new(Cause::ErrorLimit, message))
     }
 
     /// An example for the end of a message.

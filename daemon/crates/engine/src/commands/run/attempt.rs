@@ -13,7 +13,6 @@ use crate::phases::{application, cleanup, setup};
 use crate::route;
 use crate::submission::{Context, RunSoFar, Submission};
 use crate::targets::conventions;
-use crate::targets::watch::TargetWatch;
 use longshore_database::ledger::{Ledgers, fenced};
 use longshore_database::{Database, IfMissing};
 use longshore_job::{Plan, Step};
@@ -105,7 +104,7 @@ fn after_setup(lane: &mut Lane, work: Work) -> Result<()> {
         Work::Apply(layout) => (layout, None),
         Work::CleanUp => return cleanup::clean_up(lane, None),
     };
-    lane.watch = Some(TargetWatch::new(&layout));
+    let layout = lane.take_on(&layout);
     let planned = reading.as_ref().map(|reading| reading.routing);
     lane.name_route(planned.unwrap_or_else(|| route::of_open_run(&lane.run).on(1)));
     let acquired = reading.map(|reading| acquisition::acquire(lane, &layout, reading));

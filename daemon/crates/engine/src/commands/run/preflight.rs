@@ -118,7 +118,7 @@ fn rehearse(
         {
             return Ok(Err(of_step(plan)(fault)));
         }
-        let cleared: Vec<_> = load.cleared(&history, &now).collect();
+        let cleared: Vec<_> = load.left_cleared(&history, &now).collect();
         course.cleared.extend(cleared);
     }
     Ok(Ok(()))

@@ -128,7 +128,8 @@ fn conclude(mut submission: Submission, result: Result<()>) -> Report {
 /// Journals why the submission ends. If the journal fails too, the first fault is the one to show,
 /// and the run counts as interrupted.
 fn stop(Submission { journal, setbacks, .. }: &mut Submission, fault: &Fault) -> State {
-    let about_records = matches!(fault.cause, Cause::ErrorLimit | Cause::Format | Cause::Job);
+    let about_records =
+        matches!(fault.cause, Cause::ErrorLimit | Cause::Format | Cause::Job | Cause::Check);
     let rejects = if about_records { std::mem::take(&mut setbacks.rejects) } else { Vec::new() };
     let stop = stop_of(fault, rejects);
     let state = stopped_state(fault, journal.state().open_run().is_some());

@@ -7,6 +7,7 @@ use crate::deliveries::inventory::Inventory;
 use crate::deliveries::own_run::OwnRun;
 use crate::deliveries::source_file::SourceFile;
 use crate::deliveries::target_eras::watching_drains;
+use crate::job_sql::checks;
 use crate::job_sql::leftovers::{self, Remaining};
 use crate::job_sql::{session, statements};
 use crate::run_id::new_run_id;
@@ -135,6 +136,9 @@ pub fn run_sql(submission: &mut Submission, step: &SqlStep, db: &mut dyn Databas
         let mut note = None;
         watching_drains(db, job, index, |db| {
             statements::execute(db, job, step, &connector.rollbacks, None).map(|it| note = it)
+        })?;
+        checks::run(db, &step.checks, || {
+            "The step was rolled back. Correct the tables, its SQL or the check, and run the job again.".into()
         })?;
         let locals = (index + 1 < job.steps.len())
             .then(|| leftovers::note(submission, db, left, job.steps[index].first_sql()))

@@ -295,6 +295,15 @@ fn write_rejects(lane: &mut Lane, layout: &Layout, batch: &Batch) -> Result<()> 
         return Ok(());
     }
     late_tables::make(lane, layout)?;
+    let synced = layout.rules.iter().filter(|rule| rule.syncs);
+    for work in synced.flat_map(|rule| &lane.run.detail.tables.sets[rule.home].work) {
+        lane.db.copy(
+            work,
+            &layout.work_columns(),
+            &batch.rejected_keys,
+            longshore_database::Extent::Whole,
+        )?;
+    }
     let table = lane.run.detail.tables.sets[0].et.clone();
     lane.remember(&table, batch.rejects.iter().map(|(reject, _)| reject));
     let rows = batch.rejects.iter().map(|(reject, raw)| (reject, Some(raw.as_slice())));

@@ -9,6 +9,7 @@ use super::pourer::{Portion, Pourer};
 use super::stretches::Stretches;
 use crate::attempt::lane::{Lane, Writes};
 use crate::attempt::replace::{self, Turnover};
+use crate::attempt::verdict;
 use crate::reading::reader::Reader;
 use longshore_database::apply::Layout;
 use longshore_job::Operator;
@@ -71,7 +72,7 @@ fn pour_all(lane: &mut Lane, layout: &Layout, reader: &Reader) -> Result<Turnove
         for mut batch in stretch {
             checkpointer.take(lane, &mut batch)?;
             lane.progress.counts.inserted += batch.placed;
-            straight.turnover.inserted[0] += batch.placed;
+            straight.turnover.accepted[0] += batch.placed;
             let rejected = lane.progress.counts.rejected;
             straight.pour(lane, Portion::of(&mut batch, lane.progress.record()))?;
             checkpointer.overlook_rejects(lane.progress.counts.rejected - rejected);
@@ -102,8 +103,7 @@ impl<'a> Straight<'a> {
     }
 
     /// Fails if the result may not be committed.
-    pub fn finish(self, lane: &Lane) -> Result<Turnover> {
-        lane.check_error_limit()?;
-        replace::check(lane, self.layout, &self.turnover).map(|()| self.turnover)
+    pub fn finish(self, lane: &mut Lane) -> Result<Turnover> {
+        verdict::judge(lane, self.layout, &self.turnover).map(|()| self.turnover)
     }
 }

@@ -61,7 +61,7 @@ impl<'a> Pourer<'a> {
             let (work, first) = match lane.unchecked.take() {
                 Some((work, earlier)) => (work, earlier.first),
                 None => {
-                    let schema = &layout.targets[0].name.schema;
+                    let schema = &lane.run.ledger.schema;
                     (db.scratch(&layout.work_definition(), schema)?, range.first)
                 }
             };

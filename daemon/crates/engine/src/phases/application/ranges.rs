@@ -9,29 +9,54 @@ use longshore_model::fault::Result;
 use longshore_model::state::CheckpointKind;
 
 /// The most records that one statement takes. It bounds memory, and how long a stop has to wait.
-const RANGE: u64 = 50_000;
+pub const RANGE: u64 = 50_000;
 
-/// `review` sees each range's outcome before it is recorded.
+/// Where the records are.
+pub struct Staged<'t> {
+    /// A table for each of the layout's targets.
+    pub work: Vec<&'t TableName>,
+    /// They have only some of the run's records.
+    pub is_sparse: bool,
+}
+
+/// Applies the run's own work tables.
+pub fn apply_all(
+    lane: &mut Lane,
+    layout: &Layout,
+    review: impl FnMut(&mut Outcome) -> Result<()>,
+) -> Result<()> {
+    let tables = lane.run.detail.tables.clone();
+    let staged =
+        Staged { work: tables.work_tables().collect(), is_sparse: lane.progress.placed > 0 };
+    staged.work.iter().try_for_each(|table| lane.db.seal(table))?;
+    if let Some(range) = apply(lane, layout, &staged, review)? {
+        lane.unchecked = Some((staged.work[0].clone(), range));
+    }
+    lane.check_deferred()?;
+    lane.db.defer(false);
+    Ok(())
+}
+
+/// `review` sees each range's outcome before it is recorded. Returns the records whose deferred
+/// constraints are yet to be checked.
 pub fn apply(
     lane: &mut Lane,
     layout: &Layout,
+    Staged { work, is_sparse }: &Staged,
     mut review: impl FnMut(&mut Outcome) -> Result<()>,
-) -> Result<()> {
+) -> Result<Option<Selection>> {
     let plan = lane.plan;
-    let tables = lane.run.detail.tables.clone();
-    let work: Vec<&TableName> = tables.work_tables().collect();
     let mut applier = Applier::new(layout, lane.context.connector.rollbacks.clone());
-    work.iter().try_for_each(|table| lane.db.seal(table))?;
     let mut may_have_copies = plan.operator == Operator::Load;
     let in_ranges = plan.commit == Commit::Checkpointed;
     let step = plan.checkpoint_rows.filter(|_| in_ranges).unwrap_or(u64::MAX);
     let (mut done, total) = (lane.run.applied, lane.progress.counts.read);
     let defers = applier.defer(lane.db, &Selection::range(done + 1, total));
-    let mut ends = (lane.progress.placed > 0).then(|| sparse_ends(lane, work[0])).transpose()?;
+    let mut ends = is_sparse.then(|| sparse_ends(lane, work[0])).transpose()?;
     while done < total {
         let halted = lane.context.control.proceed();
         if halted.is_err() && !(in_ranges && lane.in_transaction()) {
-            return halted;
+            return halted.map(|()| None);
         }
         lane.begin(Writes::Targets)?;
         let boundary = (done / step + 1).saturating_mul(step);
@@ -46,7 +71,7 @@ pub fn apply(
             lane.progress.counts.ignored += discard_copies(lane.db, layout, work[0])?;
             may_have_copies = false;
         }
-        let mut outcome = outcome.map_or_else(|| applier.apply(lane.db, &work, &range), Ok)?;
+        let mut outcome = outcome.map_or_else(|| applier.apply(lane.db, work, &range), Ok)?;
         review(&mut outcome)?;
         refusals::record(lane, layout, work[0], &outcome)?;
         done = range.last;
@@ -63,11 +88,7 @@ pub fn apply(
             lane.checkpoint(CheckpointKind::Range)?;
         }
     }
-    let uncommitted = Selection::range(lane.run.applied + 1, total);
-    lane.unchecked = defers.then(|| (work[0].clone(), uncommitted));
-    lane.check_deferred()?;
-    lane.db.defer(false);
-    Ok(())
+    Ok(defers.then(|| Selection::range(lane.run.applied + 1, total)))
 }
 
 /// Where each full range ends, the last first, in a work table that has only some of the records.

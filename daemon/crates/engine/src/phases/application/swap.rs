@@ -74,7 +74,7 @@ fn complete(lane: &mut Lane, layout: &Layout, successor: &TableName) -> Result<(
                 Ok(())
             }
         };
-        ranges::apply(lane, &retargeted(layout, successor), review).map_err(|mut fault| {
+        ranges::apply_all(lane, &retargeted(layout, successor), review).map_err(|mut fault| {
             reword(&mut fault.message);
             if may_repeat.get() { spoil(lane) } else { fault }
         })?;
@@ -93,7 +93,7 @@ fn succeed(lane: &mut Lane, layout: &Layout, successor: &TableName) -> Result<Tu
     lane.progress.counts = Counts { retrieved: lane.progress.counts.retrieved, ..complete };
     lane.check_error_limit()?;
     let mut turnover = Turnover::new(lane.db, layout)?;
-    turnover.inserted[0] = complete.inserted;
+    turnover.accepted[0] = complete.inserted;
     replace::check(lane, layout, &turnover)?;
 
     // An identity column's sequence is made anew at the swap, from where the old one stands.

@@ -23,6 +23,7 @@ use longshore_database::ledger::{Clearing, Ledgers, Leftovers, RunRow};
 use longshore_job::{Flags, Plan};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::text::counted;
+use longshore_model::text::keyword;
 use std::io::IsTerminal;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
@@ -137,7 +138,7 @@ pub fn form(
     if let Some(step) = &mut submission.step {
         step.course
             .cleared
-            .extend(load.cleared(&found, &now).filter(|it| !course.cleared.contains(it)));
+            .extend(load.left_cleared(&found, &now).filter(|it| !course.cleared.contains(it)));
     }
     Ok(Continue(Intent {
         inventory,
@@ -249,8 +250,12 @@ fn check_replacing(
     ledgers: &Ledgers,
 ) -> Result<()> {
     if plan.replaces() && plan.source.ends_unproven() {
-        let why =
-            "replace cannot tell a pipe whose writer has died from one that has sent everything";
+        let mode =
+            plan.rules.iter().map(|rule| rule.mode).find(|mode| mode.replaces()).map(keyword);
+        let why = format!(
+            "{} cannot tell a pipe whose writer has died from one that has sent everything",
+            mode.unwrap_or_default()
+        );
         return Err(Fault::job(why).advise(
             "Have the writer send a last line, and name it in source.end_marker; or let Longshore run \
              the writer, with source.command. --trust-eof, or trust_eof = true in [source], takes the risk.",

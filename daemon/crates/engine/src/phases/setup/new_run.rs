@@ -10,6 +10,7 @@ use crate::attempt::late_tables;
 use crate::deliveries::register::remember;
 use crate::deliveries::target_eras::note_setup;
 use crate::deliveries::{archive, skipped_files, source_state};
+use crate::job_sql::checks;
 use crate::job_sql::leftovers;
 use crate::reading::messages::{Opened, Start};
 use crate::reading::reader::{LaneReader, Reader};
@@ -91,6 +92,9 @@ pub fn begin(
     }
     check_operator(db, plan, &names)?;
     layout.prepare(db, plan)?;
+    if !submission.context.job.has_sql_to_come(plan.index()) {
+        checks::validate(db, &plan.checks)?;
+    }
     slow_lookups(&layout).into_iter().for_each(|warning| submission.note(warning));
 
     let source = Source { context: submission.context, plan, layout: &layout, names: field_names };
@@ -127,7 +131,7 @@ pub fn begin(
         identities.push(db.identity(target, &id)?);
     }
     let mut run = RunRow {
-        ledger: upgrade::complete_schema(db, &names[0].schema)?,
+        ledger: upgrade::complete_schema(db, tables.home())?,
         id,
         job: plan.name.clone(),
         stage: Stage::Acquisition,
@@ -163,7 +167,7 @@ pub fn begin(
     };
     note_setup(db, plan, (&scopes.0, &scopes.1), again)?;
     source_state::begin(db, plan, &run, &scopes.0)?;
-    let skipped = remember(db, &plan.name, &mut choice)?;
+    let skipped = remember(db, plan, &mut choice)?;
     if old.is_some() {
         run.save(db)?
     } else {

@@ -142,7 +142,7 @@ fn claim_to_read(
     let mut choice = choose(inventory, &terms)?;
     choice.approve(plan)?;
     note_setup(db, plan, (history, history), false)?;
-    let skipped = remember(db, &plan.name, &mut choice)?;
+    let skipped = remember(db, plan, &mut choice)?;
     run.detail.reload = choice.reload;
     claim(submission, plan, db, run, progress)?;
     Ok(Some((choice, skipped)))
