@@ -5,6 +5,7 @@ use longshore_tests::{Site, on_each_database};
 
 on_each_database!(
     a_first_line_that_looks_like_data_is_refused,
+    a_first_line_of_words_is_refused_if_they_are_like_their_values,
     years_and_dates_may_head_columns_of_amounts,
     a_title_is_skipped,
     a_line_that_may_be_a_title_or_the_header_is_refused,
@@ -35,6 +36,36 @@ fn a_first_line_that_looks_like_data_is_refused(site: Site) {
     assert_eq!(columns(&by_place), "column_1 text, column_2 bigint");
     let (_, named) = created(&site, "Ada;31\nBob;45\n", "--no-header --fields name,age");
     assert_eq!(columns(&named), "name text, age bigint");
+}
+
+fn a_first_line_of_words_is_refused_if_they_are_like_their_values(site: Site) {
+    assert_readings(
+        &site,
+        "Ada,London\nBob,Paris\nCy,London\n",
+        &[
+            ("--no-header", &["Ada|London", "Bob|Paris", "Cy|London"]),
+            ("--header", &["Bob|Paris", "Cy|London"]),
+        ],
+    );
+    for file in [
+        "K-17,Ada\nK-204,Bob\n",
+        "user1,Ada\nuser2,Bob\n",
+        "FR,France\nDE,Germany\nIT,Italy\n",
+        "Ada,3 Feb 2026\nBob,14 Mar 2026\n",
+        "Ada,NA\nBob,45\n",
+        "Ada,,yes\nBob,45,yes\n",
+    ] {
+        import(&site, file, "--create").exits(8).says("the first line looks like data");
+    }
+    for file in [
+        "Name,City\nBob,Paris\n",
+        "col1,col2\nval1,val2\n",
+        "ID,NAME\nFR,France\nDE,Germany\n",
+        "field,width\nfield,5\nname,7\n",
+        "Region,NA,EU\nNorth,1,2\n",
+    ] {
+        created(&site, file, "");
+    }
 }
 
 fn years_and_dates_may_head_columns_of_amounts(site: Site) {

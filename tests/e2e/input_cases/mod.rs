@@ -7,6 +7,7 @@ mod names;
 mod new_dates;
 mod new_numbers;
 mod second_night;
+mod two_readings;
 mod values;
 
 use longshore_tests::{Invocation, Outcome, Site};

@@ -38,6 +38,12 @@ impl Format {
             && (self.assumed.has_marks() || self.assumed.is_mark_unsettled)
     }
 
+    /// Whether the job or its table says what a point in a number is. That the table's first file had
+    /// decimal points does not, since a later one may show commas.
+    pub(super) fn names_marks(&self) -> bool {
+        self.stated_decimal.is_some() || self.thousands.is_some() || self.decimal == ","
+    }
+
     /// Whether a source of rows may pass over this key, which was taken up for text.
     pub(super) fn is_assumed(&self, key: &str) -> bool {
         self.stated_decimal.is_none() && self.assumed.keys().iter().any(|(path, _)| path[0] == key)

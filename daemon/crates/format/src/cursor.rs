@@ -1,5 +1,6 @@
 //! Where reading stands, in the form that a checkpoint stores.
 
+use super::closing_total::Sums;
 use super::decode::Decoding;
 use super::stage::Stage;
 use super::trailer::Counted;
@@ -31,6 +32,9 @@ pub struct Cursor {
     /// The rows of the part before the mark, if it is to end in a trailer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) counted: Option<Counted>,
+    /// Of the part's records before the mark, if it may end in a total.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) sums: Option<Sums>,
 }
 
 impl Cursor {

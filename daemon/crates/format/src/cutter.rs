@@ -123,14 +123,21 @@ impl Cutter {
         let first_line = self.lines + 1;
         self.lines += line.breaks;
         self.counted.add(matches!(shape, Shape::Empty));
+        Record { line: first_line, ..self.lend(data, line, shape) }
+    }
+
+    /// Lends the record that was just cut from `data`.
+    #[inline(always)]
+    pub fn lend<'a>(&'a self, data: &'a [u8], line: Line, shape: Shape) -> Record<'a> {
         Record {
-            line: first_line,
+            line: self.lines + 1,
             raw: &data[..line.length],
             shape,
             text: "",
             spans: &self.scanner.spans,
             rewritten: &self.scanner.rewritten,
             is_sparse: matches!(self.stage, Stage::JsonLines(_) | Stage::Document(..)),
+            doubts_points: matches!(&self.stage, Stage::Delimited(layout) if layout.doubts_points),
         }
     }
 

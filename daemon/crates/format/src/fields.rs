@@ -1,5 +1,6 @@
 //! What records and rows have in common: fields that can be converted.
 
+use super::convert::notation::has_doubtful_point;
 use super::{Converter, Kind, Problem, Record, Row, Shape, Shortcut, Value};
 
 /// A [`Record`] or a [`Row`].
@@ -67,6 +68,9 @@ impl Fields for Record<'_> {
         kind: &Kind,
         converter: &'a mut Converter,
     ) -> Result<Value<'a>, Problem> {
+        if self.doubts_points {
+            converter.check_point(kind, self.field(place))?;
+        }
         converter.convert(kind, self.field(place))
     }
 
@@ -78,6 +82,9 @@ impl Fields for Record<'_> {
         converter: &mut Converter,
         take: impl FnOnce(Value) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
+        if self.doubts_points {
+            converter.check_point(kind, self.field(place))?;
+        }
         converter.convert_for(kind, self.field(place), take)
     }
 
@@ -88,6 +95,9 @@ impl Fields for Record<'_> {
         shortcut: &Shortcut,
         take: impl FnOnce(Value) -> T,
     ) -> Option<T> {
+        if self.doubts_points && has_doubtful_point(self.field(place).bytes) {
+            return None;
+        }
         shortcut.read(self, place, take)
     }
 }

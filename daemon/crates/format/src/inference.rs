@@ -7,6 +7,7 @@
 mod column;
 mod dates;
 mod first_line;
+mod first_words;
 mod marks;
 mod numerals;
 mod remarks;

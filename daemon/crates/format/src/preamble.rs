@@ -2,7 +2,9 @@
 
 mod json;
 
-use super::delimited::{BYTE_ORDER_MARK, CANDIDATES, Dialect, Layout, Scanner, guess, starts_with};
+use super::delimited::{
+    BYTE_ORDER_MARK, CANDIDATES, Dialect, Layout, Scanner, guess, points, starts_with,
+};
 use super::document::Walk;
 use super::formulas::has_notice;
 use super::problem::Excerpt;
@@ -160,7 +162,10 @@ impl Preamble {
                         let given = self.delimiter.as_deref();
                         let layout = Layout::without_header(part, format, names, given, data, last);
                         let Some(layout) = layout else { return Ok(None) };
-                        Body::Delimited(layout?)
+                        let Some(body) = delimited(layout?, format, names, so_far, 0) else {
+                            return Ok(None);
+                        };
+                        body
                     }
                 };
                 Ok(Some(Advance::Open { bytes: 0, breaks: 0, body }))
@@ -214,9 +219,9 @@ impl Preamble {
                 let raw = &data[..line.length];
                 let mut part = self.part(format);
                 part.notes.extend(doubtful_header(format, names, &String::from_utf8_lossy(raw))?);
-                let body =
-                    Body::Delimited(Layout::from_header(part, format, names, &scanner, line, raw)?);
-                Ok(Some(Advance::Open { bytes: line.extent, breaks: line.breaks, body }))
+                let layout = Layout::from_header(part, format, names, &scanner, line, raw)?;
+                let body = delimited(layout, format, names, so_far, line.extent);
+                Ok(body.map(|body| Advance::Open { bytes: line.extent, breaks: line.breaks, body }))
             }
         }
     }
@@ -267,6 +272,19 @@ impl Preamble {
             kinds: Vec::new(),
         }
     }
+}
+
+/// Its records start at `from`. `None` asks for more of them.
+fn delimited(
+    mut layout: Layout,
+    format: &Format,
+    names: &Names,
+    so_far: SoFar,
+    from: usize,
+) -> Option<Body> {
+    layout.doubts_points = !names.creating
+        && points::are_in_doubt(format, &layout.part.delimiter, so_far, from, names.hurried)?;
+    Some(Body::Delimited(layout))
 }
 
 /// Under `format.fields` nothing else looks at the header, which may be a record after all.

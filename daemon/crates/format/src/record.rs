@@ -90,6 +90,8 @@ pub struct Record<'a> {
     pub(super) rewritten: &'a [u8],
     /// It is of a format whose records may lack fields, which then have an empty span.
     pub(super) is_sparse: bool,
+    /// In its part, a point before three digits may part thousands.
+    pub(super) doubts_points: bool,
 }
 
 /// A record whose fields have not been looked for.

@@ -1,12 +1,13 @@
 //! A feed as a sequence of parts and records, which can be left and taken up again at any step.
 
 mod edges;
+mod total;
 
-use super::closing_total;
+use super::closing_total::Totals;
 use super::cursor::{Cursor, Ending};
 use super::cutter::Cutter;
 use super::decode::{Charset, Decoded};
-use super::delimited::{Line, Scanner};
+use super::delimited::Line;
 use super::last_rows::LastRows;
 use super::packed::{Choices, Content};
 use super::stage::Stage;
@@ -33,6 +34,7 @@ pub struct Records<I> {
     format: Format,
     cutter: Cutter,
     last_rows: Option<LastRows>,
+    totals: Option<Totals>,
     /// How far before the end of what is pending a line starts that may be the part's total. It is held
     /// back until more comes, or the part ends.
     total: Option<usize>,
@@ -78,6 +80,7 @@ impl<I: Input> Records<I> {
             begun: from.begun,
             format: format.clone(),
             last_rows: LastRows::ahead_of(&cutter),
+            totals: Totals::behind(&cutter, &names, from.sums.clone()),
             total: None,
             cutter,
             within: from.within.clone(),
@@ -179,6 +182,7 @@ impl<I: Input> Records<I> {
             json_fields,
             begun: self.begun,
             within: self.within.clone(),
+            sums: self.totals.as_ref().and_then(|it| it.sums.clone()),
             counted: self.format.trailer.as_ref().map(|_| self.cutter.counted),
         }
     }
@@ -226,18 +230,25 @@ impl<I: Input> Records<I> {
     fn take_back(&mut self) {
         let lent = std::mem::take(&mut self.lent);
         self.last_rows.iter_mut().for_each(|last_rows| last_rows.consume(lent));
+        if let Some(totals) = self.totals.as_mut().filter(|_| lent > 0) {
+            totals.pass(&self.feed.pending()[..lent]);
+        }
         self.feed.consume(lent);
     }
 
     /// How many of the pending bytes may be cut into records, and whether they end with a whole one.
     #[inline]
     fn clear(&mut self) -> Result<(usize, bool)> {
+        let held = self.total.and_then(|distance| self.feed.pending().len().checked_sub(distance));
+        let Some(clear) = held else { return self.above_last_rows() };
+        self.cutter.scanner.go_back_to(clear);
+        Ok((clear, false))
+    }
+
+    /// The same, with no regard for a total.
+    #[inline]
+    fn above_last_rows(&mut self) -> Result<(usize, bool)> {
         let (pending, last) = (self.feed.pending(), self.ending.is_some());
-        if let Some(clear) = self.total.and_then(|distance| pending.len().checked_sub(distance)) {
-            // The scanner may have been further, within a quoted field.
-            self.cutter.scanner = Scanner::default();
-            return Ok((clear, false));
-        }
         let Some(last_rows) = &mut self.last_rows else { return Ok((pending.len(), last)) };
         let clear = last_rows.clear(pending, last).map(|clear| (clear, true));
         clear.map_err(|fault| at_line(fault, &self.cutter.stage, last_rows.lines()))
@@ -255,9 +266,7 @@ impl<I: Input> Records<I> {
             if let Some((line, shape)) = cut.map_err(|fault| self.locate(fault))? {
                 return Ok(Found::Record(line, shape));
             }
-            if clear < self.feed.pending().len()
-                && self.total.is_some()
-                && self.ending.is_some()
+            if self.total.is_some_and(|distance| distance <= self.feed.pending().len())
                 && let Some((line, shape)) = self.cut_total(clear == 0)?
             {
                 return Ok(Found::Record(line, shape));
@@ -282,36 +291,6 @@ impl<I: Input> Records<I> {
                 None => {}
             }
         }
-    }
-
-    /// Cuts what was held back, now that the part has ended. Unless it `is_labelled`, the record has only a
-    /// last line like a total's.
-    #[cold]
-    fn cut_total(&mut self, is_labelled: bool) -> Result<Option<(Line, Shape)>> {
-        self.cutter.scanner = Scanner::default();
-        let pending = self.feed.pending();
-        let cut = self.cutter.cut(pending, true).map_err(|fault| self.locate(fault))?;
-        Ok(cut.map(|(line, shape)| {
-            let (raw, scanner) = (&pending[..line.length], &self.cutter.scanner);
-            let fields = scanner
-                .spans
-                .iter()
-                .map(|span| span.field(raw, &scanner.rewritten).bytes.trim_ascii());
-            let amounts = fields.filter(|field| !field.is_empty()).skip(1);
-            let is_total =
-                is_labelled && shape == Shape::Whole && closing_total::are_amounts(amounts);
-            (line, if is_total { Shape::Broken(closing_total::problem(raw)) } else { shape })
-        }))
-    }
-
-    /// To be called when more is pending, or the records begin.
-    fn look_for_total(&mut self) {
-        let is_wanted = matches!(&self.cutter.stage, Stage::Delimited(layout) if layout.part.fields.len() > 1)
-            && self.format.trailer.is_none()
-            && closing_total::is_open(&self.format, &self.names);
-        let delimiter = &self.cutter.dialect.delimiter;
-        self.total =
-            is_wanted.then(|| closing_total::distance(self.feed.pending(), delimiter)).flatten();
     }
 
     /// A fault in decoding or unpacking does not know its part, as the module's own faults do.

@@ -54,6 +54,7 @@ impl<'a> Row<'a> {
             spans,
             rewritten: fields,
             is_sparse: false,
+            doubts_points: false,
         }
     }
 

@@ -29,7 +29,7 @@ use self::notation::Notation;
 use self::number::Numbers;
 use self::scalars::Scalars;
 use self::typed::Digits;
-use super::{Field, Format, Kind, Problem, Spelling, Value};
+use super::{Compound, Field, Format, Kind, Problem, Spelling, Value};
 use longshore_model::fault::Result;
 use longshore_model::packed_rows::Cell;
 
@@ -47,6 +47,7 @@ pub struct Converter {
     spelled: Vec<u8>,
     digits: Digits,
     may_round: bool,
+    names_marks: bool,
 }
 
 impl Converter {
@@ -63,6 +64,7 @@ impl Converter {
             spelled: Vec::new(),
             digits: Digits::default(),
             may_round: format.round,
+            names_marks: format.names_marks(),
         })
     }
 
@@ -124,6 +126,24 @@ impl Converter {
                 }
             }
         }
+    }
+
+    /// Refuses a number such as `1.250`, for a part that has not shown which decimal mark it has.
+    #[inline(never)]
+    pub(crate) fn check_point(&mut self, kind: &Kind, field: Field) -> Result<(), Problem> {
+        let code = match kind {
+            Kind::Integer { .. } => "invalid_integer",
+            Kind::Decimal { .. }
+            | Kind::Float32
+            | Kind::Float64
+            | Kind::Compound(Compound::Money) => "invalid_number",
+            _ => return Ok(()),
+        };
+        if self.names_marks || !notation::has_doubtful_point(field.bytes) || self.is_null(field) {
+            return Ok(());
+        }
+        let readings = notation::readings(field.bytes.trim_ascii()).join(", or ");
+        Err(Problem::with(code, field.bytes, format!("has two readings; it is {readings}")))
     }
 
     /// The value borrows from the field, or from the converter where it had to be rewritten.

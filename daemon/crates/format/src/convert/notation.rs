@@ -128,6 +128,16 @@ impl Notation {
     }
 }
 
+/// Whether `text` is a number such as `1.250`, whose point could part decimals or thousands.
+pub fn has_doubtful_point(text: &[u8]) -> bool {
+    let digits = text.contains(&b'.').then(|| Amount::of(text.trim_ascii())).flatten();
+    matches!(
+        digits.map(|it| it.digits.as_bytes()),
+        Some([b'1'..=b'9', whole @ .., b'.', a, b, c])
+            if whole.len() <= 2 && whole.iter().chain([a, b, c]).all(u8::is_ascii_digit)
+    )
+}
+
 /// What `text` is under each decimal mark that can read it, with the keys for that.
 #[cold]
 pub fn readings(text: &[u8]) -> Vec<String> {

@@ -27,6 +27,9 @@ pub struct Layout {
     /// The header has a space after each delimiter, so spaces around values are layout too.
     #[serde(default)]
     padded: bool,
+    /// A point before three digits may part thousands.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub doubts_points: bool,
 }
 
 impl Layout {
@@ -66,6 +69,7 @@ impl Layout {
             header: Vec::new(),
             unnamed: Vec::new(),
             padded: false,
+            doubts_points: false,
         })
     }
 
@@ -109,7 +113,7 @@ impl Layout {
         part.notes.extend(
             padded.then(|| "dropped the spaces around values, as the header has them too".into()),
         );
-        Ok(Self { part, header: raw.to_vec(), unnamed, min_count, padded })
+        Ok(Self { part, header: raw.to_vec(), unnamed, min_count, padded, doubts_points: false })
     }
 
     /// Judges the record that `scanner` has just found. If it is whole, its spans are then those of

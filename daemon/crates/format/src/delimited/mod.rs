@@ -9,6 +9,7 @@ mod guess;
 mod layout;
 mod line;
 mod plain;
+pub mod points;
 mod scanner;
 mod shape;
 mod top;

@@ -98,6 +98,15 @@ impl Scanner {
         }
     }
 
+    /// Forgets an unfinished scan if it has gone further than `length`, which is all that the next gets.
+    pub fn go_back_to(&mut self, length: usize) {
+        if self.progress.at > length {
+            self.progress = Progress::default();
+            self.spans.clear();
+            self.rewritten.clear();
+        }
+    }
+
     pub fn fields<'a>(&'a self, raw: &'a [u8]) -> impl Iterator<Item = Field<'a>> {
         self.spans.iter().map(|span| span.field(raw, &self.rewritten))
     }

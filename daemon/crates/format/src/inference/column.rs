@@ -9,7 +9,7 @@ use crate::{Converter, Field, Format, Kind, Spelling, Value, fold};
 use longshore_model::fault::Result;
 
 /// What programs and people write where there is no value.
-const MARKERS: [&str; 22] = [
+pub const MARKERS: [&str; 22] = [
     "NA", "N/A", "n/a", "na", "n.a.", "NULL", "null", "Null", "None", "none", "nil", "NaN", "nan",
     "\\N", "-", "--", ".", "..", "?", "#N/A", "#DIV/0!", "#VALUE!",
 ];

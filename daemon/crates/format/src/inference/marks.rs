@@ -51,11 +51,14 @@ impl Choice {
         let (decimal, thousands) = self.marks;
         let is_inferred = thousands.is_some() || decimal != format.decimal;
         let only = delimiters.first().filter(|it| delimiters.len() == 1 && !it.is_empty());
+        let has_semicolons = delimiters.iter().any(|it| it == ";");
+        // Between semicolons a decimal point is not taken for granted either.
+        let is_kept = if decimal == "," { is_inferred } else { self.is_settled && has_semicolons };
         Conventions {
-            decimal: (is_inferred && decimal == ",").then(|| decimal.into()),
+            decimal: is_kept.then(|| decimal.into()),
             thousands: thousands.map(String::from),
             marks_go_with: only.filter(|_| is_inferred).cloned(),
-            is_mark_unsettled: !self.is_settled && delimiters.iter().any(|it| it == ";"),
+            is_mark_unsettled: !self.is_settled && has_semicolons,
             ..Conventions::default()
         }
     }

@@ -1,6 +1,7 @@
 //! What lies between records: the beginnings and ends of parts and members, and their preambles.
 
 use super::Records;
+use crate::closing_total::{Sums, Totals};
 use crate::cursor::Ending;
 use crate::cutter::Cutter;
 use crate::last_rows::LastRows;
@@ -22,6 +23,7 @@ impl<I: Input> Records<I> {
             lines,
         );
         (self.last_rows, self.tried) = (LastRows::ahead_of(&self.cutter), 0);
+        self.totals = Totals::behind(&self.cutter, &self.names, Some(Sums::default()));
         self.total = None;
         self.unannounced = self.cutter.stage.part().is_some();
     }
@@ -87,7 +89,7 @@ impl<I: Input> Records<I> {
             Fill::End => return Ok(Some(Step::End)),
         }
         self.refilled = true;
-        self.look_for_total();
+        self.look_for_total()?;
         self.follow_columns().map(|()| step)
     }
 
@@ -161,7 +163,7 @@ impl<I: Input> Records<I> {
             }
         };
         self.feed.consume(bytes);
-        self.look_for_total();
+        self.look_for_total()?;
         (self.cutter.lines, self.tried) = (self.cutter.lines + breaks, 0);
         Ok(true)
     }

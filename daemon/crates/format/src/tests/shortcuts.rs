@@ -134,7 +134,15 @@ fn ranges_hold_the_records_that_are_read_one_by_one() {
                 Err(fault) => break found.push(format!("Format fault: {}", fault.message)),
                 // The feed is never idle twice in a row, so two refusals are the part's end.
                 Ok(false) if !(0..2).any(|_| records.read_more(Duration::ZERO).unwrap()) => {
-                    break found.push(format!("end 0 {}", input.len()));
+                    // A last line that may be a total is never skimmed.
+                    let end = loop {
+                        match records.read(Duration::ZERO) {
+                            Ok(Step::Record(record)) => found.push(describe(&record, 2)),
+                            Ok(_) => break format!("end 0 {}", input.len()),
+                            Err(fault) => break format!("Format fault: {}", fault.message),
+                        }
+                    };
+                    break found.push(end);
                 }
                 Ok(_) => {}
             }

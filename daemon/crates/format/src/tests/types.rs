@@ -134,6 +134,32 @@ fn last_rows_are_the_same_wherever_the_blocks_end_and_reading_is_resumed() {
 }
 
 #[test]
+fn a_total_with_no_label_is_known_by_its_sum_wherever_the_blocks_end() {
+    let is_total = |keys, input: &str| read(keys, input).concat().contains("closing_total");
+    for (keys, input) in [
+        ("", "a,b\nx,0.1\ny,0.2\n,0.30\n\n"),
+        ("", "a,b,c\r1,5,2\r\r2,NA,4\r3,-7,3\r\"\",-2,3"),
+        ("", "a,b\n5,x\n6,y\n7,z\n18,\n"),
+        ("decimal = ','\nthousands = '.'", "a;b\nx;1.000,5\ny;2\n;1.002,50 €"),
+        ("type = 'fixed'\nwidths = [6, 2]", "a     b\nx      5\ny      6\n      11\n"),
+        ("type = 'fixed'\nwidths = [6, 2]", "a     b\nx      5\nTotal  5\n"),
+        ("trailer.starts_with = 'TRL'", "a,b\nx,5\ny,6\n,11\nTRL\n"),
+    ] {
+        assert!(is_total(keys, input), "{input}");
+    }
+    for input in [
+        "x,5\ny,6\n,12",
+        "x,5\ny,6\n,11\nz,1",
+        "1,x\n2,y\n3,",
+        ",1\n,2\n,3",
+        "x,0\ny,0\n,0",
+        "x,5\n,5",
+    ] {
+        assert!(!is_total("", &format!("a,b\n{input}")), "{input}");
+    }
+}
+
+#[test]
 fn only_a_last_record_is_taken_for_a_total_wherever_the_blocks_end() {
     let lines = read("", "a,b\nTotal,1\n\"x\nTotal,\",2\rx,3\r\"TOTAL:\",6\n,\n\n");
     assert_eq!(
