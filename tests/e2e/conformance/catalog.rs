@@ -6,12 +6,12 @@ use longshore_format::Kind;
 use longshore_tests::{Backend, Site, on_each_database};
 
 on_each_database!(
-    a_table_is_found_by_its_name_and_a_view_is_not,
+    a_table_or_a_view_is_found_by_its_name,
     a_table_is_described_with_its_columns_and_keys,
     a_column_s_next_number_lies_past_the_loaded_ones_once_its_sequences_are_moved,
 );
 
-fn a_table_is_found_by_its_name_and_a_view_is_not(site: Site) {
+fn a_table_or_a_view_is_found_by_its_name(site: Site) {
     let (mut db, table) = with_table(&site, "id integer");
     site.db.exec("CREATE VIEW v AS SELECT id FROM t");
     let mut find = |name: &str| db.find(&name.parse().unwrap()).unwrap();
@@ -19,9 +19,10 @@ fn a_table_is_found_by_its_name_and_a_view_is_not(site: Site) {
     for name in ["t", "T", "\"t\"", &format!("{}.t", table.schema)] {
         assert_eq!(find(name).as_ref(), Some(&table), "{name}");
     }
-    assert_eq!([find("u"), find("v"), find("elsewhere.t")], [None, None, None]);
+    assert_eq!([find("u"), find("elsewhere.t")], [None, None]);
+    let view = find("v").unwrap();
     assert_eq!(db.tables_named("t").unwrap(), [table]);
-    assert_eq!(db.tables_named("v").unwrap(), []);
+    assert_eq!(db.tables_named("v").unwrap(), [view]);
 }
 
 fn a_table_is_described_with_its_columns_and_keys(site: Site) {

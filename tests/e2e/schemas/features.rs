@@ -9,7 +9,7 @@ macro_rules! features {
     ($backend:ident; $($name:ident: $tables:expr $(=> $refusal:expr)?,)+) => {$(
         #[test]
         fn $name() {
-            super::features::compare(longshore_tests::Backend::$backend, &$tables, None$(.or(Some($refusal)))?);
+            $crate::schemas::features::compare(longshore_tests::Backend::$backend, &$tables, None$(.or(Some($refusal)))?);
         }
     )+};
 }

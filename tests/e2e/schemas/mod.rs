@@ -13,6 +13,9 @@ mod sequences;
 mod sqlite_features;
 mod sqlite_tables;
 mod triggers;
+mod view_kinds;
+mod view_runs;
+mod views;
 
 use longshore_tests::{Outcome, Site};
 

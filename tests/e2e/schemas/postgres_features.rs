@@ -22,8 +22,7 @@ fn policies(policies: &str) -> String {
 }
 
 features! { Postgres;
-    a_view: format!("CREATE TABLE base ({COLUMNS}); CREATE VIEW t AS TABLE base") => "view",
-    a_materialized_view: "CREATE MATERIALIZED VIEW t AS SELECT 1 AS id, 'a' AS v" => "view",
+    a_materialized_view: "CREATE MATERIALIZED VIEW t AS SELECT 1 AS id, 'a' AS v" => "materialized view",
     a_typed_table: "CREATE TYPE pair AS (id integer, v text);
         CREATE TABLE t OF pair (PRIMARY KEY (id), CHECK (v <> 'bad'))",
     an_unlogged_table_with_a_dropped_column: format!(

@@ -17,11 +17,6 @@ fn on_conflict(action: &str) -> String {
 }
 
 features! { Sqlite;
-    a_view: format!("CREATE TABLE base ({COLUMNS}); CREATE VIEW t AS SELECT * FROM base") => "view",
-    a_view_with_triggers: format!(
-        "CREATE TABLE base ({COLUMNS}); CREATE VIEW t AS SELECT * FROM base;
-         CREATE TRIGGER i INSTEAD OF INSERT ON t BEGIN INSERT INTO base VALUES (new.id, new.v); END"
-    ) => "view",
     a_strict_table: "CREATE TABLE t (id int PRIMARY KEY, v text CHECK (v <> 'bad'), more any) STRICT",
     a_table_without_row_ids: format!("CREATE TABLE t ({COLUMNS}) WITHOUT ROWID"),
     a_descending_key_that_is_no_row_id: "CREATE TABLE t (id integer PRIMARY KEY DESC, v text)",

@@ -25,6 +25,7 @@ mod rules;
 mod sql_text;
 mod sqlite;
 mod table;
+mod view;
 mod waiting;
 
 pub use capabilities::Capabilities;
@@ -37,6 +38,7 @@ pub use dialect::*;
 pub use mark::Presence;
 pub use rows::{Encoding, Extent, Rows, Spares};
 pub use table::*;
+pub use view::{View, Writing};
 
 pub(crate) use buffer::Buffer;
 pub(crate) use column_type::Particulars;

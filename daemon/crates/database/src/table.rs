@@ -1,6 +1,6 @@
 //! What is known about a target table.
 
-use crate::Type;
+use crate::{Type, View};
 use longshore_format::Kind;
 use longshore_model::name::quote;
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,7 @@ pub struct Table {
     pub row_id: Option<usize>,
     /// Its rows have a hidden number, by which anybody can see in which order they came.
     pub numbers_rows: bool,
-    /// The columns that some index starts with.
+    /// The columns that some index starts with. Where a view hides that, all of them.
     pub indexed: Vec<usize>,
     /// CHECK conditions, where the database can list them.
     pub checks: Vec<String>,
@@ -60,6 +60,8 @@ pub struct Table {
     pub resolves_conflicts: bool,
     /// It takes its dialect's [upsert in one statement](crate::Statements::merge).
     pub merges: bool,
+    /// Set if it is a view. All else then says what holds of writes through it.
+    pub view: Option<View>,
 }
 
 #[derive(Clone, PartialEq)]

@@ -132,6 +132,10 @@ impl Binder<'_> {
                 let why = "history needs key = [\"column\"]: the columns that all rows of one thing share";
                 self.plan.text.mistake(&at, why)
             })?,
+            // What a key that is already there means is for the view's trigger to say.
+            None if rule.mode.only_inserts()
+                && table.diverts_inserts()
+                && rule.duplicates == Treatment::Mark => Vec::new(),
             None if rule.mode.only_inserts() => {
                 let collated = table.collations.iter().map(|index| &index.columns);
                 let mut keys = [&table.primary_key]
@@ -142,8 +146,9 @@ impl Binder<'_> {
                 keys.find(supplied).cloned().unwrap_or_default()
             }
             None if table.primary_key.is_empty() => {
+                let lacks = if table.view.is_some() { "is a view that shows" } else { "has" };
                 let (mode, table) = (keyword(rule.mode), &table.name);
-                let why = format!("{table} has no primary key; {mode} needs key = [\"column\"]");
+                let why = format!("{table} {lacks} no primary key; {mode} needs key = [\"column\"]");
                 return Err(self.plan.text.mistake(&at, why));
             }
             None => table.primary_key.clone(),

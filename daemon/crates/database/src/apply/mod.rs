@@ -25,6 +25,7 @@ mod sets;
 mod sieve;
 mod strategy;
 mod targets;
+mod views;
 
 pub use crate::rules::{
     ABSENT, Absence, Assignment, BoundRule, Count, Fields, LINE, Layout, Outcome, Pass, RECORD,

@@ -38,6 +38,7 @@ impl Layout {
 
     /// Has the database plan every statement, so that a mistake shows before any record is read.
     pub fn prepare(&self, db: &mut dyn Database, plan: &Plan) -> Result<()> {
+        super::views::admit(self, plan)?;
         db.admit(self, plan)?;
         let sql = Sql::new(self, Fields::Unknown);
         for (index, rule) in self.rules.iter().enumerate() {

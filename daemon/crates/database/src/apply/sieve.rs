@@ -51,6 +51,9 @@ impl Unordered {
     pub fn of(layout: &Layout) -> Result<Self, String> {
         let (table, rule) = (&layout.targets[0], &layout.rules[0]);
         let has = |what: &str| format!("{} has {what}", table.name);
+        if table.view.is_some() {
+            return Err(format!("{} is a view", table.name));
+        }
         if table.reactive {
             return Err(has("a trigger or a function that runs on each row"));
         }

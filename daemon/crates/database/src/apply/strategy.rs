@@ -72,7 +72,10 @@ impl Strategy {
             targets,
             defers,
             inserts_every_record: plain,
-            refuses_copies: plain && !rule.key.is_empty() && rule.key.iter().all(certain),
+            refuses_copies: plain
+                && table.view.is_none()
+                && !rule.key.is_empty()
+                && rule.key.iter().all(certain),
             direct: plain.then(|| Direct::choose(layout)).flatten(),
             upserts_directly: merges.then(|| Direct::choose(layout)).flatten(),
         }
@@ -87,7 +90,8 @@ impl Strategy {
     }
 }
 
-/// Triggers, queries and cascades can reach any table, and a foreign key ties two targets.
+/// Triggers, queries and cascades can reach any table, a foreign key ties two targets, and a view may
+/// show another target's rows.
 fn entangled(layout: &Layout) -> bool {
     let tables = &layout.targets;
     let cascades = |rule: &BoundRule| {
@@ -99,6 +103,7 @@ fn entangled(layout: &Layout) -> bool {
         })
     };
     layout.reads_tables
+        || (tables.len() > 1 && tables.iter().any(|table| table.view.is_some()))
         || tables.iter().any(|table| table.reactive)
         || tables.iter().any(|table| tables.iter().any(|parent| table.references(&parent.name)))
         || layout.rules.iter().any(cascades)
@@ -258,7 +263,8 @@ fn written(table: &Table, rule: &BoundRule, unique: &[usize]) -> Option<Vec<Vec<
 impl Direct {
     fn choose(layout: &Layout) -> Option<Self> {
         let (table, rule) = (&layout.targets[0], &layout.rules[0]);
-        if table.resolves_conflicts || !layout.dialect.capabilities().copies_into_targets {
+        let copies = layout.dialect.capabilities().copies_into_targets && table.view.is_none();
+        if table.resolves_conflicts || !copies {
             return None;
         }
         let any_order = table.uniques.len() == 1

@@ -146,7 +146,7 @@ fn no_table(db: &mut dyn Database, plan: &Plan, key: &str, table: &SqlName) -> R
     let (schema, name) = (table.schema.as_ref().map(stored), stored(&table.name));
     let schema = schema.map_or_else(|| db.default_schema(), Ok)?;
     if db.presence(&TableName { schema, name })? != Presence::Absent {
-        let why = format!("{table} is a view or the like, not a table that this role can load");
+        let why = format!("{table} is neither a table nor a view that this role can load");
         return Ok(plan.text.mistake(key, why).advise("Name the table that holds its rows."));
     }
     let why = format!("there is no table {table} in {}", plan.database.public());

@@ -6,13 +6,13 @@ use longshore_model::fault::Result;
 use longshore_model::name::SqlName;
 
 pub trait Catalog: Marks {
-    /// The table that a job means by `name`.
+    /// The table or view that a job means by `name`.
     fn find(&mut self, name: &SqlName) -> Result<Option<TableName>>;
 
     /// Where a table goes whose name has no schema.
     fn default_schema(&mut self) -> Result<String>;
 
-    /// Every table of this name that can be read, whatever its schema.
+    /// Every table or view of this name that can be read, whatever its schema.
     fn tables_named(&mut self, name: &str) -> Result<Vec<TableName>>;
 
     /// Those of them that have this mark. Where another role has [shared](crate::Audience::share) one,

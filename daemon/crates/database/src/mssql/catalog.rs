@@ -7,6 +7,7 @@ use super::dialect::collatable;
 use super::features::UNMASKS;
 use super::types::Described;
 use super::types::Fit;
+use super::views;
 use super::wire::Named;
 use crate::*;
 use longshore_format::Kind;
@@ -94,7 +95,7 @@ impl Catalog for Mssql {
         }
         let parts = name.schema.iter().chain([&name.name]);
         let spelling = joined(parts.map(|part| quote(&DIALECT.stored_name(part))), ".");
-        let sql = "DECLARE @id int = OBJECT_ID($1, 'U'); \
+        let sql = "DECLARE @id int = coalesce(OBJECT_ID($1, 'U'), OBJECT_ID($1, 'V')); \
             SELECT OBJECT_SCHEMA_NAME(@id), OBJECT_NAME(@id) WHERE @id IS NOT NULL";
         let found = self.query(sql, &[Datum::Text(spelling)])?.pop();
         Ok(found.map(|row| TableName { schema: row[0].string(), name: row[1].string() }))
@@ -107,7 +108,8 @@ impl Catalog for Mssql {
     fn tables_named(&mut self, name: &str) -> Result<Vec<TableName>> {
         let table = "QUOTENAME(name) + '.' + QUOTENAME($1)";
         let sql = format!(
-            "SELECT name FROM sys.schemas WHERE CASE WHEN OBJECT_ID({table}, 'U') IS NOT NULL \
+            "SELECT name FROM sys.schemas WHERE CASE \
+             WHEN coalesce(OBJECT_ID({table}, 'U'), OBJECT_ID({table}, 'V')) IS NOT NULL \
              THEN HAS_PERMS_BY_NAME({table}, 'OBJECT', 'SELECT') END = 1 ORDER BY name"
         );
         let schemas = self.query(&sql, &[name.into()])?;
@@ -118,7 +120,9 @@ impl Catalog for Mssql {
     }
 
     fn describe(&mut self, name: &TableName) -> Result<Table> {
-        describe(self, name)
+        let own = describe(self, name)?;
+        let view = self.value("SELECT OBJECT_ID($1, 'V')", &[Datum::Text(name.sql())])?;
+        if view == Datum::Null { Ok(own) } else { views::complete(self, own) }
     }
 
     fn may_read_tables(&mut self, expressions: &str) -> Result<bool> {
@@ -126,7 +130,7 @@ impl Catalog for Mssql {
     }
 }
 
-fn describe(db: &mut Mssql, name: &TableName) -> Result<Table> {
+pub fn describe(db: &mut Mssql, name: &TableName) -> Result<Table> {
     let described = db.wire.named(&columns_query(), &[Datum::Text(name.sql())])?;
     let (ids, columns): (Vec<_>, Vec<_>) =
         described.iter().filter_map(|row| Some((row.number("column_id"), column(row)?))).unzip();

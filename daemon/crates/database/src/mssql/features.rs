@@ -3,7 +3,7 @@
 use super::connection::Mssql;
 use super::wire::Named;
 use crate::rules::{BoundRule, Layout};
-use crate::{Datum, Table};
+use crate::{Datum, Filled, Table, TableName};
 use longshore_job::{Commit, Mode, Operator, Piece, Plan};
 use longshore_model::fault::Result;
 use longshore_model::text::words;
@@ -61,7 +61,8 @@ pub fn check(db: &mut Mssql, layout: &Layout, plan: &Plan) -> Result<()> {
 
 impl Features {
     fn read(db: &mut Mssql, table: &Table) -> Result<Self> {
-        let mut rows = |sql: &str| db.wire.named(sql, &[Datum::Text(table.name.sql())]);
+        let base = table.view.as_ref().and_then(|view| view.base.as_ref()).unwrap_or(&table.name);
+        let mut rows = |sql: &str, of: &TableName| db.wire.named(sql, &[Datum::Text(of.sql())]);
         let described = format!(
             "SELECT *, {SEES_ALL} AS sees_all,
                 coalesce(OBJECTPROPERTY(object_id, 'TableHasForeignRef'), 1) AS is_referenced,
@@ -73,11 +74,14 @@ impl Features {
             FROM sys.tables WHERE object_id = OBJECT_ID($1)"
         );
         Ok(Self {
-            database: rows("SELECT * FROM sys.databases WHERE name = DB_NAME()")?
+            database: rows("SELECT * FROM sys.databases WHERE name = DB_NAME()", base)?
                 .pop()
                 .unwrap_or_default(),
-            table: rows(&described)?.pop().unwrap_or_default(),
-            columns: rows("SELECT * FROM sys.columns WHERE object_id = OBJECT_ID($1)")?,
+            table: rows(&described, base)?.pop().unwrap_or_default(),
+            columns: rows(
+                "SELECT * FROM sys.columns WHERE object_id = OBJECT_ID($1)",
+                &table.name,
+            )?,
         })
     }
 
@@ -155,6 +159,16 @@ impl Features {
     fn of_columns(&self, table: &Table, rule: &BoundRule, manner: Manner) -> Option<String> {
         let with =
             |flag| self.columns.iter().filter(move |it| it.is(flag)).map(|it| it.text("name"));
+        let mut inserted = rule.values.iter().map(|it| &table.columns[it.column]);
+        if let Some(column) =
+            inserted.find(|it| it.filled == Filled::Sequence && table.view.is_some())
+        {
+            return Some(format!(
+                "is a view, through which the identity column {} takes no value; list the field in \
+                 format.ignore_fields, or load the table under it",
+                column.name
+            ));
+        }
         let used = || rule.key.iter().chain(&rule.values).chain(&rule.set);
         let is_used = |name: &String| used().any(|it| table.columns[it.column].name == *name);
         if let Some(name) = with("encryption_type").find(is_used) {

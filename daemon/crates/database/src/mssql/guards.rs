@@ -42,7 +42,8 @@ impl Guards for Mssql {
     }
 
     fn identity(&mut self, table: &TableName, _run: &RunId) -> Result<Option<String>> {
-        Ok(self.value("SELECT OBJECT_ID($1, 'U')", &[Datum::Text(table.sql())])?.shown())
+        let sql = "SELECT coalesce(OBJECT_ID($1, 'U'), OBJECT_ID($1, 'V'))";
+        Ok(self.value(sql, &[Datum::Text(table.sql())])?.shown())
     }
 }
 

@@ -23,6 +23,7 @@ mod successors;
 mod tests;
 mod transaction;
 mod types;
+mod views;
 mod wire;
 
 pub use connection::connect;

@@ -105,10 +105,11 @@ fn block(
         }
     };
     let change = |change: &str| {
-        format!(
-            "{change} FROM {record} AND {}; SET @longshore_rows = @@ROWCOUNT;",
-            sql.matches(rule)
-        )
+        let statement = match table.view {
+            Some(_) => unjoined(&format!("{change} WHERE {}", sql.matches(rule)), sql, &record),
+            None => format!("{change} FROM {record} AND {}", sql.matches(rule)),
+        };
+        format!("{statement}; SET @longshore_rows = @@ROWCOUNT;")
     };
     let finding = |find: &Find| match find {
         Find::Change(statement) => change(statement),
@@ -169,6 +170,19 @@ fn block(
         ended = report(&format!("{ENDED_IN_TRIGGER}, 16, 'A trigger ended the transaction', 0")),
         about_a_row = about_a_row.join(" OR "),
         identity = identity_switch(table, rule).map(|it| it + " OFF;").unwrap_or_default(),
+    )
+}
+
+/// A view with an INSTEAD OF trigger cannot be changed in a join, so each field becomes a subquery.
+fn unjoined(statement: &str, sql: Sql, record: &str) -> String {
+    let columns = sql.layout.work_columns();
+    // The record's own number is in each subquery already.
+    columns.iter().filter(|column| *column != RECORD).fold(
+        statement.to_owned(),
+        |statement, column| {
+            statement
+                .replace(&format!("{WORK}.{column}"), &format!("(SELECT {column} FROM {record})"))
+        },
     )
 }
 

@@ -1,6 +1,7 @@
 //! What needs no server: the SQL that is generated, values at each type's limits, and errors.
 
 mod tables;
+mod views;
 
 use super::dialect::MssqlDialect;
 use super::encode::{self, Cell};

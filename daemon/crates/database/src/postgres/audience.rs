@@ -1,7 +1,7 @@
 //! Keeping Longshore's tables from other roles, and from subscribers.
 
 use super::connection::Postgres;
-use super::share;
+use super::{share, views};
 use crate::{Audience, Session, Subject, TableName, literal};
 use longshore_model::fault::Result;
 
@@ -18,14 +18,20 @@ impl Audience for Postgres {
         Ok(self.value(sql, &[table.schema.as_str().into(), table.name.as_str().into()])?.shown())
     }
 
-    /// A policy may go by a setting that the job makes, as well as by the role.
+    /// A policy or a view may go by a setting that the job makes, as well as by the role.
     fn partial_viewer(&mut self, table: &TableName) -> Result<Option<String>> {
         let (schema, name) = (literal(&table.schema), literal(&table.name));
-        let role = self.look_up(&format!(
-            "SELECT current_user::text FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
-            WHERE nspname = {schema} AND relname = {name} AND row_security_active(pg_class.oid)"
+        let found = self.look_up(&format!(
+            "SELECT current_user::text, pg_class.oid::bigint, (relkind = 'v')::int
+            FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+            WHERE nspname = {schema} AND relname = {name} AND (row_security_active(pg_class.oid) OR relkind = 'v')"
         ))?;
-        Ok(role.first().map(|role| format!("{} in job {}", role[0].string(), self.job)))
+        let Some(found) = found.first() else { return Ok(None) };
+        let varies = views::varies_by_role(&format!("{}::oid", found[1].number()));
+        if found[2].number() == 1 && self.look_up(&format!("SELECT 1 WHERE {varies}"))?.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(format!("{} in job {}", found[0].string(), self.job)))
     }
 
     /// No table that survives a crash can be left out of such a publication.

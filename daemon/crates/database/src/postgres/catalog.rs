@@ -64,7 +64,7 @@ impl Catalog for Postgres {
     }
 }
 
-/// The tables that pass a `filter` on `pg_class` and `pg_namespace`.
+/// The tables and views that pass a `filter` on `pg_class` and `pg_namespace`.
 pub fn names(db: &mut Postgres, filter: &str, params: &[Datum]) -> Result<Vec<TableName>> {
     Ok(db.query(&selecting(filter), params)?.iter().map(|row| table_in(row)).collect())
 }
@@ -73,7 +73,7 @@ fn selecting(filter: &str) -> String {
     format!(
         "SELECT nspname::text, relname::text FROM pg_class \
          JOIN pg_namespace ON pg_namespace.oid = relnamespace \
-         WHERE relkind IN ('r', 'p', 'f') AND {filter}"
+         WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND {filter}"
     )
 }
 

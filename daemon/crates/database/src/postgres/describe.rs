@@ -1,8 +1,8 @@
 //! Reading a table's definition from the catalog.
 
 use super::connection::Postgres;
-use super::sequences;
 use super::types::{self, ColumnType};
+use super::{sequences, views};
 use crate::*;
 use longshore_model::fault::{Cause, Fault, Result};
 use serde::Deserialize;
@@ -17,6 +17,7 @@ struct Described {
     is_readable: bool,
     /// It is neither partitioned nor foreign.
     is_ordinary: bool,
+    is_view: bool,
     has_ties: bool,
     columns: Vec<DescribedColumn>,
     indexes: Vec<Index>,
@@ -103,8 +104,13 @@ struct IndexTies {
 }
 
 pub fn describe(db: &mut Postgres, name: &TableName) -> Result<Table> {
+    relation(db, name, &name.sql(), 0)
+}
+
+/// The server is asked by `spelled`, a quoted name or an oid. `layer` counts the views above it.
+pub fn relation(db: &mut Postgres, name: &TableName, spelled: &str, layer: usize) -> Result<Table> {
     let version = db.version;
-    let (found, mut ties) = read(db, name)?;
+    let (found, mut ties) = read(db, name, spelled)?;
     refuse_unfit(name, &found, &ties)?;
     let place = |number: &i16| found.columns.iter().position(|it| it.number == *number);
     let whole = |index: &Index| index.numbers.iter().map(place).collect::<Option<Vec<_>>>();
@@ -134,9 +140,9 @@ pub fn describe(db: &mut Postgres, name: &TableName) -> Result<Table> {
         })
     });
     let columns = columns.collect::<Result<Vec<_>>>()?;
-    Ok(Table {
+    let table = Table {
         name: name.clone(),
-        sequences: sequences::find(db, name, &columns, ties.has_kin)?,
+        sequences: sequences::find(db, spelled, &columns, ties.has_kin)?,
         columns,
         primary_key: strict().find(|index| index.primary).and_then(whole).unwrap_or_default(),
         opaque: ties.opaque
@@ -165,12 +171,13 @@ pub fn describe(db: &mut Postgres, name: &TableName) -> Result<Table> {
             && found.is_readable
             && found.indexes.iter().all(|it| it.immediate),
         ..Table::default()
-    })
+    };
+    if found.is_view { views::complete(db, table, spelled, layer) } else { Ok(table) }
 }
 
 /// Both halves are from one statement, and so of one moment.
-fn read(db: &mut Postgres, name: &TableName) -> Result<(Described, Ties)> {
-    let given = format!("SELECT {}::text, {}::text", literal(&name.sql()), literal(MARK));
+fn read(db: &mut Postgres, name: &TableName, spelled: &str) -> Result<(Described, Ties)> {
+    let given = format!("SELECT {}::text, {}::text", literal(spelled), literal(MARK));
     let own = if db.version < 150_000 { &OWN.replace("indnullsnotdistinct", "false") } else { OWN };
     let own = format!("WITH RECURSIVE given (name, mark) AS ({given}),\n{own}");
     let mut row = |sql: String| {
@@ -219,17 +226,21 @@ impl DescribedColumn {
 
 /// A target's rows must commit together with the checkpoint, and last as long.
 fn refuse_unfit(name: &TableName, found: &Described, ties: &Ties) -> Result<()> {
-    if let Some(foreign) = &ties.foreign {
-        let why = format!(
-            "the rows of {name} go to the foreign table {foreign}, which commits apart from the \
-             checkpoint, so a crash could load them twice"
-        );
-        return Err(Fault::job(why).advise("Load that table in its own database."));
-    }
+    refuse_foreign(name, ties.foreign.as_deref())?;
     if found.temporary {
+        let kind = if found.is_view { "view" } else { "table" };
         let why =
-            format!("{} is a temporary table, which a second attempt would not find", name.name);
+            format!("{} is a temporary {kind}, which a second attempt would not find", name.name);
         return Err(Fault::job(why).advise("Use an ordinary or an UNLOGGED table."));
     }
     Ok(())
+}
+
+pub fn refuse_foreign(name: &TableName, foreign: Option<&str>) -> Result<()> {
+    let Some(foreign) = foreign else { return Ok(()) };
+    let why = format!(
+        "the rows of {name} go to the foreign table {foreign}, which commits apart from the \
+         checkpoint, so a crash could load them twice"
+    );
+    Err(Fault::job(why).advise("Load that table in its own database."))
 }

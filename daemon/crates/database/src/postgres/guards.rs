@@ -2,12 +2,16 @@
 
 use super::catalog::names;
 use super::connection::Postgres;
-use super::locks::FAMILY;
+use super::views::family;
 use crate::{Guards, MARK, Session, TableName, guard_message, literal};
 use longshore_model::fault::Result;
 use longshore_model::name::quote;
 use longshore_model::state::RunId;
 use longshore_model::text::digest;
+
+/// The table `$1`, and its partitions or children.
+const FAMILY: &str = "WITH RECURSIVE family (id) AS (
+    SELECT to_regclass($1)::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id)";
 
 /// The table or its partitions, each with a text that changes when its rows get new files, as in
 /// TRUNCATE, or when a crash empties it.
@@ -61,10 +65,11 @@ impl Guards for Postgres {
         Ok(())
     }
 
+    /// A view keeps its oid when it is pointed at another table, so what it reads counts too.
     fn identity(&mut self, table: &TableName, _run: &RunId) -> Result<Option<String>> {
-        let oid =
-            self.value("SELECT to_regclass($1)::oid::text", &[table.sql().as_str().into()])?;
-        Ok(oid.text().map(str::to_owned))
+        let family = family("to_regclass($1)::oid", false);
+        let sql = format!("{family} SELECT string_agg(id::text, ' ' ORDER BY id) FROM family");
+        Ok(self.value(&sql, &[table.sql().as_str().into()])?.shown())
     }
 
     /// The storage that the run has written to, in this transaction or an `earlier` one.

@@ -1,14 +1,11 @@
 //! Advisory locks for jobs and setups, and a table lock for a target's definition.
 
 use super::connection::Postgres;
+use super::views::family;
 use crate::{Datum, Locks, MARK, Session, TableName, literal};
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
 use longshore_model::text::checksum;
-
-/// The table `$1`, and its partitions or children.
-pub const FAMILY: &str = "WITH RECURSIVE family (id) AS (
-    SELECT to_regclass($1)::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id)";
 
 impl Locks for Postgres {
     fn hold(&mut self, job: &JobName) -> Result<bool> {
@@ -58,7 +55,7 @@ impl Locks for Postgres {
             )
         });
         let rows = rows.join(" UNION ALL ");
-        let family = FAMILY.replace("$1", &literal(&name));
+        let family = family(&format!("to_regclass({})::oid", literal(&name)), true);
         let digest = "hashtextextended(string_agg(v, ',' ORDER BY v), 0)::text";
         let rows =
             self.look_up(&format!("{family} SELECT {digest} FROM ({rows}) AS versions (v)"))?;

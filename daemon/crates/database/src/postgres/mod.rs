@@ -17,6 +17,7 @@ mod locks;
 mod look_up;
 mod marks;
 mod neighbours;
+mod node_tree;
 mod sequences;
 mod session;
 mod session_state;
@@ -26,6 +27,7 @@ mod singly;
 mod successors;
 mod trial;
 mod types;
+mod views;
 mod wire;
 
 pub use connection::connect;

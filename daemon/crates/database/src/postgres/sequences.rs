@@ -1,14 +1,14 @@
 //! Moving sequences past the values that a load has put into their columns.
 
-use crate::{Column, Database, Datum, Filled, Sequence, Table, TableName, literal};
+use crate::{Column, Database, Datum, Filled, Sequence, Table};
 use longshore_model::fault::Result;
 use longshore_model::name::quote;
 
 /// The sequences that the columns listed in `$2` draw from, in the table `$1`, its parents or its partitions.
 const SEQUENCES: &str = r"
     WITH RECURSIVE
-    up (id) AS (SELECT $1::regclass::oid UNION SELECT inhparent FROM pg_inherits JOIN up ON inhrelid = id),
-    down (id) AS (SELECT $1::regclass::oid UNION SELECT inhrelid FROM pg_inherits JOIN down ON inhparent = id)
+    up (id) AS (SELECT regclassin($1::cstring)::oid UNION SELECT inhparent FROM pg_inherits JOIN up ON inhrelid = id),
+    down (id) AS (SELECT regclassin($1::cstring)::oid UNION SELECT inhrelid FROM pg_inherits JOIN down ON inhparent = id)
     SELECT DISTINCT attname::text, seqrelid::text
     FROM (TABLE up UNION TABLE down) AS kin JOIN pg_attribute ON attrelid = id
         AND attname = ANY (ARRAY(SELECT json_array_elements_text($2::json)::name))
@@ -27,13 +27,13 @@ const SEQUENCES: &str = r"
 /// A sequence may be renamed or altered while a run is open, so only its oid is kept.
 const SETTINGS: &str = "
     SELECT seqrelid::regclass::text, seqincrement, seqmin, seqmax,
-        has_sequence_privilege(seqrelid, 'SELECT')::int
-    FROM pg_sequence WHERE seqrelid = $1::oid";
+        (has_sequence_privilege(seqrelid, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE'))::int
+    FROM pg_sequence JOIN pg_class ON pg_class.oid = seqrelid WHERE seqrelid = $1::oid";
 
-/// A table that `has_kin` is a partition or has some, and they may have defaults that it lacks.
+/// `table` is a quoted name or an oid. One that `has_kin` is a partition or has some, and they may have defaults that it lacks.
 pub fn find(
     db: &mut dyn Database,
-    table: &TableName,
+    table: &str,
     columns: &[Column],
     has_kin: bool,
 ) -> Result<Vec<Sequence>> {
@@ -42,7 +42,7 @@ pub fn find(
     if names.is_empty() {
         return Ok(Vec::new());
     }
-    let rows = db.query(SEQUENCES, &[Datum::Text(table.sql()), serde_json::json!(names).into()])?;
+    let rows = db.query(SEQUENCES, &[table.into(), serde_json::json!(names).into()])?;
     let sequences = rows.iter().filter_map(|row| {
         let column = columns.iter().position(|column| row[0].text() == Some(&column.name))?;
         Some(Sequence { column, id: row[1].string() })
@@ -56,8 +56,9 @@ pub fn advance(db: &mut dyn Database, table: &Table, sequence: &Sequence) -> Res
     let Some(row) = db.query(SETTINGS, &[sequence.id.as_str().into()])?.pop() else {
         return Ok(());
     };
+    // Under a view, it may be in a schema that the role cannot name.
+    let (name, rises) = (format!("{}::regclass", sequence.id), row[1].number() > 0);
     let (sequence, column) = (row[0].string(), quote(column));
-    let (name, rises) = (literal(&sequence), row[1].number() > 0);
     // Only a sequence's own row says where it was restarted.
     let next = match row[4] {
         Datum::Integer(1) => {

@@ -5,6 +5,7 @@
 
 use super::connection::Postgres;
 use super::marks::close;
+use super::views::varies_by_role;
 use crate::{Database, MARK, Presence, Subject, TableName, ledger, literal};
 use longshore_model::fault::Result;
 
@@ -37,7 +38,7 @@ pub fn share(db: &mut dyn Database, table: &TableName, subject: Subject) -> Resu
         WHERE has_schema_privilege({home}, 'CREATE') AND (loader = current_user OR (
             SELECT CASE WHEN {is_common} THEN bool_or(id IS NULL OR writes)
                 ELSE bool_and(id IS NOT NULL AND writes AND has_table_privilege(id, 'SELECT')
-                    AND NOT row_security_active(id)) END
+                    AND NOT row_security_active(id) AND NOT {varies}) END
             FROM ({targets}) AS named (schema, name) LEFT JOIN LATERAL (
                 SELECT pg_class.oid, has_table_privilege(pg_class.oid, 'DELETE')
                     OR has_any_column_privilege(pg_class.oid, 'INSERT, UPDATE')
@@ -47,6 +48,7 @@ pub fn share(db: &mut dyn Database, table: &TableName, subject: Subject) -> Resu
         WITH CHECK OPTION;
         COMMENT ON VIEW {name} IS {mark}",
         table = table.sql(),
+        varies = varies_by_role("found.id"),
         home = literal(&table.schema),
     ))?;
     close(db, &view)?;

@@ -3,7 +3,7 @@
 use super::error::{ABOUT_A_ROW, CUSTOM, POLICY, SEQUENCE_EXHAUSTED, reject_code};
 use super::fold::Fold;
 use crate::rules::*;
-use crate::{Database, TableName, joined, literal};
+use crate::{Database, TableName, Writing, joined, literal};
 use longshore_job::Mode;
 use longshore_model::fault::{Cause, Fault, Result};
 use serde::de::DeserializeOwned;
@@ -188,11 +188,24 @@ impl Block<'_> {
             }
             Find::Change(change) => format!("{change} WHERE {matches};"),
             Find::Supersede { close, successor: (head, values) } => {
-                let insert = branch("FOUND", &format!("{head} VALUES ({values});"), "NULL;");
-                return format!("{close} WHERE {matches}; longshore_found := FOUND; {insert}");
+                let insert = format!("{head} VALUES ({values});");
+                let insert = branch("longshore_found", &insert, "NULL;");
+                return format!("{close} WHERE {matches}; {} {insert}", self.note_found());
             }
         };
-        format!("{statement} longshore_found := FOUND;")
+        format!("{statement} {}", self.note_found())
+    }
+
+    /// A view's trigger or rule may do its work and report no row.
+    fn note_found(&self) -> String {
+        let diverts = self.sql.table(self.rule).view.as_ref().is_some_and(|view| {
+            let writing = if self.rule.mode == Mode::Delete { &view.delete } else { &view.update };
+            *writing == Writing::Diverted && self.single.withheld.is_some()
+        });
+        let has_written = format!("longshore_found := {IDS} > longshore_ids;");
+        let second_look =
+            diverts.then(|| branch("longshore_was AND NOT FOUND", &has_written, "NULL;"));
+        format!("longshore_found := FOUND; {}", second_look.unwrap_or_default())
     }
 
     /// Sets `longshore_there` if the row is where this block last left it. Going straight there spares

@@ -83,6 +83,10 @@ pub struct BoundRule {
 }
 
 impl BoundRule {
+    pub(crate) fn deletes(&self) -> bool {
+        matches!(self.mode, Mode::Delete | Mode::Replace) || self.syncs
+    }
+
     /// Whether it takes all of a run's records before the next rule takes any.
     pub fn goes_alone(&self) -> bool {
         self.syncs || self.scope.is_some() || self.periods.is_some()

@@ -2,6 +2,7 @@
 
 use super::connection::Sqlite;
 use super::types::column_type;
+use super::views;
 use crate::*;
 use longshore_job::{Flavor, tokens, words};
 use longshore_model::fault::Result;
@@ -20,8 +21,7 @@ impl Catalog for Sqlite {
     }
 
     fn tables_named(&mut self, name: &str) -> Result<Vec<TableName>> {
-        let sql =
-            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name = $1 COLLATE NOCASE";
+        let sql = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name = $1 COLLATE NOCASE";
         Ok(self.query(sql, &[name.into()])?.iter().map(|row| in_main(&row[0])).collect())
     }
 
@@ -39,7 +39,7 @@ fn in_main(name: &Datum) -> TableName {
     TableName { schema: "main".into(), name: name.string() }
 }
 
-fn describe(db: &mut Sqlite, name: &TableName) -> Result<Table> {
+pub fn describe(db: &mut Sqlite, name: &TableName) -> Result<Table> {
     let mut ask = |sql: &str| db.query(sql, &[name.name.as_str().into()]);
     // Hidden 1 is a virtual table's own column; 2 and 3 are generated.
     let described =
@@ -97,6 +97,7 @@ fn describe(db: &mut Sqlite, name: &TableName) -> Result<Table> {
     let triggers: Vec<_> = triggers.map(|row| words(&row[1].string(), Flavor::Sqlite)).collect();
     let definition =
         ask("SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = $1")?.concat();
+    let view = ask("SELECT sql FROM sqlite_schema WHERE type = 'view' AND name = $1")?.concat();
     let names: Vec<_> = described.iter().map(|row| row[0].string()).collect();
     let defaults = described.iter().enumerate().filter_map(|(place, row)| match row_id {
         Some(own) if *own == place => Some((place, "NULL".to_owned())),
@@ -108,7 +109,7 @@ fn describe(db: &mut Sqlite, name: &TableName) -> Result<Table> {
         let name = names[*place].to_lowercase();
         triggers.iter().any(|trigger| watched_by(trigger).contains(&name))
     };
-    Ok(Table {
+    let table = Table {
         name: name.clone(),
         columns: columns.collect(),
         primary_key: primary_key.clone(),
@@ -143,7 +144,11 @@ fn describe(db: &mut Sqlite, name: &TableName) -> Result<Table> {
         opaque,
         resolves_conflicts: !reactive && (resolves("rollback") || resolves("fail")),
         ..Table::default()
-    })
+    };
+    match view.first() {
+        Some(definition) => views::complete(db, table, &definition.string()),
+        None => Ok(table),
+    }
 }
 
 fn says(definition: &Datum, phrase: [&str; 2]) -> bool {

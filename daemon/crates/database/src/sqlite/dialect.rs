@@ -122,9 +122,10 @@ impl Expressions for SqliteDialect {
         format!("hex({column})")
     }
 
-    /// Given a NULL for a primary key, SQLite stores it, or makes up a number.
+    /// Given a NULL for a primary key, SQLite stores it, or makes up a number. A view's trigger decides for itself.
     fn keyed(&self, sql: String, table: &Table, column: &Column) -> String {
-        if !table.primary_key.iter().any(|key| table.columns[*key].name == column.name) {
+        let is_key = table.primary_key.iter().any(|key| table.columns[*key].name == column.name);
+        if !is_key || table.view.is_some() {
             return sql;
         }
         let message = format!("NOT NULL constraint failed: {}.{}", table.name.name, column.name);

@@ -15,8 +15,11 @@ impl Guards for Sqlite {
             return if guard { Err(refusal) } else { Ok(()) };
         }
         let (tag, name) = (quote(&trigger(table, run, "tag")), quote(&table.name));
+        let view = "SELECT 1 FROM sqlite_schema WHERE type = 'view' AND name = $1";
+        let is_table = self.query(view, &[table.name.as_str().into()])?.is_empty();
+        let time = if is_table { "BEFORE" } else { "INSTEAD OF" };
         self.script(&format!(
-            "CREATE TRIGGER {tag} BEFORE UPDATE OF {tag} ON {name} BEGIN SELECT 1; END"
+            "CREATE TRIGGER {tag} {time} UPDATE OF {tag} ON {name} BEGIN SELECT 1; END"
         ))?;
         if guard { self.pass_guard(table, run, false) } else { Ok(()) }
     }

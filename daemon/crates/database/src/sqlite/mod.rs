@@ -18,6 +18,7 @@ mod singly;
 mod successors;
 mod triggers;
 mod types;
+mod views;
 
 pub use connection::connect;
 pub use dialect::DIALECT;

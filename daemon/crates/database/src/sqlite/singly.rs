@@ -1,8 +1,9 @@
 //! One record at a time, through prepared statements.
 
 use super::connection::{ORPHAN, Sqlite};
-use crate::Table;
+use super::dialect::REFUSE;
 use crate::rules::*;
+use crate::{Table, literal};
 use longshore_model::fault::Result;
 use rusqlite::{ErrorCode, Row, Statement};
 
@@ -10,6 +11,8 @@ struct Prepared<'c> {
     statement: Statement<'c>,
     /// The slots that it takes as parameters.
     slots: Vec<usize>,
+    /// Set if it writes a view. SQLite then counts only the rows that the view's triggers change.
+    through: Option<&'c Sqlite>,
 }
 
 struct Move<'c> {
@@ -112,8 +115,16 @@ impl<'c> Move<'c> {
                 format!("{change} WHERE {}", sql.matches(rule))
             }
         };
-        let narrower = single.narrower.iter().map(|(lacks, find)| {
-            Ok((Prepared::new(db, &test(lacks))?, Prepared::new(db, &finding(find))?))
+        let through = table.view.is_some().then_some(db);
+        let find = |find: &Find| Ok(Prepared { through, ..Prepared::new(db, &finding(find))? });
+        // A view takes no UPDATE that leaves out every column of its UPDATE OF triggers.
+        let refusing = |error: rusqlite::Error| {
+            let message = literal(&error.to_string());
+            let refusal = format!("SELECT {REFUSE}({message}) {}", sql.lookup(rule));
+            if through.is_some() { Prepared::new(db, &refusal) } else { Err(error) }
+        };
+        let narrower = single.narrower.iter().map(|(lacks, narrow)| {
+            Ok((Prepared::new(db, &test(lacks))?, find(narrow).or_else(refusing)?))
         });
         Ok(Self {
             when: prepare(single.when.as_ref().map(test))?,
@@ -125,7 +136,7 @@ impl<'c> Move<'c> {
                 }
                 _ => None,
             })?,
-            find: prepare(single.find.as_ref().map(finding))?,
+            find: single.find.as_ref().map(find).transpose()?,
             narrower: narrower.collect::<rusqlite::Result<_>>()?,
             withheld: prepare(
                 single.withheld.as_ref().map(|_| finding(&Find::Lookup(sql.lookup(rule)))),
@@ -203,7 +214,7 @@ impl<'c> Prepared<'c> {
         let statement = db.connection.prepare(sql)?;
         let slots = 0..statement.parameter_count();
         let slots = slots.filter(|slot| statement.parameter_name(slot + 1).is_some()).collect();
-        Ok(Self { statement, slots })
+        Ok(Self { statement, slots, through: None })
     }
 
     /// Whether it finds or changes any row.
@@ -214,7 +225,9 @@ impl<'c> Prepared<'c> {
         if self.statement.column_count() > 0 {
             Ok(self.statement.raw_query().next()?.is_some())
         } else {
-            Ok(self.statement.raw_execute()? > 0)
+            let changes = || self.through.map(|db| db.connection.total_changes());
+            let before = changes();
+            Ok(self.statement.raw_execute()? > 0 || changes() > before)
         }
     }
 }

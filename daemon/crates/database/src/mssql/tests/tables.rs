@@ -10,7 +10,7 @@ use crate::{Datum, Expressions, Filled, TableName};
 use longshore_job::{Mode, Piece};
 
 /// A catalog's row from `name=value` pairs. A name alone is 1.
-fn row(values: &str) -> Named {
+pub fn row(values: &str) -> Named {
     let pairs = values.split_whitespace().map(|it| it.split_once('=').unwrap_or((it, "1")));
     let datum = |text: &str| text.parse().map_or(text.into(), Datum::Integer);
     Named(pairs.map(|(name, value)| (name.into(), datum(value))).collect())

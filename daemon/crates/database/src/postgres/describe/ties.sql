@@ -1,6 +1,6 @@
 -- What ties a table to other tables, and to functions, types and collations, as JSON in `ties`.
--- `given` has its quoted name, and what starts the names of Longshore's triggers.
-target AS (SELECT name::regclass::oid AS id FROM given),
+-- `given` has its quoted name or its oid, and what starts the names of Longshore's triggers.
+target AS (SELECT regclassin(name::cstring)::oid AS id FROM given),
 attribute AS (
     SELECT attnum, attname, atttypid, atttypmod, attcollation, row_number() OVER (ORDER BY attnum) - 1 AS place
     FROM pg_attribute JOIN target ON attrelid = id
@@ -125,7 +125,7 @@ ties (value) AS (SELECT json_build_object(
     'has_volatile_default', EXISTS (SELECT FROM called),
     -- The two lowest bits say FOR EACH ROW and BEFORE.
     'skips', EXISTS (SELECT FROM trigger WHERE tgtype & 3 = 3),
-    'has_rules', EXISTS (SELECT FROM pg_rewrite JOIN family ON ev_class = id),
+    'has_rules', EXISTS (SELECT FROM pg_rewrite JOIN family ON ev_class = id WHERE ev_type <> '1'),
     'has_policy', (SELECT row_security_active(id) FROM target),
     -- The rows that the policies let this role update, and delete.
     'permitted', ARRAY(
