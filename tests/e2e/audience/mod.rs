@@ -1,5 +1,6 @@
 //! Who can read what Longshore stores.
 
+mod least_grants;
 mod second_role;
 
 use crate::schemas::{Role, STAGED, STREAM};

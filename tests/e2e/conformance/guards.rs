@@ -16,7 +16,7 @@ fn run() -> RunId {
 
 fn a_table_that_is_made_again_has_another_identity(site: Site) {
     let (mut db, table) = with_table(&site, "id integer");
-    committed(&mut *db, |db| db.attach(&table, &run(), false).unwrap());
+    committed(&mut *db, |db| db.attach(&table, &run(), None).unwrap());
     let mut identity = || db.identity(&table, &run()).unwrap();
     let first = identity();
 
@@ -30,7 +30,7 @@ fn a_table_that_is_made_again_has_another_identity(site: Site) {
 
 fn a_guard_lets_only_its_run_write_until_it_is_detached(site: Site) {
     let (mut db, table) = with_table(&site, "id integer");
-    committed(&mut *db, |db| db.attach(&table, &run(), true).unwrap());
+    committed(&mut *db, |db| db.attach(&table, &run(), Some(&table.schema)).unwrap());
 
     committed(&mut *db, |db| {
         db.pass_guard(&table, &run(), true).unwrap();

@@ -82,7 +82,7 @@ fn a_digest_changes_with_what_a_successor_is_made_from(site: Site) {
     let (mut db, target) = with_table(&site, "id integer PRIMARY KEY, note text");
     let mut digests = vec![db.blueprint(&target).unwrap().unwrap().digest];
 
-    committed(&mut *db, |db| db.attach(&target, &RunId("run".into()), false).unwrap());
+    committed(&mut *db, |db| db.attach(&target, &RunId("run".into()), None).unwrap());
     site.db.exec("INSERT INTO t VALUES (1, 'a'); ANALYZE");
     site.db.exec(site.db.pick("", "GRANT SELECT ON t TO PUBLIC; COMMENT ON TABLE t IS 'x'", ""));
     assert_eq!(db.blueprint(&target).unwrap().unwrap().digest, digests[0]);

@@ -105,6 +105,22 @@ fn a_stream_is_refused_once_the_table_under_its_view_is_emptied(site: Site) {
 }
 
 #[test]
+fn a_stream_sees_a_change_to_the_table_under_its_view() {
+    let site = Site::new(Backend::Postgres);
+    renaming_view(&site);
+    site.db.exec("ALTER TABLE base ALTER w SET DEFAULT 'old'");
+    site.write("in.jsonl", "{\"id\":1,\"v\":\"a\"}\n{\"id\":2}\n");
+    site.job("source.path = 'in.jsonl'\noperator = 'stream'\ncheckpoint.rows = 1");
+    let mut process = site.attempt().stop_at(&after_checkpoint(1));
+
+    site.db.exec("ALTER TABLE base ALTER w SET DEFAULT 'new'");
+    process.wake();
+
+    process.wait().exits(0);
+    assert_eq!(base_rows(&site), "1|a 2|new");
+}
+
+#[test]
 fn a_run_does_not_go_on_into_a_view_that_was_pointed_at_another_table() {
     let site = Site::new(Backend::Postgres);
     cut_off(&site);

@@ -145,7 +145,7 @@ impl Marks for Connection {
 
 impl Guards for Connection {
     passed_on! {
-        attach(table: &TableName, run: &RunId, guard: bool) -> ();
+        attach(table: &TableName, run: &RunId, guard: Option<&str>) -> ();
         detach(table: &TableName, run: &RunId) -> ();
         pass_guard(table: &TableName, run: &RunId, passing: bool) -> ();
         identity(table: &TableName, run: &RunId) -> Option<String>;

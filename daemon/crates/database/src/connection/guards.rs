@@ -7,8 +7,9 @@ use longshore_model::state::RunId;
 
 pub trait Guards: Session {
     /// Ties a target to a run, so that [`Self::identity`] can tell it from one made again. With
-    /// `guard`, other programs' writes are refused until [`Self::detach`].
-    fn attach(&mut self, table: &TableName, run: &RunId, guard: bool) -> Result<()>;
+    /// `guard`, other programs' writes are refused until [`Self::detach`]. It names the schema for
+    /// anything that the guard needs beside the table.
+    fn attach(&mut self, table: &TableName, run: &RunId, guard: Option<&str>) -> Result<()>;
 
     /// Does nothing where the table is not attached.
     fn detach(&mut self, table: &TableName, run: &RunId) -> Result<()>;

@@ -1,7 +1,7 @@
 //! Statements and transactions.
 
 use crate::{Datum, Dialect, TableName};
-use longshore_model::fault::Result;
+use longshore_model::fault::{Cause, Result};
 
 pub trait Session {
     fn dialect(&self) -> &'static dyn Dialect;
@@ -44,6 +44,13 @@ pub trait Session {
 
     fn is_empty(&mut self, table: &TableName) -> Result<bool> {
         let sql = self.dialect().limited(&format!("SELECT 1 FROM {}", table.sql()), 1);
-        Ok(self.query(&sql, &[])?.is_empty())
+        // This is a load's first look at its target.
+        let rows = self.query(&sql, &[]).map_err(|fault| match fault.cause {
+            Cause::Permission => fault.advise(format!(
+                "Every load needs SELECT ON {table}. Grant it, then run the job again."
+            )),
+            _ => fault,
+        })?;
+        Ok(rows.is_empty())
     }
 }

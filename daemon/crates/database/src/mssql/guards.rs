@@ -10,8 +10,8 @@ use longshore_model::state::RunId;
 use longshore_model::text::digest;
 
 impl Guards for Mssql {
-    fn attach(&mut self, table: &TableName, run: &RunId, guard: bool) -> Result<()> {
-        if !guard {
+    fn attach(&mut self, table: &TableName, run: &RunId, guard: Option<&str>) -> Result<()> {
+        if guard.is_none() {
             return Ok(());
         }
         self.script(&format!(

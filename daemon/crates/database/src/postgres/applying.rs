@@ -1,15 +1,15 @@
 //! The settings under which records are applied, and deferred constraints.
 
 use super::connection::Postgres;
-use super::{sequences, settings, singly};
+use super::{grants, sequences, settings, singly};
 use crate::rules::{BoundRule, Layout, Outcome, Routine};
 use crate::{Applying, Sequence, Session, Table};
 use longshore_job::Plan;
 use longshore_model::fault::{Cause, Fault, Result};
 
 impl Applying for Postgres {
-    fn admit(&mut self, _layout: &Layout, _plan: &Plan) -> Result<()> {
-        Ok(())
+    fn admit(&mut self, layout: &Layout, plan: &Plan) -> Result<()> {
+        grants::check(self, layout, plan)
     }
 
     fn applying(&mut self, on: bool) -> Result<()> {

@@ -5,7 +5,7 @@ use super::dialect::DIALECT;
 use super::{describe, share};
 use crate::*;
 use longshore_job::{Flavor, calls};
-use longshore_model::fault::Result;
+use longshore_model::fault::{Cause, Result};
 use longshore_model::name::{Identifier, SqlName, quote};
 
 impl Catalog for Postgres {
@@ -21,7 +21,15 @@ impl Catalog for Postgres {
             for table in spellings(&name.name) {
                 let spelling = literal(&format!("{schema}{table}"));
                 let sql = selecting(&format!("pg_class.oid = to_regclass({spelling})"));
-                if let Some(found) = self.look_up(&sql)?.first() {
+                let found =
+                    self.look_up(&sql).map_err(|fault| match (fault.cause, &name.schema) {
+                        (Cause::Permission, Some(schema)) => fault.advise(format!(
+                            "Grant this role USAGE ON SCHEMA {}, then run the job again.",
+                            schema.text
+                        )),
+                        _ => fault,
+                    })?;
+                if let Some(found) = found.first() {
                     return Ok(Some(table_in(found)));
                 }
             }

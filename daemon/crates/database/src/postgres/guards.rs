@@ -3,7 +3,7 @@
 use super::catalog::names;
 use super::connection::Postgres;
 use super::views::family;
-use crate::{Guards, MARK, Session, TableName, guard_message, literal};
+use crate::{Datum, Guards, MARK, Session, TableName, guard_message, literal};
 use longshore_model::fault::Result;
 use longshore_model::name::quote;
 use longshore_model::state::RunId;
@@ -24,11 +24,9 @@ const STORAGE: &str = "storage AS (
 const KNOWN: &str = "id::text IN (SELECT split_part(unnest(string_to_array($2, ' ')), ':', 1))";
 
 impl Guards for Postgres {
-    fn attach(&mut self, table: &TableName, run: &RunId, guard: bool) -> Result<()> {
-        if !guard {
-            return Ok(());
-        }
-        let function = guard_function(table, run);
+    fn attach(&mut self, table: &TableName, run: &RunId, guard: Option<&str>) -> Result<()> {
+        let Some(schema) = guard else { return Ok(()) };
+        let function = format!("{}.{}()", quote(schema), guard_function(table, run));
         let body = format!(
             "BEGIN
                 IF current_setting('longshore.run', true) IS DISTINCT FROM {} THEN
@@ -54,8 +52,15 @@ impl Guards for Postgres {
         })
     }
 
+    /// Only a table's owner may drop a trigger, but it goes with its function.
     fn detach(&mut self, table: &TableName, run: &RunId) -> Result<()> {
-        self.script(&format!("DROP FUNCTION IF EXISTS {} CASCADE", guard_function(table, run)))
+        let sql = "SELECT oid::regprocedure::text FROM pg_proc WHERE proname = $1::name
+            AND (pg_has_role(proowner, 'USAGE')
+                OR oid IN (SELECT tgfoid FROM pg_trigger WHERE tgname = $2::name))";
+        let names = [guard_function(table, run), format!("{MARK}{run}")].map(Datum::Text);
+        self.query(sql, &names)?.iter().try_for_each(|function| {
+            self.script(&format!("DROP FUNCTION {} CASCADE", function[0].string()))
+        })
     }
 
     fn pass_guard(&mut self, _table: &TableName, run: &RunId, passing: bool) -> Result<()> {
@@ -108,6 +113,5 @@ impl Guards for Postgres {
 }
 
 fn guard_function(table: &TableName, run: &RunId) -> String {
-    let name = format!("longshore_guard_{}", digest(&format!("{run}{table}")));
-    format!("{}.{}()", quote(&table.schema), quote(&name))
+    format!("longshore_guard_{}", digest(&format!("{run}{table}")))
 }

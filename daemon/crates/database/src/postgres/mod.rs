@@ -11,6 +11,7 @@ mod dialect;
 pub mod encode;
 mod error;
 mod fold;
+mod grants;
 mod guards;
 mod lock_watch;
 mod locks;

@@ -1,7 +1,7 @@
 //! Moving sequences past the values that a load has put into their columns.
 
 use crate::{Column, Database, Datum, Filled, Sequence, Table};
-use longshore_model::fault::Result;
+use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::quote;
 
 /// The sequences that the columns listed in `$2` draw from, in the table `$1`, its parents or its partitions.
@@ -78,5 +78,11 @@ pub fn advance(db: &mut dyn Database, table: &Table, sequence: &Sequence) -> Res
             if rises { "max" } else { "min" },
             table.sql()
         );
-    db.query(&sql, &row[1..4]).map(drop)
+    db.query(&sql, &row[1..4]).map(drop).map_err(|fault| match fault.cause {
+        Cause::Permission => Fault::new(
+            Cause::Permission,
+            format!("{}; moving it needs USAGE, UPDATE ON SEQUENCE {sequence}", fault.message),
+        ),
+        _ => fault,
+    })
 }

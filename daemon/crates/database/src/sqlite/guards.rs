@@ -9,7 +9,8 @@ use longshore_model::state::RunId;
 impl Guards for Sqlite {
     /// SQLite gives tables no identity, but their triggers go when they are dropped. This one
     /// watches a column that does not exist, so it never runs.
-    fn attach(&mut self, table: &TableName, run: &RunId, guard: bool) -> Result<()> {
+    fn attach(&mut self, table: &TableName, run: &RunId, guard: Option<&str>) -> Result<()> {
+        let guard = guard.is_some();
         if self.of_virtual(table)?.is_some() {
             let refusal = Fault::job("a virtual table can have no guard").advise("Remove `guard`.");
             return if guard { Err(refusal) } else { Ok(()) };

@@ -190,8 +190,9 @@ fn lost(plan: &Plan, decision: Decision, run: &state::Run) -> Fault {
     }
     Fault::new(Cause::Database, format!("{database} has no record of the open run {id}")).advise(
         format!(
-            "The database may have been restored or replaced. If it is the right one and holds \
-             none of this run's records, run the job with --from-start; else {release}."
+            "If this role has lost a grant on the schema of Longshore's tables, grant it again. \
+             Otherwise the database may have been restored or replaced. If it is the right one and \
+             holds none of this run's records, run the job with --from-start; else {release}."
         ),
     )
 }

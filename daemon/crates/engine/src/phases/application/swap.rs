@@ -106,7 +106,7 @@ fn succeed(lane: &mut Lane, layout: &Layout, successor: &TableName) -> Result<Tu
         try_set(lane.db, |db| copy_rows(db, layout, successor))?.ok_or_else(|| spoil(lane))?;
         lane.submission().note(format!("the rows were copied into {target}, since {why}"));
     }
-    lane.db.attach(target, &id, false)?;
+    lane.db.attach(target, &id, None)?;
     lane.run.detail.identities = vec![lane.db.identity(target, &id)?];
     Ok(turnover)
 }

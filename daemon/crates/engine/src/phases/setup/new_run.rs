@@ -127,7 +127,8 @@ pub fn begin(
     tables.create(db, &layout.work_definition())?;
     let mut identities = Vec::new();
     for target in &names {
-        db.attach(target, &id, plan.guard).map_err(|fault| fault.within(target))?;
+        db.attach(target, &id, plan.guard.then(|| tables.home()))
+            .map_err(|fault| fault.within(target))?;
         identities.push(db.identity(target, &id)?);
     }
     let mut run = RunRow {
