@@ -38,7 +38,6 @@ pub use dialect::*;
 pub use mark::Presence;
 pub use rows::{Encoding, Extent, Rows, Spares};
 pub use table::*;
-pub use view::{View, Writing};
 
 pub(crate) use buffer::Buffer;
 pub(crate) use column_type::Particulars;

@@ -1,6 +1,6 @@
 //! What is known about a target table.
 
-use crate::{Type, View};
+use crate::Type;
 use longshore_format::Kind;
 use longshore_model::name::quote;
 use serde::{Deserialize, Serialize};
@@ -62,6 +62,26 @@ pub struct Table {
     pub merges: bool,
     /// Set if it is a view. All else then says what holds of writes through it.
     pub view: Option<View>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct View {
+    pub insert: Writing,
+    pub update: Writing,
+    pub delete: Writing,
+    /// The table whose rows it shows one for one, if it is that simple and the table can be seen.
+    pub base: Option<TableName>,
+}
+
+/// What a view does with one kind of statement.
+#[derive(Clone, PartialEq)]
+pub enum Writing {
+    /// The database applies it to the table under the view.
+    Through,
+    /// A trigger or a rule runs in its place.
+    Diverted,
+    /// It fails. The text says why, as a clause about the view.
+    Refused(String),
 }
 
 #[derive(Clone, PartialEq)]

@@ -1,26 +1,6 @@
-//! A view as a target: the statements that it takes, and what it shows of the table under it.
+//! A view as a target: what it shows of the table under it.
 
-use crate::{Collated, Filled, Sequence, Table, TableName};
-
-#[derive(Clone, PartialEq)]
-pub struct View {
-    pub insert: Writing,
-    pub update: Writing,
-    pub delete: Writing,
-    /// The table whose rows it shows one for one, if it is that simple and the table can be seen.
-    pub base: Option<TableName>,
-}
-
-/// What a view does with one kind of statement.
-#[derive(Clone, PartialEq)]
-pub enum Writing {
-    /// The database applies it to the table under the view.
-    Through,
-    /// A trigger or a rule runs in its place.
-    Diverted,
-    /// It fails. The text says why, as a clause about the view.
-    Refused(String),
-}
+use crate::{Collated, Filled, Sequence, Table, View, Writing};
 
 impl View {
     fn diverts_any(&self) -> bool {

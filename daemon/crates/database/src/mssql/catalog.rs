@@ -130,7 +130,7 @@ impl Catalog for Mssql {
     }
 }
 
-pub fn describe(db: &mut Mssql, name: &TableName) -> Result<Table> {
+fn describe(db: &mut Mssql, name: &TableName) -> Result<Table> {
     let described = db.wire.named(&columns_query(), &[Datum::Text(name.sql())])?;
     let (ids, columns): (Vec<_>, Vec<_>) =
         described.iter().filter_map(|row| Some((row.number("column_id"), column(row)?))).unzip();

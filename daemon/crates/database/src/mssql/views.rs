@@ -1,9 +1,8 @@
 //! Seeing through a view to the table under it, by what the server tells a client that browses it.
 
-use super::catalog;
 use super::connection::Mssql;
 use super::wire::Named;
-use crate::{Datum, Filled, Session, Table, TableName, Writing};
+use crate::{Catalog, Datum, Filled, Session, Table, TableName, Writing};
 use longshore_model::fault::{Fault, Result};
 
 /// Each column, with the table and the column that it comes from. The keys of those tables follow as hidden
@@ -23,7 +22,7 @@ pub fn complete(db: &mut Mssql, own: Table) -> Result<Table> {
     let sources = db.wire.named(SOURCES, &name)?;
     let diverted: Vec<_> = db.query(DIVERTED, &name)?.iter().map(|row| row[0].string()).collect();
     // A table that this login has no permission on is described as having no columns.
-    let base = only_table(&sources).map(|name| catalog::describe(db, &name)).transpose()?;
+    let base = only_table(&sources).map(|name| db.describe(&name)).transpose()?;
     assemble(own, &sources, &diverted, base.filter(|base| !base.columns.is_empty()))
 }
 

@@ -2,7 +2,7 @@
 
 use super::connection::Postgres;
 use super::dialect::DIALECT;
-use super::{describe, share};
+use super::{share, views};
 use crate::*;
 use longshore_job::{Flavor, calls};
 use longshore_model::fault::{Cause, Result};
@@ -51,7 +51,7 @@ impl Catalog for Postgres {
     }
 
     fn describe(&mut self, name: &TableName) -> Result<Table> {
-        describe::describe(self, name)
+        views::see_through(self, name, &name.sql(), 0)
     }
 
     /// A function that its author has declared IMMUTABLE is taken at its word.

@@ -1,8 +1,8 @@
 //! Reading a table's definition from the catalog.
 
 use super::connection::Postgres;
+use super::sequences;
 use super::types::{self, ColumnType};
-use super::{sequences, views};
 use crate::*;
 use longshore_model::fault::{Cause, Fault, Result};
 use serde::Deserialize;
@@ -103,12 +103,9 @@ struct IndexTies {
     compares_otherwise: bool,
 }
 
-pub fn describe(db: &mut Postgres, name: &TableName) -> Result<Table> {
-    relation(db, name, &name.sql(), 0)
-}
-
-/// The server is asked by `spelled`, a quoted name or an oid. `layer` counts the views above it.
-pub fn relation(db: &mut Postgres, name: &TableName, spelled: &str, layer: usize) -> Result<Table> {
+/// The server is asked by `spelled`, a quoted name or an oid. Also says whether it is a view, of
+/// which this gives only the columns and triggers.
+pub fn relation(db: &mut Postgres, name: &TableName, spelled: &str) -> Result<(Table, bool)> {
     let version = db.version;
     let (found, mut ties) = read(db, name, spelled)?;
     refuse_unfit(name, &found, &ties)?;
@@ -172,7 +169,7 @@ pub fn relation(db: &mut Postgres, name: &TableName, spelled: &str, layer: usize
             && found.indexes.iter().all(|it| it.immediate),
         ..Table::default()
     };
-    if found.is_view { views::complete(db, table, spelled, layer) } else { Ok(table) }
+    Ok((table, found.is_view))
 }
 
 /// Both halves are from one statement, and so of one moment.

@@ -79,9 +79,17 @@ pub fn varies_by_role(root: &str) -> String {
     )
 }
 
-/// `own` has the view's columns and triggers. `layer` counts the views above it.
-pub fn complete(db: &mut Postgres, mut own: Table, spelled: &str, layer: usize) -> Result<Table> {
-    let name = &own.name;
+/// Describes a table, or a view with all that lies under it. `layer` counts the views above it.
+pub fn see_through(
+    db: &mut Postgres,
+    name: &TableName,
+    spelled: &str,
+    layer: usize,
+) -> Result<Table> {
+    let (mut own, is_view) = describe::relation(db, name, spelled)?;
+    if !is_view {
+        return Ok(own);
+    }
     let sql = format!("{}\n{VIEW}", family("regclassin($1::cstring)::oid", true));
     let dropped = || Fault::new(Cause::TargetChanged, format!("{name} has just been dropped"));
     let found: Described =
@@ -97,7 +105,7 @@ pub fn complete(db: &mut Postgres, mut own: Table, spelled: &str, layer: usize) 
     let base = match source(query, &found.relations) {
         Ok(_) if layer == MOST_LAYERS => Err("lies on too many other views".to_owned()),
         Ok((relation, shown)) => {
-            let base = describe::relation(db, &relation.name, &relation.id.to_string(), layer + 1)?;
+            let base = see_through(db, &relation.name, &relation.id.to_string(), layer + 1)?;
             Ok((with_usable_defaults(base, &found.closed_schemas), shown))
         }
         Err(why) => Err(why),

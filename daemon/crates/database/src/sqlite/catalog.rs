@@ -39,7 +39,7 @@ fn in_main(name: &Datum) -> TableName {
     TableName { schema: "main".into(), name: name.string() }
 }
 
-pub fn describe(db: &mut Sqlite, name: &TableName) -> Result<Table> {
+fn describe(db: &mut Sqlite, name: &TableName) -> Result<Table> {
     let mut ask = |sql: &str| db.query(sql, &[name.name.as_str().into()]);
     // Hidden 1 is a virtual table's own column; 2 and 3 are generated.
     let described =

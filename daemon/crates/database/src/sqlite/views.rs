@@ -1,6 +1,5 @@
 //! Seeing through a view to the table under it. Only a trigger can write a view.
 
-use super::catalog;
 use super::connection::Sqlite;
 use super::types::column_type;
 use crate::{Catalog, Session, Table, Writing, joined};
@@ -47,7 +46,7 @@ fn base(db: &mut Sqlite, definition: &str) -> Result<Option<(Table, Vec<Option<u
     let outer = outer_tokens(definition);
     let Some((items, source)) = select(&outer) else { return Ok(None) };
     let Some(name) = db.tables_named(&source)?.pop() else { return Ok(None) };
-    let base = catalog::describe(db, &name)?;
+    let base = db.describe(&name)?;
     let place = |token: &str| {
         let name = name_in(token)?;
         base.columns.iter().position(|it| it.name.to_lowercase() == name)
