@@ -87,5 +87,7 @@ fn assert_numbered(site: &Site, count: u64) {
 #[track_caller]
 fn assert_tables(site: &Site, others: &[&str]) {
     let permanent = ["longshore_deliveries", "longshore_loads", "longshore_targets"];
-    assert_eq!(site.db.tables(), [&permanent, others].concat());
+    let mut expected = [&permanent, others].concat();
+    expected.sort_unstable();
+    assert_eq!(site.db.tables(), expected);
 }

@@ -122,6 +122,12 @@ fn details(event: &Event) -> String {
         Event::Archived { files, .. } => {
             some_of(&files.iter().map(|(_, path)| path).collect::<Vec<_>>())
         }
+        Event::Steps { steps } => {
+            let each = steps
+                .iter()
+                .map(|it| format!("{} {}", it.name, longshore_model::text::keyword(it.stage)));
+            some_of(&each.collect::<Vec<_>>())
+        }
         Event::Emptied { rows } => counted(*rows, "row"),
         Event::Restored { database, delivery } => {
             format!("{database} has no delivery after number {delivery}")

@@ -2,6 +2,8 @@
 
 use longshore_model::fault::{Cause, Fault};
 use longshore_model::state::{Counts, Report, State, Stop};
+use longshore_model::state::{Reject, RejectCause, StepReport};
+use longshore_model::text::abridged;
 use longshore_model::text::{counted, grouped, printable};
 use serde::Serialize;
 use serde_json::json;
@@ -57,6 +59,17 @@ impl Output {
         }
     }
 
+    pub fn reject(self, reject: &Reject) {
+        let record = abridged(&reject.record, 200).replace('\n', "\\n");
+        self.line(format!("  {reject}\n    {record}"));
+    }
+
+    pub fn cause(self, cause: &RejectCause) {
+        let field = cause.field.as_ref().map(|field| format!(" in {field}")).unwrap_or_default();
+        self.line(format!("\n{} {}{field}", grouped(cause.count), cause.code));
+        cause.examples.iter().for_each(|reject| self.reject(reject));
+    }
+
     /// What a command did to a job. A failure goes to standard error.
     pub fn outcome(self, report: &Report) {
         if self.json {
@@ -67,6 +80,7 @@ impl Output {
         } else {
             report.notes.iter().for_each(|note| self.warn(note));
         }
+        report.dry_run.iter().flat_map(|it| &it.causes).for_each(|cause| self.cause(cause));
         if let (Some(error), Some(advice)) = (&report.error, &report.advice) {
             let planned = [Stop::REQUESTED, &Stop::held().error].contains(&error.as_str());
             self.warn(format!("{}{error}\n{advice}", if planned { "" } else { "error: " }));
@@ -90,7 +104,10 @@ impl Output {
         let (Report { job, attempt, .. }, standing) = (report, report.standing());
         match &report.run {
             Some(run) if report.counts != Counts::default() || !report.already_loaded => {
-                self.line(format!("{job}: {standing} (run {run}, attempt {attempt})"));
+                self.line(match report.dry_run {
+                    Some(_) => format!("{job}: {standing} (a dry run, rolled back)"),
+                    None => format!("{job}: {standing} (run {run}, attempt {attempt})"),
+                });
                 self.line(format!("  {}", report.counts));
                 if report.removed > 0 {
                     self.line(format!("  replace removed {}", counted(report.removed, "old row")));
@@ -105,8 +122,18 @@ impl Output {
             _ if report.already_loaded => self.line(format!("{job}: {standing}; nothing is new")),
             _ => self.line(format!("{job}: {standing}")),
         }
+        let step = |step: &StepReport| {
+            let counts = (step.counts != Counts::default()).then(|| step.counts.to_string());
+            let is_idle = step.state == "finished" && !step.targets.is_empty();
+            let counts = counts.unwrap_or(if is_idle { "no records" } else { "" }.into());
+            vec![format!("step {}", step.name), step.state.clone(), counts]
+        };
+        self.table("  ", &report.steps.iter().map(step).collect::<Vec<_>>());
         if !report.routes.is_empty() {
-            let routes: Vec<_> = report.routes.iter().map(ToString::to_string).collect();
+            let mut routes: Vec<_> = report.routes.iter().map(ToString::to_string).collect();
+            if routes.iter().all(|route| *route == routes[0]) {
+                routes.truncate(1);
+            }
             self.line(format!("  route: {}", routes.join("; ")));
         }
         if report.resumed_from > 0 {

@@ -11,7 +11,7 @@ use longshore_engine::{Among, Exported, Rejected};
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
 use longshore_model::state::JobState;
-use longshore_model::text::{abridged, counted, grouped};
+use longshore_model::text::counted;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -50,18 +50,9 @@ impl Rejects {
             out.value(&found);
             return Ok(0);
         }
-        let show = |reject: &longshore_model::state::Reject| {
-            let record = abridged(&reject.record, 200).replace('\n', "\\n");
-            out.line(format!("  {reject}\n    {record}"));
-        };
         out.line(format!("{job}: {}", counted(found.rejected, "reject")));
-        found.rejects.iter().for_each(show);
-        for cause in found.causes.iter().filter(|_| self.limit.is_none()) {
-            let field =
-                cause.field.as_ref().map(|field| format!(" in {field}")).unwrap_or_default();
-            out.line(format!("\n{} {}{field}", grouped(cause.count), cause.code));
-            cause.examples.iter().for_each(show);
-        }
+        found.rejects.iter().for_each(|reject| out.reject(reject));
+        found.causes.iter().filter(|_| self.limit.is_none()).for_each(|cause| out.cause(cause));
         Ok(0)
     }
 
@@ -70,7 +61,8 @@ impl Rejects {
         if let Some(url) = &self.database {
             let address = job_arguments::address(url)?;
             let journal = state.journal_on(&self.job, &address)?;
-            let known = state.known(&journal).or_else(|_| state.known(&self.job.bare()))?;
+            let known = state.known(&journal).or_else(|_| state.known(&self.job.bare()));
+            let known = known.unwrap_or_default();
             return Ok(Route::Direct(Box::new(known), address));
         }
         let journal = state.resolve(&self.job, Among::All, Vec::new())?;

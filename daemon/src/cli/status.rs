@@ -2,20 +2,23 @@
 
 use super::globals::Globals;
 use super::job_arguments::Named;
+use super::job_arguments::address;
 use super::output::{Output, duration};
 use crate::service::{Call, Client};
+use longshore_engine as engine;
 use longshore_engine::Among;
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
 use longshore_model::state::Report;
+use longshore_model::state::State;
 use longshore_model::text::{abridged, grouped};
 
 #[derive(clap::Args)]
 pub struct Status {
     /// A job's name [default: list every job]
     job: Option<JobName>,
-    /// Of the jobs that have this name, the one on this database
-    #[arg(long, value_name = "URL", requires = "job")]
+    /// Ask this database too, which needs no journal
+    #[arg(long, value_name = "URL")]
     database: Option<String>,
 }
 
@@ -23,24 +26,46 @@ impl Status {
     pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
         // If the service does not answer this user, the journals are read directly.
         let service = Client::connect(&globals.state).ok().flatten();
-        let Some(job) = self.job else { return list(globals, service, out) };
-        let job = Named { job, database: self.database }.name()?;
-        out.standing(&match service {
-            Some(service) => service.call(Call::Status { job })?,
-            None => {
-                let journal = globals.state.resolve(&job, Among::All, Vec::new())?;
-                globals.state.report(&journal)?.ok_or_else(|| globals.state.unknown(&job))?
-            }
+        let address = self.database.as_deref().map(address).transpose()?;
+        let Some(name) = self.job else {
+            let reports = match (address, service) {
+                (Some(address), _) => engine::statuses_in(address)?,
+                (None, Some(service)) => service.call(Call::List)?,
+                (None, None) => globals.state.reports()?,
+            };
+            return list(reports, globals, self.database.is_some(), out);
+        };
+        let job = Named { job: name.clone(), database: self.database }.name()?;
+        let journalled: Result<Report> = match service {
+            Some(service) => service.call(Call::Status { job }),
+            None => globals.state.resolve(&job, Among::All, Vec::new()).and_then(|journal| {
+                globals.state.report(&journal)?.ok_or_else(|| globals.state.unknown(&job))
+            }),
+        };
+        let recorded = address.map(|address| engine::status_in(&name.bare(), address));
+        out.standing(&match (journalled, recorded) {
+            (Ok(own), Some(Ok(recorded))) if is_behind(&own, &recorded) => recorded,
+            (Err(_), Some(recorded)) => recorded?,
+            (journalled, _) => journalled?,
         });
         Ok(0)
     }
 }
 
-fn list(globals: &Globals, service: Option<Client>, out: Output) -> Result<u8> {
-    let reports =
-        service.map_or_else(|| globals.state.reports(), |service| service.call(Call::List))?;
+/// Whether another host has worked on the job since this one's journal was written.
+fn is_behind(own: &Report, recorded: &Report) -> bool {
+    let has_ended = |it: &Report| matches!(it.state, State::Finished | State::Released);
+    own.run.is_some()
+        && !matches!(own.state, State::Running | State::Queued)
+        && ((&own.run, own.attempt) != (&recorded.run, recorded.attempt)
+            || (has_ended(recorded) && !has_ended(own)))
+}
+
+fn list(reports: Vec<Report>, globals: &Globals, is_of_database: bool, out: Output) -> Result<u8> {
     if out.json {
         out.value(&reports);
+    } else if reports.is_empty() && is_of_database {
+        out.line("no jobs have run in this database");
     } else if reports.is_empty() {
         out.line(format!("no jobs in {}", globals.state.path().display()));
     } else {

@@ -84,7 +84,7 @@ impl Service {
         };
         let Sidecar { flags: had, overrides, .. } = Sidecar::read(&self.state, &old)?;
         // Starting over again would throw away the very work that is to be resumed.
-        let flags = flags.or(Flags { from_start: false, ..had });
+        let flags = flags.or(had.after_start());
         let claim = if old.is_pending() { old.clone() } else { old.renewed() };
         Sidecar { flags, overrides, journal: Some(job.clone()), files: None }
             .write(&self.state, &claim)?;

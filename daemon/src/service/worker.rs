@@ -79,7 +79,9 @@ impl Service {
                     let why = self.loggable(turn.job.as_str(), &setback);
                     log(Level::Warning, format!("{}: queued: {why}", turn.job));
                 }
-                ticket.flags.from_start &= turn.control.live().phase == Phase::Setup;
+                if turn.control.live().phase != Phase::Setup {
+                    ticket.flags = ticket.flags.after_start();
+                }
                 ticket.defer(setback);
             }
             _ => {

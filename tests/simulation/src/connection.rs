@@ -84,6 +84,7 @@ impl Session for Connection {
     passed_on! {
         begin_trial() -> ();
         commit() -> ();
+        enclose() -> ();
         rollback() -> ();
         script(sql: &str) -> () => sql;
         execute(sql: &str, params: &[Datum]) -> u64 => statement(sql, params);

@@ -21,6 +21,11 @@ impl Connector {
         Self { address, control, holder, rollbacks: Rollbacks::new(false) }
     }
 
+    /// For a run whose connections are all [enclosed](crate::Session::enclose).
+    pub fn for_dry_run(address: Address, control: Control) -> Self {
+        Self { rollbacks: Rollbacks::new(true), ..Self::new(address, control) }
+    }
+
     pub fn connect(&self, if_missing: IfMissing) -> Result<Box<dyn Database>> {
         let (control, rollbacks) = (self.control.clone(), self.rollbacks.clone());
         databases::connect(

@@ -16,6 +16,7 @@ mod connector;
 mod databases;
 mod datum;
 mod dialect;
+mod enclosure;
 pub mod ledger;
 mod mark;
 mod mssql;
@@ -41,5 +42,6 @@ pub use table::*;
 
 pub(crate) use buffer::Buffer;
 pub(crate) use column_type::Particulars;
+pub(crate) use enclosure::Enclosure;
 pub(crate) use mark::{CLOSED, MARK};
 pub(crate) use sql_text::{guard_message, joined, literal};

@@ -45,6 +45,7 @@ pub use commands::loads::{ListedDelivery, loads_into, loads_of};
 pub use commands::rejects::{Exported, Rejected, export, rejected};
 pub use commands::release::{Release, Subject, release};
 pub use commands::run::{refuse, run_creating, run_in, run_job};
+pub use commands::status::{status_in, statuses_in};
 pub use local::namesakes::{Among, Namesake};
 pub use local::state_dir::{Seen, StateDir};
 pub use queued_files::QueuedFile;

@@ -222,6 +222,7 @@ fn why_no_successor(plan: &Plan, layout: &Layout) -> Option<String> {
     };
     match Unordered::of(layout) {
         Err(why) => Some(why),
+        Ok(_) if plan.is_dry => Some("this is a dry run".into()),
         Ok(_) if !plan.checks.is_empty() => Some("the job has checks".into()),
         Ok(_) if plan.guard => Some("the job guards its target".into()),
         Ok(_) => table.defaults.iter().find(varies).map(|(place, _)| {

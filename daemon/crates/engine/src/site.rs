@@ -4,6 +4,7 @@ use crate::local::state_dir::StateDir;
 use crate::local::workspace::Workspace;
 use crate::world::Lockstep;
 use longshore_host::{Feed, Modules, keeper};
+use longshore_job::Commit;
 use longshore_job::{Operator, Plan};
 use longshore_model::control::Control;
 use longshore_model::fault::{Cause, Result};
@@ -32,24 +33,34 @@ pub fn open_source(site: &Site, plan: &Plan, preview: bool, closing: &Control) -
     source.check_paths(&context, &plan.text)?;
     context.set_connection(source.connection.as_ref().map(|it| it.secret_url()).transpose()?);
     context.purpose = match plan.operator {
-        _ if preview => Purpose::Preview,
+        _ if preview || plan.is_dry => Purpose::Preview,
         Operator::Stream => Purpose::Stream,
         Operator::Load | Operator::Update => Purpose::Stage,
     };
     if !preview {
-        let workspace = Workspace::of(site.state.path(), &plan.journal);
+        let mut workspace = Workspace::of(site.state.path(), &plan.journal);
+        if plan.commit == Commit::Together {
+            workspace = workspace.of_step(plan.index());
+        }
         context.workspace =
             (!source.has(Traits::NO_WORKSPACE)).then(|| workspace.prepare()).transpose()?;
-        context.kept = keeper::kept(&plan.journal);
     }
+    // One descriptor is held for a job, and the other loads that commit with this one must leave it.
+    let is_kept = !preview
+        && (!plan.is_dry || source.is_standard_input())
+        && (plan.commit != Commit::Together || source.is_written_by_another());
+    context.kept = is_kept.then(|| keeper::kept(&plan.journal)).flatten();
     let options = source.options.clone().into();
     let feed = site.modules.open(&source.module, source.placement, &options, &context, closing)?;
     let mut feed = feed.map_err(|fault| match fault.cause {
         Cause::Job => plan.text.source_mistake(&fault.message).advise(fault.advice()),
         _ => fault,
     })?;
-    if !preview {
+    if is_kept {
         feed.keep_for(&plan.journal)?;
+    }
+    if plan.is_dry {
+        feed.withhold_commits();
     }
     Ok(feed)
 }

@@ -10,6 +10,7 @@ use longshore_database::ledger::{self, Detail, Ledgers, Leftovers, RunRow, Stage
 use longshore_job::{Operator, Settings};
 use longshore_model::fault::Result;
 use longshore_model::state::Event;
+use longshore_model::state::RunId;
 
 /// Does a step that loads nothing, and records that in the same transaction, with the note of
 /// ignored errors that `work` returns. `work` also notes what it leaves in the session.
@@ -22,7 +23,7 @@ pub fn record<'s>(
         &mut Leftovers,
     ) -> Result<(Option<String>, Option<LocalSettings>)>,
 ) -> Result<()> {
-    let (job, ledgers) = (submission.context.job, Ledgers::find(db)?);
+    let ledgers = Ledgers::find(db)?;
     let mut mark = submission.step.clone().expect("a step is selected");
     let journalled = submission
         .journal
@@ -43,25 +44,8 @@ pub fn record<'s>(
     let mut left = mark.course.leftovers.clone();
     let (ignored, locals) = work(submission, db, &mut left)?;
     mark.course.ignored.extend(ignored.clone());
-    db.exclude_other_setups()?;
-    let schema = home(db, job)?;
-    let tables = OwnTables::none_in(&schema);
-    tables.check_unpublished(db, job.loads().any(|plan| plan.tables.published))?;
-    let mut run = RunRow {
-        ledger: upgrade::complete_schema(db, &schema)?,
-        id,
-        job: job.name.clone(),
-        stage: Stage::Finished,
-        attempt: 1,
-        holder: submission.context.connector.holder.clone(),
-        applied: 0,
-        detail: Detail {
-            step: Some(mark),
-            leftovers: left,
-            ..Detail::blank(Operator::default(), tables, Settings::default())
-        },
-        version: ledger::VERSION,
-    };
+    let mut run = bare_run(submission, db, id, Stage::Finished)?;
+    (run.detail.step, run.detail.leftovers) = (Some(mark), left);
     ledgers.insert(db, &run)?;
     // Journalled first, so that a commit that is never heard of is looked for by its id.
     submission.journal.append(submission.began(&run))?;
@@ -94,7 +78,36 @@ pub fn abandon(
     run.save(db).map(|()| true)
 }
 
-/// The schema for the row of a run that has no targets.
-pub fn home(db: &mut dyn Database, job: &longshore_job::Job) -> Result<String> {
-    chosen_schema(db.dialect(), job.own_schema.as_ref()).map_or_else(|| db.default_schema(), Ok)
+/// A row, yet to be inserted, for a run that has no tables. It keeps other setups out.
+pub fn bare_run(
+    submission: &Submission,
+    db: &mut dyn Database,
+    id: RunId,
+    stage: Stage,
+) -> Result<RunRow> {
+    let crate::submission::Context { job, connector, .. } = submission.context;
+    db.exclude_other_setups()?;
+    let tables = OwnTables::none_in(&home(db, job)?);
+    tables.check_unpublished(db, job.loads().any(|plan| plan.tables.published))?;
+    Ok(RunRow {
+        ledger: upgrade::complete_schema(db, tables.home())?,
+        id,
+        job: job.name.clone(),
+        stage,
+        attempt: 1,
+        holder: connector.holder.clone(),
+        applied: 0,
+        detail: Detail::blank(Operator::default(), tables, Settings::default()),
+        version: ledger::VERSION,
+    })
+}
+
+/// The schema that the job has chosen, or else the one where its tables go.
+fn home(db: &mut dyn Database, job: &longshore_job::Job) -> Result<String> {
+    if let Some(chosen) = chosen_schema(db.dialect(), job.own_schema.as_ref()) {
+        return Ok(chosen);
+    }
+    let first = job.loads().next().filter(|_| job.together.is_some());
+    let target = first.map(|plan| db.find(&plan.rules[0].table)).transpose()?.flatten();
+    target.map_or_else(|| db.default_schema(), |target| Ok(target.schema))
 }

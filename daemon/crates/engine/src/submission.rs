@@ -9,7 +9,7 @@ use crate::request::Request;
 use crate::site::Site;
 use crate::world::World;
 use longshore_database::ledger::{RunRow, StepMark};
-use longshore_database::{Connector, Database, TableName};
+use longshore_database::{Connector, Database};
 use longshore_job::{Flags, Job};
 use longshore_model::control::Control;
 use longshore_model::fault::Result;
@@ -54,6 +54,7 @@ pub struct Notes {
     pub earlier_rejects: u64,
     /// The latest route of each load, by its place among the job's steps.
     pub routes: BTreeMap<usize, Routing>,
+    pub dry_run: Option<longshore_model::state::DryRun>,
 }
 
 /// What this process has done towards the current run. Each step of a job starts with none of it.
@@ -68,6 +69,8 @@ pub struct RunSoFar {
     /// A source that setup had to wait for.
     pub awaited: Option<(Reader, Opened)>,
     pub has_read: bool,
+    /// Notes that hold once the setup under way has committed.
+    pub added_columns: Vec<String>,
     /// How many records each lane has read, with those whose transaction was lost.
     pub retrieved: BTreeMap<LaneId, u64>,
 }
@@ -93,7 +96,10 @@ impl<'a> Submission<'a> {
         Self {
             context,
             notes: Notes { lines: warnings.cloned().collect(), ..Notes::default() },
-            flags: context.job.flags,
+            flags: Flags {
+                from_start: context.job.flags.from_start || context.job.flags.restart_step,
+                ..context.job.flags
+            },
             step: None,
             setting_values: BTreeMap::new(),
             run: RunSoFar::default(),
@@ -144,8 +150,13 @@ impl<'a> Submission<'a> {
 
     /// The event that says that the database holds `run`.
     pub fn began(&self, run: &RunRow) -> Event {
-        let targets = run.detail.tables.targets().map(TableName::to_string).collect();
-        Event::Began { run: run.id.clone(), database: self.context.job.database.public(), targets }
+        let (database, targets) = (self.context.job.database.public(), run.target_names());
+        Event::Began { run: run.id.clone(), database, targets }
+    }
+
+    /// The id of the load under way, if it commits together with other steps.
+    pub fn member(&self) -> Option<RunId> {
+        self.step.as_ref().filter(|step| step.is_member).map(|step| step.run_id(None))
     }
 
     /// Refuses a claim of the service's if a file that the steps to come were queued for is lost.

@@ -62,3 +62,15 @@ impl Log for Journal<JobState> {
         self.append(entry)
     }
 }
+
+/// A journal that nothing is written to.
+impl Log for JobState {
+    fn state(&self) -> &JobState {
+        self
+    }
+
+    fn append(&mut self, entry: &Entry) -> Result<(), Error> {
+        longshore_journal::Fold::fold(self, entry);
+        Ok(())
+    }
+}

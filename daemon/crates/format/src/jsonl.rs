@@ -7,6 +7,7 @@ use super::delimited::Line;
 use super::problem::Excerpt;
 use super::record::Span;
 use super::{Format, Names, Problem, Shape, fold};
+use crate::naming::loose;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::source::MAX_FIELDS;
 use serde::Deserialize;
@@ -24,6 +25,8 @@ const SAMPLE: (usize, usize) = (1000, 4 << 20);
 pub struct Keys {
     places: HashMap<String, Option<usize>>,
     width: usize,
+    /// See [`Format::needed_keys`].
+    needed: Option<std::collections::HashSet<String>>,
 }
 
 impl Keys {
@@ -31,7 +34,9 @@ impl Keys {
         let ignored = format.ignore_fields.iter().map(|name| (fold(name), None));
         let folded = fields.iter().enumerate().map(|(place, name)| (fold(name), Some(place)));
         let exact = fields.iter().enumerate().map(|(place, name)| (name.clone(), Some(place)));
-        Self { places: ignored.chain(folded).chain(exact).collect(), width: fields.len() }
+        let needed =
+            format.needed_keys.as_ref().map(|keys| keys.iter().map(|it| loose(it)).collect());
+        Self { needed, places: ignored.chain(folded).chain(exact).collect(), width: fields.len() }
     }
 
     /// If the record is whole, `spans` are then those of the part's fields.
@@ -55,6 +60,7 @@ impl Keys {
                         Span { start, end: start + value.len(), ..Span::default() };
                 }
                 Some(_) => ("repeated_field", "is in the object twice; remove one"),
+                None if self.needed.as_ref().is_some_and(|it| !it.contains(&loose(key))) => return,
                 None => (
                     UNKNOWN_FIELD,
                     "is not among the source's fields; list all of them in format.fields, or this \

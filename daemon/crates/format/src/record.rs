@@ -21,6 +21,8 @@ pub struct Names {
     pub creating: bool,
     /// Every field is wanted, so those that a header repeats or leaves out get names too.
     pub takes_all: bool,
+    /// A JSON key that is neither a field nor known is passed over.
+    pub drops_others: bool,
     /// The source's path or glob, whose folders may be fields.
     pub location: String,
 }

@@ -59,6 +59,9 @@ impl<I: Input> Records<I> {
     /// Resumes `feed` at `from`. The parts whose `PartEnds` came before that must be settled.
     pub fn new(mut feed: I, format: &Format, names: Names, from: &Cursor) -> Result<Self> {
         format.check()?;
+        let needed = names.known.iter().chain(format.rename.keys()).cloned();
+        let format =
+            &Format { needed_keys: names.drops_others.then(|| needed.collect()), ..format.clone() };
         // The caller has not heard of this part's end, so cannot have settled it.
         if let Some(Ending { fingerprint: Some(fingerprint) }) = &from.ending
             && feed.settle(from.stage.name(), fingerprint)? == Settled::Different
@@ -224,6 +227,12 @@ impl<I: Input> Records<I> {
     pub fn feed(&mut self) -> &mut I {
         self.take_back();
         &mut self.feed.feed.feed
+    }
+
+    /// Stops reading, so that the input can be turned to other parts.
+    pub fn into_feed(mut self) -> I {
+        self.take_back();
+        self.feed.feed.feed
     }
 
     #[inline]

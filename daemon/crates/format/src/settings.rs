@@ -103,6 +103,9 @@ pub struct Format {
     pub decimal: String,
     #[serde(rename = "decimal", skip_serializing)]
     pub stated_decimal: Option<String>,
+    /// If set, a JSON key that is no field rejects its record only if it is like one of these.
+    #[serde(skip)]
+    pub needed_keys: Option<Vec<String>>,
     pub thousands: Option<String>,
     pub max_record_size: usize,
     pub by_name: bool,
@@ -197,6 +200,7 @@ impl Default for Format {
             round: false,
             trailer: None,
             stated_decimal: None,
+            needed_keys: None,
             stated_skip_last_rows: None,
             assumed: Conventions::default(),
         }

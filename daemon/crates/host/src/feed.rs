@@ -29,6 +29,8 @@ pub struct Feed {
     form: Option<Form>,
     /// Some block has held rows.
     has_rows: bool,
+    /// The module is told of no commit, so it lets go of nothing.
+    is_dry: bool,
     stage: Stage,
 }
 
@@ -44,7 +46,17 @@ enum Stage {
 impl Feed {
     pub(super) fn of(handle: Box<dyn Calls>, closing: Control) -> Self {
         let (window, stage) = (Window::default(), Stage::Opened);
-        Self { handle, closing, job: None, window, part: None, form: None, has_rows: false, stage }
+        Self {
+            handle,
+            closing,
+            job: None,
+            window,
+            part: None,
+            form: None,
+            has_rows: false,
+            is_dry: false,
+            stage,
+        }
     }
 
     /// Holds whatever descriptor the module asks to have held for the job's next source.
@@ -148,7 +160,12 @@ impl Feed {
 
     /// Tells the module that `mark` is checkpointed, and whether the records before it are applied.
     pub fn commit(&mut self, mark: &Mark, applied: bool) -> Result<()> {
-        self.handle.commit(&mark.position, applied)
+        if self.is_dry { Ok(()) } else { self.handle.commit(&mark.position, applied) }
+    }
+
+    /// Makes [`Self::commit`] do nothing, since no commit is going to last.
+    pub fn withhold_commits(&mut self) {
+        self.is_dry = true;
     }
 
     /// What a source that keeps state leaves for the next run. It has been read to its end.

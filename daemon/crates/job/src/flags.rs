@@ -18,6 +18,10 @@ pub struct Flags {
     /// Throw away what the open run has staged, and start again from the first step and record
     #[arg(long)]
     pub from_start: bool,
+    /// The same, but keep the steps that have finished
+    #[arg(long, conflicts_with = "from_start")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub restart_step: bool,
     /// How many rows replace or sync may take from a table: a count, or a share such as 80%
     #[arg(long, value_name = "LIMIT")]
     pub max_deleted: Option<Limit>,
@@ -26,6 +30,7 @@ pub struct Flags {
     pub trust_eof: bool,
     /// Do the whole load and roll it back: true counts and rejects, and nothing left behind
     #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dry_run: bool,
     /// Checkpoint this often, whatever the job says
     #[arg(short = 'z', long, value_name = "SECONDS", value_parser = seconds)]
@@ -38,6 +43,12 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Flags {
+    /// These flags, less those that act only once.
+    #[must_use]
+    pub fn after_start(self) -> Self {
+        Self { from_start: false, restart_step: false, ..self }
+    }
+
     /// These flags, with `others` filling in what they do not say.
     #[must_use]
     pub fn or(self, others: Self) -> Self {
@@ -47,6 +58,7 @@ impl Flags {
             skip_repeats: answered.skip_repeats,
             require_new: self.require_new || others.require_new,
             from_start: self.from_start || others.from_start,
+            restart_step: self.restart_step || others.restart_step,
             max_deleted: self.max_deleted.or(others.max_deleted),
             dry_run: self.dry_run || others.dry_run,
             trust_eof: self.trust_eof || others.trust_eof,

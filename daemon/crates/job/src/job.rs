@@ -120,6 +120,10 @@ impl Job {
         for plan in self.loads_mut() {
             plan.checkpoint_time = time.unwrap_or(plan.checkpoint_time);
             plan.asks_for_checkpoints |= time.is_some();
+            if flags.dry_run {
+                (plan.is_dry, plan.pause_after_acquisition, plan.connections) =
+                    (true, false, Some(1));
+            }
             plan.source.trust_eof |= flags.trust_eof;
             for rule in &mut plan.rules {
                 rule.max_deleted = flags.max_deleted.or(rule.max_deleted);

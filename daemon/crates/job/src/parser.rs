@@ -214,6 +214,9 @@ fn plan(keys: JobFile, shared: &Shared, step: Option<StepLabel>, text: JobText) 
     if keys.max_deleted.is_some() && !replaces {
         return Err(text.mistake("max_deleted", "this is for the modes replace and sync"));
     }
+    let mut format = keys.format;
+    // A script's numbers have a decimal point, and it has no way to say so.
+    format.stated_decimal = format.stated_decimal.or(text.is_translated().then(|| ".".into()));
     let plan = Plan {
         name: shared.name.clone(),
         journal: shared.name.clone(),
@@ -228,9 +231,10 @@ fn plan(keys: JobFile, shared: &Shared, step: Option<StepLabel>, text: JobText) 
         checks: Check::parse_all(keys.check, &text, Flavor::of(database))?,
         pause_after_acquisition: keys.pause_after_acquisition,
         guard: keys.guard,
+        is_dry: false,
         context,
         source,
-        format: keys.format,
+        format,
         rules,
         database: database.clone(),
         variables: shared.uses.in_sql.clone(),

@@ -1,5 +1,6 @@
 //! The plan of one load.
 
+use crate::NewColumns;
 use crate::{Check, Limit};
 use crate::{Flavor, JobText, Rule, Source, deletes_from};
 use longshore_connect::Address;
@@ -31,6 +32,8 @@ pub struct Plan {
     pub error_limit: Option<Limit>,
     pub pause_after_acquisition: bool,
     pub guard: bool,
+    /// All that it does is rolled back at the end.
+    pub is_dry: bool,
     /// Where relative paths start, and how far they may lead.
     pub context: Context,
     pub source: Source,
@@ -193,6 +196,11 @@ impl Plan {
         let all = self.rules.iter().flat_map(|rule| &rule.history);
         let mut own = all.flat_map(|it| [&it.from, &it.to].into_iter().chain(&it.current));
         own.any(|name| name.to_lowercase() == column.to_lowercase())
+    }
+
+    /// What becomes of a field that no rule has a use for. One rule that would add it is enough.
+    pub fn new_columns(&self) -> NewColumns {
+        self.rules.iter().map(|rule| rule.new_columns).max().unwrap_or_default()
     }
 
     fn rules_for(&self, table: &str) -> impl Iterator<Item = &Rule> {

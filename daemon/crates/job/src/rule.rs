@@ -75,13 +75,13 @@ pub enum MissingColumns {
 }
 
 /// What becomes of a field that matches no column and is in no expression.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum NewColumns {
     #[default]
     Refuse,
-    Add,
     Ignore,
+    Add,
 }
 
 impl Mode {

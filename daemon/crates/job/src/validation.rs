@@ -86,6 +86,10 @@ impl Plan {
         )?;
         let why = "`set` is for the modes update and upsert; an insert takes `values`";
         require(rule.set.is_none() || rule.mode.updates(), "set", why)?;
+        let why = "a new column's type is chosen from all of the source, which a stream has only of files that are whole";
+        let is_endless = self.follows()
+            || (self.operator == Operator::Stream && self.source.is_written_by_another());
+        require(rule.new_columns != NewColumns::Add || !is_endless, "new_columns", why)?;
         let why = "a column is added only for a mode that writes one";
         require(
             rule.new_columns != NewColumns::Add || rule.mode != Mode::Delete,
@@ -97,8 +101,15 @@ impl Plan {
 }
 
 impl crate::Job {
-    /// Loads that commit together are all staged at once, so they cannot share a work or a log table.
+    /// Loads that commit together are all staged at once, so they cannot share a work or a log table,
+    /// nor the one pipe that is held open for a job.
     pub(crate) fn check_own_names(&self) -> Result<()> {
+        let mut piped =
+            self.loads().filter(|it| self.together.is_some() && it.source.is_written_by_another());
+        if let Some(second) = piped.nth(1) {
+            let why = "of steps that commit together, only one can read a FIFO or standard input";
+            return Err(second.text.mistake("source", why));
+        }
         let mut taken = std::collections::HashSet::new();
         for plan in self.loads().filter(|_| self.together.is_some()) {
             let mut names = plan.tables.work.iter().chain(&plan.tables.log);

@@ -5,7 +5,7 @@ use super::binder::Binder;
 use super::matching::column_named;
 use super::mismatch::hopeless;
 use super::targets::{Targets, takes_fewer_columns};
-use crate::rules::{Absence, Assignment, BoundRule, Formula, Layout, assigned};
+use crate::rules::{Assignment, BoundRule, Formula, Layout, assigned};
 use crate::{Filled, Table};
 use longshore_format::Heading;
 use longshore_job::Mode;
@@ -30,7 +30,7 @@ impl Targets {
         let rules = plan.rules.iter().enumerate();
         let rules =
             rules.map(|(index, rule)| binder.bind_rule(index, rule)).collect::<Result<_>>()?;
-        let slots = binder.slots;
+        let (slots, strays) = (binder.slots, binder.strays);
         let reads_tables = self.calls_readers
             || plan.rules.iter().flat_map(Rule::expressions).any(|e| e.reads_tables);
         let mut layout = Layout {
@@ -44,9 +44,10 @@ impl Targets {
             is_keyed,
             is_followed: plan.commit == longshore_job::Commit::Together,
             stamp: Default::default(),
+            strays,
+            late: Vec::new(),
         };
-        layout.sparse = (is_keyed || takes_fewer_columns(plan))
-            && (0..layout.slots.len()).any(|slot| layout.absence(slot) != Absence::Null);
+        layout.sparse = (is_keyed || takes_fewer_columns(plan)) && layout.minds_absence();
         Ok(layout)
     }
 }

@@ -7,6 +7,7 @@ use super::targets::Targets;
 use crate::Type;
 use crate::rules::{Formula, Slot};
 use longshore_format::Kind;
+use longshore_job::NewColumns;
 use longshore_job::{Cast, Expression, Piece, Plan, Rule};
 use longshore_model::fault::Result;
 use longshore_model::name::quote;
@@ -22,6 +23,7 @@ pub(super) struct Binder<'a> {
     /// Each (target, column, field) where some rule puts the field into the column as it is.
     mappings: Vec<(usize, usize, usize)>,
     pub slots: Vec<Slot>,
+    pub strays: Vec<usize>,
 }
 
 impl<'a> Binder<'a> {
@@ -33,12 +35,17 @@ impl<'a> Binder<'a> {
             .map(|table| namesakes(plan, targets.dialect, table, fields, &called));
         let namesakes = namesakes.collect::<Result<_>>()?;
         let (Called { names, ignored }, mappings, slots) = (called, Vec::new(), Vec::new());
-        let mut binder = Self { plan, targets, fields, names, namesakes, mappings, slots };
+        let mut binder =
+            Self { plan, targets, fields, names, namesakes, mappings, slots, strays: Vec::new() };
         let mut used = vec![false; fields.len()];
         binder.namesakes.iter().flatten().flatten().for_each(|field| used[*field] = true);
         let mentioned = plan.rules.iter().flat_map(Rule::expressions).flat_map(Expression::fields);
         mentioned.filter_map(|name| binder.field(name)).for_each(|field| used[field] = true);
-        if let Some(stray) = (0..fields.len()).find(|field| !used[*field] && !ignored[*field]) {
+        binder.strays =
+            (0..fields.len()).filter(|field| !used[*field] && !ignored[*field]).collect();
+        // A source of which nothing fits is the wrong one, not one with new columns.
+        let refuses = plan.new_columns() == NewColumns::Refuse || !used.contains(&true);
+        if let Some(&stray) = binder.strays.first().filter(|_| refuses) {
             return Err(stray_field(
                 &plan.format,
                 &targets.tables,

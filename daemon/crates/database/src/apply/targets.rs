@@ -53,6 +53,7 @@ impl Targets {
             optional: optional.chain(mentioned.clone()).map(str::to_owned).collect(),
             hurried: plan.operator == Operator::Stream,
             creating: false,
+            drops_others: plan.new_columns() == longshore_job::NewColumns::Ignore,
             takes_all: false,
             location: plan.source.path().unwrap_or_default().into(),
             known: columns.chain(mentioned).chain(ignored).map(str::to_owned).collect(),

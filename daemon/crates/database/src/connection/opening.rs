@@ -8,7 +8,7 @@ use longshore_model::control::Control;
 pub enum IfMissing {
     Fail,
     Create,
-    /// Work on an empty database in memory.
+    /// Work on an empty database that ends with the connection.
     Pretend,
 }
 

@@ -15,9 +15,11 @@ pub trait Session {
     /// Succeeds only if all of the transaction's work is on disk.
     fn commit(&mut self) -> Result<()>;
 
-    fn rollback(&mut self) -> Result<()> {
-        self.script("ROLLBACK")
-    }
+    fn rollback(&mut self) -> Result<()>;
+
+    /// Begins a transaction that ends only with the connection, which rolls it back. Those that follow
+    /// are parts of it, and behave as if they were real.
+    fn enclose(&mut self) -> Result<()>;
 
     /// Runs any number of statements that take no parameters.
     fn script(&mut self, sql: &str) -> Result<()>;

@@ -5,6 +5,7 @@
 //! | `checkpoint` | empty for the first lane, else the lane's number | that lane's [`Progress`] |
 //! | `lane` | the lane's number, if there are several | the names of its parts |
 //! | `delivery` | a part that is read to its end | its delivery |
+//! | `rejects` | empty | the first rejects that the latest pause rolled back |
 //!
 //! Finished parts have rows of their own, so that a checkpoint stays small however many came before.
 
@@ -14,6 +15,7 @@ use crate::{Database, OwnTypes};
 use longshore_format::{Cursor, Extent};
 use longshore_model::fault::Result;
 use longshore_model::lane::LaneId;
+use longshore_model::state::Reject;
 use longshore_model::state::{CheckpointKind, Counts, Event};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -137,6 +139,24 @@ pub fn parts(db: &mut dyn Database, run: &RunRow) -> Result<Vec<Delivery>> {
     let mut parts = rows.iter().map(|row| row[0].json(log)).collect::<Result<Vec<Delivery>>>()?;
     parts.sort_by(|a, b| a.part.name.cmp(&b.part.name));
     Ok(parts)
+}
+
+/// Keeps the rejects that a pause has rolled back, in place of those of an earlier one.
+pub fn keep_rejects(db: &mut dyn Database, run: &RunRow, rejects: &[Reject]) -> Result<()> {
+    db.script(&format!("DELETE FROM {} WHERE kind = 'rejects'", run.detail.tables.log.sql()))?;
+    if rejects.is_empty() {
+        Ok(())
+    } else {
+        insert(db, run, "rejects", "", &json!(rejects).to_string())
+    }
+}
+
+pub fn kept_rejects(db: &mut dyn Database, run: &RunRow) -> Result<Vec<Reject>> {
+    let log = &run.detail.tables.log;
+    let sql = format!("SELECT detail FROM {} WHERE kind = 'rejects' AND run_id = $1", log.sql());
+    db.query(&sql, &[run.id.0.as_str().into()])?
+        .first()
+        .map_or(Ok(Vec::new()), |row| row[0].json(log))
 }
 
 pub(crate) fn insert(

@@ -11,6 +11,7 @@
 pub mod checkpoints;
 pub mod deliveries;
 pub mod delivery;
+mod group;
 pub mod lanes;
 mod leftovers;
 pub mod own;
@@ -25,9 +26,10 @@ mod step_mark;
 pub mod target_log;
 pub mod upgrade;
 
+pub use group::{Group, GroupStep};
 pub use leftovers::{LeftSetting, Leftovers};
-pub use run_detail::{Clearing, Detail, Files, HeadingFrom, Succession};
+pub use run_detail::{Clearing, Detail, Files, HeadingFrom, Pause, Succession};
 pub use run_row::{RunRow, Stage, VERSION, fenced};
 pub use runs::Ledgers;
 pub(crate) use runs::OPEN;
-pub use step_mark::{Course, StepMark};
+pub use step_mark::{Course, DoneStep, StepMark};

@@ -157,6 +157,12 @@ impl OwnTables {
         Ok(())
     }
 
+    pub fn has_log(&self, db: &mut dyn Database) -> Result<bool> {
+        Ok(!self.sets.is_empty()
+            && !self.are_put_off
+            && matches!(db.presence(&self.log)?, Presence::Marked(_)))
+    }
+
     /// Which tables are still there, and the names of those that are not.
     pub fn survey(&self, db: &mut dyn Database) -> Result<(state::OwnTables, Vec<String>)> {
         if self.are_put_off {

@@ -27,6 +27,9 @@ pub struct Detail {
     pub settings: Settings,
     /// The source's field names, so that application needs no source.
     pub fields: Vec<String>,
+    /// How many of those, at the end, the first part lacks.
+    #[serde(default)]
+    pub late_fields: usize,
     /// A digest of the work tables' columns.
     pub staged: String,
     /// Files that an earlier run loaded are not skipped.
@@ -82,6 +85,19 @@ pub struct Detail {
     /// When it last began to read from the start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub started: Option<jiff::Timestamp>,
+    /// Set in the head of steps that commit together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<super::Group>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause: Option<Pause>,
+}
+
+/// Why an attempt stopped of itself, for a host that has no journal of it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pause {
+    pub attempt: u64,
+    /// It has nothing of any record or row, since the ledger's owner may not be meant to see those.
+    pub reason: String,
 }
 
 /// How far a run's successor table has come.
@@ -169,6 +185,9 @@ impl Detail {
             succession: None,
             unsaved: Vec::new(),
             started: Some(jiff::Timestamp::now()),
+            late_fields: 0,
+            group: None,
+            pause: None,
         }
     }
 }

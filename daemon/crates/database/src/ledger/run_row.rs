@@ -15,8 +15,10 @@ use serde_json::json;
 pub const VERSION: u64 = 2;
 /// Only the row of a run with several lanes has this, so that a release without lanes refuses it.
 const VERSION_WITH_LANES: u64 = 3;
-/// The same for a run on the swap route, whose rows are not all in its work table. It is the highest.
-pub(super) const VERSION_WITH_SUCCESSOR: u64 = 4;
+/// The same for a run on the swap route, whose rows are not all in its work table.
+const VERSION_WITH_SUCCESSOR: u64 = 4;
+/// The same for the head of steps that commit together. It is the highest.
+pub(super) const VERSION_WITH_GROUP: u64 = 5;
 /// What `files` holds since. The first release refuses it, where it would else load the files again.
 pub(super) const NO_FILES: &str = "'\"see longshore_deliveries\"'";
 const FENCE: &str = "run_id = $1 AND attempt = $2 AND holder = $3";
@@ -86,6 +88,41 @@ impl RunRow {
         self.save_as(db, VERSION_WITH_SUCCESSOR)
     }
 
+    /// Makes the run the head of steps that commit together.
+    pub fn lead(&mut self, db: &mut dyn Database, group: super::Group) -> Result<()> {
+        self.detail.group = Some(group);
+        self.save_as(db, VERSION_WITH_GROUP)
+    }
+
+    /// Deletes the row of a member whose head starts over, so that its id can be used again.
+    pub fn delete(self, db: &mut dyn Database) -> Result<()> {
+        let sql = format!("DELETE FROM {} WHERE run_id = $1", self.ledger.sql());
+        db.execute(&sql, &[self.id.0.as_str().into()]).map(drop)
+    }
+
+    /// Whether it is one load of steps that commit together.
+    pub fn is_member(&self) -> bool {
+        self.id.stem() != self.id.0
+    }
+
+    pub fn is_open(&self) -> bool {
+        !matches!(self.stage, Stage::Finished | Stage::Released)
+    }
+
+    /// Why its latest attempt stopped, if it was not cut off.
+    pub fn pause(&self) -> Option<&str> {
+        self.detail.pause.as_ref().filter(|it| it.attempt == self.attempt).map(|it| &*it.reason)
+    }
+
+    /// Its targets, or those of its steps.
+    pub fn target_names(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.detail.tables.targets().map(TableName::to_string).collect();
+        for name in self.detail.group.iter().flat_map(|it| &it.steps).flat_map(|it| &it.targets) {
+            names.extend((!names.contains(name)).then(|| name.clone()));
+        }
+        names
+    }
+
     fn save_as(&mut self, db: &mut dyn Database, version: u64) -> Result<()> {
         self.version = version;
         let set = format!(", version = {version}, files = {NO_FILES}, detail = $5");
@@ -130,7 +167,8 @@ impl RunRow {
 
     /// The command that abandons this run, for advice.
     pub fn release_command(&self) -> String {
-        let applying = matches!(self.stage, Stage::Application | Stage::Restoration);
+        let applying = matches!(self.stage, Stage::Application | Stage::Restoration)
+            && self.detail.group.is_none();
         let flag = if applying { " --in-apply" } else { "" };
         format!("`longshore release {}{flag}`", self.job.shell_word())
     }

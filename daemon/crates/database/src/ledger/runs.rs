@@ -4,7 +4,7 @@
 
 use super::permanent::{Permanent, from_later_release};
 use super::run_detail::Files;
-use super::run_row::{NO_FILES, RunRow, VERSION, VERSION_WITH_SUCCESSOR, now, spelled};
+use super::run_row::{NO_FILES, RunRow, VERSION, VERSION_WITH_GROUP, now, spelled};
 use crate::{Database, Datum, OwnTypes, Subject, TableName};
 use longshore_job::Job;
 use longshore_model::fault::Result;
@@ -42,8 +42,9 @@ impl Ledgers {
         self.select(db, OPEN, &[])
     }
 
+    /// Of steps that commit together, this is their head.
     pub fn open_run_of(&self, db: &mut dyn Database, job: &JobName) -> Result<Option<RunRow>> {
-        Ok(self.open_runs(db)?.into_iter().find(|run| run.job == *job))
+        Ok(self.open_runs(db)?.into_iter().find(|run| run.job == *job && !run.is_member()))
     }
 
     pub fn run(&self, db: &mut dyn Database, id: &RunId) -> Result<Option<RunRow>> {
@@ -87,7 +88,27 @@ impl Ledgers {
 
     /// The job's last run, open or not.
     pub fn latest(&self, db: &mut dyn Database, job: &JobName) -> Result<Option<RunRow>> {
-        self.latest_that(db, job, |_| true)
+        self.latest_that(db, job, |run| !run.is_member())
+    }
+
+    /// For each step of a head, its member if it has one. Nothing for any other run.
+    pub fn members(&self, db: &mut dyn Database, head: &RunRow) -> Result<Vec<Option<RunRow>>> {
+        let steps = head.detail.group.iter().flat_map(|group| &group.steps).enumerate();
+        let member = |(index, step): (usize, &super::GroupStep)| match step.targets.is_empty() {
+            true => Ok(None),
+            false => self.run(db, &head.id.of_member(index)),
+        };
+        steps.map(member).collect()
+    }
+
+    /// The jobs that have any run, by name.
+    pub fn jobs(&self, db: &mut dyn Database) -> Result<std::collections::BTreeSet<JobName>> {
+        let mut jobs = std::collections::BTreeSet::new();
+        for ledger in &self.0 {
+            let rows = db.query(&format!("SELECT DISTINCT job FROM {}", ledger.sql()), &[])?;
+            jobs.extend(rows.iter().flat_map(|row| row[0].string().parse::<JobName>()));
+        }
+        Ok(jobs)
     }
 
     fn select(&self, db: &mut dyn Database, filter: &str, params: &[Datum]) -> Result<Vec<RunRow>> {
@@ -99,7 +120,7 @@ impl Ledgers {
                 db.dialect().ledger_source(ledger)
             );
             for row in db.query(&sql, params)? {
-                if row[7].number() > VERSION_WITH_SUCCESSOR {
+                if row[7].number() > VERSION_WITH_GROUP {
                     return Err(from_later_release(ledger));
                 }
                 let word = |datum: &Datum| Datum::from(json!(datum.text()));

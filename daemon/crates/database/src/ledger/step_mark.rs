@@ -20,6 +20,9 @@ pub struct StepMark {
     pub abandoned: bool,
     #[serde(default)]
     pub course: Course,
+    /// The step commits together with the others, and `series` is their head. None of them is done.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_member: bool,
 }
 
 /// What each step hands on to the next.
@@ -33,6 +36,9 @@ pub struct Course {
     pub not_empty: Vec<TableName>,
     /// The targets that were empty for, or replaced by, an earlier load.
     pub cleared: Vec<TableName>,
+    /// What steps that commit together all take for their start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started: Option<jiff::Timestamp>,
     /// A note from each step so far that has ignored an error.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignored: Vec<String>,
@@ -50,12 +56,23 @@ pub struct DoneStep {
 impl StepMark {
     pub fn first(series: RunId) -> Self {
         let (name, digest, done, earlier, course) = Default::default();
-        Self { series, name, digest, is_last: false, done, earlier, abandoned: false, course }
+        Self {
+            series,
+            name,
+            digest,
+            is_last: false,
+            done,
+            earlier,
+            abandoned: false,
+            course,
+            is_member: false,
+        }
     }
 
     /// The last step has the id of the service's claim, which is how that claim is known to be spent.
     pub fn run_id(&self, claim: Option<&RunId>) -> RunId {
         match self.is_last {
+            _ if self.is_member => self.series.of_member(self.done.len()),
             true => claim.unwrap_or(&self.series).clone(),
             false => RunId(format!("{}.{}", self.series, self.done.len() + 1)),
         }

@@ -17,6 +17,7 @@ pub const SETTINGS: &str = "
 pub struct Mssql {
     pub wire: wire::Wire,
     pub rollbacks: Rollbacks,
+    pub enclosure: crate::Enclosure,
     /// The targets of the open transaction.
     pub pins: Vec<Pin>,
     /// The statements that bring back the session's first settings, once a job is about to change them.
@@ -32,6 +33,12 @@ pub struct Pin {
 pub fn connect(params: &Params, opening: Opening) -> Result<Mssql> {
     let Opening { holder, control, rollbacks, .. } = opening;
     let wire = wire::Wire::connect(params, format!("longshore {holder}"), control)?;
-    let mut db = Mssql { wire, rollbacks, pins: Vec::new(), first_settings: None };
+    let mut db = Mssql {
+        wire,
+        rollbacks,
+        enclosure: Default::default(),
+        pins: Vec::new(),
+        first_settings: None,
+    };
     db.script(SETTINGS).map(|()| db)
 }

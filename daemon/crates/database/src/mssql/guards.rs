@@ -21,7 +21,7 @@ impl Guards for Mssql {
             END",
             guard_trigger(table, run),
             table.sql(),
-            string(&run.0),
+            string(run.stem()),
             guard_message(table, run).replace('%', "%%"),
         ))
     }
@@ -36,7 +36,10 @@ impl Guards for Mssql {
 
     fn pass_guard(&mut self, _table: &TableName, run: &RunId, passing: bool) -> Result<()> {
         if passing {
-            self.script(&format!("EXEC sp_set_session_context {PROPERTY}, {}", string(&run.0)))?;
+            self.script(&format!(
+                "EXEC sp_set_session_context {PROPERTY}, {}",
+                string(run.stem())
+            ))?;
         }
         Ok(())
     }

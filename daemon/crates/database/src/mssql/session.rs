@@ -15,7 +15,8 @@ impl Session for Mssql {
 
     fn begin(&mut self) -> Result<()> {
         self.pins.clear();
-        self.script(&"BEGIN TRANSACTION; ".repeat(DEPTH))
+        let part = self.enclosure.begin(DIALECT);
+        self.script(&part.unwrap_or_else(|| "BEGIN TRANSACTION; ".repeat(DEPTH)))
     }
 
     fn begin_trial(&mut self) -> Result<()> {
@@ -24,8 +25,20 @@ impl Session for Mssql {
 
     fn commit(&mut self) -> Result<()> {
         check_pins(self)?;
+        if self.enclosure.commit(DIALECT).is_some() {
+            return Ok(());
+        }
         let answer = self.query(&committing(), &[])?.concat();
         after_commit(&answer)?.map_or(Ok(()), |sql| self.script(sql))
+    }
+
+    fn rollback(&mut self) -> Result<()> {
+        let part = self.enclosure.rollback(DIALECT);
+        self.script(part.as_deref().unwrap_or("ROLLBACK"))
+    }
+
+    fn enclose(&mut self) -> Result<()> {
+        self.begin().map(|()| self.enclosure = crate::Enclosure::Between)
     }
 
     fn script(&mut self, sql: &str) -> Result<()> {

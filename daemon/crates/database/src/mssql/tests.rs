@@ -260,6 +260,8 @@ fn layout(mode: Mode) -> Layout {
         sparse: false,
         is_keyed: false,
         is_followed: false,
+        strays: Vec::new(),
+        late: Vec::new(),
         stamp: Default::default(),
     }
 }

@@ -20,6 +20,7 @@ pub struct Postgres {
     /// The name of the job that this connection holds.
     pub job: String,
     pub defers: bool,
+    pub enclosure: crate::Enclosure,
     /// The open transaction has made its constraints immediate, so it has no checks outstanding.
     pub checks_at_once: bool,
     /// What stands in for a temporary table until the commit, for a role that may make none.
@@ -47,6 +48,7 @@ pub fn connect(params: &Params, opening: Opening) -> Result<Postgres> {
         login: String::new(),
         job: String::new(),
         defers: false,
+        enclosure: Default::default(),
         checks_at_once: false,
         stand_in: None,
         custom_settings: BTreeSet::new(),

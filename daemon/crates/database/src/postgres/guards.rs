@@ -34,7 +34,7 @@ impl Guards for Postgres {
                 END IF;
                 RETURN NULL;
             END",
-            literal(&run.0),
+            literal(run.stem()),
             guard_message(table, run)
         );
         self.script(&format!(
@@ -65,7 +65,7 @@ impl Guards for Postgres {
 
     fn pass_guard(&mut self, _table: &TableName, run: &RunId, passing: bool) -> Result<()> {
         if passing {
-            self.query("SELECT set_config('longshore.run', $1, true)", &[run.0.as_str().into()])?;
+            self.query("SELECT set_config('longshore.run', $1, true)", &[run.stem().into()])?;
         }
         Ok(())
     }

@@ -26,7 +26,11 @@ impl Locks for Postgres {
         Ok(false)
     }
 
+    /// A dry run would keep them out to its end.
     fn exclude_other_setups(&mut self) -> Result<()> {
+        if self.enclosure != crate::Enclosure::None {
+            return Ok(());
+        }
         self.script(&format!("SELECT pg_advisory_xact_lock({})", advisory_key("setup")))
     }
 

@@ -11,13 +11,21 @@ use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::quote;
 use tokio_postgres::types::{ToSql, Type as Pg};
 
+/// Checks the deferred constraints, and has them wait again as in a new transaction.
+const AS_AT_COMMIT: &str = "SET CONSTRAINTS ALL IMMEDIATE; DO $$DECLARE name text; BEGIN
+    FOR name IN SELECT format('%s.%I', connamespace::regnamespace, conname) FROM pg_constraint
+        WHERE condeferred AND has_schema_privilege(connamespace, 'USAGE') LOOP
+        BEGIN EXECUTE format('SET CONSTRAINTS %s DEFERRED', name); EXCEPTION WHEN wrong_object_type THEN END;
+    END LOOP; END$$";
+
 impl Session for Postgres {
     fn dialect(&self) -> &'static dyn Dialect {
         DIALECT
     }
 
     fn begin(&mut self) -> Result<()> {
-        self.script("BEGIN ISOLATION LEVEL READ COMMITTED")?;
+        let part = self.enclosure.begin(DIALECT);
+        self.script(part.as_deref().unwrap_or("BEGIN ISOLATION LEVEL READ COMMITTED"))?;
         self.look_ups.note_transaction(true);
         self.checks_at_once = false;
         Ok(())
@@ -25,7 +33,8 @@ impl Session for Postgres {
 
     fn begin_trial(&mut self) -> Result<()> {
         self.checks_at_once = false;
-        self.script("BEGIN")
+        let part = self.enclosure.begin(DIALECT);
+        self.script(part.as_deref().unwrap_or("BEGIN"))
     }
 
     fn commit(&mut self) -> Result<()> {
@@ -33,14 +42,23 @@ impl Session for Postgres {
         if let Some(table) = self.stand_in.take() {
             self.script(&format!("DROP TABLE IF EXISTS {}", table.sql()))?;
         }
+        if self.enclosure == crate::Enclosure::Within {
+            self.script(AS_AT_COMMIT)?;
+        }
+        let part = self.enclosure.commit(DIALECT);
         // In a failed transaction COMMIT alone would roll back and report no error.
-        self.script("SELECT; COMMIT")
+        self.script(part.as_deref().unwrap_or("SELECT; COMMIT"))
     }
 
     fn rollback(&mut self) -> Result<()> {
         self.look_ups.note_transaction(false);
         self.wire.waiting.clear();
-        self.script("ROLLBACK")
+        let part = self.enclosure.rollback(DIALECT);
+        self.script(part.as_deref().unwrap_or("ROLLBACK"))
+    }
+
+    fn enclose(&mut self) -> Result<()> {
+        self.begin().map(|()| self.enclosure = crate::Enclosure::Between)
     }
 
     fn script(&mut self, sql: &str) -> Result<()> {

@@ -1,6 +1,5 @@
 //! A job's rules, bound to the source's fields and the targets' columns.
 
-use super::Periods;
 use crate::{Dialect, Filled, Link, Table, Type, joined, same_set};
 use longshore_job as job;
 use longshore_job::Origin;
@@ -25,6 +24,10 @@ pub struct Layout {
     /// More is done in the transaction after these rules, and may mend a deferred constraint.
     pub is_followed: bool,
     pub stamp: Stamp,
+    /// The fields that the job has no use for, and has not listed as ignored.
+    pub strays: Vec<usize>,
+    /// The fields that only later parts have, and that any part may lack.
+    pub late: Vec<usize>,
 }
 
 /// What `:@run` and `:@start` stand for.
@@ -80,6 +83,16 @@ pub struct BoundRule {
     pub among: Option<String>,
     /// For `sync` and `history`, those of `set` by which a record can differ from its row.
     pub compared: Vec<Assignment>,
+}
+
+/// The columns in which `history` keeps a row's period.
+#[derive(Clone)]
+pub struct Periods {
+    /// When the record's change took effect, as a new row's `from`.
+    pub from: Assignment,
+    pub to: usize,
+    /// What ends the current row's period.
+    pub closing: Vec<Assignment>,
 }
 
 impl BoundRule {
@@ -207,6 +220,18 @@ impl Layout {
         let compares = |rule: &BoundRule| rule.syncs || rule.periods.is_some();
         let is_harmless = |rule| compares(rule) || (!self.reads_tables && sets(rule));
         if self.rules.iter().all(is_harmless) { Effect::Sets } else { Effect::Adds }
+    }
+
+    /// Lets a part lack these fields.
+    #[must_use]
+    pub fn with_late(mut self, fields: std::ops::Range<usize>) -> Self {
+        self.late = fields.collect();
+        self.sparse |= !self.late.is_empty() && self.minds_absence();
+        self
+    }
+
+    pub(crate) fn minds_absence(&self) -> bool {
+        (0..self.slots.len()).any(|slot| self.absence(slot) != Absence::Null)
     }
 
     pub fn absence(&self, slot: usize) -> Absence {

@@ -14,7 +14,6 @@ mod work_table;
 
 pub use layout::*;
 pub use outcome::*;
-pub use periods::Periods;
 pub use rollbacks::{Pass, Rollbacks};
 pub use routine::*;
 pub use selection::Selection;

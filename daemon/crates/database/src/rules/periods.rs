@@ -2,16 +2,7 @@
 //!
 //! A period runs from its row's `from` up to, and not including, its `to`.
 
-use super::{Assignment, BoundRule, Count, Ending, Find, Reason, Single, Sql, column};
-
-#[derive(Clone)]
-pub struct Periods {
-    /// When the record's change took effect, as a new row's `from`.
-    pub from: Assignment,
-    pub to: usize,
-    /// What ends the current row's period.
-    pub closing: Vec<Assignment>,
-}
+use super::{BoundRule, Count, Ending, Find, Periods, Reason, Single, Sql, column};
 
 impl Sql<'_> {
     /// True of a record whose key's current row began at the record's own time, or later.

@@ -97,7 +97,7 @@ mod tests {
         });
         let (fields, targets, rules, reads_tables, sparse, is_keyed) = Default::default();
         let (dialect, slots) = (crate::postgres::DIALECT, slots.collect());
-        let (is_followed, stamp) = Default::default();
+        let (is_followed, stamp, strays, late) = Default::default();
         let layout = Layout {
             dialect,
             fields,
@@ -109,6 +109,8 @@ mod tests {
             is_keyed,
             is_followed,
             stamp,
+            strays,
+            late,
         };
 
         let spelled = "c0 Integer smallint, c1 Decimal numeric, c2 Float32 real, c3 Float64 double, \

@@ -20,11 +20,12 @@ pub const ORPHAN: &str = "FOREIGN KEY constraint failed";
 
 pub struct Sqlite {
     pub connection: Connection,
-    /// `None` for a database in memory.
+    /// `None` for a database that is only pretended.
     pub path: Option<PathBuf>,
     pub control: Control,
     pub rollbacks: Rollbacks,
     pub defers: bool,
+    pub enclosure: crate::Enclosure,
     // Declared after the connection, so that its transaction has ended when the job is let go.
     pub held: Option<lock_file::Held>,
 }
@@ -38,7 +39,8 @@ pub fn connect(path: &Path, confined: bool, opening: Opening) -> Result<Sqlite> 
         IfMissing::Create => {
             Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_CREATE)
         }
-        IfMissing::Pretend => Connection::open_in_memory_with_flags(flags),
+        // With no name, it is kept in a temporary file once it outgrows the cache.
+        IfMissing::Pretend => Connection::open_with_flags("", flags),
         IfMissing::Fail => {
             return Err(Fault::job(format!("there is no database file {}", path.display()))
                 .advise(
@@ -56,6 +58,7 @@ pub fn connect(path: &Path, confined: bool, opening: Opening) -> Result<Sqlite> 
         control,
         rollbacks,
         defers: false,
+        enclosure: Default::default(),
         held: None,
     };
     sqlite.configure(confined).map_err(|error| sqlite.fault(error).within(path.display()))?;

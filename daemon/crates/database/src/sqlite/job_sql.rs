@@ -28,7 +28,7 @@ impl JobSql for Sqlite {
         self.validate(&format!("SELECT 1 FROM ({query}\n)"))?;
         self.with(|connection| {
             let mut statement = connection.prepare(query)?;
-            let names: Vec<_> = statement.column_names().into_iter().map(str::to_owned).collect();
+            let names: Vec<_> = statement.column_names().map(str::to_owned).collect();
             let rows = statement.raw_query().mapped(|row| {
                 let cell = |at: usize| {
                     row.get_ref(at).map(|value| (names[at].as_str(), datum(value).shown()))

@@ -14,15 +14,30 @@ impl Session for Sqlite {
     }
 
     fn begin(&mut self) -> Result<()> {
-        self.script("BEGIN IMMEDIATE")
+        let part = self.enclosure.begin(DIALECT);
+        self.script(part.as_deref().unwrap_or("BEGIN IMMEDIATE"))
     }
 
     fn begin_trial(&mut self) -> Result<()> {
-        self.script("BEGIN")
+        let part = self.enclosure.begin(DIALECT);
+        self.script(part.as_deref().unwrap_or("BEGIN"))
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.script("COMMIT")
+        if self.enclosure != crate::Enclosure::None && self.deferred_violations() {
+            return Err(Fault::new(Cause::Row, ORPHAN));
+        }
+        let part = self.enclosure.commit(DIALECT);
+        self.script(part.as_deref().unwrap_or("COMMIT"))
+    }
+
+    fn rollback(&mut self) -> Result<()> {
+        let part = self.enclosure.rollback(DIALECT);
+        self.script(part.as_deref().unwrap_or("ROLLBACK"))
+    }
+
+    fn enclose(&mut self) -> Result<()> {
+        self.begin().map(|()| self.enclosure = crate::Enclosure::Between)
     }
 
     fn script(&mut self, sql: &str) -> Result<()> {

@@ -249,6 +249,18 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
 
     /// `what` names the crash points on either side.
     pub fn commit(&mut self, what: &str) -> Result<()> {
+        self.seal()?;
+        self.pass_guards(false)?;
+        crash::around(format_args!("{}:commit:{what}", self.phase), || self.db.commit())?;
+        self.seat.iter().for_each(|seat| seat.publish(&self.run, &self.progress));
+        self.transaction = None;
+        self.rejects.clear();
+        self.submission().setbacks.failures = 0;
+        Ok(())
+    }
+
+    /// Brings the run's row up to date with the open transaction, which is about to be committed.
+    pub fn seal(&mut self) -> Result<()> {
         self.check_deferred()?;
         self.hold_run()?;
         if self.transaction == Some(Writes::Targets) {
@@ -259,12 +271,6 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
             self.watch.iter().try_for_each(|watch| watch.note(self.db, &mut self.run))?;
             self.run.save(self.db)?;
         }
-        self.pass_guards(false)?;
-        crash::around(format_args!("{}:commit:{what}", self.phase), || self.db.commit())?;
-        self.seat.iter().for_each(|seat| seat.publish(&self.run, &self.progress));
-        self.transaction = None;
-        self.rejects.clear();
-        self.submission().setbacks.failures = 0;
         Ok(())
     }
 

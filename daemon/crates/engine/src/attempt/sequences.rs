@@ -12,6 +12,16 @@ pub fn advance(lane: &mut Lane, layout: &Layout, has_ended: bool) -> Result<()> 
             let mut rules = layout.rules_of(target).map(|(_, rule)| rule);
             let is_loaded =
                 rules.any(|it| assigned(&it.values, place).or(assigned(&it.set, place)).is_some());
+            if lane.plan.is_dry {
+                let (table, column) = (&table.name, &table.columns[place].name);
+                let draws =
+                    !is_loaded && lane.progress.counts.inserted + lane.progress.counts.updated > 0;
+                let note = format!(
+                    "no rollback gives back the numbers that were drawn for {table}.{column}"
+                );
+                draws.then_some(note).into_iter().for_each(|note| lane.submission().note(note));
+                continue;
+            }
             if !is_loaded || !(has_ended || table.indexed.contains(&place)) {
                 continue;
             }

@@ -90,6 +90,7 @@ fn check_steps(
     let mut db = connector.connect(if_missing)?;
     db.begin_trial()?;
     let (mut results, mut notes) = (Vec::new(), Vec::new());
+    statements::run_first(&mut *db, job, &[], Some(trial))?;
     for step in &job.steps {
         match step {
             Step::Sql(step) => {
@@ -138,6 +139,11 @@ fn check_load(
     let tables = OwnTables::name(db, plan, &names)?;
     tables.check_unpublished(db, plan.tables.published)?;
     let mut notes = slow_lookups(&layout);
+    let strays =
+        layout.strays.iter().filter(|_| plan.new_columns() == longshore_job::NewColumns::Add);
+    notes.extend(strays.map(|field| {
+        format!("a run would add a column for the field {:?}", layout.fields[*field])
+    }));
     notes.extend(conventions::note(plan));
     notes.extend(checks::try_out(db, &plan.checks)?);
     let size = Size::foreseen((site, plan), db, glimpse, control)?;

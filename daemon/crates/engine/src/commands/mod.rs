@@ -6,3 +6,4 @@ pub mod loads;
 pub mod rejects;
 pub mod release;
 pub mod run;
+pub mod status;

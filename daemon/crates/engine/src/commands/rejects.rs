@@ -1,11 +1,13 @@
 //! Reading back the rejects of a job's last run.
 
 use longshore_connect::Address;
-use longshore_database::ledger::{Ledgers, RunRow, Stage, rejects};
+use longshore_database::ledger::checkpoints;
+use longshore_database::ledger::{Ledgers, RunRow, rejects};
 use longshore_database::{Connector, Database, IfMissing, Presence, TableName};
 use longshore_model::control::Control;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::JobName;
+use longshore_model::state::RejectCause;
 use longshore_model::state::{JobState, Reject, RunId, Standing};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -25,24 +27,55 @@ pub struct Rejected {
     pub causes: Vec<RejectCause>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub struct RejectCause {
-    pub code: String,
-    pub field: Option<String>,
-    pub count: u64,
-    pub examples: Vec<Reject>,
-}
-
 /// Counts them all, and gives the first `limit`.
 pub fn rejected(job: &JobName, state: JobState, address: Address, limit: u32) -> Result<Rejected> {
     let Found { mut db, runs, is_journalled } = find(job, &state, address)?;
-    let mut found = if is_journalled { uncommitted(&state).to_vec() } else { Vec::new() };
+    let last = runs.last().map(|(run, _)| run);
+    let is_known = is_journalled
+        && last.is_none_or(|last| {
+            state.run.as_ref().is_none_or(|own| own.id == last.id && own.attempt >= last.attempt)
+        });
+    let mut rolled_back = if is_known { uncommitted(&state).to_vec() } else { Vec::new() };
+    for (run, _) in runs.iter().filter(|_| !is_known && last.is_some_and(|it| it.pause().is_some()))
+    {
+        if run.detail.tables.has_log(&mut *db)? {
+            rolled_back.extend(checkpoints::kept_rejects(&mut *db, run)?);
+        }
+    }
+    let found = gather(&mut *db, job, &runs, rolled_back, limit)?;
+    Ok(Rejected {
+        run: found.run.or(state.run.map(|run| run.id).filter(|_| is_journalled)),
+        ..found
+    })
+}
+
+/// The same, on the connection of the run itself.
+pub(crate) fn of_latest_run(
+    db: &mut dyn Database,
+    job: &JobName,
+    rolled_back: &[Reject],
+    limit: u32,
+) -> Result<Rejected> {
+    let ledgers = Ledgers::find(db)?;
+    let latest = ledgers.latest(db, job)?;
+    let runs = with_steps(db, &ledgers, latest)?;
+    gather(db, job, &runs, rolled_back.to_vec(), limit)
+}
+
+/// `found` are the rejects that no error table has.
+fn gather(
+    db: &mut dyn Database,
+    job: &JobName,
+    runs: &Runs,
+    mut found: Vec<Reject>,
+    limit: u32,
+) -> Result<Rejected> {
     let mut examples: Vec<_> = found.iter().map(|reject| (reject.clone(), 1)).collect();
     for (id, table) in
         runs.iter().flat_map(|(run, tables)| tables.iter().map(|table| (&run.id, table)))
     {
-        found.extend(rejects::read(&mut *db, table, id, limit.into())?);
-        examples.extend(rejects::examples(&mut *db, table, id, EXAMPLES)?);
+        found.extend(rejects::read(db, table, id, limit.into())?);
+        examples.extend(rejects::examples(db, table, id, EXAMPLES)?);
     }
     found.sort_by_key(|reject| reject.record_no);
     found.truncate(limit as usize);
@@ -59,10 +92,7 @@ pub fn rejected(job: &JobName, state: JobState, address: Address, limit: u32) ->
     let rejected = causes.iter().map(|cause| cause.count).sum();
     Ok(Rejected {
         job: job.clone(),
-        run: runs
-            .last()
-            .map(|(run, _)| run.id.clone())
-            .or(state.run.map(|run| run.id).filter(|_| is_journalled)),
+        run: runs.last().map(|(run, _)| run.id.clone()),
         rejected,
         rejects: found,
         causes,
@@ -95,7 +125,7 @@ pub fn export(
 ) -> Result<()> {
     let Found { mut db, runs, .. } = find(job, state, address)?;
     let mut warnings = Vec::new();
-    if runs.last().is_some_and(|(run, _)| !matches!(run.stage, Stage::Finished | Stage::Released)) {
+    if runs.last().is_some_and(|(run, _)| run.is_open()) {
         warnings.push(
             "the run is not finished, so rejects after its last checkpoint are not in the export"
                 .into(),
@@ -167,10 +197,12 @@ fn uncommitted(state: &JobState) -> &[Reject] {
     }
 }
 
+/// A job's last run and the steps before it, each with those of its error tables that are still there.
+type Runs = Vec<(RunRow, Vec<TableName>)>;
+
 struct Found {
     db: Box<dyn Database>,
-    /// The last run and the steps before it, each with those of its error tables that are still there.
-    runs: Vec<(RunRow, Vec<TableName>)>,
+    runs: Runs,
     /// The journal is about this database.
     is_journalled: bool,
 }
@@ -184,15 +216,26 @@ fn find(job: &JobName, state: &JobState, address: Address) -> Result<Found> {
         .map_or(state.standing != Standing::Unknown, |run| address.is(&run.database));
     let mut db = Connector::new(address, Control::default()).connect(IfMissing::Fail)?;
     Ledgers::reach(&mut *db, &job.bare())?;
-    let (ledgers, mut runs) = (Ledgers::find(&mut *db)?, Vec::new());
+    let ledgers = Ledgers::find(&mut *db)?;
     let own = state.run.as_ref().map(|run| ledgers.run(&mut *db, &run.id)).transpose()?.flatten();
     let is_journalled = is_here || own.is_some();
-    let last = if own.is_some() { own } else { ledgers.latest(&mut *db, &job.bare())? };
-    for done in last.iter().flat_map(|run| &run.detail.step).flat_map(|step| &step.done) {
-        runs.extend(ledgers.run(&mut *db, &done.run)?);
+    // Another host may have run the job since.
+    let last = ledgers.latest(&mut *db, &job.bare())?.or(own);
+    if last.is_none() && state.standing == Standing::Unknown {
+        return Err(super::status::no_run_of(job));
+    }
+    let runs = with_steps(&mut *db, &ledgers, last)?;
+    Ok(Found { db, runs, is_journalled })
+}
+
+fn with_steps(db: &mut dyn Database, ledgers: &Ledgers, last: Option<RunRow>) -> Result<Runs> {
+    let Some(last) = last else { return Ok(Vec::new()) };
+    let mut runs: Vec<_> = ledgers.members(db, &last)?.into_iter().flatten().collect();
+    for done in last.detail.step.iter().flat_map(|step| &step.done) {
+        runs.extend(ledgers.run(db, &done.run)?);
     }
     let mut found = Vec::new();
-    for run in runs.into_iter().chain(last) {
+    for run in runs.into_iter().chain([last]) {
         let mut tables = Vec::new();
         for table in run.detail.tables.error_tables() {
             if matches!(db.presence(table)?, Presence::Marked(_)) {
@@ -201,5 +244,5 @@ fn find(job: &JobName, state: &JobState, address: Address) -> Result<Found> {
         }
         found.push((run, tables));
     }
-    Ok(Found { db, runs: found, is_journalled })
+    Ok(found)
 }

@@ -18,6 +18,8 @@ use longshore_model::name::{JobName, SqlName};
 use longshore_model::state::{Counts, Event, JobState, Phase, Report, Run, Standing, State};
 use longshore_model::text::{counted, grouped};
 
+const ONLY_CLEANED: &str = "the run was applied in full, so it was only cleaned up";
+
 pub struct Release {
     pub subject: Subject,
     pub in_apply: bool,
@@ -97,7 +99,10 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
     let attempt = run.attempt;
     let counts = latest_counts(&run, journal.as_ref().and_then(|it| it.state().run.as_ref()));
     run.claim(db, &holder)?;
-    let mut notes = abandon(db, &mut run, request)?;
+    let mut notes = match run.detail.group {
+        Some(_) => abandon_group(db, &ledgers, &mut run, &holder)?,
+        None => abandon(db, &mut run, request)?,
+    };
     notes.extend(
         run.detail
             .step
@@ -119,7 +124,7 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
         phase,
         attempt,
         counts,
-        targets: run.detail.tables.targets().map(TableName::to_string).collect(),
+        targets: run.target_names(),
         run: Some(run.id),
         notes,
         ..Report::blank(job.as_str())
@@ -165,6 +170,35 @@ fn dismiss_unstarted(
     if unstarted(journal.state()) { dismiss(&mut journal) } else { Err(fault) }
 }
 
+/// Ends a run that has applied nothing, and leaves nothing of it but its row. Returns any warnings.
+pub(crate) fn discard(db: &mut dyn Database, run: &mut RunRow) -> Result<Vec<String>> {
+    cleanup::detach(db, run)?;
+    let warnings = run.detail.tables.remove(db, &run.id, Ending::Abandoned)?;
+    run.stage = Stage::Released;
+    run.save(db).map(|()| warnings)
+}
+
+/// The same as [`abandon`] for steps that commit together, which have applied all or nothing.
+fn abandon_group(
+    db: &mut dyn Database,
+    ledgers: &Ledgers,
+    head: &mut RunRow,
+    holder: &str,
+) -> Result<Vec<String>> {
+    let is_applied = head.stage == Stage::Applied;
+    let mut notes = Vec::from_iter(is_applied.then(|| ONLY_CLEANED.to_owned()));
+    for mut member in ledgers.members(db, head)?.into_iter().flatten().filter(RunRow::is_open) {
+        member.claim(db, holder)?;
+        notes.extend(if is_applied {
+            cleanup::finish(db, &mut member, false)
+        } else {
+            discard(db, &mut member)
+        }?);
+    }
+    head.stage = if is_applied { Stage::Finished } else { Stage::Released };
+    head.save(db).map(|()| notes)
+}
+
 /// Ends the run in the database, and returns notes for the operator.
 fn abandon(db: &mut dyn Database, run: &mut RunRow, request: &Release) -> Result<Vec<String>> {
     let (id, targets) = (run.id.clone(), run.detail.tables.targets().map(TableName::to_string));
@@ -179,7 +213,7 @@ fn abandon(db: &mut dyn Database, run: &mut RunRow, request: &Release) -> Result
     let has_deliveries = record_applied(db, run)?;
     run.stage = match run.stage {
         Stage::Applied => {
-            notes.push("the run was applied in full, so it was only cleaned up".to_owned());
+            notes.push(ONLY_CLEANED.to_owned());
             notes.extend(cleanup::finish(db, run, false)?);
             return Ok(notes);
         }

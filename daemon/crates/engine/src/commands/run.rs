@@ -2,12 +2,16 @@
 //! takes each through the phases.
 
 mod attempt;
+mod dry_run;
+mod pause;
 mod preflight;
 mod retries;
 mod steps;
+mod together;
 
 use super::create::plan_creation;
 use crate::local::job_lock::open_chosen;
+use crate::local::recorder::Recorder;
 use crate::local::state_dir::StateDir;
 use crate::request::Request;
 use crate::site::Site;
@@ -37,12 +41,14 @@ pub fn run_in(
     request: Request,
     control: &Control,
 ) -> Report {
-    enter(world, site, job, request, control, |_| Ok(Vec::new()))
+    enter(world, site, job, request, control, |_, _| Ok(Vec::new()))
 }
 
 /// Like [`run_job`], for a job of one load whose table is to be created if it is missing.
 pub fn run_creating(site: &Site, job: &Job, request: Request, control: &Control) -> Report {
-    enter(&Real, site, job, request, control, |plan| plan_creation(site, plan, false, control))
+    enter(&Real, site, job, request, control, |site, plan| {
+        plan_creation(site, plan, false, control)
+    })
 }
 
 /// `prepare` may complete each load's plan, and gives notes on that. It runs once the journal is held,
@@ -53,8 +59,16 @@ fn enter(
     job: &Job,
     request: Request,
     control: &Control,
-    prepare: impl FnMut(&mut Plan) -> Result<Vec<String>>,
+    prepare: impl Fn(&Site, &mut Plan) -> Result<Vec<String>>,
 ) -> Report {
+    if job.flags.dry_run {
+        return dry_run::within_own_site(site, job, |site| {
+            let connector = Connector::for_dry_run(job.database.clone(), control.clone());
+            let context =
+                Context { world, site, job, request: &request, control, connector: &connector };
+            prepare_and_submit(context, Recorder::in_memory(&job.journal), prepare)
+        });
+    }
     let choose = |is_held| match request.service {
         // The service chose when it queued the job.
         Some(_) => job.journal.clone(),
@@ -70,16 +84,26 @@ fn enter(
     site.state.leave_hint(&name, &job.database);
     let mut job = job.clone();
     job.use_journal(&name);
-    let notes = match job.loads_mut().map(prepare).collect::<Result<Vec<_>>>() {
-        Ok(notes) => notes.concat(),
-        Err(fault) => return Report::refusal(name.as_str(), &fault),
-    };
     if request.service.is_none() {
         site.state.post_hold_ups(&name, control);
     }
     let connector = &Connector::new(job.database.clone(), control.clone());
     let context = Context { world, site, job: &job, request: &request, control, connector };
-    let mut report = submit(context, journal);
+    prepare_and_submit(context, journal, prepare)
+}
+
+fn prepare_and_submit(
+    context: Context,
+    journal: Recorder,
+    prepare: impl Fn(&Site, &mut Plan) -> Result<Vec<String>>,
+) -> Report {
+    let mut job = context.job.clone();
+    let notes =
+        match job.loads_mut().map(|plan| prepare(context.site, plan)).collect::<Result<Vec<_>>>() {
+            Ok(notes) => notes.concat(),
+            Err(fault) => return Report::refusal(job.journal.as_str(), &fault),
+        };
+    let mut report = submit(Context { job: &job, ..context }, journal);
     if report.state != State::Refused {
         let more = notes.len().saturating_sub(MOST_COLUMN_NOTES);
         report.notes.extend(notes.into_iter().take(MOST_COLUMN_NOTES));

@@ -78,6 +78,19 @@ pub fn watching_drains(
     Ok(())
 }
 
+/// Starts a new era for each of a run's targets that is empty, where that may have come about since setup.
+pub fn note_emptiness(
+    db: &mut dyn Database,
+    run: &longshore_database::ledger::RunRow,
+) -> Result<()> {
+    for target in run.detail.tables.targets() {
+        if db.is_empty(target)? {
+            TargetLogs::find(db)?.change(db, target, &run.ledger.schema, |log| log.era += 1)?;
+        }
+    }
+    Ok(())
+}
+
 /// Records that a job has itself emptied a table that it loads.
 pub fn note_drained(db: &mut dyn Database, job: &JobName, table: &TableName) -> Result<()> {
     let last = Deliveries::of(db, job)?.last;

@@ -32,6 +32,11 @@ pub(super) fn try_each<'s>(
     })
 }
 
+/// Puts the session as it is before any of the job's SQL.
+pub fn reset(db: &mut dyn Database, job: &Job) -> Result<()> {
+    if job.sets_session() { db.reset_session() } else { Ok(()) }
+}
+
 /// Puts the session as the steps before the step `index` have left it.
 pub fn rewind(db: &mut dyn Database, job: &Job, index: usize) -> Result<()> {
     if !job.sets_session() {

@@ -89,31 +89,53 @@ pub fn run_before(
         if done.iter().any(|stored| plan.has_digest(sql, stored)) {
             session::repeat(db, [sql])?;
         } else {
-            run_entry(db, plan, index, trial.as_deref_mut())?;
+            run_entry(db, &plan.text, (index, sql), trial.as_deref_mut())?;
         }
     }
     Ok(plan.before.iter().map(|sql| plan.digest(sql)).collect())
 }
 
 /// The same for a session that has the settings of the entries in `done` already.
-pub fn run_owed(db: &mut dyn Database, plan: &Plan, done: &[String]) -> Result<Vec<String>> {
+pub fn run_owed(
+    db: &mut dyn Database,
+    plan: &Plan,
+    done: &[String],
+    mut trial: Option<&mut Trial>,
+) -> Result<Vec<String>> {
     for (index, sql) in plan.before.iter().enumerate() {
         if !done.iter().any(|stored| plan.has_digest(sql, stored)) {
-            run_entry(db, plan, index, None)?;
+            run_entry(db, &plan.text, (index, sql), trial.as_deref_mut())?;
         }
     }
     Ok(plan.before.iter().map(|sql| plan.digest(sql)).collect())
 }
 
+/// The same for the `before` of steps that commit together.
+pub fn run_first(
+    db: &mut dyn Database,
+    job: &Job,
+    done: &[String],
+    mut trial: Option<&mut Trial>,
+) -> Result<Vec<String>> {
+    let before = || job.together.iter().flat_map(|it| &it.before);
+    for (index, sql) in before().enumerate() {
+        match done.iter().any(|stored| job.text.has_digest(&job.name, sql, stored)) {
+            true => session::repeat(db, [sql])?,
+            false => run_entry(db, &job.text, (index, sql), trial.as_deref_mut())?,
+        }
+    }
+    Ok(before().map(|sql| job.text.digest(&job.name, sql)).collect())
+}
+
 fn run_entry(
     db: &mut dyn Database,
-    plan: &Plan,
-    index: usize,
+    text: &longshore_job::JobText,
+    (index, sql): (usize, &String),
     trial: Option<&mut Trial>,
 ) -> Result<()> {
-    trial::script(db, &plan.before[index], "`before`", trial).map_err(|fault| match fault.cause {
+    trial::script(db, sql, "`before`", trial).map_err(|fault| match fault.cause {
         Cause::Row | Cause::Database => {
-            plan.text.mistake(&format!("database.before.{index}"), fault.message)
+            text.mistake(&format!("database.before.{index}"), fault.message)
         }
         _ => fault.within("`before`"),
     })

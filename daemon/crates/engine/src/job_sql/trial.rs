@@ -4,6 +4,7 @@
 //! program that ran, and in some databases a change to a definition. A statement that is seen to do
 //! any of that is passed over.
 
+use crate::submission::Submission;
 use longshore_database::Database;
 use longshore_job::{Flavor, batches, commands, lasting_effect, words};
 use longshore_model::fault::{Fault, Result};
@@ -93,4 +94,16 @@ mod tests {
         }
         assert!(lasting("SELECT setval('s', 1)", Flavor::Postgres, false).is_some());
     }
+}
+
+/// Runs some of the job's own SQL. A dry run gives it a trial, and notes what that has passed over.
+pub fn if_dry<T>(
+    submission: &mut Submission,
+    run: impl FnOnce(Option<&mut Trial>) -> Result<T>,
+) -> Result<T> {
+    let job = submission.context.job;
+    let mut trial = job.flags.dry_run.then(|| Trial::rehearsal(job.flavor()));
+    let done = run(trial.as_mut());
+    trial.into_iter().flat_map(|it| it.notes).for_each(|note| submission.note(note));
+    done
 }

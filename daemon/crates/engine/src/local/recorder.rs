@@ -1,5 +1,6 @@
 //! A job's journal, open for appending, and the journal's errors as faults.
 
+use super::member_log::MemberLog;
 use super::workspace::Workspace;
 use crate::crash;
 use crate::world::Log;
@@ -17,23 +18,50 @@ pub const NOT_OURS: &str = "Check --state-dir and its permissions. Journals are 
 pub struct Recorder {
     job: JobName,
     journal: Box<dyn Log>,
-    workspace: Workspace,
+    /// `None` in a dry run, which may have to read its source again whatever has ended.
+    workspace: Option<Workspace>,
+    /// Set while one load is worked on, of steps that commit together.
+    member: Option<MemberLog>,
     /// The source's files that a release has set aside.
     left: Vec<PathBuf>,
 }
 
 impl Recorder {
     pub(super) fn new(job: &JobName, journal: Box<dyn Log>, workspace: Workspace) -> Self {
-        Self { job: job.clone(), journal, workspace, left: Vec::new() }
+        Self {
+            job: job.clone(),
+            journal,
+            workspace: Some(workspace),
+            member: None,
+            left: Vec::new(),
+        }
     }
 
+    /// One that ends with this process.
+    pub fn in_memory(job: &JobName) -> Self {
+        let journal = Box::new(JobState::default());
+        Self { job: job.clone(), journal, workspace: None, member: None, left: Vec::new() }
+    }
+
+    /// The job's or, while a member is worked on, that member's own.
     pub fn state(&self) -> &JobState {
-        self.journal.state()
+        self.member.as_ref().map_or(self.journal.state(), MemberLog::state)
+    }
+
+    pub fn set_member(&mut self, member: Option<MemberLog>) {
+        self.member = member;
     }
 
     pub fn append(&mut self, event: Event) -> Result<()> {
-        let (phase, name) = (self.state().phase(), event.name());
-        self.left.extend(self.workspace.follow(&event)?);
+        let event = match &mut self.member {
+            Some(member) => member.take(event, self.journal.state()),
+            None => Some(event),
+        };
+        let Some(event) = event else { return Ok(()) };
+        let (phase, name) = (self.journal.state().phase(), event.name());
+        if let Some(workspace) = &self.workspace {
+            self.left.extend(workspace.follow(&event)?);
+        }
         let entry = Entry { at: jiff::Timestamp::now().as_microsecond(), event };
         crash::around(format_args!("{phase}:journal:{name}"), || self.journal.append(&entry))
             .map_err(|error| fault(&self.job, error))
@@ -47,7 +75,8 @@ impl Recorder {
 
     /// Drops what the source has sent since the last run, which no run is to load.
     pub fn discard_source(&self) -> Result<()> {
-        self.workspace.follow(&Event::Finished { counts: Default::default() }).map(drop)
+        let end = Event::Finished { counts: Default::default() };
+        self.workspace.iter().try_for_each(|workspace| workspace.follow(&end).map(drop))
     }
 
     pub fn kept_files(&self) -> impl Iterator<Item = String> {

@@ -24,6 +24,11 @@ impl Workspace {
         Self { job: job.clone(), folder: under("sources"), released: under("released") }
     }
 
+    /// A folder within this one, for a load that is staged while others are.
+    pub fn of_step(self, index: usize) -> Self {
+        Self { folder: self.folder.join(format!("step-{}", index + 1)), ..self }
+    }
+
     /// The path of the folder, for a module. The module makes it with whatever mode it likes, so
     /// the folder above it is made private.
     pub fn prepare(self) -> Result<PathBuf> {

@@ -9,6 +9,7 @@ use crate::attempt::lane::{Lane, Writes};
 use crate::attempt::replace::{self, Turnover};
 use crate::attempt::sequences;
 use crate::attempt::verdict;
+use crate::deliveries::archive::Loaded;
 use crate::deliveries::register::Register;
 use crate::deliveries::target_eras::note_drained;
 use crate::deliveries::{archive, source_state};
@@ -29,11 +30,45 @@ pub fn apply(lane: &mut Lane, layout: &Layout, ahead: Option<Turnover>) -> Resul
         if lane.plan.rules.iter().any(|rule| rule.mode == longshore_job::Mode::Replace) {
             lane.journal(Event::Emptied { rows: turnover.removed() })?;
         }
-        lane.begin(Writes::Targets)?;
-        lane.run.detail.counts = lane.progress.counts;
-        let parts = std::mem::take(&mut lane.unlogged_parts);
-        loaded = Register::write_staged(lane.db, lane.plan, layout, &mut lane.run, parts)?;
+        loaded = register(lane, layout)?;
     }
+    complete(lane, layout)?;
+    // From this commit on the run needs none of its own tables.
+    let stage = std::mem::replace(&mut lane.run.stage, Stage::Applied);
+    lane.commit("applied").inspect_err(|_| lane.run.stage = stage)?;
+    lane.context.connector.rollbacks.forget();
+    lane.journal(Event::Applied { counts: lane.progress.counts })?;
+    archive::announce(&mut lane.submission(), lane.plan, &loaded)
+}
+
+/// What a load has done in a transaction that it shares with other steps.
+pub struct Share {
+    pub removed: u64,
+    pub unchecked: Vec<Unchecked>,
+    pub loaded: Vec<Loaded>,
+}
+
+/// Does all of the phase but its commit, in the lane's open transaction.
+pub fn apply_share(lane: &mut Lane, layout: &Layout) -> Result<Share> {
+    lane.enter(Phase::Application)?;
+    let (turnover, unchecked) = apply_work(lane, layout)?;
+    verdict::judge(lane, layout, &turnover)?;
+    let loaded = register(lane, layout)?;
+    complete(lane, layout)?;
+    lane.run.stage = Stage::Applied;
+    lane.seal().map(|()| Share { removed: turnover.removed(), unchecked, loaded })
+}
+
+/// Writes the deliveries of a run that is no stream.
+fn register(lane: &mut Lane, layout: &Layout) -> Result<Vec<Loaded>> {
+    lane.begin(Writes::Targets)?;
+    lane.run.detail.counts = lane.progress.counts;
+    let parts = std::mem::take(&mut lane.unlogged_parts);
+    Register::write_staged(lane.db, lane.plan, layout, &mut lane.run, parts)
+}
+
+/// What else commits with the last of the records.
+fn complete(lane: &mut Lane, layout: &Layout) -> Result<()> {
     lane.begin(Writes::Targets)?;
     sequences::advance(lane, layout, true)?;
     // A feed of changes may delete the last row.
@@ -44,13 +79,7 @@ pub fn apply(lane: &mut Lane, layout: &Layout, ahead: Option<Turnover>) -> Resul
             note_drained(lane.db, &lane.plan.name, table)?;
         }
     }
-    source_state::apply(lane.db, lane.plan, &lane.run)?;
-    // From this commit on the run needs none of its own tables.
-    let stage = std::mem::replace(&mut lane.run.stage, Stage::Applied);
-    lane.commit("applied").inspect_err(|_| lane.run.stage = stage)?;
-    lane.context.connector.rollbacks.forget();
-    lane.journal(Event::Applied { counts: lane.progress.counts })?;
-    archive::announce(&mut lane.submission(), lane.plan, &loaded)
+    source_state::apply(lane.db, lane.plan, &lane.run)
 }
 
 /// Leaves open the transaction that has changed the targets.

@@ -6,6 +6,8 @@ use crate::attempt::lane::{Lane, Writes};
 use crate::deliveries::target_eras::watching_drains;
 use crate::job_sql::leftovers::{self, LocalSettings, Remaining};
 use crate::job_sql::session;
+use crate::job_sql::trial;
+use crate::job_sql::trial::if_dry;
 use crate::reading::reader::Reader;
 use longshore_database::ledger::own::Ending;
 use longshore_database::ledger::{Leftovers, RunRow, Stage, rejects};
@@ -42,9 +44,9 @@ pub fn clean_up(lane: &mut Lane, reader: Option<&Reader>) -> Result<()> {
     lane.begin(Writes::OwnTables)?;
     let notes = finish(lane.db, &mut lane.run, plan.tables.keep)?;
     lane.commit("cleanup")?;
-    notes.into_iter().for_each(|note| lane.submission().note(note));
+    notes.into_iter().filter(|_| !plan.is_dry).for_each(|note| lane.submission().note(note));
     let refused: Vec<_> = lane.run.detail.refused.keys().collect();
-    if !refused.is_empty() {
+    if !refused.is_empty() && !plan.is_dry {
         let files = some_of(&refused);
         lane.submission()
             .note(format!("every record of {files} was rejected, so the next run tries it again"));
@@ -69,7 +71,7 @@ fn run_after(lane: &mut Lane, index: usize) -> Result<()> {
         session::repeat(db, &plan.after[..index])?;
         let remaining = Remaining { last: &plan.after[index..], ..Remaining::default() };
         leftovers::require(&mut attempt.submission(), db, &mut left, remaining, Some(&lane.run))?;
-        db.job_script(sql)?;
+        if_dry(&mut attempt.submission(), |trial| trial::script(db, sql, "`after`", trial))?;
         let ran = plan.before.iter().chain(&plan.after[..=index]).filter(|_| !is_last);
         let seen = leftovers::note(&mut attempt.submission(), db, &mut left, ran)?;
         // What a function has just set must stay until the commit shows whether it lasts.

@@ -6,6 +6,7 @@ pub mod claim;
 pub mod intent;
 pub mod kept_inventory;
 pub mod lane_plan;
+mod new_columns;
 pub mod new_run;
 pub mod open_run;
 pub mod outcome;
@@ -21,6 +22,7 @@ use kept_inventory::KeptInventory;
 use longshore_database::Database;
 use longshore_database::ledger::checkpoints::Progress;
 use longshore_database::ledger::{Ledgers, RunRow, Stage, fenced};
+use longshore_job::Job;
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::state::{
@@ -60,12 +62,18 @@ fn try_setup(
             journalled.as_ref().map(|run| ledgers.run(db, &run.id)).transpose()?.flatten();
         // A step that loads nothing is journalled before it commits, and may never have.
         journalled.take_if(|own| run.is_none() && own.targets.is_empty());
-        if journalled.is_none() {
+        if let Some(id) = submission.member() {
+            run = ledgers.run(db, &id)?;
+        } else if journalled.is_none() {
             run = ledgers.open_run_of(db, &plan.name)?;
+        }
+        if let Some(head) = run.as_ref().filter(|it| it.detail.group.is_some() && it.is_open()) {
+            return Err(claim::other_targets(head));
         }
         let run = run.map(|run| ledgers.at_rest(db, run)).transpose()?;
         let from_start = submission.is_from_start(run.as_ref())
-            || (run.is_none() && is_pruned(plan, db, &ledgers, journalled.as_ref())?);
+            || (run.is_none()
+                && is_pruned(submission.context.job, db, &ledgers, journalled.as_ref())?);
         if let Some(run) = &run
             && submission.run.claimed.as_ref() == Some(&run.id)
             && run.holder != submission.context.connector.holder
@@ -112,21 +120,21 @@ fn try_setup(
                 Ok(Next::run(run, progress, Work::CleanUp))
             }
             (_, Some(found), _) => Err(refusal(submission, decision, &found)),
-            (_, None, Some(run)) => Err(lost(plan, decision, &run)),
+            (_, None, Some(run)) => Err(lost(submission.context.job, decision, &run)),
             (_, None, None) => unreachable!("with no run on either side, one begins"),
         };
     }
 }
 
 /// Whether the journal's run was ended from another host so many runs ago that its row is gone.
-fn is_pruned(
-    plan: &Plan,
+pub fn is_pruned(
+    job: &Job,
     db: &mut dyn Database,
     ledgers: &Ledgers,
     run: Option<&state::Run>,
 ) -> Result<bool> {
     let began = run.and_then(|run| time_of(&run.id));
-    began.map_or(Ok(false), |began| ledgers.begin_after(db, &plan.name, began))
+    began.map_or(Ok(false), |began| ledgers.begin_after(db, &job.name, began))
 }
 
 fn examine(db: &mut dyn Database, run: RunRow) -> Result<Found> {
@@ -180,13 +188,13 @@ fn refusal(
 }
 
 /// The journal has an open run that the database does not.
-fn lost(plan: &Plan, decision: Decision, run: &state::Run) -> Fault {
+pub fn lost(job: &Job, decision: Decision, run: &state::Run) -> Fault {
     let (id, database) = (&run.id, &run.database);
-    let release = format!("`longshore release {}`", plan.name.shell_word());
+    let release = format!("`longshore release {}`", job.name.shell_word());
     if decision == Decision::RefuseOtherDatabase {
         let why = format!("this job has an open run, {id}, in another database: {database}");
         let advice = format!("Finish that run, abandon it with {release}, or rename this job.");
-        return plan.text.mistake("database.url", why).advise(advice);
+        return job.text.mistake("database.url", why).advise(advice);
     }
     Fault::new(Cause::Database, format!("{database} has no record of the open run {id}")).advise(
         format!(

@@ -3,9 +3,11 @@
 use super::batch::{Batch, OVERHEAD};
 use super::slots::{NOWHERE, Slots};
 use longshore_database::Spares;
+use longshore_database::apply::resembling;
 use longshore_database::apply::{Absence, Layout, later_place, matching, takes_fewer_columns};
 use longshore_database::ledger::delivery::Delivery;
 use longshore_format::{Cursor, Fields, Heading, Part, Problem, Shape, Spelling, Value};
+use longshore_job::NewColumns;
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::text::abridged;
@@ -83,7 +85,8 @@ impl<'a> Batcher<'a> {
         };
         let place = |field: usize| {
             let name = &self.layout.fields[field];
-            let may_lack = takes_fewer_columns(self.plan) && self.layout.does_without(field);
+            let may_lack = (takes_fewer_columns(self.plan) || self.layout.late.contains(&field))
+                && self.layout.does_without(field);
             later_place(&self.plan.format, &self.layout.fields, field, &part.fields)
                 .or(may_lack.then_some(NOWHERE))
                 .ok_or_else(|| differs(format!("the field {name:?} is missing")))
@@ -98,20 +101,42 @@ impl<'a> Batcher<'a> {
             places = fields.map(place).collect::<Result<_>>()?;
             let ignored = self.plan.format.ignore_fields.iter().map(String::as_str);
             let stray = part.fields.iter().enumerate().find(|(place, name)| {
-                !places.contains(place) && matching(name, ignored.clone()).is_none()
+                !places.contains(place)
+                    && matching(name, ignored.clone()).is_none()
+                    && !self.drops(name)
             });
             if let Some((_, name)) = stray.filter(|_| self.plan.format.by_name) {
                 let name = abridged(name, 100);
                 return Err(differs(format!("the field {name:?} is not in the first file")));
             }
         }
+        let dropped = part
+            .fields
+            .iter()
+            .enumerate()
+            .filter(|(at, name)| !places.contains(at) && self.drops(name));
+        let dropped: Vec<_> = dropped
+            .map(|(_, name)| {
+                format!("ignored the field {:?}, which no column has", abridged(name, 100))
+            })
+            .collect();
+        self.batch.notes.extend(dropped);
         self.slots.begin_part(&places, part.spelling);
         self.fields.clone_from(&part.fields);
         (self.batch.heading, self.batch.spelling) = (heading, part.spelling);
-        self.batch.fields = takes_fewer_columns(self.plan).then(|| part.fields.clone());
+        let may_differ = takes_fewer_columns(self.plan) || !self.layout.late.is_empty();
+        self.batch.fields = may_differ.then(|| part.fields.clone());
         self.batch.source.clone_from(&part.name);
         self.batch.notes.extend(part.notes.iter().map(|note| format!("{}: {note}", part.name)));
         Ok(())
+    }
+
+    /// Whether `new_columns = "ignore"` passes over a field. One that is like a column is never new.
+    fn drops(&self, field: &str) -> bool {
+        let columns = self.layout.targets.iter().flat_map(|table| &table.columns);
+        self.plan.new_columns() == NewColumns::Ignore
+            && matching(field, self.plan.format.ignore_fields.iter().map(String::as_str)).is_none()
+            && resembling(field, &columns.map(|it| it.name.clone()).collect::<Vec<_>>()).is_none()
     }
 
     pub fn end_part(&mut self, part: Delivery) {

@@ -2,8 +2,10 @@
 
 use super::scan::{Scanned, scan};
 use crate::site::Site;
+use crate::site::open_source;
 use longshore_database::Dialect;
 use longshore_database::apply::{new_columns, resembling};
+use longshore_format::Names;
 use longshore_format::naming::renamed;
 use longshore_format::{Conventions, Kind, Spelling, fold};
 use longshore_job::Plan;
@@ -32,8 +34,10 @@ pub fn infer_table(
     control: &Control,
 ) -> Result<NewTable> {
     control.live().waiting = Some("reading the source to choose the columns' types".into());
+    let location = plan.source.path().unwrap_or_default().into();
+    let names = Names { creating: true, takes_all: true, location, ..Names::default() };
     let Scanned { columns, spelling, mut conventions, remarks } =
-        scan(site, plan, dialect, preview, control)?;
+        scan(open_source(site, plan, preview, control)?, plan, names, dialect, control)?;
     control.live().waiting = None;
     let fields: Vec<_> = columns.iter().map(|it| it.field.clone()).collect();
     let called = renamed(&plan.format, &fields);
@@ -82,7 +86,7 @@ pub fn infer_table(
 }
 
 /// `called` has the names of the `fields` after `format.rename`.
-fn check_names(plan: &Plan, fields: &[String], called: &[String]) -> Result<()> {
+pub fn check_names(plan: &Plan, fields: &[String], called: &[String]) -> Result<()> {
     let mut taken = HashSet::new();
     for name in called {
         let (why, advice) = if name.contains(['\0', '\u{fffd}']) {
@@ -108,7 +112,7 @@ fn no_field(plan: &Plan, key: &str, name: &str, fields: &[String]) -> Fault {
 }
 
 /// A name that needs no quotes in SQL is stored as it would be without them.
-fn stored(dialect: &dyn Dialect, name: &str) -> String {
+pub fn stored(dialect: &dyn Dialect, name: &str) -> String {
     let quoted = !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     dialect.stored_name(&Identifier { text: name.to_owned(), quoted })
 }

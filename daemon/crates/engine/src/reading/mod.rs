@@ -14,7 +14,7 @@ pub mod messages;
 mod pace;
 pub mod reader;
 pub mod reader_thread;
-mod scan;
+pub mod scan;
 mod slots;
 mod source;
 pub mod tracker;

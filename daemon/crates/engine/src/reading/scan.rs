@@ -1,7 +1,6 @@
 //! Reading a whole source ahead of its load, to learn its fields and their types.
 
 use super::messages::in_zip;
-use crate::site::{Site, open_source};
 use longshore_database::apply::{later_place, matching, takes_fewer_columns};
 use longshore_database::{Dialect, Rows};
 use longshore_format::naming::{Known, distinct};
@@ -9,6 +8,7 @@ use longshore_format::{
     Conventions, Cursor, Field, Findings, Format, FormatType, Heading, Holds, Kind, Names, Part,
     Record, Records, RowText, Shape, Spelling, Step, Survey, Value, jsonl,
 };
+use longshore_host::Feed;
 use longshore_job::Plan;
 use longshore_model::control::{Control, POLL};
 use longshore_model::fault::{Fault, Result};
@@ -34,15 +34,13 @@ pub struct Column {
 }
 
 pub fn scan(
-    site: &Site,
+    feed: Feed,
     plan: &Plan,
+    names: Names,
     dialect: &'static dyn Dialect,
-    preview: bool,
     control: &Control,
 ) -> Result<Scanned> {
-    let (format, location) = (&plan.format, plan.source.path().unwrap_or_default().into());
-    let names = Names { creating: true, takes_all: true, location, ..Names::default() };
-    let feed = open_source(site, plan, preview, control)?;
+    let format = &plan.format;
     let mut records = Records::new(feed, format, names, &Cursor::default())?;
     let mut scan =
         Scan { may_differ: takes_fewer_columns(plan), ..Scan::new(format, holds(dialect)) };

@@ -101,6 +101,32 @@ pub enum Event {
         number: u64,
         counts: Counts,
     },
+    /// All of the job's steps, and how far each has come.
+    Steps {
+        steps: Vec<StepStanding>,
+    },
+}
+
+/// How far one of a job's steps has come.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StepStanding {
+    pub name: String,
+    pub stage: StepStage,
+    /// None for a step of SQL.
+    pub targets: Vec<String>,
+    pub counts: Counts,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StepStage {
+    Waiting,
+    /// Under way, as a run of its own.
+    Running,
+    /// Under way, in a job whose steps commit together.
+    Staging,
+    Staged,
+    Finished,
 }
 
 /// Why a submission ended early.
@@ -188,6 +214,7 @@ impl Event {
             Self::Restored { .. } => "restored",
             Self::Emptied { .. } => "emptied",
             Self::LaneCheckpoint { .. } => "lane_checkpoint",
+            Self::Steps { .. } => "steps",
         }
     }
 }
@@ -239,7 +266,31 @@ impl fmt::Display for CheckpointKind {
     }
 }
 
+impl RunId {
+    /// The id of one load of this run, whose steps commit together.
+    pub fn of_member(&self, step: usize) -> Self {
+        Self(format!("{self}+{}", step + 1))
+    }
+
+    /// What all the loads that commit with this run's have in their ids.
+    pub fn stem(&self) -> &str {
+        self.0.split_once('+').map_or(&self.0, |(stem, _)| stem)
+    }
+}
+
 impl Counts {
+    pub(super) fn less(self, other: Self) -> Self {
+        Self {
+            read: self.read.saturating_sub(other.read),
+            retrieved: self.retrieved.saturating_sub(other.retrieved),
+            inserted: self.inserted.saturating_sub(other.inserted),
+            updated: self.updated.saturating_sub(other.updated),
+            deleted: self.deleted.saturating_sub(other.deleted),
+            ignored: self.ignored.saturating_sub(other.ignored),
+            rejected: self.rejected.saturating_sub(other.rejected),
+        }
+    }
+
     pub fn outcomes(&self) -> [(&'static str, u64); 5] {
         [
             ("inserted", self.inserted),

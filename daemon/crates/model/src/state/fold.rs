@@ -8,6 +8,7 @@ impl longshore_journal::Fold for JobState {
 
     fn fold(&mut self, entry @ Entry { at, event }: &Entry) {
         (self.effort, self.updated) = (effort_after(self, entry), *at);
+        super::steps::fold(&mut self.steps, event);
         let was_open = self.open_run().is_some();
         if let Some(run) = &mut self.run {
             run.fold(event);
@@ -36,6 +37,7 @@ impl longshore_journal::Fold for JobState {
             | Event::Checkpoint { kind: CheckpointKind::StartOfData, .. }
             | Event::Archived { .. }
             | Event::Emptied { .. }
+            | Event::Steps { .. }
             | Event::Restored { .. } => return,
             Event::Checkpoint { .. }
             | Event::LaneCheckpoint { .. }

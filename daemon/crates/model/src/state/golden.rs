@@ -27,6 +27,7 @@ fn events() -> Vec<(Event, &'static str)> {
     };
     let stop = |rejects| Stop { error: "e".into(), advice: "a".into(), rejects };
     let checkpoint = |kind| Event::Checkpoint { number: 9, kind, counts };
+    let step = |stage| StepStanding { name: "s".into(), stage, targets: vec!["t".into()], counts };
     let began =
         Event::Began { run: RunId("r".into()), database: "d".into(), targets: vec!["t".into()] };
     vec![
@@ -56,6 +57,23 @@ fn events() -> Vec<(Event, &'static str)> {
         (
             Event::LaneCheckpoint { lane: LaneId::FIRST, number: 9, counts },
             "140109010203040506ac02",
+        ),
+        (
+            Event::Steps { steps: vec![step(StepStage::Waiting)] },
+            "1501017300010174010203040506ac02",
+        ),
+        (
+            Event::Steps { steps: vec![step(StepStage::Running)] },
+            "1501017301010174010203040506ac02",
+        ),
+        (
+            Event::Steps { steps: vec![step(StepStage::Staging)] },
+            "1501017302010174010203040506ac02",
+        ),
+        (Event::Steps { steps: vec![step(StepStage::Staged)] }, "1501017303010174010203040506ac02"),
+        (
+            Event::Steps { steps: vec![step(StepStage::Finished)] },
+            "1501017304010174010203040506ac02",
         ),
         (Event::Finished { counts }, "0d010203040506ac02"),
         (Event::Released { counts }, "0e010203040506ac02"),

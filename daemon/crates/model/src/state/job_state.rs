@@ -21,6 +21,9 @@ pub struct JobState {
     pub updated: i64,
     #[serde(skip)]
     pub effort: Effort,
+    /// Like the effort, they are in no snapshot.
+    #[serde(skip)]
+    pub steps: Vec<super::StepStanding>,
 }
 
 /// Where the latest submission stands.

@@ -10,9 +10,10 @@ mod job_state;
 mod recovery;
 mod repeats;
 mod report;
+mod steps;
 
 pub use event::*;
 pub use job_state::{Effort, JobState, Run, Standing};
 pub use recovery::{Decision, Journalled, Lanes, OwnTables, Recorded, Situation, decide};
 pub use repeats::{Arrival, Doubt, Effect, Likeness, Verdict, judge};
-pub use report::{Report, State};
+pub use report::{DryRun, RejectCause, Report, State, StepReport};

@@ -1,6 +1,7 @@
 //! A job's state as users and their scripts see it.
 
 use super::{Counts, JobState, Phase, RunId, Standing, Stop};
+use super::{Reject, StepStage, StepStanding};
 use crate::name::JobName;
 use crate::route::Routing;
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,12 @@ pub struct Report {
     #[serde(default)]
     pub earlier_rejects: u64,
     pub targets: Vec<String>,
+    /// Empty for a job that is one load.
+    #[serde(default)]
+    pub steps: Vec<StepReport>,
+    /// Set if all of it was rolled back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dry_run: Option<DryRun>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -51,6 +58,49 @@ pub struct Report {
     /// When the latest event was journalled, in microseconds since the Unix epoch; 0 if none was.
     #[serde(skip)]
     pub updated: i64,
+}
+
+/// A step in a report. Keys are only ever added.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StepReport {
+    pub name: String,
+    /// `waiting`, `staged`, `finished` or, for the step under way, the job's own state.
+    pub state: String,
+    pub targets: Vec<String>,
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+impl StepStanding {
+    pub fn report(&self, of_job: State) -> StepReport {
+        let state = match self.stage {
+            StepStage::Running | StepStage::Staging => of_job.to_string(),
+            stage => crate::text::keyword(stage),
+        };
+        StepReport {
+            name: self.name.clone(),
+            state,
+            targets: self.targets.clone(),
+            counts: self.counts,
+        }
+    }
+}
+
+/// The rejects of a dry run, which no error table keeps.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct DryRun {
+    /// The first of them.
+    pub rejects: Vec<Reject>,
+    /// Of them all, the commonest first.
+    pub causes: Vec<RejectCause>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct RejectCause {
+    pub code: String,
+    pub field: Option<String>,
+    pub count: u64,
+    pub examples: Vec<Reject>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,6 +166,7 @@ impl Report {
                 ));
             }
         }
+        report.steps = state.steps.iter().map(|step| step.report(report.state)).collect();
         report
     }
 
@@ -147,6 +198,8 @@ impl Report {
             already_loaded: false,
             earlier_rejects: 0,
             targets: Vec::new(),
+            steps: Vec::new(),
+            dry_run: None,
             error: None,
             advice: None,
             notes: Vec::new(),

@@ -1,5 +1,6 @@
 //! One attempt: a connection, the job's steps in order, and the four phases of each load.
 
+use super::{dry_run, pause, together};
 use super::{preflight, steps};
 use crate::advice::advised;
 use crate::attempt::lane::{Attempt, Lane};
@@ -23,6 +24,9 @@ pub fn attempt(submission: &mut Submission) -> Result<()> {
     let Context { job, control, .. } = submission.context;
     control.proceed()?;
     submission.setbacks.rejects.clear();
+    if job.flags.dry_run {
+        return dry_run::attempt(submission, connect, work);
+    }
     if submission.step.is_some() {
         if submission.journal.state().standing == Standing::Finished {
             return Ok(());
@@ -30,16 +34,22 @@ pub fn attempt(submission: &mut Submission) -> Result<()> {
         submission.run.earlier = None;
     }
     let db = &mut *connect(submission)?;
+    work(submission, db).inspect_err(|fault| pause::record(submission, db, fault))
+}
+
+fn work(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
+    let job = submission.context.job;
     session::assume(db, job, job.steps.len() - 1)?;
     match job.only_load() {
         Some(plan) => load(submission, plan, db),
+        None if job.together.is_some() => together::run(submission, db),
         None => run_steps(submission, db),
     }
 }
 
 fn run_steps(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
     let Context { job, control, .. } = submission.context;
-    for _ in &job.steps {
+    for turn in 0..job.steps.len() {
         // The service's claim has finished already. Only its last step is gone through again, in
         // case the source has not heard that its records are applied.
         let is_spent = submission.run.earlier.is_some() && submission.step.is_none();
@@ -49,13 +59,22 @@ fn run_steps(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
         if (is_spent && !is_last) || (is_new && !is_spent && !preflight::is_due(submission, db)?) {
             break;
         }
+        if turn == 0 {
+            steps::publish(submission, db)?;
+        }
         let done = match step {
             Step::Sql(sql) => steps::run_sql(submission, sql, db),
             Step::Load(plan) => {
                 leftovers::assume(submission, db).and_then(|()| load(submission, plan, db))
             }
         };
-        done.map_err(|fault| steps::within(fault, step.name()))?;
+        done.map_err(|fault| {
+            // Only this step needs to start over, and the earlier ones may not be safe to repeat.
+            let advice = fault
+                .advice()
+                .replace("--from-start", if index > 0 { "--restart-step" } else { "--from-start" });
+            steps::within(fault.advise(advice), step.name())
+        })?;
         (submission.run, submission.flags.from_start) = (RunSoFar::default(), false);
         if is_last {
             break;
@@ -118,6 +137,7 @@ fn connect(submission: &mut Submission) -> Result<Box<dyn Database>> {
     let Context { world, job, request, control, connector, .. } = submission.context;
     let if_missing = match submission.journal.state().open_run() {
         Some(run) if !job.database.is(&run.database) => IfMissing::Pretend,
+        _ if job.may_create_database() && job.flags.dry_run => IfMissing::Pretend,
         _ if job.may_create_database() => IfMissing::Create,
         _ => IfMissing::Fail,
     };

@@ -52,6 +52,9 @@ pub fn is_due(submission: &mut Submission, db: &mut dyn Database) -> Result<bool
     let is_cut =
         |run: RunRow| run.detail.step.is_some_and(|it| !it.is_last || run.stage != Stage::Finished);
     let is_owed = latest.is_some_and(is_cut) || submission.journal.state().open_run().is_some();
+    if job.together.is_some() {
+        refuse_partial_night(&loads, &course, submission)?;
+    }
     let may_rest = !is_owed && !loads.iter().any(|(plan, _)| is_written_by_a_step(job, plan));
     let missing: Vec<_> = loads
         .iter()
@@ -69,7 +72,7 @@ pub fn is_due(submission: &mut Submission, db: &mut dyn Database) -> Result<bool
     }
     if may_be_refused {
         db.begin_trial()?;
-        session::rewind(db, job, 0)?;
+        session::reset(db, job)?;
         match rehearse(submission, db, &loads, &own, course.clone()) {
             Ok(verdict) => db.rollback().and(verdict)?,
             // The trial loads no records, so SQL that fails in it may work in the real run.
@@ -83,6 +86,44 @@ pub fn is_due(submission: &mut Submission, db: &mut dyn Database) -> Result<bool
     Ok(true)
 }
 
+/// Steps that commit together need all of their files and, with `--require-new`, something new each.
+fn refuse_partial_night(
+    loads: &[(&Plan, Inventory)],
+    course: &Course,
+    submission: &Submission,
+) -> Result<()> {
+    let (job, flags) = (submission.context.job, submission.flags);
+    let own = OwnRun { reload: flags.again, ..OwnRun::default() };
+    for (plan, inventory) in loads {
+        if let Rest::Missing(fault) = &inventory.rest {
+            return Err(of_step(plan)(fault.clone()));
+        }
+        let load = LoadStep { job, plan, course, has_begun: false };
+        if flags.require_new
+            && idle_choice(load, inventory, &inventory.history, &own, flags)?.is_some()
+        {
+            let fault = Fault::job("nothing is new: the source has only files seen before");
+            return Err(of_step(plan)(fault)
+                .advise("Check that the new files have arrived, then run the job again."));
+        }
+    }
+    Ok(())
+}
+
+/// Whether a job that has just finished an older run finds all of its files, and a new one among them.
+/// A source that has no files to compare would most likely give that run's data again.
+pub fn has_news(submission: &mut Submission, db: &mut dyn Database) -> Result<bool> {
+    let mut has_news = false;
+    for plan in submission.context.job.loads() {
+        let inventory = Inventory::of(submission, db, plan, &OwnRun::default())?;
+        if !matches!(inventory.rest, Rest::Nothing) {
+            return Ok(false);
+        }
+        has_news |= !inventory.files.iter().all(|file| file.is_as_before());
+    }
+    Ok(has_news)
+}
+
 /// Runs the job's SQL up to its last load, to see what that does to the targets. The inner error is
 /// the refusal that some load would end in.
 fn rehearse(
@@ -94,6 +135,7 @@ fn rehearse(
 ) -> Result<Result<()>> {
     let Context { job, connector, .. } = submission.context;
     let (mut loads, mut trial) = (loads.iter().peekable(), Trial::rehearsal(job.flavor()));
+    statements::run_first(db, job, &[], Some(&mut trial))?;
     for step in &job.steps {
         if let Some(step) = step.as_sql().filter(|_| loads.peek().is_some()) {
             statements::execute(db, job, step, &connector.rollbacks, Some(&mut trial))?;

@@ -103,7 +103,7 @@ fn conclude(mut submission: Submission, result: Result<()>) -> Report {
     let mut report = submission.journal.report();
     if let Some((state, fault)) = stopped {
         report.stop(state, &fault.message, fault.advice());
-        if done > 0 {
+        if done > 0 && !job.flags.dry_run {
             let steps = counted(done as u64, "step");
             report.notes.push(format!("{steps} had finished, and will not run again"));
         }
@@ -121,6 +121,7 @@ fn conclude(mut submission: Submission, result: Result<()>) -> Report {
     let is_other = |earlier: &Report| earlier.run != report.run && submission.step.is_none();
     report.earlier = submission.run.earlier.filter(is_other).map(Box::new);
     report.routes = submission.notes.routes.into_values().collect();
+    report.dry_run = submission.notes.dry_run;
     report.notes.append(&mut submission.notes.lines);
     report
 }

@@ -3,21 +3,27 @@
 //! Each step is a run of its own, whose row in `longshore_loads` holds a [`StepMark`]. So the
 //! database settles which steps are done, as it does which records are.
 
+use crate::commands::release;
+use crate::crash;
 use crate::deliveries::inventory::Inventory;
 use crate::deliveries::own_run::OwnRun;
 use crate::deliveries::source_file::SourceFile;
 use crate::deliveries::target_eras::watching_drains;
 use crate::job_sql::checks;
 use crate::job_sql::leftovers::{self, Remaining};
+use crate::job_sql::trial::if_dry;
 use crate::job_sql::{session, statements};
 use crate::run_id::new_run_id;
 use crate::step_row;
 use crate::submission::{Context, Submission};
 use longshore_database::Database;
+use longshore_database::ledger::RunRow;
 use longshore_database::ledger::{Ledgers, Stage, StepMark};
 use longshore_job::SqlStep;
+use longshore_job::{Job, Step};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::state::{Event, RunId};
+use longshore_model::state::{StepStage, StepStanding};
 use longshore_model::text::{counted, some_of};
 
 /// Points the submission at the step that is to run now. True if no step has begun yet.
@@ -37,6 +43,10 @@ pub fn select(submission: &mut Submission, db: &mut dyn Database) -> Result<bool
         return Err(
             Fault::job(why).advise(format!("Finish that run, or abandon it with {release}."))
         );
+    }
+    if let Some(run) = latest.as_ref().filter(|run| is_to_be_abandoned(submission, run)) {
+        abandon(submission, db, &ledgers, run.clone())?;
+        return select(submission, db);
     }
     let (mut mark, mut is_new) = (StepMark::first(new_series(submission)), true);
     match latest.as_ref().and_then(|run| Some((run, run.detail.step.as_ref()?))) {
@@ -66,7 +76,7 @@ pub fn select(submission: &mut Submission, db: &mut dyn Database) -> Result<bool
         let why = "the steps that have finished are not the job's first steps any more";
         let release = format!("`longshore release {}`", job.name.shell_word());
         return Err(text.mistake("sql", why).advise(format!(
-            "Undo the change to go on, or start from the first step after {release}."
+            "Undo the change to go on, or start from the first step with --from-start, or after {release}."
         )));
     }
     if index > 0 && submission.step.is_none() {
@@ -82,6 +92,81 @@ pub fn select(submission: &mut Submission, db: &mut dyn Database) -> Result<bool
     Ok(is_new)
 }
 
+/// Whether `--from-start` takes the job back to its first step from `latest`, the run of a later one.
+fn is_to_be_abandoned(submission: &Submission, latest: &RunRow) -> bool {
+    let Context { job, request, .. } = submission.context;
+    let Some(mark) = latest.detail.step.as_ref().filter(|mark| !mark.abandoned) else {
+        return false;
+    };
+    let is_amid = match latest.stage {
+        Stage::Finished => !mark.is_last,
+        Stage::Acquisition | Stage::Application => !mark.done.is_empty() && latest.applied == 0,
+        _ => false,
+    };
+    // What such a writer has sent would be set aside, and it does not send that again.
+    let has_sent = job.loads().any(|plan| plan.continues());
+    let is_done = request.claim().is_some_and(|claim| claim.id == mark.series);
+    submission.flags.from_start
+        && !job.flags.restart_step
+        && submission.step.is_none()
+        && is_amid
+        && !has_sent
+        && !is_done
+}
+
+/// Ends the series as a release would.
+fn abandon(
+    submission: &mut Submission,
+    db: &mut dyn Database,
+    ledgers: &Ledgers,
+    mut latest: RunRow,
+) -> Result<()> {
+    db.begin()?;
+    if latest.is_open() {
+        latest.claim(db, &submission.context.connector.holder)?;
+        release::discard(db, &mut latest)?;
+    } else {
+        step_row::abandon(db, ledgers, &latest.job)?;
+    }
+    crash::around(format_args!("setup:commit:abandon"), || db.commit())?;
+    submission.flags.from_start = false;
+    submission.note("started again from the first step".into());
+    submission.journal.append(Event::Released { counts: latest.detail.counts })?;
+    let job_file = submission.journal.state().job_file.clone();
+    submission.journal.append(Event::Submitted { job_file })
+}
+
+/// Journals all the steps, with how far they have come before the one that is selected.
+pub fn publish(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
+    let (ledgers, mark) =
+        (Ledgers::find(db)?, submission.step.as_ref().expect("a step is selected"));
+    let mut steps = standings(submission.context.job);
+    for (step, done) in steps.iter_mut().zip(&mark.done) {
+        let counts = ledgers.run(db, &done.run)?.map(|run| run.detail.counts);
+        (step.stage, step.counts) = (StepStage::Finished, counts.unwrap_or_default());
+    }
+    let own = &mut steps[mark.done.len()];
+    own.counts = submission.journal.state().open_run().map(|run| run.counts).unwrap_or_default();
+    own.stage = StepStage::Running;
+    submission.journal.append(Event::Steps { steps })
+}
+
+/// The job's steps, before any has begun.
+pub fn standings(job: &Job) -> Vec<StepStanding> {
+    let standing = |step: &Step| {
+        let rules = step.load().into_iter().flat_map(|plan| &plan.rules);
+        let mut targets: Vec<_> = rules.map(|rule| rule.table.to_string()).collect();
+        targets.dedup();
+        StepStanding {
+            name: step.name().into(),
+            stage: StepStage::Waiting,
+            targets,
+            counts: Default::default(),
+        }
+    };
+    job.steps.iter().map(standing).collect()
+}
+
 /// Checks the files of the steps that have finished. If last night's job stopped after such a step,
 /// tonight's file must not be passed over unnoticed.
 fn check_files(submission: &mut Submission, db: &mut dyn Database, mark: &StepMark) -> Result<()> {
@@ -95,7 +180,7 @@ fn check_files(submission: &mut Submission, db: &mut dyn Database, mark: &StepMa
             let file = file.path();
             let why = format!("{file} has changed since step {} loaded it", plan.step_name());
             return Err(Fault::new(Cause::SourceChanged, why).advise(format!(
-                "Put it back, or move it away, to go on; or start from the first step after `longshore release {}`.",
+                "Put it back, or move it away, to go on; or start from the first step with --from-start, or after `longshore release {}`.",
                 plan.name.shell_word()
             )));
         }
@@ -126,23 +211,35 @@ fn new_series(submission: &Submission) -> RunId {
 }
 
 pub fn run_sql(submission: &mut Submission, step: &SqlStep, db: &mut dyn Database) -> Result<()> {
-    let Context { job, connector, .. } = submission.context;
+    let job = submission.context.job;
     session::rewind(db, job, step.label.index)?;
     leftovers::give_back(submission, db, &leftovers::inherited(submission))?;
     let index = step.label.index;
     step_row::record(submission, db, |submission, db, left| {
         let remaining = Remaining { first: &step.sql, ..Remaining::default() };
         leftovers::require(submission, db, left, remaining, None)?;
-        let mut note = None;
-        watching_drains(db, job, index, |db| {
-            statements::execute(db, job, step, &connector.rollbacks, None).map(|it| note = it)
-        })?;
-        checks::run(db, &step.checks, || {
-            "The step was rolled back. Correct the tables, its SQL or the check, and run the job again.".into()
-        })?;
+        let note = execute(submission, step, db)?;
         let locals = (index + 1 < job.steps.len())
             .then(|| leftovers::note(submission, db, left, job.steps[index].first_sql()))
             .transpose()?;
         Ok((note, locals))
     })
+}
+
+/// Runs a step's SQL and its checks in the open transaction. Returns a note of the errors that it ignored.
+pub fn execute(
+    submission: &mut Submission,
+    step: &SqlStep,
+    db: &mut dyn Database,
+) -> Result<Option<String>> {
+    let Context { job, connector, .. } = submission.context;
+    let mut note = None;
+    watching_drains(db, job, step.label.index, |db| {
+        let done = if_dry(submission, |trial| {
+            statements::execute(db, job, step, &connector.rollbacks, trial)
+        });
+        done.map(|it| note = it)
+    })?;
+    let advice = "The step was rolled back. Correct the tables, its SQL or the check, and run the job again.";
+    checks::run(db, &step.checks, || advice.into()).map(|()| note)
 }

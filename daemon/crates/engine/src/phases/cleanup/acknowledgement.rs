@@ -10,13 +10,21 @@ use longshore_model::fault::{Cause, Fault, Result};
 
 pub fn repeat(lane: &mut Lane) -> Result<()> {
     let Lane { context, plan, db, run, .. } = lane;
-    if !plan.source.awaits_commits() || run.detail.tables.are_put_off {
+    // Loads that commit together have all closed their sources by then.
+    let is_owed = plan.source.awaits_commits() || (run.is_member() && plan.archives());
+    if !is_owed || run.detail.tables.are_put_off {
         return Ok(());
     }
     let mark = Progress::read(*db, run)?.cursor.mark;
     let mut parts = checkpoints::parts(*db, run)?;
     parts.retain(|it| !run.detail.refused.contains_key(&it.part.name));
-    let told = open_source(context.site, plan, false, context.control).and_then(|mut feed| {
+    let feed = open_source(context.site, plan, false, context.control);
+    // An earlier attempt has archived them all.
+    if !plan.source.awaits_commits() && feed.as_ref().is_err_and(|fault| fault.cause == Cause::Job)
+    {
+        return Ok(());
+    }
+    let told = feed.and_then(|mut feed| {
         for it in &parts {
             feed.settle(&it.part.name, &it.content.fingerprint)?;
         }

@@ -2,9 +2,9 @@
 
 use crate::crash;
 use crate::submission::Submission;
+use longshore_database::Database;
 use longshore_database::ledger::checkpoints::Progress;
 use longshore_database::ledger::{RunRow, Stage};
-use longshore_database::{Database, TableName};
 use longshore_job::Plan;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::state::Event;
@@ -51,8 +51,7 @@ pub fn check_same_targets(plan: &Plan, db: &mut dyn Database, run: &RunRow) -> R
 }
 
 pub fn other_targets(run: &RunRow) -> Fault {
-    let targets: Vec<_> = run.detail.tables.targets().map(TableName::to_string).collect();
-    let (job, id, targets) = (&run.job, &run.id, targets.join(", "));
+    let (job, id, targets) = (&run.job, &run.id, run.target_names().join(", "));
     let release = run.release_command();
     Fault::job(format!("job {job} has an open run, {id}, with other targets: {targets}")).advise(
         format!("Finish that run, abandon it with {release}, or give this job another name."),

@@ -13,6 +13,7 @@ use crate::deliveries::{archive, skipped_files};
 use crate::job_sql::leftovers::{self, LocalSettings, Remaining};
 use crate::job_sql::session;
 use crate::job_sql::statements::{run_before, run_owed};
+use crate::job_sql::trial::if_dry;
 use crate::reading::gauge::is_other_input;
 use crate::step_row;
 use crate::submission::Submission;
@@ -172,11 +173,11 @@ fn prepare(
     let owed: Vec<_> = plan.before.iter().filter(is_owed).cloned().collect();
     let remaining = Remaining { first: &owed, ..Remaining::of_load(plan) };
     leftovers::require(submission, db, &mut left, remaining, old)?;
-    let before = match old {
+    let before = if_dry(submission, |trial| match old {
         // The settings of the others have been made, and must not be made over what was given back.
-        Some(_) => run_owed(db, plan, done)?,
-        None => run_before(db, plan, done, None)?,
-    };
+        Some(_) => run_owed(db, plan, done, trial),
+        None => run_before(db, plan, done, trial),
+    })?;
     let locals = leftovers::note(submission, db, &mut left, &plan.before)?;
     Ok((before, (left, locals)))
 }
@@ -207,6 +208,9 @@ fn without_run(
     }
     if submission.step.is_some() {
         skipped_files::explain(submission, plan, &choice, Clearing::Nothing);
+        if submission.member().is_some() {
+            return Ok(Next::NOTHING_NEW);
+        }
         return step_row::record(submission, db, |_, _, _| Ok((None, None)))
             .map(|()| Next::NOTHING_NEW);
     }

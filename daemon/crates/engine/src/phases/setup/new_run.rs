@@ -4,6 +4,7 @@ use super::claim::{commit_claim, other_targets};
 use super::intent::{self, Intent};
 use super::kept_inventory::KeptInventory;
 use super::lane_plan::{self, Source};
+use super::new_columns;
 use super::outcome::{Next, Reading, Work};
 use super::unsaved_files;
 use crate::attempt::late_tables;
@@ -16,10 +17,12 @@ use crate::reading::messages::{Opened, Start};
 use crate::reading::reader::{LaneReader, Reader};
 use crate::route::{Past, Planner, Size};
 use crate::run_id::new_run_id;
+use crate::submission::Context;
 use crate::submission::Submission;
 use crate::targets::checks::{check_operator, other_runs, slow_lookups};
 use crate::targets::lost_columns;
 use longshore_database::Database;
+use longshore_database::apply::Layout;
 use longshore_database::apply::Targets;
 use longshore_database::ledger::checkpoints::Progress;
 use longshore_database::ledger::deliveries::Deliveries;
@@ -27,6 +30,7 @@ use longshore_database::ledger::own::OwnTables;
 use longshore_database::ledger::{self, Detail, HeadingFrom, Ledgers, RunRow, Stage, upgrade};
 use longshore_format::Names;
 use longshore_job as job;
+use longshore_job::NewColumns;
 use longshore_job::{Plan, Settings};
 use longshore_model::control::POLL;
 use longshore_model::fault::{Fault, Result};
@@ -71,8 +75,8 @@ pub fn begin(
         .filter(owes_files)
         .try_for_each(|old| unsaved_files::check(old, &inventory.listing))?;
     let start = choice.start(&inventory);
-    let field_names = targets.field_names(plan);
-    let Some((reader, opened)) =
+    let mut field_names = targets.field_names(plan);
+    let Some((mut reader, mut opened)) =
         open_reader(submission, plan, db, field_names.clone(), start.clone())?
     else {
         return Ok(Next::Again);
@@ -83,11 +87,26 @@ pub fn begin(
         ));
     }
     skipped_files::explain(submission, plan, &choice, clearing);
-    let has_fields = opened.fields.is_some();
-    let fields = opened.fields.clone().unwrap_or_else(|| targets.assumed_fields(plan));
-    let layout = targets.bind(plan, fields.clone(), opened.heading.as_ref());
-    let layout = Arc::new(layout.map_err(|fault| opened.locate(fault))?);
-    if has_fields {
+    let (mut fields, mut layout) = bind(plan, targets, &opened, &[])?;
+    submission.run.added_columns.clear();
+    if new_columns::may_be_due(plan, &layout, &opened, &start) {
+        drop(reader);
+        let late = new_columns::add(submission, plan, db, &layout, &start)?;
+        let (targets, Context { site, control, .. }) =
+            (Targets::describe(db, plan)?, submission.context);
+        field_names = targets.field_names(plan);
+        reader = Reader::start(site, plan, field_names.clone(), start.clone(), control)?;
+        opened = reader.opened(control)?;
+        (fields, layout) = bind(plan, targets, &opened, &late)?;
+    }
+    if let Some(stray) = layout.strays.first().filter(|_| plan.new_columns() == NewColumns::Add) {
+        return Err(Fault::job(format!(
+            "the field {:?} could not be given a column",
+            abridged(&fields[*stray], 100)
+        ))
+        .advise("Give it another name with format.rename, or list it in format.ignore_fields."));
+    }
+    if opened.fields.is_some() {
         lost_columns::check(db, plan, &layout)?;
     }
     check_operator(db, plan, &names)?;
@@ -144,6 +163,7 @@ pub fn begin(
             guard: plan.guard,
             follows: plan.follows(),
             fields,
+            late_fields: layout.late.len(),
             staged: layout.staged_digest(),
             reload: choice.reload,
             before,
@@ -158,6 +178,8 @@ pub fn begin(
             work: Some(job::Work::of(plan)),
             clearing,
             started_by: claimed.cloned(),
+            started: (submission.step.as_ref().and_then(|it| it.course.started))
+                .or(Some(jiff::Timestamp::now())),
             unsaved: match itinerary.routing.name {
                 Route::Direct => unsaved_files::of(&start),
                 _ => Vec::new(),
@@ -182,6 +204,9 @@ pub fn begin(
     let progress = Progress::total(&checkpoints);
     commit_claim(submission, plan, db, &run, &progress)?;
     leftovers::confirm(submission, db, &mut run, locals)?;
+    std::mem::take(&mut submission.run.added_columns)
+        .into_iter()
+        .for_each(|note| submission.note(note));
     if plan.create.is_some() {
         let columns = layout.targets[0]
             .columns
@@ -205,6 +230,22 @@ pub fn begin(
     };
     let reading = Reading { lanes, routing: itinerary.routing, size, names: source.names, start };
     Ok(Next::run(run, progress, Work::Read(layout, reading.into())))
+}
+
+/// Returns the source's fields too: those of its first part, and then the `late` ones.
+fn bind(
+    plan: &Plan,
+    targets: Targets,
+    opened: &Opened,
+    late: &[String],
+) -> Result<(Vec<String>, Arc<Layout>)> {
+    let fields =
+        [&opened.fields.clone().unwrap_or_else(|| targets.assumed_fields(plan)), late].concat();
+    let layout = targets
+        .bind(plan, fields.clone(), opened.heading.as_ref())
+        .map_err(|fault| opened.locate(fault))?;
+    let late = fields.len() - late.len()..fields.len();
+    Ok((fields, layout.with_late(late).into()))
 }
 
 /// The run that this submission's id has made already.

@@ -52,8 +52,11 @@ pub fn resume(
     }
     let may_start_over = plan.replaces() && run.applied == 0;
     // A replace that stopped of itself waits for better files, where one that was killed does not.
-    let awaits_files =
-        may_start_over && !submission.setbacks.follows_cut && !plan.pause_after_acquisition;
+    // Loads that commit together start over together.
+    let awaits_files = may_start_over
+        && !run.is_member()
+        && !submission.setbacks.follows_cut
+        && !plan.pause_after_acquisition;
     let is_spoiled = has_spoiled_successor(db, plan, &layout, &run)?;
     if progress.acquired() && !awaits_files && !is_spoiled {
         return apply_only(submission, plan, db, run, progress, layout);
@@ -252,7 +255,7 @@ fn claim(
 }
 
 /// Whether the files are not those that the run has read. Files that were all taken away are not owed again.
-fn has_other_files(inventory: &Inventory, own: &OwnRun, has_read_all: bool) -> bool {
+pub fn has_other_files(inventory: &Inventory, own: &OwnRun, has_read_all: bool) -> bool {
     let finished: HashSet<_> = own.finished.iter().map(|it| &it.part.name).collect();
     let files = || inventory.files.iter();
     let kept = files().filter(|it| it.is_unchanged() && finished.contains(&it.listed.name)).count();
@@ -260,7 +263,7 @@ fn has_other_files(inventory: &Inventory, own: &OwnRun, has_read_all: bool) -> b
         && (kept < finished.len() || (has_read_all && kept < files().len()))
 }
 
-const FILES_CHANGED: &str = "the files have changed, so the run has started over";
+pub const FILES_CHANGED: &str = "the files have changed, so the run has started over";
 
 fn start_over(submission: &mut Submission, kept: &mut KeptInventory, why: &str) -> Next {
     submission.note(why.into());
@@ -270,7 +273,7 @@ fn start_over(submission: &mut Submission, kept: &mut KeptInventory, why: &str) 
 }
 
 /// Refuses a job that would treat the run's records otherwise than the run began to.
-fn check(plan: &Plan, db: &mut dyn Database, run: &RunRow) -> Result<(Arc<Layout>, Names)> {
+pub fn check(plan: &Plan, db: &mut dyn Database, run: &RunRow) -> Result<(Arc<Layout>, Names)> {
     check_same_targets(plan, db, run)?;
     check_same_work(plan, run)?;
     run.detail.tables.check_unpublished(db, plan.tables.published)?;
@@ -298,6 +301,8 @@ fn check(plan: &Plan, db: &mut dyn Database, run: &RunRow) -> Result<(Arc<Layout
         let first = format!("Run {} is open: undo the change to the job or the target.", run.id);
         fault.advise(way_out(run, &first))
     })?;
+    let count = run.detail.fields.len();
+    layout = layout.with_late(count.saturating_sub(run.detail.late_fields)..count);
     // A stream has staged nothing, so its columns may be of any type now.
     let is_staged = run.detail.operator != Operator::Stream;
     layout.sparse &= run.detail.notes_absence || !is_staged;

@@ -1,0 +1,158 @@
+//! `commit = "together"`: every load is staged, and then all the steps commit as one transaction.
+//!
+//! The job's run is the *head* of a [group](longshore_database::ledger::Group). Each load is a *member*,
+//! which goes through setup, acquisition and cleanup as any run does. Only the application is shared.
+
+mod foresight;
+mod head;
+mod member;
+mod transaction;
+
+use super::{preflight, steps};
+use crate::advice::advised;
+use crate::attempt::lane::{Attempt, Lane};
+use crate::crash;
+use crate::deliveries::source_state;
+use crate::job_sql::session;
+use crate::phases::setup::outcome::{Ready, Work};
+use crate::phases::{acquisition, cleanup, setup};
+use crate::submission::Submission;
+use crate::targets::conventions;
+use longshore_database::Database;
+use longshore_database::ledger::{Ledgers, RunRow, Stage};
+use longshore_job::Plan;
+use longshore_model::fault::Result;
+use longshore_model::route::Route;
+use longshore_model::state::{Counts, Event, Phase, StepStage, StepStanding};
+use member::{Member, as_member, mark};
+
+/// Takes the job's run to its end. If that was an older run, a new one follows it.
+pub fn run(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
+    loop {
+        if submission.run.earlier.is_some() && !preflight::has_news(submission, db)? {
+            return Ok(());
+        }
+        let Some(head::Claimed { mut head, keeps_staged }) = head::claim(submission, db)? else {
+            return Ok(());
+        };
+        if head.stage != Stage::Applied && head.is_open() {
+            let members = stage(submission, db, &head, keeps_staged)?;
+            transaction::apply(submission, db, &mut head, members)?;
+        }
+        clean_up(submission, db, &mut head)?;
+        if submission.run.has_read || submission.run.earlier.is_some() {
+            return Ok(());
+        }
+        (submission.run.earlier, submission.run.claimed) =
+            (Some(submission.journal.report()), None);
+    }
+}
+
+/// With `keeps_staged`, a load that is not a member yet does not become one.
+fn stage(
+    submission: &mut Submission,
+    db: &mut dyn Database,
+    head: &RunRow,
+    keeps_staged: bool,
+) -> Result<Vec<Member>> {
+    let job = submission.context.job;
+    let known = Ledgers::find(db)?.members(db, head)?;
+    let (mut members, mut standings) = (Vec::<Member>::new(), steps::standings(job));
+    for plan in job.loads().filter(|plan| !keeps_staged || known[plan.index()].is_some()) {
+        submission.context.control.proceed()?;
+        standings[plan.index()].stage = StepStage::Staging;
+        submission.journal.append(Event::Steps { steps: standings.clone() })?;
+        let mut mark = mark(head, plan);
+        for earlier in &members {
+            let targets = earlier.run.detail.tables.targets();
+            mark.course
+                .cleared
+                .extend(targets.filter(|it| earlier.plan.clears_table(&it.name)).cloned());
+        }
+        let others = total(&standings);
+        let member =
+            as_member(submission, mark, Some(others), |submission| acquire(submission, plan, db))?;
+        let standing = &mut standings[plan.index()];
+        standing.counts = member.as_ref().map(|it| it.progress.counts).unwrap_or_default();
+        standing.stage = StepStage::Staged;
+        members.extend(member);
+    }
+    submission.journal.append(Event::Steps { steps: standings }).map(|()| members)
+}
+
+/// `None` if the load has nothing new.
+fn acquire(
+    submission: &mut Submission,
+    plan: &Plan,
+    db: &mut dyn Database,
+) -> Result<Option<Member>> {
+    let plan = &recall(submission, plan, db)?;
+    let Ready::Run(run, progress, work) = setup::setup(submission, plan, db)? else {
+        return Ok(None);
+    };
+    conventions::note(plan).into_iter().for_each(|note| submission.note(note));
+    let attempt = Attempt::new(submission, plan);
+    let mut lane = Lane::new(&attempt, db, *run, *progress);
+    let layout = match work {
+        Work::Read(layout, reading) => {
+            let layout = lane.take_on(&layout);
+            let acquired = acquisition::acquire(&mut lane, &layout, *reading);
+            acquired.map_err(|fault| advised(fault, &lane.run, &lane.progress))?;
+            layout
+        }
+        Work::Apply(layout) => {
+            lane.name_route(Route::Staged.on(1));
+            layout
+        }
+        Work::CleanUp => unreachable!("a member is applied only with its head"),
+    };
+    Ok(Some(Member {
+        plan: plan.clone(),
+        run: lane.run.clone(),
+        progress: lane.progress.clone(),
+        layout,
+    }))
+}
+
+/// The load's plan with what the database remembers of it, in a session with the load's settings.
+fn recall(submission: &mut Submission, plan: &Plan, db: &mut dyn Database) -> Result<Plan> {
+    session::assume(db, submission.context.job, plan.index())?;
+    plan.source.about()?;
+    let plan = &*conventions::recall(plan, db)?;
+    Ok(source_state::recall(submission, plan, db)?.into_owned())
+}
+
+fn clean_up(submission: &mut Submission, db: &mut dyn Database, head: &mut RunRow) -> Result<()> {
+    let job = submission.context.job;
+    let (known, mut standings) = (Ledgers::find(db)?.members(db, head)?, steps::standings(job));
+    for (standing, member) in standings.iter_mut().zip(&known) {
+        let counts = member.as_ref().map(|it| it.detail.counts).unwrap_or_default();
+        (standing.stage, standing.counts) = (StepStage::Finished, counts);
+    }
+    submission.journal.append(Event::Steps { steps: standings })?;
+    if head.is_open() {
+        submission.journal.append(Event::Phase { phase: Phase::Cleanup })?;
+        for plan in
+            job.loads().filter(|plan| known[plan.index()].as_ref().is_some_and(RunRow::is_open))
+        {
+            as_member(submission, mark(head, plan), None, |submission| {
+                let plan = &recall(submission, plan, db)?;
+                let Ready::Run(run, progress, _) = setup::setup(submission, plan, db)? else {
+                    return Ok(());
+                };
+                let attempt = Attempt::new(submission, plan);
+                cleanup::clean_up(&mut Lane::new(&attempt, db, *run, *progress), None)
+            })?;
+        }
+        session::rewind(db, job, 0)?;
+        head.begin(db)?;
+        head.stage = Stage::Finished;
+        head.save(db)?;
+        crash::around(format_args!("cleanup:commit:together"), || db.commit())?;
+    }
+    submission.journal.append(head.finished())
+}
+
+fn total(standings: &[StepStanding]) -> Counts {
+    standings.iter().fold(Counts::default(), |sum, it| sum + it.counts)
+}
