@@ -77,6 +77,18 @@ pub fn script(
     }
 }
 
+/// Runs some of the job's own SQL. A dry run gives it a trial, and notes what that has passed over.
+pub fn if_dry<T>(
+    submission: &mut Submission,
+    run: impl FnOnce(Option<&mut Trial>) -> Result<T>,
+) -> Result<T> {
+    let job = submission.context.job;
+    let mut trial = job.flags.dry_run.then(|| Trial::rehearsal(job.flavor()));
+    let done = run(trial.as_mut());
+    trial.into_iter().flat_map(|it| it.notes).for_each(|note| submission.note(note));
+    done
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -94,16 +106,4 @@ mod tests {
         }
         assert!(lasting("SELECT setval('s', 1)", Flavor::Postgres, false).is_some());
     }
-}
-
-/// Runs some of the job's own SQL. A dry run gives it a trial, and notes what that has passed over.
-pub fn if_dry<T>(
-    submission: &mut Submission,
-    run: impl FnOnce(Option<&mut Trial>) -> Result<T>,
-) -> Result<T> {
-    let job = submission.context.job;
-    let mut trial = job.flags.dry_run.then(|| Trial::rehearsal(job.flavor()));
-    let done = run(trial.as_mut());
-    trial.into_iter().flat_map(|it| it.notes).for_each(|note| submission.note(note));
-    done
 }
