@@ -1,7 +1,14 @@
 //! Keeping the last rows of a part from being read, for `skip_last_rows` and `trailer`.
 
+mod count;
+mod sighting;
+mod watch;
+
+pub use self::watch::missing_trailer;
+
+use self::watch::Watch;
 use super::cutter::Cutter;
-use super::trailer::{Counted, Watch};
+use super::trailer::Counted;
 use super::{Names, Shape};
 use longshore_model::fault::{Fault, Result};
 use std::collections::VecDeque;

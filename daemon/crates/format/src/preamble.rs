@@ -1,10 +1,12 @@
 //! A part's preamble: everything before its first record, the header included.
 
 mod json;
+mod points;
+mod so_far;
 
-use super::delimited::{
-    BYTE_ORDER_MARK, CANDIDATES, Dialect, Layout, Scanner, guess, points, starts_with,
-};
+pub use self::so_far::SoFar;
+
+use super::delimited::{BYTE_ORDER_MARK, CANDIDATES, Dialect, Layout, Scanner, guess, starts_with};
 use super::document::Walk;
 use super::formulas::has_notice;
 use super::problem::Excerpt;
@@ -31,17 +33,6 @@ const SIGNATURES: [(&[u8], &str, &str); 12] = [
     (b"Rar!\x1A\x07", "a RAR archive", "Unpack it, then run the job again."),
     (b"%PDF-", "a PDF document", "Ask for the data as CSV or a workbook."),
 ];
-
-/// What there is of a part so far.
-#[derive(Clone, Copy)]
-pub struct SoFar<'a> {
-    pub data: &'a [u8],
-    /// No more of the part follows.
-    pub last: bool,
-    pub idle: bool,
-    /// The fields that the source's first JSON part was found to have.
-    pub json_fields: Option<&'a [String]>,
-}
 
 /// How far the start of a part has been read. It is part of a cursor, since a source can fall idle
 /// anywhere.

@@ -9,7 +9,6 @@ mod guess;
 mod layout;
 mod line;
 mod plain;
-pub mod points;
 mod scanner;
 mod shape;
 mod top;

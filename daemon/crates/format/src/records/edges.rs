@@ -4,12 +4,12 @@ use super::Records;
 use crate::closing_total::{Sums, Totals};
 use crate::cursor::Ending;
 use crate::cutter::Cutter;
-use crate::last_rows::LastRows;
+use crate::last_rows::{LastRows, missing_trailer};
 use crate::packed::Content;
 use crate::preamble::{Advance, Preamble, SoFar};
 use crate::row::column_names;
 use crate::stage::Stage;
-use crate::{Part, Spelling, Step, trailer};
+use crate::{Part, Spelling, Step};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::source::{Fill, Input};
 use std::time::Duration;
@@ -37,7 +37,7 @@ impl<I: Input> Records<I> {
             (None, Stage::Preamble(it))
                 if has_ended && !it.has_had_trailer && !self.format.allow_empty =>
             {
-                Some(trailer::missing(wanted, &it.name, self.cutter.lines, &self.names))
+                Some(missing_trailer(wanted, &it.name, self.cutter.lines, &self.names))
             }
             (None, _) => None,
         };

@@ -3,12 +3,6 @@
 //! Only a part's last row is ever left out as its trailer. An earlier one that is like it is either
 //! read as a record or stops the run, so no record is dropped for its first letters.
 
-mod count;
-mod sighting;
-mod watch;
-
-pub(crate) use self::watch::{Watch, missing};
-
 use longshore_model::source::MAX_FIELDS;
 use serde::{Deserialize, Serialize};
 
@@ -49,7 +43,7 @@ impl Counted {
 }
 
 impl Trailer {
-    fn has_count(&self) -> bool {
+    pub(crate) fn has_count(&self) -> bool {
         self.count_field.is_some() || self.count_at.is_some()
     }
 
@@ -86,7 +80,7 @@ impl Trailer {
 }
 
 /// Leaves out the white space at the end, and the Ctrl-Z or the zeros with which old programs end a file.
-fn without_filler(text: &[u8]) -> &[u8] {
+pub(crate) fn without_filler(text: &[u8]) -> &[u8] {
     let is_filler = |byte: &u8| byte.is_ascii_whitespace() || matches!(byte, 0 | 0x1A);
     &text[..text.iter().rposition(|byte| !is_filler(byte)).map_or(0, |last| last + 1)]
 }

@@ -1,9 +1,10 @@
 //! Whether a row is written as the trailer is, and what it gives for a count.
 
-use super::{END_OF_EXPORT, Trailer, count, without_filler};
+use super::count;
 use crate::cutter::Cutter;
 use crate::delimited::Scanner;
 use crate::stage::Stage;
+use crate::trailer::{END_OF_EXPORT, Trailer, without_filler};
 use crate::{Shape, Spelling, WidthUnit, fixed};
 
 pub enum Sighting {

@@ -1,9 +1,9 @@
 //! Judging a part by its last row, and saying what is wrong with it.
 
 use super::sighting::Sighting;
-use super::{Counted, Trailer, without_filler};
 use crate::cutter::Cutter;
 use crate::problem::Excerpt;
+use crate::trailer::{Counted, Trailer, without_filler};
 use crate::{Format, Names, Shape};
 use longshore_model::fault::{Cause, Fault};
 use longshore_model::text::{counted, grouped};
@@ -81,7 +81,7 @@ impl Watch {
     /// What is wrong with a part that has ended after so many `lines`, if anything is.
     pub fn at_end(&self, name: &str, lines: u64, names: &Names) -> Option<Fault> {
         let Some(Row { line, above, sighting }) = &self.latest else {
-            return Some(missing(&self.trailer, name, lines, names));
+            return Some(missing_trailer(&self.trailer, name, lines, names));
         };
         let (text, start) = (Excerpt(&self.text), Excerpt(self.trailer.starts_with.as_bytes()));
         let has = counted(above.records, "record");
@@ -147,7 +147,7 @@ impl Watch {
 }
 
 /// The fault of a part that has ended after so many `lines`, without a row.
-pub fn missing(trailer: &Trailer, name: &str, lines: u64, names: &Names) -> Fault {
+pub fn missing_trailer(trailer: &Trailer, name: &str, lines: u64, names: &Names) -> Fault {
     let why = format!(
         "{name}, line {}: the file has no trailer that starts with {}, so it may be cut off: it has no records",
         lines + 1,
