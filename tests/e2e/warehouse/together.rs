@@ -14,6 +14,7 @@ on_each_database!(
     two_loads_may_share_a_guarded_table,
     files_are_archived_only_once_all_are_applied,
     release_drops_every_load,
+    a_load_that_goes_direct_is_staged_after_a_crash_or_for_a_pause,
     a_run_is_not_taken_up_by_a_job_of_another_kind,
     keys_that_cannot_go_together_are_refused,
 );
@@ -203,6 +204,45 @@ fn files_are_archived_only_once_all_are_applied(site: Site) {
 
         assert_eq!((archived(&site), counts(&site)), ([true, true], [2, 3]), "{point}");
     }
+}
+
+fn a_load_that_goes_direct_is_staged_after_a_crash_or_for_a_pause(site: Site) {
+    let set_up = |site: &Site| {
+        two_tables(site);
+        site.append("b.csv", "4,0\n5,x\n");
+        job_of_steps(
+            site,
+            TOGETHER,
+            &(both().replace("name = 'b'", "name = 'b'\nroute = 'direct'") + SMALL),
+        );
+    };
+    let route = |outcome: &longshore_tests::Outcome| outcome.json()["routes"][1]["name"].clone();
+    set_up(&site);
+    let (whole, points) = site.attempt().crash_points();
+    assert_eq!((route(&whole), outcomes(&whole)), ("direct".into(), [5, 0, 0, 0, 2]));
+
+    for point in points.iter().filter(|it| it.contains(":commit:")) {
+        let other = site.another();
+        set_up(&other);
+        other.attempt().crash_at(point);
+        assert!([[0, 0], [2, 3]].contains(&counts(&other)), "{point}");
+
+        assert_eq!(other.run().exits(4).counts(), whole.counts(), "{point}");
+        assert_eq!((counts(&other), other.rejects("b")), ([2, 3], site.rejects("b")), "{point}");
+    }
+    site.write("b.csv", "id,n\n9,99\n");
+    site.attempt().arg("--dry-run").finish().exits(12).says("the check");
+    let paused = site.run().exits(12).says("the direct route was rolled back");
+    assert_eq!(
+        (&paused.json()["routes"][0]["name"], site.db.count("b_WT2")),
+        (&"staged".into(), 1)
+    );
+
+    let site = site.another();
+    set_up(&site);
+    site.attempt().crash_at("before:application:commit:applied");
+    site.write("b.csv", "id,n\n9,9\n");
+    site.run().exits(8).says("b.csv").says("--from-start");
 }
 
 fn release_drops_every_load(site: Site) {

@@ -41,6 +41,8 @@ pub struct Past {
     pub has_spoiled_successor: bool,
     /// Other writers have to be locked out of the targets.
     pub excludes_writers: bool,
+    /// The bytes of the earlier loads that go direct in the same transaction.
+    pub unstaged: u64,
 }
 
 pub struct Itinerary {
@@ -67,9 +69,14 @@ impl Planner<'_> {
             }
         }
         let bytes = self.size.map_or(0, Size::bytes);
+        // Among steps that commit together, a small load is staged: that costs little, and spares its files.
+        let least_direct = if self.plan.commit == Commit::Together { LEAST_SPLIT } else { 0 };
         let candidates = [
             (Route::Swap, bytes >= LEAST_SPLIT),
-            (Route::Direct, bytes <= MOST_DIRECT),
+            (
+                Route::Direct,
+                bytes >= least_direct && bytes.saturating_add(self.past.unstaged) <= MOST_DIRECT,
+            ),
             (Route::Overlapped, bytes >= LEAST_SPLIT),
         ];
         for (route, _) in candidates.into_iter().filter(|(_, suits)| *suits) {
@@ -105,6 +112,9 @@ impl Planner<'_> {
             Route::Direct if self.size.is_some_and(|size| size.parts > MOST_DIRECT_FILES) => {
                 "there are too many files"
             }
+            Route::Swap | Route::Overlapped if self.plan.commit == Commit::Together => {
+                "the job's steps commit together"
+            }
             Route::Swap => return self.admit_swap(db, is_asked),
             Route::Overlapped => match self.connections(db, route)? {
                 Ok(1) if self.plan.connections.is_some() => "the job allows only one connection",
@@ -125,7 +135,6 @@ impl Planner<'_> {
             (self.size.is_none(), "the source is not files that can be read again"),
             (plan.pause_after_acquisition, "the job pauses after acquisition"),
             (plan.commit == Commit::Checkpointed, "the job commits at each checkpoint"),
-            (plan.commit == Commit::Together, "the job's steps commit together"),
             (layout.has_passes(), "a rule compares all the records with its table"),
             (plan.tables.keep || !plan.tables.work.is_empty(), "the job keeps its work tables"),
             (layout.defers(), "a deferred constraint waits for all the records"),
@@ -170,8 +179,9 @@ impl Past {
     pub fn of(submission: &Submission, run: Option<&RunRow>) -> Self {
         let succession = run.and_then(|run| run.detail.succession.as_ref());
         Self {
-            was_cut_off: run.is_some(),
+            was_cut_off: run.is_some() || submission.setbacks.avoids_direct,
             has_spoiled_successor: succession.is_some_and(|it| it.is_spoiled),
+            unstaged: submission.step.as_ref().map_or(0, |step| step.course.unstaged),
             excludes_writers: submission.setbacks.excludes_writers,
         }
     }

@@ -84,6 +84,8 @@ pub struct Setbacks {
     pub follows_cut: bool,
     /// An attempt has lost to other writers, so the next ones lock them out of the targets.
     pub excludes_writers: bool,
+    /// The direct route has been rolled back. A dry run has no row to remember that by.
+    pub avoids_direct: bool,
     /// Rejects that no commit covers.
     pub rejects: Vec<Reject>,
     /// A checkpoint that the log table has and the journal has not.

@@ -113,9 +113,10 @@ pub fn check_deferred(
 impl Applier<'_> {
     /// Lets deferred constraints wait while `range` is applied, if they should. Says whether they do.
     pub fn defer(&self, db: &mut dyn Database, range: &Selection) -> bool {
-        let defers = self.strategy.defers && !self.rollbacks.blame.is_hasty(range);
-        db.defer(defers);
-        defers
+        let may_wait = !self.rollbacks.blame.is_hasty(range);
+        // Those of the transaction's other work wait too, though these records can break none.
+        db.defer(may_wait && (self.strategy.defers || self.layout.is_followed));
+        may_wait && self.strategy.defers
     }
 
     /// Takes back the latest pardons in `range`, which may be what broke a constraint. Returns whether

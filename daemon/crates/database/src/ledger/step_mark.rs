@@ -39,6 +39,9 @@ pub struct Course {
     /// What steps that commit together all take for their start.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub started: Option<jiff::Timestamp>,
+    /// How many bytes the earlier of those are to read in their transaction.
+    #[serde(skip)]
+    pub unstaged: u64,
     /// A note from each step so far that has ignored an error.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignored: Vec<String>,

@@ -272,7 +272,7 @@ impl Layout {
 
     /// Whether a later record can mend what an earlier one has broken.
     pub fn defers(&self) -> bool {
-        self.is_followed
+        (self.is_followed && self.targets.iter().any(|it| it.deferred != Default::default()))
             || self.rules.iter().any(|rule| {
                 let (table, set) = (&self.targets[rule.target], columns_of(&rule.set));
                 let deferred = &table.deferred;

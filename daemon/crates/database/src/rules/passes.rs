@@ -22,7 +22,7 @@ impl Layout {
                     .iter()
                     .map(|it| BoundRule { target: place(it.home), ..it.clone() })
                     .collect(),
-                is_followed: self.defers(),
+                is_followed: self.is_followed || self.defers(),
                 ..self.clone()
             }
         };

@@ -13,7 +13,10 @@ pub fn may_put_off(plan: &Plan, db: &dyn Database) -> bool {
     // A name that the job has chosen may be in a schema that takes no table, which setup should find.
     let are_named = !et.is_empty() || !uv.is_empty() || log.is_some();
     // After a crash, only the log table could say what such a source has to be told.
-    !are_named && !plan.source.awaits_commits() && db.dialect().capabilities().transactional_ddl
+    // So it is for any load that commits together with others, and has closed its source by then.
+    let is_told_late =
+        plan.source.awaits_commits() || plan.commit == longshore_job::Commit::Together;
+    !are_named && !is_told_late && db.dialect().capabilities().transactional_ddl
 }
 
 /// Makes them in the lane's open transaction, if they were put off.

@@ -18,12 +18,17 @@ mod stretches;
 
 use super::setup::lane_plan::Source;
 use super::setup::outcome::Reading;
+use super::setup::unsaved_files;
 use crate::attempt::lane::{Lane, Writes};
 use crate::attempt::late_tables;
 use crate::attempt::replace::Turnover;
+use crate::reading::messages::Start;
 use crate::reading::reader::Reader;
+use crate::site::open_source;
+pub use direct::given_up;
 use longshore_database::Database;
 use longshore_database::apply::Layout;
+use longshore_format::Names;
 use longshore_model::fault::Result;
 use longshore_model::route::Route;
 use longshore_model::state::{CheckpointKind, Phase};
@@ -72,6 +77,30 @@ pub fn acquire(lane: &mut Lane, layout: &Arc<Layout>, reading: Reading) -> Resul
         staging::fill(lane, layout, &reader, &mut Stager::new(lane, layout))?;
     }
     Ok(Acquired { reader: Some(reader), ahead })
+}
+
+/// A source that is only read in the transaction that its load shares with other steps.
+pub struct Unread {
+    pub names: Names,
+    pub start: Start,
+}
+
+/// The direct route, in the lane's open transaction. Any fault leaves that to be rolled back.
+pub fn pour(
+    lane: &mut Lane,
+    layout: &Arc<Layout>,
+    Unread { names, start }: Unread,
+) -> Result<Turnover> {
+    let (context, plan) = (lane.context, lane.plan);
+    let reader = Source { context, plan, layout, names }.open(start, 0)?;
+    // Other loads have been staged since the files were chosen.
+    unsaved_files::check(
+        &lane.run,
+        &open_source(context.site, plan, true, context.control)?.list()?,
+    )?;
+    lane.run.detail.unsaved.clear();
+    lane.takes_checkpoints = false;
+    direct::pour_all(lane, layout, &reader)
 }
 
 /// As many of `wanted` further connections as the server grants.

@@ -48,11 +48,16 @@ pub struct Share {
     pub loaded: Vec<Loaded>,
 }
 
-/// Does all of the phase but its commit, in the lane's open transaction.
-pub fn apply_share(lane: &mut Lane, layout: &Layout) -> Result<Share> {
+/// Does all of the phase but its commit, in the lane's open transaction. `ahead` is as for [`apply`].
+pub fn apply_share(lane: &mut Lane, layout: &Layout, ahead: Option<Turnover>) -> Result<Share> {
     lane.enter(Phase::Application)?;
-    let (turnover, unchecked) = apply_work(lane, layout)?;
-    verdict::judge(lane, layout, &turnover)?;
+    let (turnover, unchecked) = match ahead {
+        Some(turnover) => (turnover, Vec::new()),
+        None => {
+            let (turnover, unchecked) = apply_work(lane, layout)?;
+            verdict::judge(lane, layout, &turnover).map(|()| (turnover, unchecked))?
+        }
+    };
     let loaded = register(lane, layout)?;
     complete(lane, layout)?;
     lane.run.stage = Stage::Applied;

@@ -10,7 +10,7 @@ mod new_columns;
 pub mod new_run;
 pub mod open_run;
 pub mod outcome;
-mod unsaved_files;
+pub mod unsaved_files;
 
 use crate::advice::way_out;
 use crate::job_sql::{leftovers, session};

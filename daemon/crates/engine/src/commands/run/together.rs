@@ -64,6 +64,7 @@ fn stage(
         submission.journal.append(Event::Steps { steps: standings.clone() })?;
         let mut mark = mark(head, plan);
         for earlier in &members {
+            mark.course.unstaged += earlier.unread.as_ref().map_or(0, |(_, bytes)| *bytes);
             let targets = earlier.run.detail.tables.targets();
             mark.course
                 .cleared
@@ -74,7 +75,8 @@ fn stage(
             as_member(submission, mark, Some(others), |submission| acquire(submission, plan, db))?;
         let standing = &mut standings[plan.index()];
         standing.counts = member.as_ref().map(|it| it.progress.counts).unwrap_or_default();
-        standing.stage = StepStage::Staged;
+        let is_unread = member.as_ref().is_some_and(|it| it.unread.is_some());
+        standing.stage = if is_unread { StepStage::Waiting } else { StepStage::Staged };
         members.extend(member);
     }
     submission.journal.append(Event::Steps { steps: standings }).map(|()| members)
@@ -93,7 +95,15 @@ fn acquire(
     conventions::note(plan).into_iter().for_each(|note| submission.note(note));
     let attempt = Attempt::new(submission, plan);
     let mut lane = Lane::new(&attempt, db, *run, *progress);
+    let mut unread = None;
     let layout = match work {
+        Work::Read(layout, reading) if reading.routing.name == Route::Direct => {
+            lane.name_route(reading.routing);
+            let bytes = reading.size.map_or(0, |size| size.bytes());
+            unread =
+                Some((acquisition::Unread { names: reading.names, start: reading.start }, bytes));
+            layout
+        }
         Work::Read(layout, reading) => {
             let layout = lane.take_on(&layout);
             let acquired = acquisition::acquire(&mut lane, &layout, *reading);
@@ -111,6 +121,7 @@ fn acquire(
         run: lane.run.clone(),
         progress: lane.progress.clone(),
         layout,
+        unread,
     }))
 }
 

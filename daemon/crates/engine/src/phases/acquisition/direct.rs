@@ -59,7 +59,7 @@ pub fn ends_attempt(fault: &Fault) -> bool {
     fault.is_request() || matches!(fault.cause, Connection | Fenced | Journal | SourceChanged)
 }
 
-fn pour_all(lane: &mut Lane, layout: &Layout, reader: &Reader) -> Result<Turnover> {
+pub fn pour_all(lane: &mut Lane, layout: &Layout, reader: &Reader) -> Result<Turnover> {
     let mut checkpointer = Checkpointer::new(lane, layout, reader, Writes::OwnTables);
     lane.show(0, 0);
     lane.begin(Writes::Targets)?;

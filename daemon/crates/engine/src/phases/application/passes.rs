@@ -22,7 +22,7 @@ pub fn apply(lane: &mut Lane, layout: &Layout, turnover: &mut Turnover) -> Resul
     let passes: Vec<_> = layout.passes().into_iter().map(Arc::new).collect();
     // A record that one pass does not take may be another's.
     let counts_untaken = layout.has_passes();
-    lane.db.defer(layout.defers());
+    lane.db.defer(layout.is_followed || layout.defers());
     for range in in_ranges(total).filter(|_| counts_untaken) {
         lane.progress.counts.ignored += count_untaken(lane.db, layout, &tables[0], &range)?;
     }

@@ -2,6 +2,7 @@
 
 use crate::commands::run::steps;
 use crate::local::member_log::MemberLog;
+use crate::phases::acquisition::Unread;
 use crate::submission::Submission;
 use longshore_database::apply::Layout;
 use longshore_database::ledger::checkpoints::Progress;
@@ -11,12 +12,14 @@ use longshore_model::fault::Result;
 use longshore_model::state::Counts;
 use std::sync::Arc;
 
-/// A load that has all of its records in its work tables.
+/// A load that is ready to be applied.
 pub struct Member {
     pub plan: Plan,
     pub run: RunRow,
     pub progress: Progress,
     pub layout: Arc<Layout>,
+    /// On the direct route, its source and the size of that. Else its records are in its work tables.
+    pub unread: Option<(Unread, u64)>,
 }
 
 pub fn mark(head: &RunRow, plan: &Plan) -> StepMark {

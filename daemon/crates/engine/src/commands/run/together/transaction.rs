@@ -8,6 +8,7 @@ use crate::crash;
 use crate::deliveries::archive;
 use crate::deliveries::target_eras::note_emptiness;
 use crate::job_sql::{checks, session};
+use crate::phases::acquisition;
 use crate::phases::application::{Share, apply_share};
 use crate::phases::setup::open_run;
 use crate::submission::{Context, Submission};
@@ -17,17 +18,45 @@ use longshore_database::apply::check_deferred;
 use longshore_database::ledger::{RunRow, Stage};
 use longshore_job::Step;
 use longshore_model::fault::Result;
+use longshore_model::fault::{Cause, Fault, Response};
+use longshore_model::route::Route;
 use longshore_model::state::{Counts, Event, Phase};
 
+/// As for one load, the direct route is only a first try. Whatever would pause the run ends the attempt
+/// instead, and the next one stages every load.
 pub fn apply(
     submission: &mut Submission,
     db: &mut dyn Database,
     head: &mut RunRow,
+    members: Vec<Member>,
+) -> Result<()> {
+    let is_staged = members.iter().all(|member| member.unread.is_none());
+    apply_all(submission, db, head, members, is_staged).map_err(|fault| {
+        let is_pause = matches!(fault.response(), Response::Pause | Response::Refuse);
+        if is_staged
+            || !is_pause
+            || fault.is_request()
+            || matches!(fault.cause, Cause::Fenced | Cause::Journal)
+        {
+            return fault;
+        }
+        submission.setbacks.avoids_direct = true;
+        submission.note(acquisition::given_up(Route::Direct, &fault));
+        Fault::new(Cause::RolledBack, fault.message)
+    })
+}
+
+fn apply_all(
+    submission: &mut Submission,
+    db: &mut dyn Database,
+    head: &mut RunRow,
     mut members: Vec<Member>,
+    is_staged: bool,
 ) -> Result<()> {
     let Context { job, control, connector, .. } = submission.context;
     session::rewind(db, job, 0)?;
-    if head.stage == Stage::Acquisition {
+    // From this commit on, the run needs no file.
+    if head.stage == Stage::Acquisition && is_staged {
         head.begin(db)?;
         head.stage = Stage::Application;
         head.save(db)?;
@@ -100,7 +129,7 @@ fn apply_member(
     db: &mut dyn Database,
     member: &mut Member,
 ) -> Result<Share> {
-    let Member { plan, run, progress, layout } = member;
+    let Member { plan, run, progress, layout, unread } = member;
     // The job's own SQL may have altered a target by now, or made it anew.
     if submission.context.job.has_sql_to_come(plan.index()) {
         for (target, identity) in run.detail.tables.targets().zip(&mut run.detail.identities) {
@@ -117,7 +146,8 @@ fn apply_member(
     let mut lane = Lane::new(&attempt, db, run.clone(), progress.clone());
     let layout = lane.take_on(layout);
     lane.take_over(Writes::Targets)?;
-    let share = apply_share(&mut lane, &layout)
+    let ahead = unread.take().map(|(unread, _)| acquisition::pour(&mut lane, &layout, unread));
+    let share = apply_share(&mut lane, &layout, ahead.transpose()?)
         .map_err(|fault| advised(fault, &lane.run, &lane.progress))?;
     *run = lane.run.clone();
     Ok(share)
