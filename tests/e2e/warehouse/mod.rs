@@ -11,6 +11,7 @@ mod scope;
 mod steps;
 mod sync;
 mod together;
+mod together_nights;
 
 use longshore_tests::{Outcome, Site};
 

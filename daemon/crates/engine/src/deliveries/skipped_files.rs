@@ -3,6 +3,7 @@
 use super::archive;
 use super::choice::Choice;
 use super::inventory::Inventory;
+use super::own_run::OwnRun;
 use super::register::remember;
 use crate::submission::Submission;
 use longshore_database::Database;
@@ -31,7 +32,21 @@ pub fn record(
         db.commit()?;
     }
     note_passed(submission, choice);
+    // Steps that commit together need all of their files at each attempt. See [`archive_late`].
+    if inventory.is_listed() && submission.step.as_ref().is_some_and(|step| step.is_member) {
+        return Ok(());
+    }
     archive::sweep(submission, plan, inventory, &loaded)
+}
+
+/// Archives the files of a load that was passed over, once the steps beside it have committed.
+pub fn archive_late(submission: &mut Submission, db: &mut dyn Database, plan: &Plan) -> Result<()> {
+    if !plan.archives() {
+        return Ok(());
+    }
+    let inventory = Inventory::of(submission, db, plan, &OwnRun::default())?;
+    let mut choice = Choice::skip_all(&inventory, &inventory.history);
+    record(submission, db, plan, &inventory, &mut choice)
 }
 
 /// Ends a submission that has begun no run.

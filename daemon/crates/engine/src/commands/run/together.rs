@@ -6,13 +6,14 @@
 mod foresight;
 mod head;
 mod member;
+mod newer_files;
 mod transaction;
 
 use super::{preflight, steps};
 use crate::advice::advised;
 use crate::attempt::lane::{Attempt, Lane};
 use crate::crash;
-use crate::deliveries::source_state;
+use crate::deliveries::{skipped_files, source_state};
 use crate::job_sql::session;
 use crate::phases::setup::outcome::{Ready, Work};
 use crate::phases::{acquisition, cleanup, setup};
@@ -29,17 +30,25 @@ use member::{Member, as_member, mark};
 /// Takes the job's run to its end. If that was an older run, a new one follows it.
 pub fn run(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
     loop {
-        if submission.run.earlier.is_some() && !preflight::has_news(submission, db)? {
+        if submission.run.earlier.is_some()
+            && !preflight::has_news(submission, db)?
+            && !newer_files::has_lost_files(submission, db)?
+        {
             return Ok(());
         }
         let Some(head::Claimed { mut head, keeps_staged }) = head::claim(submission, db)? else {
             return Ok(());
         };
+        let mut passed_over = Vec::new();
         if head.stage != Stage::Applied && head.is_open() {
             let members = stage(submission, db, &head, keeps_staged)?;
+            let is_member = |plan: &&Plan| members.iter().any(|it| it.plan.index() == plan.index());
+            passed_over.extend(
+                submission.context.job.loads().filter(|it| !keeps_staged && !is_member(it)),
+            );
             transaction::apply(submission, db, &mut head, members)?;
         }
-        clean_up(submission, db, &mut head)?;
+        clean_up(submission, db, &mut head, &passed_over)?;
         if submission.run.has_read || submission.run.earlier.is_some() {
             return Ok(());
         }
@@ -133,7 +142,12 @@ fn recall(submission: &mut Submission, plan: &Plan, db: &mut dyn Database) -> Re
     Ok(source_state::recall(submission, plan, db)?.into_owned())
 }
 
-fn clean_up(submission: &mut Submission, db: &mut dyn Database, head: &mut RunRow) -> Result<()> {
+fn clean_up(
+    submission: &mut Submission,
+    db: &mut dyn Database,
+    head: &mut RunRow,
+    passed_over: &[&Plan],
+) -> Result<()> {
     let job = submission.context.job;
     let (known, mut standings) = (Ledgers::find(db)?.members(db, head)?, steps::standings(job));
     for (standing, member) in standings.iter_mut().zip(&known) {
@@ -155,6 +169,9 @@ fn clean_up(submission: &mut Submission, db: &mut dyn Database, head: &mut RunRo
                 cleanup::clean_up(&mut Lane::new(&attempt, db, *run, *progress), None)
             })?;
         }
+        passed_over
+            .iter()
+            .try_for_each(|plan| skipped_files::archive_late(submission, db, plan))?;
         session::rewind(db, job, 0)?;
         head.begin(db)?;
         head.stage = Stage::Finished;

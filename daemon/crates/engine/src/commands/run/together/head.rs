@@ -1,23 +1,20 @@
 //! The setup of steps that commit together: beginning their head, or claiming the open one.
 
 use super::foresight;
+use super::newer_files::has_newer_files;
 use crate::commands::release;
 use crate::commands::run::{preflight, steps};
-use crate::deliveries::inventory::Inventory;
-use crate::deliveries::own_run::OwnRun;
 use crate::job_sql::trial::if_dry;
 use crate::job_sql::{checks, leftovers, session, statements};
-use crate::phases::setup::open_run::{FILES_CHANGED, has_other_files};
 use crate::phases::setup::{is_pruned, lost};
 use crate::run_id::new_run_id;
 use crate::submission::{Context, Submission};
 use crate::{crash, step_row};
 use longshore_database::Database;
-use longshore_database::ledger::checkpoints::{self, Progress};
 use longshore_database::ledger::{
     Group, GroupStep, Ledgers, Leftovers, RunRow, Stage, StepMark, fenced,
 };
-use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::fault::{Fault, Result};
 use longshore_model::state::{Decision, Event, RunId};
 
 pub struct Claimed {
@@ -156,41 +153,6 @@ fn resume(
     head.stage = if keeps_staged { head.stage } else { Stage::Acquisition };
     head.save(db)?;
     commit(submission, db, &head).map(|()| Claimed { head, keeps_staged })
-}
-
-/// Whether the files are no longer those that the members have read. To stage only some loads anew would
-/// mix two nights, so all start over then. That is refused if it would lose what a load was to add.
-fn has_newer_files(
-    submission: &mut Submission,
-    db: &mut dyn Database,
-    members: &[Option<RunRow>],
-) -> Result<bool> {
-    let mut has_newer = false;
-    for plan in submission.context.job.loads() {
-        let Some(run) = &members[plan.index()] else { continue };
-        if !run.detail.tables.has_log(db)? {
-            continue;
-        }
-        let finished = checkpoints::parts(db, run)?;
-        let own = OwnRun {
-            id: Some(run.id.clone()),
-            finished,
-            reload: run.detail.reload,
-            ..OwnRun::default()
-        };
-        let inventory = Inventory::of(submission, db, plan, &own)?;
-        if !plan.replaces() && has_other_files(&inventory, &own, false) {
-            let why =
-                format!("a file has changed or gone since step {} staged it", plan.step_name());
-            return Err(Fault::new(Cause::SourceChanged, why).advise(format!(
-                "Put it back to go on. --from-start loads the files as they are now, and {} abandons the run.",
-                run.release_command()
-            )));
-        }
-        has_newer |= has_other_files(&inventory, &own, Progress::read(db, run)?.acquired());
-    }
-    has_newer.then(|| FILES_CHANGED.into()).into_iter().for_each(|note| submission.note(note));
-    Ok(has_newer)
 }
 
 /// Compares the files with those already loaded. `None` if none is new.
