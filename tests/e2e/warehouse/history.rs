@@ -12,6 +12,8 @@ on_each_database!(
     a_current_row_may_have_a_last_day_and_a_flag,
     an_absent_field_keeps_its_value_in_the_new_row,
     a_table_that_cannot_hold_a_history_is_refused,
+    a_value_is_not_free_until_its_record_has_given_it_up,
+    an_expression_sees_what_earlier_records_did,
 );
 
 const RULE: &str =
@@ -181,4 +183,148 @@ fn the_usual_constraints_against_overlaps_are_kept() {
     night(&site, "id,city,at\n1,Bern,2026-01-06\n2,Graz,2026-01-06\n2,Riga,2026-01-06\n").exits(0);
 
     assert_eq!(rows(&site), ["1|Oslo|05|06", "1|Bern|06|NULL", "2|Rome|05|06", "2|Riga|06|NULL"]);
+}
+
+fn a_value_is_not_free_until_its_record_has_given_it_up(site: Site) {
+    let unique = "CREATE UNIQUE INDEX one ON t (city) WHERE till IS NULL";
+    let mut rivals = vec![unique];
+    if site.db.backend() == Backend::Postgres {
+        rivals.extend([
+            "CREATE UNIQUE INDEX ON t (lower(city), (till IS NULL))",
+            "ALTER TABLE t ADD EXCLUDE (city WITH =) WHERE (till IS NULL)",
+        ]);
+    }
+    for rival in rivals {
+        let site = site.another();
+        customers(&site);
+        site.db.exec(rival);
+
+        night(&site, "id,city,at\n1,Rome,2026-01-06\n2,Graz,2026-01-06\n").exits(4);
+
+        assert_eq!(refusals(&site), ["2|unique"], "{rival}");
+        assert_eq!(rows(&site), ["1|Oslo|05|NULL", "2|Rome|05|06", "2|Graz|06|NULL"]);
+    }
+}
+
+/// The rows that one statement adds have one command id.
+#[test]
+fn an_index_of_the_current_keys_lets_changes_go_in_sets() {
+    for index in [
+        "CREATE UNIQUE INDEX ON t (id) WHERE till IS NULL",
+        "ALTER TABLE t ADD EXCLUDE (id WITH =) WHERE (till IS NULL)",
+    ] {
+        let site = Site::new(Backend::Postgres);
+        customers(&site);
+        site.db.exec(index);
+
+        night(&site, "id,city,at\n1,Bern,2026-01-06\n2,Graz,2026-01-06\n").exits(0);
+
+        let statements = "SELECT count(DISTINCT cmin::text), count(*) FROM t WHERE till IS NULL";
+        assert_eq!(site.db.rows(statements), ["1|2"], "{index}");
+    }
+}
+
+fn an_expression_sees_what_earlier_records_did(site: Site) {
+    customers(&site);
+    let leader = "(SELECT max(city) FROM t WHERE id = 1 AND till IS NULL)";
+    site.job(&format!(
+        "{RULE}\nvalues.city = \"coalesce(:city, {leader})\"\nwhen = '(SELECT count(*) FROM t) < 5'"
+    ));
+    site.db.exec("UPDATE t SET city = 'Oslo'");
+
+    let csv =
+        "id,city,at\n1,Bern,2026-01-06\n2,,2026-01-06\n3,Riga,2026-01-06\n4,Graz,2026-01-06\n";
+    let run = night(&site, csv).exits(0);
+
+    assert_eq!(outcomes(&run), [1, 2, 0, 1, 0]);
+    assert_eq!(rows(&site)[2..], ["2|Oslo|05|06", "2|Bern|06|NULL", "3|Riga|06|NULL"]);
+}
+
+#[test]
+fn a_record_is_compared_with_its_row_as_a_trigger_has_left_it() {
+    let site = Site::new(Backend::Postgres);
+    customers(&site);
+    site.db.exec(
+        "CREATE FUNCTION follow() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN UPDATE t SET city = NEW.city WHERE id = 2; RETURN NULL; END';
+        CREATE TRIGGER follow AFTER INSERT ON t FOR EACH ROW WHEN (NEW.id = 1) EXECUTE FUNCTION follow()",
+    );
+
+    night(&site, "id,city,at\n1,Bern,2026-01-06\n2,Rome,2026-01-06\n").exits(0);
+
+    assert_eq!(rows(&site)[2..], ["2|Bern|05|06", "2|Rome|06|NULL"]);
+}
+
+#[test]
+fn a_trigger_that_drops_the_new_row_leaves_the_current_row_open() {
+    let triggers = [
+        (Backend::Sqlite, "CREATE TRIGGER sift BEFORE INSERT ON t WHEN NEW.city = 'Bern' BEGIN SELECT RAISE(IGNORE); END"),
+        (
+            Backend::Postgres,
+            "CREATE FUNCTION sift() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+            CREATE TRIGGER sift BEFORE INSERT ON t FOR EACH ROW WHEN (NEW.city = 'Bern') EXECUTE FUNCTION sift()",
+        ),
+    ];
+    for (backend, trigger) in triggers {
+        let site = Site::new(backend);
+        customers(&site);
+        site.db.exec(trigger);
+
+        night(&site, "id,city,at\n1,Bern,2026-01-06\n2,Graz,2026-01-06\n").exits(4);
+        assert!(site.db.value("SELECT message FROM t_UV").contains("stays open"));
+
+        assert_eq!(refusals(&site), ["2|refused"]);
+        assert_eq!(rows(&site), ["1|Oslo|05|NULL", "2|Rome|05|06", "2|Graz|06|NULL"]);
+    }
+}
+
+#[test]
+fn keys_are_compared_as_the_index_of_the_periods_compares_them() {
+    for backend in [Backend::Sqlite, Backend::Postgres] {
+        let site = Site::new(backend);
+        if backend == Backend::Postgres {
+            site.db.exec("CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false)");
+        }
+        site.db.exec(
+            "CREATE TABLE t (id text, city text, since date, till date);
+            CREATE UNIQUE INDEX periods ON t (id COLLATE nocase, since);
+            INSERT INTO t VALUES ('a', 'Oslo', '2026-01-05', NULL)",
+        );
+        site.job(&format!("{RULE}\nkey = ['id']"));
+
+        let run = night(&site, "id,city,at\nA,Bern,2026-01-06\n").exits(0);
+
+        assert_eq!(outcomes(&run), [0, 1, 0, 0, 0]);
+        assert_eq!(site.db.rows("SELECT city FROM t WHERE till IS NULL"), ["Bern"]);
+    }
+}
+
+#[test]
+fn a_correction_does_not_name_a_column_that_its_record_lacks() {
+    let site = Site::new(Backend::Sqlite);
+    site.db.exec(
+        "CREATE TABLE t (id integer, city text, tier integer, since date, till date, PRIMARY KEY (id, since));
+        CREATE TRIGGER stay BEFORE UPDATE OF city ON t BEGIN SELECT RAISE(ABORT, 'no moves'); END",
+    );
+    site.job(&format!("format.type = 'jsonl'\n{RULE}"));
+    let lines = [
+        r#"{"id": 1, "city": "Oslo", "tier": 1, "at": "2026-01-05"}"#,
+        r#"{"id": 1, "tier": 2, "at": "2026-01-05"}"#,
+    ];
+
+    night(&site, &lines.join("\n")).exits(0);
+
+    assert_eq!(site.db.rows("SELECT city, tier FROM t"), ["Oslo|2"]);
+}
+
+#[test]
+fn a_record_that_changes_nothing_is_not_blamed_for_a_deferred_key() {
+    let site = Site::new(Backend::Postgres);
+    customers(&site);
+    site.db.exec("ALTER TABLE t ADD UNIQUE (city) DEFERRABLE INITIALLY DEFERRED");
+
+    let run = night(&site, "id,city,at\n3,Bern,2026-01-06\n4,Bern,2026-01-06\n3,Bern,2026-01-07\n");
+
+    assert_eq!(outcomes(&run.exits(4)), [1, 0, 0, 1, 1]);
+    assert_eq!(refusals(&site), ["3|unique"]);
 }

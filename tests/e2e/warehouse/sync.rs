@@ -16,6 +16,9 @@ on_each_database!(
     a_row_that_is_referred_to_pauses_the_run,
     other_rules_take_the_same_records,
     rows_that_share_a_key_are_refused,
+    a_condition_that_reads_the_table_is_asked_before_any_change,
+    a_record_whose_expression_fails_is_no_first_of_its_key,
+    duplicates_are_equal_if_they_would_store_the_same,
 );
 
 const SYNC: &str = "apply = [{ mode = 'sync' }]";
@@ -249,4 +252,70 @@ fn rows_that_share_a_key_are_refused(site: Site) {
     site.job("apply = [{ mode = 'sync', key = ['id'] }]");
 
     night(&site, "id,qty\n1,1\n").exits(12).says("several rows have the same key (id)");
+}
+
+fn a_condition_that_reads_the_table_is_asked_before_any_change(site: Site) {
+    for (mode, expected) in [("sync", [2, 0, 3, 2, 0]), ("replace", [3, 0, 0, 1, 0])] {
+        let site = site.another();
+        let when = match mode {
+            "sync" => "(SELECT count(*) FROM t) = 4 AND :qty < 9",
+            _ => "(SELECT count(*) FROM t) = 0 AND :qty < 9",
+        };
+        stocked(
+            &site,
+            &format!("apply = [{{ mode = '{mode}', scope = 'id < 9', when = '{when}' }}]"),
+        );
+
+        let run = night(&site, "id,name,qty\n1,a,1\n5,e,5\n6,f,6\n7,g,9\n").exits(0);
+
+        assert_eq!(outcomes(&run), expected, "{mode}");
+        assert_eq!(rows(&site), ["1|a|1", "5|e|5", "6|f|6"]);
+    }
+}
+
+fn a_record_whose_expression_fails_is_no_first_of_its_key(site: Site) {
+    stocked(
+        &site,
+        "error_limit = 9\nformat.types.qty = 'text'\napply = [{ mode = 'sync', values.qty = 'trim(:qty)' }]",
+    );
+
+    night(&site, "id,name,qty\n1,a,one\n1,a,7\n5,e,five\n5,e,5\n").exits(4);
+
+    assert_eq!(refusals(&site), ["2|refused", "4|refused"]);
+    assert_eq!(rows(&site), ["1|a|7", "5|e|5"]);
+}
+
+fn duplicates_are_equal_if_they_would_store_the_same(site: Site) {
+    stocked(
+        &site,
+        "error_limit = 9\nformat.type = 'jsonl'
+        apply = [{ mode = 'sync', duplicates = 'ignore_equal', values.qty = 'abs(:qty)' }]",
+    );
+    let lines = [
+        r#"{"id": 1, "name": "a", "qty": 5}"#,
+        r#"{"id": 1, "name": "a", "qty": -5}"#,
+        r#"{"id": 2, "qty": 2}"#,
+        r#"{"id": 2, "name": null, "qty": 2}"#,
+    ];
+
+    night(&site, &lines.join("\n")).exits(4);
+
+    assert_eq!(refusals(&site), ["4|duplicate"]);
+    assert_eq!(rows(&site), ["1|a|5", "2|b|2"]);
+}
+
+#[test]
+fn a_refused_delete_that_ends_the_transaction_waits_for_the_records() {
+    let site = Site::new(Backend::Sqlite);
+    stocked(&site, SYNC);
+    site.db.exec(
+        "CREATE TRIGGER keep BEFORE DELETE ON t WHEN (SELECT count(*) FROM t) < 5
+        BEGIN SELECT RAISE(ROLLBACK, 'too few'); END",
+    );
+    let three = "id,name,qty\n1,a,1\n2,b,2\n3,c,3\n";
+
+    night(&site, three).exits(12).says("too few");
+
+    assert_eq!(site.db.count("t"), 4);
+    assert_eq!(outcomes(&night(&site, &format!("{three}5,e,5\n")).exits(0)), [1, 0, 1, 3, 0]);
 }

@@ -56,6 +56,9 @@ pub struct Table {
     pub unlogged: bool,
     /// It has a unique index, or a part with constraints, that the lists above leave out.
     pub opaque: bool,
+    /// If it is opaque only for its own indexes: for each that refuses rows, the columns in which two
+    /// rows have to be equal to collide.
+    pub collisions: Option<Vec<Vec<usize>>>,
     /// Its definition has a conflict end the transaction, or keep half a statement.
     pub resolves_conflicts: bool,
     /// It takes its dialect's [upsert in one statement](crate::Statements::merge).

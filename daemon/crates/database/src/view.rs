@@ -46,7 +46,7 @@ impl Table {
         let mut view =
             View { insert, update, delete, base: base.as_ref().and_then(|it| table_of(&it.0)) };
         // A view may hide rows, and columns with constraints.
-        self.opaque = true;
+        (self.opaque, self.collisions) = (true, None);
         self.reactive |= view.diverts_any();
         self.skips |= view.diverts_any();
         match &base {

@@ -7,6 +7,7 @@
 use super::try_set;
 use crate::rules::*;
 use crate::{Database, Filled, Table, TableName, joined};
+use longshore_format::Kind;
 use longshore_job::Treatment;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::quote;
@@ -50,10 +51,12 @@ impl<'a> Comparison<'a> {
         let mut tests: Vec<_> =
             key.map(|it| format!("{} IS NULL", sql.value(self.table, it))).collect();
         for it in rule.compared.iter().filter(is_computed) {
-            let value = sql.value(self.table, it);
-            tests.push(
-                sql.layout.dialect.exists(&format!("{} AND {value} IS NULL", sql.lookup(rule))),
-            );
+            let test = format!("{} IS NULL", sql.value(self.table, it));
+            // One that is only in `set` may read the row.
+            tests.push(match rule.values.contains(it) {
+                true => test,
+                false => sql.layout.dialect.exists(&format!("{} AND {test}", sql.lookup(rule))),
+            });
         }
         tests.extend(self.in_scope());
         if tests.is_empty() && rule.when.is_none() {
@@ -78,10 +81,9 @@ impl<'a> Comparison<'a> {
         let row = columns.filter(|(_, it)| named.contains(&it.name.to_lowercase())).filter_map(
             |(place, it)| {
                 let value = match assigned(&self.rule.values, place) {
-                    Some(given) if self.sql.lacks(given).is_some() => {
-                        self.sql.inserted(self.table, given)
+                    Some(given) => {
+                        self.sql.or_default(self.table, given, self.sql.value(self.table, given))
                     }
-                    Some(given) => self.sql.value(self.table, given),
                     None => {
                         let default = self
                             .table
@@ -131,11 +133,7 @@ impl<'a> Comparison<'a> {
         };
         let ignored = Ending::Counted(Count::Ignored);
         if rule.duplicates == Treatment::IgnoreEqual {
-            let (slots, dialect) = (&self.sql.layout.slots, self.sql.layout.dialect);
-            let used =
-                rule.compared.iter().flat_map(|it| it.value.slots()).map(|slot| &slots[slot]);
-            let values =
-                used.map(|slot| dialect.exactly(&format!("{WORK}.{}", slot.column), &slot.ty));
+            let values = rule.compared.iter().flat_map(|it| self.telling(it));
             let twin = format!(
                 ", {} AS longshore_twin",
                 first(&joined([key.clone()].into_iter().chain(values), ", "))
@@ -151,6 +149,21 @@ impl<'a> Comparison<'a> {
         };
         grounds.push(Ground { query: repeats("", ""), ending });
         grounds
+    }
+
+    /// Expressions that are equal for two records if they give a column the same.
+    fn telling(&self, it: &Assignment) -> Vec<String> {
+        let (sql, dialect) = (self.sql, self.sql.layout.dialect);
+        if it.value.bare().is_none() && self.rule.values.contains(it) {
+            // Some types have no equality.
+            let value =
+                dialect.text_of(&sql.value(self.table, it), &self.table.columns[it.column].ty);
+            return vec![dialect.exactly(&value, &dialect.type_of(Kind::Text { max_chars: None }))];
+        }
+        let slots = it.value.slots().map(|slot| &sql.layout.slots[slot]);
+        let fields =
+            slots.map(|slot| dialect.exactly(&format!("{WORK}.{}", slot.column), &slot.ty));
+        fields.chain(sql.lacks(it).map(|lacks| flag(&lacks))).collect()
     }
 
     /// True of a record with a NULL in its key, unless that finds a row.
@@ -206,13 +219,20 @@ impl<'a> Comparison<'a> {
         db.script(&format!("UPDATE {} SET {RECORD} = -{RECORD} WHERE {picked}", self.work.sql()))
     }
 
-    /// A work table and its WHERE, for the records that keep their rows.
-    fn keepers(&self) -> String {
+    /// Takes the records that `when` passes over out of the work table, so that it need not be asked again.
+    pub fn drop_untaken(&self, db: &mut dyn Database) -> Result<()> {
+        let (work, untaken) = (self.work.sql(), self.keeping(false));
+        db.script(&format!("DELETE FROM {work} WHERE {RECORD} IN (SELECT {RECORD} FROM {untaken})"))
+    }
+
+    /// A work table and its WHERE, for the records that keep their rows, or for the others.
+    fn keeping(&self, keeps: bool) -> String {
         let taken =
             self.rule.when.as_ref().map_or("1".into(), |when| flag(&self.sql.formula(when)));
         format!(
-            "{} AS {WORK} WHERE CASE WHEN {WORK}.{RECORD} < 0 THEN 1 ELSE {taken} END = 1",
-            self.work.sql()
+            "{} AS {WORK} WHERE CASE WHEN {WORK}.{RECORD} < 0 THEN 1 ELSE {taken} END = {}",
+            self.work.sql(),
+            u8::from(keeps)
         )
     }
 
@@ -221,7 +241,7 @@ impl<'a> Comparison<'a> {
         let keyless = self.null_key().unwrap_or("1 = 0".into());
         let counts = [format!("{WORK}.{RECORD} < 0"), keyless]
             .map(|it| format!("count(CASE WHEN {it} THEN 1 END)"));
-        let query = format!("SELECT {} FROM {}", counts.join(", "), self.keepers());
+        let query = format!("SELECT {} FROM {}", counts.join(", "), self.keeping(true));
         let row = try_set(db, |db| db.query(&query, &[]))?.map(|rows| rows.concat());
         Ok(row.is_some_and(|row| row[0].number() >= turned_away && row[1].number() == 0))
     }
@@ -231,7 +251,7 @@ impl<'a> Comparison<'a> {
         let (sql, rule, name) = (self.sql, self.rule, self.table.name.sql());
         let key: Vec<_> = rule.key.iter().map(|it| column(self.table, it.column)).collect();
         let unmatched = |matches: &str| {
-            sql.layout.dialect.unmatched(&name, &key.join(", "), &self.keepers(), matches)
+            sql.layout.dialect.unmatched(&name, &key.join(", "), &self.keeping(true), matches)
         };
         let equal = rule
             .key

@@ -15,8 +15,10 @@ impl Sets<'_> {
             table.columns[*column].filled == Filled::Sequence
                 && !columns_of(&rule.values).contains(column)
         };
-        let mut uniques = table.uniques.iter().chain(&table.null_equal);
-        uniques.all(|it| key.iter().all(|column| it.contains(column)) || it.iter().any(is_drawn))
+        let keeps_apart = |equal: &Vec<usize>| {
+            key.iter().all(|column| equal.contains(column)) || equal.iter().any(is_drawn)
+        };
+        table.collisions.as_ref().is_some_and(|all| all.iter().all(keeps_apart))
     }
 
     /// Applies the records of `range` that only begin a new period, and returns the others.

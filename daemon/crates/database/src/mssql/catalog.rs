@@ -180,6 +180,7 @@ fn describe(db: &mut Mssql, name: &TableName) -> Result<Table> {
         let place = place(row[1].number())?;
         Some((place, default(row[0].text()?, &columns[place].ty)?))
     });
+    let has_indexed_views = !rows(INDEXED_VIEWS)?.is_empty();
     let closed = described.iter().filter(|row| row.is("is_closed"));
     Ok(Table {
         name: name.clone(),
@@ -197,7 +198,8 @@ fn describe(db: &mut Mssql, name: &TableName) -> Result<Table> {
         watched: watched(&triggers, &columns),
         sequences,
         reactive,
-        opaque: unique().any(|index| index.partial) || !rows(INDEXED_VIEWS)?.is_empty(),
+        opaque: unique().any(|index| index.partial) || has_indexed_views,
+        collisions: (!has_indexed_views).then(|| unique().map(|it| it.columns.clone()).collect()),
         columns,
         ..Table::default()
     })

@@ -98,6 +98,8 @@ struct TypeTies {
 #[derive(Default, Deserialize)]
 struct IndexTies {
     deferred: bool,
+    /// The numbers of the columns that an exclusion constraint compares by another operator than `=`.
+    overlapping: Vec<i16>,
     collations: Vec<(usize, String)>,
     /// It does not compare values as `=` does.
     compares_otherwise: bool,
@@ -126,6 +128,12 @@ pub fn relation(db: &mut Postgres, name: &TableName, spelled: &str) -> Result<(T
         Some(Collated { columns, collations: index.ties.collations.clone() })
     });
     let collations = collations.collect();
+    let collisions = strict().map(|Index { numbers, ties, .. }| {
+        let is_equal =
+            |number: &&i16| !ties.compares_otherwise && !ties.overlapping.contains(number);
+        numbers.iter().filter(is_equal).filter_map(place).collect()
+    });
+    let hides_more = ties.opaque || !found.is_readable || ties.has_volatile_default;
     let described = || found.columns.iter().enumerate();
     let columns = found.columns.iter().map(|column| {
         Ok(Column {
@@ -142,10 +150,8 @@ pub fn relation(db: &mut Postgres, name: &TableName, spelled: &str) -> Result<(T
         sequences: sequences::find(db, spelled, &columns, ties.has_kin)?,
         columns,
         primary_key: strict().find(|index| index.primary).and_then(whole).unwrap_or_default(),
-        opaque: ties.opaque
-            || !found.is_readable
-            || ties.has_volatile_default
-            || uniques.len() < strict().count(),
+        opaque: hides_more || uniques.len() < strict().count(),
+        collisions: (!hides_more).then(|| collisions.collect()),
         uniques,
         collations,
         null_equal: plain(|index| index.null_equal),

@@ -2,6 +2,7 @@
 
 use super::error::{ABOUT_A_ROW, CUSTOM, POLICY, SEQUENCE_EXHAUSTED, reject_code};
 use super::fold::Fold;
+use crate::rules::NO_SUCCESSOR;
 use crate::rules::*;
 use crate::{Database, TableName, Writing, joined, literal};
 use longshore_job::Mode;
@@ -111,13 +112,13 @@ impl Block<'_> {
             let folded = branch("longshore_hit", &self.end(&self.single.found), &work);
             work = format!("{} {folded}", fold.attempt(self.sql, self.rule));
         }
-        for (barred, ending) in self.single.barred.iter().rev() {
-            work = branch(barred, &self.end(ending), &work);
-        }
         if !known.is_empty() {
             let keys = joined(known.iter().map(|record| format!("\"{record}\":0")), ",");
             let is_known = format!("'{{{keys}}}'::jsonb ? {WORK}.{RECORD}::text");
             work = branch(&is_known, &self.refuse("'', '', ''"), &work);
+        }
+        for (barred, ending) in self.single.barred.iter().rev() {
+            work = branch(barred, &self.end(ending), &work);
         }
         let message = "left(SQLERRM || CASE WHEN longshore_detail <> '' THEN ': ' || longshore_detail ELSE '' END, 1000)";
         format!(
@@ -188,7 +189,15 @@ impl Block<'_> {
             }
             Find::Change(change) => format!("{change} WHERE {matches};"),
             Find::Supersede { close, successor: (head, values) } => {
-                let insert = format!("{head} VALUES ({values});");
+                let mut insert = format!("{head} VALUES ({values});");
+                // Its own block tells whether a trigger has put the row elsewhere.
+                if self.sql.table(self.rule).skips {
+                    insert = format!(
+                        "DECLARE longshore_held bigint := {IDS}; BEGIN {insert}
+                            IF NOT FOUND AND {IDS} <= longshore_held THEN RAISE '{NO_SUCCESSOR}'; END IF;
+                        EXCEPTION WHEN raise_exception THEN RAISE; END;"
+                    );
+                }
                 let insert = branch("longshore_found", &insert, "NULL;");
                 return format!("{close} WHERE {matches}; {} {insert}", self.note_found());
             }

@@ -14,6 +14,7 @@ mod work_table;
 
 pub use layout::*;
 pub use outcome::*;
+pub(crate) use periods::NO_SUCCESSOR;
 pub use rollbacks::{Pass, Rollbacks};
 pub use routine::*;
 pub use selection::Selection;

@@ -29,6 +29,14 @@ impl Layout {
         groups.map(pass).collect()
     }
 
+    /// For a pass that turns records away before it changes its table, and whose `when` could see that
+    /// change: the same pass without its `when`, for the records that it took at the start.
+    pub fn settled(&self) -> Option<Self> {
+        let rule = &self.rules[0];
+        (self.reads_tables && rule.when.is_some() && (rule.syncs || rule.scope.is_some()))
+            .then(|| Self { rules: vec![BoundRule { when: None, ..rule.clone() }], ..self.clone() })
+    }
+
     /// For each target, its place among all of the load's.
     pub fn homes(&self) -> impl Iterator<Item = usize> {
         (0..self.targets.len()).filter_map(|target| Some(self.rules_of(target).next()?.1.home))

@@ -4,6 +4,10 @@
 
 use super::{BoundRule, Count, Ending, Find, Periods, Reason, Single, Sql, column};
 
+/// Why a record is rejected if its new row is dropped with no error.
+pub(crate) const NO_SUCCESSOR: &str =
+    "a trigger or a rule dropped the new row, so the current row stays open";
+
 impl Sql<'_> {
     /// True of a record whose key's current row began at the record's own time, or later.
     pub(crate) fn current_began(&self, rule: &BoundRule, periods: &Periods, sign: &str) -> String {
@@ -48,9 +52,11 @@ impl Sql<'_> {
             (is_late, refused("out_of_order", late)),
         ]);
         // A period of no length would hold at no time, and would repeat a key that has `from` in it.
-        let in_place =
-            single.find.take().map(|find| (self.current_began(rule, periods, "="), find));
-        single.narrower = Vec::from_iter(in_place);
+        let is_same = self.current_began(rule, periods, "=");
+        for (lacks, _) in &mut single.narrower {
+            *lacks = format!("({lacks}) AND {is_same}");
+        }
+        single.narrower.extend(single.find.take().map(|find| (is_same, find)));
         single.find = self
             .change(rule, &periods.closing)
             .map(|close| Find::Supersede { close, successor: self.successor(rule, periods) });

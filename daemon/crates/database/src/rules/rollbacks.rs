@@ -38,6 +38,8 @@ struct Known {
     records: BTreeMap<(u64, usize), Reason>,
     /// The first and last record of each set that failed. These go one by one.
     sets: Vec<(u64, u64)>,
+    /// `sync` has tried to delete before it applied the records.
+    deletes_last: bool,
     /// The job's own statements whose error it ignores, each by its job step and its place there.
     statements: BTreeSet<(String, usize)>,
 }
@@ -112,6 +114,14 @@ impl Rollbacks {
     pub(crate) fn begin_pass(&self, range: &Selection) -> usize {
         self.known().records.retain(|pair, _| pair.0 < range.first);
         self.blame.count_pass(range)
+    }
+
+    pub fn delete_last(&self) {
+        self.known().deletes_last = true;
+    }
+
+    pub fn deletes_last(&self) -> bool {
+        self.known().deletes_last
     }
 
     pub fn skip_statement(&self, step: &str, place: usize) {

@@ -119,7 +119,17 @@ impl<'a> Sql<'a> {
 
     /// What an insert stores.
     pub fn inserted(&self, table: &Table, assignment: &Assignment) -> String {
-        let (value, ty) = (self.stored(table, assignment), &table.columns[assignment.column].ty);
+        self.or_default(table, assignment, self.stored(table, assignment))
+    }
+
+    /// `value`, or the column's default for a record that lacks the assignment's field.
+    pub(crate) fn or_default(
+        &self,
+        table: &Table,
+        assignment: &Assignment,
+        value: String,
+    ) -> String {
+        let ty = &table.columns[assignment.column].ty;
         match self.lacks(assignment).zip(table.defaults.get(&assignment.column)) {
             Some((lacks, default)) => {
                 let default = self.layout.dialect.unstaged(&format!("({default})"), ty);
@@ -156,9 +166,10 @@ impl<'a> Sql<'a> {
         joined(rule.key.iter().map(part).chain(rule.among.clone()), " AND ")
     }
 
-    /// One part of the record's key, with the collation of the key's index.
+    /// One part of the record's key, with the collation of the key's index. A history's has `from` too.
     pub(crate) fn key_value(&self, rule: &BoundRule, part: &Assignment) -> String {
         let (table, key) = (self.table(rule), columns_of(&rule.key));
+        let key = [key, Vec::from_iter(rule.periods.as_ref().map(|it| it.from.column))].concat();
         let index = table.collations.iter().find(|index| same_set(&index.columns, &key));
         let collation = index.iter().flat_map(|it| &it.collations).find(|it| it.0 == part.column);
         let collation = collation.map(|(_, name)| format!(" COLLATE {name}"));

@@ -2,6 +2,7 @@
 
 use super::connection::{ORPHAN, Sqlite};
 use super::dialect::REFUSE;
+use crate::rules::NO_SUCCESSOR;
 use crate::rules::*;
 use crate::{Table, literal};
 use longshore_model::fault::Result;
@@ -173,7 +174,7 @@ impl<'c> Move<'c> {
                 }
                 Err(error) => return Err(error),
             }
-        } else if self.finds(row)? {
+        } else if self.finds(db, row)? {
             Some(self.single.found.clone())
         } else if hit(&mut self.withheld)? == Some(true) {
             self.single.withheld.clone()
@@ -197,14 +198,21 @@ impl<'c> Move<'c> {
         Ok(None)
     }
 
-    fn finds(&mut self, row: &Row) -> rusqlite::Result<bool> {
+    fn finds(&mut self, db: &Sqlite, row: &Row) -> rusqlite::Result<bool> {
         for (lacks, find) in &mut self.narrower {
             if lacks.hits(row)? {
                 return find.hits(row);
             }
         }
         let is_found = self.find.as_mut().map_or(Ok(false), |find| find.hits(row))?;
-        self.successor.iter_mut().filter(|_| is_found).try_for_each(|it| it.hits(row).map(drop))?;
+        let before = db.connection.total_changes();
+        if let Some(successor) = self.successor.as_mut().filter(|_| is_found)
+            && !successor.hits(row)?
+            && db.connection.total_changes() == before
+        {
+            let refusal = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CONSTRAINT);
+            return Err(rusqlite::Error::SqliteFailure(refusal, Some(NO_SUCCESSOR.into())));
+        }
         Ok(is_found)
     }
 }

@@ -38,7 +38,7 @@ own (value) AS (SELECT json_build_object(
             'immediate', indimmediate,
             'null_equal', indnullsnotdistinct,
             'whole', indisvalid AND NOT indisexclusion AND indpred IS NULL,
-            'has_ties', NOT indcollation::oid[] <@ '{0,100}'::oid[])
+            'has_ties', indisexclusion OR NOT indcollation::oid[] <@ '{0,100}'::oid[])
         FROM pg_index WHERE indrelid = own.oid ORDER BY indexrelid),
     'checks', ARRAY(
         SELECT json_build_object(

@@ -74,6 +74,9 @@ ties (value) AS (SELECT json_build_object(
         SELECT json_build_object(
             'deferred', EXISTS (
                 SELECT FROM pg_constraint WHERE conindid = indexrelid AND contype <> 'f' AND condeferred),
+            'overlapping', ARRAY(
+                SELECT attnum FROM pg_constraint, unnest(conkey, conexclop) AS key (attnum, operator)
+                JOIN pg_operator ON pg_operator.oid = operator WHERE conindid = indexrelid AND oprname <> '='),
             'collations', ARRAY(
                 SELECT json_build_array(place, collnamespace::regnamespace || '.' || quote_ident(collname))
                 FROM generate_series(0, indnkeyatts - 1) AS i JOIN attribute ON attnum = indkey[i]

@@ -20,23 +20,31 @@ pub fn apply(lane: &mut Lane, layout: &Layout, turnover: &mut Turnover) -> Resul
     let (rollbacks, all) = (&lane.context.connector.rollbacks, Selection::range(1, total));
     tables.iter().try_for_each(|table| lane.db.seal(table))?;
     let passes: Vec<_> = layout.passes().into_iter().map(Arc::new).collect();
-    // A record that one pass does not take may be another's.
-    let counts_untaken = layout.has_passes();
+    let settled: Vec<_> = passes.iter().map(|pass| pass.settled().map(Arc::new)).collect();
+    // A record that one pass does not take may be another's. A lone history that asks `when` of each
+    // record in turn counts for itself.
+    let asks_in_turn =
+        layout.reads_tables && matches!(&layout.rules[..], [it] if it.periods.is_some());
+    let counts_untaken = layout.has_passes() && !asks_in_turn;
     lane.db.defer(layout.is_followed || layout.defers());
     for range in in_ranges(total).filter(|_| counts_untaken) {
         lane.progress.counts.ignored += count_untaken(lane.db, layout, &tables[0], &range)?;
     }
 
     let (mut unchecked, mut put_off) = (Vec::new(), Vec::new());
-    for (index, layout) in passes.iter().enumerate() {
+    for (index, mut layout) in passes.iter().enumerate() {
         let pass = Pass { step: lane.plan.index(), index };
         rollbacks.turn_to(pass);
         let (rule, work) =
             (&layout.rules[0], layout.homes().map(|home| &tables[home]).collect::<Vec<_>>());
         let (own, mut picked) = (work[0], None);
-        let comparison = Comparison::new(layout, own, total);
+        let mut comparison = Comparison::new(layout, own, total);
         if rule.syncs || rule.scope.is_some() {
             let set_aside = turn_away(lane, layout, &comparison, own)?;
+            if let Some(settled) = &settled[index] {
+                comparison.drop_untaken(lane.db)?;
+                (layout, comparison) = (settled, Comparison::new(settled, own, total));
+            }
             let deletes =
                 rule.syncs.then(|| Deletes::new(lane, layout, own, unconverted + set_aside));
             put_off.extend(
@@ -118,7 +126,9 @@ fn pick(
 ) -> Result<Option<(TableName, u64)>> {
     let (rule, schema) = (&layout.rules[0], &lane.run.ledger.schema);
     // For `history` this is only a short cut, since each record is compared again as it is applied.
-    let pays = rule.periods.is_some() && layout.dialect.capabilities().prefers_sets;
+    // It holds only if no record can change what one with another key is compared with.
+    let is_steady = !layout.reads_tables && !layout.targets[0].reactive;
+    let pays = rule.periods.is_some() && is_steady && layout.dialect.capabilities().prefers_sets;
     match () {
         () if !(rule.syncs || pays) || lane.db.is_empty(&layout.targets[0].name)? => Ok(None),
         () if rule.syncs => comparison.pick_changes(lane.db, schema).map(Some),

@@ -41,12 +41,17 @@ impl<'a> Deletes<'a> {
     /// Deleting first frees the rows' unique values for others. Gives itself back if it has to wait until
     /// the records are applied, which may take away what refers to those rows.
     pub fn try_first(self, lane: &mut Lane, turnover: &mut Turnover) -> Result<Option<Self>> {
-        let table = &self.layout.targets[0];
+        let (table, rollbacks) = (&self.layout.targets[0], &lane.context.connector.rollbacks);
         // A cascade within the table would take rows that the input is about to give another parent.
-        if table.references(&table.name) {
+        if table.references(&table.name) || rollbacks.deletes_last() {
             return Ok(Some(self));
         }
-        let done = try_set(lane.db, |db| self.delete(db))?;
+        // A refusal may take the transaction with it, and would do so in every try.
+        let done = try_set(lane.db, |db| self.delete(db)).inspect_err(|fault| {
+            if fault.cause == Cause::RolledBack {
+                rollbacks.delete_last();
+            }
+        })?;
         done.into_iter().for_each(|done| self.count(lane, turnover, done));
         Ok(done.is_none().then_some(self))
     }
