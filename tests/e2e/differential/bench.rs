@@ -1,8 +1,7 @@
 //! Where one thread loads its cases, and what Longshore leaves there.
 
-use super::Case;
-use super::plain::Step;
-use super::schema::LOADER;
+use super::case::{Case, Theme};
+use super::schema::{LOADER, Schema};
 use super::twin::{self, POSTGRES_FUNCTIONS, Twin};
 use longshore_tests::{Backend, Outcome, Session, Site};
 use std::sync::Once;
@@ -12,7 +11,8 @@ pub struct Bench(Option<(Session, Site)>);
 
 pub struct Loaded {
     pub outcome: Outcome,
-    pub was_killed: bool,
+    /// The rows as a kill left them, if there was one.
+    pub rows_between: Option<Vec<String>>,
     pub rows_before: Vec<String>,
     pub rows: Vec<String>,
     /// The ids in `t`.
@@ -22,8 +22,8 @@ pub struct Loaded {
 
 pub struct Reject {
     pub record: usize,
-    /// The name of its file, a colon, and its line.
-    pub place: String,
+    pub file: String,
+    pub line: usize,
     pub table: &'static str,
     /// It is in the ET table, not in UV.
     pub unreadable: bool,
@@ -61,28 +61,51 @@ impl Bench {
         }
         session.exec(&format!("BEGIN; {} COMMIT", case.schema.sql()));
         let dump = twin::dump(&case.schema);
-        let rows_before = if case.job.replaces() { session.rows(&dump) } else { Vec::new() };
-        site.write(case.file_name(), case.input.text());
-        site.job(&format!("database.url = '{url}'\n{}", case.job_keys()));
+        let rows_before = session.rows(&dump);
+        case.loads.iter().for_each(|load| site.write(&load.file, load.input.text()));
+        let job = format!("database.url = '{url}'\n{}", case.job_keys());
+        if case.theme == Theme::Together {
+            site.write("job.toml", job)
+        } else {
+            site.job(&job)
+        }
 
-        let first = case.job.kill.map(|at| site.attempt().env("LONGSHORE_CRASH_AT", at).finish());
-        let was_killed = first.as_ref().is_some_and(Outcome::was_killed);
+        let first = case.job().kill.map(|at| site.attempt().env("LONGSHORE_CRASH_AT", at).finish());
+        let rows_between =
+            first.as_ref().is_some_and(Outcome::was_killed).then(|| session.rows(&dump));
         let outcome = first.filter(|first| !first.was_killed()).unwrap_or_else(|| site.run());
 
+        if rows_between.is_some() && is_followed_by_a_new_run(case, &outcome) {
+            let mut unkilled = case.clone();
+            unkilled.loads[0].job.kill = None;
+            return Loaded { rows_between, ..self.load(&unkilled) };
+        }
         let (rows, ids) = (session.rows(&dump), session.rows("SELECT id FROM t"));
         let rejects = rejects(session, case.schema.postgres);
-        Loaded { outcome, was_killed, rows_before, rows, ids, rejects }
+        Loaded { outcome, rows_between, rows_before, rows, ids, rejects }
     }
 
-    pub fn apply_plainly(&mut self, case: &Case, steps: &[Step]) -> Twin {
+    pub fn twin<'a>(&'a mut self, schema: &'a Schema) -> Twin<'a> {
         match &mut self.0 {
             Some((session, _)) => {
                 session.exec(CLEAR);
-                twin::on_postgres(session, case, steps)
+                Twin::on_postgres(session, schema)
             }
-            None => twin::on_sqlite(case, steps),
+            None => Twin::on_sqlite(schema),
         }
     }
+}
+
+/// The command finishes the run that was cut off, and then does what any second run would. That is to
+/// load again a file of which nothing was accepted, and a table that was left empty or is replaced twice.
+fn is_followed_by_a_new_run(case: &Case, outcome: &Outcome) -> bool {
+    let may_repeat =
+        case.loads.iter().any(|load| load.job.replaces()) || outcome.mentions("tries it again");
+    let has_repeated = || {
+        outcome.mentions("loaded before")
+            || (outcome.json()["earlier"].is_object() && !outcome.report().already_loaded)
+    };
+    !matches!(case.theme, Theme::Any | Theme::Plain) && may_repeat && has_repeated()
 }
 
 fn rejects(session: &mut Session, postgres: bool) -> Vec<Reject> {
@@ -95,13 +118,14 @@ fn rejects(session: &mut Session, postgres: bool) -> Vec<Reject> {
         if !tables.contains(&format!("{table}_{suffix}")) {
             continue;
         }
-        let columns = "record_no, source || ':' || line_no, code, message";
+        let columns = "record_no, line_no, source, code, message";
         for row in session.rows(&format!("SELECT {columns} FROM {table}_{suffix}")) {
-            let mut values = row.splitn(4, '|').map(str::to_owned);
+            let mut values = row.splitn(5, '|').map(str::to_owned);
             let mut next = || values.next().unwrap();
-            let (record, place, code, message) = (next().parse().unwrap(), next(), next(), next());
+            let (record, line) = (next().parse().unwrap(), next().parse().unwrap());
+            let (file, code, message) = (next(), next(), next());
             let unreadable = suffix == "et";
-            rejects.push(Reject { record, place, table, unreadable, code, message });
+            rejects.push(Reject { record, file, line, table, unreadable, code, message });
         }
     }
     rejects

@@ -66,7 +66,7 @@ const DECIMAL: Type = ty("numeric(7,2)", Kind::Decimal, PRICES, &["1,5", "123456
 const REAL: Type = ty("real", Kind::Float, &["0.5", "12", "-3.25"], &["1,5"]);
 pub const SPAN: Type = ty("int4range", Kind::Other, &[], &["[5,1)", "5"]);
 
-const ON_BOTH: [Type; 4] = [
+pub const ON_BOTH: [Type; 4] = [
     ty("date", Kind::Other, &["2026-02-03", "1999-12-31"], &["2026-02-30", "soon"]),
     ty("timestamp", Kind::Other, &["2026-02-03 14:30:05"], &["2026-02-03 25:00:00"]),
     ty("boolean", Kind::Boolean, &["true", "false"], &["perhaps"]),

@@ -43,7 +43,9 @@ impl Schema {
     }
 
     fn can_be_referred_to(&self) -> bool {
-        matches!(self.key, Key::Id | Key::BesideSurrogate) && self.deferred.is_none()
+        matches!(self.key, Key::Id | Key::BesideSurrogate)
+            && self.deferred.is_none()
+            && self.period.is_none()
     }
 
     fn action(dice: &mut Dice, feature: &str) -> &'static str {
@@ -99,16 +101,19 @@ impl Schema {
             let option = dice.form("row id", &["", " AUTOINCREMENT"]);
             made.push(("seq", format!("integer PRIMARY KEY{option}")));
         }
+        made.extend(self.period.iter().flat_map(|period| period.columns()));
         self.made = made.iter().map(|(name, _)| *name).collect();
         made.iter().map(|(name, definition)| format!("{name} {definition}")).collect()
     }
 
     pub(super) fn key_constraints(&mut self, dice: &mut Dice) -> Option<String> {
-        let columns = self.key.columns().join(", ");
+        let since = if self.period.is_some() { ", since" } else { "" };
+        let columns = self.key.columns().join(", ") + since;
         let constraint = match self.key {
             Key::None | Key::Loose => return None,
             Key::CollatedIndex => {
-                self.base.push("CREATE UNIQUE INDEX by_code ON t (code COLLATE nocase)".to_owned());
+                self.base
+                    .push(format!("CREATE UNIQUE INDEX by_code ON t (code COLLATE nocase{since})"));
                 return None;
             }
             Key::NullsNotDistinct => format!("UNIQUE NULLS NOT DISTINCT ({columns})"),
@@ -139,14 +144,17 @@ impl Schema {
                 forms.extend(["UNIQUE (code) DEFERRABLE", "UNIQUE NULLS NOT DISTINCT (code)"]);
             }
         }
-        let form = dice.form("second index", &forms);
+        let among_current = ["(code) WHERE current", "(lower(code)) WHERE current"];
+        forms.extend(self.period.iter().flat_map(|_| among_current.repeat(3)));
+        let current = self.period.map(|period| period.is_current()).unwrap_or_default();
+        let form = dice.form("second index", &forms).replace("current", &current);
         let table = if self.partitioned { "t1" } else { "t" };
         self.has_rival = true;
         self.columns.extend(form.contains("span").then(|| Column::new("span", SPAN)));
         self.additions.push(match () {
             () if form.starts_with('(') => format!("CREATE UNIQUE INDEX rival ON {table} {form}"),
             () if self.postgres => format!("ALTER TABLE {table} ADD {form}"),
-            () => return Some(form.to_owned() + &self.on_conflict(dice)),
+            () => return Some(form + &self.on_conflict(dice)),
         });
         None
     }

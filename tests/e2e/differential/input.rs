@@ -66,6 +66,7 @@ impl Input {
         let mut fields = vec![Column::new("op", TEXT)];
         fields.extend(schema.columns.iter().cloned());
         fields.extend(job.mentions("raw").then(|| Column::new("raw", TEXT)));
+        fields.extend(schema.period.map(|period| period.field()));
         let count = dice.form("records", &[8, 40, 110, 110, 180]);
         let rates = Rates::draw(dice, json);
         let ids = draw_ids(dice, count, &rates, schema.rows);
@@ -94,6 +95,7 @@ impl Input {
                     let start = dice.random.i64(0..codes * 5);
                     format!("[{start},{})", start + 3)
                 }
+                "at" | "since" => schema.period.unwrap().any_time(),
                 "raw" => dice.pick(&["12", "3", "8", "-", "abc", "1,234.50"]).to_owned(),
                 _ => dice.pick(field.ty.good).to_owned(),
             };

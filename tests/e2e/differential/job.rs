@@ -18,6 +18,8 @@ pub enum Mode {
     Upsert,
     Delete,
     Replace,
+    Sync,
+    History,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -43,6 +45,9 @@ pub struct Rule {
     pub set: Vec<Assignment>,
     /// Duplicates and missing rows are ignored, not marked.
     pub ignores: bool,
+    /// A duplicate is ignored if it has the same values.
+    pub ignores_equal: bool,
+    pub scope: Option<&'static str>,
     names_key: bool,
 }
 
@@ -59,9 +64,29 @@ pub struct Job {
 impl Job {
     pub fn draw(dice: &mut Dice, operator: Operator, schema: &Schema) -> Self {
         let piece = dice.has("several transactions", 3).then(|| dice.pick(&[7, 50, 50]));
-        let mut rules: Vec<_> = (draw_modes(dice, operator, piece.is_none(), schema).into_iter())
-            .map(|(mode, when)| Rule::draw(dice, schema, mode, when))
-            .collect();
+        let rules = draw_rules(dice, operator, piece.is_none(), schema);
+        let job = Self::around(dice, operator, schema, rules);
+        let point = match (operator, piece) {
+            (Operator::Stream, _) => "after:acquisition:commit:pack",
+            (_, Some(_)) => "after:application:commit:range",
+            (_, None) => "before:application:commit:applied",
+        };
+        Self { piece, kill: dice.has("a kill", 10).then_some(point), ..job }
+    }
+
+    /// A load that commits together with others.
+    pub fn draw_step(dice: &mut Dice, schema: &Schema) -> Self {
+        let rules = draw_rules(dice, Operator::Update, true, schema);
+        Self::around(dice, Operator::Update, schema, rules)
+    }
+
+    /// A job of one transaction, with these rules for `t` and perhaps one for `u`.
+    pub fn around(
+        dice: &mut Dice,
+        operator: Operator,
+        schema: &Schema,
+        mut rules: Vec<Rule>,
+    ) -> Self {
         if schema.key.columns().contains(&"id") && schema.deferred.is_none() {
             let folds = dice.has("an expression in the key", 10);
             rules.iter_mut().for_each(|it| it.values.extend(folds.then_some(("id", ":id % 70"))));
@@ -75,15 +100,12 @@ impl Job {
                 values: vec![("change", ":op")],
                 set: Vec::new(),
                 ignores: false,
+                ignores_equal: false,
+                scope: None,
                 names_key: false,
             });
         }
-        let point = match (operator, piece) {
-            (Operator::Stream, _) => "after:acquisition:commit:pack",
-            (_, Some(_)) => "after:application:commit:range",
-            (_, None) => "before:application:commit:applied",
-        };
-        Self { operator, piece, rules, kill: dice.has("a kill", 10).then_some(point) }
+        Self { operator, piece: None, rules, kill: None }
     }
 
     /// One rule that gives each field to its column.
@@ -99,8 +121,9 @@ impl Job {
         self.rules.iter().all(|rule| matches!(rule.mode, Mode::Insert | Mode::Replace))
     }
 
+    /// Whether it takes away rows that no record names.
     pub fn replaces(&self) -> bool {
-        self.rules.iter().any(|rule| rule.mode == Mode::Replace)
+        self.rules.iter().any(Rule::replaces)
     }
 
     pub fn mentions(&self, field: &str) -> bool {
@@ -125,7 +148,8 @@ impl Job {
             }
             (_, None) => {}
         }
-        for Rule { table, mode, when, values, set, ignores, names_key } in &self.rules {
+        for rule in &self.rules {
+            let Rule { table, mode, when, values, set, ignores, names_key, .. } = rule;
             let word = format!("{mode:?}").to_lowercase();
             writeln!(job, "[[apply]]\ntable = '{table}'\nmode = '{word}'").unwrap();
             job.extend(names_key.then(|| format!("key = {:?}\n", schema.key.columns())));
@@ -133,10 +157,19 @@ impl Job {
             job.extend(values.iter().map(|(name, value)| format!("values.{name} = {value:?}\n")));
             job.extend(set.iter().map(|(name, value)| format!("set.{name} = {value:?}\n")));
             job.extend(ignores.then_some("duplicates = 'ignore'\nmissing = 'ignore'\n"));
-            job.extend((*mode == Mode::Replace).then_some("allow_empty = true\n"));
+            job.extend(rule.ignores_equal.then_some("duplicates = 'ignore_equal'\n"));
+            job.extend(rule.scope.map(|scope| format!("scope = {scope:?}\n")));
+            job.extend(rule.replaces().then_some("allow_empty = true\n"));
+            job.extend((*mode == Mode::Sync).then_some("max_deleted = '100%'\n"));
+            job.extend(schema.period.filter(|_| *mode == Mode::History).map(|it| it.toml()));
         }
         job
     }
+}
+
+fn draw_rules(dice: &mut Dice, operator: Operator, atomic: bool, schema: &Schema) -> Vec<Rule> {
+    let modes = draw_modes(dice, operator, atomic, schema);
+    modes.into_iter().map(|(mode, when)| Rule::draw(dice, schema, mode, when)).collect()
 }
 
 /// Each rule for `t`, as its mode and its condition.
@@ -147,11 +180,7 @@ fn draw_modes(
     schema: &Schema,
 ) -> Vec<(Mode, Option<&'static str>)> {
     use Mode::*;
-    let reads = match schema.postgres {
-        true => "(so_far() + :sub) % 3 <> 0",
-        false => "((SELECT count(*) FROM t) + :sub) % 3 <> 0",
-    };
-    let conditions = [":qty > 3", ":op <> 'D'", ":op = 'U'", "40 / :qty > 2", reads];
+    let conditions = Rule::conditions(schema);
     let when = |dice: &mut Dice, n| dice.one_in(n).then(|| dice.form("when", &conditions));
     let modes = [Insert, Upsert, Upsert, Upsert, Update, Delete];
     if operator == Operator::Update && atomic && schema.can_be_emptied && dice.has("replace", 5) {
@@ -180,7 +209,24 @@ fn draw_modes(
 }
 
 impl Rule {
-    fn draw(dice: &mut Dice, schema: &Schema, mode: Mode, when: Option<&'static str>) -> Self {
+    pub fn conditions(schema: &Schema) -> [&'static str; 5] {
+        let reads = match schema.postgres {
+            true => "(so_far() + :sub) % 3 <> 0",
+            false => "((SELECT count(*) FROM t) + :sub) % 3 <> 0",
+        };
+        [":qty > 3", ":op <> 'D'", ":op = 'U'", "40 / :qty > 2", reads]
+    }
+
+    pub fn replaces(&self) -> bool {
+        matches!(self.mode, Mode::Replace | Mode::Sync)
+    }
+
+    /// Whether it takes all the records before the next rule takes any.
+    pub fn goes_alone(&self) -> bool {
+        matches!(self.mode, Mode::Sync | Mode::History) || self.scope.is_some()
+    }
+
+    pub fn draw(dice: &mut Dice, schema: &Schema, mode: Mode, when: Option<&'static str>) -> Self {
         let (key, settled) = (schema.key, schema.deferred.is_none());
         let reads = if schema.postgres { "so_far() % 20" } else { "(SELECT count(*) FROM t) % 20" };
         let mut values = Vec::new();
@@ -192,6 +238,10 @@ impl Rule {
                 forms.extend([("qty", "40 / :qty"), ("price", ":price * 3")]);
                 let is_free = settled && key.columns() != ["code"];
                 forms.extend(is_free.then_some(("code", ":code || :op || 'x'")));
+            }
+            if matches!(mode, Mode::Sync | Mode::History) {
+                let own = ["((SELECT count(*) FROM t) + :sub) / 4", "(so_far() + :sub) / 4"];
+                forms.push(("qty", own[usize::from(schema.postgres)]));
             }
             values.push(dice.form("values", &forms));
         }
@@ -214,6 +264,7 @@ impl Rule {
         let inserts = matches!(mode, Mode::Insert | Mode::Replace);
         let is_implied = key.is_primary() || (inserts && key != Key::Loose && !schema.has_rival);
         let names_key = key != Key::None && (!is_implied || dice.one_in(4));
-        Self { table: "t", mode, when, values, set, ignores: dice.has("ignore", 3), names_key }
+        let (ignores, ignores_equal) = (dice.has("ignore", 3), false);
+        Self { table: "t", mode, when, values, set, ignores, ignores_equal, scope: None, names_key }
     }
 }

@@ -1,11 +1,11 @@
 //! Comparing what Longshore did with what plain SQL does.
 
-use super::Case;
 use super::bench::{Bench, Loaded, Reject};
+use super::case::{Case, Load, Theme};
 use super::dice::Tally;
-use super::input::{Cell, Record};
-use super::job::{Mode, Operator};
-use super::plain::Writer;
+use super::expected::{Expected, expect};
+use super::input::{Cell, Input, Record};
+use super::job::Mode;
 use super::routing;
 use super::schema::{Deferred, PARENTS};
 use longshore_tests::Counts;
@@ -16,38 +16,30 @@ pub struct Difference {
     pub detail: String,
 }
 
-/// What plain SQL made of a case.
-struct Expected {
-    rows: Vec<String>,
-    rejects: Vec<String>,
-    counts: Counts,
-    can_commit: bool,
-    outcomes: Tally,
-}
-
 /// Loads a case both ways, and tallies what became of its records. The text names its route.
 pub fn judge(bench: &mut Bench, case: &Case) -> Result<(Tally, String), Difference> {
     let differ = |what, detail| Err(Difference { what, detail });
     let loaded = bench.load(case);
     let mut expected = expect(bench, case, &[]);
     if !matches!(loaded.outcome.status.code(), Some(0 | 4)) {
-        // No record is to blame for a child whose parent the input lacks.
-        if case.job.replaces()
-            && case.schema.deferred == Some(Deferred::Child)
-            && !expected.can_commit
-        {
-            compare("the rows after a refusal", &loaded.rows, &loaded.rows_before)?;
-            return Ok((Tally::default(), "refused".to_owned()));
+        if !may_be_refused(case, &loaded, &expected) {
+            return differ("the exit status", loaded.outcome.to_string());
         }
-        return differ("the exit status", loaded.outcome.to_string());
+        compare("the rows after a refusal", &loaded.rows, &loaded.rows_before)?;
+        return Ok((Tally::default(), "refused".to_owned()));
     }
     let late: Vec<_> = loaded.rejects.iter().filter(|reject| is_late(case, reject)).collect();
-    let listed = |it: &Reject| format!("record {} for {}: {}", it.record, it.table, it.message);
+    let listed = |it: &Reject| {
+        format!("record {} of {} for {}: {}", it.record, it.file, it.table, it.message)
+    };
     // The constraints must hold at every commit, so several commits may refuse what one would not.
-    let commits_once = case.job.piece.is_none_or(|piece| piece > case.input.records.len());
+    let commits_once =
+        case.job().piece.is_none_or(|piece| piece > case.loads[0].input.records.len());
+    let is_together = case.theme == Theme::Together;
     if let Some(first) = late.first() {
-        // `p` never changes, so a reference to it may as well be checked at once.
-        if commits_once && expected.can_commit && case.schema.deferred != Some(Deferred::Parent) {
+        // Only a step can change `p`, so a lone load may as well check a reference to it at once.
+        let waits = is_together || case.schema.deferred != Some(Deferred::Parent);
+        if commits_once && waits && expected.can_commit && expected.refused.is_none() {
             return differ("a deferred constraint that holds at the end", listed(first));
         }
         for wronged in late.iter().filter(|it| is_blameless(case, &loaded, it, commits_once)) {
@@ -62,16 +54,30 @@ pub fn judge(bench: &mut Bench, case: &Case) -> Result<(Tally, String), Differen
     } else if case.schema.deferred.is_some() {
         expected.outcomes.add("a load that meets its deferred constraint", 1);
     }
+    if let Some(refused) = &expected.refused {
+        return differ("plain SQL is refused", format!("{}\n{}", refused.0, loaded.outcome));
+    }
     if !expected.can_commit {
         return differ("a deferred constraint is broken", loaded.outcome.to_string());
     }
-    let rejects = loaded
-        .rejects
-        .iter()
-        .map(|it| reject(it.record, it.table, if it.unreadable { "unreadable" } else { &it.code }));
-    compare("the rejects", &rejects.collect::<Vec<_>>(), &expected.rejects).map_err(|mut it| {
-        let named =
-            |one: &&Reject| it.detail.contains(&format!("Longshore: record {} ", one.record));
+    let wanted: Vec<_> =
+        expected.rejects.iter().map(|it| reject(&it.0, it.1, it.2, &it.3)).collect();
+    let found = loaded.rejects.iter().map(|it| {
+        // A record that is late may have an expression that fails as well.
+        let fails = || {
+            expected.rejects.contains(&(it.file.clone(), it.record, it.table, "expression".into()))
+        };
+        let code = match it.code.as_str() {
+            _ if it.unreadable => "unreadable",
+            "out_of_order" if fails() => "expression",
+            code => code,
+        };
+        reject(&it.file, it.record, it.table, code)
+    });
+    compare("the rejects", &found.collect::<Vec<_>>(), &wanted).map_err(|mut it| {
+        let named = |one: &&Reject| {
+            it.detail.contains(&format!("Longshore: record {} of {}", one.record, one.file))
+        };
         let causes: Vec<_> = loaded.rejects.iter().filter(named).take(5).map(listed).collect();
         it.detail += &causes.join("\n");
         it
@@ -79,79 +85,66 @@ pub fn judge(bench: &mut Bench, case: &Case) -> Result<(Tally, String), Differen
     compare("the rows", &loaded.rows, &expected.rows)?;
     let counts = |counts: Counts| [format!("{counts:?}")];
     compare("the counts", &counts(loaded.outcome.counts()), &counts(expected.counts))?;
-    let lines = case.input.lines();
-    let place = |it: &Reject| format!("{}:{}", case.file_name(), lines[it.record - 1]);
-    if let Some(it) = loaded.rejects.iter().find(|it| it.place != place(it)) {
-        return differ("a reject's place", format!("{} is not at {}", listed(it), it.place));
+    for Load { file, input, .. } in &case.loads {
+        let lines = input.lines();
+        let mut own = loaded.rejects.iter().filter(|it| it.file == *file);
+        if let Some(it) = own.find(|it| it.line != lines[it.record - 1]) {
+            return differ(
+                "a reject's place",
+                format!("{} is not on line {}", listed(it), it.line),
+            );
+        }
     }
-    match routing::taken(case, &loaded.outcome, loaded.was_killed) {
+    let is_whole = !matches!(case.theme, Theme::Any | Theme::Plain);
+    if let Some(rows) = loaded.rows_between.as_ref().filter(|_| is_whole) {
+        let is_committed = case
+            .job()
+            .kill
+            .is_some_and(|at| at == "after:application:commit:applied" || at.contains("cleanup"));
+        let (when, whole) =
+            if is_committed { ("after", &loaded.rows) } else { ("before", &loaded.rows_before) };
+        compare("the rows after a kill", rows, whole)?;
+        expected
+            .outcomes
+            .add(format!("{:?}: a kill {when} the commit", case.theme).to_lowercase(), 1);
+    }
+    if is_together {
+        let notes = [
+            ("loaded", true),
+            ("a step of SQL", case.loads.iter().any(|it| it.then.is_some())),
+            ("a deferred constraint", case.schema.deferred.is_some()),
+        ];
+        notes.iter().for_each(|(what, is)| {
+            expected.outcomes.add(format!("together: {what}"), (*is).into())
+        });
+    }
+    match routing::taken(case, &loaded.outcome, loaded.rows_between.is_some()) {
         Some(route) => Ok((expected.outcomes, route)),
         None => differ("the route", loaded.outcome.to_string()),
     }
 }
 
-/// A row may break several constraints, so they are not told apart.
-fn reject(record: usize, table: &str, code: &str) -> String {
-    let kind =
-        if matches!(code, "unreadable" | "duplicate" | "missing") { code } else { "refused" };
-    format!("record {record} for {table}: {kind}")
+/// Whether plain SQL fails too, in a way for which no record need be to blame.
+fn may_be_refused(case: &Case, loaded: &Loaded, expected: &Expected) -> bool {
+    let says = |words| {
+        matches!(loaded.outcome.status.code(), Some(8 | 12)) && loaded.outcome.mentions(words)
+    };
+    if let Some(refused) = &expected.refused {
+        return says(refused.0);
+    }
+    let has_children = matches!(case.schema.deferred, Some(Deferred::Child | Deferred::Itself));
+    let takes_parents = has_children && case.loads.iter().any(|load| load.job.replaces());
+    let is_together = case.theme == Theme::Together;
+    !expected.can_commit
+        && ((takes_parents && says("that other tables refer to"))
+            || (is_together && says("no record is to blame")))
 }
 
-/// Applies every record to the twin, but for the rules by which the `late` ones were rejected.
-fn expect(bench: &mut Bench, case: &Case, late: &[&Reject]) -> Expected {
-    let records = &case.input.records;
-    // Each record's number, a table, and what became of it there.
-    let mut endings = Vec::new();
-    let (mut steps, mut places) = (Vec::new(), Vec::new());
-    for (number, record) in (1..).zip(records) {
-        let is_copy = case.job.operator == Operator::Load && records[..number - 1].contains(record);
-        match record {
-            Record::Unconvertible(_) | Record::Malformed => {
-                endings.push((number, "t", "unreadable"))
-            }
-            Record::Blank => endings.push((number, "t", "blank")),
-            Record::Good(_) if is_copy => endings.push((number, "t", "copy")),
-            Record::Good(cells) => {
-                for rule in &case.job.rules {
-                    let mut step = Writer { case, rule, cells }.step();
-                    if late.iter().any(|it| it.record == number && it.table == rule.table) {
-                        for action in [&mut step.found, &mut step.absent] {
-                            (action.sql, action.outcome) = (None, "deferred");
-                        }
-                    }
-                    steps.push(step);
-                    places.push((number, rule.table));
-                }
-            }
-        }
-    }
-    let twin = bench.apply_plainly(case, &steps);
-    let made: Vec<_> =
-        places.iter().zip(&twin.outcomes).map(|(at, it)| (at.0, at.1, it.as_str())).collect();
-    for record in made.chunk_by(|a, b| a.0 == b.0) {
-        let taken = record.iter().filter(|(.., outcome)| *outcome != "untaken");
-        endings.extend(if taken.clone().count() == 0 {
-            vec![record[0]]
-        } else {
-            taken.copied().collect()
-        });
-    }
-    let mut counts = Counts { read: records.len() as u64, ..Counts::ZERO };
-    let (mut rejects, mut outcomes) = (Vec::new(), Tally::default());
-    for (number, table, outcome) in endings {
-        outcomes.add(outcome, 1);
-        *match outcome {
-            "inserted" | "routed" => &mut counts.inserted,
-            "updated" => &mut counts.updated,
-            "deleted" => &mut counts.deleted,
-            "ignored" | "skipped" | "untaken" | "blank" | "copy" => &mut counts.ignored,
-            code => {
-                rejects.push(reject(number, table, code));
-                &mut counts.rejected
-            }
-        } += 1;
-    }
-    Expected { rows: twin.rows, rejects, counts, can_commit: twin.can_commit, outcomes }
+/// A row may break several constraints, so they are not told apart.
+fn reject(file: &str, record: usize, table: &str, code: &str) -> String {
+    let told = ["unreadable", "duplicate", "missing", "scope", "out_of_order"];
+    let kind = if told.contains(&code) { code } else { "refused" };
+    format!("record {record} of {file} for {table}: {kind}")
 }
 
 /// Whether it is the deferred constraint that rejected the record.
@@ -159,21 +152,25 @@ fn is_late(case: &Case, reject: &Reject) -> bool {
     match case.schema.deferred {
         None => false,
         Some(Deferred::Parent | Deferred::Itself | Deferred::Child) => reject.code == "foreign_key",
-        Some(_) => ["later", "a deferred constraint"].iter().any(|it| reject.message.contains(it)),
+        Some(_) => ["\"later\"", "refused later", "a deferred constraint"]
+            .iter()
+            .any(|it| reject.message.contains(it)),
     }
 }
 
 /// Whether the record's own references hold at the end, and it collides with nothing. Where that
 /// cannot be told from the record, it is not blameless.
 fn is_blameless(case: &Case, loaded: &Loaded, reject: &Reject, commits_once: bool) -> bool {
-    let (input, rows) = (&case.input, case.schema.rows);
-    let cell = |record: &Record, field| match record {
+    let Load { job, input, .. } = case.loads.iter().find(|it| it.file == reject.file).unwrap();
+    let cell = |input: &Input, record: &Record, field| match record {
         Record::Good(cells) => cells[input.place(field)].clone(),
         _ => Cell::Absent,
     };
-    let own = |field| cell(&input.records[reject.record - 1], field);
-    let namers =
-        |field, value: &Cell| input.records.iter().filter(|it| cell(it, field) == *value).count();
+    let own = |field| cell(input, &input.records[reject.record - 1], field);
+    let namers = |field, value: &Cell| {
+        let named = |input| move |it: &&Record| cell(input, it, field) == *value;
+        case.loads.iter().flat_map(|it| it.input.records.iter().filter(named(&it.input))).count()
+    };
     let number = |cell: Cell| match cell {
         Cell::Text(text) => text.trim_start_matches('c').parse::<i64>().ok(),
         _ => None,
@@ -182,16 +179,18 @@ fn is_blameless(case: &Case, loaded: &Loaded, reject: &Reject, commits_once: boo
         Cell::Text(id) => commits_once && loaded.ids.contains(&id),
         cell => cell == Cell::Null,
     };
-    let deletes = case.job.rules.iter().any(|rule| {
+    let deletes = job.rules.iter().any(|rule| {
         rule.mode == Mode::Delete
             && (rule.when != Some(":op = 'D'") || own("op") == Cell::Text("D".into()))
     });
-    let was_there = |field| number(own(field)).is_some_and(|number| number <= rows);
+    let was_there = |field| {
+        case.loads.len() > 1 || number(own(field)).is_some_and(|number| number <= case.schema.rows)
+    };
     match case.schema.deferred.unwrap() {
         Deferred::Child if reject.table == "u" => is_there("id"),
         _ if reject.table == "u" => true,
         Deferred::Child if deletes => {
-            !was_there("id") && case.job.rules.iter().all(|rule| rule.table == "t")
+            !was_there("id") && job.rules.iter().all(|rule| rule.table == "t")
         }
         Deferred::Itself if deletes => !was_there("id") && namers("parent", &own("id")) == 0,
         _ if deletes => true,

@@ -3,35 +3,40 @@
 //! A seed draws the tables, a job and its records. The same records go to a twin of the tables,
 //! one statement for each record and rule. Both must end with the same rows, rejects and counts.
 //! The job asks for one of the routes. Every third seed keeps to plain inserts that a successor or a
-//! stream's relay must take, since few of the others would.
+//! stream's relay must take, since few of the others would. `sync`, `history` and steps that commit
+//! together have seeds of their own.
 //!
 //! `LONGSHORE_SEED` is the first seed, and `LONGSHORE_CASES` how many are tried. A seed that is
 //! tried alone, and fails, is cut down before its story is told. `--nocapture` shows the tallies.
 
 mod bench;
+mod case;
 mod columns;
 mod constraints;
 mod dice;
+mod equality;
+mod expected;
+mod history;
 mod input;
 mod job;
 mod judge;
+mod periods;
 mod plain;
 mod policies;
 mod routing;
 mod schema;
 mod shrink;
 mod swappable;
+mod sync;
 mod triggers;
 mod twin;
+mod whole;
 
 use bench::Bench;
+use case::{Case, Theme};
 use dice::{Dice, Tally};
-use input::Input;
-use job::{Job, Operator};
 use judge::{Difference, judge};
 use longshore_tests::Backend;
-use routing::Routing;
-use schema::Schema;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -58,14 +63,41 @@ const ROUTES: [&str; 8] = [
 ];
 const SELDOM: u64 = 30;
 
+/// One seed in so many has each of these, or more do.
+const WHOLE_OUTCOMES: [(u64, &str); 2] = [
+    (
+        20,
+        "sync: inserted, sync: updated, sync: equal, sync: deleted, sync: deleted in a scope, sync: scope, \
+        sync: duplicate, sync: a reject with no key, history: inserted, history: superseded, \
+        history: corrected, history: equal, history: out_of_order, together: loaded, \
+        together: a step of SQL, together: a deferred constraint",
+    ),
+    (
+        90,
+        "sync: ignored, sync: copy, sync: untaken, sync: expression, sync: deletes that wait, \
+        sync: a kill before the commit, replace: scope, history: no time, history: null_key, history: unique, \
+        history: a kill before the commit, together: a kill before the commit, together: a kill after the commit",
+    ),
+];
+
 #[test]
 fn sqlite_ends_as_plain_sql_leaves_it() {
-    try_seeds(Backend::Sqlite, 150);
+    try_single_records(Backend::Sqlite, 150);
 }
 
 #[test]
 fn postgres_ends_as_plain_sql_leaves_it() {
-    try_seeds(Backend::Postgres, 60);
+    try_single_records(Backend::Postgres, 60);
+}
+
+#[test]
+fn sqlite_does_sync_history_and_steps_as_plain_sql_does() {
+    try_whole_inputs(Backend::Sqlite, 180);
+}
+
+#[test]
+fn postgres_does_sync_history_and_steps_as_plain_sql_does() {
+    try_whole_inputs(Backend::Postgres, 90);
 }
 
 /// In these, leaving out a record that breaks a deferred key changes what becomes of others.
@@ -73,64 +105,9 @@ fn postgres_ends_as_plain_sql_leaves_it() {
 fn blame_for_a_deferred_key_falls_on_no_record_that_could_load() {
     let mut bench = Bench::new(Backend::Sqlite);
     for seed in [365, 557, 1181, 2915, 2932, 4144] {
-        let case = Case::draw(&mut Dice::new(seed), false, false);
+        let case = Case::draw(&mut Dice::new(seed), false, Theme::Any);
         let (outcomes, _) = try_case(&mut bench, case, seed, false).expect("the two agree");
         assert!(outcomes.0.contains_key("deferred"), "seed {seed} draws another case now");
-    }
-}
-
-#[derive(Clone)]
-struct Case {
-    schema: Schema,
-    job: Job,
-    input: Input,
-    routing: Routing,
-    is_plain: bool,
-}
-
-impl Case {
-    fn draw(dice: &mut Dice, postgres: bool, is_plain: bool) -> Self {
-        use Operator::*;
-        let operator = match is_plain {
-            true if postgres && dice.one_in(4) => Stream,
-            true => dice.pick(&[Update, Update, Update, Update, Update, Load]),
-            false => dice.form("operator", &[Update, Update, Update, Stream, Stream, Load]),
-        };
-        let json = dice.has("JSON lines", 3);
-        let schema = match is_plain {
-            true => Schema::draw_plain(dice, postgres, operator == Load, json),
-            false => Schema::draw(dice, postgres, operator == Load, json),
-        };
-        let draw_job = if is_plain { Job::draw_plain } else { Job::draw };
-        let mut job = draw_job(dice, operator, &schema);
-        let mut input = Input::draw(dice, json, &schema, &job);
-        if is_plain && dice.has("spaces after a code", 2) {
-            input.pad_codes(dice);
-        }
-        let routing = Routing::draw(dice, &mut job, postgres, is_plain);
-        Self { schema, job, input, routing, is_plain }
-    }
-
-    fn file_name(&self) -> &'static str {
-        if self.input.json { "in.jsonl" } else { "in.csv" }
-    }
-
-    fn job_keys(&self) -> String {
-        let mut head = format!("source.path = '{}'\n", self.file_name());
-        head.extend(self.input.json.then_some("format.type = 'jsonl'\n"));
-        self.job.toml(&self.schema, &(head + &self.routing.keys(&self.job)))
-    }
-
-    /// All that it takes to repeat the load by hand.
-    fn story(&self, seed: u64, Difference { what, detail }: &Difference) -> String {
-        let (tables, job, input) = (self.schema.sql(), self.job_keys(), self.input.text());
-        let kill = self.job.kill.map(|at| format!("--- first LONGSHORE_CRASH_AT={at}\n"));
-        format!(
-            "=== LONGSHORE_SEED={seed} LONGSHORE_CASES=1: {what}\n{detail}\n--- tables\n{tables}\
-             --- job\n{job}{}--- {}\n{input}",
-            kill.unwrap_or_default(),
-            self.file_name()
-        )
     }
 }
 
@@ -142,8 +119,38 @@ struct Findings {
     failed: Vec<u64>,
 }
 
-fn try_seeds(backend: Backend, usual: u64) {
-    let count = std::env::var("LONGSHORE_CASES").map_or(usual, |text| text.parse().unwrap());
+fn cases(usual: u64) -> u64 {
+    std::env::var("LONGSHORE_CASES").map_or(usual, |text| text.parse().unwrap())
+}
+
+fn try_single_records(backend: Backend, usual: u64) {
+    let count = cases(usual);
+    let found = try_seeds(backend, count, [Theme::Plain, Theme::Any, Theme::Any]);
+    if count >= usual {
+        assert_drawn(&found.features, count >= LONG_RUN);
+        assert_varied(&found.outcomes, count >= LONG_RUN, backend);
+        assert_routed(&found.routes, count, backend);
+    }
+}
+
+fn try_whole_inputs(backend: Backend, usual: u64) {
+    let count = cases(usual);
+    let found = try_seeds(backend, count, [Theme::Sync, Theme::History, Theme::Together]);
+    if count < usual {
+        return;
+    }
+    assert_drawn(&found.features, false);
+    for (seldom, names) in WHOLE_OUTCOMES {
+        let is_rare = |name: &&str| found.outcomes.0.get(*name).is_none_or(|n| n * seldom < count);
+        let rare: Vec<_> = names.split(", ").filter(is_rare).collect();
+        assert!(rare.is_empty(), "fewer than one seed in {seldom} had {rare:?}");
+    }
+    let refused = found.routes.0.get("refused").copied().unwrap_or(0);
+    assert!(refused * 5 < count, "{refused} of {count} jobs were refused");
+}
+
+/// The seeds take the themes in turn.
+fn try_seeds(backend: Backend, count: u64, themes: [Theme; 3]) -> Findings {
     let (next, end) = (AtomicU64::new(longshore_tests::seed()), longshore_tests::seed() + count);
     let findings = Mutex::new(Findings::default());
     let work = || {
@@ -151,7 +158,8 @@ fn try_seeds(backend: Backend, usual: u64) {
         let seeds = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         for seed in seeds.take_while(|seed| *seed < end) {
             let mut dice = Dice::new(seed);
-            let case = Case::draw(&mut dice, backend == Backend::Postgres, seed % 3 == 0);
+            let case =
+                Case::draw(&mut dice, backend == Backend::Postgres, themes[seed as usize % 3]);
             let outcomes = try_case(&mut bench, case, seed, count == 1);
             let mut findings = findings.lock().unwrap();
             findings.features.merge(&dice.features);
@@ -173,13 +181,11 @@ fn try_seeds(backend: Backend, usual: u64) {
             scope.spawn(work);
         }
     });
-    let Findings { features, outcomes, routes, failed } = findings.into_inner().unwrap();
+    let findings = findings.into_inner().unwrap();
+    let Findings { features, outcomes, routes, failed } = &findings;
     assert!(failed.is_empty(), "the seeds {failed:?} failed; their stories are above");
     println!("features: {:#?}\noutcomes: {:#?}\nroutes: {:#?}", features.0, outcomes.0, routes.0);
-    if count >= usual {
-        assert_varied(&features, &outcomes, count >= LONG_RUN, backend);
-        assert_routed(&routes, count, backend);
-    }
+    findings
 }
 
 /// `None` if the case fails, whose story has then been told.
@@ -195,10 +201,13 @@ fn try_case(bench: &mut Bench, case: Case, seed: u64, shrinks: bool) -> Option<(
 }
 
 /// A run in which little was drawn, or little happened, would prove nothing.
-fn assert_varied(features: &Tally, outcomes: &Tally, is_long: bool, backend: Backend) {
+fn assert_drawn(features: &Tally, is_long: bool) {
     let undrawn: Vec<_> = features.0.iter().filter(|(_, count)| **count == 0).collect();
     let allowed = if is_long { 0 } else { features.0.len() / 4 };
     assert!(undrawn.len() <= allowed, "these were never drawn: {undrawn:?}");
+}
+
+fn assert_varied(outcomes: &Tally, is_long: bool, backend: Backend) {
     let mut wanted: Vec<_> = OUTCOMES.split_whitespace().collect();
     if is_long {
         wanted.extend(RARE_OUTCOMES.split_whitespace());

@@ -1,6 +1,6 @@
 //! Drawing the route that a job asks for, and checking that the load took it.
 
-use super::Case;
+use super::case::{Case, Theme};
 use super::dice::Dice;
 use super::job::{Job, Operator};
 use longshore_tests::Outcome;
@@ -47,6 +47,11 @@ impl Routing {
         Self { route, connections, stretch: dice.pick(&[5, 12, 30]) }
     }
 
+    pub fn draw_for_steps(dice: &mut Dice, postgres: bool) -> Self {
+        let connections = if postgres { dice.pick(&[1, 1, 2]) } else { 1 };
+        Self { route: "staged", connections, stretch: dice.pick(&[12, 30, 200]) }
+    }
+
     pub fn keys(self, job: &Job) -> String {
         let Self { route, connections, stretch } = self;
         let mut keys = format!("connections = {connections}\n");
@@ -62,11 +67,15 @@ impl Routing {
 
 /// How the load went, as a name for the tally. `None` if it left its route for no good reason.
 pub fn taken(case: &Case, outcome: &Outcome, was_killed: bool) -> Option<String> {
+    if case.theme == Theme::Together {
+        return Some("together".to_owned());
+    }
+    let is_plain = case.theme == Theme::Plain;
     let (Routing { route, connections, .. }, found) = (case.routing, outcome.route());
     let (name, count) = found.split_once(" on ")?;
     // Whether a refused record equals an earlier one shows only in a work table.
     let compares =
-        case.job.operator == Operator::Load && outcome.counts().inserted < outcome.counts().read;
+        case.job().operator == Operator::Load && outcome.counts().inserted < outcome.counts().read;
     let is_closed = outcome.mentions(&format!("the {route} route is closed"));
     let is_later = outcome.report().attempt > 1;
     let is_excused = match route {
@@ -74,9 +83,9 @@ pub fn taken(case: &Case, outcome: &Outcome, was_killed: bool) -> Option<String>
             count == connections.to_string()
                 // An attempt that only applies has one connection.
                 || is_later
-                || (!case.is_plain && outcome.mentions("used one connection"))
+                || (!is_plain && outcome.mentions("used one connection"))
         }
-        _ if case.is_plain => compares || (route == "direct" && was_killed),
+        _ if is_plain => compares || (route == "direct" && was_killed),
         // Only a run's first attempt says why it does not take the route.
         _ => is_closed || compares || is_later,
     };

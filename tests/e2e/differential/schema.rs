@@ -4,6 +4,7 @@
 
 use super::columns::{self, Column, DEFINITIONS};
 use super::dice::Dice;
+use super::periods::Period;
 use super::triggers;
 
 /// `p` has the ids up to this one.
@@ -39,11 +40,25 @@ pub enum Deferred {
     Trigger,
 }
 
+/// What the job will ask of the table.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Any,
+    Empty,
+    /// It has a key.
+    Sync,
+    /// It has a key, and often a deferred constraint.
+    Steps,
+    /// Its key is unique only with the start of a period, so nothing refers to it.
+    History,
+}
+
 #[derive(Clone)]
 pub struct Schema {
     pub postgres: bool,
     pub key: Key,
     pub deferred: Option<Deferred>,
+    pub period: Option<Period>,
     pub columns: Vec<Column>,
     /// The other columns of `t`, whose values the database makes.
     pub made: Vec<&'static str>,
@@ -92,18 +107,28 @@ impl Key {
 }
 
 impl Schema {
-    pub fn draw(dice: &mut Dice, postgres: bool, empty: bool, json: bool) -> Self {
+    pub fn draw(dice: &mut Dice, postgres: bool, purpose: Purpose, json: bool) -> Self {
         use Deferred::*;
-        let kinds = [Parent, Itself, Child, Itself, Unique, PrimaryKey, Trigger];
-        let kinds = &kinds[..if postgres { kinds.len() } else { 4 }];
-        let deferred = dice.one_in(5).then(|| dice.form("deferred", kinds));
-        let key = if deferred.is_some() { Key::Id } else { Key::draw(dice, postgres) };
+        let mut kinds = vec![Parent, Itself, Child, Itself];
+        kinds.extend([Unique, PrimaryKey, Trigger].into_iter().filter(|_| postgres));
+        kinds.retain(|kind| purpose != Purpose::History || !matches!(kind, Itself | Child));
+        let defers = dice.one_in(if purpose == Purpose::Steps { 2 } else { 5 });
+        let deferred = defers.then(|| dice.form("deferred", &kinds));
+        let key = match if deferred.is_some() { Key::Id } else { Key::draw(dice, postgres) } {
+            Key::None if !matches!(purpose, Purpose::Any | Purpose::Empty) => Key::Loose,
+            key => key,
+        };
         let strict = !postgres && dice.has("STRICT", 5);
         let can_part = postgres && key != Key::BesideSurrogate && key.columns() != ["code"];
         let columns = columns::draw(dice, postgres, strict);
         let mut schema = Self {
             deferred,
-            rows: if empty { 0 } else { dice.pick(&[0, 6, 40, 40]) },
+            period: (purpose == Purpose::History).then(|| Period::draw(dice, strict)),
+            rows: match purpose {
+                Purpose::Empty => 0,
+                Purpose::Any => dice.pick(&[0, 6, 40, 40]),
+                _ => dice.pick(&[0, 6, 40, 40, 40, 40, 40]),
+            },
             partitioned: can_part && deferred != Some(Unique) && dice.one_in(4),
             has_row_id: postgres || !(key.is_primary() && dice.has("WITHOUT ROWID", 4)),
             ..Self::bare(postgres, key, columns)
@@ -115,6 +140,7 @@ impl Schema {
         lines.extend(schema.key_constraints(dice));
         lines.extend(schema.rival_constraint(dice));
         schema.create(dice, lines, strict);
+        schema.add_periods(dice);
         schema.add_a_child(dice);
         // A table cannot be altered while checks of its first rows are pending.
         if postgres && matches!(deferred, Some(Parent | Itself | Child)) {
@@ -137,6 +163,7 @@ impl Schema {
             postgres,
             key,
             deferred: None,
+            period: None,
             columns,
             made: Vec::new(),
             tables: vec!["t"],
@@ -160,7 +187,10 @@ impl Schema {
 
     /// Whether SQLite makes up an `id` that it is not given.
     pub fn id_is_row_id(&self) -> bool {
-        self.key == Key::Id && self.has_row_id && self.column("id").ty.declared == "integer"
+        self.key == Key::Id
+            && self.period.is_none()
+            && self.has_row_id
+            && self.column("id").ty.declared == "integer"
     }
 
     pub fn sql(&self) -> String {
@@ -203,6 +233,10 @@ impl Schema {
         }
         let has_parent = self.columns.iter().any(|column| column.name == "parent");
         let (name, value) = if has_parent { (", parent", ", (n + 2) / 3") } else { ("", "") };
+        let (name, value) = match &self.period {
+            Some(period) => (format!("{name}, since"), format!("{value}, {}", period.first_time())),
+            None => (name.to_owned(), value.to_owned()),
+        };
         self.base.push(format!(
             "WITH RECURSIVE ids (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM ids WHERE n < {rows})\n  \
              INSERT INTO t (id, sub, code, qty, price{name}) \

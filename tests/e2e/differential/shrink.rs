@@ -1,10 +1,10 @@
 //! Cutting a case that fails down to what makes it fail.
 
-use super::Case;
 use super::bench::Bench;
+use super::case::Case;
 use super::judge::{Difference, judge};
 
-/// Each try is a load.
+/// For one file. Each try is a load.
 const MOST_TRIES: usize = 80;
 
 struct Shrinker<'a> {
@@ -16,30 +16,42 @@ struct Shrinker<'a> {
 
 pub fn shrink(bench: &mut Bench, case: Case, difference: Difference) -> (Case, Difference) {
     let mut it = Shrinker { bench, case, difference, tries: 0 };
-    if it.case.job.kill.is_some() {
-        it.attempt(|case| case.job.kill = None);
+    if it.case.job().kill.is_some() {
+        it.attempt(|case| case.loads[0].job.kill = None);
+    }
+    for place in (0..it.case.loads.len()).rev() {
+        if it.case.loads.len() > 1 {
+            it.attempt(|case| drop(case.loads.remove(place)));
+        }
     }
     for place in (0..it.case.schema.additions.len()).rev() {
         it.attempt(|case| drop(case.schema.additions.remove(place)));
     }
-    for place in (1..it.case.job.rules.len()).rev() {
-        it.attempt(|case| drop(case.job.rules.remove(place)));
-    }
-    let mut size = it.case.input.records.len();
-    while size > 1 {
-        size = size.div_ceil(2);
-        // The first record stays, since it tells what fields JSON lines have.
-        let mut end = it.case.input.records.len();
-        while end > 1 {
-            let start = end.saturating_sub(size).max(1);
-            it.attempt(|case| drop(case.input.records.drain(start..end)));
-            end = start;
-        }
+    for load in 0..it.case.loads.len() {
+        it.cut(load);
     }
     (it.case, it.difference)
 }
 
 impl Shrinker<'_> {
+    fn cut(&mut self, load: usize) {
+        self.tries = 0;
+        for place in (1..self.case.loads[load].job.rules.len()).rev() {
+            self.attempt(|case| drop(case.loads[load].job.rules.remove(place)));
+        }
+        let mut size = self.case.loads[load].input.records.len();
+        while size > 1 {
+            size = size.div_ceil(2);
+            // The first record stays, since it tells what fields JSON lines have.
+            let mut end = self.case.loads[load].input.records.len();
+            while end > 1 {
+                let start = end.saturating_sub(size).max(1);
+                self.attempt(|case| drop(case.loads[load].input.records.drain(start..end)));
+                end = start;
+            }
+        }
+    }
+
     /// Keeps a change under which the case still fails in the same way.
     fn attempt(&mut self, change: impl FnOnce(&mut Case)) {
         self.tries += 1;

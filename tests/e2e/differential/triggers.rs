@@ -132,7 +132,9 @@ fn change(dice: &mut Dice, schema: &Schema) -> String {
         return "UPDATE t SET note = note + 1 WHERE id = NEW.id;".to_owned();
     }
     let changes = ["NEW.qty := NEW.qty - 3;", "NEW.note := NEW.note + 1;", "NEW.code := 'c1';"];
-    dice.pick(&changes[..if schema.deferred.is_some() { 2 } else { 3 }]).to_owned()
+    // A history cannot follow a row from one key to another.
+    let moves_key = schema.period.is_some() && schema.key.columns() == ["code"];
+    dice.pick(&changes[..if schema.deferred.is_some() || moves_key { 2 } else { 3 }]).to_owned()
 }
 
 fn refusal(dice: &mut Dice, postgres: bool) -> String {

@@ -1,6 +1,5 @@
 //! Running plain SQL on a second copy of the tables, each statement under a savepoint.
 
-use super::Case;
 use super::plain::{Action, Step, quoted};
 use super::schema::{LOADER, Schema};
 use longshore_tests::Session;
@@ -8,12 +7,15 @@ use rusqlite::functions::FunctionFlags;
 use rusqlite::types::Value;
 use rusqlite::{Connection, Error};
 
-pub struct Twin {
-    /// For each step: `untaken`, `skipped`, `routed`, its action's outcome, or the kind of error.
-    pub outcomes: Vec<String>,
-    /// The deferred constraints hold at the end.
-    pub can_commit: bool,
-    pub rows: Vec<String>,
+/// The tables, in a transaction.
+pub struct Twin<'a> {
+    schema: &'a Schema,
+    db: Engine<'a>,
+}
+
+enum Engine<'a> {
+    Postgres(&'a mut Session),
+    Sqlite(Connection),
 }
 
 /// What a PostgreSQL database needs once. An error that is not about a row is the test's own.
@@ -35,6 +37,14 @@ BEGIN
     IF elsewhere IS NOT NULL THEN EXECUTE elsewhere INTO earlier; END IF;
     EXECUTE action[1];
     GET DIAGNOSTICS changed = ROW_COUNT;
+    IF changed > 0 AND action[3] IS NOT NULL THEN
+        IF elsewhere IS NOT NULL THEN EXECUTE elsewhere INTO earlier; END IF;
+        EXECUTE action[3];
+        GET DIAGNOSTICS changed = ROW_COUNT;
+        IF elsewhere IS NOT NULL THEN EXECUTE elsewhere INTO later; END IF;
+        IF changed = 0 AND (later > earlier) IS NOT TRUE THEN RAISE 'no successor'; END IF;
+        RETURN action[2];
+    END IF;
     IF changed > 0 THEN RETURN action[2]; END IF;
     IF forbidden IS NOT NULL AND action[2] <> 'inserted' THEN
         EXECUTE 'SELECT ' || forbidden INTO holds;
@@ -64,7 +74,7 @@ EXCEPTION WHEN integrity_constraint_violation OR raise_exception THEN RETURN fal
 END $$";
 
 /// A query for every row of every table, each as one text. Gaps in a sequence are no part of the
-/// result, so its numbers are shown by rank.
+/// result, so its numbers are shown by rank. A history may draw them in any order.
 pub fn dump(schema: &Schema) -> String {
     let queries = schema.tables.iter().map(|table| {
         let mut columns = match *table {
@@ -74,7 +84,10 @@ pub fn dump(schema: &Schema) -> String {
             _ => vec!["n", "event", "id", "qty"],
         };
         if let Some(seq) = columns.iter_mut().find(|name| **name == "seq") {
-            *seq = "rank() OVER (ORDER BY seq)";
+            *seq = match schema.period {
+                Some(_) => "count(*) OVER (PARTITION BY seq)",
+                None => "rank() OVER (ORDER BY seq)",
+            };
         }
         let row = match schema.postgres {
             true => format!("ROW({})::text COLLATE \"C\"", columns.join(", ")),
@@ -92,50 +105,98 @@ fn elsewhere(schema: &Schema) -> Option<String> {
     (!counts.is_empty()).then(|| format!("SELECT {}", counts.join(" + ")))
 }
 
-/// The tables are made in a transaction that is rolled back, while Longshore's are out of the way.
-pub fn on_postgres(session: &mut Session, case: &Case, steps: &[Step]) -> Twin {
-    let schema = &case.schema;
-    let text = |text: &Option<String>| text.as_deref().map_or("NULL".to_owned(), quoted);
-    let action = |it: &Action| format!("ARRAY[{}, '{}']", text(&it.sql), it.outcome);
-    let mut sql = format!("BEGIN; CREATE SCHEMA s; {}", schema.sql());
-    sql.extend(schema.ordinary_role.then(|| format!("SET ROLE {LOADER};")));
-    sql.extend(case.job.replaces().then_some("DELETE FROM t;"));
-    let elsewhere = text(&elsewhere(schema));
-    for step in steps {
-        let (when, exists) = (text(&step.when), text(&step.exists));
-        let (found, absent) = (action(&step.found), action(&step.absent));
-        let rest = format!("{}, {elsewhere}", text(&step.forbidden));
-        sql += &format!("SELECT public.step({when}, {exists}, {found}, {absent}, {rest});\n");
+impl<'a> Twin<'a> {
+    /// The tables are made in a transaction that is rolled back, while Longshore's are out of the way.
+    pub fn on_postgres(session: &'a mut Session, schema: &'a Schema) -> Self {
+        let mut sql = format!("BEGIN; CREATE SCHEMA s; {}", schema.sql());
+        sql.extend(schema.ordinary_role.then(|| format!("SET ROLE {LOADER};")));
+        session.exec(&sql);
+        Self { schema, db: Engine::Postgres(session) }
     }
-    sql += &format!("SELECT public.can_commit(); RESET ROLE; {}; ROLLBACK", dump(schema));
-    let mut outcomes = session.rows(&sql);
-    let rows = outcomes.split_off(steps.len() + 1);
-    Twin { can_commit: outcomes.pop().unwrap() == "t", outcomes, rows }
+
+    pub fn on_sqlite(schema: &'a Schema) -> Self {
+        let db = Connection::open_in_memory().unwrap();
+        add_functions(&db).unwrap();
+        // A ROLLBACK in the schema must cost no record but its own, as if each had its own transaction.
+        let sql = schema.sql().replace("ROLLBACK", "ABORT");
+        db.execute_batch(&format!("PRAGMA foreign_keys = ON; {sql} BEGIN")).unwrap();
+        Self { schema, db: Engine::Sqlite(db) }
+    }
+
+    /// For each step: `untaken`, `skipped`, `routed`, its action's outcome, or the kind of error.
+    pub fn run<'s>(&mut self, steps: impl Iterator<Item = &'s Step>) -> Vec<String> {
+        let elsewhere = elsewhere(self.schema);
+        match &mut self.db {
+            Engine::Postgres(session) => {
+                let calls: String = steps.map(|step| postgres_step(step, &elsewhere)).collect();
+                session.rows(&calls)
+            }
+            Engine::Sqlite(db) => {
+                let elsewhere = elsewhere.as_deref().unwrap_or("SELECT 0");
+                let outcomes = steps.map(|step| {
+                    db.execute_batch("SAVEPOINT one").unwrap();
+                    let outcome = sqlite_step(db, step, elsewhere).unwrap_or_else(|error| {
+                        db.execute_batch("ROLLBACK TO one").unwrap();
+                        kind_of(&error)
+                    });
+                    db.execute_batch("RELEASE one").unwrap();
+                    outcome.to_owned()
+                });
+                outcomes.collect()
+            }
+        }
+    }
+
+    /// `None` if the condition fails.
+    pub fn holds(&mut self, condition: &str) -> Option<bool> {
+        let step = Step { when: Some(condition.to_owned()), ..Step::only(Action::end("holds")) };
+        let outcome = self.run([&step].into_iter()).remove(0);
+        ["untaken", "holds"].contains(&outcome.as_str()).then_some(outcome == "holds")
+    }
+
+    /// False if the statement is refused, and so has done nothing.
+    pub fn attempt(&mut self, sql: &str) -> bool {
+        let step = Step::only(Action::run(Some(sql.to_owned()), "done"));
+        ["done", "skipped"].contains(&self.run([&step].into_iter())[0].as_str())
+    }
+
+    pub fn number(&mut self, query: &str) -> u64 {
+        match &mut self.db {
+            Engine::Postgres(session) => session.rows(query)[0].parse().unwrap(),
+            Engine::Sqlite(db) => {
+                db.query_row(query, [], |row| row.get::<_, u32>(0)).unwrap().into()
+            }
+        }
+    }
+
+    /// Whether the deferred constraints hold, and the rows.
+    pub fn finish(self) -> (bool, Vec<String>) {
+        let dump = dump(self.schema);
+        match self.db {
+            Engine::Postgres(session) => {
+                let sql = format!("SELECT public.can_commit(); RESET ROLE; {dump}; ROLLBACK");
+                let mut rows = session.rows(&sql);
+                (rows.remove(0) == "t", rows)
+            }
+            Engine::Sqlite(db) => {
+                let mut dump = db.prepare(&dump).unwrap();
+                let rows = dump.query_map([], |row| row.get(0)).unwrap();
+                let rows = rows.map(Result::unwrap).collect();
+                (db.execute_batch("COMMIT").is_ok(), rows)
+            }
+        }
+    }
 }
 
-pub fn on_sqlite(case: &Case, steps: &[Step]) -> Twin {
-    let db = Connection::open_in_memory().unwrap();
-    add_functions(&db).unwrap();
-    // A ROLLBACK in the schema must cost no record but its own, as if each had its own transaction.
-    let schema = case.schema.sql().replace("ROLLBACK", "ABORT");
-    db.execute_batch(&format!("PRAGMA foreign_keys = ON; {schema} BEGIN")).unwrap();
-    if case.job.replaces() {
-        db.execute_batch("DELETE FROM t").unwrap();
-    }
-    let elsewhere = elsewhere(&case.schema).unwrap_or("SELECT 0".to_owned());
-    let outcomes = steps.iter().map(|step| {
-        db.execute_batch("SAVEPOINT one").unwrap();
-        let outcome = sqlite_step(&db, step, &elsewhere).unwrap_or_else(|error| {
-            db.execute_batch("ROLLBACK TO one").unwrap();
-            kind_of(&error)
-        });
-        db.execute_batch("RELEASE one").unwrap();
-        outcome.to_owned()
-    });
-    let outcomes = outcomes.collect();
-    let mut dump = db.prepare(&dump(&case.schema)).unwrap();
-    let rows = dump.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
-    Twin { outcomes, rows, can_commit: db.execute_batch("COMMIT").is_ok() }
+fn postgres_step(step: &Step, elsewhere: &Option<String>) -> String {
+    let text = |text: &Option<String>| text.as_deref().map_or("NULL".to_owned(), quoted);
+    let action = |it: &Action| {
+        format!("ARRAY[{}, '{}', {}]", text(&it.sql), it.outcome, text(&it.successor))
+    };
+    let (when, exists) = (text(&step.when), text(&step.exists));
+    let (found, absent) = (action(&step.found), action(&step.absent));
+    let rest = format!("{}, {}", text(&step.forbidden), text(elsewhere));
+    format!("SELECT public.step({when}, {exists}, {found}, {absent}, {rest});\n")
 }
 
 fn sqlite_step(db: &Connection, step: &Step, elsewhere: &str) -> rusqlite::Result<&'static str> {
@@ -150,11 +211,17 @@ fn sqlite_step(db: &Connection, step: &Step, elsewhere: &str) -> rusqlite::Resul
     let Some(sql) = &action.sql else { return Ok(action.outcome) };
     let count = || db.query_row(elsewhere, [], |row| row.get::<_, i64>(0));
     let earlier = count()?;
-    Ok(match db.execute(sql, [])? {
-        0 if action.outcome == "inserted" && count()? > earlier => "routed",
-        0 => "skipped",
-        _ => action.outcome,
-    })
+    match db.execute(sql, [])? {
+        0 if action.outcome == "inserted" && count()? > earlier => return Ok("routed"),
+        0 => return Ok("skipped"),
+        _ => {}
+    }
+    let Some(successor) = &action.successor else { return Ok(action.outcome) };
+    let earlier = count()?;
+    if db.execute(successor, [])? == 0 && count()? == earlier {
+        return db.execute_batch("ROLLBACK TO one").map(|()| "trigger");
+    }
+    Ok(action.outcome)
 }
 
 fn kind_of(error: &Error) -> &'static str {
