@@ -48,8 +48,9 @@ impl Routing {
     }
 
     pub fn draw_for_steps(dice: &mut Dice, postgres: bool) -> Self {
-        let connections = if postgres { dice.pick(&[1, 1, 2]) } else { 1 };
-        Self { route: "staged", connections, stretch: dice.pick(&[12, 30, 200]) }
+        let route = dice.form("route of the steps", &["staged", "direct"]);
+        let connections = if postgres && route == "staged" { dice.pick(&[1, 2]) } else { 1 };
+        Self { route, connections, stretch: dice.pick(&[12, 30, 200]) }
     }
 
     pub fn keys(self, job: &Job) -> String {

@@ -29,7 +29,7 @@ impl Case {
         let schema = Schema::draw(dice, postgres, purpose, json);
         let mut loads = Vec::new();
         for n in 0..if is_together { dice.random.usize(2..=3) } else { 1 } {
-            let job = match () {
+            let mut job = match () {
                 () if keeps_history => Job::draw_alone(dice, &schema, Mode::History),
                 () if is_together && !dice.one_in(3) => Job::draw_step(dice, &schema),
                 () if schema.can_be_emptied && dice.has("replace with a scope", 7) => {
@@ -37,6 +37,10 @@ impl Case {
                 }
                 () => Job::draw_alone(dice, &schema, Mode::Sync),
             };
+            // Only the first target takes a field that the first records lack, which the twin does not follow.
+            if json && keeps_history {
+                job.rules.sort_by_key(|rule| rule.table);
+            }
             let mut input = Input::draw(dice, json, &schema, &job);
             input.resemble(dice, &schema);
             if let Some(period) = &schema.period {

@@ -1,6 +1,6 @@
 //! `history` keeps a row for each period in which a key's values stayed the same.
 
-use super::{night, outcomes, refusals};
+use super::{job_of_steps, night, outcomes, refusals};
 use longshore_tests::{Backend, Site, on_each_database};
 
 on_each_database!(
@@ -327,4 +327,27 @@ fn a_record_that_changes_nothing_is_not_blamed_for_a_deferred_key() {
 
     assert_eq!(outcomes(&run.exits(4)), [1, 0, 0, 1, 1]);
     assert_eq!(refusals(&site), ["3|unique"]);
+}
+
+#[test]
+fn a_late_record_is_rejected_as_such_though_it_lacks_its_parent_too() {
+    for backend in [Backend::Sqlite, Backend::Postgres] {
+        let site = Site::new(backend);
+        site.db.exec(
+            "CREATE TABLE p (city text PRIMARY KEY); INSERT INTO p VALUES ('Oslo');
+            CREATE TABLE t (id integer, city text REFERENCES p DEFERRABLE INITIALLY DEFERRED, since date, till date,
+                PRIMARY KEY (id, since))",
+        );
+        let rule = RULE.replace("[[apply]]", "[[step.apply]]\ntable = 't'");
+        job_of_steps(
+            &site,
+            "commit = 'together'",
+            &format!("[[step]]\nsource.path = 'in.csv'\n{rule}"),
+        );
+
+        night(&site, "id,city,at\n1,Oslo,2026-01-05\n1,Bern,2026-01-04\n1,Bern,2026-01-06\n")
+            .exits(4);
+
+        assert_eq!(refusals(&site), ["3|out_of_order", "4|foreign_key"]);
+    }
 }

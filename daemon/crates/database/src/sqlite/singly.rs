@@ -60,7 +60,8 @@ pub fn apply(db: &Sqlite, routine: &Routine, outcome: &mut Outcome) -> Result<()
             if let Some(reason) = db.rollbacks.reason(record, next.rule) {
                 // Other records may have been left out since, and the rule may count them.
                 if next.when.as_mut().is_none_or(|when| when.hits(row).unwrap_or(true)) {
-                    outcome.end(record, next.rule, Ending::Refused(reason));
+                    let barred = next.bar(row).ok().flatten();
+                    outcome.end(record, next.rule, barred.unwrap_or(Ending::Refused(reason)));
                     taken = true;
                 }
                 continue;
