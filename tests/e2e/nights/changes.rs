@@ -19,7 +19,7 @@ impl Story {
                 0..4 => self.add_the_next_file(),
                 4 => self.add_a_file_anywhere(),
                 5 => self.send_an_old_file_again(),
-                6 => self.lose_the_state(),
+                6 => self.scene.lose_the_state(),
                 // Another job would not finish the open run, and its table is not others' to change.
                 7..10 if self.has_open_run => {}
                 7 => self.empty_the_table(),
@@ -73,7 +73,7 @@ impl Story {
             }
             6 | 7 if other != path => {
                 self.tell(format!("  rename {path} to {other}"));
-                self.folder.rename(&self.site, &path, &other);
+                self.folder.rename(&self.scene.site, &path, &other);
             }
             8 => self.send("send again", &path, file.records),
             9 => self.send(&format!("copy {path} to"), &other, file.records),
@@ -84,7 +84,7 @@ impl Story {
             }
             _ => {
                 self.tell(format!("  remove {path}"));
-                self.folder.remove(&self.site, &path);
+                self.folder.remove(&self.scene.site, &path);
             }
         }
     }
@@ -113,20 +113,12 @@ impl Story {
             _ => self.job.in_variable = 3 - self.job.in_variable,
         }
         self.tell(format!("  edit the job: {:?}, mark {}", self.job.reach, self.job.mark()));
-        self.site.job(&self.job.keys());
     }
 
     pub fn empty_the_table(&mut self) {
         self.tell("  empty the table".to_owned());
-        self.site.db.exec("DELETE FROM t");
+        self.scene.site.db.exec(&format!("DELETE FROM {}", self.job.table));
         self.model.empty_the_table();
-    }
-
-    pub fn lose_the_state(&mut self) {
-        if self.site.state_dir().exists() {
-            self.tell("  delete the state directory".to_owned());
-            std::fs::remove_dir_all(self.site.state_dir()).unwrap();
-        }
     }
 
     /// Folders share their files' names, and some paths are outside the glob or all globs.
@@ -152,7 +144,12 @@ impl Story {
     }
 
     fn put(&mut self, deed: &str, path: &str, file: File) {
+        // Nothing says whether the open run would take this for the file that it has read, and archive it.
+        if self.has_open_run && self.leaving.get(path).is_some_and(|it| it.records == file.records)
+        {
+            return;
+        }
         self.tell(format!("  {deed} {path}: {file}"));
-        self.folder.write(&self.site, path, file);
+        self.folder.write(&self.scene.site, path, file);
     }
 }

@@ -23,33 +23,38 @@ pub struct File {
 /// By path, which is the order of a glob.
 pub type Files = BTreeMap<String, File>;
 
-#[derive(Default)]
 pub struct Folder {
+    /// See [`Job::home`]. The paths of the files are relative to it.
+    home: &'static str,
     pub files: Files,
 }
 
 impl Folder {
+    pub fn of(job: &Job) -> Self {
+        Self { home: job.home, files: Files::new() }
+    }
+
     pub fn matched_by(&self, job: &Job) -> Files {
         self.files.clone().into_iter().filter(|(path, _)| job.matches(path)).collect()
     }
 
     /// Writes in place, if the file is there.
     pub fn write(&mut self, site: &Site, path: &str, file: File) {
-        site.write(path, file.csv());
+        site.write(&format!("{}{path}", self.home), file.csv());
         let time = UNIX_EPOCH + Duration::from_secs(1_700_000_000 + file.modified * 3600);
-        fs::File::open(site.path(path)).unwrap().set_modified(time).unwrap();
+        fs::File::open(site.path(self.home).join(path)).unwrap().set_modified(time).unwrap();
         self.files.insert(path.to_owned(), file);
     }
 
     pub fn rename(&mut self, site: &Site, from: &str, to: &str) {
-        fs::create_dir_all(site.path(to).parent().unwrap()).unwrap();
-        fs::rename(site.path(from), site.path(to)).unwrap();
+        fs::create_dir_all(site.path(self.home).join(to).parent().unwrap()).unwrap();
+        fs::rename(site.path(self.home).join(from), site.path(self.home).join(to)).unwrap();
         let file = self.files.remove(from).unwrap();
         self.files.insert(to.to_owned(), file);
     }
 
     pub fn remove(&mut self, site: &Site, path: &str) {
-        fs::remove_file(site.path(path)).unwrap();
+        fs::remove_file(site.path(self.home).join(path)).unwrap();
         self.files.remove(path);
     }
 
@@ -59,10 +64,13 @@ impl Folder {
 
     /// Forgets the files that a run took away, each of which must be in the archive.
     pub fn take_archived(&mut self, site: &Site) -> Vec<String> {
-        let gone: Files = self.files.extract_if(.., |path, _| !site.path(path).exists()).collect();
+        let gone: Files = self
+            .files
+            .extract_if(.., |path, _| !site.path(self.home).join(path).exists())
+            .collect();
         if !gone.is_empty() {
             let mut archive = site.files();
-            archive.retain(|path, _| path.starts_with("done"));
+            archive.retain(|path, _| path.starts_with(format!("{}done", self.home)));
             for (path, file) in &gone {
                 let is_kept = archive.values().any(|bytes| bytes == file.csv().as_bytes());
                 assert!(is_kept, "{path} is gone, and is not in the archive");

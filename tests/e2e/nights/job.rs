@@ -23,6 +23,10 @@ pub enum Rule {
     Append,
     /// The records of a key are added up.
     Sum,
+    /// The table becomes equal to the files. The first record of a key wins.
+    Sync,
+    /// As [`Self::Upsert`], but a row that an earlier run wrote is kept as a closed one.
+    History,
 }
 
 /// The source's `path`. Each matches all that the one before it does.
@@ -43,6 +47,9 @@ pub enum Repeats {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Job {
+    pub table: &'static str,
+    /// The folder that has its `in` and its `done`, with a slash. Empty for the site's own.
+    pub home: &'static str,
     pub operator: Operator,
     pub rule: Rule,
     pub reach: Reach,
@@ -72,6 +79,8 @@ impl Job {
         };
         let repeats = pick(random, &[Repeats::Load, Repeats::Skip]);
         Self {
+            table: "t",
+            home: "",
             operator,
             rule: pick(random, rules),
             reach: pick(random, &[Reach::File, Reach::Folder, Reach::Folder, Reach::Folders]),
@@ -105,6 +114,12 @@ impl Job {
         Self { route: Some(route), connections, is_plain: route == "swap", ..self }
     }
 
+    /// With a rule that stages all of its records, and applies them at once.
+    pub fn staged(self, rule: Rule, random: &mut Rng, postgres: bool) -> Self {
+        let connections = if postgres { random.u32(1..=3) } else { 1 };
+        Self { operator: Operator::Update, rule, connections, in_ranges: false, ..self }
+    }
+
     pub fn overlapped(self) -> Self {
         let (operator, route) = (Operator::Update, Some("overlapped"));
         Self { operator, route, connections: 2, in_ranges: false, ..self }
@@ -117,7 +132,7 @@ impl Job {
 
     /// Whether applying a record twice does no harm.
     pub fn sets(&self) -> bool {
-        matches!(self.rule, Rule::Upsert | Rule::InsertNew)
+        matches!(self.rule, Rule::Upsert | Rule::InsertNew | Rule::History)
     }
 
     /// Whether readers may see a part of a run's records.
@@ -139,13 +154,35 @@ impl Job {
     }
 
     pub fn schema(&self) -> String {
-        let key = if self.rule == Rule::Append { "" } else { " PRIMARY KEY" };
+        let (key, period) = match self.rule {
+            Rule::Append => ("", ""),
+            Rule::History => ("", ", since timestamp, till timestamp, PRIMARY KEY (id, since)"),
+            _ => (" PRIMARY KEY", ""),
+        };
         let mark = if self.is_plain { format!(" DEFAULT {}", self.mark()) } else { String::new() };
-        format!("CREATE TABLE t (id integer{key}, n integer, mark integer{mark})")
+        format!(
+            "CREATE TABLE {} (id integer{key}, n integer, mark integer{mark}{period})",
+            self.table
+        )
+    }
+
+    /// The table's rows, each with the number of later versions of its key. That is -1 for a closed row
+    /// whose period is empty, or does not end where another begins.
+    pub fn query(&self) -> String {
+        let table = self.table;
+        let versions = format!("FROM {table} AS b WHERE b.id = a.id AND b.since");
+        let later = match self.rule {
+            Rule::History => format!(
+                "CASE WHEN till IS NULL THEN 0 WHEN since < till AND EXISTS (SELECT 1 {versions} = a.till)
+                THEN (SELECT count(*) {versions} > a.since) ELSE -1 END"
+            ),
+            _ => "0".to_owned(),
+        };
+        format!("SELECT id, n, mark, {later} FROM {table} AS a")
     }
 
     pub fn keys(&self) -> String {
-        let Self { interval, pack, in_rule, .. } = self;
+        let Self { interval, pack, in_rule, table, home, .. } = self;
         let (operator, repeats) = (word(self.operator), word(self.repeats));
         let path = match self.reach {
             Reach::File => NAMED,
@@ -155,7 +192,7 @@ impl Job {
         let mut keys = vec![
             format!("operator = '{operator}'"),
             format!("connections = {}", self.connections),
-            format!("source.path = '{path}'"),
+            format!("source.path = '{home}{path}'"),
         ];
         keys.extend(self.route.map(|route| format!("route = '{route}'")));
         keys.extend((!self.may_go_direct()).then(|| format!("checkpoint.rows = {interval}")));
@@ -163,7 +200,7 @@ impl Job {
             Operator::Stream => keys.push(format!("stream.pack = {pack}")),
             _ => keys.extend(self.in_ranges.then(|| "commit = 'checkpointed'".to_owned())),
         }
-        keys.extend(self.archives.then(|| "source.archive_dir = 'done'".to_owned()));
+        keys.extend(self.archives.then(|| format!("source.archive_dir = '{home}done'")));
         let is_usual = self.repeats == Repeats::Refuse;
         keys.extend((!is_usual).then(|| format!("source.repeats = '{repeats}'")));
         let mark = format!("'{in_rule}0 + ${{DIGIT}}'");
@@ -172,10 +209,14 @@ impl Job {
             Rule::InsertNew => ", duplicates = 'ignore'".to_owned(),
             Rule::Append => String::new(),
             Rule::Sum => format!(", mode = 'upsert', set = {{ n = 'n + :n', mark = {mark} }}"),
+            Rule::Sync => ", mode = 'sync', duplicates = 'ignore', allow_empty = true".to_owned(),
+            Rule::History => {
+                ", mode = 'history', history = { from = 'since', to = 'till' }".to_owned()
+            }
         };
         let first =
             if self.is_plain { "mode = 'insert'".into() } else { format!("values.mark = {mark}") };
-        keys.push(format!("apply = [{{ {first}{rule} }}]"));
+        keys.push(format!("apply = [{{ table = '{table}', {first}{rule} }}]"));
         keys.join("\n")
     }
 }

@@ -1,6 +1,6 @@
 //! Killing a run, and each way of going on from there.
 
-use super::job::{Operator, Reach};
+use super::job::{Operator, Reach, Rule};
 use super::model::{Flag, Plan};
 use super::story::Story;
 use super::{one_in, pick};
@@ -22,7 +22,7 @@ impl Story {
     pub fn load_with_kills(&mut self, plan: &Plan, flag: Flag) {
         let mut stage = Stage::NotBegun;
         loop {
-            let (point, reached) = self.draw_kill();
+            let (point, reached) = self.draw_kill(stage);
             let is_spared = stage > Stage::NotBegun && !one_in(&mut self.random, 3);
             let outcome = self.run(flag, (!is_spared).then_some(&point));
             if !outcome.was_killed() {
@@ -45,7 +45,7 @@ impl Story {
                 return;
             }
             if one_in(&mut self.random, 3) {
-                self.lose_the_state();
+                self.scene.lose_the_state();
             }
         }
     }
@@ -55,7 +55,7 @@ impl Story {
         self.finished(plan, &outcome);
     }
 
-    fn draw_kill(&mut self) -> (String, Stage) {
+    fn draw_kill(&mut self, so_far: Stage) -> (String, Stage) {
         use Stage::*;
         let visit = self.random.u32(1..=2);
         let checkpoint = format!("acquisition:commit:checkpoint#{visit}");
@@ -76,7 +76,10 @@ impl Story {
             points.push(("application:commit:range", PartApplied, PartApplied));
         }
         if self.job.may_go_direct() {
-            points[4].1 = Reading;
+            // A second attempt is staged, and so is this operator, which has to compare all the records.
+            if so_far == NotBegun && self.job.operator != Operator::Load {
+                points[4].1 = Reading;
+            }
             // Its first attempt never comes to the two points at a checkpoint.
             points[1] = points[4];
             points[2] = points[0];
@@ -99,7 +102,11 @@ impl Story {
             _ if self.job.commits_in_parts() => 0..=all,
             _ => 0..=0,
         };
-        let applied = counts.rfind(|n| self.model.after_first(*n, &self.job, plan).rows() == table);
+        let rows = |count| match count {
+            0 if stage < Stage::Applied => self.model.rows(),
+            _ => self.model.after_first(count, &self.job, plan).rows(),
+        };
+        let applied = counts.rfind(|count| rows(*count) == table);
         let applied = applied.unwrap_or_else(|| panic!("the kill left {table:?}\n{outcome}"));
         let (archived, mut end) = (self.take_archived(), 0);
         for step in plan.loads().filter(|step| !step.records().is_empty()) {
@@ -107,12 +114,6 @@ impl Story {
             let is_archived = archived.iter().any(|path| path == step.path());
             assert!(end <= applied || !is_archived, "{} was archived too soon", step.path());
         }
-    }
-
-    /// The next night's run finishes this one first.
-    fn leave_open(&mut self, plan: &Plan) {
-        self.model = self.model.after(&self.job, plan);
-        self.has_open_run = true;
     }
 
     /// May go on in some other way than by the same command with the same files, and says whether.
@@ -124,8 +125,7 @@ impl Story {
         was_direct: bool,
     ) -> bool {
         // Nothing says whether a run that is given up keeps what it was told, or had noticed.
-        let is_plain = flag == Flag::None
-            && plan.steps.iter().all(|step| step.from.is_some() || step.is_as_it_was);
+        let is_plain = flag == Flag::None && plan.only_loads();
         let is_reading = matches!(stage, Stage::Reading | Stage::PastCheckpoint);
         let first = plan.loads().next().unwrap();
         match self.random.u32(..4) {
@@ -134,7 +134,7 @@ impl Story {
             0 | 1 if is_reading => self.release(plan),
             2 if (stage == Stage::PastCheckpoint || was_direct)
                 && self.job.operator != Operator::Stream
-                && !has_followers(plan)
+                && !plan.has_followers()
                 && first.from == Some(0)
                 && first.records().len() > 1 =>
             {
@@ -145,7 +145,10 @@ impl Story {
                 && self.job.reach != Reach::File
                 && self.job.operator != Operator::Load =>
             {
-                self.leave_open(plan);
+                // The run that is reading takes the new file in. Only these rules show that.
+                if !matches!(self.job.rule, Rule::Sync | Rule::History) {
+                    self.leave_open(plan);
+                }
                 self.add_the_next_file();
                 self.run_to_the_end(&self.plan(flag), flag);
             }
@@ -156,16 +159,7 @@ impl Story {
 
     /// A stream's records stay, and the next run goes on from them.
     fn release(&mut self, plan: &Plan) {
-        let by_name = self.random.bool().then(|| self.command(&["release", "job"]).finish());
-        let outcome = match by_name {
-            Some(outcome) if outcome.status.success() => outcome,
-            // The journal may have been lost, or the kill may have come before it heard of the run.
-            refusal => {
-                refusal.into_iter().for_each(|it| _ = it.exits(8).says("--database"));
-                let url = self.site.db.url();
-                self.command(&["release", "--database", &url, "--table", "t"]).finish().exits(0)
-            }
-        };
+        let outcome = self.scene.release(self.job.table, self.random.bool());
         let counts = outcome.counts();
         let applied = (counts.inserted + counts.updated + counts.ignored) as usize;
         self.tell(format!("    {applied} records stay"));
@@ -178,7 +172,7 @@ impl Story {
             *end += step.records().len();
             Some(*end)
         });
-        if has_followers(plan) || ends.any(|end| end == applied) {
+        if plan.has_followers() || ends.any(|end| end == applied) {
             self.settle_what_was_released();
         }
     }
@@ -192,9 +186,13 @@ impl Story {
         self.run_to_the_end(&plan, Flag::None);
     }
 
-    /// The run cannot go on, and its advice leads to a run of the files as they are now.
+    /// The run cannot go on, and its advice leads to a run of the files as they are now. A `sync`
+    /// starts over by itself.
     fn correct_what_was_read(&mut self, path: &str, was_direct: bool) {
         self.correct(path, 0);
+        if self.job.rule == Rule::Sync {
+            return self.run_to_the_end(&self.plan(Flag::None), Flag::None);
+        }
         if was_direct {
             // Such a run knows only a file's length and time.
             self.send("send", path, self.folder.files[path].records.clone());
@@ -205,8 +203,4 @@ impl Story {
         self.from_start = true;
         self.pass_a_night();
     }
-}
-
-fn has_followers(plan: &Plan) -> bool {
-    plan.steps.iter().any(|step| step.follows.is_some())
 }

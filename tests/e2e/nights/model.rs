@@ -3,7 +3,8 @@
 use super::folder::{File, Files, Record};
 use super::job::{Job, Operator, Reach, Repeats, Rule};
 use super::likeness::{Delivery, Likeness, like};
-use std::collections::BTreeMap;
+use super::table::Table;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Flag {
@@ -14,8 +15,9 @@ pub enum Flag {
 
 #[derive(Clone, Default)]
 pub struct Model {
-    /// `id`, `n` and `mark`.
-    rows: Vec<[u32; 3]>,
+    table: Table,
+    /// The files that a `sync` has last made the table equal to.
+    synced: Vec<Delivery>,
     /// Oldest first.
     deliveries: Vec<Delivery>,
     /// How often the table was emptied.
@@ -52,13 +54,11 @@ pub struct Step {
 
 impl Model {
     pub fn rows(&self) -> Vec<String> {
-        let mut rows: Vec<_> = self.rows.iter().map(|[a, b, c]| format!("{a}|{b}|{c}")).collect();
-        rows.sort();
-        rows
+        self.table.rows()
     }
 
     pub fn empty_the_table(&mut self) {
-        self.rows.clear();
+        self.table = Table::default();
         self.era += 1;
     }
 
@@ -69,7 +69,10 @@ impl Model {
 
     pub fn plan(&self, job: &Job, files: &Files, flag: Flag) -> Plan {
         use Likeness::*;
-        let forgets = flag == Flag::Again && self.rows.is_empty();
+        if job.rule == Rule::Sync {
+            return self.plan_to_sync(job, files, flag);
+        }
+        let forgets = flag == Flag::Again && self.table.is_empty();
         let mut plan = Plan { forgets, ..Plan::default() };
         let answer = if flag == Flag::SkipRepeats { Repeats::Skip } else { job.repeats };
         // The files before this one in the run, then the deliveries, which so win a tie.
@@ -130,6 +133,27 @@ impl Model {
         plan
     }
 
+    /// All of the files or none, and none is ever in doubt.
+    fn plan_to_sync(&self, job: &Job, files: &Files, flag: Flag) -> Plan {
+        let mut steps: Vec<_> =
+            files.iter().map(|(path, file)| self.whole(path, file, job, 0)).collect();
+        let same_as = |(path, file): (&String, &File)| {
+            let (likeness, index) = like(&self.synced, path, file)?;
+            let is_same = matches!(likeness, Likeness::Same | Likeness::Moved);
+            (is_same && self.synced[index].mark == job.mark()).then_some(index)
+        };
+        let found: BTreeSet<_> = files.iter().filter_map(same_as).collect();
+        let is_done = found.len() == files.len() && found.len() == self.synced.len();
+        if is_done && flag != Flag::Again && !self.table.is_empty() {
+            for (step, (path, file)) in steps.iter_mut().zip(files) {
+                step.from = None;
+                step.is_as_it_was =
+                    self.synced.iter().any(|it| it.path == *path && it.file == *file);
+            }
+        }
+        Plan { steps, ..Plan::default() }
+    }
+
     fn whole(&self, path: &str, file: &File, job: &Job, turn: usize) -> Step {
         let delivery = Delivery {
             path: path.to_owned(),
@@ -175,12 +199,17 @@ impl Model {
     pub fn after_first(&self, count: usize, job: &Job, plan: &Plan) -> Self {
         let mut model = self.clone();
         let records = &plan.records()[..count];
-        for (place, record) in records.iter().enumerate() {
-            // Of records that are equal in every field, this operator loads one.
-            if job.operator != Operator::Load || !records[..place].contains(record) {
-                model.apply(job, *record);
+        if job.rule == Rule::Sync {
+            model.synced = plan.steps.iter().map(|step| step.delivery.clone()).collect();
+            if plan.loads().next().is_some() {
+                model.table = Table::default();
             }
         }
+        // Of records that are equal in every field, this operator loads one.
+        let counts = |place: &usize| {
+            job.operator != Operator::Load || !records[..*place].contains(&records[*place])
+        };
+        model.table.apply(job, (0..count).filter(counts).map(|place| records[place]));
         if plan.forgets {
             model.deliveries.clear();
         }
@@ -207,15 +236,6 @@ impl Model {
         }
         model
     }
-
-    fn apply(&mut self, job: &Job, Record { id, n }: Record) {
-        match (job.rule, self.rows.iter_mut().find(|row| row[0] == id)) {
-            (Rule::Append, _) | (_, None) => self.rows.push([id, n, job.mark()]),
-            (Rule::Upsert, Some(row)) => *row = [id, n, job.mark()],
-            (Rule::Sum, Some(row)) => *row = [id, row[1] + n, job.mark()],
-            (Rule::InsertNew, Some(_)) => {}
-        }
-    }
 }
 
 impl Plan {
@@ -226,6 +246,20 @@ impl Plan {
 
     pub fn loads(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().filter(|step| step.from.is_some())
+    }
+
+    /// The files that it reads, as they are now.
+    pub fn files(&self) -> Files {
+        self.loads().map(|it| (it.delivery.path.clone(), it.delivery.file.clone())).collect()
+    }
+
+    /// Whether it has nothing to remember but what it loads.
+    pub fn only_loads(&self) -> bool {
+        self.steps.iter().all(|step| step.from.is_some() || step.is_as_it_was)
+    }
+
+    pub fn has_followers(&self) -> bool {
+        self.steps.iter().any(|step| step.follows.is_some())
     }
 }
 

@@ -1,22 +1,25 @@
-//! One job's nights: the real runs, each held against the model.
+//! One load's nights: the real runs, each held against the model.
 
-use super::folder::Folder;
+use super::folder::{Files, Folder};
 use super::job::{Job, Operator};
 use super::model::{Flag, Model, Plan};
+use super::scene::Scene;
 use super::{one_in, pick};
 use fastrand::Rng;
-use longshore_tests::{Invocation, Outcome, Site};
+use longshore_tests::Outcome;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
-/// If a test fails, this prints all that led there.
 pub struct Story {
-    pub site: Site,
+    pub scene: Rc<Scene>,
     pub job: Job,
     pub folder: Folder,
     pub model: Model,
     pub random: Rng,
     /// A killed run needs no more of its files. The model counts it as finished already.
     pub has_open_run: bool,
+    /// The files that the open run is going to archive, if they stay as they are.
+    pub leaving: Files,
     /// The open run is to be thrown away.
     pub from_start: bool,
     pub hour: u64,
@@ -24,37 +27,35 @@ pub struct Story {
     pub last_value: u32,
     /// Those by which its runs have finished.
     pub routes: BTreeSet<String>,
-    lines: Vec<String>,
 }
 
 impl Story {
-    pub fn begin(site: Site, job: Job, random: Rng, title: String) -> Self {
-        site.db.exec(&job.schema());
-        site.job(&job.keys());
+    pub fn begin(scene: Rc<Scene>, job: Job, random: Rng) -> Self {
+        scene.site.db.exec(&job.schema());
+        scene.tell(format!("{}\n{}", job.schema(), job.keys()));
         Self {
-            site,
+            scene,
             job,
-            folder: Folder::default(),
+            folder: Folder::of(&job),
             model: Model::default(),
             random,
             has_open_run: false,
+            leaving: Files::new(),
             from_start: false,
             hour: 0,
             last_name: 49,
             last_value: 100,
             routes: BTreeSet::new(),
-            lines: vec![title, job.schema(), job.keys()],
         }
     }
 
-    pub fn tell(&mut self, line: String) {
-        self.lines.push(line);
+    pub fn tell(&self, line: String) {
+        self.scene.tell(format!("{}{line}", self.job.home));
     }
 
     /// Runs the job, and gets past each refusal as an operator would.
     pub fn pass_a_night(&mut self) {
-        let files = self.folder.matched_by(&self.job);
-        if files.is_empty() {
+        if self.files().is_empty() {
             return self.run_without_files();
         }
         let mut flag = match self.random.u32(..30) {
@@ -72,7 +73,7 @@ impl Story {
                 self.empty_the_table();
             } else if !plan.doubts.is_empty() {
                 let outcome = self.refused(flag);
-                assert_doubts(&outcome, &plan);
+                assert_doubts(&outcome, &[plan]);
                 flag = pick(&mut self.random, &[Flag::Again, Flag::SkipRepeats]);
             } else if plan.has_twins {
                 // A twin has no row of its own until a run has seen it beside the other's.
@@ -105,7 +106,25 @@ impl Story {
     }
 
     pub fn plan(&self, flag: Flag) -> Plan {
-        self.model.plan(&self.job, &self.folder.matched_by(&self.job), flag)
+        self.model.plan(&self.job, &self.files(), flag)
+    }
+
+    /// Those that a new run would find.
+    pub fn files(&self) -> Files {
+        let mut files = self.folder.matched_by(&self.job);
+        if self.has_open_run {
+            files.retain(|path, file| {
+                self.leaving.get(path).is_none_or(|it| it.records != file.records)
+            });
+        }
+        files
+    }
+
+    /// The next night's run finishes this one first.
+    pub fn leave_open(&mut self, plan: &Plan) {
+        self.model = self.model.after(&self.job, plan);
+        self.has_open_run = true;
+        self.leaving = if self.job.archives { plan.files() } else { Files::new() };
     }
 
     fn run_without_files(&mut self) {
@@ -114,6 +133,7 @@ impl Story {
         assert!(has_finished_one || outcome.status.code() == Some(8), "{outcome}");
         self.has_open_run = false;
         self.assert_table(&self.model, &outcome);
+        self.take_archived();
     }
 
     fn refused(&mut self, flag: Flag) -> Outcome {
@@ -131,7 +151,7 @@ impl Story {
         let was_open = self.has_open_run;
         self.finished(plan, &outcome);
         if !was_open {
-            assert_counts(&outcome, plan);
+            assert_counts(&outcome, std::slice::from_ref(plan));
         }
     }
 
@@ -141,7 +161,7 @@ impl Story {
         let loads: Vec<_> = loads.collect();
         assert!(outcome.status.success(), "expected a load of {loads:?}\n{outcome}");
         self.tell(format!("    the model loads {loads:?}"));
-        self.routes.insert(outcome.route());
+        self.routes.extend(self.job.home.is_empty().then(|| outcome.route()));
         self.model = self.model.after(&self.job, plan);
         (self.has_open_run, self.from_start) = (false, false);
         self.assert_table(&self.model, outcome);
@@ -153,7 +173,7 @@ impl Story {
     }
 
     pub fn take_archived(&mut self) -> Vec<String> {
-        let archived = self.folder.take_archived(&self.site);
+        let archived = self.folder.take_archived(&self.scene.site);
         if !archived.is_empty() {
             self.tell(format!("    archived {archived:?}"));
             assert!(archived.iter().all(|path| self.job.archives && self.job.matches(path)));
@@ -163,61 +183,46 @@ impl Story {
 
     /// Runs the job to its end, or to a crash point if it comes there.
     pub fn run(&mut self, flag: Flag, kill: Option<&str>) -> Outcome {
-        let digit = format!("DIGIT={}", self.job.in_variable);
-        let mut words = vec!["run", "job.toml", "-u", &digit];
-        words.extend((flag == Flag::Again).then_some("--again"));
-        words.extend((flag == Flag::SkipRepeats).then_some("--skip-repeats"));
-        words.extend(self.from_start.then_some("--from-start"));
-        let command = self.command(&words);
-        let Some(point) = kill else { return self.told(command.finish()) };
-        self.lines.last_mut().unwrap().push_str(&format!(", to be killed at {point}"));
-        self.told(command.env("LONGSHORE_CRASH_AT", point).finish())
-    }
-
-    pub fn command(&mut self, words: &[&str]) -> Invocation {
-        self.tell(format!("  longshore {}", words.join(" ")));
-        self.site.command(words).arg("--json")
-    }
-
-    fn told(&mut self, outcome: Outcome) -> Outcome {
-        self.lines.last_mut().unwrap().push_str(&format!(": {}", outcome.status));
-        outcome
+        self.scene.site.job(&self.job.keys());
+        self.scene.run(self.job.in_variable, flag, self.from_start, kill)
     }
 
     pub fn table(&self) -> Vec<String> {
-        let mut rows = self.site.db.rows("SELECT id, n, mark FROM t");
+        let mut rows = self.scene.site.db.rows(&self.job.query());
         rows.sort();
         rows
     }
 
     pub fn assert_table(&self, model: &Model, outcome: &Outcome) {
-        assert_eq!(self.table(), model.rows(), "the table (left) is not the model's\n{outcome}");
+        assert_eq!(
+            self.table(),
+            model.rows(),
+            "{} (left) is not the model's\n{outcome}",
+            self.job.table
+        );
     }
 }
 
-impl Drop for Story {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            eprintln!("\nThe story of that failure:\n{}\n", self.lines.join("\n"));
-        }
-    }
-}
-
-fn assert_doubts(outcome: &Outcome, plan: &Plan) {
+pub fn assert_doubts(outcome: &Outcome, plans: &[Plan]) {
     let report = outcome.report();
     let (error, advice) = (report.error.unwrap_or_default(), report.advice.unwrap_or_default());
     // A long list of files may be cut short.
     let is_named = |path: &String| error.contains(path.rsplit('/').next().unwrap());
-    assert!(plan.doubts.iter().any(is_named), "{:?} are not named\n{outcome}", plan.doubts);
+    let doubts: Vec<_> = plans.iter().flat_map(|plan| &plan.doubts).collect();
+    assert!(doubts.iter().copied().any(is_named), "{doubts:?} are not named\n{outcome}");
     assert!(advice.contains("--again") && advice.contains("--skip-repeats"), "{outcome}");
 }
 
 /// In a job that sets, only these show a file that was loaded again for no reason.
-fn assert_counts(outcome: &Outcome, plan: &Plan) {
+pub fn assert_counts(outcome: &Outcome, plans: &[Plan]) {
     let report = outcome.report();
     let applied = report.counts.inserted + report.counts.updated + report.counts.ignored;
-    assert_eq!(applied, plan.records().len() as u64, "records applied\n{outcome}");
-    if plan.steps.iter().all(|step| step.is_as_it_was) || applied > 0 {
+    assert_eq!(
+        applied,
+        plans.iter().map(|plan| plan.records().len() as u64).sum::<u64>(),
+        "records applied\n{outcome}"
+    );
+    if plans.iter().flat_map(|plan| &plan.steps).all(|step| step.is_as_it_was) || applied > 0 {
         assert_eq!(report.already_loaded, applied == 0, "already_loaded\n{outcome}");
     }
 }
