@@ -1,7 +1,7 @@
 //! `scope` confines `sync` and `replace` to some of a table's rows.
 
 use super::{outcomes, refusals};
-use longshore_tests::{Outcome, Site, on_each_database};
+use longshore_tests::{Backend, Outcome, Site, on_each_database};
 
 on_each_database!(
     one_day_is_reloaded_and_the_others_stay,
@@ -108,4 +108,21 @@ fn a_variable_in_a_scope_stays_text(site: Site) {
     site.attempt().args(&["-u", "REGION=x' OR 'a' = 'a"]).finish().exits(0);
 
     assert_eq!(site.db.count("t"), 2);
+}
+
+#[test]
+fn a_scope_compares_a_records_text_by_its_columns_collation() {
+    for backend in [Backend::Sqlite, Backend::Postgres] {
+        let site = Site::new(backend);
+        if backend == Backend::Postgres {
+            site.db.exec("CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false)");
+        }
+        site.db.exec("CREATE TABLE t (id integer PRIMARY KEY, region text COLLATE nocase)");
+        site.job("error_limit = 5\napply = [{ mode = 'sync', scope = \"region = 'east' AND id < '9'\" }]");
+        site.write("in.csv", "id,region\n1,EAST\n2,west\n10,east\n");
+
+        site.run().exits(4);
+
+        assert_eq!(refusals(&site), ["3|scope", "4|scope"]);
+    }
 }

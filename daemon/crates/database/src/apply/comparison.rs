@@ -93,14 +93,29 @@ impl<'a> Comparison<'a> {
                         dialect.unstaged(&format!("({default})"), &it.ty)
                     }
                 };
-                Some(format!("{} AS {}", dialect.as_column(value, &it.ty), quote(&it.name)))
+                Some((it, dialect.as_column(value, &it.ty)))
             },
         );
-        let row = joined(row.chain(["1 AS longshore_one".into()]), ", ");
-        Some(dialect.exists(&format!(
-            "FROM (SELECT {row}) AS {} WHERE {scope}",
-            quote(&self.table.name.name)
-        )))
+        let row: Vec<_> = row.collect();
+        let values = row.iter().map(|(it, value)| format!("{value} AS {}", quote(&it.name)));
+        let mut query =
+            format!("SELECT {}", joined(values.chain(["1 AS longshore_one".into()]), ", "));
+        // The scope compares a record's text as it does a row's.
+        let is_text = |it: &crate::Column| matches!(it.ty.kind, Kind::Text { .. });
+        if dialect.unites_collations() && row.iter().any(|(it, _)| is_text(it)) {
+            let names = joined(row.iter().map(|(it, _)| quote(&it.name)), ", ");
+            let none = format!(
+                "SELECT {names}, 1 AS longshore_one FROM {} WHERE 1 = 0",
+                self.table.name.sql()
+            );
+            query = format!("{none} UNION ALL {query}");
+        }
+        Some(
+            dialect.exists(&format!(
+                "FROM ({query}) AS {} WHERE {scope}",
+                quote(&self.table.name.name)
+            )),
+        )
     }
 
     /// In the order in which they are to be used: each overlooks the records of those before it.

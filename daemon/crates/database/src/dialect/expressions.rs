@@ -37,6 +37,11 @@ pub trait Expressions: Types {
     /// True if a target's column holds exactly `value`, whatever its collation, or if both are NULL.
     fn identical(&self, column: &str, value: &str, ty: &Type) -> String;
 
+    /// Whether the columns of a `UNION ALL` take the collations of its first query's.
+    fn unites_collations(&self) -> bool {
+        true
+    }
+
     /// `sql`, made to compare with a literal as a target's column of this type would.
     fn as_column(&self, sql: String, _ty: &Type) -> String {
         sql

@@ -164,6 +164,11 @@ impl Expressions for MssqlDialect {
     }
 
     /// Equality goes by the collation, pads the shorter value, and knows only a time's instant.
+    /// Two collations conflict there.
+    fn unites_collations(&self) -> bool {
+        false
+    }
+
     fn exactly(&self, column: &str, ty: &Type) -> String {
         match ty.kind {
             Kind::Text { .. } | Kind::Json | Kind::Other => {
