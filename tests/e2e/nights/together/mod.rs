@@ -83,6 +83,8 @@ impl Together {
                 // A twin has no row of its own until a run has seen it beside the other's.
                 self.load(&plans, flag);
                 flag = Flag::None;
+                let lacking = self.loads.iter_mut().filter(|load| load.files().is_empty());
+                lacking.for_each(Story::add_the_next_file);
             } else if !self.has_open_run() && has_work(&plans) && self.random.bool() {
                 return self.load_with_a_cut(&plans, flag);
             } else {
