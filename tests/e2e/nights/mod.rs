@@ -105,8 +105,7 @@ fn play_a_warehouse(scene: Rc<Scene>, seed: u64) -> Seen {
     let (mut random, postgres) =
         (Rng::with_seed(seed), scene.site.db.backend() == Backend::Postgres);
     let (job, rule, kind) = match (Job::draw(&mut random), seed % 5) {
-        // With an archive, a sync that is finished after a kill leaves its files for the next night to read.
-        (job, 3) => (Job { archives: false, ..job }, Rule::Sync, "sync"),
+        (job, 3) => (job, Rule::Sync, "sync"),
         (job, 4) => (job, Rule::History, "history"),
         _ => return play_together(Together::begin(scene, random, postgres)),
     };

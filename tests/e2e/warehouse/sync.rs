@@ -19,6 +19,7 @@ on_each_database!(
     a_condition_that_reads_the_table_is_asked_before_any_change,
     a_record_whose_expression_fails_is_no_first_of_its_key,
     duplicates_are_equal_if_they_would_store_the_same,
+    the_files_of_a_killed_run_are_archived_before_the_next_night_is_read,
 );
 
 const SYNC: &str = "apply = [{ mode = 'sync' }]";
@@ -318,4 +319,23 @@ fn a_refused_delete_that_ends_the_transaction_waits_for_the_records() {
 
     assert_eq!(site.db.count("t"), 4);
     assert_eq!(outcomes(&night(&site, &format!("{three}5,e,5\n")).exits(0)), [1, 0, 1, 3, 0]);
+}
+
+fn the_files_of_a_killed_run_are_archived_before_the_next_night_is_read(site: Site) {
+    for mode in ["sync", "replace"] {
+        let site = site.another();
+        stocked(
+            &site,
+            &format!(
+                "route = 'staged'\nsource = {{ path = 'in/*.csv', archive_dir = 'done' }}\napply = [{{ mode = '{mode}' }}]"
+            ),
+        );
+        site.write("in/1.csv", "id,name,qty\n1,a,1\n");
+        site.attempt().crash_at("after:application:commit:applied");
+        site.write("in/2.csv", "id,name,qty\n2,b,2\n");
+
+        site.run().exits(0);
+
+        assert_eq!(rows(&site), ["2|b|2"], "{mode}");
+    }
 }

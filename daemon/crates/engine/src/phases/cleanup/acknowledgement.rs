@@ -11,7 +11,9 @@ use longshore_model::fault::{Cause, Fault, Result};
 pub fn repeat(lane: &mut Lane) -> Result<()> {
     let Lane { context, plan, db, run, .. } = lane;
     // Loads that commit together have all closed their sources by then.
-    let is_owed = plan.source.awaits_commits() || (run.is_member() && plan.archives());
+    // A replace skips no file, so it would take one that was left for a part of the next night's.
+    let must_archive = plan.archives() && (run.is_member() || plan.replaces());
+    let is_owed = plan.source.awaits_commits() || must_archive;
     if !is_owed || run.detail.tables.are_put_off {
         return Ok(());
     }
