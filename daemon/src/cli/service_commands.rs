@@ -5,7 +5,7 @@ use super::job_arguments::{JobFile, Named, absolute, whole_source};
 use super::output::{Output, STOPPED};
 use crate::service::{Call, Client, DatabaseUrl, Overrides, VariableFile};
 use longshore_job::{Flags, JobText};
-use longshore_model::fault::{Cause, Result};
+use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::state::{Report, State};
 
 #[derive(clap::Args)]
@@ -59,6 +59,11 @@ impl Submit {
 impl Resume {
     pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
         let SubmitFlags { wait, flags } = self.how;
+        if flags.dry_run {
+            return Err(Fault::job("a job cannot be resumed as a dry run").advise(
+                "To see what resuming would do, use `longshore run` with the job file and --dry-run.",
+            ));
+        }
         start(globals, Call::Resume { job: self.job.name()?, flags, wait }, wait, out)
     }
 }

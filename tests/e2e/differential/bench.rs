@@ -75,11 +75,6 @@ impl Bench {
             first.as_ref().is_some_and(Outcome::was_killed).then(|| session.rows(&dump));
         let outcome = first.filter(|first| !first.was_killed()).unwrap_or_else(|| site.run());
 
-        if rows_between.is_some() && is_followed_by_a_new_run(case, &outcome) {
-            let mut unkilled = case.clone();
-            unkilled.loads[0].job.kill = None;
-            return Loaded { rows_between, ..self.load(&unkilled) };
-        }
         let (rows, ids) = (session.rows(&dump), session.rows("SELECT id FROM t"));
         let rejects = rejects(session, case.schema.postgres);
         Loaded { outcome, rows_between, rows_before, rows, ids, rejects }
@@ -94,18 +89,6 @@ impl Bench {
             None => Twin::on_sqlite(schema),
         }
     }
-}
-
-/// The command finishes the run that was cut off, and then does what any second run would. That is to
-/// load again a file of which nothing was accepted, and a table that was left empty or is replaced twice.
-fn is_followed_by_a_new_run(case: &Case, outcome: &Outcome) -> bool {
-    let may_repeat =
-        case.loads.iter().any(|load| load.job.replaces()) || outcome.mentions("tries it again");
-    let has_repeated = || {
-        outcome.mentions("loaded before")
-            || (outcome.json()["earlier"].is_object() && !outcome.report().already_loaded)
-    };
-    !matches!(case.theme, Theme::Any | Theme::Plain) && may_repeat && has_repeated()
 }
 
 fn rejects(session: &mut Session, postgres: bool) -> Vec<Reject> {

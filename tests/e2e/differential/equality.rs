@@ -65,10 +65,8 @@ impl Writer<'_> {
         parts.collect()
     }
 
-    /// An expression that calls a function and takes no field only marks the load.
     fn compared(&self) -> impl Iterator<Item = &'static str> {
-        let is_mark = |name| self.rule.values.iter().any(|it| it.0 == name && !it.1.contains(':'));
-        self.mapped().into_iter().filter(move |name| !self.key().contains(name) && !is_mark(*name))
+        self.mapped().into_iter().filter(move |name| !self.key().contains(name))
     }
 
     /// What the column would hold. `None` if the record leaves it out.

@@ -11,6 +11,7 @@ on_each_database!(
     without_a_time_a_change_counts_from_the_start_of_the_run,
     a_current_row_may_have_a_last_day_and_a_flag,
     an_absent_field_keeps_its_value_in_the_new_row,
+    a_column_that_the_job_does_not_fill_keeps_its_value_in_the_new_row,
     a_table_that_cannot_hold_a_history_is_refused,
     a_value_is_not_free_until_its_record_has_given_it_up,
     an_expression_sees_what_earlier_records_did,
@@ -142,6 +143,21 @@ fn an_absent_field_keeps_its_value_in_the_new_row(site: Site) {
     night(&site, &lines.join("\n")).exits(0);
 
     assert_eq!(rows(&site), ["1|Oslo|05|06", "1|Oslo|06|NULL", "2|Rome|05|NULL"]);
+}
+
+fn a_column_that_the_job_does_not_fill_keeps_its_value_in_the_new_row(site: Site) {
+    customers(&site);
+    site.db.exec("ALTER TABLE t ADD segment integer");
+    site.db.exec("UPDATE t SET segment = id * 10");
+
+    night(
+        &site,
+        "id,city,at\n1,Bern,2026-01-06\n2,Bern,2026-01-06\n2,Graz,2026-01-07\n3,Riga,2026-01-07\n",
+    )
+    .exits(0);
+
+    let current = site.db.rows("SELECT city, segment FROM t WHERE till IS NULL ORDER BY id");
+    assert_eq!(current, ["Bern|10", "Graz|20", "Riga|NULL"]);
 }
 
 fn a_table_that_cannot_hold_a_history_is_refused(site: Site) {

@@ -8,6 +8,7 @@ mod fresh_worker;
 mod history;
 mod origins;
 mod scope;
+mod service;
 mod steps;
 mod sync;
 mod together;

@@ -12,6 +12,7 @@ on_each_database!(
     an_input_with_no_records_deletes_nothing,
     a_record_whose_expression_fails_is_rejected_alone,
     a_mark_of_the_run_is_no_difference,
+    a_value_that_takes_no_field_is_compared_too,
     a_deleted_row_frees_its_unique_value,
     a_row_that_is_referred_to_pauses_the_run,
     other_rules_take_the_same_records,
@@ -49,6 +50,31 @@ fn the_table_ends_equal_to_the_input_night_after_night(site: Site) {
     assert_eq!(outcomes(&second), [0, 3, 1, 0, 0]);
     assert_eq!(rows(&site), ["1|NULL|1", "2|B |2", "4|d|4"]);
     crate::assert_tables(&site, &["t"]);
+}
+
+/// The first statement that compares them runs out of room, as its workers would in a small container.
+#[test]
+fn many_records_are_compared_though_the_workers_have_no_room() {
+    let site = Site::new(Backend::Postgres);
+    site.db.exec(
+        "CREATE TABLE t (id integer PRIMARY KEY, qty integer); INSERT INTO t SELECT n, n FROM generate_series(1, 12000) n;
+        CREATE SEQUENCE refusals;
+        CREATE FUNCTION same(n integer) RETURNS integer LANGUAGE plpgsql AS $$ BEGIN
+            IF current_query() LIKE 'CREATE TABLE%' THEN PERFORM nextval('refusals'); RAISE disk_full; END IF;
+            RETURN n; END $$",
+    );
+    let csv = |changed: u32| {
+        let lines = (1..=12_000).map(|id| format!("{id},{}\n", if id == changed { 0 } else { id }));
+        format!("id,qty\n{}", lines.collect::<String>())
+    };
+    site.job(SYNC);
+    assert_eq!(outcomes(&night(&site, &csv(7)).exits(0)), [0, 1, 0, 11_999, 0]);
+    site.job("apply = [{ mode = 'sync', values.qty = 'same(:qty)' }]");
+
+    assert_eq!(outcomes(&night(&site, &csv(8)).exits(0)), [0, 2, 0, 11_998, 0]);
+
+    assert_eq!(site.db.value("SELECT nextval('refusals')"), "2");
+    assert_eq!(site.db.rows("SELECT id FROM t WHERE qty <> id"), ["8"]);
 }
 
 #[test]
@@ -207,6 +233,15 @@ fn a_mark_of_the_run_is_no_difference(site: Site) {
     assert_eq!(site.db.rows("SELECT id, line, run FROM t ORDER BY id"), expected);
 }
 
+fn a_value_that_takes_no_field_is_compared_too(site: Site) {
+    site.db.exec("CREATE TABLE rate (n integer); INSERT INTO rate VALUES (1)");
+    stocked(&site, "apply = [{ mode = 'sync', values.qty = '(SELECT max(n) FROM rate)' }]");
+
+    assert_eq!(outcomes(&night(&site, "id,name\n1,a\n2,b\n").exits(0)), [0, 1, 2, 1, 0]);
+
+    assert_eq!(rows(&site), ["1|a|1", "2|b|1"]);
+}
+
 fn a_deleted_row_frees_its_unique_value(site: Site) {
     site.db.exec("CREATE TABLE t (id integer PRIMARY KEY, mail varchar(20) UNIQUE); INSERT INTO t VALUES (1, 'a@b')");
     site.job(SYNC);
@@ -324,18 +359,19 @@ fn a_refused_delete_that_ends_the_transaction_waits_for_the_records() {
 fn the_files_of_a_killed_run_are_archived_before_the_next_night_is_read(site: Site) {
     for mode in ["sync", "replace"] {
         let site = site.another();
-        stocked(
-            &site,
-            &format!(
-                "route = 'staged'\nsource = {{ path = 'in/*.csv', archive_dir = 'done' }}\napply = [{{ mode = '{mode}' }}]"
-            ),
-        );
+        let source = "source = { path = 'in/*.csv', archive_dir = 'done' }";
+        stocked(&site, &format!("{source}\napply = [{{ mode = '{mode}' }}]"));
+        let (again, again_path) = ("id,name,qty\n3,c,3\n", site.path("in/3.csv"));
         site.write("in/1.csv", "id,name,qty\n1,a,1\n");
+        site.write("in/3.csv", again);
+        let yesterday = std::time::SystemTime::now() - std::time::Duration::from_secs(86_400);
+        std::fs::File::open(again_path).unwrap().set_modified(yesterday).unwrap();
         site.attempt().crash_at("after:application:commit:applied");
         site.write("in/2.csv", "id,name,qty\n2,b,2\n");
+        site.write("in/3.csv", again);
 
         site.run().exits(0);
 
-        assert_eq!(rows(&site), ["2|b|2"], "{mode}");
+        assert_eq!(rows(&site), ["2|b|2", "3|c|3"], "{mode}");
     }
 }

@@ -13,6 +13,7 @@ on_each_database!(
     a_table_that_a_step_empties_gets_all_of_its_files,
     two_loads_may_share_a_guarded_table,
     files_are_archived_only_once_all_are_applied,
+    a_run_that_was_cut_off_is_not_repeated_for_the_same_files,
     release_drops_every_load,
     a_load_that_goes_direct_is_staged_after_a_crash_or_for_a_pause,
     a_run_is_not_taken_up_by_a_job_of_another_kind,
@@ -243,6 +244,24 @@ fn a_load_that_goes_direct_is_staged_after_a_crash_or_for_a_pause(site: Site) {
     site.attempt().crash_at("before:application:commit:applied");
     site.write("b.csv", "id,n\n9,9\n");
     site.run().exits(8).says("b.csv").says("--from-start");
+}
+
+fn a_run_that_was_cut_off_is_not_repeated_for_the_same_files(site: Site) {
+    two_tables(&site);
+    site.db.exec("CREATE TABLE runs (n integer)");
+    // The first leaves its table empty, and the second has all of its records rejected.
+    site.write("b.csv", "id,n\n1,0\n");
+    let steps = load("a", "mode = 'sync'\nwhen = ':n > 5'\nallow_empty = true") + &load("b", "");
+    job_of_steps(
+        &site,
+        TOGETHER,
+        &format!("{steps}[[step]]\nsql = ['INSERT INTO runs VALUES (1)']"),
+    );
+    site.attempt().crash_at("before:cleanup:commit:together");
+
+    site.run().exits(4);
+
+    assert_eq!(site.db.count("runs"), 1);
 }
 
 fn release_drops_every_load(site: Site) {

@@ -66,7 +66,7 @@ pub use work::Work;
 
 // For finding things in a job's SQL, or in a database's own definitions.
 pub use sql::{Flavor, Statement, batches, calls, commands, commands_of_body};
-pub use sql::{deletes_from, lasting_effect, statements, tokens, words};
+pub use sql::{deletes_from, lasting_effect, statements, tokens, varies, words};
 
 // For `tpt`, so that a script's variables are as safe as a job file's.
 pub use fragment::{Filled, Fragment};

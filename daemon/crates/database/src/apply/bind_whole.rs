@@ -108,7 +108,20 @@ impl Binder<'_> {
         values.sort_by_key(|it| it.column);
         let closing =
             [Assignment { column: to, value: time }].into_iter().chain(flagged(false)).collect();
-        Ok(Period { periods: Periods { from, to, closing }, is_current })
+        // A second row with the same value could collide with the first.
+        let may_collide = |column: &usize| {
+            let unique = table.uniques.iter().chain(&table.null_equal);
+            unique.chain(table.collisions.iter().flatten()).any(|it| it == &[*column])
+        };
+        let carried = (0..table.columns.len()).filter(|it| {
+            table.columns[*it].filled == Filled::Null
+                && (*it != to && assigned(values, *it).is_none())
+                && !(table.closed.contains(it) || may_collide(it))
+        });
+        Ok(Period {
+            periods: Periods { from, to, closing, carried: carried.collect() },
+            is_current,
+        })
     }
 
     pub(super) fn bind_whole(

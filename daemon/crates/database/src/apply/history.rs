@@ -29,12 +29,7 @@ impl Sets<'_> {
         range: &Selection,
     ) -> Result<(Outcome, Vec<u64>)> {
         let (sql, table) = (self.sql, self.sql.table(rule));
-        let mut odd = vec![
-            format!("{} IS NULL", sql.value(table, &periods.from)),
-            sql.current_began(rule, periods, ">="),
-            sql.is_within_past(rule, periods),
-            self.layout.dialect.exists(&sql.equal_row(rule)),
-        ];
+        let mut odd = vec![sql.is_no_succession(rule, periods)];
         odd.extend(sql.unkeyed(rule));
         odd.extend(self.layout.sparse.then(|| format!("{WORK}.{ABSENT} IS NOT NULL")));
         let key = joined(rule.key.iter().map(|part| sql.key_value(rule, part)), ", ");
@@ -51,7 +46,8 @@ impl Sets<'_> {
         let closed = sql
             .set_from(rule, &periods.closing, &records)
             .map_or(Ok(0), |it| db.execute(&it, &[]))?;
-        let insert = format!("{} ORDER BY {WORK}.{RECORD}", sql.insert_from(rule, &records));
+        let (head, values) = sql.successor(rule, periods);
+        let insert = format!("{head} SELECT {values} FROM {records} ORDER BY {WORK}.{RECORD}");
         let added = db.insert_set(&insert, table, rule)?;
         let mut outcome = Outcome::new(self.layout);
         outcome.count(0, Count::Updated, closed.min(added));

@@ -21,6 +21,13 @@ pub trait BulkPath: Session {
         Ok(self.dialect().scratch_table())
     }
 
+    /// Makes the [usual scratch table](crate::Dialect::scratch_table) of a query's rows, and counts them.
+    /// It is only for use while [comparing](crate::Applying::comparing). `None`, with nothing done,
+    /// if that would be no faster than to fill one, or has not worked.
+    fn scratch_as(&mut self, _query: &str) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
     /// Readies a filled work table for being read a range at a time. It may have been sealed before.
     fn seal(&mut self, work: &TableName) -> Result<()>;
 

@@ -64,6 +64,9 @@ pub struct Detail {
     /// The files of which every record was rejected. They are no deliveries.
     #[serde(default)]
     pub refused: Files,
+    /// How many files it has applied, with those above. A stream does not count them.
+    #[serde(default)]
+    pub files: usize,
     /// All the records of standard input, once it has ended.
     #[serde(default)]
     pub piped: Option<Tally>,
@@ -186,6 +189,7 @@ impl Detail {
             unsaved: Vec::new(),
             started: Some(jiff::Timestamp::now()),
             late_fields: 0,
+            files: 0,
             group: None,
             pause: None,
         }

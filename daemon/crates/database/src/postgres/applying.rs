@@ -25,8 +25,11 @@ impl Applying for Postgres {
     }
 
     fn comparing(&mut self, on: bool) -> Result<()> {
-        let (change, restore) =
-            settings::for_a_while(&[("enable_nestloop", "off"), ("work_mem", "128MB")]);
+        let (change, restore) = settings::for_a_while(&[
+            ("enable_nestloop", "off"),
+            ("work_mem", "128MB"),
+            ("enable_parallel_hash", "off"),
+        ]);
         self.script_soon(if on { &change } else { &restore })
     }
 

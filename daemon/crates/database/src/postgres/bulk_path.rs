@@ -6,7 +6,7 @@ use crate::rules::RECORD;
 use crate::{BulkPath, Extent, Marks, Presence, Rows, Session, TableName, Type};
 use bytes::Bytes;
 use futures_util::SinkExt;
-use longshore_model::fault::Result;
+use longshore_model::fault::{Cause, Result};
 
 /// COPY data goes out in messages of about this size, so that the server works while more is sent.
 const MESSAGE: usize = 64 << 10;
@@ -68,6 +68,35 @@ impl BulkPath for Postgres {
             table.sql()
         ))?;
         Ok(table)
+    }
+
+    /// The server gives this statement to several workers, as it does no INSERT. Their hash table is in
+    /// shared memory, of which a container often has too little. The role may also lack temporary tables.
+    fn scratch_as(&mut self, query: &str) -> Result<Option<u64>> {
+        let table = self.dialect().scratch_table().sql();
+        self.script("SAVEPOINT longshore_workers; SET LOCAL enable_parallel_hash = on")?;
+        match self.execute(&format!("CREATE TABLE {table} AS {query}"), &[]) {
+            Ok(rows) => {
+                let index = format!("CREATE INDEX ON {table} USING brin ({RECORD})");
+                self.script(&format!(
+                    "{index}; SET LOCAL enable_parallel_hash = off; RELEASE longshore_workers"
+                ))
+                .map(|()| Some(rows))
+            }
+            Err(fault) => {
+                match self.script("ROLLBACK TO longshore_workers; RELEASE longshore_workers") {
+                    Ok(())
+                        if matches!(
+                            fault.cause,
+                            Cause::DiskFull | Cause::Permission | Cause::Database
+                        ) =>
+                    {
+                        Ok(None)
+                    }
+                    _ => Err(fault),
+                }
+            }
+        }
     }
 
     /// Records lie in order, so a block-range index serves, at a fraction of a B-tree's cost.

@@ -93,6 +93,8 @@ pub struct Periods {
     pub to: usize,
     /// What ends the current row's period.
     pub closing: Vec<Assignment>,
+    /// The columns that nothing fills, and that a new row takes from the one before it.
+    pub carried: Vec<usize>,
 }
 
 impl BoundRule {
@@ -152,14 +154,9 @@ impl Formula {
 
     /// Whether it only marks a row with where or when it was loaded, as `:@run` and `now()` do.
     pub(crate) fn is_mark(&self, dialect: &dyn Dialect) -> bool {
-        let is_clock = |word: &String| word.starts_with("current_") || word.starts_with("local");
-        let calls = |piece: &Piece<usize>| match piece {
-            Piece::Sql(sql) => job::calls(sql, dialect.flavor()).iter().any(|it| it != "cast"),
-            _ => false,
-        };
+        let varies = |piece: &Piece<usize>| matches!(piece, Piece::Sql(sql) if job::varies(sql, dialect.flavor()));
         self.0.iter().any(|piece| matches!(piece, Piece::Origin(_)))
-            || (!self.has_field()
-                && (self.0.iter().any(calls) || self.words(dialect).iter().any(is_clock)))
+            || (!self.has_field() && self.0.iter().any(varies))
     }
 
     /// The words of its SQL, outside strings.

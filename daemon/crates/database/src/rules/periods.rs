@@ -2,7 +2,9 @@
 //!
 //! A period runs from its row's `from` up to, and not including, its `to`.
 
-use super::{BoundRule, Count, Ending, Find, Periods, Reason, Single, Sql, column};
+use super::{
+    BoundRule, Count, Ending, Find, Periods, Reason, Single, Sql, column, columns_of, flag,
+};
 
 /// Why a record is rejected if its new row is dropped with no error.
 pub(crate) const NO_SUCCESSOR: &str =
@@ -10,16 +12,16 @@ pub(crate) const NO_SUCCESSOR: &str =
 
 impl Sql<'_> {
     /// True of a record whose key's current row began at the record's own time, or later.
-    pub(crate) fn current_began(&self, rule: &BoundRule, periods: &Periods, sign: &str) -> String {
+    fn current_began(&self, rule: &BoundRule, periods: &Periods, sign: &str) -> String {
         let (table, from) = (self.table(rule), &periods.from);
         let (began, at) = (column(table, from.column), self.value(table, from));
         self.layout.dialect.exists(&format!("{} AND {began} {sign} {at}", self.lookup(rule)))
     }
 
     /// True of a record whose key has a row that ended after the record's time.
-    pub(crate) fn is_within_past(&self, rule: &BoundRule, periods: &Periods) -> String {
+    fn is_within_past(&self, rule: &BoundRule, periods: &Periods) -> String {
         let (table, current) = (self.table(rule), rule.among.as_deref().unwrap_or_default());
-        let all = self.lookup(&BoundRule { among: None, ..rule.clone() });
+        let all = self.every_period(rule);
         let (ended, at) = (column(table, periods.to), self.value(table, &periods.from));
         self.layout.dialect.exists(&format!("{all} AND {ended} > {at} AND NOT {current}"))
     }
@@ -63,23 +65,47 @@ impl Sql<'_> {
         single
     }
 
+    /// True of a record that does anything but begin a new period for its key. It takes one look-up.
+    pub(crate) fn is_no_succession(&self, rule: &BoundRule, periods: &Periods) -> String {
+        let (table, current) = (self.table(rule), rule.among.as_deref().unwrap_or_default());
+        let (began, ended) = (column(table, periods.from.column), column(table, periods.to));
+        let (at, all, agrees) =
+            (self.value(table, &periods.from), self.every_period(rule), self.agrees(rule));
+        let test = format!(
+            "CASE WHEN {current} THEN {} ELSE {} END = 1",
+            flag(&format!("{began} >= {at} OR {agrees}")),
+            flag(&format!("{ended} >= {at}"))
+        );
+        format!("{at} IS NULL OR {}", self.layout.dialect.exists(&format!("{all} AND {test}")))
+    }
+
+    /// `FROM … WHERE …`, for the rows with the record's key, current or closed.
+    fn every_period(&self, rule: &BoundRule) -> String {
+        self.lookup(&BoundRule { among: None, ..rule.clone() })
+    }
+
     /// `INSERT INTO … (columns)` and the values, for a row that follows one which has just been closed.
-    /// A field that the record lacks keeps that row's value.
-    fn successor(&self, rule: &BoundRule, periods: &Periods) -> (String, String) {
-        let table = self.table(rule);
-        let all = self.lookup(&BoundRule { among: None, ..rule.clone() });
+    /// What the record lacks keeps that row's value.
+    pub(crate) fn successor(&self, rule: &BoundRule, periods: &Periods) -> (String, String) {
+        let (table, all) = (self.table(rule), self.every_period(rule));
         let (ended, at) = (column(table, periods.to), self.value(table, &periods.from));
-        let values =
+        let kept = |place: usize| {
+            let query = format!("SELECT {} {all} AND {ended} = {at}", column(table, place));
+            format!("({})", self.layout.dialect.limited(&query, 1))
+        };
+        let given =
             rule.values.iter().map(|it| match self.lacks(it).filter(|_| rule.set.contains(it)) {
                 Some(lacks) => {
-                    let kept =
-                        format!("SELECT {} {all} AND {ended} = {at}", column(table, it.column));
-                    let (kept, given) =
-                        (self.layout.dialect.limited(&kept, 1), self.value(table, it));
-                    format!("CASE WHEN {lacks} THEN ({kept}) ELSE {given} END")
+                    format!(
+                        "CASE WHEN {lacks} THEN {} ELSE {} END",
+                        kept(it.column),
+                        self.value(table, it)
+                    )
                 }
                 None => self.inserted(table, it),
             });
-        (self.insert(rule).0, crate::joined(values, ", "))
+        let columns = [columns_of(&rule.values), periods.carried.clone()].concat();
+        let values = given.chain(periods.carried.iter().map(|it| kept(*it)));
+        (self.insert_into(table, &columns), crate::joined(values, ", "))
     }
 }

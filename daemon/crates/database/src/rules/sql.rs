@@ -178,12 +178,17 @@ impl<'a> Sql<'a> {
 
     /// `FROM … WHERE …`, for the record's row if that has what the record would store.
     pub(crate) fn equal_row(&self, rule: &BoundRule) -> String {
+        format!("{} AND {}", self.lookup(rule), self.agrees(rule))
+    }
+
+    /// True of a row that the record would not change.
+    pub(super) fn agrees(&self, rule: &BoundRule) -> String {
         let table = self.table(rule);
         let equal = rule.compared.iter().map(|it| {
             let (old, new) = (column(table, it.column), self.updated(table, it));
             self.layout.dialect.identical(&old, &new, &table.columns[it.column].ty)
         });
-        joined([self.lookup(rule)].into_iter().chain(equal), " AND ")
+        joined(equal.chain(rule.compared.is_empty().then(|| "1 = 1".into())), " AND ")
     }
 
     /// True of a record that an upsert could never find again, since its key is NULL or absent.
@@ -254,12 +259,16 @@ impl<'a> Sql<'a> {
 
     /// `INSERT INTO … (columns)`, and the values for them.
     pub(super) fn insert(&self, rule: &BoundRule) -> (String, String) {
-        let (table, dialect) = (self.table(rule), self.layout.dialect);
-        let columns =
-            joined(rule.values.iter().map(|a| quote(&table.columns[a.column].name)), ", ");
-        let (verb, option) = (dialect.verb("INSERT", table), dialect.insert_option());
+        let table = self.table(rule);
         let values = joined(rule.values.iter().map(|a| self.inserted(table, a)), ", ");
-        (format!("{verb} INTO {} ({columns}){option}", table.name.sql()), values)
+        (self.insert_into(table, &super::columns_of(&rule.values)), values)
+    }
+
+    pub(super) fn insert_into(&self, table: &Table, columns: &[usize]) -> String {
+        let dialect = self.layout.dialect;
+        let columns = joined(columns.iter().map(|it| quote(&table.columns[*it].name)), ", ");
+        let (verb, option) = (dialect.verb("INSERT", table), dialect.insert_option());
+        format!("{verb} INTO {} ({columns}){option}", table.name.sql())
     }
 
     /// `UPDATE … SET …`, or `DELETE FROM …`. An upsert into a table that is all key has neither.

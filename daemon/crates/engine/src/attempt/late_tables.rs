@@ -14,8 +14,10 @@ pub fn may_put_off(plan: &Plan, db: &dyn Database) -> bool {
     let are_named = !et.is_empty() || !uv.is_empty() || log.is_some();
     // After a crash, only the log table could say what such a source has to be told.
     // So it is for any load that commits together with others, and has closed its source by then.
-    let is_told_late =
-        plan.source.awaits_commits() || plan.commit == longshore_job::Commit::Together;
+    // And a replace has to have its files archived before it reads any others.
+    let is_told_late = plan.source.awaits_commits()
+        || plan.commit == longshore_job::Commit::Together
+        || (plan.archives() && plan.replaces());
     !are_named && !is_told_late && db.dialect().capabilities().transactional_ddl
 }
 

@@ -50,6 +50,7 @@ impl Register {
         } else {
             parts = checkpoints::parts(db, run)?;
         }
+        run.detail.files = parts.len();
         let mut refused = HashMap::new();
         for set in run.detail.tables.sets.iter().filter(|_| run.detail.counts.rejected > 0) {
             rejects::count_by_source(db, &set.uv, &run.id, &mut refused)?;

@@ -24,11 +24,13 @@ impl<'a> Remaining<'a> {
     }
 }
 
-/// The SQL in a load's rules, without its fields.
+/// The SQL in a load's rules and checks, without its fields.
 pub fn sql_of_rules(plan: &Plan) -> String {
     let pieces = plan.rules.iter().flat_map(|rule| rule.expressions()).flat_map(|it| &it.pieces);
     let sql = pieces.map(|piece| if let Piece::Sql(sql) = piece { sql.as_str() } else { "" });
-    sql.collect::<Vec<_>>().join(" ")
+    let scopes = plan.rules.iter().filter_map(|rule| rule.scope.as_deref());
+    let checks = plan.checks.iter().map(|check| check.sql.as_str());
+    sql.chain(scopes).chain(checks).collect::<Vec<_>>().join("\n")
 }
 
 /// The first of `objects` that `remaining` may use.

@@ -14,6 +14,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod token;
+mod varying;
 mod words;
 
 pub use commands::{commands, commands_of_body};
@@ -22,6 +23,7 @@ pub use flavor::Flavor;
 pub use lasting_effect::lasting_effect;
 pub use statement::{Statement, batches, statements};
 pub use tables::deletes_from;
+pub use varying::varies;
 pub use words::{calls, tokens, words};
 
 pub(crate) use tables::names_after;

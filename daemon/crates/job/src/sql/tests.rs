@@ -1,5 +1,5 @@
 use super::Flavor::{Mssql, Postgres, Sqlite};
-use super::{Flavor, calls, lex, statements, tokens, words};
+use super::{Flavor, calls, lex, statements, tokens, varies, words};
 
 fn split(sql: &str, flavor: Flavor) -> Vec<&str> {
     statements(sql, flavor).unwrap().iter().map(|statement| statement.text).collect()
@@ -141,5 +141,24 @@ proptest::proptest! {
             assert_eq!(tokens.iter().map(|token| token.text).collect::<String>(), sql);
             assert!(tokens.iter().all(|token| token.content().len() <= token.text.len()));
         }
+    }
+}
+
+#[test]
+fn only_the_clock_and_its_like_vary() {
+    for sql in [
+        "NOW()",
+        "current_date - 1",
+        "date('now', '-1 day')",
+        "datetime()",
+        "strftime('%s')",
+        "nextval('s')",
+    ] {
+        assert!(varies(sql, Postgres), "{sql}");
+    }
+    for sql in
+        ["upper('now()')", "date('2026-01-01')", "(SELECT max(now) FROM locals)", "current_rate()"]
+    {
+        assert!(!varies(sql, Postgres), "{sql}");
     }
 }

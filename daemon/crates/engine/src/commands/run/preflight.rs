@@ -110,20 +110,6 @@ fn refuse_partial_night(
     Ok(())
 }
 
-/// Whether a job that has just finished an older run finds all of its files, and a new one among them.
-/// A source that has no files to compare would most likely give that run's data again.
-pub fn has_news(submission: &mut Submission, db: &mut dyn Database) -> Result<bool> {
-    let mut has_news = false;
-    for plan in submission.context.job.loads() {
-        let inventory = Inventory::of(submission, db, plan, &OwnRun::default())?;
-        if !matches!(inventory.rest, Rest::Nothing) {
-            return Ok(false);
-        }
-        has_news |= !inventory.files.iter().all(|file| file.is_as_before());
-    }
-    Ok(has_news)
-}
-
 /// Runs the job's SQL up to its last load, to see what that does to the targets. The inner error is
 /// the refusal that some load would end in.
 fn rehearse(

@@ -9,7 +9,7 @@ mod member;
 mod newer_files;
 mod transaction;
 
-use super::{preflight, steps};
+use super::steps;
 use crate::advice::advised;
 use crate::attempt::lane::{Attempt, Lane};
 use crate::crash;
@@ -30,9 +30,8 @@ use member::{Member, as_member, mark};
 /// Takes the job's run to its end. If that was an older run, a new one follows it.
 pub fn run(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
     loop {
-        if submission.run.earlier.is_some()
-            && !preflight::has_news(submission, db)?
-            && !newer_files::has_lost_files(submission, db)?
+        if let Some(earlier) = submission.run.earlier.as_ref().and_then(|it| it.run.clone())
+            && !newer_files::has_news(submission, db, &earlier)?
         {
             return Ok(());
         }

@@ -105,7 +105,7 @@ fn turn_away(
         let records = outcome.refusals.iter().map(|it| it.record).collect();
         end(lane, outcome, records)?;
     }
-    for ground in comparison.grounds() {
+    for ground in comparison.grounds(lane.db)? {
         let Some(list) = comparison.list(lane.db, &ground, &lane.run.ledger.schema)? else {
             continue;
         };

@@ -7,6 +7,7 @@ use crate::attempt::lane::Lane;
 use crate::site::open_source;
 use longshore_database::ledger::checkpoints::{self, Progress};
 use longshore_model::fault::{Cause, Fault, Result};
+use std::collections::HashSet;
 
 pub fn repeat(lane: &mut Lane) -> Result<()> {
     let Lane { context, plan, db, run, .. } = lane;
@@ -27,6 +28,12 @@ pub fn repeat(lane: &mut Lane) -> Result<()> {
         return Ok(());
     }
     let told = feed.and_then(|mut feed| {
+        // A file that has been sent again is the next night's, even with the same content.
+        if must_archive && !plan.source.awaits_commits() {
+            let listing = feed.list()?;
+            let now: HashSet<_> = listing.iter().map(|it| (&it.name, it.modified)).collect();
+            parts.retain(|it| now.contains(&(&it.part.name, it.part.modified)));
+        }
         for it in &parts {
             feed.settle(&it.part.name, &it.content.fingerprint)?;
         }

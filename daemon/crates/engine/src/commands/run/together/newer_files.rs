@@ -9,9 +9,9 @@ use crate::phases::setup::open_run::FILES_CHANGED;
 use crate::submission::Submission;
 use longshore_database::Database;
 use longshore_database::ledger::checkpoints::{self, Progress};
-use longshore_database::ledger::{Course, RunRow};
+use longshore_database::ledger::{Course, Ledgers, RunRow};
 use longshore_model::fault::{Cause, Fault, Result};
-use longshore_model::state::Likeness;
+use longshore_model::state::{Likeness, RunId};
 use std::collections::HashSet;
 
 /// Whether the files are no longer those that the members have read. To stage only some loads anew would
@@ -61,21 +61,30 @@ pub fn has_newer_files(
     Ok(has_newer)
 }
 
-/// Whether a file that is gone calls for a new run, after an older one has been finished. A table that is
-/// replaced must lose that file's rows. And a step with no file must refuse the other steps' new ones.
-pub fn has_lost_files(submission: &mut Submission, db: &mut dyn Database) -> Result<bool> {
-    let (job, own, course) = (submission.context.job, OwnRun::default(), Course::default());
-    let (mut is_missing, mut has_new, mut is_stale) = (false, false, false);
+/// Whether the files call for a new run, now that the older one of `head` has been finished. A new file
+/// does, even if another step has none and must refuse it. So does a lost one of a table that is replaced.
+pub fn has_news(submission: &mut Submission, db: &mut dyn Database, head: &RunId) -> Result<bool> {
+    let (job, course, ledgers) = (submission.context.job, Course::default(), Ledgers::find(db)?);
+    let members = ledgers.run(db, head)?.map(|head| ledgers.members(db, &head)).transpose()?;
+    let (mut is_missing, mut has_new, mut has_lost) = (false, false, false);
     for plan in job.loads() {
+        let member = members.as_ref().and_then(|all| all.get(plan.index())?.as_ref());
+        let refused = member.map(|it| it.detail.refused.clone()).unwrap_or_default();
+        let own = OwnRun { refused, ..OwnRun::default() };
         let inventory = Inventory::of(submission, db, plan, &own)?;
         match inventory.rest {
+            // It would most likely give the same data again.
             Rest::Unlisted { .. } => return Ok(false),
             Rest::Missing(_) => is_missing = true,
             Rest::Nothing => has_new |= !inventory.files.iter().all(SourceFile::is_as_before),
         }
         let load = LoadStep { job, plan, course: &course, has_begun: false };
-        is_stale |= plan.replaces()
-            && idle_choice(load, &inventory, &inventory.history, &own, submission.flags)?.is_none();
+        has_lost |= plan.replaces()
+            && match member {
+                Some(member) => inventory.listing.len() != member.detail.files,
+                None => idle_choice(load, &inventory, &inventory.history, &own, submission.flags)?
+                    .is_none(),
+            };
     }
-    Ok(if is_missing { has_new } else { is_stale })
+    Ok(has_new || (has_lost && !is_missing))
 }

@@ -1,29 +1,12 @@
-//! Comparing all of a run's records with a table, for a rule that [goes alone](BoundRule::goes_alone).
-//!
-//! A record that is turned away here stays in the work table with its number negated. No range has it
-//! then, but its key still keeps its row from being deleted. A record that did not convert is staged
-//! so too, if its key did.
+//! Turning away the records that a rule must not see: those that fail, lie outside its scope, or repeat a key.
 
-use super::try_set;
+use super::{Comparison, drop_scratch, fresh_scratch};
 use crate::rules::*;
-use crate::{Database, Filled, Table, TableName, joined};
+use crate::{Database, Filled, TableName, joined};
 use longshore_format::Kind;
 use longshore_job::Treatment;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::quote;
-
-/// Fewer records than this are looked up one by one, in place of reading the whole target.
-const FEW: u64 = 10_000;
-
-/// For a layout of one rule.
-pub struct Comparison<'a> {
-    sql: Sql<'a>,
-    rule: &'a BoundRule,
-    table: &'a Table,
-    work: &'a TableName,
-    /// Every record of the run.
-    all: Selection,
-}
 
 /// A reason to turn records away.
 pub struct Ground {
@@ -32,16 +15,7 @@ pub struct Ground {
     ending: Ending,
 }
 
-impl<'a> Comparison<'a> {
-    pub fn new(layout: &'a Layout, work: &'a TableName, records: u64) -> Self {
-        let (sql, rule) = (Sql::new(layout, Fields::Work), &layout.rules[0]);
-        Self { sql, rule, table: sql.table(rule), work, all: Selection::range(1, records) }
-    }
-
-    fn records(&self) -> String {
-        self.sql.records(self.rule, self.work, &self.all)
-    }
-
+impl Comparison<'_> {
     /// Refuses the records of `range` for which an expression fails. One such record would fail every
     /// statement on the whole input.
     pub fn failures(&self, db: &mut dyn Database, range: &Selection) -> Result<Outcome> {
@@ -119,7 +93,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// In the order in which they are to be used: each overlooks the records of those before it.
-    pub fn grounds(&self) -> Vec<Ground> {
+    pub fn grounds(&self, db: &mut dyn Database) -> Result<Vec<Ground>> {
         let (rule, name) = (self.rule, &self.table.name);
         let refused = |code: &str, column, message| {
             Ending::Refused(Reason { code: code.into(), column, message })
@@ -132,8 +106,8 @@ impl<'a> Comparison<'a> {
                 format!("the record lies outside the rule's scope of {name}"),
             ),
         }));
-        if !rule.syncs {
-            return grounds;
+        if !rule.syncs || (rule.key.len() == 1 && !self.count_records(db, true)?.1) {
+            return Ok(grounds);
         }
         let key = joined(rule.key.iter().map(|part| self.sql.key_value(rule, part)), ", ");
         let keyed = self.null_key().map(|nulls| format!(" AND NOT {nulls}")).unwrap_or_default();
@@ -163,7 +137,7 @@ impl<'a> Comparison<'a> {
             _ => refused("duplicate", Some(columns), message),
         };
         grounds.push(Ground { query: repeats("", ""), ending });
-        grounds
+        Ok(grounds)
     }
 
     /// Expressions that are equal for two records if they give a column the same.
@@ -179,19 +153,6 @@ impl<'a> Comparison<'a> {
         let fields =
             slots.map(|slot| dialect.exactly(&format!("{WORK}.{}", slot.column), &slot.ty));
         fields.chain(sql.lacks(it).map(|lacks| flag(&lacks))).collect()
-    }
-
-    /// True of a record with a NULL in its key, unless that finds a row.
-    fn null_key(&self) -> Option<String> {
-        let nulls_match = self.sql.layout.nulls_match(self.rule);
-        let parts = self
-            .rule
-            .key
-            .iter()
-            .filter(|it| !nulls_match || self.table.columns[it.column].not_null);
-        let nulls =
-            joined(parts.map(|it| format!("{} IS NULL", self.sql.value(self.table, it))), " OR ");
-        (!nulls.is_empty()).then(|| format!("({nulls})"))
     }
 
     /// Lists the records of a ground in a scratch table, unless there are none.
@@ -232,145 +193,6 @@ impl<'a> Comparison<'a> {
         }
         let picked = self.sql.selected(&Selection::of(records)).replace(&format!("{WORK}."), "");
         db.script(&format!("UPDATE {} SET {RECORD} = -{RECORD} WHERE {picked}", self.work.sql()))
-    }
-
-    /// Takes the records that `when` passes over out of the work table, so that it need not be asked again.
-    pub fn drop_untaken(&self, db: &mut dyn Database) -> Result<()> {
-        let (work, untaken) = (self.work.sql(), self.keeping(false));
-        db.script(&format!("DELETE FROM {work} WHERE {RECORD} IN (SELECT {RECORD} FROM {untaken})"))
-    }
-
-    /// A work table and its WHERE, for the records that keep their rows, or for the others.
-    fn keeping(&self, keeps: bool) -> String {
-        let taken =
-            self.rule.when.as_ref().map_or("1".into(), |when| flag(&self.sql.formula(when)));
-        format!(
-            "{} AS {WORK} WHERE CASE WHEN {WORK}.{RECORD} < 0 THEN 1 ELSE {taken} END = {}",
-            self.work.sql(),
-            u8::from(keeps)
-        )
-    }
-
-    /// Whether every record has a key here, those that were `turned_away` too.
-    pub fn knows_all_keys(&self, db: &mut dyn Database, turned_away: u64) -> Result<bool> {
-        let keyless = self.null_key().unwrap_or("1 = 0".into());
-        let counts = [format!("{WORK}.{RECORD} < 0"), keyless]
-            .map(|it| format!("count(CASE WHEN {it} THEN 1 END)"));
-        let query = format!("SELECT {} FROM {}", counts.join(", "), self.keeping(true));
-        let row = try_set(db, |db| db.query(&query, &[]))?.map(|rows| rows.concat());
-        Ok(row.is_some_and(|row| row[0].number() >= turned_away && row[1].number() == 0))
-    }
-
-    /// `FROM … WHERE …`, for the rows in the scope whose keys no record has.
-    fn missing(&self) -> String {
-        let (sql, rule, name) = (self.sql, self.rule, self.table.name.sql());
-        let key: Vec<_> = rule.key.iter().map(|it| column(self.table, it.column)).collect();
-        let unmatched = |matches: &str| {
-            sql.layout.dialect.unmatched(&name, &key.join(", "), &self.keeping(true), matches)
-        };
-        let equal = rule
-            .key
-            .iter()
-            .zip(&key)
-            .map(|(part, own)| format!("{own} = {}", sql.key_value(rule, part)));
-        let mut tests = Vec::from_iter(rule.scope.clone());
-        tests.push(unmatched(&joined(equal, " AND ")));
-        // Only a plain equality can be hashed, so the few rows with a NULL are looked for apart.
-        if sql.layout.nulls_match(rule) {
-            let whole = joined(key.iter().map(|it| format!("{it} IS NOT NULL")), " AND ");
-            tests.push(format!("(({whole}) OR {})", unmatched(&sql.matches(rule))));
-        }
-        format!("FROM {name} WHERE {}", tests.join(" AND "))
-    }
-
-    pub fn count_missing(&self, db: &mut dyn Database) -> Result<u64> {
-        self.on_whole(db, |db| {
-            Ok(db.value(&format!("SELECT count(*) {}", self.missing()), &[])?.number())
-        })
-    }
-
-    /// Returns what the database counts, which under a trigger may not be the rows that have gone.
-    pub fn delete_missing(&self, db: &mut dyn Database) -> Result<u64> {
-        self.on_whole(db, |db| db.execute(&format!("DELETE {}", self.missing()), &[]))
-    }
-
-    /// Fails if two rows in the scope share a key, as they can where no index forbids it.
-    pub fn check_distinct(&self, db: &mut dyn Database) -> Result<()> {
-        let (name, key) = (&self.table.name, columns_of(&self.rule.key));
-        if self.table.uniques.iter().any(|unique| unique.iter().all(|it| key.contains(it))) {
-            return Ok(());
-        }
-        let list = joined(key.iter().map(|it| column(self.table, *it)), ", ");
-        let scope = self.rule.scope.as_deref().unwrap_or("1 = 1");
-        let query = format!(
-            "SELECT 1 AS one FROM {} WHERE {scope} GROUP BY {list} HAVING count(*) > 1",
-            name.sql()
-        );
-        if db.query(&self.sql.layout.dialect.limited(&query, 1), &[])?.is_empty() {
-            return Ok(());
-        }
-        let names = joined(key.iter().map(|it| &self.table.columns[*it].name), ", ");
-        Err(Fault::new(Cause::Database, format!("several rows have the same key ({names})")).advise(
-            "The table is as it was. Delete the extra rows or name a longer key, then run the job again.",
-        ))
-    }
-
-    /// Copies to a scratch table the records that may change something. Returns that, and how many
-    /// records are left out.
-    pub fn pick_changes(&self, db: &mut dyn Database, schema: &str) -> Result<(TableName, u64)> {
-        let (sql, layout) = (self.sql, self.sql.layout);
-        let scratch = fresh_scratch(db, &layout.work_definition(), schema)?;
-        let columns = layout.work_columns();
-        let own = joined(columns.iter().map(|it| format!("{WORK}.{it}")), ", ");
-        let insert =
-            format!("INSERT INTO {} ({}) SELECT {own} FROM", scratch.sql(), columns.join(", "));
-        let differs = format!("NOT EXISTS (SELECT 1 {})", sql.equal_row(self.rule));
-        let mut statements =
-            vec![format!("{insert} {} AND {differs} ORDER BY {WORK}.{RECORD}", self.records())];
-        // A record that agrees with the current row is a change once an earlier record has made one.
-        if self.rule.periods.is_some() {
-            let key: Vec<_> =
-                self.rule.key.iter().map(|part| sql.key_value(self.rule, part)).collect();
-            let named = joined(
-                key.iter().enumerate().map(|(n, it)| format!("{it} AS longshore_{n}")),
-                ", ",
-            );
-            let same = joined(
-                key.iter().enumerate().map(|(n, it)| format!("longshore_{n} = {it}")),
-                " AND ",
-            );
-            let (picked, keys) = (scratch.sql(), key.join(", "));
-            statements.push(format!(
-                "{insert} (SELECT {named}, min({RECORD}) AS longshore_first FROM {picked} AS {WORK} GROUP BY {keys}) \
-                 AS longshore_c, {} AND {same} AND {WORK}.{RECORD} > longshore_first AND NOT EXISTS \
-                 (SELECT 1 FROM {picked} AS longshore_p WHERE longshore_p.{RECORD} = {WORK}.{RECORD})",
-                self.records()
-            ));
-        }
-        let pick = |db: &mut dyn Database| {
-            statements.iter().map(|it| db.execute(it, &[])).sum::<Result<u64>>()
-        };
-        let picked = match self.all.last < FEW
-            && self.rule.key.iter().any(|it| self.table.indexed.contains(&it.column))
-        {
-            true => db
-                .applying(true)
-                .and_then(|()| pick(db))
-                .and_then(|it| db.applying(false).map(|()| it))?,
-            false => self.on_whole(db, pick)?,
-        };
-        let taken = db.value(&format!("SELECT count(*) FROM {}", self.records()), &[])?.number();
-        Ok((scratch, taken - picked))
-    }
-
-    fn on_whole<T>(
-        &self,
-        db: &mut dyn Database,
-        action: impl FnOnce(&mut dyn Database) -> Result<T>,
-    ) -> Result<T> {
-        db.comparing(true)?;
-        let done = action(db)?;
-        db.comparing(false).map(|()| done)
     }
 }
 
@@ -416,15 +238,4 @@ fn count_around_failures(
         }
     }
     db.applying(false).map(|()| (total, failures))
-}
-
-/// A scratch table keeps its columns until it is dropped, and an earlier step may have left one.
-fn fresh_scratch(db: &mut dyn Database, columns: &str, schema: &str) -> Result<TableName> {
-    let usual = db.dialect().scratch_table();
-    drop_scratch(db, &usual)?;
-    db.scratch(columns, schema)
-}
-
-pub fn drop_scratch(db: &mut dyn Database, scratch: &TableName) -> Result<()> {
-    db.script(&format!("DROP TABLE IF EXISTS {}", scratch.sql()))
 }
