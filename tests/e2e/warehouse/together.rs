@@ -14,6 +14,9 @@ on_each_database!(
     two_loads_may_share_a_guarded_table,
     files_are_archived_only_once_all_are_applied,
     a_run_that_was_cut_off_is_not_repeated_for_the_same_files,
+    a_paused_night_is_not_dropped_for_the_next,
+    an_old_night_does_not_take_a_synced_table_back_unasked,
+    a_variable_does_not_make_a_file_new,
     release_drops_every_load,
     a_load_that_goes_direct_is_staged_after_a_crash_or_for_a_pause,
     a_run_is_not_taken_up_by_a_job_of_another_kind,
@@ -262,6 +265,61 @@ fn a_run_that_was_cut_off_is_not_repeated_for_the_same_files(site: Site) {
     site.run().exits(4);
 
     assert_eq!(site.db.count("runs"), 1);
+}
+
+/// `a` is synced with the day's file, and `b` has the day's rows replaced.
+fn by_day(site: &Site) -> impl Fn(&str, &[&str]) -> longshore_tests::Outcome {
+    two_tables(site);
+    let steps = load("a", "mode = 'sync'") + &load("b", "mode = 'replace'\nscope = 'n = ${DAY}'");
+    job_of_steps(site, TOGETHER, &steps.replace(".csv", "-${DAY}.csv"));
+    for day in 1..=2 {
+        site.write(&format!("a-{day}.csv"), format!("id,n\n1,{day}\n"));
+        site.write(&format!("b-{day}.csv"), format!("id,n\n1,{day}\n"));
+    }
+    move |day, flags| {
+        let attempt = site.attempt().arg("-u").arg(&format!("DAY={day}"));
+        flags.iter().fold(attempt, |attempt, flag| attempt.arg(flag)).finish()
+    }
+}
+
+fn a_paused_night_is_not_dropped_for_the_next(site: Site) {
+    let run = by_day(&site);
+    site.write("b-1.csv", "id,n\n1,1\nx,1\n");
+    run("1", &[]).exits(12);
+
+    run("2", &[]).exits(8).says("began with other variables");
+
+    site.write("b-1.csv", "id,n\n1,1\n2,1\n");
+    run("1", &[]).exits(0);
+    run("2", &[]).exits(0);
+    assert_eq!(counts(&site), [1, 3]);
+}
+
+fn an_old_night_does_not_take_a_synced_table_back_unasked(site: Site) {
+    let run = by_day(&site);
+    run("1", &[]).exits(0);
+    run("2", &[]).exits(0);
+    site.write("b-1.csv", "id,n\n1,1\n2,1\n");
+
+    run("1", &[]).exits(8).says("a-1.csv: loaded before").says("--skip-repeats");
+
+    run("1", &["--skip-repeats"]).exits(0);
+    assert_eq!((site.db.value("SELECT n FROM a"), site.db.count("b")), ("2".into(), 3));
+    run("1", &["--again"]).exits(0);
+    assert_eq!((site.db.value("SELECT n FROM a"), site.db.count("b")), ("1".into(), 3));
+}
+
+fn a_variable_does_not_make_a_file_new(site: Site) {
+    two_tables(&site);
+    site.write("b.csv", "id\n1\n");
+    let step = load("b", "mode = 'replace'\nscope = 'n = ${DAY}'\nvalues.n = '${DAY}'");
+    job_of_steps(&site, TOGETHER, &format!("{step}[[step]]\nsql = ['DELETE FROM a']"));
+    let run = |day: &str| site.attempt().arg("--require-new").arg("-u").arg(day).finish();
+    run("DAY=1").exits(0);
+
+    run("DAY=2").exits(8).says("nothing is new");
+
+    assert_eq!(site.db.rows("SELECT id, n FROM b"), ["1|1"]);
 }
 
 fn release_drops_every_load(site: Site) {

@@ -56,7 +56,7 @@ pub fn stray_field(
         let near = nearest(called, columns).unwrap_or_default();
         format!(
             "The nearest column is {near}. Give the field a column with format.rename or `values`, or \
-             list it in format.ignore_fields."
+             list it in format.ignore_fields. In a job file, `new_columns` adds or ignores all such fields."
         )
     } else {
         format!(

@@ -47,6 +47,9 @@ pub struct Replacement {
     /// A later step of the same job has loaded more.
     #[serde(default)]
     pub is_added_to: bool,
+    /// The source that it read, as a delivery names it. Empty if that is not known.
+    #[serde(default)]
+    pub glob: String,
 }
 
 /// The tables of that name that this connection can read.

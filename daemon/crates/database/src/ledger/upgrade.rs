@@ -85,6 +85,7 @@ fn note_replacement(
         };
         if !later.iter().any(loads_it) {
             let replaced = Replacement {
+                glob: String::new(),
                 job: run.job.clone(),
                 run: run.id.clone(),
                 is_added_to: false,

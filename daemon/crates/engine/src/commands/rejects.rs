@@ -161,7 +161,7 @@ fn export_run(
     if detail.empties {
         let instead = "`longshore import --mode insert` or `--mode upsert`";
         warnings.push(format!(
-            "this job empties its table, and would leave only the export in it; load that with {instead}"
+            "this job empties its table, or its scope, and would leave only the export in it; load that with {instead}"
         ));
     }
     if detail.tables.sets.len() > 1 {

@@ -8,8 +8,9 @@ use super::own_run::OwnRun;
 use super::source_file::SourceFile;
 use longshore_database::ledger::Clearing;
 use longshore_database::ledger::target_log::Replacement;
-use longshore_job::Flags;
-use longshore_model::fault::Result;
+use longshore_job::{Flags, Repeats};
+use longshore_model::fault::{Fault, Result};
+use longshore_model::state::RunId;
 use std::collections::HashSet;
 
 /// The choice for a load, if it is sure to read nothing whatever the job's own SQL does.
@@ -26,7 +27,9 @@ pub fn idle_choice(
         return Ok(None);
     }
     if plan.replaces() {
-        let is_done = !own.reload && has_replaced(inventory, load, history);
+        let is_done = !own.reload
+            && (has_replaced(inventory, load, history)
+                || keeps_later_night(inventory, load, history, flags)?);
         return Ok(is_done.then(|| Choice::skip_all(inventory, history)));
     }
     let terms =
@@ -66,4 +69,48 @@ fn has_replaced(inventory: &Inventory, load: LoadStep, history: &History) -> boo
                 || (is_drained && !(load.has_begun && load.plan.step.is_some()));
             has_rows && target.log.replaced.as_ref().is_some_and(is_last)
         })
+}
+
+/// Among steps that commit together, one may be given the files of an earlier night only so that another can
+/// load a correction. To replace its table with them would undo the nights since, so they are in doubt.
+fn keeps_later_night(
+    inventory: &Inventory,
+    load: LoadStep,
+    history: &History,
+    flags: Flags,
+) -> Result<bool> {
+    let head = |run: &RunId| run.to_string().split('+').next().map(str::to_owned);
+    let is_later = |last: &Replacement| {
+        let is_older = |file: &SourceFile| {
+            file.is_as_before()
+                && file.like.as_ref().is_some_and(|it| head(&it.run) != head(&last.run))
+        };
+        last.job == history.job
+            && !(last.glob.is_empty() || last.glob == history.glob)
+            && inventory.files.iter().all(is_older)
+    };
+    let overtaken = history.targets.iter().find(|it| {
+        load.plan.clears_table(&it.name.name)
+            && it.state == TableState::Filled
+            && it.log.replaced.as_ref().is_some_and(is_later)
+    });
+    let (Some(_), Some(target), Some(file)) =
+        (&load.job.together, overtaken, inventory.files.first())
+    else {
+        return Ok(false);
+    };
+    match load.plan.source.repeats {
+        _ if flags.skip_repeats => Ok(true),
+        Repeats::Skip => Ok(true),
+        Repeats::Load => Ok(false),
+        Repeats::Refuse => {
+            let (path, table) = (file.path(), &target.name);
+            let why = format!(
+                "{path}: loaded before, and to load it again would undo what later runs did to {table}"
+            );
+            Err(Fault::job(why).advise(
+                "--skip-repeats leaves that table as it is, and runs the other steps. --again loads the files of every step again.",
+            ))
+        }
+    }
 }

@@ -63,6 +63,7 @@ impl Register {
                 run: run.id.clone(),
                 is_added_to: false,
                 files: parts.len(),
+                glob: glob_of(plan),
             };
             TargetLogs::find(db)?.change(db, table, &run.ledger.schema, |log| {
                 log.era += u64::from(plan.clears_table(&table.name));

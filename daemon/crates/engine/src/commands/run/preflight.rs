@@ -99,8 +99,13 @@ fn refuse_partial_night(
             return Err(of_step(plan)(fault.clone()));
         }
         let load = LoadStep { job, plan, course, has_begun: false };
+        // Another value of a variable would have the same file loaded again, but does not make it new.
+        let is_stale = inventory.is_listed()
+            && !flags.again
+            && inventory.files.iter().all(|it| it.is_as_before());
         if flags.require_new
-            && idle_choice(load, inventory, &inventory.history, &own, flags)?.is_some()
+            && (is_stale
+                || idle_choice(load, inventory, &inventory.history, &own, flags)?.is_some())
         {
             let fault = Fault::job("nothing is new: the source has only files seen before");
             return Err(of_step(plan)(fault)

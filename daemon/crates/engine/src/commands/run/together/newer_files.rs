@@ -5,6 +5,7 @@ use crate::deliveries::inventory::{Inventory, Rest};
 use crate::deliveries::load_step::LoadStep;
 use crate::deliveries::own_run::OwnRun;
 use crate::deliveries::source_file::SourceFile;
+use crate::phases::setup::claim::check_same_work;
 use crate::phases::setup::open_run::FILES_CHANGED;
 use crate::submission::Submission;
 use longshore_database::Database;
@@ -24,6 +25,8 @@ pub fn has_newer_files(
     let mut has_newer = false;
     for plan in submission.context.job.loads() {
         let Some(run) = &members[plan.index()] else { continue };
+        // Under other variables, the new files are not meant to take the place of these.
+        check_same_work(plan, run)?;
         if !run.detail.tables.has_log(db)? {
             continue;
         }
