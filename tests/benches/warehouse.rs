@@ -21,7 +21,8 @@ def rows():
         texts = [pc.cast(column, pa.string()) for column in batch.columns]
         yield batch.append_column("version", pc.binary_join_element_wise(*texts, "|"))
 
-target = dlt.destinations.postgres(sys.argv[2].replace("postgres:", "postgresql:", 1))
+# dlt wants a password, though the server asks for none.
+target = dlt.destinations.postgres(sys.argv[2].replace("postgres://postgres@", "postgresql://postgres:unused@", 1))
 dlt.pipeline("bench", pipelines_dir="dlt", destination=target, dataset_name="dlt").run(rows(), loader_file_format="csv")
 "#;
 

@@ -126,3 +126,22 @@ fn a_scope_compares_a_records_text_by_its_columns_collation() {
         assert_eq!(refusals(&site), ["3|scope", "4|scope"]);
     }
 }
+
+#[test]
+fn a_file_that_is_sent_again_under_another_name_does_not_double_its_rows() {
+    for scope in ["", ", scope = 'day = 1'"] {
+        let site = Site::new(longshore_tests::Backend::Sqlite);
+        site.db.exec("CREATE TABLE t (day integer, qty integer)");
+        site.job(&format!("source.path = 'in/*.csv'\napply = [{{ mode = 'replace'{scope} }}]"));
+        site.write("in/1.csv", "day,qty\n1,5\n1,6\n");
+        site.run().exits(0);
+        site.write("in/1_again.csv", "day,qty\r\n1,5\r\n1,6\r\n");
+
+        site.run().exits(8).says("1_again.csv (like ").says("would load them twice");
+
+        assert_eq!(site.db.count("t"), 2);
+        site.attempt().arg("--again").finish().exits(0);
+        assert_eq!(site.db.count("t"), 4);
+        assert!(site.run().exits(0).report().already_loaded);
+    }
+}

@@ -84,6 +84,7 @@ pub fn choose(inventory: &Inventory, terms: &Terms) -> Result<Choice> {
             }
             continue;
         }
+        super::twins::refuse(terms.plan, terms.flags, file)?;
         let is_own =
             file.previous.as_ref().is_some_and(|it| Some(&it.run) == terms.own.id.as_ref());
         if terms.own.inside.contains(&file.listed.name) || (reload && !is_own) {

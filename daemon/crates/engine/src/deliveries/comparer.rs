@@ -51,6 +51,13 @@ pub struct Glance {
     is_parsed: bool,
 }
 
+impl Glance {
+    /// Equal for two files that start with the same records. `None` if it has none.
+    pub fn start(&self) -> Option<u64> {
+        self.starts.last().copied()
+    }
+}
+
 /// How closely a file has to be compared.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {

@@ -2,9 +2,9 @@
 
 use super::comparer::{Comparer, Need};
 use super::history::History;
-use super::later_files;
 use super::own_run::{OwnOutline, OwnRun};
 use super::source_file::SourceFile;
+use super::{later_files, twins};
 use crate::reading::gauge::Gauge;
 use crate::site::Site;
 use crate::submission::{Context, Submission};
@@ -271,6 +271,10 @@ impl Inventory {
         // read.
         for file in files.iter_mut().filter(|it| it.later_gone.is_some() && it.content.is_none()) {
             file.content = Some(comparer.gauge.measure(file.whole(), |_, _| Continue(()))?.content);
+        }
+        // Where a key holds, a second copy of a record is rejected or ignored.
+        if self.effect == Effect::Adds {
+            twins::find(plan, &mut comparer, &mut files)?;
         }
         self.files = files;
         Ok(())

@@ -23,3 +23,4 @@ pub mod skipped_files;
 pub mod source_file;
 pub mod source_state;
 pub mod target_eras;
+mod twins;

@@ -30,6 +30,8 @@ pub struct SourceFile {
     pub is_headless: bool,
     /// A later file of the glob that was loaded, and is there no more.
     pub later_gone: Option<String>,
+    /// An earlier file of the glob with the same records, which a `replace` would load beside it.
+    pub twin: Option<String>,
 }
 
 impl SourceFile {
@@ -51,6 +53,7 @@ impl SourceFile {
             has_records,
             is_headless,
             later_gone,
+            twin: None,
         }
     }
 
