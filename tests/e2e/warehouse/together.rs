@@ -277,7 +277,7 @@ fn by_day(site: &Site) -> impl Fn(&str, &[&str]) -> longshore_tests::Outcome {
         site.write(&format!("b-{day}.csv"), format!("id,n\n1,{day}\n"));
     }
     move |day, flags| {
-        let attempt = site.attempt().arg("-u").arg(&format!("DAY={day}"));
+        let attempt = site.attempt().arg("-u").arg(format!("DAY={day}"));
         flags.iter().fold(attempt, |attempt, flag| attempt.arg(flag)).finish()
     }
 }
