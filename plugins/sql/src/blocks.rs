@@ -1,11 +1,11 @@
 //! Gathering rows into blocks, and passing over those that an earlier attempt took.
 
 use longshore_plugin_api::{Error, Result, Rows, extend_checksum};
+use longshore_query::Value;
 
 use crate::outbox::Outbox;
 use crate::position::Position;
 use crate::select::Select;
-use crate::value::Value;
 
 /// A block ends with the row that takes it to this size, as [`Blocks::absorbed`] counts it.
 const BLOCK_SIZE: usize = 64 << 10;

@@ -7,14 +7,11 @@
 
 mod blocks;
 mod checksum;
-mod database;
-mod dialect;
 mod options;
 mod outbox;
 mod position;
 mod scan;
 mod select;
-mod value;
 mod worker;
 
 use std::time::Instant;

@@ -2,6 +2,7 @@
 
 use longshore_connect::Url;
 use longshore_plugin_api::{Context, Error, Result};
+use longshore_query::Subject;
 use serde::Deserialize;
 
 #[derive(Default, Deserialize)]
@@ -47,13 +48,6 @@ pub struct Request {
     pub key: Option<Vec<String>>,
     pub scroll_backwards: bool,
     pub verify: Verify,
-}
-
-#[derive(Clone)]
-pub enum Subject {
-    /// The table's own name comes last, after those of its database and schema.
-    Table(Vec<String>),
-    Query(String),
 }
 
 impl Request {

@@ -2,10 +2,10 @@
 
 use crc_fast::crc64_nvme;
 use longshore_plugin_api::{Error, Result};
+use longshore_query::Value;
 use serde::{Deserialize, Serialize};
 
 use crate::checksum::Summed;
-use crate::value::Value;
 
 /// The versions differ only in what the checksum of the rows covers.
 const SUMS_TEXT: u8 = 1;

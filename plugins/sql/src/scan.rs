@@ -5,18 +5,16 @@
 //! is the one that counts, is asked for such rows first.
 
 use longshore_plugin_api::{Error, ErrorKind, Result};
+use longshore_query::{Database, PrimaryKey, Statement, Subject, Value};
 
 use crate::blocks::Blocks;
-use crate::database::{self, Database, PrimaryKey};
-use crate::dialect::Statement;
-use crate::options::{Request, Subject, Verify};
+use crate::options::{Request, Verify};
 use crate::outbox::Outbox;
 use crate::position::Position;
 use crate::select::{Anchor, Select};
-use crate::value::Value;
 
 pub fn run(request: &Request, from: Position, outbox: &Outbox) -> Result<()> {
-    let mut database = database::open(request, outbox.stop.clone())?;
+    let mut database = longshore_query::open(&request.url, request.confined, outbox.stop.clone())?;
     scan(&mut *database, request, from, outbox).map_err(|Error { kind, message }| {
         let subject = request.describe();
         let message = match kind {

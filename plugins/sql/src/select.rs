@@ -1,10 +1,7 @@
 //! The statements that read a source and check its key.
 
 use longshore_plugin_api::{Error, Result};
-
-use crate::dialect::{Binding, Column, Dialect, Statement};
-use crate::options::Subject;
-use crate::value::Value;
+use longshore_query::{Binding, Column, Dialect, Statement, Subject, Value};
 
 /// How much of a repeated key a message shows.
 const SHOWN: usize = 200;

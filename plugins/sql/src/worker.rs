@@ -5,9 +5,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use longshore_plugin_api::{Error, Result};
+use longshore_query::Stop;
 
 use crate::options::Request;
-use crate::outbox::{News, Outbox, Stop};
+use crate::outbox::{News, Outbox};
 use crate::position::Position;
 use crate::scan;
 

@@ -9,11 +9,10 @@ use longshore_plugin_api::Result;
 use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
-use super::driver::{APPLICATION, Waiter, failed, refused};
-use super::postgres_values::is_read_in_binary;
-use super::session::{Database, PrimaryKey, Sink};
-use crate::dialect::{Binding, Column, Dialect, Statement};
-use crate::options::Subject;
+use crate::dialect::{Binding, Column, Dialect, Statement, Subject};
+use crate::driver::{APPLICATION, Waiter, failed, refused};
+use crate::postgres_values::is_read_in_binary;
+use crate::session::{Database, PrimaryKey, Sink};
 
 /// The first four pin the spelling of values. The next two make a scan without a key go in the
 /// same order each time. The last two let a statement wait for a slow target.
@@ -44,7 +43,7 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    pub(super) fn open(params: &Params, waiter: Waiter) -> Result<Self> {
+    pub fn open(params: &Params, waiter: Waiter) -> Result<Self> {
         let application = params.get("application_name").unwrap_or(APPLICATION);
         let (client, canceller) = waiter.wait(async {
             let (client, connection, canceller) =
@@ -82,6 +81,10 @@ impl Database for Postgres {
         let table = Dialect::Postgres.path(table);
         let holds = self.texts(INHERITED_FROM, &[&table])?.is_empty();
         Ok(PrimaryKey { columns: self.texts(PRIMARY_KEY, &[&table])?, holds })
+    }
+
+    fn script(&mut self, sql: &str) -> Result<()> {
+        self.waiter.wait(async { self.client.batch_execute(sql).await.map_err(failed) })
     }
 
     fn stream(&mut self, statement: &Statement, sink: &mut Sink) -> Result<()> {

@@ -1,9 +1,8 @@
-//! What the module needs of a database.
+//! What a reader needs of a database.
 
 use longshore_plugin_api::Result;
 
-use crate::dialect::{Column, Dialect, Statement};
-use crate::options::Subject;
+use crate::dialect::{Column, Dialect, Statement, Subject};
 use crate::value::Value;
 
 pub type Sink<'a> = dyn FnMut(&[Value]) -> Result<()> + 'a;
@@ -17,7 +16,7 @@ pub struct PrimaryKey {
 }
 
 /// A connection inside a transaction that is never committed. After an error it is only dropped.
-pub trait Database {
+pub trait Database: Send {
     fn dialect(&self) -> Dialect;
 
     /// `keyed` says that a query will have to stand inside another.
@@ -27,6 +26,9 @@ pub trait Database {
 
     /// Gives `sink` each row as it arrives.
     fn stream(&mut self, statement: &Statement, sink: &mut Sink) -> Result<()>;
+
+    /// Runs statements that give no rows.
+    fn script(&mut self, sql: &str) -> Result<()>;
 
     /// The first value of each row, as text.
     fn texts(&mut self, sql: &str, parameters: &[&str]) -> Result<Vec<String>> {

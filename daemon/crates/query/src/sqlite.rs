@@ -8,11 +8,10 @@ use longshore_plugin_api::{Error, Result};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::driver::POLL;
-use super::session::{Database, PrimaryKey, Sink};
-use crate::dialect::{Binding, Column, Dialect, Statement};
-use crate::options::Subject;
-use crate::outbox::Stop;
+use crate::dialect::{Binding, Column, Dialect, Statement, Subject};
+use crate::driver::POLL;
+use crate::session::{Database, PrimaryKey, Sink};
+use crate::stop::Stop;
 use crate::value::Value;
 
 /// How long a writer's lock is waited for before the source counts as away.
@@ -61,6 +60,10 @@ impl Database for Sqlite {
         let columns = self.texts(sql, &[table.last().map_or("", String::as_str)])?;
         // It may hold NULL, and compare by another collation than its columns do.
         Ok(PrimaryKey { columns, holds: false })
+    }
+
+    fn script(&mut self, sql: &str) -> Result<()> {
+        self.0.execute_batch(sql).map_err(failed)
     }
 
     fn stream(&mut self, statement: &Statement, sink: &mut Sink) -> Result<()> {

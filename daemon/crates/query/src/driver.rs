@@ -6,7 +6,7 @@ use std::time::Duration;
 use longshore_plugin_api::{Error, Result};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::outbox::Stop;
+use crate::stop::Stop;
 
 /// What the servers show for the module's sessions.
 pub const APPLICATION: &str = "longshore sql source";

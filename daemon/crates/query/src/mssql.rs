@@ -5,11 +5,10 @@ use longshore_connect::mssql::{Client, Params, connect};
 use longshore_plugin_api::{Error, ErrorKind, Result};
 use tiberius::{ColumnType, Query, QueryItem};
 
-use super::driver::{APPLICATION, Waiter, failed, refused};
-use super::session::{Database, PrimaryKey, Sink};
-use super::tds_values;
-use crate::dialect::{Binding, Column, Dialect, Statement};
-use crate::options::Subject;
+use crate::dialect::{Binding, Column, Dialect, Statement, Subject};
+use crate::driver::{APPLICATION, Waiter, failed, refused};
+use crate::session::{Database, PrimaryKey, Sink};
+use crate::tds_values;
 use crate::value::Value;
 
 pub struct Mssql {
@@ -26,7 +25,7 @@ struct Alone {
 }
 
 impl Mssql {
-    pub(super) fn open(params: &Params, waiter: Waiter) -> Result<Self> {
+    pub fn open(params: &Params, waiter: Waiter) -> Result<Self> {
         let client = waiter.wait(async { connect(params, APPLICATION).await.map_err(refused) })?;
         Ok(Self { client, waiter, alone: None })
     }
@@ -34,10 +33,7 @@ impl Mssql {
     /// There are no read-only transactions, but this one ends in a rollback. Reading a table needs
     /// none, and a memory-optimized one would refuse it.
     fn begin(&mut self) -> Result<()> {
-        self.waiter.wait(async {
-            let begun = self.client.simple_query("BEGIN TRANSACTION").await.map_err(failed)?;
-            begun.into_results().await.map(drop).map_err(failed)
-        })
+        self.script("BEGIN TRANSACTION")
     }
 
     /// The columns of a query that will run as it is.
@@ -121,6 +117,13 @@ impl Database for Mssql {
              AND k.key_ordinal > 0 ORDER BY k.key_ordinal"
         );
         Ok(PrimaryKey { columns: self.texts(&sql, &[&Dialect::Mssql.path(table)])?, holds: true })
+    }
+
+    fn script(&mut self, sql: &str) -> Result<()> {
+        self.waiter.wait(async {
+            let results = self.client.simple_query(sql).await.map_err(failed)?;
+            results.into_results().await.map(drop).map_err(failed)
+        })
     }
 
     fn stream(&mut self, statement: &Statement, sink: &mut Sink) -> Result<()> {

@@ -1,6 +1,5 @@
 //! What differs between the databases' SQL.
 
-use crate::options::Subject;
 use crate::value::Value;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -10,6 +9,15 @@ pub enum Dialect {
     Mssql,
 }
 
+/// What is read.
+#[derive(Clone)]
+pub enum Subject {
+    /// The table's own name comes last, after those of its database and schema.
+    Table(Vec<String>),
+    Query(String),
+}
+
+#[derive(Clone)]
 pub struct Column {
     pub name: String,
     /// SQL that gives the value exactly, with `{}` for the column. `None` if the column does.
