@@ -24,6 +24,10 @@ fn types(site: &Site) -> String {
             "SELECT replace(replace(udt_name, 'int8', 'bigint'), 'bool', 'boolean') \
              FROM information_schema.columns WHERE table_name = 't' ORDER BY ordinal_position"
         }
+        Backend::Mysql => {
+            "SELECT data_type FROM information_schema.columns \
+             WHERE table_schema = database() AND table_name = 't' ORDER BY ordinal_position"
+        }
         Backend::Mssql => {
             "SELECT type_name(system_type_id) FROM sys.columns \
              WHERE object_id = OBJECT_ID('t') ORDER BY column_id"

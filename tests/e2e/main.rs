@@ -33,6 +33,7 @@ mod logon;
 mod model;
 mod modules;
 mod mssql;
+mod mysql;
 mod nightly;
 mod nights;
 mod operators;

@@ -60,7 +60,7 @@ fn an_upsert_counts_right_and_draws_no_number_for_an_update() {
 
 fn awkward_names_load_as_named(site: Site) {
     let table = match site.db.backend() {
-        Backend::Sqlite => r#""Line Item""#,
+        Backend::Sqlite | Backend::Mysql => r#""Line Item""#,
         Backend::Postgres | Backend::Mssql => {
             site.db.exec(r#"CREATE SCHEMA "Sales""#);
             r#""Sales"."LineItem""#
@@ -127,6 +127,7 @@ fn explicit_ids_are_kept_and_the_next_default_is_above_them(site: Site) {
     let columns: &[_] = match site.db.backend() {
         Backend::Sqlite => &["integer PRIMARY KEY", "integer PRIMARY KEY AUTOINCREMENT"],
         Backend::Postgres => &["serial", "integer GENERATED ALWAYS AS IDENTITY"],
+        Backend::Mysql => &["integer AUTO_INCREMENT PRIMARY KEY"],
         Backend::Mssql => &["integer IDENTITY", "integer IDENTITY PRIMARY KEY"],
     };
     for column in columns {
@@ -174,6 +175,9 @@ fn a_trigger_fires_once_for_each_row_across_kills(site: Site) {
             "CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
                  AS 'BEGIN INSERT INTO audit VALUES (new.id); RETURN new; END';
              CREATE TRIGGER noted AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION note()"
+        }
+        Backend::Mysql => {
+            "CREATE TRIGGER noted AFTER INSERT ON t FOR EACH ROW INSERT INTO audit VALUES (new.id)"
         }
         Backend::Mssql => {
             "CREATE TRIGGER noted ON t AFTER INSERT AS INSERT INTO audit SELECT id FROM inserted"

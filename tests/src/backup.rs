@@ -6,8 +6,8 @@ use std::path::Path;
 use std::process::Command;
 use tempfile::NamedTempFile;
 
-/// A copy of a SQLite file, or what `pg_dump` wrote. A real backup of SQL Server would stay on the
-/// server's disk, so there the tables' rows are copied, and a table that is dropped stays gone.
+/// A copy of a SQLite file, or what `pg_dump` wrote. On the other servers
+/// the tables' rows are copied, and a table that is dropped stays gone.
 pub struct Backup(NamedTempFile);
 
 impl Db {
@@ -16,6 +16,11 @@ impl Db {
         match self.backend() {
             Backend::Sqlite => _ = fs::copy(self.name(), &file).unwrap(),
             Backend::Postgres => self.client("pg_dump", &[], file.path()),
+            Backend::Mysql => {
+                for table in self.rows("SHOW TABLES") {
+                    self.exec(&format!("CREATE TABLE kept_{table} AS SELECT * FROM {table}"));
+                }
+            }
             Backend::Mssql => {
                 for table in self.tables() {
                     self.exec(&format!("SELECT * INTO kept_{table} FROM {table}"));
@@ -29,8 +34,9 @@ impl Db {
     pub fn restore(&self, Backup(file): &Backup) {
         if self.backend() == Backend::Sqlite {
             fs::copy(file, self.name()).unwrap();
-        } else if self.backend() == Backend::Mssql {
-            for table in self.tables().iter().filter(|it| self.has_table(&format!("kept_{it}"))) {
+        } else if self.backend() != Backend::Postgres {
+            let tables = if self.is_mysql() { self.rows("SHOW TABLES") } else { self.tables() };
+            for table in tables.iter().filter(|it| self.has_table(&format!("kept_{it}"))) {
                 self.exec(&format!(
                     "DELETE FROM {table}; INSERT INTO {table} SELECT * FROM kept_{table}"
                 ));

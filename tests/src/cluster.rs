@@ -1,25 +1,14 @@
 //! Throwaway PostgreSQL servers on loopback.
 
+use crate::keeper::Keeper;
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::net::TcpListener;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
-use std::sync::{Arc, LazyLock, Mutex};
-
-/// Runs each line of its input as a command, and answers with the exit status. The input ends when
-/// the test process does, even by SIGKILL, so no server and no folder outlives it.
-const KEEPER: &str = r#"
-trap : PIPE
-while read -r command; do
-    eval "$command" </dev/null >>log 2>&1
-    echo $?
-done
-"$BIN/pg_ctl" stop -D data -m immediate >/dev/null
-rm -rf "$FOLDER"
-"#;
+use std::process::Command;
+use std::sync::{Arc, LazyLock};
 
 /// The superuser needs no password, so that the harness gets in whatever a test asks of other roles.
 const SUPERUSER_ACCESS: &str = "local all postgres trust\nhost all postgres 127.0.0.1/32 trust\n";
@@ -28,7 +17,7 @@ const SUPERUSER_ACCESS: &str = "local all postgres trust\nhost all postgres 127.
 pub struct Cluster {
     folder: PathBuf,
     port: u16,
-    keeper: Mutex<(Child, BufReader<ChildStdout>)>,
+    keeper: Keeper,
 }
 
 impl Cluster {
@@ -64,20 +53,16 @@ impl Cluster {
     /// A server that has not been started. `command` makes the data directory.
     fn made_by(command: &str) -> Self {
         let folder = tempfile::Builder::new().prefix("longshore-pg-").tempdir().unwrap().keep();
-        let mut keeper = Command::new("sh");
-        keeper.args(["-c", KEEPER]).current_dir(&folder).env_clear();
-        keeper.env("PATH", "/usr/bin:/bin").env("FOLDER", &folder).env("BIN", server_programs());
-        // In a group of its own, it survives the Ctrl-C that ends the tests.
-        keeper.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        // The server refuses to run as root.
-        if folder.metadata().unwrap().uid() == 0 {
-            let (user, group) = (postgres_id("-u"), postgres_id("-g"));
-            chown(&folder, Some(user), Some(group)).unwrap();
-            keeper.uid(user).gid(group);
-        }
-        let mut keeper = keeper.spawn().unwrap();
-        let answers = BufReader::new(keeper.stdout.take().unwrap());
-        let cluster = Self { folder, port: 0, keeper: Mutex::new((keeper, answers)) };
+        let keeper = Keeper::new(&folder, r#""$BIN/pg_ctl" stop -D data -m immediate"#, |shell| {
+            shell.env("BIN", server_programs());
+            // The server refuses to run as root.
+            if folder.metadata().unwrap().uid() == 0 {
+                let (user, group) = (postgres_id("-u"), postgres_id("-g"));
+                chown(&folder, Some(user), Some(group)).unwrap();
+                shell.uid(user).gid(group);
+            }
+        });
+        let cluster = Self { folder, port: 0, keeper };
         cluster.must(command);
         cluster
     }
@@ -91,7 +76,7 @@ impl Cluster {
         // Another process may take a free port before the server does.
         let started = (0..5).any(|_| {
             self.port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-            self.obeys(&self.start_command())
+            self.keeper.obeys(&self.start_command())
         });
         assert!(started, "PostgreSQL did not start:\n{}", self.log());
         Arc::new(self)
@@ -163,22 +148,7 @@ impl Cluster {
     }
 
     fn must(&self, command: &str) {
-        assert!(self.obeys(command), "{command} failed:\n{}", self.log());
-    }
-
-    fn obeys(&self, command: &str) -> bool {
-        let (keeper, answers) = &mut *self.keeper.lock().unwrap();
-        writeln!(keeper.stdin.as_mut().unwrap(), "{command}").unwrap();
-        answers.lines().next().is_some_and(|status| status.unwrap() == "0")
-    }
-}
-
-impl Drop for Cluster {
-    fn drop(&mut self) {
-        // Waiting closes the keeper's input first.
-        if let Ok((keeper, _)) = self.keeper.get_mut() {
-            _ = keeper.wait();
-        }
+        assert!(self.keeper.obeys(command), "{command} failed:\n{}", self.log());
     }
 }
 

@@ -1,6 +1,6 @@
 //! A test's own view of its database, with every value as text.
 
-use crate::{Cluster, DEADLINE, mssql};
+use crate::{Cluster, DEADLINE, MysqlServer, mssql, mysql};
 use postgres::SimpleQueryMessage;
 use rusqlite::types::ValueRef;
 use std::error::Error;
@@ -16,6 +16,7 @@ pub enum Backend {
     Sqlite,
     Postgres,
     Mssql,
+    Mysql,
 }
 
 /// An empty database. Each call connects anew, so it holds no lock and outlives a server's crash.
@@ -25,6 +26,7 @@ enum Place {
     Sqlite(PathBuf),
     Postgres { cluster: Arc<Cluster>, name: String },
     Mssql { name: String },
+    Mysql { server: Arc<MysqlServer>, name: String },
 }
 
 /// One connection, for a test that holds a transaction or a lock open.
@@ -34,6 +36,7 @@ enum Connection {
     Sqlite(rusqlite::Connection),
     Postgres(Box<postgres::Client>),
     Mssql(Box<mssql::Connection>),
+    Mysql(Box<mysql::Connection>),
 }
 
 impl Db {
@@ -55,10 +58,23 @@ impl Db {
         Self(Place::Mssql { name })
     }
 
-    /// The one of three things that is for this kind of database.
+    /// Its text is compared byte for byte, as in the other databases.
+    pub(crate) fn mysql(server: Arc<MysqlServer>) -> Self {
+        static NEXT: AtomicU32 = AtomicU32::new(1);
+        let name = format!("test{}", NEXT.fetch_add(1, Ordering::Relaxed));
+        let create = format!("CREATE DATABASE {name} CHARACTER SET utf8mb4 COLLATE utf8mb4_bin");
+        Session::mysql(&server, "mysql").unwrap().exec(&create);
+        Self(Place::Mysql { server, name })
+    }
+
+    pub fn is_mysql(&self) -> bool {
+        self.backend() == Backend::Mysql
+    }
+
+    /// The one of three things that is for this kind of database. MySQL gets SQLite's.
     pub fn pick<T>(&self, sqlite: T, postgres: T, mssql: T) -> T {
         match self.backend() {
-            Backend::Sqlite => sqlite,
+            Backend::Sqlite | Backend::Mysql => sqlite,
             Backend::Postgres => postgres,
             Backend::Mssql => mssql,
         }
@@ -66,7 +82,11 @@ impl Db {
 
     /// `sql` with this database's names for the types in a CREATE TABLE.
     pub fn spell(&self, sql: &str) -> String {
-        if self.backend() == Backend::Mssql { mssql::respelled(sql) } else { sql.to_owned() }
+        match self.backend() {
+            Backend::Mssql => mssql::respelled(sql),
+            Backend::Mysql => mysql::respelled(sql),
+            Backend::Sqlite | Backend::Postgres => sql.to_owned(),
+        }
     }
 
     pub fn backend(&self) -> Backend {
@@ -74,6 +94,7 @@ impl Db {
             Place::Sqlite(_) => Backend::Sqlite,
             Place::Postgres { .. } => Backend::Postgres,
             Place::Mssql { .. } => Backend::Mssql,
+            Place::Mysql { .. } => Backend::Mysql,
         }
     }
 
@@ -81,7 +102,9 @@ impl Db {
     pub fn name(&self) -> &str {
         match &self.0 {
             Place::Sqlite(path) => path.to_str().unwrap(),
-            Place::Postgres { name, .. } | Place::Mssql { name } => name,
+            Place::Postgres { name, .. } | Place::Mssql { name } | Place::Mysql { name, .. } => {
+                name
+            }
         }
     }
 
@@ -92,6 +115,9 @@ impl Db {
                 format!("postgres://postgres@127.0.0.1:{}/{name}", cluster.port())
             }
             Place::Mssql { name } => mssql::url(Some(name)),
+            Place::Mysql { server, name } => {
+                format!("mysql://root@127.0.0.1:{}/{name}", server.port())
+            }
         }
     }
 
@@ -105,6 +131,7 @@ impl Db {
             }
             Place::Postgres { cluster, name } => Session::postgres(cluster, name).unwrap(),
             Place::Mssql { name } => Session::mssql(name).unwrap(),
+            Place::Mysql { server, name } => Session::mysql(server, name).unwrap(),
         }
     }
 
@@ -144,6 +171,11 @@ impl Db {
                 "SELECT lower(tablename) FROM pg_tables \
                  WHERE schemaname NOT IN ('pg_catalog', 'information_schema') ORDER BY 1"
             }
+            Backend::Mysql => {
+                "SELECT CONVERT(lower(table_name) USING utf8mb4) COLLATE utf8mb4_bin \
+                 FROM information_schema.tables \
+                 WHERE table_schema = database() AND table_type = 'BASE TABLE' ORDER BY 1"
+            }
             Backend::Mssql => {
                 "SELECT lower(name) COLLATE Latin1_General_BIN2 FROM sys.tables ORDER BY 1"
             }
@@ -163,6 +195,11 @@ impl Drop for Db {
         {
             _ = session.try_exec(&format!("DROP DATABASE {name} WITH (FORCE)"));
         }
+        if let Place::Mysql { server, name } = &self.0
+            && let Ok(mut session) = Session::mysql(server, "mysql")
+        {
+            _ = session.try_exec(&format!("SET lock_wait_timeout = 2; DROP DATABASE {name}"));
+        }
         if let Place::Mssql { name } = &self.0 {
             // The server takes a moment to notice that a client has gone.
             let dropped = || mssql::administer(&format!("DROP DATABASE {name}")).is_ok();
@@ -180,6 +217,10 @@ impl Session {
         Ok(Self(Connection::Postgres(Box::new(config.connect(postgres::NoTls)?))))
     }
 
+    fn mysql(server: &MysqlServer, database: &str) -> Result<Self> {
+        Ok(Self(Connection::Mysql(Box::new(mysql::Connection::open(server, database)?))))
+    }
+
     fn mssql(database: &str) -> Result<Self> {
         Ok(Self(Connection::Mssql(Box::new(mssql::Connection::open(&mssql::url(Some(database)))?))))
     }
@@ -195,6 +236,7 @@ impl Session {
             Connection::Sqlite(sqlite) => sqlite.execute_batch(sql).map_err(|e| e.to_string()),
             Connection::Postgres(client) => client.batch_execute(sql).map_err(|e| format!("{e:?}")),
             Connection::Mssql(server) => server.rows(sql).map(drop).map_err(|e| e.to_string()),
+            Connection::Mysql(server) => server.rows(sql).map(drop).map_err(|e| e.to_string()),
         }
     }
 
@@ -205,6 +247,7 @@ impl Session {
             Connection::Sqlite(connection) => sqlite_rows(connection, sql).expect(sql),
             Connection::Postgres(client) => postgres_rows(client, sql).expect(sql),
             Connection::Mssql(server) => server.rows(sql).expect(sql),
+            Connection::Mysql(server) => server.rows(sql).expect(sql),
         }
     }
 }

@@ -1,12 +1,15 @@
 //! A TCP proxy in front of a test's database server, to lose the connection at an exact moment.
 
-use crate::{Backend, Db};
+use crate::Db;
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
+
+/// How the message ends, for PostgreSQL, SQL Server and MySQL.
+const COMMITS: [&[u8]; 3] = [b"COMMIT\0", b"C\0O\0M\0M\0I\0T\0", b"\x03COMMIT"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cut {
@@ -66,7 +69,7 @@ impl Plan {
             scope.spawn(|| self.pump(server, client, |_| !doomed.load(SeqCst)));
             self.pump(client, server, |bytes| {
                 // A client waits for its last answer before it commits, so the word arrives whole.
-                let due = (bytes.ends_with(b"COMMIT\0") || bytes.ends_with(b"C\0O\0M\0M\0I\0T\0"))
+                let due = COMMITS.iter().any(|it| bytes.ends_with(it))
                     && self.commits.fetch_add(1, SeqCst) + 1 == self.at;
                 doomed.fetch_or(due, SeqCst);
                 !(due && self.cut == Cut::BeforeCommit)
@@ -107,8 +110,7 @@ impl Listener {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (port, url) = (listener.local_addr().unwrap().port(), db.url());
         let server = url.split_once('@').unwrap().1.split_once('/').unwrap().0.to_owned();
-        let plain =
-            if db.backend() == Backend::Mssql { "encrypt=disable" } else { "sslmode=disable" };
+        let plain = db.pick("ssl-mode=DISABLED", "sslmode=disable", "encrypt=disable");
         let url = format!("{}?{plain}", url.split('?').next().unwrap());
         let url = url.replace(&server, &format!("127.0.0.1:{port}"));
         let closed = Arc::new(AtomicBool::new(false));

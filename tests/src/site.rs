@@ -1,6 +1,6 @@
 //! Everything that one test owns.
 
-use crate::{Backend, Cluster, Db, Invocation, Outcome, Report};
+use crate::{Backend, Cluster, Db, Invocation, MysqlServer, Outcome, Report};
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
@@ -22,6 +22,7 @@ impl Site {
         match backend {
             Backend::Sqlite => Self::inside(&std::env::temp_dir()),
             Backend::Postgres => Self::on(&Cluster::shared()),
+            Backend::Mysql => Self::on_mysql(&MysqlServer::shared()),
             Backend::Mssql => Self { db: Db::mssql(), folder: new_folder(&std::env::temp_dir()) },
         }
     }
@@ -35,6 +36,10 @@ impl Site {
     /// A site whose database is on the given server.
     pub fn on(cluster: &Arc<Cluster>) -> Self {
         Self { db: Db::postgres(cluster.clone()), folder: new_folder(&std::env::temp_dir()) }
+    }
+
+    pub fn on_mysql(server: &Arc<MysqlServer>) -> Self {
+        Self { db: Db::mysql(server.clone()), folder: new_folder(&std::env::temp_dir()) }
     }
 
     /// A new, empty site with the same kind of database.

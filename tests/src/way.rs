@@ -22,7 +22,7 @@ impl Way {
     /// Those that a kind of database has. The first is [`Self::STAGED`].
     pub fn all(backend: Backend) -> &'static [Self] {
         match backend {
-            Backend::Mssql => &[Self::STAGED, Self::DIRECT],
+            Backend::Mssql | Backend::Mysql => &[Self::STAGED, Self::DIRECT],
             Backend::Sqlite => &[Self::STAGED, Self::DIRECT, Self::SWAP],
             Backend::Postgres => &[
                 Self::STAGED,

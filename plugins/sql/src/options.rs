@@ -106,6 +106,7 @@ impl Request {
             Url::Sqlite(path) => format!("sqlite:{}", path.display()),
             Url::Postgres(params) => params.public(),
             Url::Mssql(params) => params.public(),
+            Url::Mysql(params) => params.public(),
         };
         match &self.subject {
             Subject::Table(names) => format!("table {} in {database}", names.join(".")),

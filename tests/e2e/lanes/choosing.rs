@@ -57,7 +57,7 @@ fn a_load_whose_order_matters_keeps_to_one_lane(like: Site) {
             ("CREATE TRIGGER g AFTER INSERT ON t BEGIN SELECT 1; END", "", "t has a trigger"),
             ("CREATE UNIQUE INDEX u ON t (id + 1) WHERE id > 0", "", "t has a unique key"),
         ]),
-        Backend::Mssql => {}
+        Backend::Mssql | Backend::Mysql => {}
     }
     for (change, keys, reason) in cases {
         let site = like.another();

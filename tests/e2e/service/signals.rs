@@ -45,6 +45,10 @@ fn cut_a_slow_trigger_short(site: &Site, keys: &str, phase: &str) {
              'BEGIN PERFORM pg_sleep(least(n, 3600)) FROM delay; RETURN NEW; END';
              CREATE TRIGGER slowly BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION slow()"
         }
+        Backend::Mysql => {
+            "CREATE TRIGGER slowly BEFORE INSERT ON t FOR EACH ROW \
+             SET @slept = sleep((SELECT least(n, 3600) FROM delay))"
+        }
         Backend::Mssql => {
             "CREATE TRIGGER slowly ON t AFTER INSERT AS \
              DECLARE @n bigint = (SELECT n FROM delay); WHILE @n > 0 SET @n = @n - 1"

@@ -1,6 +1,6 @@
 //! Where a job's database is.
 
-use crate::{Result, Url, mssql, postgres};
+use crate::{Result, Url, mssql, mysql, postgres};
 use longshore_plugin_api::Roots;
 use std::path::{Path, PathBuf};
 
@@ -14,6 +14,7 @@ pub enum Address {
     },
     Postgres(postgres::Params),
     Mssql(mssql::Params),
+    Mysql(mysql::Params),
 }
 
 impl Address {
@@ -32,6 +33,7 @@ impl Address {
             Url::Sqlite(path) => Self::Sqlite { path, confined: roots.is_some() },
             Url::Postgres(params) => Self::Postgres(params),
             Url::Mssql(params) => Self::Mssql(params),
+            Url::Mysql(params) => Self::Mysql(params),
         })
     }
 
@@ -55,6 +57,7 @@ impl Address {
             Self::Sqlite { .. } => Ok(()),
             Self::Postgres(params) => params.password().map(drop),
             Self::Mssql(params) => params.password().map(drop),
+            Self::Mysql(params) => params.password().map(drop),
         }
     }
 
@@ -64,6 +67,7 @@ impl Address {
             Self::Sqlite { .. } => Err("a SQLite database has no password".into()),
             Self::Postgres(params) => Ok(Self::Postgres(params.with_password_file(file))),
             Self::Mssql(params) => Ok(Self::Mssql(params.with_password_file(file))),
+            Self::Mysql(params) => Ok(Self::Mysql(params.with_password_file(file))),
         }
     }
 
@@ -73,6 +77,7 @@ impl Address {
             Self::Sqlite { .. } => Vec::new(),
             Self::Postgres(params) => params.servers(),
             Self::Mssql(params) => vec![params.server()],
+            Self::Mysql(params) => vec![params.server()],
         }
     }
 
@@ -85,6 +90,7 @@ impl Address {
             }
             Self::Postgres(params) => format!("postgres {}", serde_json::json!(params.place())),
             Self::Mssql(params) => format!("mssql {}", serde_json::json!(params.place())),
+            Self::Mysql(params) => format!("mysql {}", serde_json::json!(params.place())),
         }
     }
 
@@ -94,6 +100,7 @@ impl Address {
             Self::Sqlite { path, .. } => format!("sqlite:{}", path.display()),
             Self::Postgres(params) => params.public(),
             Self::Mssql(params) => params.public(),
+            Self::Mysql(params) => params.public(),
         }
     }
 
@@ -103,6 +110,7 @@ impl Address {
             Self::Sqlite { .. } => self.public(),
             Self::Postgres(params) => params.secret_url()?,
             Self::Mssql(params) => params.secret_url()?,
+            Self::Mysql(params) => params.secret_url()?,
         })
     }
 

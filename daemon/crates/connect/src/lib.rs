@@ -9,6 +9,7 @@
 mod address;
 mod error;
 pub mod mssql;
+pub mod mysql;
 mod password;
 pub mod postgres;
 pub mod sqlite;

@@ -1,7 +1,7 @@
 //! Telling which kind of database a URL names.
 
 use crate::url_syntax::admitted;
-use crate::{mssql, postgres};
+use crate::{mssql, mysql, postgres};
 use longshore_plugin_api::Roots;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +11,7 @@ pub enum Url {
     Sqlite(PathBuf),
     Postgres(postgres::Params),
     Mssql(mssql::Params),
+    Mysql(mysql::Params),
 }
 
 impl Url {
@@ -29,10 +30,14 @@ impl Url {
                 postgres::Params::parse(rest, folder, roots).map(Self::Postgres)
             }
             "mssql" | "sqlserver" => mssql::Params::parse(rest, folder, roots).map(Self::Mssql),
+            "mysql" | "mariadb" => mysql::Params::parse(rest, folder, roots).map(Self::Mysql),
             _ if mssql::is_ado(url) => {
                 mssql::Params::parse_ado(url, folder, roots).map(Self::Mssql)
             }
-            _ => Err("a database URL starts with sqlite: or postgres:// or mssql://".into()),
+            _ => {
+                Err("a database URL starts with sqlite: or postgres:// or mssql:// or mysql://"
+                    .into())
+            }
         }
     }
 }

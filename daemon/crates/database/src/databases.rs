@@ -14,12 +14,17 @@ macro_rules! databases {
         pub(crate) fn connect(address: &Address, opening: Opening) -> Result<Box<dyn Database>> {
             Ok(match address {
                 $(Address::$name $fields => Box::new($folder::connect($($argument,)* opening)?),)+
+                Address::Mysql(_) => {
+                    use longshore_model::fault::{Cause, Fault};
+                    return Err(Fault::new(Cause::Job, "MySQL cannot be a target"));
+                }
             })
         }
 
         fn dialect(flavor: Flavor) -> &'static dyn Dialect {
             match flavor {
                 $(Flavor::$name => $folder::DIALECT,)+
+                Flavor::Mysql => mssql::DIALECT,
             }
         }
 
@@ -30,6 +35,7 @@ macro_rules! databases {
             pub fn field(&mut self, value: Value, ty: &Type) -> Result<(), Problem> {
                 match self.output() {
                     $((Flavor::$name, out) => $folder::encode::field(value, ty, out),)+
+                    (Flavor::Mysql, _) => unreachable!("no connection makes such rows"),
                 }
             }
 
@@ -43,6 +49,7 @@ macro_rules! databases {
                         $folder::encode::plain(Value::Text(source), out);
                         $folder::encode::plain(Value::Integer(line.cast_signed()), out);
                     })+
+                    (Flavor::Mysql, _) => unreachable!("no connection makes such rows"),
                 }
             }
         }

@@ -31,5 +31,8 @@ pub fn open(url: &Url, confined: bool, stop: Stop) -> Result<Box<dyn Database>> 
         Url::Sqlite(path) => Box::new(sqlite::Sqlite::open(path, confined, stop)?),
         Url::Postgres(params) => Box::new(postgres::Postgres::open(params, Waiter::new(stop)?)?),
         Url::Mssql(params) => Box::new(mssql::Mssql::open(params, Waiter::new(stop)?)?),
+        Url::Mysql(_) => {
+            return Err(longshore_plugin_api::Error::invalid_options("MySQL cannot be read"));
+        }
     })
 }

@@ -11,6 +11,9 @@ pub(super) fn runs_strings(tokens: &[Token], flavor: Flavor) -> bool {
     let code: Vec<_> = tokens.iter().filter(|token| token.is_code()).collect();
     code.windows(2).any(|pair| match flavor {
         Flavor::Sqlite => false,
+        Flavor::Mysql => {
+            pair[0].is("prepare") || (pair[0].is("execute") && pair[1].is("immediate"))
+        }
         Flavor::Postgres => {
             (pair[0].is("execute") && !pair[1].is_any(&["function", "procedure", "on", ","]))
                 || (pair[0].is("program") && pair[1].is_text())

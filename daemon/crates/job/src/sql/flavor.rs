@@ -9,6 +9,8 @@ pub enum Flavor {
     #[default]
     Postgres,
     Mssql,
+    /// MySQL and MariaDB.
+    Mysql,
 }
 
 impl Flavor {
@@ -17,11 +19,16 @@ impl Flavor {
             Address::Sqlite { .. } => Self::Sqlite,
             Address::Postgres(_) => Self::Postgres,
             Address::Mssql(_) => Self::Mssql,
+            Address::Mysql(_) => Self::Mysql,
         }
     }
 
     /// `text` as a literal. Without its N, SQL Server would put `?` for what its code page lacks.
     pub fn string(self, text: &str) -> String {
+        if self == Self::Mysql {
+            let text = text.replace('\\', r"\\").replace('\0', r"\0");
+            return format!("'{}'", text.replace('\'', "''"));
+        }
         let prefix = if self == Self::Mssql && !text.is_ascii() { "N" } else { "" };
         format!("{prefix}'{}'", text.replace('\'', "''"))
     }

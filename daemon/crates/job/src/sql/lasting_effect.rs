@@ -45,6 +45,9 @@ const MSSQL: [&str; 14] = [
     "openrowset",
 ];
 
+const MYSQL: [&str; 7] =
+    ["setval", "nextval", "next value for", "into outfile", "into dumpfile", "kill", "shutdown"];
+
 /// The name of the first thing in `command` that a rollback would not undo. `command` is one that
 /// [`commands`](super::commands()) gave. SQLite has no such thing that a job may use.
 pub fn lasting_effect(command: &str, flavor: Flavor) -> Option<String> {
@@ -55,6 +58,7 @@ pub fn lasting_effect(command: &str, flavor: Flavor) -> Option<String> {
     };
     match flavor {
         Flavor::Sqlite => None,
+        Flavor::Mysql => MYSQL.iter().find(|phrase| has(phrase)).map(|it| it.to_uppercase()),
         Flavor::Mssql if has("default next value for") => None,
         Flavor::Mssql => MSSQL.iter().find(|phrase| has(phrase)).map(|it| it.to_uppercase()),
         Flavor::Postgres => {

@@ -7,6 +7,7 @@ mod commands;
 mod escaping;
 mod flavor;
 mod lasting_effect;
+mod mysql_lexer;
 mod refusal;
 mod session;
 mod statement;

@@ -127,6 +127,7 @@ impl Statement<'_> {
     fn needs_no_transaction(&self) -> Option<String> {
         let phrases: &[&str] = match self.flavor {
             Flavor::Sqlite => &["vacuum"],
+            Flavor::Mysql => &[],
             Flavor::Postgres => &[
                 "vacuum",
                 "create index concurrently",
@@ -174,6 +175,7 @@ fn forbidden(change: &Change, flavor: Flavor) -> Option<String> {
         Flavor::Sqlite => &SQLITE,
         Flavor::Postgres => &POSTGRES,
         Flavor::Mssql => &MSSQL,
+        Flavor::Mysql => &[],
     };
     let (name, allowed, why) = guarded.iter().find(|(name, ..)| *name == change.name)?;
     let is_allowed = |word: &String| allowed.contains(&word.as_str());

@@ -20,7 +20,7 @@ pub enum Kind {
     Number,
     /// `'…'`
     Text,
-    /// PostgreSQL's `E'…'`, in which a backslash escapes.
+    /// PostgreSQL's `E'…'`, or any string of MySQL's, in which a backslash escapes.
     EscapedText,
     /// PostgreSQL's `$tag$…$tag$`.
     DollarText,
@@ -68,6 +68,7 @@ impl Token<'_> {
             || match flavor {
                 Flavor::Sqlite => self.is_any(&["?", ":", "@", "#"]),
                 Flavor::Postgres => false,
+                Flavor::Mysql => self.is("?"),
                 Flavor::Mssql => self.is("?") || is_variable,
             }
     }
@@ -82,7 +83,9 @@ impl Token<'_> {
     pub fn inside(&self) -> Range<usize> {
         let (open, close) = match self.kind {
             Kind::Name => (1, 1),
-            Kind::Text | Kind::EscapedText => (self.text.find('\'').unwrap_or_default() + 1, 1),
+            Kind::Text | Kind::EscapedText => {
+                (self.text.find(['\'', '"']).unwrap_or_default() + 1, 1)
+            }
             Kind::DollarText => {
                 let tag = self.text[1..].find('$').unwrap_or_default() + 2;
                 (tag, tag)
@@ -107,6 +110,9 @@ impl Token<'_> {
 pub fn lex(sql: &str, flavor: Flavor) -> Result<Vec<Token<'_>>, String> {
     if sql.contains('\0') {
         return Err("SQL cannot hold a NUL character".into());
+    }
+    if flavor == Flavor::Mysql {
+        return super::mysql_lexer::lex(sql);
     }
     let (seen, mut raw) = (disguised(sql, flavor), Vec::new());
     let ended = Tokenizer::new(&flavor, &seen).tokenize_with_location_into_buf(&mut raw);
@@ -212,7 +218,7 @@ impl Dialect for Flavor {
             || match self {
                 Self::Postgres => !c.is_ascii(),
                 Self::Sqlite => !c.is_ascii() && c != BYTE_ORDER_MARK,
-                Self::Mssql => false,
+                Self::Mssql | Self::Mysql => false,
             }
     }
 

@@ -1,0 +1,3 @@
+//! What only MySQL and MariaDB have, as targets.
+
+mod logon;
