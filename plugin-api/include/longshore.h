@@ -226,7 +226,7 @@ struct ArrowArray {
 #define LONGSHORE_TRAIT_KEEPS_STATE 2048
 
 // The most bytes that a state may have.
-#define LONGSHORE_STATE_LIMIT 4096
+#define LONGSHORE_STATE_LIMIT 1048576
 
 // What a call returns: one of the `STATUS_` constants. With any but LONGSHORE_STATUS_OK the module
 // explains itself in the call's LongshoreFailure, and the host ignores the call's other outputs.
@@ -288,6 +288,9 @@ typedef struct LongshoreRequest {
   // `HOST:PORT`, with spaces between them. The host has checked the declared servers, but not
   // where a redirect leads.
   const char *hosts;
+  // Not 0 if the job's rules take a record twice without harm, as an upsert does. Only a source
+  // that keeps state is told.
+  size_t repeats_are_harmless;
 } LongshoreRequest;
 
 // One answer to `read`. The host owns the struct, the module whatever it points to.

@@ -163,7 +163,7 @@ pub const TRAIT_ISOLATED: u64 = 0x400;
 pub const TRAIT_KEEPS_STATE: u64 = 0x800;
 
 /// The most bytes that a state may have.
-pub const STATE_LIMIT: usize = 4096;
+pub const STATE_LIMIT: usize = 1048576;
 
 /// Takes the host's [`ABI_VERSION`] and returns a table that stays valid and unchanged for the life
 /// of the process. A module that cannot serve that version returns null or a table of the version
@@ -249,6 +249,9 @@ pub struct Request {
     /// `HOST:PORT`, with spaces between them. The host has checked the declared servers, but not
     /// where a redirect leads.
     pub hosts: *const c_char,
+    /// Not 0 if the job's rules take a record twice without harm, as an upsert does. Only a source
+    /// that keeps state is told.
+    pub repeats_are_harmless: usize,
 }
 
 /// One answer to `read`. The host owns the struct, the module whatever it points to.

@@ -26,6 +26,8 @@ pub struct Context {
     /// What [`Source::state`](crate::Source::state) gave in the last run that was applied. Empty if
     /// there is none.
     pub state: Vec<u8>,
+    /// The job's rules take a record twice without harm. Only a source that keeps state is told.
+    pub repeats_are_harmless: bool,
     connection: Option<Secret>,
 }
 

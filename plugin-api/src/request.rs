@@ -42,6 +42,7 @@ pub(crate) unsafe fn context(request: &Request) -> Result<Context> {
         .map(|list| list.to_string_lossy().split_whitespace().map(str::to_owned).collect());
     context.workspace = given(request.workspace);
     context.purpose = Purpose::from_code(request.purpose);
+    context.repeats_are_harmless = request.repeats_are_harmless != 0;
     context.is_isolated = request.isolated != 0;
     // SAFETY: the caller's promise.
     context.state = unsafe { bytes(request.state, request.state_len) }.to_vec();

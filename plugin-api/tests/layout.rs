@@ -41,6 +41,7 @@ fn every_field_keeps_its_place() {
         state: 80 + 8,
         state_len: 88 + 8,
         hosts: 96 + 8,
+        repeats_are_harmless: 104 + 8,
     });
     pinned!(Block {
         size: 0 + 8,

@@ -18,7 +18,7 @@
 
 typedef struct {
     int done, last, highest, has_begun;
-    char text[2 * LONGSHORE_STATE_LIMIT];
+    char text[LONGSHORE_STATE_LIMIT + 1];
 } Meter;
 
 static LongshoreStatus describe(LongshoreDescription *about, LongshoreFailure *failure) {

@@ -1,102 +1,90 @@
-//! Longshore's access module for SQL Server, PostgreSQL and SQLite, after Teradata's for OLE DB.
-//!
-//! One statement streams the rows, in the order of the key if there is one. It runs on a thread of
-//! its own, a few blocks ahead, so that `read` keeps its deadline however slow the database is.
+//! Longshore's access module for SQL Server, PostgreSQL, MySQL and SQLite, after Teradata's for
+//! OLE DB. It says which database is meant, and `longshore-scan` does the reading.
 
 #![forbid(unsafe_code)]
 
-mod blocks;
-mod checksum;
-mod options;
-mod outbox;
-mod position;
-mod scan;
-mod select;
-mod worker;
-
+use std::sync::Arc;
 use std::time::Instant;
 
+use longshore_connect::Url;
 use longshore_plugin_api::{
-    Block, Content, Context, Declaration, Progress, RawOptions, Restart, Result, Role, Rows,
-    Source, Traits, export_module,
+    Block, Context, Declaration, Error, Progress, RawOptions, Restart, Result, Role, Source,
+    Traits, export_module,
 };
-
-pub use options::{Key, Options, Verify};
-
-use options::Request;
-use outbox::News;
-use position::Position;
-use worker::Worker;
+use longshore_scan::{Options, Origin, Scan, declarations};
 
 export_module!(longshore_module_sql, Sql);
 
-/// A table or a query. Nothing is connected to before the first `read`.
-pub struct Sql {
-    request: Request,
-    position: Position,
-    worker: Option<Worker>,
-    block: Option<Rows>,
-    ended: bool,
-}
+pub struct Sql(Scan);
 
 impl Source for Sql {
     const NAME: &str = "sql";
     const VERSION: &str = env!("CARGO_PKG_VERSION");
-    const SUMMARY: &str = "a table or a query in SQL Server, PostgreSQL or SQLite";
+    const SUMMARY: &str = "a table or a query in SQL Server, PostgreSQL, MySQL or SQLite";
     const RESTART: Restart = Restart::Seek;
-    const OPTIONS: &[Declaration] = &[
-        Declaration::new("url", Content::Url).role(Role::Database),
-        Declaration::new("connection", Content::Plain),
-        Declaration::new("table", Content::Plain).role(Role::Table),
-        Declaration::new("query", Content::Code).role(Role::Query),
-        Declaration::new("key", Content::Plain),
-        Declaration::new("scroll_backwards", Content::Plain),
-        Declaration::new("verify", Content::Plain).may_change(),
-    ];
+    const OPTIONS: &[Declaration] = &declarations(Role::Database, "connection");
     type Options = Options;
 
-    fn traits(_: &RawOptions) -> Traits {
-        Traits::COMMIT_OPTIONAL
+    fn traits(options: &RawOptions) -> Traits {
+        Scan::traits(options)
     }
 
     fn open(options: Options, context: &Context) -> Result<Self> {
-        let request = Request::new(options, context)?;
-        Ok(Self { request, position: Position::default(), worker: None, block: None, ended: false })
+        let origin = origin(&options, context).map_err(Error::invalid_options)?;
+        Scan::new(origin, options, context).map(Self)
     }
 
     fn read(&mut self, deadline: Instant, progress: &mut Progress) -> Result<Block<'_>> {
-        if self.ended {
-            return Ok(Block::End);
-        }
-        let worker = match &mut self.worker {
-            Some(worker) => worker,
-            idle => idle.insert(Worker::start(self.request.clone(), self.position.clone())?),
-        };
-        Ok(match worker.next(deadline)? {
-            None => Block::Idle,
-            Some(News::Block(rows, position)) => {
-                progress.done = position.rows;
-                self.position = position;
-                Block::Rows(self.block.insert(rows))
-            }
-            Some(News::End) => {
-                self.ended = true;
-                Block::End
-            }
-        })
+        self.0.read(deadline, progress)
     }
 
     fn restart(&self) -> Restart {
-        if self.request.scroll_backwards { Restart::Seek } else { Restart::Replay }
+        self.0.restart()
     }
 
     fn position(&self) -> Result<Vec<u8>> {
-        self.position.encode()
+        Ok(self.0.position())
     }
 
     fn seek(&mut self, position: &[u8]) -> Result<()> {
-        self.position = Position::decode(position)?;
-        (self.worker, self.ended) = (None, false);
-        Ok(())
+        self.0.seek(position)
     }
+
+    fn state(&self) -> Result<Vec<u8>> {
+        self.0.state()
+    }
+}
+
+fn origin(options: &Options, context: &Context) -> Result<Origin, String> {
+    let (url, roots) = match (&options.url, &options.connection) {
+        (Some(url), None) => (&**url, context.roots.folders().map(|_| &context.roots)),
+        (None, Some(name)) => {
+            let url = context.connection();
+            (url.ok_or_else(|| format!("there is no connection {name}"))?, None)
+        }
+        _ => return Err("the sql module needs either `url` or `connection`".into()),
+    };
+    let (url, confined) = (Url::parse(url, &context.base, roots)?, roots.is_some());
+    let name = match &url {
+        Url::Sqlite(path) if !path.is_file() => {
+            return Err(format!("there is no database file {}; correct the URL", path.display()));
+        }
+        Url::Sqlite(path) => format!("sqlite:{}", path.display()),
+        Url::Postgres(params) => params.public(),
+        Url::Mssql(params) => params.public(),
+        Url::Mysql(params) => params.public(),
+    };
+    // The login and the parameters may change, and it is still the same database.
+    let place = match &url {
+        Url::Sqlite(path) => path.canonicalize().unwrap_or(path.clone()).display().to_string(),
+        _ => {
+            let bare = name.split('?').next().unwrap_or_default();
+            bare.rsplit('@').next().unwrap_or_default().to_owned()
+        }
+    };
+    Ok(Origin {
+        name,
+        place,
+        open: Arc::new(move |stop| longshore_query::open(&url, confined, stop)),
+    })
 }

@@ -128,7 +128,8 @@ fn again_begins_a_run_with_no_state_and_from_start_keeps_the_run_s() {
     assert_numbered(&site, 9);
 
     site.db.exec("DELETE FROM t");
-    night(&site, 9).finish().exits(0).says("the target is empty");
+    night(&site, 9).finish().exits(8).says("the target has been emptied");
+    night(&site, 9).arg("--skip-repeats").finish().exits(0);
     night(&site, 14).crash_at(&after_checkpoint(1));
     assert_given(&site, 9);
     night(&site, 14).args(&["--again", "--from-start"]).crash_at(&after_checkpoint(1));
@@ -195,11 +196,14 @@ fn each_step_has_its_own_state() {
 #[test]
 fn a_state_over_the_limit_pauses_the_run_with_nothing_applied() {
     let site = meter("");
-    build(&site, &["-DPADDED=4097"]);
-    night(&site, 3).finish().exits(12).says("its state has the length 4097, and the limit is 4096");
+    build(&site, &["-DPADDED=1048577"]);
+    night(&site, 3)
+        .finish()
+        .exits(12)
+        .says("its state has the length 1048577, and the limit is 1048576");
     assert_numbered(&site, 0);
 
-    build(&site, &["-DPADDED=4096"]);
+    build(&site, &["-DPADDED=1048576"]);
     night(&site, 3).finish().exits(0);
     night(&site, 5).finish().exits(0);
     assert_numbered(&site, 5);

@@ -49,6 +49,14 @@ fn a_key_of_any_type_resumes(origin: Origin) {
             ("char(9)", "id"),
             ("money", "id / 100.0"),
         ],
+        Some(Backend::Mysql) => &[
+            ("decimal(65, 10)", "1000000000000000000000000000000000000000 + id * 0.0000000001"),
+            ("bigint unsigned", "18446744073709551615 - id"),
+            ("float", "1 + id * 2e-7"),
+            ("timestamp(6) NULL", "'2026-01-01' + INTERVAL id MICROSECOND"),
+            ("varbinary(4)", "unhex(hex(id + 60000))"),
+            ("varchar(9) CHARACTER SET latin1", "concat(elt(1 + id % 4, 'a', 'Ö', 'B', 'z'), id)"),
+        ],
         _ => &[
             (
                 "decimal(38, 10)",
@@ -158,6 +166,7 @@ fn keys_that_the_collation_takes_for_equal_are_refused(origin: Origin) {
             );
             "caseless"
         }
+        Some(Backend::Mysql) => "utf8mb4_general_ci",
         _ => "Latin1_General_CI_AS",
     };
     origin.exec(&format!("CREATE TABLE $T (id integer, note varchar(9) COLLATE {collation})"));

@@ -20,6 +20,11 @@ macro_rules! from_each_source {
             }
 
             #[test]
+            fn mysql() {
+                super::$name(Origin::mysql());
+            }
+
+            #[test]
             #[ignore = "needs LONGSHORE_TEST_MSSQL_URL"]
             fn mssql() {
                 super::$name(Origin::mssql());
@@ -30,7 +35,10 @@ macro_rules! from_each_source {
 
 mod access;
 mod faults;
+mod incremental;
+mod incremental_restarts;
 mod keys;
+mod mysql;
 mod origin;
 mod reading;
 mod restarts;

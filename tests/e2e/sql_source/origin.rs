@@ -22,6 +22,10 @@ impl Origin {
         Self::at(Site::new(Backend::Postgres))
     }
 
+    pub fn mysql() -> Self {
+        Self::at(Site::new(Backend::Mysql))
+    }
+
     pub fn at(site: Site) -> Self {
         Self { table: "s".into(), place: Place::Own(site) }
     }

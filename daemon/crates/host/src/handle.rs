@@ -63,6 +63,7 @@ impl Handle {
             isolated: context.is_isolated.into(),
             state: context.state.as_ptr(),
             state_len: context.state.len(),
+            repeats_are_harmless: context.repeats_are_harmless.into(),
             hosts: hosts.as_deref().map_or(ptr::null(), CStr::as_ptr),
         };
         let open = table.open.expect("checked when the module was loaded");

@@ -7,6 +7,8 @@
 mod dialect;
 mod driver;
 mod mssql;
+mod mysql;
+mod mysql_values;
 mod postgres;
 mod postgres_values;
 mod session;
@@ -21,7 +23,7 @@ use longshore_plugin_api::Result;
 pub use dialect::{Binding, Column, Dialect, Statement, Subject};
 pub use session::{Database, PrimaryKey, Sink};
 pub use stop::Stop;
-pub use value::Value;
+pub use value::{Value, decimal};
 
 use driver::Waiter;
 
@@ -31,8 +33,6 @@ pub fn open(url: &Url, confined: bool, stop: Stop) -> Result<Box<dyn Database>> 
         Url::Sqlite(path) => Box::new(sqlite::Sqlite::open(path, confined, stop)?),
         Url::Postgres(params) => Box::new(postgres::Postgres::open(params, Waiter::new(stop)?)?),
         Url::Mssql(params) => Box::new(mssql::Mssql::open(params, Waiter::new(stop)?)?),
-        Url::Mysql(_) => {
-            return Err(longshore_plugin_api::Error::invalid_options("MySQL cannot be read"));
-        }
+        Url::Mysql(params) => Box::new(mysql::Mysql::open(params, Waiter::new(stop)?)?),
     })
 }

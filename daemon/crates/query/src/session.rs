@@ -19,6 +19,11 @@ pub struct PrimaryKey {
 pub trait Database: Send {
     fn dialect(&self) -> Dialect;
 
+    /// What a name outside quotes means.
+    fn fold(&self, name: &str) -> String {
+        if self.dialect() == Dialect::Postgres { name.to_ascii_lowercase() } else { name.into() }
+    }
+
     /// `keyed` says that a query will have to stand inside another.
     fn columns(&mut self, subject: &Subject, keyed: bool) -> Result<Vec<Column>>;
 

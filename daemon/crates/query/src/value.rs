@@ -64,6 +64,24 @@ impl Value<'_> {
     }
 }
 
+/// The number that `text` spells, if it is plain digits and there are at most 38.
+#[inline]
+pub fn decimal(text: &[u8]) -> Option<Field<'static>> {
+    let digits = text.strip_prefix(b"-").unwrap_or(text);
+    let (mut size, mut point) = (0_i128, None);
+    for (i, &byte) in digits.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' if size < 10_i128.pow(37) => size = size * 10 + i128::from(byte - b'0'),
+            b'.' if point.is_none() => point = Some(i + 1),
+            _ => return None,
+        }
+    }
+    let scale = point.map_or(0, |at| digits.len() - at);
+    let unscaled = if digits.len() < text.len() { -size } else { size };
+    (scale <= 38 && digits.len() > usize::from(point.is_some()))
+        .then_some(Field::Decimal { unscaled, scale: scale as i8 })
+}
+
 impl fmt::Display for Value<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -35,6 +35,9 @@ pub struct SourceState {
     /// What takes the place of `applied` when that run is applied.
     #[serde(with = "hex")]
     pub left: Vec<u8>,
+    /// Some target had rows when `applied` was left.
+    #[serde(default)]
+    pub filled: bool,
 }
 
 /// A row's `detail`.

@@ -4,12 +4,18 @@
 //! leaves is noted with the end of its data, and takes effect in the transaction that applies the run.
 
 use super::history::{History, TableState};
-use crate::submission::Submission;
+use super::load_step::LoadStep;
+use crate::site::open_source;
+use crate::submission::{Context, Submission};
 use longshore_database::Database;
+use longshore_database::apply::Targets;
 use longshore_database::ledger::source_states::SourceState;
-use longshore_database::ledger::{Ledgers, RunRow};
-use longshore_job::{Job, Plan, Repeats};
-use longshore_model::fault::Result;
+use longshore_database::ledger::{Course, Ledgers, RunRow};
+use longshore_format::{Cursor, Names, Records, Step};
+use longshore_job::{Job, Mode, Plan, Repeats, Rule, Treatment};
+use longshore_model::control::POLL;
+use longshore_model::fault::{Fault, Result};
+use longshore_model::state::Effect;
 use longshore_plugin_api::Traits;
 use std::borrow::Cow;
 
@@ -29,16 +35,20 @@ pub fn recall<'p>(
     let again = is_asked && submission.run.earlier.is_none();
     let starts_over = again && submission.is_from_start(open.as_ref());
     let history = History::of(db, submission.context.job, plan)?;
-    let state = given(db, plan, &history, open.as_ref().filter(|_| !starts_over), again)?;
-    if again && !state.is_empty() {
+    let open = open.filter(|_| !starts_over);
+    let course = submission.step.as_ref().map(|it| it.course.clone()).unwrap_or_default();
+    let skips = submission.flags.skip_repeats
+        || submission.run.earlier.is_some()
+        || is_staging(submission.context.job, plan, &course, &history);
+    let plan = with_state(db, plan, &history, open.as_ref(), Wish { again, skips })?;
+    if again && !plan.context.state.is_empty() {
         submission.note("the open run keeps the state that its source began with; to drop that, add --from-start to --again".into());
     }
-    let is_empty = history.targets.iter().all(|it| it.state == TableState::Empty);
-    let is_staging = plan.source.repeats == Repeats::Skip || is_drained(&history);
-    if open.is_none() && !state.is_empty() && is_empty && !is_staging {
-        submission.note("warning: the target is empty, and the source goes on from its last run; --again loads it from its start".into());
+    let is_first = open.is_none() && submission.run.earlier.is_none() && submission.step.is_none();
+    if submission.flags.require_new && is_first && !has_records(submission, &plan, db, &history)? {
+        return Err(nothing_new());
     }
-    Ok(with_state(plan, state))
+    Ok(Cow::Owned(plan))
 }
 
 /// `plan`, with the state that a run with no flags would get.
@@ -48,35 +58,136 @@ pub fn preview<'p>(job: &Job, plan: &'p Plan, db: &mut dyn Database) -> Result<C
     }
     let (open, history) =
         (Ledgers::find(db)?.open_run_of(db, &plan.name)?, History::of(db, job, plan)?);
-    Ok(with_state(plan, given(db, plan, &history, open.as_ref(), false)?))
+    let skips = is_staging(job, plan, &Course::default(), &history);
+    with_state(db, plan, &history, open.as_ref(), Wish { again: false, skips }).map(Cow::Owned)
 }
 
-fn given(
+/// Looks at a step's source before the job's first step, so that no step runs if it would be refused.
+/// Says whether `--require-new` finds that it keeps state and has nothing new.
+pub fn is_stale(submission: &Submission, plan: &Plan, db: &mut dyn Database) -> Result<bool> {
+    if !plan.source.has(Traits::KEEPS_STATE)
+        || Ledgers::find(db)?.open_run_of(db, &plan.name)?.is_some()
+    {
+        return Ok(false);
+    }
+    let history = History::of(db, submission.context.job, plan)?;
+    let skips = submission.flags.skip_repeats
+        || is_staging(submission.context.job, plan, &Course::default(), &history);
+    let wish = Wish { again: submission.flags.again, skips };
+    let plan = with_state(db, plan, &history, None, wish)?;
+    Ok(submission.flags.require_new && !has_records(submission, &plan, db, &history)?)
+}
+
+pub fn nothing_new() -> Fault {
+    Fault::job("nothing is new: the source has no record that the job's last run did not take")
+        .advise("Check that the source is being written to, then run the job again.")
+}
+
+/// What the flags ask for.
+#[derive(Clone, Copy)]
+struct Wish {
+    again: bool,
+    /// To go on although the targets have been emptied.
+    skips: bool,
+}
+
+fn with_state(
     db: &mut dyn Database,
     plan: &Plan,
     history: &History,
     open: Option<&RunRow>,
-    again: bool,
-) -> Result<Vec<u8>> {
+    wish: Wish,
+) -> Result<Plan> {
+    if plan.replaces() && plan.source.options.contains_key("incremental") {
+        let why = "`incremental` gives only the new rows, so `replace` and `sync` would delete all the others";
+        return Err(plan
+            .text
+            .source_mistake(why)
+            .advise("Use mode = \"upsert\", or read the whole source."));
+    }
     let targets: Vec<_> = history.targets.iter().map(|it| it.name.clone()).collect();
     let stored = SourceState::read(db, plan, &targets)?;
-    Ok(match open {
-        Some(run) if stored.run.as_ref() == Some(&run.id) => stored.given,
+    let is_emptied = stored.filled
+        && !stored.applied.is_empty()
+        && history.targets.iter().all(|it| it.state != TableState::Filled)
+        && !wish.skips;
+    let mut plan = plan.clone();
+    plan.context.repeats_are_harmless = repeats_are_harmless(db, &plan, history)?;
+    plan.context.state = match (open, plan.source.repeats) {
+        (Some(run), _) if stored.run.as_ref() == Some(&run.id) => stored.given,
         // A `replace` from only the new records would delete all the others.
-        _ if again || plan.replaces() || is_dropped(history) => Vec::new(),
+        _ if wish.again || plan.replaces() || is_dropped(history) => Vec::new(),
+        (_, Repeats::Load) if is_emptied => Vec::new(),
+        (None, Repeats::Refuse) if is_emptied => {
+            let why =
+                "the target has been emptied, and the source would go on from the job's last run";
+            return Err(Fault::job(why).advise(
+                "To load the source from its start, use --again. If the target is a staging table, use \
+                 --skip-repeats, or repeats = \"skip\" in [source].",
+            ));
+        }
         _ => stored.applied,
-    })
+    };
+    Ok(plan)
 }
 
-fn with_state(plan: &Plan, state: Vec<u8>) -> Cow<'_, Plan> {
-    let mut plan = plan.clone();
-    plan.context.state = state;
-    Cow::Owned(plan)
+/// Where that cannot be seen, they are not. A record that would be rejected as a duplicate is harm too.
+fn repeats_are_harmless(db: &mut dyn Database, plan: &Plan, history: &History) -> Result<bool> {
+    let marks = |rule: &Rule| match rule.mode {
+        Mode::Delete => rule.missing == Treatment::Mark,
+        mode => mode.only_inserts() && rule.duplicates == Treatment::Mark,
+    };
+    if plan.rules.iter().any(marks) {
+        return Ok(false);
+    }
+    if plan.rules.iter().all(|rule| !rule.mode.only_inserts() && rule.set.is_none()) {
+        return Ok(true);
+    }
+    if !history.all_exist() {
+        return Ok(false);
+    }
+    let targets = Targets::describe(db, plan)?;
+    let fields = targets.assumed_fields(plan);
+    Ok(targets.bind(plan, fields, None).is_ok_and(|layout| layout.effect() == Effect::Sets))
+}
+
+/// Reads up to the source's first record. Nothing is committed, so the source lets go of nothing.
+fn has_records(
+    submission: &Submission,
+    plan: &Plan,
+    db: &mut dyn Database,
+    history: &History,
+) -> Result<bool> {
+    if plan.follows() || plan.source.is_written_by_another() {
+        return Ok(true);
+    }
+    let Context { site, control, .. } = submission.context;
+    let names = match history.all_exist() {
+        true => Targets::describe(db, plan)?.field_names(plan),
+        false => Names { creating: true, ..Names::default() },
+    };
+    let feed = open_source(site, plan, false, control)?;
+    let mut records = Records::new(feed, &plan.format, names, &Cursor::default())?;
+    loop {
+        match records.read(POLL)? {
+            Step::Record(_) | Step::Row(_) => return Ok(true),
+            Step::End => return Ok(false),
+            _ => control.proceed()?,
+        }
+    }
 }
 
 /// Whether the job's own SQL empties or drops a target, which is then a staging table.
 fn is_drained(history: &History) -> bool {
     history.targets.iter().any(|it| it.log.drained.contains_key(&history.job))
+}
+
+/// The same, counting the SQL that runs before the load.
+fn is_staging(job: &Job, plan: &Plan, course: &Course, history: &History) -> bool {
+    let load = LoadStep { job, plan, course, has_begun: true };
+    is_drained(history)
+        || load.may_clear(history)
+        || load.cleared_by_steps(history).next().is_some()
 }
 
 /// Whether the targets are gone, and not by the job's own doing.
@@ -104,7 +215,11 @@ pub fn leave(db: &mut dyn Database, plan: &Plan, run: &RunRow, left: Vec<u8>) ->
 
 /// Belongs in the transaction that makes the run applied.
 pub fn apply(db: &mut dyn Database, plan: &Plan, run: &RunRow) -> Result<()> {
-    change(db, plan, run, |state| state.applied.clone_from(&state.left))
+    let mut filled = false;
+    for target in run.detail.tables.targets().filter(|_| plan.source.has(Traits::KEEPS_STATE)) {
+        filled = filled || !db.is_empty(target)?;
+    }
+    change(db, plan, run, |state| (state.applied, state.filled) = (state.left.clone(), filled))
 }
 
 fn change(

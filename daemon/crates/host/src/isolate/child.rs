@@ -56,6 +56,7 @@ fn open(module: &Module, opening: Opening, wire: &mut Wire) -> Result<Handle> {
     context.purpose = Purpose::from_code(opening.purpose);
     context.is_isolated = true;
     context.state = opening.state;
+    context.repeats_are_harmless = opening.repeats_are_harmless;
     Handle::open(module, &parsed(&opening.options)?, &context)
 }
 

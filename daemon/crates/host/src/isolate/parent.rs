@@ -78,6 +78,7 @@ impl Isolated {
             workspace: context.workspace.clone().map(Into::into),
             purpose: context.purpose.code(),
             state: context.state.clone(),
+            repeats_are_harmless: context.repeats_are_harmless,
         };
         let code = self.ask(&Request::Open(opening), context.kept.as_ref().map(|fd| fd.as_fd()))?;
         self.restart = Restart::from_code(code).ok_or_else(|| self.garbled())?;

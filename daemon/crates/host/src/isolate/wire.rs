@@ -50,6 +50,7 @@ pub struct Opening {
     pub workspace: Option<OsString>,
     pub purpose: u32,
     pub state: Vec<u8>,
+    pub repeats_are_harmless: bool,
 }
 
 /// The answer to `Read`. The position comes with it, to save a round trip for each block.

@@ -8,7 +8,7 @@ use crate::deliveries::history::History;
 use crate::deliveries::inventory::{Inventory, Rest};
 use crate::deliveries::load_step::LoadStep;
 use crate::deliveries::own_run::OwnRun;
-use crate::deliveries::{archive, skipped_files};
+use crate::deliveries::{archive, skipped_files, source_state};
 use crate::job_sql::session;
 use crate::job_sql::statements::{self, run_before};
 use crate::job_sql::trial::Trial;
@@ -55,6 +55,15 @@ pub fn is_due(submission: &mut Submission, db: &mut dyn Database) -> Result<bool
     if job.together.is_some() {
         refuse_partial_night(&loads, &course, submission)?;
     }
+    let mut stale = 0;
+    for (plan, _) in &loads {
+        if source_state::is_stale(submission, plan, db).map_err(of_step(plan))? {
+            stale += 1;
+            if job.together.is_some() {
+                return Err(of_step(plan)(source_state::nothing_new()));
+            }
+        }
+    }
     let may_rest = !is_owed && !loads.iter().any(|(plan, _)| is_written_by_a_step(job, plan));
     let missing: Vec<_> = loads
         .iter()
@@ -69,6 +78,9 @@ pub fn is_due(submission: &mut Submission, db: &mut dyn Database) -> Result<bool
             skipped_files::record(submission, db, plan, inventory, choice)?;
         }
         return skipped_files::report_nothing_new(submission, &idle).map(|()| false);
+    }
+    if may_rest && stale > 0 && idle.len() + stale >= loads.len() {
+        return Err(source_state::nothing_new());
     }
     if may_be_refused {
         db.begin_trial()?;

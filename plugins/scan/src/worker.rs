@@ -4,13 +4,12 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use longshore_plugin_api::{Error, Result};
+use longshore_plugin_api::{Error, ErrorKind, Result};
 use longshore_query::Stop;
 
 use crate::options::Request;
 use crate::outbox::{News, Outbox};
-use crate::position::Position;
-use crate::scan;
+use crate::{increment, scan};
 
 /// How far the thread may run ahead of `read`.
 const BLOCKS_AHEAD: usize = 4;
@@ -24,12 +23,12 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn start(request: Request, from: Position) -> Result<Self> {
+    pub fn start(request: Request, from: Vec<u8>) -> Result<Self> {
         let (sender, news) = mpsc::sync_channel(BLOCKS_AHEAD);
         let stop = Stop::default();
         let outbox = Outbox { news: sender, stop: stop.clone() };
         let work = move || {
-            let outcome = scan::run(&request, from, &outbox);
+            let outcome = run(&request, &from, &outbox);
             _ = outbox.news.send(outcome.map(|()| News::End));
         };
         match thread::Builder::new().name("sql source".into()).spawn(work) {
@@ -44,10 +43,26 @@ impl Worker {
             Ok(news) => news.map(Some),
             Err(RecvTimeoutError::Timeout) => Ok(None),
             Err(RecvTimeoutError::Disconnected) => {
-                Err(Error::fatal("the sql module's thread ended before the last row"))
+                Err(Error::fatal("the source's thread ended before the last row"))
             }
         }
     }
+}
+
+fn run(request: &Request, from: &[u8], outbox: &Outbox) -> Result<()> {
+    let database = &mut *(request.origin.open)(outbox.stop.clone())?;
+    let outcome = match &request.increment {
+        Some(settings) => increment::run(database, request, settings, from, outbox),
+        None => scan::run(database, request, from, outbox),
+    };
+    outcome.map_err(|Error { kind, message }| {
+        let subject = request.describe();
+        let message = match kind {
+            ErrorKind::SourceChanged => format!("{subject} has changed: {message}"),
+            _ => format!("cannot read {subject}: {message}"),
+        };
+        Error { kind, message }
+    })
 }
 
 impl Drop for Worker {

@@ -5,7 +5,7 @@
 //! is the one that counts, is asked for such rows first.
 
 use longshore_plugin_api::{Error, ErrorKind, Result};
-use longshore_query::{Database, PrimaryKey, Statement, Subject, Value};
+use longshore_query::{Database, PrimaryKey, Subject, Value};
 
 use crate::blocks::Blocks;
 use crate::options::{Request, Verify};
@@ -13,28 +13,14 @@ use crate::outbox::Outbox;
 use crate::position::Position;
 use crate::select::{Anchor, Select};
 
-pub fn run(request: &Request, from: Position, outbox: &Outbox) -> Result<()> {
-    let mut database = longshore_query::open(&request.url, request.confined, outbox.stop.clone())?;
-    scan(&mut *database, request, from, outbox).map_err(|Error { kind, message }| {
-        let subject = request.describe();
-        let message = match kind {
-            ErrorKind::SourceChanged => format!("{subject} has changed: {message}"),
-            _ => format!("cannot read {subject}: {message}"),
-        };
-        Error { kind, message }
-    })
-}
-
-fn scan(
+pub fn run(
     database: &mut dyn Database,
     request: &Request,
-    from: Position,
+    from: &[u8],
     outbox: &Outbox,
 ) -> Result<()> {
-    let (select, is_primary) = plan(database, request).map_err(|error| match error.kind {
-        ErrorKind::Fatal => Error::invalid_options(error.message),
-        _ => error,
-    })?;
+    let from = Position::decode(from)?;
+    let (select, is_primary) = plan(database, request)?;
     if from.rows > 0 && (from.shape != select.shape() || from.key.len() != select.key.len()) {
         return Err(Error::source_changed(
             "its columns or its key are not those of the checkpoint",
@@ -47,15 +33,11 @@ fn scan(
     // The rows that going straight to a key could lose are looked for whatever the catalog says.
     if !is_primary || anchor.is_some() {
         for statement in select.null_keys(anchor) {
-            if first_row(database, &statement)?.is_some() {
-                return Err(select.holds_null());
-            }
+            database.stream(&statement, &mut |_| Err(select.holds_null()))?;
         }
     }
-    if let Some(statement) = select.repeated_key(anchor).filter(|_| !is_primary)
-        && let Some(key) = first_row(database, &statement)?
-    {
-        return Err(select.repeats(&key));
+    if let Some(statement) = select.repeated_key(anchor).filter(|_| !is_primary) {
+        database.stream(&statement, &mut |key| Err(select.repeats(key)))?;
     }
 
     let here = if anchor.is_some() { from.clone() } else { Position::default() };
@@ -65,19 +47,30 @@ fn scan(
 }
 
 /// Also says whether the key is a primary key that holds, and so needs no pass of its own.
-fn plan(database: &mut dyn Database, request: &Request) -> Result<(Select, bool)> {
-    let columns = database.columns(&request.subject, request.key.is_some())?;
-    let primary = match &request.subject {
-        Subject::Table(names) => database.primary_key(names)?,
+pub fn plan(database: &mut dyn Database, request: &Request) -> Result<(Select, bool)> {
+    let refuse = |error: Error| match error.kind {
+        ErrorKind::Fatal => Error::invalid_options(error.message),
+        _ => error,
+    };
+    let subject = request.subject_in(database);
+    let is_nested =
+        request.key.as_ref().is_some_and(|key| !key.is_empty()) || request.increment.is_some();
+    let columns = database.columns(&subject, is_nested).map_err(refuse)?;
+    let mut primary = match &subject {
+        Subject::Table(names) => database.primary_key(names).map_err(refuse)?,
         Subject::Query(_) => PrimaryKey::default(),
     };
+    // MySQL can have a primary key in a column that it hides.
+    if !primary.columns.iter().all(|name| columns.iter().any(|it| it.name == *name)) {
+        primary = PrimaryKey::default();
+    }
     let key = request.key.as_ref().unwrap_or(&primary.columns);
     if request.scroll_backwards && key.is_empty() {
         return Err(Error::invalid_options(
             "scroll_backwards needs a key, and it has no primary key; name unique columns in `key`",
         ));
     }
-    let select = Select::new(database.dialect(), &request.subject, columns, key)?;
+    let select = Select::new(database.dialect(), &subject, columns, key)?;
     let is_primary = select.key.iter().map(|&i| &select.columns[i].name).eq(&primary.columns);
     Ok((select, is_primary && primary.holds))
 }
@@ -94,17 +87,7 @@ fn anchor(
     let mut same = None;
     database.stream(&select.keys_at(&anchor), &mut |found| match same.replace(is_key(found)) {
         None => Ok(()),
-        Some(_) => Err(select.repeats(&Vec::from_iter(key.iter().map(Value::to_string)))),
+        Some(_) => Err(select.repeats(key)),
     })?;
     Ok((same == Some(true)).then_some(anchor))
-}
-
-/// The values of the first row, as text.
-fn first_row(database: &mut dyn Database, statement: &Statement) -> Result<Option<Vec<String>>> {
-    let mut first = None;
-    database.stream(statement, &mut |row| {
-        first.get_or_insert_with(|| row.iter().map(Value::to_string).collect());
-        Ok(())
-    })?;
-    Ok(first)
 }

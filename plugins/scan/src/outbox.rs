@@ -5,11 +5,13 @@ use std::sync::mpsc::SyncSender;
 use longshore_plugin_api::{Error, Result, Rows};
 use longshore_query::Stop;
 
-use crate::position::Position;
-
 pub enum News {
-    /// Rows, and the point after them.
-    Block(Rows, Position),
+    /// Rows, how many that makes in all, and the point after them.
+    Block {
+        rows: Rows,
+        done: u64,
+        position: Vec<u8>,
+    },
     End,
 }
 
@@ -20,10 +22,10 @@ pub struct Outbox {
 
 impl Outbox {
     /// Waits for room.
-    pub fn send(&self, rows: Rows, after: Position) -> Result<()> {
+    pub fn send(&self, rows: Rows, done: u64, position: Vec<u8>) -> Result<()> {
         self.stop.check()?;
         self.news
-            .send(Ok(News::Block(rows, after)))
+            .send(Ok(News::Block { rows, done, position }))
             .map_err(|_| Error::fatal("the source was closed"))
     }
 }

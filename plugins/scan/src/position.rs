@@ -3,6 +3,7 @@
 use crc_fast::crc64_nvme;
 use longshore_plugin_api::{Error, Result};
 use longshore_query::Value;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::checksum::Summed;
@@ -11,8 +12,7 @@ use crate::checksum::Summed;
 const SUMS_TEXT: u8 = 1;
 const SUMS_VALUES: u8 = 2;
 
-/// Encoded as the version, these fields in postcard, and a CRC-64 of both, low byte first. The
-/// start of the source is no bytes at all.
+/// Encoded by [`seal`]. The start of the source is no bytes at all.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Position {
     /// A checksum of the columns' names and of the key's.
@@ -34,27 +34,41 @@ impl Position {
             return Ok(Vec::new());
         }
         let version = if self.summed == Summed::Text { SUMS_TEXT } else { SUMS_VALUES };
-        let mut bytes = postcard::to_extend(self, vec![version])
-            .map_err(|error| Error::fatal(format!("cannot encode a position: {error}")))?;
-        bytes.extend(crc64_nvme(&bytes).to_le_bytes());
-        Ok(bytes)
+        seal(version, self)
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self> {
         if bytes.is_empty() {
             return Ok(Self::default());
         }
-        let foreign = || Error::fatal("the checkpoint's position is not one of the sql module's");
-        let (body, checksum) = bytes.split_last_chunk().ok_or_else(foreign)?;
-        match body {
-            _ if crc64_nvme(body) != u64::from_le_bytes(*checksum) => Err(foreign()),
-            [version @ (SUMS_TEXT | SUMS_VALUES), fields @ ..] => {
-                let summed = if *version == SUMS_TEXT { Summed::Text } else { Summed::Values };
-                Ok(Self { summed, ..postcard::from_bytes(fields).map_err(|_| foreign())? })
-            }
-            _ => Err(Error::fatal(
-                "the checkpoint is from a newer sql module; finish the run with that version",
-            )),
+        let (version, position) =
+            unseal(bytes, &[SUMS_TEXT, SUMS_VALUES], "the checkpoint's position")?;
+        Ok(Self {
+            summed: if version == SUMS_TEXT { Summed::Text } else { Summed::Values },
+            ..position
+        })
+    }
+}
+
+/// The version, the fields in postcard, and a CRC-64 of both, low byte first.
+pub fn seal(version: u8, fields: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = postcard::to_extend(fields, vec![version])
+        .map_err(|error| Error::fatal(format!("cannot encode a position: {error}")))?;
+    bytes.extend(crc64_nvme(&bytes).to_le_bytes());
+    Ok(bytes)
+}
+
+/// Reads what [`seal`] wrote with one of `versions`. `what` names it in messages.
+pub fn unseal<T: DeserializeOwned>(bytes: &[u8], versions: &[u8], what: &str) -> Result<(u8, T)> {
+    let foreign = || Error::fatal(format!("{what} is not one of the sql module's"));
+    let (body, checksum) = bytes.split_last_chunk().ok_or_else(foreign)?;
+    match body {
+        _ if crc64_nvme(body) != u64::from_le_bytes(*checksum) => Err(foreign()),
+        [version, fields @ ..] if versions.contains(version) => {
+            Ok((*version, postcard::from_bytes(fields).map_err(|_| foreign())?))
+        }
+        _ => {
+            Err(Error::fatal(format!("{what} is from a newer sql module; go on with that version")))
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::position::Position;
 use crate::select::Select;
 
 /// A block ends with the row that takes it to this size, as [`Blocks::absorbed`] counts it.
-const BLOCK_SIZE: usize = 64 << 10;
+pub const BLOCK_SIZE: usize = 64 << 10;
 
 pub struct Blocks<'a> {
     select: &'a Select,
@@ -36,7 +36,7 @@ impl<'a> Blocks<'a> {
         Ok(Self {
             select,
             outbox,
-            rows: no_rows(select)?,
+            rows: select.no_rows()?,
             goal: Some(goal).filter(|goal| goal.rows > here.rows),
             here: Position { shape: select.shape(), summed, ..here },
             absorbed: Vec::new(),
@@ -45,9 +45,7 @@ impl<'a> Blocks<'a> {
     }
 
     pub fn take(&mut self, row: &[Value]) -> Result<()> {
-        if row.len() != self.select.columns.len() {
-            return Err(Error::source_changed("its columns changed while it was being read"));
-        }
+        self.select.check_width(row)?;
         for value in row {
             let field = value.field();
             self.here.summed.absorb(field, &mut self.absorbed);
@@ -92,14 +90,10 @@ impl<'a> Blocks<'a> {
 
     fn send(&mut self) -> Result<()> {
         self.announced = true;
-        let rows = std::mem::replace(&mut self.rows, no_rows(self.select)?);
+        let rows = std::mem::replace(&mut self.rows, self.select.no_rows()?);
         let key = self.here.key.iter().map(Value::stored).collect();
-        self.outbox.send(rows, Position { key, ..self.here })
+        self.outbox.send(rows, self.here.rows, Position { key, ..self.here }.encode()?)
     }
-}
-
-fn no_rows(select: &Select) -> Result<Rows> {
-    Rows::new(select.columns.iter().map(|column| &column.name))
 }
 
 fn changed(goal: &Position) -> Error {
