@@ -80,6 +80,10 @@ impl Db {
         }
     }
 
+    pub fn unless_mysql<T>(&self, usual: T, mysql: T) -> T {
+        if self.is_mysql() { mysql } else { usual }
+    }
+
     /// `sql` with this database's names for the types in a CREATE TABLE.
     pub fn spell(&self, sql: &str) -> String {
         match self.backend() {

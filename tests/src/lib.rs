@@ -59,7 +59,14 @@ use std::time::{Duration, Instant};
 /// Long enough that only a hang reaches it, however busy the machine.
 pub const DEADLINE: Duration = Duration::from_secs(120);
 
-/// Makes the tests `NAME::sqlite`, `NAME::postgres` and `NAME::mssql` of each `fn NAME(site: Site)`.
+/// Like [`on_each_database`], for the tests that run on MySQL every time.
+#[macro_export]
+macro_rules! on_mysql_too {
+    ($($name:ident),+ $(,)?) => {$($crate::on_each_database!(@also_mysql $name);)+};
+}
+
+/// Makes the tests `NAME::sqlite`, `NAME::postgres`, `NAME::mssql` and `NAME::mysql` of each
+/// `fn NAME(site: Site)`. The last two are ignored.
 #[macro_export]
 macro_rules! on_each_database {
     ($($(#[$attribute:meta])* $name:ident),+ $(,)?) => {$(
@@ -69,10 +76,19 @@ macro_rules! on_each_database {
             $crate::on_each_database!(@server $(#[$attribute])* $name);
         }
     )+};
+    (@also_mysql $name:ident) => {
+        mod $name {
+            $crate::on_each_database!(@test $name, sqlite, Sqlite);
+            $crate::on_each_database!(@test $name, postgres, Postgres);
+            $crate::on_each_database!(@test $name, mysql, Mysql);
+            $crate::on_each_database!(@test #[ignore = "needs LONGSHORE_TEST_MSSQL_URL"] $name, mssql, Mssql);
+        }
+    };
     // A test that is ignored needs a server of its own, or minutes.
     (@server #[$attribute:meta] $name:ident) => {};
     (@server $name:ident) => {
         $crate::on_each_database!(@test #[ignore = "needs LONGSHORE_TEST_MSSQL_URL"] $name, mssql, Mssql);
+        $crate::on_each_database!(@test #[ignore = "runs on demand"] $name, mysql, Mysql);
     };
     (@test $(#[$attribute:meta])* $name:ident, $test:ident, $backend:ident) => {
         #[test]

@@ -9,7 +9,7 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-/// What every start needs. The server keeps its own defaults wherever a load could depend on them.
+/// What every start needs.
 const OPTIONS: &str =
     r#"--no-defaults --user="$(id -un)" --datadir="$FOLDER/data" --tmpdir="$FOLDER""#;
 const MARIADB: &str = "--innodb-log-file-size=32M --debug-no-sync";
@@ -17,7 +17,8 @@ const MYSQL: &str = "--mysqlx=OFF --sync-binlog=0 --innodb-flush-method=nosync";
 
 const KILL: &str = r#"[ -z "$server" ] || { kill -9 $server; wait $server; server=; }"#;
 
-/// A server whose user `root` has no password. It is removed when it is dropped or this process ends.
+/// A server whose user `root` has no password, and whose `sql_mode` is not strict.
+/// It is removed when it is dropped or this process ends.
 pub struct MysqlServer {
     folder: PathBuf,
     port: u16,
@@ -75,7 +76,7 @@ impl MysqlServer {
     fn starts(&self) -> bool {
         let (own, port) = (if Self::is_mariadb() { MARIADB } else { MYSQL }, self.port);
         self.keeper.obeys(&format!(
-            r#""$SERVER" {OPTIONS} {own} --bind-address=127.0.0.1 --port={port} --socket='{}' --pid-file="$FOLDER/pid" --innodb-flush-log-at-trx-commit=2 --max-connections=500 {} & server=$!"#,
+            r#""$SERVER" {OPTIONS} {own} --bind-address=127.0.0.1 --port={port} --socket='{}' --pid-file="$FOLDER/pid" --innodb-flush-log-at-trx-commit=2 --max-connections=500 --sql-mode=PIPES_AS_CONCAT {} & server=$!"#,
             self.socket().display(),
             self.options
         ));

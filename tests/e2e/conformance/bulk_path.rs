@@ -4,9 +4,9 @@ use super::{MARK, committed, connect, named, with_table};
 use longshore_database::apply::{LINE, RECORD, SOURCE};
 use longshore_database::{Database, Datum, Extent, OwnTypes, Rows};
 use longshore_format::{Converter, Field, Format, Kind, Value};
-use longshore_tests::{Site, on_each_database, wait_until};
+use longshore_tests::{Site, on_mysql_too, wait_until};
 
-on_each_database!(
+on_mysql_too!(
     every_kind_of_value_comes_back_as_it_was_staged,
     a_copy_takes_the_rows_that_are_kept_and_is_part_of_its_transaction,
     a_scratch_table_starts_empty_and_is_one_connection_s_alone,

@@ -1,20 +1,21 @@
 //! Each database does what it states that it can, and fails at what it states that it cannot.
 //!
 //! Two facts have no test here. `prefers_sets` changes only speed, and `first_ledger_was_indexed` is
-//! about what an earlier release stored.
+//! about what an earlier release stored. `sees_waiters` is tested in `neighbours.rs`.
 
 use super::{MARK, connect, named, with_table};
 use longshore_database::{Database, Datum, Extent, Presence, Rows};
 use longshore_format::{Kind, Value};
 use longshore_model::fault::{Cause, Result};
 use longshore_tests::Backend;
-use longshore_tests::{Site, on_each_database};
+use longshore_tests::{Site, on_mysql_too};
 
-on_each_database!(
+on_mysql_too!(
     writers_keep_each_other_waiting_as_stated,
     a_rollback_takes_back_ddl_as_stated,
     a_long_decimal_keeps_its_digits_as_stated,
     a_numbered_column_is_updated_as_stated,
+    an_assignment_sees_the_one_before_as_stated,
     plus_joins_text_as_stated,
     nulls_collide_in_a_unique_index_as_stated,
     the_bulk_path_does_what_an_insert_would_as_stated,
@@ -23,8 +24,9 @@ on_each_database!(
 /// Whether `sql` needs a lock that another connection has.
 fn is_kept_waiting(site: &Site, sql: &str) -> bool {
     let mut db = connect(site);
-    let impatience =
+    let usual =
         site.db.pick("PRAGMA busy_timeout = 0", "SET lock_timeout = 200", "SET LOCK_TIMEOUT 200");
+    let impatience = site.db.unless_mysql(usual, "SET innodb_lock_wait_timeout = 1");
     db.script(impatience).unwrap();
     let tried = db.begin().and_then(|()| db.script(sql));
     tried.inspect_err(|fault| assert_eq!(fault.cause, Cause::Busy, "{fault}")).is_err()
@@ -79,12 +81,24 @@ fn a_long_decimal_keeps_its_digits_as_stated(site: Site) {
 
 fn a_numbered_column_is_updated_as_stated(site: Site) {
     let id = site.db.pick("integer PRIMARY KEY", "serial", "int IDENTITY");
+    let id = site.db.unless_mysql(id, "int AUTO_INCREMENT PRIMARY KEY");
     let (mut db, _) = with_table(&site, &format!("id {id}, n integer"));
     db.script("INSERT INTO t (n) VALUES (1)").unwrap();
 
     let is_updated = db.script("UPDATE t SET id = 7").is_ok();
 
     assert_eq!(is_updated, db.dialect().capabilities().updates_sequences);
+}
+
+fn an_assignment_sees_the_one_before_as_stated(site: Site) {
+    let (mut db, _) = with_table(&site, "a integer, b integer");
+
+    db.script("INSERT INTO t VALUES (1, 0); UPDATE t SET a = 2, b = a").unwrap();
+
+    assert_eq!(
+        site.db.value("SELECT b FROM t") == "2",
+        db.dialect().capabilities().assigns_in_turn
+    );
 }
 
 fn plus_joins_text_as_stated(site: Site) {

@@ -3,9 +3,9 @@
 use super::{committed, connect, named, with_table};
 use longshore_database::{Database, Filled};
 use longshore_format::Kind;
-use longshore_tests::{Backend, Site, on_each_database};
+use longshore_tests::{Backend, Site, on_mysql_too};
 
-on_each_database!(
+on_mysql_too!(
     a_table_or_a_view_is_found_by_its_name,
     a_table_is_described_with_its_columns_and_keys,
     a_column_s_next_number_lies_past_the_loaded_ones_once_its_sequences_are_moved,
@@ -16,7 +16,9 @@ fn a_table_or_a_view_is_found_by_its_name(site: Site) {
     site.db.exec("CREATE VIEW v AS SELECT id FROM t");
     let mut find = |name: &str| db.find(&name.parse().unwrap()).unwrap();
 
-    for name in ["t", "T", "\"t\"", &format!("{}.t", table.schema)] {
+    for name in
+        ["t", "T", "\"t\"", &format!("{}.t", site.db.unless_mysql(&*table.schema, site.db.name()))]
+    {
         assert_eq!(find(name).as_ref(), Some(&table), "{name}");
     }
     assert_eq!([find("u"), find("elsewhere.t")], [None, None]);
@@ -30,7 +32,7 @@ fn a_table_is_described_with_its_columns_and_keys(site: Site) {
     let (mut db, name) = with_table(
         &site,
         "code varchar(9) NOT NULL UNIQUE, id bigint PRIMARY KEY, price decimal(8,2) DEFAULT 1, \
-         parent_id bigint REFERENCES parent (id) ON DELETE CASCADE",
+         parent_id bigint, FOREIGN KEY (parent_id) REFERENCES parent (id) ON DELETE CASCADE",
     );
     let parent = named(&mut *db, "parent");
 
@@ -61,6 +63,7 @@ fn a_table_is_described_with_its_columns_and_keys(site: Site) {
 
 fn a_column_s_next_number_lies_past_the_loaded_ones_once_its_sequences_are_moved(site: Site) {
     let id = site.db.pick("integer PRIMARY KEY", "serial", "int IDENTITY");
+    let id = site.db.unless_mysql(id, "int AUTO_INCREMENT PRIMARY KEY");
     site.db.exec(&format!("CREATE TABLE t (n integer DEFAULT 0, id {id})"));
     let allow = site.db.pick("", "", "SET IDENTITY_INSERT t ON; ");
     site.db.exec(&format!("{allow}INSERT INTO t (n, id) VALUES (90, 40)"));

@@ -4,9 +4,9 @@ use super::{MARK, connect, named, with_table};
 use longshore_database::{Datum, OwnTypes, Presence};
 use longshore_format::Kind;
 use longshore_model::name::Identifier;
-use longshore_tests::{Site, on_each_database};
+use longshore_tests::{Site, on_mysql_too};
 
-on_each_database!(
+on_mysql_too!(
     a_name_is_stored_and_compared_as_the_dialect_says,
     a_name_is_kept_whole_up_to_the_limit_and_no_further,
     own_words_compare_exactly_and_a_long_path_can_be_a_key,
@@ -24,7 +24,8 @@ fn a_name_is_stored_and_compared_as_the_dialect_says(site: Site) {
     let table = named(&mut *db, &stored);
     assert_eq!(db.describe(&table).unwrap().columns[0].name, stored);
     let has_namesake = db.script("CREATE TABLE \"MIXED\" (id integer)").is_err();
-    assert_eq!(dialect.same_name(&stored, "MIXED"), has_namesake);
+    // In MySQL it depends on the server, so the dialect takes the two for one.
+    assert_eq!(dialect.same_name(&stored, "MIXED"), has_namesake || site.db.is_mysql());
 }
 
 fn a_name_is_kept_whole_up_to_the_limit_and_no_further(site: Site) {
@@ -45,9 +46,9 @@ fn a_name_is_kept_whole_up_to_the_limit_and_no_further(site: Site) {
 
 fn own_words_compare_exactly_and_a_long_path_can_be_a_key(site: Site) {
     let mut db = connect(&site);
-    let OwnTypes { word, path, primary_key, .. } = db.dialect().own_types();
+    let (OwnTypes { word, path, .. }, key) = (db.dialect().own_types(), db.dialect().log_key());
     let table = named(&mut *db, "t");
-    let columns = format!("kind {word} NOT NULL, name {path} NOT NULL, {primary_key} (kind, name)");
+    let columns = format!("kind {word} NOT NULL, name {path} NOT NULL, {key}");
     db.create(&table, &columns, MARK).unwrap();
 
     for kind in ["e", "E", "é"] {

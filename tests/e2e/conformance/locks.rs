@@ -5,9 +5,9 @@ use longshore_database::{Connector, IfMissing};
 use longshore_model::control::Control;
 use longshore_model::name::JobName;
 use longshore_tests::wait_until;
-use longshore_tests::{Site, on_each_database};
+use longshore_tests::{Site, on_mysql_too};
 
-on_each_database!(
+on_mysql_too!(
     a_job_is_one_connection_s_until_that_ends,
     a_setup_waits_for_the_one_before_and_then_sees_its_work,
     a_pinned_version_changes_with_the_definition_and_not_with_the_rows,

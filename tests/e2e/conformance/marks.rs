@@ -2,9 +2,9 @@
 
 use super::{MARK, committed, connect, named, with_table};
 use longshore_database::Presence;
-use longshore_tests::{Site, on_each_database};
+use longshore_tests::{Site, on_mysql_too};
 
-on_each_database!(
+on_mysql_too!(
     a_table_keeps_its_mark_for_as_long_as_it_exists,
     what_another_program_made_is_foreign_and_never_gets_a_mark,
 );

@@ -6,9 +6,9 @@ use crate::{assert_numbered, assert_tables, numbered};
 use longshore_database::ledger::own::{Ending, OwnTables, TableSet};
 use longshore_database::{Database, TableName};
 use longshore_model::state::RunId;
-use longshore_tests::{Site, on_each_database};
+use longshore_tests::{Site, on_mysql_too};
 
-on_each_database!(
+on_mysql_too!(
     creating_and_removing_go_on_from_wherever_they_were_cut_off,
     a_run_takes_over_the_tables_of_a_setup_that_was_never_recorded,
     a_cleanup_that_has_dropped_some_tables_is_finished,
@@ -66,7 +66,7 @@ fn a_run_takes_over_the_tables_of_a_setup_that_was_never_recorded(site: Site) {
 
 fn a_cleanup_that_has_dropped_some_tables_is_finished(site: Site) {
     numbered(&site, 3, "route = 'staged'");
-    site.attempt().crash_at("before:cleanup:commit:cleanup");
+    site.attempt().crash_at("after:application:commit:applied");
     site.db.exec("DROP TABLE t_WT; DROP TABLE t_ET");
 
     site.run().exits(0);

@@ -3,9 +3,9 @@
 use super::{committed, connect, with_table};
 use longshore_database::Datum;
 use longshore_model::fault::{Cause, TableError};
-use longshore_tests::{Site, on_each_database};
+use longshore_tests::{Site, on_mysql_too};
 
-on_each_database!(
+on_mysql_too!(
     parameters_arrive_whole_and_changed_rows_are_counted,
     only_a_commit_keeps_a_transaction,
     a_commit_after_an_error_says_truly_whether_the_work_is_kept,

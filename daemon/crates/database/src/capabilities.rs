@@ -7,6 +7,8 @@ pub struct Capabilities {
     /// Two connections can have open transactions that write to one table, and each can still read
     /// the table without waiting for the other.
     pub concurrent_writers: bool,
+    /// A connection can tell that another waits for its locks, so several can share one file's records.
+    pub sees_waiters: bool,
     /// Only one connection at a time can have a transaction that writes, whatever the tables.
     pub one_writer: bool,
     /// A rollback takes back CREATE, ALTER and DROP. Where it does not, they commit by themselves.
@@ -20,6 +22,8 @@ pub struct Capabilities {
     pub keeps_long_decimals: bool,
     /// A column that the database numbers by itself can be updated.
     pub updates_sequences: bool,
+    /// In an UPDATE, an assignment sees what the ones before it have stored.
+    pub assigns_in_turn: bool,
     /// `+` joins two texts, even if they spell numbers.
     pub plus_joins_text: bool,
     /// A unique index takes two NULLs for equal, though a lookup does not.

@@ -1,6 +1,6 @@
 //! The list of databases. No other shared code names one.
 
-use crate::{Capabilities, Database, Dialect, Opening, Rows, Type, mssql, postgres, sqlite};
+use crate::{Capabilities, Database, Dialect, Opening, Rows, Type, mssql, mysql, postgres, sqlite};
 use longshore_connect::Address;
 use longshore_format::{Problem, Value};
 use longshore_job::Flavor;
@@ -14,17 +14,12 @@ macro_rules! databases {
         pub(crate) fn connect(address: &Address, opening: Opening) -> Result<Box<dyn Database>> {
             Ok(match address {
                 $(Address::$name $fields => Box::new($folder::connect($($argument,)* opening)?),)+
-                Address::Mysql(_) => {
-                    use longshore_model::fault::{Cause, Fault};
-                    return Err(Fault::new(Cause::Job, "MySQL cannot be a target"));
-                }
             })
         }
 
         fn dialect(flavor: Flavor) -> &'static dyn Dialect {
             match flavor {
                 $(Flavor::$name => $folder::DIALECT,)+
-                Flavor::Mysql => mssql::DIALECT,
             }
         }
 
@@ -35,7 +30,6 @@ macro_rules! databases {
             pub fn field(&mut self, value: Value, ty: &Type) -> Result<(), Problem> {
                 match self.output() {
                     $((Flavor::$name, out) => $folder::encode::field(value, ty, out),)+
-                    (Flavor::Mysql, _) => unreachable!("no connection makes such rows"),
                 }
             }
 
@@ -49,7 +43,6 @@ macro_rules! databases {
                         $folder::encode::plain(Value::Text(source), out);
                         $folder::encode::plain(Value::Integer(line.cast_signed()), out);
                     })+
-                    (Flavor::Mysql, _) => unreachable!("no connection makes such rows"),
                 }
             }
         }
@@ -60,6 +53,7 @@ databases! {
     Sqlite { path, confined } => sqlite(path, *confined),
     Postgres(params) => postgres(params),
     Mssql(params) => mssql(params),
+    Mysql(params) => mysql(params),
 }
 
 /// What the database at an address can do. It takes no connection.

@@ -20,6 +20,7 @@ mod enclosure;
 pub mod ledger;
 mod mark;
 mod mssql;
+mod mysql;
 mod postgres;
 mod rows;
 mod rules;
@@ -36,7 +37,7 @@ pub use connector::Connector;
 pub use databases::capabilities;
 pub use datum::Datum;
 pub use dialect::*;
-pub use mark::Presence;
+pub use mark::{Presence, UNCLAIMED};
 pub use rows::{Encoding, Extent, Rows, Spares};
 pub use table::*;
 

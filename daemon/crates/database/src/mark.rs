@@ -6,6 +6,10 @@ pub(crate) const MARK: &str = "longshore:";
 /// Ends the mark of a table that was closed to other roles when it was made.
 pub(crate) const CLOSED: &str = ":closed";
 
+/// The mark of a target that `--create` has made for a run which has yet to commit its setup. Only a
+/// database without transactional DDL has it.
+pub const UNCLAIMED: &str = "longshore:new";
+
 /// What goes by a table's name.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Presence {

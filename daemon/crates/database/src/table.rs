@@ -177,7 +177,7 @@ impl TableName {
 
 impl fmt::Display for TableName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !["main", "public", "dbo"].contains(&self.schema.as_str()) {
+        if !["", "main", "public", "dbo"].contains(&self.schema.as_str()) {
             write!(f, "{}.", self.schema)?;
         }
         f.write_str(&self.name)

@@ -23,7 +23,7 @@ impl Counter {
         rows: &Rows,
         looks_up: bool,
     ) -> Result<Vec<bool>> {
-        let highest = integer(&db.value(&highest_key(table, self.column), &[])?);
+        let highest = integer(&db.value(&highest_key(db.dialect(), table, self.column), &[])?);
         let mut before = None;
         let rising = rows.integers(self.slot).map(|key| {
             let earlier = before;
@@ -56,7 +56,8 @@ impl Counter {
     ) -> Result<Vec<i64>> {
         let (key, name) = (column(table, self.column), table.name.sql());
         let sql = format!(
-            "SELECT CAST({key} AS bigint) FROM {name} WHERE {key} BETWEEN $1 AND $2 ORDER BY {key}"
+            "SELECT {} FROM {name} WHERE {key} BETWEEN $1 AND $2 ORDER BY {key}",
+            db.dialect().as_integer(&key)
         );
         let rows = db.query(&sql, &[Datum::Integer(first), Datum::Integer(last)])?;
         Ok(rows.iter().filter_map(|row| integer(&row[0])).collect())

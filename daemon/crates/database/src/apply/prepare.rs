@@ -49,6 +49,12 @@ impl Layout {
                     .text
                     .mistake(&format!("apply.{index}.{key}.{}", table.columns[column].name), why));
             }
+            if let Err(it) = self.readers_first(table, &rule.set) {
+                let why = "these assignments read each other's columns, and this database would \
+                           give one of them the new value";
+                let key = format!("apply.{index}.set.{}", table.columns[it.column].name);
+                return Err(plan.text.mistake(&key, why));
+            }
             if self.watched(rule).len() > MOST_WATCHED {
                 let why = format!(
                     "{} has UPDATE OF triggers on more than {MOST_WATCHED} columns that a record may \

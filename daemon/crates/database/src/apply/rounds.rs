@@ -162,15 +162,17 @@ impl Sets<'_> {
                     .sql
                     .taken([&self.layout.rules[*rule]].into_iter())
                     .unwrap_or(ALWAYS.into());
-                let (key, values) =
-                    (self.sql.values(table, &rounds.key), self.sql.values(table, values));
+                let [key, values] = [("k", &rounds.key), ("u", values)].map(|(prefix, all)| {
+                    let named = |(i, it)| format!("{} AS {prefix}{i}", self.sql.value(table, it));
+                    joined(all.iter().enumerate().map(named), ", ")
+                });
                 format!(
                     "SELECT DISTINCT {key}, {values} {} AND {taken}",
                     self.sql.from(self.work, range)
                 )
             });
             let index = &writes[0].1;
-            let (keys, values) = (names("k", rounds.key.len()), names("u", index.len()));
+            let values = names("u", index.len());
             let by_another = format!(
                 "FROM {} WHERE {} AND {} = 0",
                 table.name.sql(),
@@ -180,7 +182,7 @@ impl Sets<'_> {
             let (dialect, wanted) = (self.layout.dialect, joined(wanted, " UNION "));
             let given = joined((0..index.len()).map(|i| format!("u{i} IS NOT NULL")), " AND ");
             let judged = format!(
-                "SELECT {values}, {} AS held FROM ({wanted}) AS wanted ({keys}, {values}) WHERE {given}",
+                "SELECT {values}, {} AS held FROM ({wanted}) AS wanted WHERE {given}",
                 flag(&dialect.exists(&by_another))
             );
             let sql = format!(
@@ -202,7 +204,8 @@ impl Sql<'_> {
         let exists = self.layout.dialect.exists(&self.lookup(rule));
         match counter(table, rule) {
             Some(key) => {
-                let (value, highest) = (self.value(table, key), highest_key(table, key.column));
+                let (value, highest) =
+                    (self.value(table, key), highest_key(self.layout.dialect, table, key.column));
                 format!("CASE WHEN {value} > ({highest}) THEN 0 ELSE {} END = 1", flag(&exists))
             }
             None if rule.key.is_empty() => NEVER.to_owned(),
@@ -216,12 +219,14 @@ impl Sql<'_> {
         let row = |assignments: &[Assignment], unassigned: &dyn Fn(usize) -> String, from: &str| {
             let columns = table.columns.iter().enumerate().map(|(place, column)| {
                 let value = assigned(assignments, place).map(|a| self.value(table, a));
-                format!("{} AS {}", value.unwrap_or_else(|| unassigned(place)), quote(&column.name))
+                (column.name.clone(), value.unwrap_or_else(|| unassigned(place)))
             });
-            self.violates(
-                table,
-                &format!("SELECT {} {from}", joined(columns, ", ")),
-                &columns_of(assignments),
+            let broken = self.violation(table, &columns_of(assignments));
+            self.layout.dialect.is_true_of(
+                &Vec::from_iter(columns),
+                from,
+                &table.name.name,
+                &broken,
             )
         };
         let null = |place: usize| self.layout.dialect.cast("NULL", &table.columns[place].ty);
@@ -239,9 +244,14 @@ impl Sql<'_> {
         }
     }
 
-    /// True if the row that the query `row` gives breaks a CHECK, or breaks a NOT NULL or a foreign key
-    /// of the `written` columns.
+    /// True if the row that the query `row` gives has a [violation](Self::violation).
     pub(crate) fn violates(&self, table: &Table, row: &str, written: &[usize]) -> String {
+        let (name, broken) = (quote(&table.name.name), self.violation(table, written));
+        self.layout.dialect.exists(&format!("FROM ({row}) AS {name} WHERE {broken}"))
+    }
+
+    /// True of a row that breaks a CHECK, or breaks a NOT NULL or a foreign key of the `written` columns.
+    fn violation(&self, table: &Table, written: &[usize]) -> String {
         let exists = |from_where: &str| self.layout.dialect.exists(from_where);
         let required = written.iter().filter(|place| table.columns[**place].not_null);
         let nulls = required.map(|place| format!("{} IS NULL", column(table, *place)));
@@ -263,10 +273,6 @@ impl Sql<'_> {
                 key.columns.iter().map(|own| format!("{} IS NOT NULL", column(table, *own)));
             format!("(({}) AND NOT {})", joined(given, " OR "), exists(&parent))
         });
-        let broken = joined(
-            [NEVER.to_owned()].into_iter().chain(nulls).chain(checks).chain(orphans),
-            " OR ",
-        );
-        exists(&format!("FROM ({row}) AS {} WHERE {broken}", quote(&table.name.name)))
+        joined([NEVER.to_owned()].into_iter().chain(nulls).chain(checks).chain(orphans), " OR ")
     }
 }

@@ -172,7 +172,8 @@ impl Sieve {
             let own = values.filter(|it| it.value.bare() == Some(*slot));
             let own = own.map(|it| (quote(&layout.targets[0].columns[it.column].name), successor));
             for (column, table) in own.chain([(layout.slots[*slot].column.clone(), work)]) {
-                let sql = format!("SELECT CAST(max({column}) AS bigint) FROM {}", table.sql());
+                let most = db.dialect().as_integer(&format!("max({column})"));
+                let sql = format!("SELECT {most} FROM {}", table.sql());
                 if let Datum::Integer(number) = db.value(&sql, &[])? {
                     *highest = Some(number).max(*highest);
                 }

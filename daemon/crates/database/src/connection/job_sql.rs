@@ -3,6 +3,11 @@
 use longshore_model::fault::Result;
 
 pub trait JobSql {
+    /// Hears of all the job's SQL before any of it runs, and outside a transaction. It may refuse it.
+    fn foresee(&mut self, _sql: &[&String]) -> Result<()> {
+        Ok(())
+    }
+
     /// Runs any number of statements. Afterwards the settings that Longshore depends on are as they
     /// were, whatever the statements did to them.
     fn job_script(&mut self, sql: &str) -> Result<()>;

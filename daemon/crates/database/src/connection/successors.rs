@@ -1,7 +1,9 @@
 //! A successor is a table that is filled unseen, and then takes a target's place.
 
 use crate::TableName;
-use longshore_model::fault::Result;
+use longshore_model::fault::{Cause, Fault, Result};
+
+const NEVER: &str = "Longshore swaps no tables in this kind of database";
 
 /// What is known of a target that a successor could replace without anybody telling the difference.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -13,20 +15,25 @@ pub struct Blueprint {
     pub later_indexes: usize,
 }
 
+/// The defaults are for a database where no table is swapped.
 pub trait Successors {
     /// The inner error says in a few plain words why someone could tell a successor from this table.
     /// What [`attach`](super::Guards::attach) makes without a guard does not count.
-    fn blueprint(&mut self, target: &TableName) -> Result<Result<Blueprint, String>>;
+    fn blueprint(&mut self, _target: &TableName) -> Result<Result<Blueprint, String>> {
+        Ok(Err(NEVER.into()))
+    }
 
     /// Makes an empty table with the target's columns, defaults, NOT NULL and CHECK constraints, but
     /// without the indexes that can be built later. It is marked and closed as
     /// [`create`](super::Marks::create) does it.
     fn create_successor(
         &mut self,
-        target: &TableName,
-        successor: &TableName,
-        mark: &str,
-    ) -> Result<()>;
+        _target: &TableName,
+        _successor: &TableName,
+        _mark: &str,
+    ) -> Result<()> {
+        Err(Fault::new(Cause::Database, NEVER))
+    }
 
     /// Hears that the row ids for a successor which is still empty will come in no order. Where rows lie in
     /// that order, it may keep them as they come until it is completed.
@@ -38,9 +45,11 @@ pub trait Successors {
     /// was made for it, with the target's name that it stands for. Each contains the successor's own.
     fn complete_successor(
         &mut self,
-        target: &TableName,
-        successor: &TableName,
-    ) -> Result<Vec<(String, String)>>;
+        _target: &TableName,
+        _successor: &TableName,
+    ) -> Result<Vec<(String, String)>> {
+        Err(Fault::new(Cause::Database, NEVER))
+    }
 
     /// Gathers the planner's statistics for a successor that has all its rows, if its target has some.
     fn analyze_successor(&mut self, _target: &TableName, _successor: &TableName) -> Result<()> {
@@ -55,8 +64,10 @@ pub trait Successors {
     /// transaction is usable.
     fn swap(
         &mut self,
-        target: &TableName,
-        successor: &TableName,
-        if_empty: bool,
-    ) -> Result<Result<(), String>>;
+        _target: &TableName,
+        _successor: &TableName,
+        _if_empty: bool,
+    ) -> Result<Result<(), String>> {
+        Ok(Err(NEVER.into()))
+    }
 }

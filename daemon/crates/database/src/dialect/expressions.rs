@@ -1,8 +1,9 @@
 //! How a database spells values and conditions.
 
 use super::Types;
-use crate::{Column, Table, Type};
+use crate::{Column, Table, Type, joined};
 use longshore_format::Kind;
+use longshore_model::name::quote;
 
 pub trait Expressions: Types {
     /// `sql` as a value of type `ty`. Never cuts text short.
@@ -17,6 +18,11 @@ pub trait Expressions: Types {
     /// for a wider type. `None` where the column's own type tells.
     fn spoils(&self, _column: &str, _ty: &Type) -> Option<String> {
         None
+    }
+
+    /// An integer of any width, as one that a query gives as a [number](crate::Datum::Integer).
+    fn as_integer(&self, sql: &str) -> String {
+        format!("CAST({sql} AS bigint)")
     }
 
     /// A text that arithmetic is done with, made to fail unless it spells a number.
@@ -37,7 +43,21 @@ pub trait Expressions: Types {
     /// True if a target's column holds exactly `value`, whatever its collation, or if both are NULL.
     fn identical(&self, column: &str, value: &str, ty: &Type) -> String;
 
-    /// Whether the columns of a `UNION ALL` take the collations of its first query's.
+    /// True if `condition` is, of a row that stands in for one of `table`. `row` has the name and value
+    /// of each column that it needs, and `from` is what those values come from, if anything.
+    fn is_true_of(
+        &self,
+        row: &[(String, String)],
+        from: &str,
+        table: &str,
+        condition: &str,
+    ) -> String {
+        let row =
+            joined(row.iter().map(|(name, value)| format!("{value} AS {}", quote(name))), ", ");
+        self.exists(&format!("FROM (SELECT {row} {from}) AS {} WHERE {condition}", quote(table)))
+    }
+
+    /// Whether it takes a `UNION ALL` with the table itself to give such a row its collations.
     fn unites_collations(&self) -> bool {
         true
     }

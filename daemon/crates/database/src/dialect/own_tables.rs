@@ -28,6 +28,11 @@ impl OwnTypes {
 pub trait OwnDefinitions {
     fn own_types(&self) -> OwnTypes;
 
+    /// The index by which a log table's rows are found. They have a word `kind` and a path `name`.
+    fn log_key(&self) -> String {
+        format!("{} (kind, name)", self.own_types().primary_key)
+    }
+
     /// The type of a work table's record number.
     fn record_type(&self) -> &'static str;
 
@@ -36,6 +41,11 @@ pub trait OwnDefinitions {
 
     /// Creates it, or empties it if it is there.
     fn empty_scratch(&self, columns: &str) -> String;
+
+    /// Drops a scratch table, if it is there, and commits nothing.
+    fn drop_scratch(&self, table: &TableName) -> String {
+        format!("DROP TABLE IF EXISTS {}", table.sql())
+    }
 
     /// How a table is named after the ON of a CREATE INDEX.
     fn indexed(&self, table: &TableName) -> String {

@@ -33,9 +33,11 @@ pub trait Statements {
         ""
     }
 
-    /// The word that brings a second table into a DELETE.
-    fn joins_delete(&self) -> &'static str {
-        "USING"
+    /// Makes an UPDATE or a DELETE that lacks its WHERE change the rows that are `equal` to one of
+    /// `records`, which is a work table and its WHERE.
+    fn change_from(&self, change: &str, records: &str, equal: &str) -> String {
+        let with = if change.starts_with("DELETE") { "USING" } else { "FROM" };
+        format!("{change} {with} {records} AND {equal}")
     }
 
     /// Makes an `INSERT … SELECT` update the columns `set` where it meets a row with the same `key`.
@@ -55,6 +57,11 @@ pub trait Statements {
     /// What goes before a new table's columns. `table` is quoted already.
     fn create_if_absent(&self, table: &str) -> String {
         format!("CREATE TABLE IF NOT EXISTS {table}")
+    }
+
+    /// The words of ALTER TABLE that change a column.
+    fn alter_column(&self) -> &'static str {
+        "ALTER COLUMN"
     }
 
     /// What follows a column's name in ALTER COLUMN, to give it another type.

@@ -20,6 +20,16 @@ pub trait Types {
         None
     }
 
+    /// Whether a work table's text column of the type `old` has to be widened for values of the `new`.
+    fn outgrows(&self, _new: &Type, _old: &Type) -> bool {
+        false
+    }
+
+    /// The type under which the encoder rounds what it would refuse under `ty`, if there is one.
+    fn rounding(&self, _ty: &Type) -> Option<Type> {
+        None
+    }
+
     /// Sets up a converter for what this database keeps, and how its users spell values.
     fn adapt(&self, _converter: &mut Converter) {}
 }

@@ -11,7 +11,7 @@
 
 use super::delivery::Delivery;
 use super::run_row::RunRow;
-use crate::{Database, OwnTypes};
+use crate::{Database, Dialect, OwnTypes};
 use longshore_format::{Cursor, Extent};
 use longshore_model::fault::Result;
 use longshore_model::lane::LaneId;
@@ -20,10 +20,11 @@ use longshore_model::state::{CheckpointKind, Counts, Event};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-pub fn columns(OwnTypes { word, path, text, primary_key, .. }: OwnTypes) -> String {
+pub fn columns(dialect: &dyn Dialect) -> String {
+    let (OwnTypes { word, path, text, .. }, key) = (dialect.own_types(), dialect.log_key());
     format!(
         "run_id {word} NOT NULL, kind {word} NOT NULL, name {path} NOT NULL, \
-         attempt bigint NOT NULL, detail {text} NOT NULL, {primary_key} (kind, name)"
+         attempt bigint NOT NULL, detail {text} NOT NULL, {key}"
     )
 }
 

@@ -13,7 +13,7 @@ use longshore_model::text::digest;
 use serde_json::json;
 
 pub const TABLE: Permanent =
-    Permanent { purpose: "deliveries", columns, indexes, subject: Subject::Delivery };
+    Permanent { purpose: "deliveries", columns, indexes, keys: &KEYS, subject: Subject::Delivery };
 const VERSION: u64 = 1;
 const KEYS: [&str; 5] = ["by_path", "by_place", "by_time", "by_start", "by_content"];
 /// The most keys in one statement.

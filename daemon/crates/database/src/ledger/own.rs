@@ -127,7 +127,7 @@ impl OwnTables {
                 Role::Et | Role::Uv => {
                     rejects::columns(db.dialect().own_types(), own.role == Role::Et)
                 }
-                Role::Log => checkpoints::columns(db.dialect().own_types()),
+                Role::Log => checkpoints::columns(db.dialect()),
                 Role::Successor => {
                     db.create_successor(own.target, own.table, &format!("{}{CLOSED}", own.mark()))
                         .map_err(|fault| fault.within(format!("creating {}", own.table)))?;

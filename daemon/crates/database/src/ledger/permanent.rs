@@ -10,6 +10,8 @@ pub struct Permanent {
     pub columns: fn(OwnTypes) -> String,
     /// The statements that index it.
     pub indexes: fn(&dyn Dialect, &TableName) -> Vec<String>,
+    /// The columns of each index, where those have to be made by the statement that makes the table.
+    pub keys: &'static [&'static str],
     /// What a row is about.
     pub subject: Subject,
 }
@@ -41,8 +43,14 @@ impl Permanent {
         let table = TableName { schema: schema.to_owned(), name: self.name() };
         match db.presence(&table)? {
             Presence::Absent => {
-                db.create(&table, &(self.columns)(db.dialect().own_types()), &self.mark())?;
-                self.equip(db, &table).map(|()| (table, true))
+                let mut columns = (self.columns)(db.dialect().own_types());
+                if db.dialect().capabilities().transactional_ddl {
+                    db.create(&table, &columns, &self.mark())?;
+                    return self.equip(db, &table).map(|()| (table, true));
+                }
+                // After a crash, nothing would go on to index a table that is there.
+                columns.extend(self.keys.iter().map(|key| format!(", INDEX ({key})")));
+                db.create(&table, &columns, &self.mark()).map(|()| (table, true))
             }
             Presence::Marked(found) if found == self.mark() => {
                 Err(Fault::new(Cause::Permission, format!("{table} is closed to this role"))

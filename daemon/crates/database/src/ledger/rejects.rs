@@ -127,7 +127,8 @@ pub fn each_record(
     let (dialect, n) = (db.dialect(), RECORD);
     let OwnTypes { text, bytes, .. } = dialect.own_types();
     let columns = format!("{n} bigint PRIMARY KEY, raw {bytes}, record {text}, size bigint");
-    let scratch = db.scratch(&columns, &first.schema)?.sql();
+    let made = db.scratch(&columns, &first.schema)?;
+    let scratch = made.sql();
     for (table, has_raw) in tables {
         let (column, table) = (if *has_raw { "raw" } else { "record" }, table.sql());
         let sql = format!(
@@ -149,7 +150,7 @@ pub fn each_record(
             size - row[1].number() < PAGE.1
         });
         let Some(last) = page.last().map(|row| row[0].number()) else {
-            return db.script(&format!("DROP TABLE {scratch}"));
+            return db.script(&dialect.drop_scratch(&made));
         };
         let raw = dialect.hex_of("raw");
         let sql = format!(

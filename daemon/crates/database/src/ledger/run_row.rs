@@ -1,6 +1,7 @@
 //! One run's row in `longshore_loads`. Its attempt number is the fence: only the latest attempt can
 //! write to it, and so only that one can commit.
 
+use super::own::Ending;
 use super::run_detail::{Detail, Succession};
 use super::step_mark::{Course, DoneStep, StepMark};
 use crate::{Database, Datum, TableName};
@@ -92,6 +93,20 @@ impl RunRow {
     pub fn lead(&mut self, db: &mut dyn Database, group: super::Group) -> Result<()> {
         self.detail.group = Some(group);
         self.save_as(db, VERSION_WITH_GROUP)
+    }
+
+    /// Frees the targets of a run that will not go on, and removes its tables. Returns any warnings.
+    ///
+    /// Where a DROP commits by itself, the row first says that the run has no tables. After a crash the
+    /// run is then not taken for one that has lost some of them, nor resumed with what is left.
+    pub fn dismantle(&self, db: &mut dyn Database, ending: Ending) -> Result<Vec<String>> {
+        if !db.dialect().capabilities().transactional_ddl {
+            let mut detail = self.detail.clone();
+            detail.tables.are_put_off = true;
+            self.update(db, ", detail = $5", &[json!(detail).into()])?;
+        }
+        self.detail.tables.targets().try_for_each(|target| db.detach(target, &self.id))?;
+        self.detail.tables.remove(db, &self.id, ending)
     }
 
     /// Deletes the row of a member whose head starts over, so that its id can be used again.

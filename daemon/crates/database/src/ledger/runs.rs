@@ -17,6 +17,7 @@ pub const TABLE: Permanent = Permanent {
     purpose: "loads",
     columns,
     indexes: |dialect, table| dialect.ledger_indexes(table, OPEN),
+    keys: &["job, run_no", "state"],
     subject: Subject::Run,
 };
 pub(crate) const OPEN: &str = "state NOT IN ('finished', 'released')";

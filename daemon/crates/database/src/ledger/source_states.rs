@@ -17,6 +17,7 @@ const TABLE: Permanent = Permanent {
     purpose: "states",
     columns,
     indexes: |_, _| Vec::new(),
+    keys: &[],
     subject: Subject::Delivery,
 };
 const VERSION: u64 = 1;

@@ -10,8 +10,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::BTreeMap;
 
-pub const TABLE: Permanent =
-    Permanent { purpose: "targets", columns, indexes: |_, _| Vec::new(), subject: Subject::Target };
+pub const TABLE: Permanent = Permanent {
+    purpose: "targets",
+    columns,
+    indexes: |_, _| Vec::new(),
+    keys: &[],
+    subject: Subject::Target,
+};
 const VERSION: u64 = 1;
 const ROW: &str = "target_schema = $1 AND target_name = $2";
 

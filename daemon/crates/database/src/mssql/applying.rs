@@ -1,10 +1,10 @@
-//! Applying records. SQL Server has no deferred constraints.
+//! Applying records. SQL Server has no deferred constraints, and no table is swapped.
 
 use super::connection::Mssql;
 use super::insert::counted_insert;
 use super::{audience, features, sequence, singly};
 use crate::rules::{BoundRule, Layout, Outcome, Routine};
-use crate::{Applying, Sequence, Session, Table};
+use crate::{Applying, Sequence, Session, Successors, Table};
 use longshore_job::Plan;
 use longshore_model::fault::{Fault, Result};
 
@@ -42,3 +42,5 @@ impl Applying for Mssql {
         sequence::advance(self, table, sequence)
     }
 }
+
+impl Successors for Mssql {}

@@ -36,12 +36,14 @@ impl Dialect for MssqlDialect {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             concurrent_writers: false,
+            sees_waiters: false,
             one_writer: false,
             transactional_ddl: true,
             lock_outlives_client: true,
             identifier_limit: 128,
             keeps_long_decimals: true,
             updates_sequences: false,
+            assigns_in_turn: false,
             plus_joins_text: true,
             nulls_collide: true,
             copies_into_targets: false,
@@ -223,8 +225,8 @@ impl Statements for MssqlDialect {
         query.replacen("SELECT ", &format!("SELECT TOP {most} "), 1)
     }
 
-    fn joins_delete(&self) -> &'static str {
-        "FROM"
+    fn change_from(&self, change: &str, records: &str, equal: &str) -> String {
+        format!("{change} FROM {records} AND {equal}")
     }
 
     fn create_if_absent(&self, table: &str) -> String {

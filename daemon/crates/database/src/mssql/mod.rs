@@ -18,7 +18,6 @@ mod marks;
 mod sequence;
 mod session;
 mod singly;
-mod successors;
 #[cfg(test)]
 mod tests;
 mod transaction;

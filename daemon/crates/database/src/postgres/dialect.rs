@@ -17,12 +17,14 @@ impl Dialect for PostgresDialect {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             concurrent_writers: true,
+            sees_waiters: true,
             one_writer: false,
             transactional_ddl: true,
             lock_outlives_client: true,
             identifier_limit: 63,
             keeps_long_decimals: true,
             updates_sequences: true,
+            assigns_in_turn: false,
             plus_joins_text: false,
             nulls_collide: false,
             copies_into_targets: true,

@@ -219,6 +219,31 @@ impl Layout {
         if self.rules.iter().all(is_harmless) { Effect::Sets } else { Effect::Adds }
     }
 
+    /// An update's assignments, in an order in which each reads the row as it was. The error is one of
+    /// some that read each other's columns, where no order does that.
+    pub(crate) fn readers_first<'s>(
+        &self,
+        table: &Table,
+        assignments: &'s [Assignment],
+    ) -> Result<Vec<&'s Assignment>, &'s Assignment> {
+        if !self.dialect.capabilities().assigns_in_turn {
+            return Ok(assignments.iter().collect());
+        }
+        let mut left =
+            Vec::from_iter(assignments.iter().map(|it| (it, it.value.words(self.dialect))));
+        let mut ordered = Vec::new();
+        while !left.is_empty() {
+            let unread = left.iter().position(|(own, _)| {
+                let name = table.columns[own.column].name.to_lowercase();
+                !left
+                    .iter()
+                    .any(|(other, words)| other.column != own.column && words.contains(&name))
+            });
+            ordered.push(left.remove(unread.ok_or(left[0].0)?).0);
+        }
+        Ok(ordered)
+    }
+
     /// Lets a part lack these fields.
     #[must_use]
     pub fn with_late(mut self, fields: std::ops::Range<usize>) -> Self {

@@ -4,7 +4,7 @@
 
 use super::{ABSENT, Assignment, BoundRule, Formula, Layout, RECORD, Selection, columns_of};
 use super::{LINE, SOURCE};
-use crate::{Table, TableName, Type, joined, same_set};
+use crate::{Dialect, Table, TableName, Type, joined, same_set};
 use longshore_format::Kind;
 use longshore_job::Origin;
 use longshore_job::{Mode, Piece, Treatment};
@@ -280,8 +280,12 @@ impl<'a> Sql<'a> {
         let set = |a: &Assignment| {
             format!("{} = {}", quote(&table.columns[a.column].name), self.updated(table, a))
         };
+        let ordered = self
+            .layout
+            .readers_first(table, assignments)
+            .unwrap_or_else(|_| assignments.iter().collect());
         let (verb, set) =
-            (self.layout.dialect.verb("UPDATE", table), joined(assignments.iter().map(set), ", "));
+            (self.layout.dialect.verb("UPDATE", table), joined(ordered.into_iter().map(set), ", "));
         (!assignments.is_empty()).then(|| format!("{verb} {} SET {set}", table.name.sql()))
     }
 
@@ -307,9 +311,8 @@ impl<'a> Sql<'a> {
         records: &str,
     ) -> Option<String> {
         let dialect = self.layout.dialect;
-        let with = if rule.mode == Mode::Delete { dialect.joins_delete() } else { "FROM" };
         let equal = self.matching(rule, |column, value, ty| dialect.looked_up(column, value, ty));
-        Some(format!("{} {with} {records} AND {equal}", self.change(rule, set)?))
+        Some(dialect.change_from(&self.change(rule, set)?, records, &equal))
     }
 
     pub(crate) fn insert_from(&self, rule: &BoundRule, records: &str) -> String {
@@ -331,8 +334,9 @@ impl<'a> Sql<'a> {
 }
 
 /// Asks for the highest value in an integer column.
-pub fn highest_key(table: &Table, place: usize) -> String {
-    format!("SELECT CAST(max({}) AS bigint) FROM {}", column(table, place), table.name.sql())
+pub fn highest_key(dialect: &dyn Dialect, table: &Table, place: usize) -> String {
+    let highest = dialect.as_integer(&format!("max({})", column(table, place)));
+    format!("SELECT {highest} FROM {}", table.name.sql())
 }
 
 /// 1 if the condition is true, and else 0. Not every database has truth values.

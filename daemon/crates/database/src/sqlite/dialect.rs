@@ -21,12 +21,14 @@ impl Dialect for SqliteDialect {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             concurrent_writers: false,
+            sees_waiters: false,
             one_writer: true,
             transactional_ddl: true,
             lock_outlives_client: false,
             identifier_limit: usize::MAX,
             keeps_long_decimals: false,
             updates_sequences: true,
+            assigns_in_turn: false,
             plus_joins_text: false,
             nulls_collide: false,
             copies_into_targets: true,

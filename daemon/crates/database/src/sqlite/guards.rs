@@ -1,7 +1,7 @@
 //! A target is known, and guarded, by triggers.
 
 use super::connection::Sqlite;
-use crate::{Guards, MARK, Session, TableName, guard_message};
+use crate::{Audience, Guards, MARK, Session, TableName, guard_message};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::quote;
 use longshore_model::state::RunId;
@@ -52,6 +52,9 @@ impl Guards for Sqlite {
         found.shown().map_or_else(|| self.of_virtual(table), |found| Ok(Some(found)))
     }
 }
+
+/// SQLite has no roles: whoever can read the file can read every table.
+impl Audience for Sqlite {}
 
 impl Sqlite {
     /// The definition of a virtual table, which can have no triggers.

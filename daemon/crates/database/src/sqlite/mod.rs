@@ -1,7 +1,6 @@
 //! SQLite, embedded.
 
 mod applying;
-mod audience;
 mod bulk_path;
 mod catalog;
 mod connection;

@@ -1,9 +1,9 @@
 //! `check`: setup's checks and the first records, in a transaction that is never committed.
 
 use crate::deliveries::source_state;
-use crate::job_sql::checks;
 use crate::job_sql::statements::{self, run_before};
 use crate::job_sql::trial::Trial;
+use crate::job_sql::{checks, definitions};
 use crate::reading::messages::Start;
 use crate::reading::reader::Reader;
 use crate::route::{self, Past, Planner, Size};
@@ -88,6 +88,7 @@ fn check_steps(
 ) -> Result<(Vec<Checked>, Vec<String>)> {
     let if_missing = if job.may_create_database() { IfMissing::Pretend } else { IfMissing::Fail };
     let mut db = connector.connect(if_missing)?;
+    definitions::admit(&mut *db, job)?;
     db.begin_trial()?;
     let (mut results, mut notes) = (Vec::new(), Vec::new());
     statements::run_first(&mut *db, job, &[], Some(trial))?;

@@ -172,8 +172,7 @@ fn dismiss_unstarted(
 
 /// Ends a run that has applied nothing, and leaves nothing of it but its row. Returns any warnings.
 pub(crate) fn discard(db: &mut dyn Database, run: &mut RunRow) -> Result<Vec<String>> {
-    cleanup::detach(db, run)?;
-    let warnings = run.detail.tables.remove(db, &run.id, Ending::Abandoned)?;
+    let warnings = run.dismantle(db, Ending::Abandoned)?;
     run.stage = Stage::Released;
     run.save(db).map(|()| warnings)
 }
@@ -259,9 +258,8 @@ fn abandon(db: &mut dyn Database, run: &mut RunRow, request: &Release) -> Result
             notes.push(format!("kept: {}", counted(rejected, "reject")));
         }
     }
-    cleanup::detach(db, run)?;
     // Under a restoration lock the names stay reserved, so these cannot be another run's tables.
-    notes.extend(run.detail.tables.remove(db, &id, ending)?);
+    notes.extend(run.dismantle(db, ending)?);
     run.save(db)?;
     Ok(notes)
 }

@@ -1,6 +1,7 @@
 //! A job's own SQL: `before`, `after` and SQL steps.
 
 pub mod checks;
+pub mod definitions;
 pub mod leftovers;
 mod lost_objects;
 pub mod session;

@@ -6,7 +6,7 @@
 
 use crate::submission::Submission;
 use longshore_database::Database;
-use longshore_job::{Flavor, batches, commands, lasting_effect, words};
+use longshore_job::{Flavor, batches, commands, lasting_effect, statements};
 use longshore_model::fault::{Fault, Result};
 
 pub struct Trial {
@@ -31,10 +31,12 @@ impl Trial {
 
     /// `place` names the SQL in a note.
     pub fn script(&mut self, db: &mut dyn Database, sql: &str, place: &str) -> Result<()> {
-        let undoes_ddl = db.dialect().capabilities().transactional_ddl;
         for batch in batches(sql, self.flavor) {
             let seen = commands(batch, self.flavor);
-            let effect = match seen.iter().find_map(|it| lasting(it, self.flavor, undoes_ddl)) {
+            let all = statements(batch, self.flavor).unwrap_or_default();
+            let defining = all.iter().find(|it| it.definition().is_some());
+            let lasting = || seen.iter().find_map(|it| lasting_effect(it, self.flavor));
+            let effect = match defining.map(|it| it.words[0].to_uppercase()).or_else(lasting) {
                 None => db.contain(&seen, self.spares_sequences)?,
                 effect => effect,
             };
@@ -54,14 +56,6 @@ impl Trial {
         fault.message.extend(self.notes.iter().take(3).map(|note| format!("\nnote: {note}")));
         fault
     }
-}
-
-/// What a rollback would not take back of one command.
-fn lasting(command: &str, flavor: Flavor, undoes_ddl: bool) -> Option<String> {
-    const DDL: [&str; 7] = ["create", "alter", "drop", "truncate", "rename", "grant", "revoke"];
-    let verb = if undoes_ddl { None } else { words(command, flavor).into_iter().next() };
-    let ddl = verb.filter(|verb| DDL.contains(&verb.as_str())).map(|verb| verb.to_uppercase());
-    ddl.or_else(|| lasting_effect(command, flavor))
 }
 
 /// Runs a job's SQL, in earnest if there is no trial.
@@ -87,23 +81,4 @@ pub fn if_dry<T>(
     let done = run(trial.as_mut());
     trial.into_iter().flat_map(|it| it.notes).for_each(|note| submission.note(note));
     done
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ddl_is_passed_over_only_where_it_would_commit_by_itself() {
-        for (command, with, without) in [
-            ("/* new */ Create TABLE t (id int)", None, Some("CREATE")),
-            ("TRUNCATE t", None, Some("TRUNCATE")),
-            ("DELETE FROM t WHERE note = 'drop'", None, None),
-        ] {
-            let found =
-                [true, false].map(|undoes_ddl| lasting(command, Flavor::Postgres, undoes_ddl));
-            assert_eq!(found, [with, without].map(|it| it.map(String::from)), "{command}");
-        }
-        assert!(lasting("SELECT setval('s', 1)", Flavor::Postgres, false).is_some());
-    }
 }

@@ -21,6 +21,8 @@ struct Slot<'a> {
     /// Which of the converters is its own.
     converter: usize,
     ty: &'a Type,
+    /// The type for a value that the short cut has not taken, if the job lets the encoder round.
+    rounding: Option<Box<Type>>,
 }
 
 impl<'a> Slots<'a> {
@@ -29,7 +31,9 @@ impl<'a> Slots<'a> {
         for slot in &layout.slots {
             let own = Converter::for_field(format, &layout.fields[slot.field]).transpose()?;
             let converter = if own.is_some() { converters.len() } else { 0 };
+            let rounds = own.as_ref().unwrap_or(&converters[0]).may_round();
             slots.push(Slot {
+                rounding: layout.dialect.rounding(&slot.ty).filter(|_| rounds).map(Box::new),
                 place: NOWHERE,
                 shortcut: Shortcut::default(),
                 converter,
@@ -72,7 +76,7 @@ impl<'a> Slots<'a> {
                 &slot.ty.kind,
                 &mut self.converters[slot.converter],
                 #[inline(always)]
-                |value| rows.field(value, slot.ty),
+                |value| rows.field(value, slot.rounding.as_deref().unwrap_or(slot.ty)),
             );
             filled.map_err(|problem| (index, problem))?;
         }
@@ -82,10 +86,10 @@ impl<'a> Slots<'a> {
     /// Like [`Self::fill`], with NULL in the slots that are not `wanted`. False if one of those fails.
     pub fn fill_only(&mut self, wanted: &[usize], record: &impl Fields, rows: &mut Rows) -> bool {
         (0..self.slots.len()).all(|slot| {
-            let ty = self.slots[slot].ty;
+            let (ty, rounding) = (self.slots[slot].ty, self.slots[slot].rounding.clone());
             let value =
                 if wanted.contains(&slot) { self.value(record, slot) } else { Some(Value::Null) };
-            value.is_some_and(|value| rows.field(value, ty).is_ok())
+            value.is_some_and(|value| rows.field(value, rounding.as_deref().unwrap_or(ty)).is_ok())
         })
     }
 

@@ -51,10 +51,13 @@ impl Planner<'_> {
         let streams = route == Route::Stream;
         let why = match () {
             () if route == Route::Direct => "the direct route is one transaction",
-            () if !db.dialect().capabilities().concurrent_writers => {
+            () if !db.dialect().capabilities().sees_waiters => {
                 let lanes = why_no_lanes(db, plan, layout, left)?.filter(|_| streams);
                 let of_stream = streams.then(|| "there is one file to read".to_owned());
-                let otherwise = || "this database takes one writer at a time".to_owned();
+                let otherwise = || match db.dialect().capabilities().concurrent_writers {
+                    true => "in this database only a stream's files are shared out".to_owned(),
+                    false => "this database takes one writer at a time".to_owned(),
+                };
                 return Ok(lanes.or(of_stream).or_else(|| Some(otherwise())));
             }
             () if self.size.is_none() || plan.follows() => "the source is not finished files",

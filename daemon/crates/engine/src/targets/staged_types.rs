@@ -13,11 +13,13 @@ use longshore_model::name::quote;
 pub fn fit_work_tables(db: &mut dyn Database, layout: &Layout, run: &RunRow) -> Result<()> {
     for work in run.detail.tables.work_tables() {
         for (slot, column) in layout.slots.iter().zip(db.describe(work)?.columns) {
-            match holds(&slot.ty, &column.ty) {
+            let is_short = layout.dialect.outgrows(&slot.ty, &column.ty);
+            match holds(&slot.ty, &column.ty).or(is_short.then_some(true)) {
                 None => {}
                 Some(true) => {
                     let (name, ty) = (quote(&column.name), layout.dialect.retyped(&slot.ty.staged));
-                    db.script(&format!("ALTER TABLE {} ALTER COLUMN {name} {ty}", work.sql()))?;
+                    let verb = layout.dialect.alter_column();
+                    db.script(&format!("ALTER TABLE {} {verb} {name} {ty}", work.sql()))?;
                 }
                 Some(false) => return Err(retyped(layout, run, slot, &column)),
             }

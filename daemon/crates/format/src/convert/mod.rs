@@ -92,6 +92,16 @@ impl Converter {
         self.scalars.binary.reads_0x = true;
     }
 
+    /// From now on a time outside the day, such as `-100:00:00`, is given as text, and a boolean that
+    /// is some other small number as an integer. The encoder has to judge them.
+    pub fn pass_on_long_times_and_numbered_flags(&mut self) {
+        self.scalars.passes_on = true;
+    }
+
+    pub fn may_round(&self) -> bool {
+        self.may_round
+    }
+
     #[must_use]
     pub fn spelled(mut self, spelling: Spelling) -> Self {
         if let Some(assumed) = self.assumed.clone() {

@@ -21,6 +21,8 @@ pub struct Scalars {
     decoded: Vec<u8>,
     respelled: String,
     pub binary: Binary,
+    /// See [`Converter::pass_on_long_times_and_numbered_flags`](super::Converter).
+    pub passes_on: bool,
 }
 
 impl Scalars {
@@ -37,6 +39,7 @@ impl Scalars {
             decoded: Vec::new(),
             respelled: String::new(),
             binary: Binary { reads_0x: false, is_transcoded },
+            passes_on: false,
         })
     }
 
@@ -120,7 +123,13 @@ impl Scalars {
             },
             Kind::Float32 => take(Value::Float32(self.numbers.float(text)?)),
             Kind::Float64 => take(Value::Float64(self.numbers.float(text)?)),
-            Kind::Boolean => take(Value::Boolean(text::boolean(text)?)),
+            Kind::Boolean => match text::boolean(text) {
+                Ok(truth) => take(Value::Boolean(truth)),
+                Err(problem) => {
+                    let number = number::short_integer(text).filter(|_| self.passes_on);
+                    apart(take, Value::Integer(number.ok_or(problem)?))
+                }
+            },
             Kind::Text { max_chars } => {
                 let kept = self.cut.map_or(text, |most| text::cut(text, most));
                 take(Value::Text(text::text(kept, max_chars)?))
@@ -132,6 +141,9 @@ impl Scalars {
             },
             Kind::Time => match self.calendar.time(text) {
                 Ok(time) => take(Value::Time(time)),
+                Err(_) if self.passes_on && text::is_long_time(text) => {
+                    apart(take, Value::Text(text::text(text, None)?))
+                }
                 Err(problem) => apart(take, Value::Far(self.calendar.far(kind, text, problem)?)),
             },
             Kind::Timestamp => match self.calendar.local(text) {

@@ -59,6 +59,20 @@ pub fn boolean(text: &[u8]) -> Result<bool, Problem> {
     }
 }
 
+/// Whether it is hours, minutes and seconds that lie before midnight, or a day or more after it.
+#[cold]
+pub fn is_long_time(text: &[u8]) -> bool {
+    let (hours, rest) = leading_digits(text.strip_prefix(b"-").unwrap_or(text));
+    let [b':', b'0'..=b'5', b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9', fraction @ ..] = rest
+    else {
+        return false;
+    };
+    let is_fraction =
+        |digits: &[u8]| matches!(leading_digits(digits), ([_, ..], [])) && digits.len() <= 9;
+    (1..=4).contains(&hours.len())
+        && (fraction.is_empty() || fraction.strip_prefix(b".").is_some_and(is_fraction))
+}
+
 pub fn uuid(text: &[u8]) -> Result<[u8; 16], Problem> {
     let bare = text.strip_prefix(b"{").and_then(|rest| rest.strip_suffix(b"}")).unwrap_or(text);
     uuid::Uuid::try_parse_ascii(bare).map(uuid::Uuid::into_bytes).map_err(|_| {

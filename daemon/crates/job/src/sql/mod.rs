@@ -7,6 +7,7 @@ mod commands;
 mod escaping;
 mod flavor;
 mod lasting_effect;
+mod mysql;
 mod mysql_lexer;
 mod refusal;
 mod session;
@@ -22,8 +23,9 @@ pub use commands::{commands, commands_of_body};
 pub use escaping::{fill_sql, is_plain_in_sql};
 pub use flavor::Flavor;
 pub use lasting_effect::lasting_effect;
+pub use mysql::Definition;
 pub use statement::{Statement, batches, statements};
-pub use tables::deletes_from;
+pub use tables::{deletes_from, written_tables};
 pub use varying::varies;
 pub use words::{calls, tokens, words};
 

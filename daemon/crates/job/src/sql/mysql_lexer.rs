@@ -1,5 +1,5 @@
 //! MySQL's tokens, as a session of Longshore's has them: a backslash escapes, and double quotes make
-//! a string. `sqlparser` knows `#` comments only under its own dialect, which runs `/*! … */`.
+//! a name. `sqlparser` knows `#` comments only under its own dialect, which runs `/*! … */`.
 
 use super::{Kind, Token};
 
@@ -20,8 +20,8 @@ fn first_of(text: &str) -> Result<(Kind, usize), String> {
         text[from..].find(|c| !belongs(c)).map_or(text.len(), |end| from + end)
     };
     Ok(match text.as_bytes() {
-        [b'\'' | b'"', ..] => (Kind::EscapedText, quoted(text, true)?),
-        [b'`', ..] => (Kind::Name, quoted(text, false)?),
+        [b'\'', ..] => (Kind::EscapedText, quoted(text, true)?),
+        [b'`' | b'"', ..] => (Kind::Name, quoted(text, false)?),
         [b'#', ..] | [b'-', b'-'] | [b'-', b'-', 0..=b' ' | 0x7f, ..] => {
             (Kind::Comment, end_of(0, &|c| c != '\n'))
         }

@@ -7,6 +7,8 @@ use super::{Flavor, Kind, Statement, Token};
 const ON: &[&str] = &["on", "true", "yes", "1"];
 const OFF: &[&str] = &["off", "false", "no", "0"];
 const DURABILITY: &str = "a commit has to outlast a crash, and a rollback has to work";
+const TRANSACTIONS: &str = "Longshore opens the transactions";
+const CUTTING: &str = "no value may be cut or changed unseen";
 const READING: &str = "Longshore's own SQL depends on it";
 
 /// A setting, the words that its value may have, and why it may have no others.
@@ -34,13 +36,13 @@ const POSTGRES: [Guarded; 9] = [
     ("bytea_output", &["hex"], READING),
     ("datestyle", &["iso", "dmy", "mdy", "ymd", "euro", "european", "us", "noneuropean"], READING),
     ("default_transaction_read_only", OFF, READING),
-    ("characteristics", &[], "Longshore opens the transactions"),
+    ("characteristics", &[], TRANSACTIONS),
     ("all", &[], "Longshore has settings of its own among them"),
 ];
 
 const MSSQL: [Guarded; 9] = [
-    ("implicit_transactions", &[], "Longshore opens the transactions"),
-    ("ansi_defaults", &[], "Longshore opens the transactions"),
+    ("implicit_transactions", &[], TRANSACTIONS),
+    ("ansi_defaults", &[], TRANSACTIONS),
     ("quoted_identifier", ON, "it changes what double quotes mean"),
     ("noexec", OFF, READING),
     ("parseonly", OFF, READING),
@@ -50,12 +52,41 @@ const MSSQL: [Guarded; 9] = [
     ("showplan_xml", OFF, READING),
 ];
 
+const MYSQL: [Guarded; 21] = [
+    ("autocommit", &[], TRANSACTIONS),
+    ("completion_type", &[], TRANSACTIONS),
+    ("transaction", &[], TRANSACTIONS),
+    ("transaction_isolation", &[], TRANSACTIONS),
+    ("transaction_read_only", &[], TRANSACTIONS),
+    ("tx_isolation", &[], TRANSACTIONS),
+    ("tx_read_only", &[], TRANSACTIONS),
+    ("sql_mode", &[], CUTTING),
+    ("sql_notes", ON, CUTTING),
+    ("max_error_count", &[], CUTTING),
+    ("unique_checks", ON, "a key that is there would go unnoticed"),
+    ("time_zone", &["00", "utc"], "Longshore writes instants in UTC"),
+    ("names", &["utf8mb4"], READING),
+    ("character", &[], READING),
+    ("charset", &[], READING),
+    ("character_set_client", &[], READING),
+    ("character_set_connection", &[], READING),
+    ("character_set_results", &[], READING),
+    ("sql_select_limit", &[], READING),
+    ("sql_safe_updates", OFF, READING),
+    ("max_sort_length", &[], READING),
+];
+
 impl Statement<'_> {
     /// Why a job may not run it, and what to do.
     pub fn refusal(&self) -> Option<String> {
         if self.controls_transaction() {
             let why = "Longshore opens and commits the transaction; leave this statement out";
             return Some(why.into());
+        }
+        if self.flavor == Flavor::Mysql
+            && let Some(why) = self.mysql_refusal()
+        {
+            return Some(why);
         }
         if let Some(what) = self.needs_no_transaction() {
             return Some(format!("{what} cannot run in a transaction; run it apart from the job"));
@@ -82,7 +113,7 @@ impl Statement<'_> {
     }
 
     /// Whether it runs this keyword or function, wherever that stands.
-    fn has(&self, phrase: &str) -> bool {
+    pub(super) fn has(&self, phrase: &str) -> bool {
         self.each_after(phrase).next().is_some()
     }
 
@@ -175,7 +206,7 @@ fn forbidden(change: &Change, flavor: Flavor) -> Option<String> {
         Flavor::Sqlite => &SQLITE,
         Flavor::Postgres => &POSTGRES,
         Flavor::Mssql => &MSSQL,
-        Flavor::Mysql => &[],
+        Flavor::Mysql => &MYSQL,
     };
     let (name, allowed, why) = guarded.iter().find(|(name, ..)| *name == change.name)?;
     let is_allowed = |word: &String| allowed.contains(&word.as_str());

@@ -59,7 +59,7 @@ impl Statement<'_> {
                 _ => self.is_bare_set_config(),
             },
             Flavor::Mssql => transact_setting(&self.tokens).is_some(),
-            Flavor::Mysql => false,
+            Flavor::Mysql => self.after("set").is_some(),
         }
     }
 
@@ -110,7 +110,11 @@ impl Statement<'_> {
                 own.into_iter().chain(called).map(|(it, value)| Change::new(it, value)).collect()
             }
             Flavor::Mssql => tails.filter_map(|it| after(it, "set")).flat_map(switches).collect(),
-            Flavor::Mysql => Vec::new(),
+            Flavor::Mysql => {
+                let each = self.assignments().into_iter();
+                each.map(|(name, value)| Change { name, ..Change::new(&self.tokens[0], value) })
+                    .collect()
+            }
         }
     }
 

@@ -37,6 +37,7 @@ pub fn statements(sql: &str, flavor: Flavor) -> Result<Vec<Statement<'_>>, Strin
         }
         let length = match flavor {
             Flavor::Mssql => transact_length(rest),
+            Flavor::Mysql => super::mysql::length(rest),
             _ => length(rest, flavor)?,
         };
         let own;
@@ -91,6 +92,9 @@ pub(super) fn skipping<'t, 'a>(mut tokens: &'t [Token<'a>], phrases: &[&str]) ->
 }
 
 fn defines_routine(tokens: &[Token], flavor: Flavor) -> bool {
+    if flavor == Flavor::Mysql {
+        return super::mysql::defines_routine(tokens);
+    }
     let tokens = skipping(tokens, &["explain", "query plan"]);
     let rest =
         after(tokens, "create").or(after(tokens, "alter").filter(|_| flavor == Flavor::Mssql));

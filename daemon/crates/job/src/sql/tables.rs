@@ -63,7 +63,10 @@ impl Statement<'_> {
 }
 
 /// The name that `tokens` start with, as the database stores it, and what follows.
-fn name<'t, 'a>(mut tokens: &'t [Token<'a>], flavor: Flavor) -> Option<(SqlName, &'t [Token<'a>])> {
+pub(super) fn name<'t, 'a>(
+    mut tokens: &'t [Token<'a>],
+    flavor: Flavor,
+) -> Option<(SqlName, &'t [Token<'a>])> {
     let mut schema = None;
     loop {
         let (part, rest) = tokens.split_first()?;
@@ -87,6 +90,16 @@ pub(crate) fn names_after(keywords: &[&str], sql: &str, flavor: Flavor) -> Vec<S
     let names = places
         .filter_map(|place| name(skipping(&tokens[place + 1..], &["if exists", "only"]), flavor));
     names.map(|(it, _)| it.name.text.to_lowercase()).collect()
+}
+
+/// The tables that it is seen to insert into, update or delete from, with perhaps some other names.
+pub fn written_tables(sql: &str, flavor: Flavor) -> Vec<SqlName> {
+    let (tokens, fillers) =
+        (code(sql, flavor), ["low_priority", "quick", "ignore", "into", "from"]);
+    let verbs = (0..tokens.len())
+        .filter(|it| tokens[*it].is_any(&["insert", "replace", "update", "delete"]));
+    let names = verbs.filter_map(|place| name(skipping(&tokens[place + 1..], &fillers), flavor));
+    names.map(|(name, _)| name).collect()
 }
 
 /// Whether some statement looks as if it takes rows from a table of this name.

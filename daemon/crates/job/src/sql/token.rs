@@ -83,9 +83,7 @@ impl Token<'_> {
     pub fn inside(&self) -> Range<usize> {
         let (open, close) = match self.kind {
             Kind::Name => (1, 1),
-            Kind::Text | Kind::EscapedText => {
-                (self.text.find(['\'', '"']).unwrap_or_default() + 1, 1)
-            }
+            Kind::Text | Kind::EscapedText => (self.text.find('\'').unwrap_or_default() + 1, 1),
             Kind::DollarText => {
                 let tag = self.text[1..].find('$').unwrap_or_default() + 2;
                 (tag, tag)

@@ -3,14 +3,16 @@
 use super::{Flavor, tokens};
 
 /// Each stands for the time, with no brackets.
-const WORDS: &str = "current_date current_time current_timestamp localtime localtimestamp 'now'";
+const WORDS: &str =
+    "current_date current_time current_timestamp localtime localtimestamp utc_timestamp 'now'";
 
 const FUNCTIONS: &str = "now clock_timestamp statement_timestamp transaction_timestamp timeofday getdate getutcdate \
     sysdatetime sysutcdatetime sysdatetimeoffset random randomblob rand gen_random_uuid uuid_generate_v1 \
-    uuid_generate_v4 uuidv4 uuidv7 newid nextval txid_current pg_current_xact_id";
+    uuid_generate_v4 uuidv4 uuidv7 newid nextval txid_current pg_current_xact_id \
+    curdate curtime sysdate utc_date utc_time utc_timestamp uuid uuid_short";
 
-/// With no time to go by, these of SQLite's take the clock's.
-const UNLESS_GIVEN: &str = "date time datetime julianday unixepoch";
+/// With no time to go by, these take the clock's.
+const UNLESS_GIVEN: &str = "date time datetime julianday unixepoch unix_timestamp";
 
 /// It does not look into the user's own functions.
 pub fn varies(sql: &str, flavor: Flavor) -> bool {

@@ -71,23 +71,21 @@ impl Comparison<'_> {
             },
         );
         let row: Vec<_> = row.collect();
-        let values = row.iter().map(|(it, value)| format!("{value} AS {}", quote(&it.name)));
-        let mut query =
-            format!("SELECT {}", joined(values.chain(["1 AS longshore_one".into()]), ", "));
-        // The scope compares a record's text as it does a row's.
-        let is_text = |it: &crate::Column| matches!(it.ty.kind, Kind::Text { .. });
-        if dialect.unites_collations() && row.iter().any(|(it, _)| is_text(it)) {
-            let names = joined(row.iter().map(|(it, _)| quote(&it.name)), ", ");
-            let none = format!(
-                "SELECT {names}, 1 AS longshore_one FROM {} WHERE 1 = 0",
-                self.table.name.sql()
-            );
-            query = format!("{none} UNION ALL {query}");
+        let is_text = row.iter().any(|(it, _)| matches!(it.ty.kind, Kind::Text { .. }));
+        let mut row = Vec::from_iter(row.into_iter().map(|(it, value)| (it.name.clone(), value)));
+        let names = joined(row.iter().map(|(name, _)| quote(name)), ", ");
+        row.push(("longshore_one".into(), "1".into()));
+        let table = &self.table.name;
+        if !dialect.unites_collations() || !is_text {
+            return Some(dialect.is_true_of(&row, "", &table.name, scope));
         }
+        // The scope compares a record's text as it does a row's.
+        let none = format!("SELECT {names}, 1 AS longshore_one FROM {} WHERE 1 = 0", table.sql());
+        let values = joined(row.iter().map(|(_, value)| value), ", ");
+        let alias = quote(&table.name);
         Some(
             dialect.exists(&format!(
-                "FROM ({query}) AS {} WHERE {scope}",
-                quote(&self.table.name.name)
+                "FROM ({none} UNION ALL SELECT {values}) AS {alias} WHERE {scope}"
             )),
         )
     }

@@ -10,7 +10,10 @@ impl Comparison<'_> {
     /// Takes the records that `when` passes over out of the work table, so that it need not be asked again.
     pub fn drop_untaken(&self, db: &mut dyn Database) -> Result<()> {
         let (work, untaken) = (self.work.sql(), self.keeping(false));
-        db.script(&format!("DELETE FROM {work} WHERE {RECORD} IN (SELECT {RECORD} FROM {untaken})"))
+        // Not every database lets a DELETE read its own table, unless that is done first.
+        let listed =
+            format!("SELECT {RECORD} FROM (SELECT DISTINCT {RECORD} FROM {untaken}) AS untaken");
+        db.script(&format!("DELETE FROM {work} WHERE {RECORD} IN ({listed})"))
     }
 
     /// A work table and its WHERE, for the records that keep their rows, or for the others.

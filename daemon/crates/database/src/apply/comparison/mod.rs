@@ -139,5 +139,5 @@ fn fresh_scratch(db: &mut dyn Database, columns: &str, schema: &str) -> Result<T
 }
 
 pub fn drop_scratch(db: &mut dyn Database, scratch: &TableName) -> Result<()> {
-    db.script(&format!("DROP TABLE IF EXISTS {}", scratch.sql()))
+    db.script(&db.dialect().drop_scratch(scratch))
 }

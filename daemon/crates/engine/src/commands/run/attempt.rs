@@ -5,7 +5,7 @@ use super::{preflight, steps};
 use crate::advice::advised;
 use crate::attempt::lane::{Attempt, Lane};
 use crate::deliveries::source_state;
-use crate::job_sql::{leftovers, session};
+use crate::job_sql::{definitions, leftovers, session};
 use crate::local::job_lock::{LEFT_OVER, hold, is_left_over};
 use crate::local::recorder::running;
 use crate::phases::acquisition::{self, Acquired};
@@ -142,6 +142,7 @@ fn connect(submission: &mut Submission) -> Result<Box<dyn Database>> {
         _ => IfMissing::Fail,
     };
     let mut db = world.connection(connector.connect(if_missing)?);
+    definitions::admit(&mut *db, job)?;
     while !hold(&mut *db, &job.name, control)? {
         let cut_off = submission.setbacks.follows_cut || submission.setbacks.failures > 0;
         let state = submission.journal.state();

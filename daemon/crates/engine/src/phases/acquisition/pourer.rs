@@ -42,7 +42,8 @@ impl<'a> Pourer<'a> {
         if std::mem::replace(&mut self.is_clear, true) {
             return Ok(());
         }
-        db.script(&format!("DROP TABLE IF EXISTS {}", self.layout.dialect.scratch_table().sql()))
+        let dialect = self.layout.dialect;
+        db.script(&dialect.drop_scratch(&dialect.scratch_table()))
     }
 
     /// Applies the rows, counts what becomes of them, and writes down those that are refused.

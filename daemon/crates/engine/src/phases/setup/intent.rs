@@ -109,13 +109,12 @@ pub fn form(
     let mut done = Vec::new();
     if let Some(old) = old {
         old.claim(db, &submission.context.connector.holder)?;
-        old.detail.tables.targets().try_for_each(|target| db.detach(target, &old.id))?;
-        old.detail.tables.remove(db, &old.id, Ending::Abandoned)?;
+        old.dismantle(db, Ending::Abandoned)?;
         if history.all_exist() {
             done.clone_from(&old.detail.before);
         }
     }
-    plan.create.iter().try_for_each(|sql| db.script(sql))?;
+    plan.create.iter().try_for_each(|sql| db.create_target(&plan.rules[0].table, sql))?;
     let (before, left) = prepare(submission, plan, db, &done, old.as_ref())?;
     let effect = inventory.effect_now(db, plan)?;
     if let Rest::Missing(fault) = &inventory.rest {

@@ -249,6 +249,11 @@ fn claim(
 ) -> Result<()> {
     (run.detail.settings, run.detail.work) = (Settings::of(plan), Some(job::Work::of(plan)));
     run.detail.step.clone_from(&submission.step);
+    // Such a guard is made after the commit that begins the run, so a crash may have come between.
+    if run.detail.guard && !db.dialect().capabilities().transactional_ddl {
+        let tables = &run.detail.tables;
+        tables.targets().try_for_each(|target| db.attach(target, &run.id, Some(tables.home())))?;
+    }
     run.claim(db, &submission.context.connector.holder)?;
     run.save(db)?;
     commit_claim(submission, plan, db, run, progress)

@@ -141,6 +141,9 @@ fn resume(
         head.detail.before = run_before(submission, db, &head.detail.before)?;
     }
     if let Some(group) = group {
+        // Where a DROP commits by itself, a crash must not leave a head that counts on the members left.
+        head.stage = Stage::Acquisition;
+        head.save(db)?;
         for mut member in members.into_iter().flatten() {
             member.claim(db, &connector.holder)?;
             release::discard(db, &mut member)?;

@@ -1,0 +1,197 @@
+//! What is particular to MySQL's statements: which commit by themselves, and which a job may hold.
+
+use super::statement::{after, skipping};
+use super::tables::name;
+use super::{Flavor, Kind, Statement, Token};
+
+/// The verbs that commit by themselves, and do the same or fail if they are run a second time.
+const DEFINING: [&str; 8] =
+    ["create", "alter", "drop", "truncate", "analyze", "optimize", "grant", "revoke"];
+
+/// The other verbs that a job may use.
+const ORDINARY: [&str; 20] = [
+    "select",
+    "with",
+    "values",
+    "table",
+    "(",
+    "insert",
+    "replace",
+    "update",
+    "delete",
+    "load",
+    "do",
+    "call",
+    "set",
+    "prepare",
+    "execute",
+    "deallocate",
+    "signal",
+    "savepoint",
+    "release",
+    "rollback",
+];
+
+/// After SET, these words make it something other than a setting of the session's.
+const NO_SETTING: [&str; 8] =
+    ["global", "@@global", "persist", "@@persist", "persist_only", "password", "role", "statement"];
+
+/// A statement that commits by itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Definition {
+    /// It makes something unless that exists, and changes nothing else.
+    AddsIfAbsent,
+    /// It makes a table of a query's rows.
+    Fills,
+    Other,
+}
+
+impl<'a> Statement<'a> {
+    /// `None` if a rollback takes it back, as in the other databases it always does.
+    pub fn definition(&self) -> Option<Definition> {
+        let is_defining = self.tokens[0].is_any(&DEFINING) || self.tokens[0].is("rename");
+        if self.flavor != Flavor::Mysql || !is_defining || self.after_temporary().is_some() {
+            return None;
+        }
+        let created = self.after("create").map(|rest| skipping(rest, &["or replace", "unique"]));
+        let is_table = created.is_some_and(|it| after(it, "table").is_some());
+        Some(match created.and_then(|it| it.get(1..)) {
+            _ if is_table && self.tokens.iter().any(|it| it.is("select")) => Definition::Fills,
+            Some(rest) if after(rest, "if not exists").is_some() => Definition::AddsIfAbsent,
+            _ => Definition::Other,
+        })
+    }
+
+    /// Whether it runs statements that are not its own text.
+    pub fn runs_unseen_sql(&self) -> bool {
+        self.tokens[0].is_any(&["call", "execute"])
+    }
+
+    /// The temporary tables that it makes or drops, each with whether it is made.
+    pub fn temporary_tables(&self) -> Vec<(String, bool)> {
+        let rest = self.after_temporary().unwrap_or_default();
+        let (mut list, mut names) = (skipping(rest, &["if exists", "if not exists"]), Vec::new());
+        while let Some((table, rest)) = name(list, self.flavor) {
+            names.push((table.name.text, self.tokens[0].is("create")));
+            list = after(rest, ",").unwrap_or_default();
+        }
+        names
+    }
+
+    fn after_temporary(&self) -> Option<&[Token<'a>]> {
+        let rest = self.after("create").or(self.after("drop"))?;
+        after(skipping(rest, &["or replace"]), "temporary table")
+    }
+
+    /// The variables that a SET gives values, in lower case. A user's own start with `@`.
+    pub fn variables_set(&self) -> Vec<String> {
+        let names = self.assignments().into_iter().map(|(name, _)| name);
+        names.filter(|name| name != "names").collect()
+    }
+
+    /// Each name in a SET, and the tokens of its value.
+    pub(super) fn assignments(&self) -> Vec<(String, &[Token<'a>])> {
+        let scopes = ["session", "local", "@@session .", "@@local ."];
+        let parts = self.after("set").unwrap_or_default().split(|it| it.is(","));
+        let parts = parts.filter_map(|part| skipping(part, &scopes).split_first());
+        parts
+            .map(|(name, value)| (name.content().trim_start_matches("@@").to_lowercase(), value))
+            .collect()
+    }
+
+    pub(super) fn mysql_refusal(&self) -> Option<String> {
+        let verb = &self.tokens[0];
+        let is_swap = verb.is("rename")
+            || (verb.is("alter")
+                && (self.has("exchange partition")
+                    || self.tokens.iter().filter(|it| it.is("rename")).count() > 1));
+        let why = match () {
+            () if is_swap => {
+                "this commits by itself, and if it ran again after a crash it could swap the names \
+                 back; run it apart from the job"
+            }
+            () if verb.is("use") => {
+                "a job stays in the database of its URL; leave this statement out"
+            }
+            () if !verb.is_any(&DEFINING) && !verb.is_any(&ORDINARY) => {
+                let verb = longshore_model::text::abridged(verb.text, 20).to_uppercase();
+                return Some(format!(
+                    "{verb} is not known to leave the transaction open; run it apart from the job"
+                ));
+            }
+            () if verb.is("load")
+                && (self.has("local infile") || self.after("load data").is_none()) =>
+            {
+                "Longshore hands the server no file; load it with a step of its own"
+            }
+            () if self.has("release_all_locks") => {
+                "release_all_locks would free Longshore's lock on the job"
+            }
+            () if verb.is("set")
+                && (self.after("set default").is_some()
+                    || self.tokens.iter().any(|it| it.is_any(&NO_SETTING))) =>
+            {
+                "a job may set only the variables of its own session; leave this statement out"
+            }
+            () if self.fills_variable() => {
+                "a resumed run could not give this variable its value again; SET it to a constant or \
+                 a job variable, or write the query where the value is used"
+            }
+            () => return None,
+        };
+        Some(why.into())
+    }
+
+    /// Whether it gives a variable some value other than a constant.
+    fn fills_variable(&self) -> bool {
+        let is_variable = |it: &Token| it.kind == Kind::Word && it.text.starts_with('@');
+        let is_constant = |(name, value): &(String, &[Token])| {
+            let is_word = |it: &Token| matches!(it.kind, Kind::Word | Kind::Name);
+            let takes_words =
+                !name.starts_with('@') && !value.iter().any(|it| it.is("(") || is_variable(it));
+            takes_words
+                || value.iter().all(|it| !is_word(it) || it.is_any(&["null", "true", "false"]))
+        };
+        let tails = || (0..self.tokens.len()).map(|place| &self.tokens[place..]);
+        match self.after("set") {
+            Some(_) => !self.assignments().iter().all(is_constant),
+            None if self.defines_routine() => false,
+            None => tails().any(|tail| match tail {
+                [into, variable, ..] if into.is("into") => is_variable(variable),
+                [variable, rest @ ..] => is_variable(variable) && after(rest, ": =").is_some(),
+                [] => false,
+            }),
+        }
+    }
+}
+
+pub(super) fn defines_routine(tokens: &[Token]) -> bool {
+    let Some(rest) = after(tokens, "create").or(after(tokens, "alter")) else { return false };
+    let rest = skipping(rest, &["or replace", "aggregate"]);
+    // A definer is a user's name and a host's.
+    let places = if after(rest, "definer").is_some() { 8 } else { 1 };
+    rest.iter().take(places).any(|it| it.is_any(&["trigger", "function", "procedure", "event"]))
+}
+
+/// How many tokens the first statement has. A routine's body is part of it.
+pub(super) fn length(tokens: &[Token]) -> usize {
+    let (is_routine, mut depth) = (defines_routine(tokens), 0_usize);
+    for (place, token) in tokens.iter().enumerate() {
+        if token.is(";") && depth == 0 {
+            return place;
+        }
+        if !is_routine || (place > 0 && tokens[place - 1].is_any(&["end", "."])) {
+            continue;
+        }
+        let ends_block = |next: &Token| !next.is_any(&["if", "loop", "while", "repeat", "for"]);
+        if token.is_any(&["begin", "case"]) {
+            depth += 1;
+        } else if token.is("end") && tokens.get(place + 1).is_none_or(ends_block) {
+            depth = depth.saturating_sub(1);
+        } else if token.is("then") && depth == 0 {
+            // The body is an IF with no BEGIN around it, and takes the rest.
+            break;
+        }
+    }
+    tokens.len() - usize::from(tokens.last().is_some_and(|it| it.is(";")))
+}
