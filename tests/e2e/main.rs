@@ -36,6 +36,7 @@ mod mssql;
 mod mysql;
 mod nightly;
 mod nights;
+mod odbc;
 mod operators;
 mod pipe;
 mod power_loss;

@@ -156,6 +156,16 @@ fn what_could_lose_rows_is_refused() {
 }
 
 #[test]
+fn an_incremental_source_passes_the_test_of_modules() {
+    let (origin, site) = after_a_night();
+    add(&origin, &[(3, "10:00:00"), (4, "10:05:00")]);
+    let url = format!("url={}", origin.url());
+    let options = ["-o", &url, "-o", "table=s", "-o", "incremental=at", "-o", "lookback=1m"];
+
+    site.command(&["modules", "test", "sql"]).args(&options).finish().exits(0).says("keeps state");
+}
+
+#[test]
 fn an_emptied_target_is_in_doubt() {
     let (origin, site) = after_a_night();
     site.db.exec("DELETE FROM t");

@@ -18,7 +18,7 @@ fn target_by(origin: &Origin, key: &str) -> Site {
     target(&format!("format.ignore_fields = ['a', 'b']\n{source}"))
 }
 
-fn a_composite_key_resumes(origin: Origin) {
+pub fn a_composite_key_resumes(origin: Origin) {
     origin.exec("CREATE TABLE $T (id integer, note varchar(40), b varchar(9), a integer, PRIMARY KEY (a, b))");
     origin.insert((1..=ROWS).map(|id| format!("{id}, 'note {id}', 'o''{}', {}", id / 7, id % 7)));
     let site = target_by(&origin, "");

@@ -35,13 +35,13 @@ macro_rules! from_each_source {
 
 mod access;
 mod faults;
-mod incremental;
-mod incremental_restarts;
-mod keys;
+pub mod incremental;
+pub mod incremental_restarts;
+pub mod keys;
 mod mysql;
-mod origin;
+pub mod origin;
 mod reading;
-mod restarts;
+pub mod restarts;
 mod stored;
 mod types;
 mod values;
@@ -49,16 +49,16 @@ mod values;
 use longshore_tests::{Backend, Site};
 use origin::Origin;
 
-const SCROLL: &str = "scroll_backwards = true";
-const STRAIGHT: &str = "scroll_backwards = true\nverify = 'none'";
+pub const SCROLL: &str = "scroll_backwards = true";
+pub const STRAIGHT: &str = "scroll_backwards = true\nverify = 'none'";
 /// Every way of getting back to a checkpoint. The first is replay.
 const WAYS: [&str; 3] = ["", SCROLL, STRAIGHT];
 
 /// Enough numbered rows for several of the module's blocks.
-const ROWS: u64 = 8000;
+pub const ROWS: u64 = 8000;
 
 /// A SQLite site whose job loads `t (id, note)`, with a checkpoint every 1000 rows.
-fn target(source: &str) -> Site {
+pub fn target(source: &str) -> Site {
     target_at(Site::new(Backend::Sqlite), source)
 }
 

@@ -6,6 +6,8 @@ use longshore_tests::{Backend, Site, mssql};
 pub struct Origin {
     pub table: String,
     place: Place,
+    /// The `odbc` module reads it.
+    is_odbc: bool,
 }
 
 enum Place {
@@ -27,12 +29,21 @@ impl Origin {
     }
 
     pub fn at(site: Site) -> Self {
-        Self { table: "s".into(), place: Place::Own(site) }
+        Self { table: "s".into(), place: Place::Own(site), is_odbc: false }
     }
 
     pub fn mssql() -> Self {
         let url = mssql::url(None);
-        Self { table: format!("longshore_test_{:x}", fastrand::u64(..)), place: Place::Mssql(url) }
+        Self {
+            table: format!("longshore_test_{:x}", fastrand::u64(..)),
+            place: Place::Mssql(url),
+            is_odbc: false,
+        }
+    }
+
+    pub fn through_odbc(mut self) -> Self {
+        self.is_odbc = true;
+        self
     }
 
     /// `None` for SQL Server.
@@ -47,6 +58,14 @@ impl Origin {
 
     pub fn url(&self) -> String {
         match &self.place {
+            Place::Own(site) if self.is_odbc && site.db.backend() == Backend::Sqlite => {
+                format!("odbc:Driver=SQLite3;Database={}", site.db.name())
+            }
+            Place::Own(site) if self.is_odbc => format!(
+                "odbc:Driver={{PostgreSQL Unicode}};Server={};Database={};UID=postgres",
+                self.server().replace(':', ";Port="),
+                site.db.name()
+            ),
             Place::Own(site) => site.db.url(),
             Place::Mssql(url) => url.clone(),
         }
@@ -54,7 +73,7 @@ impl Origin {
 
     /// The `HOST:PORT` in [`Self::url`].
     pub fn server(&self) -> String {
-        let url = self.url();
+        let url = if self.is_odbc { self.site().db.url() } else { self.url() };
         url.split_once('@').unwrap().1.split_once('/').unwrap().0.to_owned()
     }
 
@@ -86,11 +105,11 @@ impl Origin {
     /// database, unless `keys` has a `query`, a `url` or a `connection`.
     pub fn source(&self, keys: &str) -> String {
         let mut source: toml::Table = keys.replace("$T", &self.table).parse().expect("TOML");
-        source.insert("module".into(), "sql".into());
+        source.insert("module".into(), if self.is_odbc { "odbc" } else { "sql" }.into());
         if !source.contains_key("connection") {
             source.entry("url").or_insert(self.url().into());
         }
-        if !source.contains_key("query") {
+        if !source.contains_key("query") && !source.contains_key("catalog") {
             source.entry("table").or_insert(self.table.clone().into());
         }
         format!("[source]\n{source}")

@@ -13,7 +13,7 @@ from_each_source!(
     a_change_goes_unseen_with_verify_none,
 );
 
-fn a_killed_load_resumes_at_its_checkpoint(origin: Origin) {
+pub fn a_killed_load_resumes_at_its_checkpoint(origin: Origin) {
     origin.numbered(ROWS - 1);
     let sites = WAYS.map(|way| target(&origin.source(way)));
     for site in &sites {
@@ -79,7 +79,7 @@ fn a_change_before_the_checkpoint_is_refused(origin: Origin) {
     }
 }
 
-fn a_change_goes_unseen_with_verify_none(origin: Origin) {
+pub fn a_change_goes_unseen_with_verify_none(origin: Origin) {
     origin.numbered(ROWS);
     let site = target(&origin.source(SCROLL));
     site.attempt().crash_at(&after_checkpoint(7));

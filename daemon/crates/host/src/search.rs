@@ -13,6 +13,7 @@ use std::sync::LazyLock;
 const LINKED_IN: &[(&str, Entry)] = &[
     ("file", longshore_file::longshore_module_file),
     ("object", longshore_object::longshore_module_object),
+    ("odbc", longshore_odbc::longshore_module_odbc),
     ("pipe", longshore_pipe::longshore_module_pipe),
     ("sql", longshore_sql::longshore_module_sql),
 ];

@@ -3,7 +3,7 @@
 
 use crate::keys::LOAD_KEYS;
 use crate::shell::{fill_shell, takes_command};
-use crate::source::module_for;
+use crate::source::{ODBC_MODULE, module_for};
 use crate::source_table::Asked;
 use crate::variables::{Segment, segments};
 use crate::{Flavor, Fragment, JobText, Surroundings, fill_sql, is_plain_in_sql};
@@ -171,11 +171,26 @@ impl Expansion<'_> {
             "path" if path.is_some() => Ok(()),
             key if Some(key) == url => Ok(()),
             key => match declared.role(key) {
+                Role::Query if module == ODBC_MODULE => self.standard_sql(value),
                 Role::Query => self.sql(value, flavor, Within::Other),
                 Role::Command => self.command(value),
                 _ => self.value(value, Language::Text, Within::Other),
             },
         })
+    }
+
+    /// A query for a database of any kind. Some take a backslash in a string for an escape, and some
+    /// do not, so no value may bring one.
+    fn standard_sql(&mut self, query: &mut Spanned<DeValue>) -> Result<()> {
+        let backslashes =
+            |it: &Spanned<DeValue>| it.get_ref().as_str().map(|sql| sql.matches('\\').count());
+        let before = backslashes(query);
+        self.sql(query, Some(Flavor::Sqlite), Within::Other)?;
+        if backslashes(query) == before {
+            return Ok(());
+        }
+        let why = "a variable in an ODBC query may hold no backslash, since databases differ in what that means";
+        Err(self.text.mistake_at(Some(query.span().start), why))
     }
 
     /// A list of arguments goes to no shell, unless it starts one.

@@ -12,6 +12,7 @@ use std::path::Path;
 pub use longshore_object::is_url;
 
 pub(crate) const OBJECT_MODULE: &str = "object";
+pub(crate) const ODBC_MODULE: &str = "odbc";
 
 /// The module of a `[source]` that names none, and has this `path`.
 pub fn module_for(path: Option<&str>) -> &'static str {

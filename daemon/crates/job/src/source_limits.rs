@@ -1,8 +1,8 @@
 //! Holding a source to its job's limits, by what its module declares: commands, servers, databases
 //! and paths.
 
-use crate::source::{OBJECT_MODULE, is_url};
-use crate::{Flavor, JobText, Source, Surroundings, sql};
+use crate::source::{OBJECT_MODULE, ODBC_MODULE, is_url};
+use crate::{Allow, Flavor, JobText, Source, Surroundings, sql};
 use longshore_connect::Address;
 use longshore_host::texts_in;
 use longshore_model::fault::Result;
@@ -12,7 +12,8 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 /// A URL of one of these may name more servers and files in its parameters.
-const DATABASE_SCHEMES: [&str; 5] = ["sqlite", "postgres", "postgresql", "mssql", "sqlserver"];
+const DATABASE_SCHEMES: [&str; 7] =
+    ["sqlite", "postgres", "postgresql", "mssql", "sqlserver", "mysql", "mariadb"];
 
 impl Source {
     /// Checks the commands, servers and databases that the options name. `target` is the job's own
@@ -42,6 +43,8 @@ impl Source {
                     if name == "path" || is_url(&value) {
                         around.admit_url(&value).map_err(mistake)?;
                     }
+                } else if is_server && self.module == ODBC_MODULE {
+                    check_data_source(&value, around).map_err(mistake)?;
                 } else if is_server && around.permit.is_some() {
                     check_servers(&value, role, folder, around).map_err(mistake)?;
                 }
@@ -139,6 +142,17 @@ fn admit(path: &Path, Context { base, roots, .. }: &Context) -> longshore_plugin
         }
     }
     Ok(())
+}
+
+/// A connection string can load any library and reach any host, so a job may only name one that the
+/// administrator has set up and listed.
+fn check_data_source(url: &str, around: &Surroundings) -> Result<(), String> {
+    if around.permit.is_none() {
+        return Ok(());
+    }
+    let name = longshore_odbc::data_source(url)?;
+    let listed = |allow: &Allow| allow.data_sources.iter().any(|it| it == name);
+    around.require(listed, &format!("the ODBC data source {name}"), "data_sources")
 }
 
 /// `value` is a URL, or with [`Role::Host`] may be a bare server. No message quotes it, since it may

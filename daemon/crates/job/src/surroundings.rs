@@ -45,6 +45,8 @@ pub struct Allow {
     pub hosts: Vec<String>,
     /// The modules that jobs may use beside the bundled ones.
     pub modules: Vec<String>,
+    /// The ODBC data sources that jobs may read, by their names in `odbc.ini`.
+    pub data_sources: Vec<String>,
     /// Where jobs may read and archive objects, with the service's own cloud credentials.
     pub stores: Vec<StoreFolder>,
 }

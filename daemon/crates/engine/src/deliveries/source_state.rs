@@ -45,6 +45,8 @@ pub fn recall<'p>(
         submission.note("the open run keeps the state that its source began with; to drop that, add --from-start to --again".into());
     }
     let is_first = open.is_none() && submission.run.earlier.is_none() && submission.step.is_none();
+    // The journal's run may have finished just before a crash, and is then reported.
+    let is_first = is_first && submission.journal.state().open_run().is_none();
     if submission.flags.require_new && is_first && !has_records(submission, &plan, db, &history)? {
         return Err(nothing_new());
     }

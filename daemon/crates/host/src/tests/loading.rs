@@ -49,7 +49,10 @@ fn the_list_shows_a_library_without_its_symbol_beside_the_working_modules() {
     fs::write(dir.path().join("libother.so"), "").unwrap();
 
     let search = crate::search::Search { dirs: vec![dir.path().into()] };
-    assert_eq!(Vec::from_iter(search.names()), ["file", "object", "pipe", "renamed", "sql"]);
+    assert_eq!(
+        Vec::from_iter(search.names()),
+        ["file", "object", "odbc", "pipe", "renamed", "sql"]
+    );
     assert_fault(search.find("renamed"), Cause::Job, "longshore_module_renamed");
 }
 
