@@ -81,7 +81,7 @@ fn a_key_of_any_type_resumes(origin: Origin) {
         site.attempt().crash_at(&after_checkpoint(3));
         // A restart that fell back to counting from the start would refuse this.
         let first = match origin.backend() {
-            Some(_) => "SELECT id FROM $T ORDER BY a LIMIT 1",
+            Some(_) => "SELECT id FROM (SELECT id FROM $T ORDER BY a LIMIT 1) AS lowest",
             _ => "SELECT TOP 1 id FROM $T ORDER BY a",
         };
         origin.exec(&format!("DELETE FROM $T WHERE id = ({first})"));
