@@ -3,10 +3,9 @@
 //! `cargo bench -p longshore-tests --bench warehouse -- [ROWS [TURNS]] [sync|history|together]`. The
 //! loaders take turns, each on a fresh copy of the tables. dlt runs if `python3` can import it.
 
-use longshore_tests::bench::{self, Input, Shape, Store, median, server_seconds};
-use longshore_tests::{Cluster, Site, postgres_program};
+use longshore_tests::bench::{self, Input, Loader, Shape, Store, Turns};
+use longshore_tests::{Site, postgres_program};
 use std::process::Command;
-use std::sync::Arc;
 
 const VALUES: [&str; 6] = ["quantity", "name", "amount", "day", "at", "note"];
 
@@ -27,21 +26,16 @@ dlt.pipeline("bench", pipelines_dir="dlt", destination=target, dataset_name="dlt
 "#;
 
 struct Bench {
-    cluster: Arc<Cluster>,
     store: Store,
     rows: u64,
-    turns: u64,
+    turns: Turns,
 }
-
-/// Its name, and what it does before the clock starts to give the command that is timed.
-type Loader<'a> = (&'a str, &'a dyn Fn(&Site) -> Command);
 
 type Case = (&'static str, fn(&Bench));
 
 fn main() {
     let Some([rows, turns]) = bench::start([2_000_000, 3]) else { return };
-    let bench = Bench { cluster: Cluster::private(), store: Store::open(), rows, turns };
-    bench.cluster.configure("fsync = on");
+    let bench = Bench { store: Store::open(), rows, turns: Turns::new(turns) };
     let cases: [Case; 3] = [("sync", sync), ("history", history), ("together", together)];
     let is_named = |case: &str| std::env::args().any(|word| word == case);
     let takes_all = !cases.iter().any(|it| is_named(it.0));
@@ -85,7 +79,7 @@ fn sync(bench: &Bench) {
         ("the same, in a temporary table", &|site| by_hand(site, "TEMP")),
         ("sync", &|site| job(site, &input, "mode = 'sync'")),
     ];
-    bench.compare("sync, 1% changed", &set_up, &loaders, &check);
+    bench.turns.compare("sync, 1% changed", &set_up, &loaders, &check);
 }
 
 fn history(bench: &Bench) {
@@ -147,7 +141,12 @@ fn history(bench: &Bench) {
         }),
         ("dlt's scd2", &dlt),
     ];
-    bench.compare("history, 10% changed", &set_up, &loaders[..3 + usize::from(has_dlt)], &check);
+    bench.turns.compare(
+        "history, 10% changed",
+        &set_up,
+        &loaders[..3 + usize::from(has_dlt)],
+        &check,
+    );
 }
 
 /// Five files of a fifth of the rows each, for five tables that hold as many already.
@@ -183,52 +182,12 @@ fn together(bench: &Bench) {
         ("one by one, staged", &|site| steps(site, "", "route = 'staged'")),
         ("together", &|site| steps(site, "commit = 'together'", "")),
     ];
-    bench.compare("five files", &set_up, &loaders, &check);
+    bench.turns.compare("five files", &set_up, &loaders, &check);
 }
 
 impl Bench {
     fn input(&self) -> Input {
         self.store.input(Shape::Ordered, 1..=self.rows)
-    }
-
-    /// Ratios are to the first loader.
-    fn compare(
-        &self,
-        title: &str,
-        set_up: &dyn Fn(&Site),
-        loaders: &[Loader],
-        check: &dyn Fn(&Site, &str),
-    ) {
-        let mut samples = vec![Vec::new(); loaders.len()];
-        for turn in 0..self.turns as usize {
-            for at in (turn..turn + loaders.len()).map(|it| it % loaders.len()) {
-                let (site, (name, loader)) = (Site::on(&self.cluster), loaders[at]);
-                set_up(&site);
-                site.db.exec("VACUUM ANALYZE");
-                let command = loader(&site);
-                site.db.exec("CHECKPOINT");
-                let before = server_seconds(&self.cluster);
-                let sample = bench::measure(command, 0);
-                let (seconds, client) = (sample.time.as_secs_f64(), sample.processor.as_secs_f64());
-                samples[at].push([
-                    seconds,
-                    client,
-                    server_seconds(&self.cluster) - before,
-                    sample.peak_bytes as f64 / 1e6,
-                ]);
-                check(&site, name);
-            }
-        }
-        println!("\n{title:<34} seconds   ratio  client  server      MB");
-        let middle = |at: usize, figure: usize| median(samples[at].iter().map(|it| it[figure]));
-        for (at, (name, _)) in loaders.iter().enumerate() {
-            let [seconds, client, server, megabytes] =
-                [0, 1, 2, 3].map(|figure| middle(at, figure));
-            println!(
-                "  {name:<32}{seconds:>8.2}{:>8.2}{client:>8.2}{server:>8.2}{megabytes:>8.0}",
-                seconds / middle(0, 0)
-            );
-        }
     }
 }
 

@@ -16,6 +16,7 @@ mod conformance;
 mod connections;
 mod converters;
 mod copy_parity;
+mod copying;
 mod crash_points;
 mod differential;
 mod faults;

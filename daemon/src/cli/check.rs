@@ -21,28 +21,32 @@ pub struct Check {
 
 impl Check {
     pub fn run(self, globals: &Globals, out: Output) -> Result<u8> {
-        let mut job = self.file.job(globals)?;
-        let (mut results, notes) =
-            engine::check_job(&globals.site()?, &job, &signals::stop_on_request()?)?;
-        job.warnings.extend(notes);
-        let has_steps = job.only_load().is_none();
-        if has_steps && out.json {
-            out.value(
-                &serde_json::json!({ "job": job.name, "steps": results, "notes": job.warnings }),
-            );
-            return Ok(0);
-        }
-        if has_steps {
-            out.line(format!("{}: valid; {}", job.name, counted(job.steps.len() as u64, "step")));
-            job.warnings.iter().for_each(|warning| out.line(format!("  {warning}")));
-        } else {
-            results[0].notes.splice(..0, job.warnings);
-        }
-        results
-            .iter()
-            .for_each(|checked| if out.json { out.value(checked) } else { show(checked, out) });
-        Ok(0)
+        run(self.file.job(globals)?, globals, out)
     }
+}
+
+pub fn run(mut job: longshore_job::Job, globals: &Globals, out: Output) -> Result<u8> {
+    let (mut results, notes) =
+        engine::check_job(&globals.site()?, &job, &signals::stop_on_request()?)?;
+    job.warnings.extend(notes);
+    let has_steps = job.only_load().is_none();
+    if has_steps && out.json {
+        out.value(&serde_json::json!({ "job": job.name, "steps": results, "notes": job.warnings }));
+        return Ok(0);
+    }
+    if job.only_copy().is_some() {
+        out.line(format!("{}: valid; into {}", job.name, job.database.public()));
+        job.warnings.iter().for_each(|line| out.line(line));
+    } else if has_steps {
+        out.line(format!("{}: valid; {}", job.name, counted(job.steps.len() as u64, "step")));
+        job.warnings.iter().for_each(|warning| out.line(format!("  {warning}")));
+    } else {
+        results[0].notes.splice(..0, job.warnings);
+    }
+    results
+        .iter()
+        .for_each(|checked| if out.json { out.value(checked) } else { show(checked, out) });
+    Ok(0)
 }
 
 fn show(checked: &Checked, out: Output) {

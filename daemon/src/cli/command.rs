@@ -3,7 +3,9 @@
 use super::globals::GlobalFlags;
 use super::job_arguments::Named;
 use super::output::{Output, REFUSED};
-use super::{check, command_line, convert, daemon, import, journal, loads, log, manual, modules};
+use super::{
+    check, command_line, convert, copy, daemon, import, journal, loads, log, manual, modules,
+};
 use super::{rejects, release, run, service_commands, status};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::process::ExitCode;
@@ -28,6 +30,8 @@ enum Command {
     Run(run::Run),
     /// Load one source into one table, without a job file
     Import(Box<import::Import>),
+    /// Copy a whole database into another, or compare the two
+    Copy(Box<copy::CopyDatabase>),
     /// Validate a job against its source and targets; writes nothing
     Check(check::Check),
     /// Print a TPT script as a job file
@@ -77,6 +81,7 @@ pub fn main() -> ExitCode {
     let status = global.resolve().and_then(|globals| match command {
         Command::Run(run) => run.run(&globals, out),
         Command::Import(import) => import.run(&globals, out),
+        Command::Copy(copy) => copy.run(&globals, out),
         Command::Check(check) => check.run(&globals, out),
         Command::Convert(convert) => convert.run(&globals, out),
         Command::Status(status) => status.run(&globals, out),

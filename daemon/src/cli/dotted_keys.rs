@@ -1,10 +1,21 @@
 //! Keys such as `format.field.born.trim`, in the table of a job that flags stand for.
 
+use longshore_job::flag_value;
 use longshore_model::fault::{Fault, Result};
 use toml::{Table, Value};
 
+/// Carries out the `--set` flags.
+pub fn assign(keys: &mut Table, assignments: &[String]) -> Result<()> {
+    assignments.iter().try_for_each(|assignment| {
+        let (path, value) = key_and_value(assignment).ok_or_else(|| {
+            Fault::job("a --set has no equals sign").advise("Write --set KEY=VALUE.")
+        })?;
+        set_at(keys, &Vec::from_iter(path.iter().map(String::as_str)), flag_value(value))
+    })
+}
+
 /// A part of the key may be in quotes, as in TOML, and then hold dots and equals signs.
-pub fn key_and_value(assignment: &str) -> Option<(Vec<String>, &str)> {
+fn key_and_value(assignment: &str) -> Option<(Vec<String>, &str)> {
     let as_toml = assignment.match_indices('=').find_map(|(at, _)| {
         let mut inner = Value::Table(format!("{} = 0", &assignment[..at]).parse().ok()?);
         let mut path = Vec::new();

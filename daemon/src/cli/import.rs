@@ -1,6 +1,6 @@
 //! `longshore import`: flags, written out as a job file and run as one.
 
-use super::dotted_keys::{key_and_value, set, set_at};
+use super::dotted_keys::{assign, set, set_at};
 use super::globals::Globals;
 use super::output::Output;
 use super::run::Foreground;
@@ -249,22 +249,16 @@ impl Import {
         keys.extend((!format.is_empty()).then(|| ("format".into(), format.into())));
         set(&mut keys, "database.url", self.into.as_str().into())?;
         keys.insert("apply".into(), table(Table::try_from(&self.rule)).into());
-        for assignment in &self.set {
-            let (path, value) = key_and_value(assignment).ok_or_else(|| {
-                Fault::job("a --set has no equals sign").advise("Write --set KEY=VALUE.")
-            })?;
-            let path: Vec<_> = path.iter().map(String::as_str).collect();
-            set_at(&mut keys, &path, flag_value(value))?;
-        }
+        assign(&mut keys, &self.set)?;
         let rules = keys.remove("apply").into_iter().collect::<Vec<_>>();
         keys.insert("apply".into(), rules.into());
         Ok(keys)
     }
 }
 
-fn job(keys: &Table, globals: &Globals) -> Result<Job> {
+pub fn job(keys: &Table, globals: &Globals) -> Result<Job> {
     if keys.contains_key("step") {
-        return Err(Fault::job("--set: an import is one load, and has no steps")
+        return Err(Fault::job("--set: this command has no steps")
             .advise("Write the steps in a job file, and use `longshore run`."));
     }
     let here = std::env::current_dir()
@@ -281,6 +275,9 @@ fn old_and_new(text: &str) -> Result<(String, String), &'static str> {
     names.map(|(old, new)| (old.into(), new.into())).ok_or("write it as OLD=NEW")
 }
 
-fn count_or_share<S: serde::Serializer>(limit: &Option<Limit>, out: S) -> Result<S::Ok, S::Error> {
+pub fn count_or_share<S: serde::Serializer>(
+    limit: &Option<Limit>,
+    out: S,
+) -> Result<S::Ok, S::Error> {
     limit.map(|limit| flag_value(&limit.to_string())).serialize(out)
 }

@@ -4,6 +4,8 @@ mod check;
 mod command;
 mod command_line;
 mod convert;
+mod copy;
+mod copy_report;
 mod daemon;
 mod dotted_keys;
 mod globals;

@@ -1,5 +1,6 @@
 //! Everything that is printed goes through here, and has its control characters escaped.
 
+use super::copy_report;
 use longshore_model::fault::{Cause, Fault};
 use longshore_model::state::{Counts, Report, State, Stop};
 use longshore_model::state::{Reject, RejectCause, StepReport};
@@ -119,6 +120,7 @@ impl Output {
                 }
             }
             _ if job.is_empty() => {}
+            _ if report.copy.is_some() => self.line(format!("{job}: compared")),
             _ if report.already_loaded => self.line(format!("{job}: {standing}; nothing is new")),
             _ => self.line(format!("{job}: {standing}")),
         }
@@ -138,6 +140,10 @@ impl Output {
         }
         if report.resumed_from > 0 {
             self.line(format!("  resumed after record {}", grouped(report.resumed_from)));
+        }
+        if let Some(copy) = &report.copy {
+            self.table("  ", &copy_report::tables(copy));
+            copy_report::findings(copy).iter().for_each(|line| self.line(format!("  {line}")));
         }
         report.notes.iter().for_each(|note| self.line(format!("  {note}")));
     }

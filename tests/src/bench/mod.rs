@@ -5,11 +5,13 @@ mod input;
 mod link;
 mod processor;
 mod record;
+mod turns;
 
 pub use file_type::FileType;
 pub use input::{Input, Shape, Store};
 pub use link::Link;
 pub use processor::{Threads, server_seconds};
+pub use turns::{Loader, Turns};
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};

@@ -37,6 +37,16 @@ impl Address {
         })
     }
 
+    /// For a connection that only reads.
+    pub fn url(&self) -> Url {
+        match self.clone() {
+            Self::Sqlite { path, .. } => Url::Sqlite(path),
+            Self::Postgres(params) => Url::Postgres(params),
+            Self::Mssql(params) => Url::Mssql(params),
+            Self::Mysql(params) => Url::Mysql(params),
+        }
+    }
+
     /// For giving one of the service's named connections to a job that it does not trust. The job's
     /// SQL can then open no other file.
     #[must_use]

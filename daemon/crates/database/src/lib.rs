@@ -38,7 +38,9 @@ pub use databases::capabilities;
 pub use datum::Datum;
 pub use dialect::*;
 pub use mark::{Presence, UNCLAIMED};
+pub use mysql::INSTANTS as MYSQL_INSTANTS;
 pub use rows::{Encoding, Extent, Rows, Spares};
+pub use sql_text::shown_row;
 pub use table::*;
 
 pub(crate) use buffer::Buffer;

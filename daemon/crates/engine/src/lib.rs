@@ -16,6 +16,7 @@
 //! | `deliveries` | which files a run reads |
 //! | `attempt` | the transactions and checkpoints of a run that has been claimed |
 //! | `phases` | setup, acquisition, application and cleanup |
+//! | `copying` | the same for a copy of a whole database |
 //! | `commands` | `run`, `check`, `release`, `rejects` and `loads` |
 
 #![forbid(unsafe_code)]
@@ -23,6 +24,7 @@
 mod advice;
 mod attempt;
 mod commands;
+mod copying;
 pub mod crash;
 mod deliveries;
 mod job_sql;

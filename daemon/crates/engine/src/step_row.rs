@@ -88,7 +88,10 @@ pub fn bare_run(
     let crate::submission::Context { job, connector, .. } = submission.context;
     db.exclude_other_setups()?;
     let tables = OwnTables::none_in(&home(db, job)?);
-    tables.check_unpublished(db, job.loads().any(|plan| plan.tables.published))?;
+    tables.check_unpublished(
+        db,
+        job.loads().chain(job.only_copy().map(|it| &it.plan)).any(|plan| plan.tables.published),
+    )?;
     Ok(RunRow {
         ledger: upgrade::complete_schema(db, tables.home())?,
         id,

@@ -55,6 +55,7 @@ pub struct Notes {
     /// The latest route of each load, by its place among the job's steps.
     pub routes: BTreeMap<usize, Routing>,
     pub dry_run: Option<longshore_model::state::DryRun>,
+    pub copy: Option<longshore_model::state::CopyReport>,
 }
 
 /// What this process has done towards the current run. Each step of a job starts with none of it.

@@ -38,6 +38,7 @@ pub(crate) struct JobFile {
     #[serde(default)]
     pub tables: Tables,
     pub stream: Option<Stream>,
+    pub copy: Option<crate::copy::CopyKeys>,
     pub step: Option<Vec<JobFile>>,
     pub sql: Option<Vec<String>>,
     pub ignore_errors: Option<Vec<TableError>>,
@@ -147,6 +148,7 @@ impl JobFile {
             ("tables.schema", schema.is_some()),
             ("check", self.check.is_some()),
             ("stream", self.stream.is_some()),
+            ("copy", self.copy.is_some()),
             ("step", self.step.is_some()),
             ("sql", self.sql.is_some()),
             ("ignore_errors", self.ignore_errors.is_some()),

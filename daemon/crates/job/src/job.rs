@@ -1,7 +1,7 @@
 //! A whole job: one load, or several steps in order.
 
-use crate::Check;
 use crate::sealed_digest::sealed_digest;
+use crate::{Check, CopyStep};
 use crate::{Flags, Flavor, JobText, Plan, Step, interval, statements};
 use longshore_connect::Address;
 use longshore_model::fault::{Fault, Result};
@@ -51,13 +51,17 @@ impl Job {
     pub fn loads_mut(&mut self) -> impl Iterator<Item = &mut Plan> {
         self.steps.iter_mut().filter_map(|step| match step {
             Step::Load(plan) => Some(&mut **plan),
-            Step::Sql(_) => None,
+            Step::Sql(_) | Step::Copy(_) => None,
         })
     }
 
     /// The load of a job that is written without `[[step]]`.
     pub fn only_load(&self) -> Option<&Plan> {
         self.loads().next().filter(|plan| plan.step.is_none())
+    }
+
+    pub fn only_copy(&self) -> Option<&CopyStep> {
+        if let [Step::Copy(copy)] = &self.steps[..] { Some(copy) } else { None }
     }
 
     pub fn flavor(&self) -> Flavor {
@@ -99,6 +103,7 @@ impl Job {
         self.loads().any(|plan| !plan.before.is_empty() || plan.create.is_some())
             || self.together.as_ref().is_some_and(|it| !it.before.is_empty())
             || self.steps.iter().any(|step| step.as_sql().is_some())
+            || self.only_copy().is_some_and(|copy| !copy.verify_only)
     }
 
     /// Where the job was read from, or for an import a name in its folder.
@@ -117,6 +122,9 @@ impl Job {
         self.flags = flags.or(self.flags);
         let time = self.flags.checkpoint_seconds.and_then(|it| interval(it).ok());
         let flags = self.flags;
+        if let [Step::Copy(copy)] = &mut self.steps[..] {
+            copy.plan.checkpoint_time = time.unwrap_or(copy.plan.checkpoint_time);
+        }
         for plan in self.loads_mut() {
             plan.checkpoint_time = time.unwrap_or(plan.checkpoint_time);
             plan.asks_for_checkpoints |= time.is_some();

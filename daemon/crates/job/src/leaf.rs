@@ -50,6 +50,7 @@ enum Within {
     Job,
     Database,
     Connections,
+    Copy,
     Source(Declarations),
     Rule,
     Key(Role),
@@ -63,6 +64,13 @@ impl Within {
             // A job has a number here, and the service's configuration its named connections.
             (Self::Job, "connections") if value.is_integer() => Role::Plain,
             (Self::Job, "connections") => return Self::Connections,
+            (Self::Job, "copy") => return Self::Copy,
+            (Self::Copy, "url") => Role::Url,
+            (
+                Self::Copy,
+                "connection" | "tables" | "exclude" | "mode" | "verify" | "verify_only" | "schema"
+                | "zero_dates",
+            ) => Role::Plain,
             (Self::Job, "apply") => return Self::Rule,
             (Self::Job, "source") => {
                 let text = |key| value.get(key).and_then(|it| it.get_ref().as_str());
@@ -82,7 +90,7 @@ impl Within {
             (Self::Job, _) if LOAD_KEYS.contains(&key) || CONFIG_KEYS.contains(&key) => Role::Plain,
             (Self::Database, "url") => Role::Url,
             (Self::Database, "connection" | "password_file" | "credential") => Role::Plain,
-            (Self::Job | Self::Database, _) => Role::Secret,
+            (Self::Job | Self::Database | Self::Copy, _) => Role::Secret,
             (Self::Source(declared), _) => role_of_option(declared, key),
             (Self::Key(role), _) => *role,
         })

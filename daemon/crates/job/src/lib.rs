@@ -10,6 +10,7 @@
 #![forbid(unsafe_code)]
 
 mod check;
+mod copy;
 mod environment;
 mod excerpt;
 mod expansion;
@@ -44,6 +45,7 @@ mod variables;
 mod work;
 
 pub use check::Check;
+pub use copy::{CopyMode, CopySource, CopyStep, ZeroDates};
 pub use expression::{Cast, Expression, Origin, Piece};
 pub use flags::Flags;
 pub use interval::interval;

@@ -5,7 +5,7 @@ use crate::file::{CheckpointKeys, DatabaseKeys, JobFile};
 use crate::keys::{LOAD_KEYS, LOAD_TABLES};
 use crate::source_table::Asked;
 use crate::validation::check_sql;
-use crate::{Check, Commit, Limit, Together};
+use crate::{Check, Commit, CopyStep, Limit, Together};
 use crate::{Flags, Flavor, Job, JobText, Operator, Plan, Source, SqlStep, Step, StepLabel};
 use crate::{Surroundings, interval};
 use longshore_connect::Address;
@@ -127,6 +127,9 @@ fn together(file: &mut JobFile, shared: &Shared, text: &JobText) -> Result<Toget
 }
 
 fn steps(mut file: JobFile, shared: &Shared, text: JobText) -> Result<Vec<Step>> {
+    if file.copy.is_some() {
+        return Ok(vec![Step::Copy(copy(file, shared, text)?.into())]);
+    }
     let Some(steps) = file.step.take() else {
         file.refuse(&text, &["sql", "ignore_errors"], "this key belongs in a [[step]]")?;
         return Ok(vec![Step::Load(plan(file, shared, None, text)?.into())]);
@@ -152,7 +155,7 @@ fn steps(mut file: JobFile, shared: &Shared, text: JobText) -> Result<Vec<Step>>
         let text = text.of_step(index);
         keys.refuse(
             &text,
-            &["database", "step", "run", "tables.schema"],
+            &["database", "step", "copy", "run", "tables.schema"],
             "this key is the whole job's, not a step's",
         )?;
         let name = keys.name.take().map_or((index + 1).to_string(), |name| name.to_string());
@@ -168,6 +171,37 @@ fn steps(mut file: JobFile, shared: &Shared, text: JobText) -> Result<Vec<Step>>
         Ok(Step::Sql(SqlStep { label, sql, ignore_errors, checks, text }))
     };
     steps.into_iter().enumerate().map(step).collect()
+}
+
+/// Each table is loaded by a plan that has the job's settings, and a rule for that table.
+fn copy(mut file: JobFile, shared: &Shared, text: JobText) -> Result<CopyStep> {
+    let others = [
+        "operator",
+        "commit",
+        "route",
+        "pause_after_acquisition",
+        "guard",
+        "source",
+        "format",
+        "apply",
+    ];
+    let others = [&others[..], &["check", "stream", "step", "sql", "ignore_errors"]].concat();
+    file.refuse(&text, &others, "a job with [copy] has no such key")?;
+    let is_published = std::mem::take(&mut file.tables.published);
+    file.refuse(&text, &["tables"], "a copy names its own tables after the job")?;
+    file.tables.published = is_published;
+    if !shared.sql.before.is_empty() || !shared.sql.after.is_empty() {
+        return Err(text.mistake("database", "a copy runs no `before` or `after`"));
+    }
+    let (keys, max_deleted) =
+        (file.copy.take().expect("the job has [copy]"), file.max_deleted.take());
+    let rule = serde_json::from_value(serde_json::json!({ "table": "any" }));
+    (file.source, file.apply) =
+        (Some(Default::default()), Some(vec![rule.expect("this is a rule")]));
+    let mut plan = plan(file, shared, None, text)?;
+    plan.error_limit =
+        plan.error_limit.or(keys.mode.filter(|it| it.deletes()).map(|_| Limit::Count(0)));
+    keys.parse(plan, max_deleted, shared.folder, shared.around)
 }
 
 fn plan(keys: JobFile, shared: &Shared, step: Option<StepLabel>, text: JobText) -> Result<Plan> {

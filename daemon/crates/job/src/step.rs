@@ -1,7 +1,7 @@
 //! One step of a job.
 
 use crate::Check;
-use crate::{JobText, Plan, StepLabel};
+use crate::{CopyStep, JobText, Plan, StepLabel};
 use longshore_model::fault::TableError;
 use longshore_plugin_api::Role;
 use serde_json::json;
@@ -10,6 +10,8 @@ use serde_json::json;
 pub enum Step {
     Load(Box<Plan>),
     Sql(SqlStep),
+    /// It is a job's only step.
+    Copy(Box<CopyStep>),
 }
 
 /// Statements that run in one transaction.
@@ -37,6 +39,7 @@ impl Step {
         match self {
             Self::Load(plan) => plan.step_name(),
             Self::Sql(step) => &step.label.name,
+            Self::Copy(_) => "",
         }
     }
 
@@ -44,6 +47,7 @@ impl Step {
         match self {
             Self::Load(plan) => &plan.text,
             Self::Sql(step) => &step.text,
+            Self::Copy(copy) => &copy.plan.text,
         }
     }
 
@@ -52,6 +56,7 @@ impl Step {
         match self {
             Self::Load(plan) => &plan.before,
             Self::Sql(step) => &step.sql,
+            Self::Copy(_) => &[],
         }
     }
 
@@ -71,6 +76,7 @@ impl Step {
                 json!([self.name(), null, tables, [read, plan.source.module]])
             }
             Self::Sql(step) => json!([self.name(), step.sql, [], [[null, null, null], "file"]]),
+            Self::Copy(copy) => json!(copy.work()),
         };
         outline.to_string()
     }

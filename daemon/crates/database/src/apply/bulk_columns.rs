@@ -15,7 +15,7 @@ pub struct BulkColumns {
 
 impl BulkColumns {
     /// Those of the first rule. `Err` says why the bulk path cannot fill them.
-    pub(super) fn of(layout: &Layout) -> Result<Self, String> {
+    pub fn of(layout: &Layout) -> Result<Self, String> {
         let (table, rule) = (&layout.targets[0], &layout.rules[0]);
         let column = |slot: usize| {
             let mut values = rule.values.iter().filter(|_| rule.values.len() == layout.slots.len());

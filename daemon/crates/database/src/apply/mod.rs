@@ -29,7 +29,7 @@ mod views;
 
 pub use crate::rules::{
     ABSENT, Absence, Assignment, BoundRule, Count, Fields, LINE, Layout, Outcome, Pass, RECORD,
-    Refusal, Rollbacks, Routine, SOURCE, Selection, Slot, Sql, Stamp, assigned,
+    Reason, Refusal, Rollbacks, Routine, SOURCE, Selection, Slot, Sql, Stamp, assigned,
 };
 pub use applier::Applier;
 pub use bulk_columns::BulkColumns;

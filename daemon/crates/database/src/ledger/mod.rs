@@ -7,8 +7,10 @@
 //! | `longshore_targets` | for good | `target_log.rs` |
 //! | `longshore_states` | for good | `source_states.rs` |
 //! | work, error and log tables | for a run | `own.rs`; their rows are in `rejects.rs` and `checkpoints.rs` |
+//! | a copy's work, error and log tables | for a run | `copies.rs` |
 
 pub mod checkpoints;
+pub mod copies;
 pub mod deliveries;
 pub mod delivery;
 mod group;
@@ -26,6 +28,7 @@ mod step_mark;
 pub mod target_log;
 pub mod upgrade;
 
+pub use copies::{CopiedTable, CopyRecord};
 pub use group::{Group, GroupStep};
 pub use leftovers::{LeftSetting, Leftovers};
 pub use run_detail::{Clearing, Detail, Files, HeadingFrom, Pause, Succession};

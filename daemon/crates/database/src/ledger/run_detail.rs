@@ -93,6 +93,9 @@ pub struct Detail {
     pub group: Option<super::Group>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pause: Option<Pause>,
+    /// Set for a copy of a whole database.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy: Option<super::CopyRecord>,
 }
 
 /// Why an attempt stopped of itself, for a host that has no journal of it.
@@ -192,6 +195,7 @@ impl Detail {
             files: 0,
             group: None,
             pause: None,
+            copy: None,
         }
     }
 }

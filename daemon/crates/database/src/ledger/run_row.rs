@@ -18,8 +18,10 @@ pub const VERSION: u64 = 2;
 const VERSION_WITH_LANES: u64 = 3;
 /// The same for a run on the swap route, whose rows are not all in its work table.
 const VERSION_WITH_SUCCESSOR: u64 = 4;
-/// The same for the head of steps that commit together. It is the highest.
-pub(super) const VERSION_WITH_GROUP: u64 = 5;
+/// The same for the head of steps that commit together.
+const VERSION_WITH_GROUP: u64 = 5;
+/// The same for a copy of a whole database. It is the highest.
+pub(super) const VERSION_WITH_COPY: u64 = 6;
 /// What `files` holds since. The first release refuses it, where it would else load the files again.
 pub(super) const NO_FILES: &str = "'\"see longshore_deliveries\"'";
 const FENCE: &str = "run_id = $1 AND attempt = $2 AND holder = $3";
@@ -107,6 +109,12 @@ impl RunRow {
         }
         self.detail.tables.targets().try_for_each(|target| db.detach(target, &self.id))?;
         self.detail.tables.remove(db, &self.id, ending)
+    }
+
+    /// Makes the run a copy of a whole database.
+    pub fn begin_copy(&mut self, db: &mut dyn Database, copy: super::CopyRecord) -> Result<()> {
+        self.detail.copy = Some(copy);
+        self.save_as(db, VERSION_WITH_COPY)
     }
 
     /// Deletes the row of a member whose head starts over, so that its id can be used again.

@@ -4,7 +4,7 @@
 
 use super::permanent::{Permanent, from_later_release};
 use super::run_detail::Files;
-use super::run_row::{NO_FILES, RunRow, VERSION, VERSION_WITH_GROUP, now, spelled};
+use super::run_row::{NO_FILES, RunRow, VERSION, VERSION_WITH_COPY, now, spelled};
 use crate::{Database, Datum, OwnTypes, Subject, TableName};
 use longshore_job::Job;
 use longshore_model::fault::Result;
@@ -121,7 +121,7 @@ impl Ledgers {
                 db.dialect().ledger_source(ledger)
             );
             for row in db.query(&sql, params)? {
-                if row[7].number() > VERSION_WITH_GROUP {
+                if row[7].number() > VERSION_WITH_COPY {
                     return Err(from_later_release(ledger));
                 }
                 let word = |datum: &Datum| Datum::from(json!(datum.text()));

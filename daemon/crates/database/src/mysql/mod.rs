@@ -30,3 +30,4 @@ mod wire;
 
 pub use connection::connect;
 pub use dialect::DIALECT;
+pub use types::INSTANTS;

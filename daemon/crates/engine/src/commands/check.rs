@@ -99,6 +99,9 @@ fn check_steps(
                 notes.extend(statements::execute(&mut *db, job, step, rollbacks, Some(trial))?);
                 notes.extend(checks::try_out(&mut *db, &step.checks)?);
             }
+            Step::Copy(copy) => {
+                notes.extend(crate::copying::preview(site, copy, &mut *db, control)?)
+            }
             Step::Load(plan) => {
                 let plan = conventions::recall(plan, &mut *db)?;
                 let plan = source_state::preview(job, &plan, &mut *db)?;

@@ -151,6 +151,12 @@ fn export_run(
     out: &mut dyn FnMut(Exported) -> Result<()>,
 ) -> Result<()> {
     let detail = &run.detail;
+    if detail.copy.is_some() {
+        return Err(Fault::job(
+            "a copy's rejects are rows of its source, and have no file to go back into",
+        )
+        .advise("Correct them there, and copy again with --mode sync."));
+    }
     let Some(first) = detail.headings.first() else {
         return Err(Fault::job(format!(
             "run {} did not record how its source is laid out",
@@ -238,7 +244,7 @@ fn with_steps(db: &mut dyn Database, ledgers: &Ledgers, last: Option<RunRow>) ->
     for run in runs.into_iter().chain([last]) {
         let mut tables = Vec::new();
         for table in run.detail.tables.error_tables() {
-            if matches!(db.presence(table)?, Presence::Marked(_)) {
+            if !tables.contains(table) && matches!(db.presence(table)?, Presence::Marked(_)) {
                 tables.push(table.clone());
             }
         }

@@ -101,6 +101,7 @@ pub fn release(state: &StateDir, request: &Release, control: &Control) -> Result
     run.claim(db, &holder)?;
     let mut notes = match run.detail.group {
         Some(_) => abandon_group(db, &ledgers, &mut run, &holder)?,
+        None if run.detail.copy.is_some() => crate::copying::abandon(db, &mut run)?,
         None => abandon(db, &mut run, request)?,
     };
     notes.extend(

@@ -67,7 +67,8 @@ fn try_setup(
         } else if journalled.is_none() {
             run = ledgers.open_run_of(db, &plan.name)?;
         }
-        if let Some(head) = run.as_ref().filter(|it| it.detail.group.is_some() && it.is_open()) {
+        let is_other_kind = |run: &&RunRow| run.detail.group.is_some() || run.detail.copy.is_some();
+        if let Some(head) = run.as_ref().filter(|it| is_other_kind(it) && it.is_open()) {
             return Err(claim::other_targets(head));
         }
         let run = run.map(|run| ledgers.at_rest(db, run)).transpose()?;

@@ -170,7 +170,7 @@ impl Converter {
 
     /// A row's value goes as it is if it suits its column. Any other is converted from its text.
     #[inline]
-    pub(crate) fn convert_cell<'a>(
+    pub fn convert_cell<'a>(
         &'a mut self,
         kind: &Kind,
         cell: Cell<'a>,

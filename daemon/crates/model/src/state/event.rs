@@ -235,7 +235,11 @@ impl Stop {
 
 impl fmt::Display for Reject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, line {}", self.source, self.line_no)?;
+        f.write_str(&self.source)?;
+        // A row of a copy has no line.
+        if self.line_no > 0 {
+            write!(f, ", line {}", self.line_no)?;
+        }
         if let Some(field) = &self.field {
             write!(f, ", {field}")?;
         }

@@ -37,6 +37,9 @@ pub struct Report {
     /// Empty for a job that is one load.
     #[serde(default)]
     pub steps: Vec<StepReport>,
+    /// Set for a copy of a database that has just ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy: Option<super::CopyReport>,
     /// Set if all of it was rolled back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<DryRun>,
@@ -199,6 +202,7 @@ impl Report {
             earlier_rejects: 0,
             targets: Vec::new(),
             steps: Vec::new(),
+            copy: None,
             dry_run: None,
             error: None,
             advice: None,
@@ -237,6 +241,7 @@ impl Report {
         let earlier = self.earlier.as_ref().map_or(0, |earlier| earlier.counts.rejected);
         match self.state {
             State::Finished if self.counts.rejected + earlier > 0 => 4,
+            State::Finished if self.copy.as_ref().is_some_and(|it| it.is_flawed()) => 4,
             State::Finished | State::Released => 0,
             State::Refused => 8,
             State::Queued | State::Running | State::Interrupted | State::Paused => 12,

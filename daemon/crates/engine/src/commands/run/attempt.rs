@@ -39,6 +39,9 @@ pub fn attempt(submission: &mut Submission) -> Result<()> {
 
 fn work(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
     let job = submission.context.job;
+    if let Some(copy) = job.only_copy() {
+        return crate::copying::run(submission, copy, db);
+    }
     session::assume(db, job, job.steps.len() - 1)?;
     match job.only_load() {
         Some(plan) => load(submission, plan, db),
@@ -64,6 +67,7 @@ fn run_steps(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
         }
         let done = match step {
             Step::Sql(sql) => steps::run_sql(submission, sql, db),
+            Step::Copy(_) => unreachable!("a copy has no other steps"),
             Step::Load(plan) => {
                 leftovers::assume(submission, db).and_then(|()| load(submission, plan, db))
             }

@@ -121,7 +121,7 @@ fn conclude(mut submission: Submission, result: Result<()>) -> Report {
     let is_other = |earlier: &Report| earlier.run != report.run && submission.step.is_none();
     report.earlier = submission.run.earlier.filter(is_other).map(Box::new);
     report.routes = submission.notes.routes.into_values().collect();
-    report.dry_run = submission.notes.dry_run;
+    (report.dry_run, report.copy) = (submission.notes.dry_run, submission.notes.copy);
     report.notes.append(&mut submission.notes.lines);
     report
 }

@@ -72,6 +72,7 @@ fn apply_all(
     for step in &job.steps {
         control.proceed()?;
         match step {
+            Step::Copy(_) => unreachable!("a copy has no other steps"),
             Step::Sql(sql) => {
                 notes.extend(
                     steps::execute(submission, sql, db)

@@ -1,0 +1,134 @@
+//! What an ODBC driver's catalog calls say. Their columns are in the standard's order, counted here from 0.
+
+use super::gathered::Gathered;
+use super::type_names::TypeName;
+use crate::schema::{Column, Native, Table, Ty};
+use crate::source::{Reader, Texts};
+use longshore_model::fault::Result;
+use std::collections::BTreeSet;
+
+/// No column is declared longer than this, so a driver that says so means that there is no limit.
+const LONGEST: u32 = 65_535;
+
+pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
+    let tables = reader.catalog("tables", None)?;
+    for row in &tables {
+        match row.text(3) {
+            _ if row.text(4).starts_with("longshore:") || is_own(row.text(2)) => {}
+            "TABLE" => gathered.add_table(Table { name: row.name(1), ..Table::default() }),
+            "VIEW" => {
+                gathered.add_others(&[texts([Some(row.text(1)), None, Some("view"), row.get(2)])]);
+            }
+            _ => {}
+        }
+    }
+    let names: Vec<_> = gathered.tables().map(|table| table.name.clone()).collect();
+    let schemas: BTreeSet<_> = names.iter().map(|name| &name.schema).collect();
+    gathered.schema.home = match Vec::from_iter(schemas)[..] {
+        [only] => only.clone(),
+        _ => "public".into(),
+    };
+    for name in &names {
+        let (schema, table) = (Some(&*name.schema), Some(&*name.name));
+        // The name is taken as a pattern, which may fit other tables too.
+        for row in reader.catalog("columns", Some(name))?.iter().filter(|it| it.get(2) == table) {
+            gathered.add_column(&texts([schema, table]), column(row), row.get(12));
+        }
+        let mut primary = reader.catalog("primary_keys", Some(name))?;
+        primary.sort_by_key(|row| row.number::<u32>(4));
+        let part = |row: &Texts| texts([schema, table, Some(""), Some("p"), row.get(3)]);
+        gathered.add_indexes(&Vec::from_iter(primary.iter().map(part)));
+
+        let mut indexes = reader.catalog("indexes", Some(name))?;
+        indexes.retain(|row| row.get(5).is_some());
+        indexes.sort_by_key(|row| (row.text(5).to_owned(), row.number::<u32>(7)));
+        let part = |row: &Texts| {
+            let role = if row.flag(3) { "i" } else { "u" };
+            let column = row.get(8).filter(|_| row.text(12).is_empty());
+            let descends = (row.text(9) == "D").then_some("1");
+            texts([schema, table, row.get(5), Some(role), column, descends])
+        };
+        gathered.add_indexes(&Vec::from_iter(indexes.iter().map(part)));
+        gathered.add_links(&links(reader.catalog("foreign_keys", Some(name))?, [schema, table]));
+    }
+    for table in gathered.tables() {
+        let primary = table.primary_key();
+        let mut seen = false;
+        table.indexes.retain(|it| it.places() != primary || !std::mem::replace(&mut seen, true));
+        table
+            .indexes
+            .iter_mut()
+            .filter(|it| it.name.starts_with("sqlite_"))
+            .for_each(|it| it.name.clear());
+        table.links.iter_mut().filter(|it| it.name.starts_with('#')).for_each(|it| it.name.clear());
+    }
+    Ok(())
+}
+
+/// Not every driver shows the comment that marks them.
+fn is_own(table: &str) -> bool {
+    let purpose = table.strip_prefix("longshore_").unwrap_or_default();
+    ["loads", "deliveries", "targets", "states"].contains(&purpose) || table == "sqlite_sequence"
+}
+
+fn texts<const N: usize>(values: [Option<&str>; N]) -> Texts {
+    Texts(values.iter().map(|value| value.map(str::to_owned)).collect())
+}
+
+/// A key with no name gets a number, which its first column starts.
+fn links(rows: Vec<Texts>, [schema, table]: [Option<&str>; 2]) -> Vec<Texts> {
+    let action = |code: &str| match code {
+        "0" => Some("CASCADE"),
+        "1" => Some("RESTRICT"),
+        "2" => Some("SET NULL"),
+        "4" => Some("SET DEFAULT"),
+        _ => None,
+    };
+    let mut number = 0;
+    let link = |row: &Texts| {
+        number += u32::from(row.text(8) == "1");
+        let unnamed = format!("#{number}");
+        let name = row.get(11).filter(|name| !name.is_empty()).unwrap_or(&unnamed);
+        let (on_update, on_delete) = (action(row.text(9)), action(row.text(10)));
+        let parent = [Some(row.text(1)), row.get(2), row.get(3)];
+        let [a, b, c] = parent;
+        texts([schema, table, Some(name), row.get(7), a, b, c, on_delete, on_update])
+    };
+    let mut links: Vec<_> = rows.iter().map(link).collect();
+    links.sort_by(|a, b| a.get(2).cmp(&b.get(2)));
+    links
+}
+
+fn column(row: &Texts) -> Column {
+    let (size, digits) = (row.number::<u32>(6), row.number::<u8>(8));
+    let length = size.filter(|size| (1..LONGEST).contains(size));
+    let named = TypeName::of(row.text(5)).common(6);
+    let ty = match (row.number(4).unwrap_or(0), named) {
+        // Drivers give these as text or as a float, or leave out the zone.
+        (_, Some(ty @ (Ty::Boolean | Ty::Uuid | Ty::Json | Ty::Instant(_) | Ty::Text(None)))) => ty,
+        (2 | 3, _) | (_, Some(Ty::Decimal(_))) => {
+            let declared = length.zip(digits.map(i32::from));
+            Ty::Decimal(declared.filter(|(all, scale)| scale.cast_unsigned() <= *all))
+        }
+        (-7, _) => Ty::Boolean,
+        (-6 | 5, _) => Ty::Integer(2),
+        (4, _) => Ty::Integer(4),
+        (-5, _) => Ty::Integer(8),
+        (7, _) => Ty::Float32,
+        (6 | 8, _) => Ty::Float64,
+        (9 | 91, _) => Ty::Date,
+        (10 | 92, _) => Ty::Time(6),
+        (11 | 93, _) => Ty::Timestamp(6),
+        (-11, _) => Ty::Uuid,
+        (-4..=-2, _) => Ty::Bytes(None),
+        (1 | 12 | -8 | -9, Some(Ty::Text(_))) => Ty::Text(length),
+        _ => Ty::Text(None),
+    };
+    Column {
+        name: row.text(3).into(),
+        ty,
+        native: Native { declared: format!("{ty:?}"), ..Native::default() },
+        not_null: row.text(10) == "0",
+        ..Column::default()
+    }
+}
