@@ -11,6 +11,9 @@ use crate::checksum::Summed;
 use crate::outbox::Outbox;
 use crate::select::Select;
 
+/// The bytes that a position may have before its blocks grow for its sake.
+const CHEAP_POSITION: usize = 4096;
+
 /// Takes the pass at `point` to its end, if there is one. `given` is the window that the run began with.
 pub fn finish<'a>(
     database: &mut dyn Database,
@@ -205,7 +208,8 @@ impl<'a> Sender<'a> {
     pub fn send(&mut self, after: &Point) -> Result<()> {
         let position = after.encode()?;
         self.sent += std::mem::take(&mut self.size);
-        self.full = BLOCK_SIZE.min(self.sent.max(position.len()) / 64);
+        let cost = position.len().saturating_sub(CHEAP_POSITION);
+        self.full = BLOCK_SIZE.min(cost.max(self.sent / 64));
         let rows = std::mem::replace(&mut self.rows, self.select.no_rows()?);
         self.outbox.send(rows, after.rows, position)
     }
