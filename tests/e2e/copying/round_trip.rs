@@ -120,3 +120,18 @@ fn between_two_sqlite_files_every_value_keeps_its_type_and_its_spelling() {
 
     assert_eq!(contents(&into, "odd"), contents(&from, "odd"));
 }
+
+#[test]
+fn a_sqlite_column_of_another_type_changes_no_value_in_silence() {
+    let from = sqlite(
+        "CREATE TABLE t (id integer PRIMARY KEY, code text); INSERT INTO t VALUES (1, '007'), (2, 'x')",
+    );
+    let into = sqlite("CREATE TABLE t (id integer PRIMARY KEY, code string)");
+
+    copy(&from, &into).finish().exits(4);
+
+    assert_eq!(
+        (super::rejects(&into), contents(&into, "t")),
+        (vec!["t|id = 1|code".into()], vec!["2|'x'".into()])
+    );
+}

@@ -165,3 +165,31 @@ fn mysql_keeps_its_own_types() {
         assert_eq!(site.db.rows(sql), from.db.rows(sql));
     }
 }
+
+#[test]
+fn between_two_postgres_servers_the_usual_types_go_as_they_are() {
+    let from = source(
+        Backend::Postgres,
+        "CREATE TYPE mood AS ENUM ('ok', 'sad');
+         CREATE TABLE t (id int PRIMARY KEY, mood mood, tags text[], facts jsonb, span interval, big numeric, body bytea);
+         INSERT INTO t SELECT n, 'sad', ARRAY[n::text, NULL], to_jsonb(n), n * interval '1 day', 'NaN', repeat('x', n * 3000)::bytea
+         FROM generate_series(1, 100) n; CREATE TABLE none (id int); ANALYZE",
+    );
+    let site = from.another();
+    copy_in_steps(&from, &site)
+        .args(&["--connections", "1"])
+        .crash_at("after:acquisition:commit:checkpoint#8");
+    from.db.exec("UPDATE t SET facts = '1.0' WHERE id = 99");
+
+    let report = copy_in_steps(&from, &site).finish().exits(0).report();
+
+    let all = "SELECT md5(t::text) FROM t ORDER BY id";
+    assert_eq!((report.resumed_from, site.db.rows(all)), (70, from.db.rows(all)));
+
+    // An enum that is there may lack a label.
+    let site = from.another();
+    site.db.exec("CREATE TYPE mood AS ENUM ('ok')");
+    from.db.exec("UPDATE t SET mood = 'ok' WHERE id > 1");
+    copy(&from, &site).finish().exits(4);
+    assert_eq!(rejects(&site), ["t|id = 1|mood"]);
+}

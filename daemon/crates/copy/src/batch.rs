@@ -1,6 +1,7 @@
 //! A piece's rows on their way: converted on the thread that reads, and written on another.
 
 use crate::pairing::Pairing;
+use crate::passage::Passage;
 use crate::refusals::{self, key_of};
 use crate::source::Row;
 use crate::values::{Values, verbatim};
@@ -10,7 +11,10 @@ use longshore_database::apply::{
 use longshore_database::{Database, Extent, Rows, Spares};
 use longshore_format::{Problem, Value};
 use longshore_model::fault::Result;
+use longshore_model::name::quote;
+use longshore_model::packed_rows::Cell;
 use longshore_model::state::Reject;
+use longshore_plugin_api::Field;
 use std::collections::{BTreeMap, HashMap};
 
 /// A batch ends at this many bytes, or this many records.
@@ -50,7 +54,7 @@ impl<'a> Batcher<'a> {
             pairing,
             values: Values::new(dialect, pairing.zero_dates)?,
             spares: Spares::default(),
-            has_untried: !pairing.is_sure && slots.iter().any(|slot| slot.ty.checked_as.is_some()),
+            has_untried: slots.iter().any(|slot| slot.ty.checked_as.is_some()),
             open: Batch { rows: Rows::new(dialect.encoding(), 0), rejects, records, untried },
         })
     }
@@ -59,6 +63,11 @@ impl<'a> Batcher<'a> {
     #[inline]
     pub fn add(&mut self, record: u64, row: &Row) -> bool {
         self.open.records = Some((self.open.records.map_or(record, |it| it.0), record));
+        if let (Passage::Encoded, [Cell::Typed(Field::Bytes(fields))]) = (self.pairing.passage, row)
+        {
+            self.open.rows.add_encoded(fields);
+            return self.open.rows.size() >= FULL.0;
+        }
         match self.fill(row) {
             Ok(()) => {
                 if self.has_untried {
@@ -81,7 +90,7 @@ impl<'a> Batcher<'a> {
     fn fill(&mut self, row: &Row) -> Result<(), (usize, Problem)> {
         let rows = &mut self.open.rows;
         for (index, (cell, slot)) in row.iter().zip(&self.pairing.layout.slots).enumerate() {
-            let filled = match self.pairing.is_verbatim {
+            let filled = match self.pairing.passage == Passage::Verbatim {
                 true => verbatim(*cell).map(|value| rows.plain(value)),
                 false => self
                     .values
@@ -173,6 +182,12 @@ impl<'a> Writer<'a> {
         batch.try_values(db, pairing)?;
         let (Batch { rows, mut rejects, records, .. }, name) = (batch, &pairing.table().name);
         let Some((first, last)) = records.filter(|_| !rows.is_empty()) else { return Ok(rejects) };
+        if pairing.passage == Passage::Encoded {
+            let columns = Vec::from_iter(
+                (0..pairing.places.len()).map(|slot| quote(&pairing.column(slot).name)),
+            );
+            return db.copy(name, &columns, &rows, Extent::Fields).map(|()| rejects);
+        }
         if let Some(work) = &pairing.work {
             return db.copy(work, &layout.work_columns(), &rows, Extent::Whole).map(|()| rejects);
         }

@@ -6,7 +6,7 @@
 //! | `source` | connections that read, all in one snapshot |
 //! | `catalog` | each database's schema, read into those terms |
 //! | `design` | the names, types and statements of the new tables |
-//! | `pairing`, `values` | which column goes where, and what a value becomes there |
+//! | `pairing`, `passage`, `values` | which column goes where, and what a value becomes there |
 //! | `piece`, `batch` | the shares of a table that are copied, and their rows on the way |
 //! | `merge` | applying staged rows to tables that were there before |
 //! | `finishing` | the keys and indexes that new tables get after their rows |
@@ -20,6 +20,7 @@ pub mod design;
 pub mod finishing;
 pub mod merge;
 pub mod pairing;
+mod passage;
 pub mod piece;
 mod refusals;
 pub mod schema;

@@ -1,10 +1,11 @@
 //! One of the source's tables, bound to its table in the target as a load's fields are.
 
 use crate::design::{Target, column_name};
+use crate::passage::Passage;
 use crate::schema;
 use longshore_database::apply::{Layout, Targets, column_named};
 use longshore_database::{Column, Database, Filled, Table, TableName};
-use longshore_job::{CopyMode, CopyStep, Flavor, Mode, ZeroDates};
+use longshore_job::{CopyMode, CopyStep, Mode, ZeroDates};
 use longshore_model::fault::{Fault, Result};
 
 pub struct Pairing {
@@ -16,10 +17,7 @@ pub struct Pairing {
     pub key: Vec<usize>,
     /// Where the rows are staged, if the table was there before the copy.
     pub work: Option<TableName>,
-    /// Both are SQLite, so that every value goes as it is.
-    pub is_verbatim: bool,
-    /// The columns were made like the source's, so the server need not try each value first.
-    pub is_sure: bool,
+    pub passage: Passage,
     pub zero_dates: ZeroDates,
 }
 
@@ -80,16 +78,17 @@ impl Pairing {
             layout.prepare(db, &plan).map_err(|fault| fault.within(name))?;
         }
         let places: Vec<_> = layout.slots.iter().map(|slot| pairs[slot.field]).collect();
+        let columns = places
+            .iter()
+            .map(|(own, other)| (&source.columns[*own], &layout.targets[0].columns[*other]));
+        let passage = Passage::choose(db, target, source, columns.collect(), mode.is_some())?;
         Ok(Self {
             key: key.iter().filter_map(|at| places.iter().position(|it| it.1 == *at)).collect(),
             source: source.clone(),
             layout,
             places,
             work: None,
-            is_verbatim: target.is_alike() && target.flavor == Flavor::Sqlite,
-            is_sure: target.is_alike()
-                && mode.is_none()
-                && source.columns.iter().all(|it| it.native.custom.is_none()),
+            passage,
             zero_dates: copy.zero_dates,
         })
     }

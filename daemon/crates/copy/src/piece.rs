@@ -4,8 +4,9 @@
 //! and a checksum. If the first so many rows do not give that checksum again, the piece starts over.
 
 use crate::pairing::Pairing;
+use crate::passage::Passage;
 use crate::schema::Ty;
-use crate::source::{Reader, Row};
+use crate::source::{Reader, Row, Sink};
 use longshore_database::apply::RECORD;
 use longshore_format::Kind;
 use longshore_model::fault::Result;
@@ -45,6 +46,9 @@ impl Sum {
     /// `room` is memory to work in.
     #[inline]
     pub fn add(&mut self, row: &Row, room: &mut Vec<u8>) {
+        if let [Cell::Typed(Field::Bytes(only))] = row {
+            return self.count(xxh3_64(only));
+        }
         room.clear();
         for cell in row {
             match *cell {
@@ -54,7 +58,12 @@ impl Sum {
                 cell => cell.pack(room),
             }
         }
-        *self = Self { rows: self.rows + 1, checksum: self.checksum.wrapping_add(xxh3_64(room)) };
+        self.count(xxh3_64(room));
+    }
+
+    #[inline]
+    fn count(&mut self, hash: u64) {
+        *self = Self { rows: self.rows + 1, checksum: self.checksum.wrapping_add(hash) };
     }
 }
 
@@ -91,13 +100,21 @@ impl Piece {
             .collect())
     }
 
-    /// The query for its rows, with a value for each slot.
-    pub fn query(&self, reader: &mut dyn Reader, pairing: &Pairing) -> Result<String> {
-        let select = reader.select(&pairing.source, &pairing.source_places())?;
-        let column = ranged(pairing).map(|slot| &pairing.source.columns[pairing.places[slot].0]);
+    /// Gives `sink` each of its rows, with a value for each slot unless they are encoded.
+    pub fn read(&self, reader: &mut dyn Reader, pairing: &Pairing, sink: &mut Sink) -> Result<()> {
+        let (table, places) = (&pairing.source, pairing.source_places());
+        let column = ranged(pairing).map(|slot| &table.columns[places[slot]]);
         let range =
             column.and_then(|column| self.range(&reader.quote(&column.name), !column.not_null));
-        Ok(range.map_or(select.clone(), |range| format!("{select} WHERE {range}")))
+        let range = range.map(|range| format!(" WHERE {range}")).unwrap_or_default();
+        if pairing.passage != Passage::Encoded {
+            let select = reader.select(table, &places)?;
+            return reader.stream(&(select + &range), sink);
+        }
+        let names =
+            Vec::from_iter(places.iter().map(|at| quote(&table.columns[*at].name))).join(", ");
+        reader
+            .stream_encoded(&format!("SELECT {names} FROM {}{range}", reader.relation(table)), sink)
     }
 
     /// True of its rows in the table that they have been written to.

@@ -31,6 +31,8 @@ pub struct Table {
     pub has_heirs: bool,
     /// No snapshot covers it.
     pub is_unsteady: bool,
+    /// The major version of its server, if that is PostgreSQL.
+    pub server: u64,
     pub left_out: Vec<LeftOut>,
 }
 

@@ -79,6 +79,14 @@ impl Rows {
         (self.encoding.plain)(value, &mut self.bytes);
     }
 
+    /// Adds a row of fields that are in this encoding already. It has no place.
+    #[inline]
+    pub fn add_encoded(&mut self, fields: &[u8]) {
+        self.bytes.append([fields]);
+        self.end_fields();
+        self.end_row();
+    }
+
     #[inline(always)]
     pub(crate) fn end_fields(&mut self) {
         self.open.fields_end = self.bytes.len();

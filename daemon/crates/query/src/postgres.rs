@@ -34,6 +34,9 @@ const INHERITED_FROM: &str = "
     SELECT relname::text FROM pg_catalog.pg_class
     WHERE oid = $1::text::regclass AND relkind = 'r' AND relhassubclass";
 
+/// The length of what binary COPY starts with.
+const COPY_HEADER: usize = 19;
+
 const CANCEL_WAIT: Duration = Duration::from_millis(500);
 
 pub struct Postgres {
@@ -81,6 +84,31 @@ impl Database for Postgres {
         let table = Dialect::Postgres.path(table);
         let holds = self.texts(INHERITED_FROM, &[&table])?.is_empty();
         Ok(PrimaryKey { columns: self.texts(PRIMARY_KEY, &[&table])?, holds })
+    }
+
+    /// The server sends a message for each row, which starts with its number of fields. The first has the
+    /// header before that, and the last has -1 there.
+    fn stream_encoded(
+        &mut self,
+        query: &str,
+        sink: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let (sql, mut header) = (format!("COPY ({query}) TO STDOUT (FORMAT binary)"), COPY_HEADER);
+        self.waiter.wait(async {
+            let mut messages = pin!(self.client.copy_out(&sql).await.map_err(failed)?);
+            while let Some(message) = messages.try_next().await.map_err(failed)? {
+                match message.get(std::mem::take(&mut header)..) {
+                    Some([0xff, 0xff]) => {}
+                    Some([_, _, fields @ ..]) => sink(fields)?,
+                    _ => {
+                        return Err(longshore_plugin_api::Error::fatal(
+                            "a row of COPY is cut short",
+                        ));
+                    }
+                }
+            }
+            Ok(())
+        })
     }
 
     fn script(&mut self, sql: &str) -> Result<()> {

@@ -32,6 +32,15 @@ pub trait Database: Send {
     /// Gives `sink` each row as it arrives.
     fn stream(&mut self, statement: &Statement, sink: &mut Sink) -> Result<()>;
 
+    /// Gives `sink` the fields of each row as PostgreSQL's binary COPY has them. No other database can.
+    fn stream_encoded(
+        &mut self,
+        _query: &str,
+        _sink: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        Err(longshore_plugin_api::Error::fatal("only PostgreSQL gives its rows encoded"))
+    }
+
     /// Runs statements that give no rows.
     fn script(&mut self, sql: &str) -> Result<()>;
 

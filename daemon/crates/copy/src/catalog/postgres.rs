@@ -15,7 +15,11 @@ pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
     for row in query(reader, include_str!("postgres/tables.sql"))? {
         let (rows, is_bulky) = (row.number(2).unwrap_or(0), row.flag(3));
         let table = Table { name: row.name(0), rows, is_bulky, ..Table::default() };
-        gathered.add_table(Table { has_heirs: row.flag(4), ..table });
+        gathered.add_table(Table {
+            has_heirs: row.flag(4),
+            server: row.number(5).unwrap_or(0),
+            ..table
+        });
     }
     for row in query(reader, include_str!("postgres/columns.sql"))? {
         if gathered.table(&row).is_some() {

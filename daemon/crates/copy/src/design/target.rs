@@ -15,6 +15,8 @@ pub struct Target {
     /// The tables of every schema go there.
     pub is_flat: bool,
     pub is_mariadb: bool,
+    /// The major version of its server, if that is PostgreSQL.
+    pub server: u64,
     pub zero_dates: ZeroDates,
     collations: HashSet<String>,
     types: HashSet<(String, String)>,
@@ -38,6 +40,8 @@ impl Target {
         };
         let is_mariadb = flavor == Flavor::Mysql
             && db.value("SELECT version()", &[])?.string().contains("MariaDB");
+        let version = "SELECT current_setting('server_version_num')::bigint / 10000";
+        let server = if flavor == Flavor::Postgres { db.value(version, &[])?.number() } else { 0 };
         let chosen = copy.schema.as_ref().map(|schema| dialect.stored_name(schema));
         let mut rows = |sql: Option<&str>| sql.map_or(Ok(Vec::new()), |sql| db.query(sql, &[]));
         Ok(Self {
@@ -46,6 +50,7 @@ impl Target {
             from: copy.from.flavor(),
             is_flat: chosen.is_some() || matches!(flavor, Flavor::Sqlite | Flavor::Mysql),
             is_mariadb,
+            server,
             zero_dates: copy.zero_dates,
             collations: rows(collations)?.iter().map(|row| row[0].string()).collect(),
             types: rows(types)?.iter().map(|row| (row[0].string(), row[1].string())).collect(),

@@ -7,7 +7,7 @@ use longshore_job::Flavor;
 use longshore_model::control::{Control, POLL};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::packed_rows::Cell;
-use longshore_plugin_api::{Error, ErrorKind};
+use longshore_plugin_api::{Error, ErrorKind, Field};
 use longshore_query::{Database, Statement, Stop, Subject, Value};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 
@@ -66,6 +66,15 @@ impl Reader for Native {
             }));
             let taken = sink(&cells);
             spare = emptied(cells);
+            taken.map_err(|fault| Error::fatal(own.insert(fault).message.clone()))
+        });
+        done.map_err(|error| own.unwrap_or_else(|| fault(error, &self.control)))
+    }
+
+    fn stream_encoded(&mut self, sql: &str, sink: &mut Sink) -> Result<()> {
+        let mut own = None;
+        let done = self.db.stream_encoded(sql, &mut |fields| {
+            let taken = sink(&[Cell::Typed(Field::Bytes(fields))]);
             taken.map_err(|fault| Error::fatal(own.insert(fault).message.clone()))
         });
         done.map_err(|error| own.unwrap_or_else(|| fault(error, &self.control)))

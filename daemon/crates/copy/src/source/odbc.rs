@@ -69,6 +69,10 @@ impl Reader for Odbc {
         self.read(json!({ "query": sql, "key": [] }), sink)
     }
 
+    fn stream_encoded(&mut self, _sql: &str, _sink: &mut Sink) -> Result<()> {
+        Err(Fault::new(Cause::Source, "an ODBC source gives no encoded rows"))
+    }
+
     fn script(&mut self, _sql: &str) -> Result<()> {
         Err(Fault::new(Cause::Source, "an ODBC source takes only queries"))
     }

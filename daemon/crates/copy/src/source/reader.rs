@@ -19,6 +19,9 @@ pub trait Reader: Send {
     /// Gives `sink` each row as it arrives.
     fn stream(&mut self, sql: &str, sink: &mut Sink) -> Result<()>;
 
+    /// The same for PostgreSQL alone, with one value in each row: its fields, as binary COPY has them.
+    fn stream_encoded(&mut self, sql: &str, sink: &mut Sink) -> Result<()>;
+
     /// Runs statements that give no rows.
     fn script(&mut self, sql: &str) -> Result<()>;
 

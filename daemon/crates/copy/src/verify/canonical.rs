@@ -2,6 +2,7 @@
 
 use super::json;
 use crate::pairing::Pairing;
+use crate::passage::Passage;
 use crate::source::Row;
 use crate::values::Values;
 use longshore_format::{Kind, Value};
@@ -50,7 +51,8 @@ impl<'a> Hasher<'a> {
 
     fn value(&mut self, slot: usize, cell: Cell) -> u64 {
         let (kind, room) = (&self.pairing.layout.slots[slot].ty.kind, &mut self.room);
-        let converted = (!self.pairing.is_verbatim).then(|| self.values.convert(cell, kind).ok());
+        let converted = (self.pairing.passage != Passage::Verbatim)
+            .then(|| self.values.convert(cell, kind).ok());
         room.clear();
         let bytes = match converted.flatten() {
             // What does not convert can only equal itself.

@@ -36,7 +36,13 @@ impl BulkPath for Postgres {
                     sink.send(Bytes::from(full)).await?;
                 }
                 message.extend_from_slice(&width);
-                message.extend_from_slice(row);
+                // The driver would keep room for the longest message for as long as the connection lasts.
+                let mut rest = row;
+                while let Some(start) = rest.split_off(..MESSAGE) {
+                    message.extend_from_slice(start);
+                    sink.send(Bytes::from(std::mem::take(&mut message))).await?;
+                }
+                message.extend_from_slice(rest);
             }
             message.extend_from_slice(encode::TRAILER);
             sink.send(Bytes::from(message)).await?;

@@ -79,11 +79,10 @@ impl Filling<'_, '_, '_> {
         mishap: &Mishap,
     ) -> Result<()> {
         let (attempt, pairing) = (self.attempt, &self.pairings[piece.table]);
-        let sql = piece.query(reader, pairing)?;
         while !piece.is_done {
             let (start, (sender, news)) = (piece.clone(), mpsc::sync_channel(0));
             let (written, read) = std::thread::scope(|scope| {
-                let read = scope.spawn(|| self.read(reader, &sql, &start, sender));
+                let read = scope.spawn(|| self.read(reader, &start, sender));
                 (
                     self.write(db, &mut piece, news, mishap),
                     read.join().expect("reading does not panic"),
@@ -106,13 +105,7 @@ impl Filling<'_, '_, '_> {
     }
 
     /// Sends nothing if the rows that were copied are not the piece's first ones now.
-    fn read(
-        &self,
-        reader: &mut dyn Reader,
-        sql: &str,
-        piece: &Piece,
-        news: SyncSender<News>,
-    ) -> Result<()> {
+    fn read(&self, reader: &mut dyn Reader, piece: &Piece, news: SyncSender<News>) -> Result<()> {
         let (mut batcher, every) =
             (Batcher::new(&self.pairings[piece.table])?, self.attempt.copy.plan.checkpoint_rows);
         let (mut sum, mut room, mut agrees) = (Sum::default(), Vec::new(), piece.copied.rows == 0);
@@ -124,7 +117,7 @@ impl Filling<'_, '_, '_> {
                 .try_for_each(|it| news.send(it));
             sent.map_err(|_| Fault::new(Cause::Stopped, "the rows are no longer wanted"))
         };
-        reader.stream(sql, &mut |row| {
+        piece.read(reader, &self.pairings[piece.table], &mut |row| {
             sum.add(row, &mut room);
             if !agrees {
                 agrees = sum == piece.copied;

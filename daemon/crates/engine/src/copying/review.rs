@@ -73,9 +73,9 @@ fn read_again(
     piece: &Piece,
     proceed: &dyn Fn() -> Result<()>,
 ) -> Result<Found> {
-    let (sql, mut room) = (piece.query(reader, pairing)?, Vec::new());
+    let mut room = Vec::new();
     let (mut sum, mut has_more) = (Sum::default(), false);
-    reader.stream(&sql, &mut |row| {
+    piece.read(reader, pairing, &mut |row| {
         match sum.rows < piece.copied.rows {
             true => sum.add(row, &mut room),
             false => has_more = true,
