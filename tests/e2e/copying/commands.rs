@@ -92,7 +92,7 @@ fn the_service_runs_a_dropped_copy_within_its_limits() {
     site.drop_file("inside.toml", job(&format!("sqlite:{}", site.path("old.db").display())));
 
     assert!(site.failed("outside").error.unwrap().contains("root"));
-    assert!(site.failed("driver").error.unwrap().contains("ODBC"));
+    assert!(site.failed("driver").error.unwrap().contains("DSN"));
     assert_eq!(site.done("inside").counts.inserted, 140);
     assert_same_shop(&from, &site);
     service.terminate().exits(0);

@@ -3,6 +3,7 @@
 mod bad_input;
 mod commands;
 mod existing_tables;
+mod odbc;
 mod resuming;
 mod round_trip;
 mod sources;

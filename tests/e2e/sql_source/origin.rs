@@ -15,6 +15,22 @@ enum Place {
     Mssql(String),
 }
 
+/// Of a SQLite or a PostgreSQL database.
+pub fn odbc_url(db: &longshore_tests::Db) -> String {
+    if db.backend() == Backend::Sqlite {
+        return format!("odbc:Driver=SQLite3;Database={}", db.name());
+    }
+    let server = server_in(&db.url()).replace(':', ";Port=");
+    format!(
+        "odbc:Driver={{PostgreSQL Unicode}};Server={server};Database={};UID=postgres",
+        db.name()
+    )
+}
+
+fn server_in(url: &str) -> &str {
+    url.split_once('@').unwrap().1.split_once('/').unwrap().0
+}
+
 impl Origin {
     pub fn sqlite() -> Self {
         Self::at(Site::new(Backend::Sqlite))
@@ -58,14 +74,7 @@ impl Origin {
 
     pub fn url(&self) -> String {
         match &self.place {
-            Place::Own(site) if self.is_odbc && site.db.backend() == Backend::Sqlite => {
-                format!("odbc:Driver=SQLite3;Database={}", site.db.name())
-            }
-            Place::Own(site) if self.is_odbc => format!(
-                "odbc:Driver={{PostgreSQL Unicode}};Server={};Database={};UID=postgres",
-                self.server().replace(':', ";Port="),
-                site.db.name()
-            ),
+            Place::Own(site) if self.is_odbc => odbc_url(&site.db),
             Place::Own(site) => site.db.url(),
             Place::Mssql(url) => url.clone(),
         }
@@ -73,8 +82,7 @@ impl Origin {
 
     /// The `HOST:PORT` in [`Self::url`].
     pub fn server(&self) -> String {
-        let url = if self.is_odbc { self.site().db.url() } else { self.url() };
-        url.split_once('@').unwrap().1.split_once('/').unwrap().0.to_owned()
+        server_in(&if self.is_odbc { self.site().db.url() } else { self.url() }).to_owned()
     }
 
     /// Runs `sql`, in which `$T` is the table.

@@ -29,6 +29,8 @@ pub struct Table {
     pub is_bulky: bool,
     /// Other tables inherit from it, and their rows are not its own.
     pub has_heirs: bool,
+    /// Its values may be longer than its columns are said to be.
+    pub is_loose: bool,
     /// No snapshot covers it.
     pub is_unsteady: bool,
     /// The major version of its server, if that is PostgreSQL.

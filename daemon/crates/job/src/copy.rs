@@ -1,5 +1,6 @@
 //! The `[copy]` table: a job that copies a whole database.
 
+use crate::source_limits::check_data_source;
 use crate::{Flavor, JobText, Limit, Plan, Surroundings};
 use glob::{MatchOptions, Pattern};
 use longshore_connect::Address;
@@ -140,10 +141,7 @@ impl CopyMode {
 impl CopySource {
     fn parse(url: &str, folder: &Path, around: &Surroundings) -> Result<Self, String> {
         match url.trim().get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("odbc:")) {
-            true if around.permit.is_some() => {
-                Err("the service does not let a copy read through ODBC, since a connection string can load any library".into())
-            }
-            true => Ok(Self::Odbc(url.trim().into())),
+            true => check_data_source(url.trim(), around).map(|()| Self::Odbc(url.trim().into())),
             false => around.address(url, folder).map(Self::Database),
         }
     }

@@ -146,7 +146,7 @@ fn admit(path: &Path, Context { base, roots, .. }: &Context) -> longshore_plugin
 
 /// A connection string can load any library and reach any host, so a job may only name one that the
 /// administrator has set up and listed.
-fn check_data_source(url: &str, around: &Surroundings) -> Result<(), String> {
+pub(crate) fn check_data_source(url: &str, around: &Surroundings) -> Result<(), String> {
     if around.permit.is_none() {
         return Ok(());
     }

@@ -11,11 +11,17 @@ use std::collections::BTreeSet;
 const LONGEST: u32 = 65_535;
 
 pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
+    let about = reader.catalog("about", None)?;
+    let is = |name: &str| about.iter().any(|row| row.text(0) == name);
+    // These two drivers make up a size for a column that has none.
+    let is_loose = is("SQLite") || is("PostgreSQL");
     let tables = reader.catalog("tables", None)?;
     for row in &tables {
         match row.text(3) {
             _ if row.text(4).starts_with("longshore:") || is_own(row.text(2)) => {}
-            "TABLE" => gathered.add_table(Table { name: row.name(1), ..Table::default() }),
+            "TABLE" => {
+                gathered.add_table(Table { name: row.name(1), is_loose, ..Table::default() })
+            }
             "VIEW" => {
                 gathered.add_others(&[texts([Some(row.text(1)), None, Some("view"), row.get(2)])]);
             }
@@ -32,7 +38,7 @@ pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
         let (schema, table) = (Some(&*name.schema), Some(&*name.name));
         // The name is taken as a pattern, which may fit other tables too.
         for row in reader.catalog("columns", Some(name))?.iter().filter(|it| it.get(2) == table) {
-            gathered.add_column(&texts([schema, table]), column(row), row.get(12));
+            gathered.add_column(&texts([schema, table]), column(row, is("SQLite")), row.get(12));
         }
         let mut primary = reader.catalog("primary_keys", Some(name))?;
         primary.sort_by_key(|row| row.number::<u32>(4));
@@ -99,7 +105,8 @@ fn links(rows: Vec<Texts>, [schema, table]: [Option<&str>; 2]) -> Vec<Texts> {
     links
 }
 
-fn column(row: &Texts) -> Column {
+/// With `is_sqlite`, any integer has 64 bits.
+fn column(row: &Texts, is_sqlite: bool) -> Column {
     let (size, digits) = (row.number::<u32>(6), row.number::<u8>(8));
     let length = size.filter(|size| (1..LONGEST).contains(size));
     let named = TypeName::of(row.text(5)).common(6);
@@ -110,6 +117,8 @@ fn column(row: &Texts) -> Column {
             let declared = length.zip(digits.map(i32::from));
             Ty::Decimal(declared.filter(|(all, scale)| scale.cast_unsigned() <= *all))
         }
+        (-6 | 5 | 4, _) if is_sqlite => Ty::Integer(8),
+        (-6 | 5 | 4 | -5, Some(ty)) if TypeName::of(row.text(5)).is_unsigned => ty,
         (-7, _) => Ty::Boolean,
         (-6 | 5, _) => Ty::Integer(2),
         (4, _) => Ty::Integer(4),

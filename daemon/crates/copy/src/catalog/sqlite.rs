@@ -44,8 +44,10 @@ pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
     gathered.schema.home = "main".into();
     let tables = query(reader, "SELECT * FROM own")?;
     for row in &tables {
-        let (mut table, words) =
-            (Table { name: row.name(0), ..Table::default() }, words(row.text(2), Flavor::Sqlite));
+        let (mut table, words) = (
+            Table { name: row.name(0), is_loose: true, ..Table::default() },
+            words(row.text(2), Flavor::Sqlite),
+        );
         let clauses = CLAUSES.iter().filter(|(word, _)| words.iter().any(|it| it == word));
         clauses.for_each(|(_, kind)| table.leave_out(kind, ""));
         gathered.add_table(table);

@@ -24,8 +24,9 @@ pub fn survey(reader: &mut dyn Reader, table: &Table, target: &Target) -> Result
     }
     let is_linked = |place| table.links.iter().any(|link| link.columns.contains(&place));
     let columns = table.columns.iter().enumerate();
-    let mut doubts: Vec<_> =
-        columns.filter_map(|(at, column)| Doubt::of(at, column, is_linked(at), target)).collect();
+    let mut doubts: Vec<_> = columns
+        .filter_map(|(at, column)| Doubt::of(at, column, (is_linked(at), table.is_loose), target))
+        .collect();
     if doubts.is_empty() {
         return Ok(table);
     }
@@ -81,8 +82,13 @@ struct Seen {
 }
 
 impl Doubt {
-    fn of(place: usize, column: &Column, is_linked: bool, target: &Target) -> Option<Self> {
-        let (ty, is_loose) = (column.ty, target.from == Some(Flavor::Sqlite));
+    fn of(
+        place: usize,
+        column: &Column,
+        (is_linked, is_loose): (bool, bool),
+        target: &Target,
+    ) -> Option<Self> {
+        let ty = column.ty;
         let may_be_zero =
             target.from == Some(Flavor::Mysql) && target.zero_dates == ZeroDates::Null;
         let ladder = match ty {
@@ -95,7 +101,7 @@ impl Doubt {
             Ty::Unsigned if column.identity.is_some() || is_linked => return None,
             Ty::Unsigned => [vec![Ty::Integer(8)], decimals(Some((20, 0)), false, target)].concat(),
             Ty::Decimal(digits) => decimals(digits, is_loose, target),
-            Ty::Text(Some(_)) if is_loose || target.from.is_none() => vec![ty, Ty::Text(None)],
+            Ty::Text(Some(_)) if is_loose => vec![ty, Ty::Text(None)],
             Ty::Date if is_loose => vec![ty, Ty::Timestamp(6)],
             _ => return None,
         };

@@ -94,6 +94,10 @@ impl Filling<'_, '_, '_> {
             }
             written.and(read)?;
             if !piece.is_done {
+                let mut live = attempt.context.control.live();
+                live.counts.read -= piece.copied.rows;
+                live.counts.rejected -= piece.rejected;
+                drop(live);
                 review::start_over(attempt, db, pairing, vec![&mut piece])?;
                 attempt.submission().note(format!(
                     "{} had changed in the source, and what had was copied again",
