@@ -39,6 +39,9 @@ fn log_outcome(report: &Report) {
     };
     let run = report.run.iter().filter(|_| !report.already_loaded);
     let run = run.map(|run| format!("run {run}: {}", report.counts));
+    let flawed = report.copy.iter().filter(|copy| copy.is_flawed());
+    let run =
+        run.chain(flawed.map(|_| "keys are broken or rows differ; its result says which".into()));
     let details =
         run.chain(report.notes.iter().chain(&report.error).chain(&report.advice).cloned());
     let line = details.fold(format!("{}: {}", report.job, report.standing()), |line, detail| {

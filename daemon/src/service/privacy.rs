@@ -39,6 +39,10 @@ fn shell_word(job: &str) -> String {
 /// A report's state and counts, for readers who may have no right to the records.
 pub fn outline(mut report: Report) -> Report {
     report.earlier = report.earlier.map(|earlier| outline(*earlier).into());
+    if let Some(copy) = &mut report.copy {
+        copy.problems.iter_mut().for_each(|problem| *problem = "a key or an index".into());
+        copy.verified.iter_mut().flatten().for_each(|table| table.rows.clear());
+    }
     let is_waiting = matches!(report.state, State::Queued | State::Running);
     if !std::mem::take(&mut report.notes).is_empty() && is_waiting {
         report.notes.push(format!("waiting: {}", referral(&report.job)));

@@ -97,3 +97,26 @@ fn the_service_runs_a_dropped_copy_within_its_limits() {
     assert_same_shop(&from, &site);
     service.terminate().exits(0);
 }
+
+#[test]
+fn a_broken_key_is_not_forgotten_by_a_crash_and_its_values_stay_out_of_the_services_log() {
+    let from = super::sqlite(
+        "PRAGMA foreign_keys = OFF; CREATE TABLE t (id text PRIMARY KEY, up text REFERENCES t); INSERT INTO t VALUES ('a', 'private')",
+    );
+    let site = Site::new(Backend::Sqlite);
+    copy(&from, &site).crash_at("after:cleanup:commit:cleanup");
+    copy(&from, &site).finish().exits(4).says("broken key");
+
+    let site = site.another();
+    std::fs::copy(from.db.name(), site.path("old.db")).unwrap();
+    site.configure("");
+    let service = site.serve();
+    let (old, new) = (site.path("old.db"), site.db.url());
+    site.drop_file(
+        "job.toml",
+        format!("copy.url = 'sqlite:{}'\ndatabase.url = '{new}'", old.display()),
+    );
+    site.done("job");
+    let log = service.terminate().exits(0).says("keys are broken");
+    assert!(!log.mentions("private"), "{log}");
+}

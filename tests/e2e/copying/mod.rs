@@ -1,6 +1,7 @@
 //! `longshore copy`. Unless a test says otherwise, its source is a SQLite file.
 
 mod bad_input;
+mod catching_up;
 mod commands;
 mod existing_tables;
 mod odbc;

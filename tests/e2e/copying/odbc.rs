@@ -54,3 +54,22 @@ fn a_copy_through_a_driver_has_the_keys_and_every_value_and_resumes() {
         }
     }
 }
+
+#[test]
+fn no_row_comes_twice_and_no_index_changes_its_meaning() {
+    let common = "CREATE TABLE t (a integer, b integer); CREATE UNIQUE INDEX few ON t (a) WHERE b > 0; INSERT INTO t VALUES (1, 0), (1, 0);";
+    let postgres = "CREATE TABLE heir () INHERITS (t); INSERT INTO heir VALUES (5, 5);
+        CREATE TABLE parted (n int) PARTITION BY LIST (n); CREATE TABLE part PARTITION OF parted DEFAULT; INSERT INTO parted VALUES (1)";
+    for (backend, more, rows) in [(Backend::Sqlite, "", 2), (Backend::Postgres, postgres, 4)] {
+        let (from, site) =
+            (super::source(backend, &[common, more].concat()), Site::new(Backend::Sqlite));
+
+        let outcome = site
+            .command(&["copy", "--json", "--from", &odbc_url(&from.db), "--into", &site.db.url()])
+            .finish()
+            .exits(0);
+
+        assert_eq!(outcome.counts().inserted, rows);
+        assert!(super::left_out(&outcome)[0].ends_with("t.few"), "{outcome}");
+    }
+}

@@ -193,3 +193,69 @@ fn between_two_postgres_servers_the_usual_types_go_as_they_are() {
     copy(&from, &site).finish().exits(4);
     assert_eq!(rejects(&site), ["t|id = 1|mood"]);
 }
+
+#[test]
+fn a_mysql_user_who_may_only_read_gets_the_foreign_keys_and_hears_what_is_hidden() {
+    let from = source(
+        Backend::Mysql,
+        "CREATE TABLE up (id int PRIMARY KEY, facts json, CONSTRAINT small CHECK (id < 9));
+         CREATE TABLE t (up int, CONSTRAINT `a``b` FOREIGN KEY (up) REFERENCES up (id) ON DELETE SET NULL ON UPDATE CASCADE)",
+    );
+    let (name, site) = (from.db.name(), Site::new(Backend::Postgres));
+    from.db.exec(&format!("CREATE USER r{name}@'%'; GRANT SELECT ON {name}.* TO r{name}@'%'"));
+    let url = from.db.url().replace("//root@", &format!("//r{name}@"));
+
+    let outcome = site
+        .command(&["copy", "--json", "--from", &url, "--into", &site.db.url()])
+        .finish()
+        .exits(0);
+
+    assert_eq!(
+        left_out(&outcome),
+        ["check up.small", "hidden from this user any triggers, routines and events"]
+    );
+    let key =
+        site.db.value("SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conname = 'a`b'");
+    assert_eq!(key, "FOREIGN KEY (up) REFERENCES up(id) ON UPDATE CASCADE ON DELETE SET NULL");
+    assert_eq!(site.db.value("SELECT pg_typeof((NULL::up).facts)"), "jsonb");
+}
+
+#[test]
+fn what_a_key_of_postgres_has_beyond_its_columns_is_named() {
+    let from = source(
+        Backend::Postgres,
+        "CREATE TABLE up (a int, b int, c int CONSTRAINT late UNIQUE DEFERRABLE, CONSTRAINT wide PRIMARY KEY (a, b) INCLUDE (c));
+         CREATE TABLE t (a int, b int, CONSTRAINT whole FOREIGN KEY (a, b) REFERENCES up MATCH FULL); SELECT lo_create(0)",
+    );
+    let mut expected = vec![
+        "deferral up.late",
+        "included columns up.wide",
+        "large objects 1",
+        "match full t.whole",
+    ];
+    let some = "ALTER TABLE t ADD CONSTRAINT partly FOREIGN KEY (a, b) REFERENCES up ON DELETE SET NULL (b)";
+    // Before version 15 there is no such key.
+    if from.db.session().try_exec(some).is_ok() {
+        expected.insert(1, "foreign key t.partly");
+    }
+
+    assert_eq!(left_out(&copy(&from, &from.another()).finish().exits(0)), expected);
+}
+
+#[test]
+fn sqlite_keeps_its_collations_and_defaults_and_gets_no_key_that_it_cannot_check() {
+    let from = super::sqlite(
+        "PRAGMA foreign_keys = OFF;
+         CREATE TABLE up (name text COLLATE nocase PRIMARY KEY, kind text, sold boolean DEFAULT 'f', CHECK (kind COLLATE rtrim <> ''));
+         CREATE INDEX loosely ON up (kind COLLATE nocase);
+         CREATE TABLE t (name text REFERENCES up, kind text REFERENCES up (kind));
+         INSERT INTO up (name, kind) VALUES ('Ann', 'a'); INSERT INTO t VALUES ('ANN', 'a')",
+    );
+    let site = from.another();
+
+    let outcome = copy(&from, &site).finish().exits(0);
+
+    assert_eq!(left_out(&outcome), ["check up", "foreign key t.(kind)", "index up.loosely"]);
+    site.db.exec("PRAGMA foreign_keys = ON; INSERT INTO up (name) VALUES ('Bob'); INSERT INTO t VALUES ('bob', 'x')");
+    assert_eq!(site.db.rows("SELECT sold FROM up"), ["f", "f"]);
+}

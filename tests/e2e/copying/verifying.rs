@@ -76,3 +76,12 @@ fn the_least_change_to_a_value_of_any_type_is_found() {
 
     plain.exits(4).says(&format!("id = 1: changed in {}", list(&|n| format!("c{n}"))));
 }
+
+#[test]
+fn text_that_has_become_bytes_differs() {
+    let (from, site) = (shop(Backend::Postgres), Site::new(Backend::Sqlite));
+    copy(&from, &site).finish().exits(0);
+    site.db.exec("UPDATE orders SET note = CAST(note AS blob) WHERE id = 3");
+
+    copy(&from, &site).arg("--verify").finish().exits(4).says("id = 3");
+}

@@ -98,7 +98,7 @@ fn a_kill_at_any_point_leaves_one_night_or_the_next(site: Site) {
         "{all:#?}"
     );
 
-    for (turn, point) in all.into_iter().enumerate() {
+    let play = |(turn, point): &(usize, &String)| {
         println!("crash at {point}");
         let site = site.another();
         copy_to(&site);
@@ -132,7 +132,14 @@ fn a_kill_at_any_point_leaves_one_night_or_the_next(site: Site) {
         ];
         assert_eq!(site.db.tables(), [&own[..], &["sales_uv", "stock"]].concat());
         assert_eq!(site.db.count("sales_UV"), 1);
-    }
+    };
+    // This is the longest test, and among the last to start.
+    let all = Vec::from_iter(all.into_iter().enumerate());
+    std::thread::scope(|scope| {
+        for share in all.chunks(all.len().div_ceil(3)) {
+            scope.spawn(|| share.iter().for_each(play));
+        }
+    });
 }
 
 fn look(site: &Site, allowed: &[BTreeSet<String>]) {
@@ -150,7 +157,7 @@ fn while_reading<T>(site: &Site, allowed: &[BTreeSet<String>], work: impl FnOnce
         scope.spawn(|| {
             while !is_done.load(Relaxed) {
                 look(site, allowed);
-                std::thread::sleep(std::time::Duration::from_millis(10));
+                std::thread::sleep(std::time::Duration::from_millis(40));
             }
         });
         let done = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));

@@ -1,10 +1,11 @@
-//! What is added to the new tables once they have their rows: keys, indexes and counters.
+//! What is left to do once the tables have their rows: the new ones' keys and indexes, and all counters.
 
+use crate::counters;
 use crate::design::{Target, is_built, room_in_key};
 use crate::merge::Reference;
 use crate::pairing::Pairing;
-use crate::schema::{Identity, Index, Link, Role};
-use longshore_database::{Database, Filled, TableName};
+use crate::schema::{Index, Link, Role, Schema};
+use longshore_database::{Database, TableName};
 use longshore_format::Kind;
 use longshore_job::Flavor;
 use longshore_model::fault::Result;
@@ -24,11 +25,18 @@ pub struct Task {
     pub statements: Vec<String>,
     /// Gives a row if the statements have had their effect. It is for DDL that commits by itself.
     pub probe: Option<String>,
+    /// A missing right is its problem, and does not pause the run.
+    pub may_be_denied: bool,
     /// Counts the rows that break a foreign key, and gives the key of one of them.
     pub orphans: Option<[String; 2]>,
 }
 
-pub fn tasks(db: &mut dyn Database, pairings: &[Pairing], target: &Target) -> Result<Vec<Task>> {
+pub fn tasks(
+    db: &mut dyn Database,
+    schema: &Schema,
+    pairings: &[Pairing],
+    target: &Target,
+) -> Result<Vec<Task>> {
     let taken = match target.flavor {
         Flavor::Sqlite => "SELECT 'main', name FROM sqlite_schema",
         Flavor::Postgres => {
@@ -49,9 +57,6 @@ pub fn tasks(db: &mut dyn Database, pairings: &[Pairing], target: &Target) -> Re
             table.indexes.iter().filter(|it| is_built(it, table, target)).collect();
         indexes.sort_by_key(|index| index.role);
         indexes.into_iter().for_each(|index| planner.index(pairing, index));
-        for (place, column) in table.columns.iter().enumerate() {
-            column.identity.into_iter().for_each(|it| planner.counter(pairing, place, it));
-        }
         for link in &table.links {
             let parent = pairings.iter().find(|it| it.source.name == link.parent);
             parent.into_iter().for_each(|parent| planner.link(pairing, link, parent));
@@ -61,6 +66,10 @@ pub fn tasks(db: &mut dyn Database, pairings: &[Pairing], target: &Target) -> Re
             .iter_mut()
             .filter(|it| it.round != 1)
             .for_each(|it| it.queue = queue);
+    }
+    for (subject, sql) in counters::all(db, schema, pairings, target)? {
+        let task = planner.add(0, format!("the counter {subject}"), vec![sql]);
+        (task.queue, task.may_be_denied) = (pairings.len(), true);
     }
     Ok(planner.tasks)
 }
@@ -146,47 +155,6 @@ impl Planner<'_> {
         let what = ["primary key", "unique key", "index"][index.role as usize];
         let probe = self.probe("statistics", "index_name", table, &name);
         self.add(0, format!("the {what} {name} of {table}"), vec![sql]).probe = probe;
-    }
-
-    /// Has the column go on after its highest value, or where the source's would if that is later.
-    fn counter(&mut self, pairing: &Pairing, place: usize, Identity { next, step }: Identity) {
-        let (flavor, table) = (self.target.flavor, &pairing.table().name);
-        let Some(&[column]) = pairing.columns_for(&[place]).as_deref() else { return };
-        if column.filled != Filled::Sequence {
-            return;
-        }
-        let (name, on, literal) =
-            (quote(&column.name), table.sql(), |text: &str| flavor.string(text));
-        let (furthest, later) = if step > 0 { ("max", "greatest") } else { ("min", "least") };
-        let sql = match (flavor, next) {
-            (Flavor::Postgres, _) => {
-                let sequence = format!(
-                    "pg_get_serial_sequence({}, {})::regclass",
-                    literal(&on),
-                    literal(&column.name)
-                );
-                let next = next.map_or("seqstart".into(), |next| next.to_string());
-                let wanted = format!(
-                    "{later}((SELECT {furthest}({name})::numeric + {step} FROM {on}), {next})"
-                );
-                format!(
-                    "SELECT setval(seqrelid, least(greatest(wanted, seqmin), seqmax)::bigint, wanted NOT BETWEEN seqmin AND seqmax) \
-                     FROM pg_sequence, LATERAL (SELECT {wanted}) AS own (wanted) WHERE seqrelid = {sequence}"
-                )
-            }
-            (Flavor::Mysql, Some(next)) => {
-                format!("ALTER TABLE {on} AUTO_INCREMENT = {}", next.max(1))
-            }
-            (Flavor::Sqlite, Some(next)) if step == 1 => format!(
-                "DELETE FROM sqlite_sequence WHERE name = {0}; \
-                 INSERT INTO sqlite_sequence SELECT {0}, max(coalesce(max({name}), 0), {1}) FROM {on}",
-                literal(&table.name),
-                next.saturating_sub(1)
-            ),
-            // SQL Server's column was made to start there, and follows the values that it is given.
-            _ => return,
-        };
-        self.add(0, format!("the counter of {table}.{}", column.name), vec![sql]);
     }
 
     /// A key is added unchecked, so that it stands for new rows even if old ones break it.

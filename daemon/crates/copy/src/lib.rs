@@ -9,13 +9,14 @@
 //! | `pairing`, `passage`, `values` | which column goes where, and what a value becomes there |
 //! | `piece`, `batch` | the shares of a table that are copied, and their rows on the way |
 //! | `merge` | applying staged rows to tables that were there before |
-//! | `finishing` | the keys and indexes that new tables get after their rows |
+//! | `finishing`, `counters` | the keys, indexes and counters that follow the rows |
 //! | `verify` | comparing a table with its copy |
 
 #![forbid(unsafe_code)]
 
 pub mod batch;
 pub mod catalog;
+mod counters;
 pub mod design;
 pub mod finishing;
 pub mod merge;

@@ -5,8 +5,13 @@ use crate::passage::Passage;
 use crate::schema;
 use longshore_database::apply::{Layout, Targets, column_named};
 use longshore_database::{Column, Database, Filled, Table, TableName};
-use longshore_job::{CopyMode, CopyStep, Mode, ZeroDates};
+use longshore_format::Kind;
+use longshore_job::{CopyMode, CopyStep, Expression, Flavor, Mode, ZeroDates};
 use longshore_model::fault::{Fault, Result};
+use longshore_model::name::quote;
+use longshore_model::text::digest;
+
+const HEIRS: &str = "SELECT 1 FROM pg_inherits JOIN pg_class ON oid = inhparent WHERE oid = $1::regclass AND relkind = 'r'";
 
 pub struct Pairing {
     pub source: schema::Table,
@@ -18,6 +23,8 @@ pub struct Pairing {
     /// Where the rows are staged, if the table was there before the copy.
     pub work: Option<TableName>,
     pub passage: Passage,
+    /// Other tables of the target inherit from this one.
+    pub has_heirs: bool,
     pub zero_dates: ZeroDates,
 }
 
@@ -33,6 +40,14 @@ impl Pairing {
         let mut plan = copy.plan_for(&name.schema, &name.name);
         let targets = Targets::describe(db, &plan)?;
         let table = &targets.tables[0];
+        let has_heirs = target.flavor == Flavor::Postgres
+            && !db.query(HEIRS, &[name.sql().as_str().into()])?.is_empty();
+        if has_heirs && mode.is_some_and(|mode| mode != CopyMode::Insert) {
+            return Err(Fault::job(format!(
+                "other tables inherit from {name}, and this mode would take their rows for its own"
+            ))
+            .advise("Leave it out with --exclude."));
+        }
         let mut pairs = Vec::new();
         for (place, column) in source.columns.iter().enumerate() {
             let mapped = column_name(&column.name, target);
@@ -69,6 +84,24 @@ impl Pairing {
             Some(CopyMode::Upsert | CopyMode::Sync) if !key.is_empty() => {
                 (plan.rules[0].mode, plan.rules[0].key) =
                     (Mode::Sync, Some(key.iter().map(named).collect()));
+                // A key that the target takes for the same may be spelled otherwise now.
+                let is_loose = |at: &usize| {
+                    let ty = &table.columns[*at].ty;
+                    matches!(ty.kind, Kind::Text { .. })
+                        && (target.flavor != Flavor::Postgres || ty.checked_as.is_some())
+                };
+                let set =
+                    pairs.iter().map(|(_, at)| at).filter(|at| !key.contains(at) || is_loose(at));
+                let field = |at| {
+                    Expression::parse(&format!(":{}", quote(&named(at))), target.flavor)
+                        .map(|it| (named(at), it))
+                };
+                plan.rules[0].set = key
+                    .iter()
+                    .any(is_loose)
+                    .then(|| set.map(field).collect())
+                    .transpose()
+                    .map_err(Fault::job)?;
             }
             _ => {}
         }
@@ -89,12 +122,19 @@ impl Pairing {
             places,
             work: None,
             passage,
+            has_heirs,
             zero_dates: copy.zero_dates,
         })
     }
 
     pub fn table(&self) -> &Table {
         &self.layout.targets[0]
+    }
+
+    /// Changes with the target's columns. Open runs have stored it.
+    pub fn basis(&self) -> String {
+        let columns = self.table().columns.iter().map(|it| (&it.name, &it.declared, it.not_null));
+        digest(&serde_json::json!(Vec::from_iter(columns)).to_string())
     }
 
     pub fn is_new(&self) -> bool {

@@ -16,7 +16,8 @@ use longshore_plugin_api::Field;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-const MOST_PIECES: u64 = 256;
+/// The most pieces of one table, and of one whose rows are scattered.
+const MOST_PIECES: (u64, u64) = (256, 8);
 /// The records of the piece `n` are numbered from `n` shifted by this.
 const RECORD_BITS: u32 = 36;
 
@@ -30,6 +31,8 @@ pub struct Piece {
     /// The first column of the key is at least `from`, and less than `until`.
     pub from: Option<i64>,
     pub until: Option<i64>,
+    /// The [target's columns](Pairing::basis) that its rows were converted for.
+    pub basis: String,
     pub copied: Sum,
     pub rejected: u64,
     pub is_done: bool,
@@ -76,7 +79,8 @@ impl Piece {
         table: usize,
         size: u64,
     ) -> Result<Vec<Self>> {
-        let count = (pairing.source.rows / size).min(MOST_PIECES);
+        let most = if pairing.source.is_scattered { MOST_PIECES.1 } else { MOST_PIECES.0 };
+        let count = (pairing.source.rows / size).min(most);
         let mut bounds = Vec::new();
         if let Some(slot) = ranged(pairing).filter(|_| count > 1) {
             let key = reader.quote(&pairing.source.columns[pairing.places[slot].0].name);
@@ -96,7 +100,13 @@ impl Piece {
         let ends = bounds.iter().copied().map(Some).chain([None]);
         Ok(starts
             .zip(ends)
-            .map(|(from, until)| Self { table, from, until, ..Self::default() })
+            .map(|(from, until)| Self {
+                table,
+                from,
+                until,
+                basis: pairing.basis(),
+                ..Self::default()
+            })
             .collect())
     }
 
@@ -138,8 +148,14 @@ impl Piece {
     }
 
     #[must_use]
-    pub fn afresh(&self) -> Self {
-        Self { copied: Sum::default(), rejected: 0, is_done: false, ..self.clone() }
+    pub fn afresh(&self, pairing: &Pairing) -> Self {
+        Self {
+            basis: pairing.basis(),
+            copied: Sum::default(),
+            rejected: 0,
+            is_done: false,
+            ..self.clone()
+        }
     }
 
     fn range(&self, key: &str, may_be_null: bool) -> Option<String> {

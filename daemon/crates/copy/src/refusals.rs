@@ -38,8 +38,21 @@ pub fn reject(
     Reject {
         field: Some(pairing.column(slot).name.clone()),
         code: problem.code.into(),
-        message: problem.message,
+        message: for_copy(problem.message),
         ..blank(pairing, record, key)
+    }
+}
+
+/// The converter's advice may name a key of `[format]`, which a copy has none of.
+fn for_copy(message: String) -> String {
+    match message
+        .rsplit_once("; ")
+        .filter(|(_, advice)| advice.contains("format.") || advice.contains("[format]"))
+    {
+        Some((complaint, _)) => {
+            format!("{complaint}; correct it in the source, or change the column")
+        }
+        None => message,
     }
 }
 

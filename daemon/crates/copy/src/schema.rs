@@ -15,6 +15,8 @@ pub struct Schema {
     pub tables: Vec<Table>,
     /// The views, routines and the like that belong to no table, each with its schema.
     pub others: Vec<(TableName, String)>,
+    /// Those of them that are sequences.
+    pub sequences: Vec<(TableName, Identity)>,
 }
 
 #[derive(Clone, Default)]
@@ -27,6 +29,8 @@ pub struct Table {
     pub rows: u64,
     /// Its rows are so large that two such tables are never read at once.
     pub is_bulky: bool,
+    /// Its rows do not lie in the order of its key, so that each range of that is read from all over it.
+    pub is_scattered: bool,
     /// Other tables inherit from it, and their rows are not its own.
     pub has_heirs: bool,
     /// Its values may be longer than its columns are said to be.
@@ -54,6 +58,8 @@ pub struct Native {
     /// Safe to put in a statement.
     pub declared: String,
     pub collation: Option<String>,
+    /// In SQLite a default keeps its own type, whatever its column's.
+    pub has_text_default: bool,
     /// Set if the type, or that of its elements, is not one of the server's own.
     pub custom: Option<Custom>,
 }
@@ -180,6 +186,14 @@ impl Table {
         };
         let keys = self.indexes.iter().filter(is_key);
         keys.min_by_key(|it| it.role).map(Index::places).unwrap_or_default()
+    }
+
+    pub fn is_unique(&self, places: &[usize]) -> bool {
+        let has = |index: &Index| {
+            index.columns.len() == places.len()
+                && index.places().iter().all(|at| places.contains(at))
+        };
+        self.indexes.iter().any(|index| index.role != Role::Plain && has(index))
     }
 
     /// Changes with its columns and its key. Open runs have stored it.

@@ -116,7 +116,7 @@ impl<'a> Gathered<'a> {
     }
 }
 
-fn action(sql: &str) -> Action {
+pub fn action(sql: &str) -> Action {
     match &*sql.replace('_', " ") {
         "RESTRICT" | "r" => Action::Restrict,
         "CASCADE" | "c" => Action::Cascade,

@@ -1,6 +1,7 @@
 //! Reading a database's schema. Each database's file has its queries, and `gathered.rs` joins their rows.
 
 mod defaults;
+mod definition;
 mod gathered;
 mod mssql;
 mod mysql;

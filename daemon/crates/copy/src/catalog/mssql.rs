@@ -93,7 +93,7 @@ fn column(row: &Texts) -> Column {
     Column {
         name: row.text(2).into(),
         ty: ty.unwrap_or(Ty::Text(None)),
-        native: Native { declared, collation: row.get(11).map(Into::into), custom: None },
+        native: Native { declared, collation: row.get(11).map(Into::into), ..Native::default() },
         not_null: !row.flag(7),
         default: None,
         identity: row.number(9).map(|step| Identity { next: row.number(10), step }),

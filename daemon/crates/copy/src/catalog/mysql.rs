@@ -1,11 +1,12 @@
 //! The catalog of MySQL and MariaDB, for the database that the URL names. Its tables have no schema.
 
 use super::defaults::string;
-use super::gathered::Gathered;
+use super::definition::{Part, parts};
+use super::gathered::{Gathered, action};
 use super::type_names::TypeName;
 use crate::schema::{Column, Identity, Native, Preset, Table, Ty};
 use crate::source::{Reader, Texts};
-use longshore_database::MYSQL_INSTANTS;
+use longshore_database::{MYSQL_INSTANTS, TableName};
 use longshore_job::Flavor;
 use longshore_model::fault::Result;
 
@@ -29,13 +30,13 @@ const INDEXES: &str = "
     FROM information_schema.statistics WHERE table_schema = database()
     ORDER BY CAST(table_name AS BINARY), index_name, seq_in_index";
 
+/// MariaDB shows no constraint to a user who may only read, so the actions and the checks are taken from
+/// each table's definition.
 const LINKS: &str = "
-    SELECT '', k.table_name, k.constraint_name, k.column_name, nullif(k.referenced_table_schema, database()),
-        k.referenced_table_name, k.referenced_column_name, r.delete_rule, r.update_rule, NULL
-    FROM information_schema.key_column_usage k JOIN information_schema.referential_constraints r
-        ON r.constraint_schema = database() AND r.constraint_name = k.constraint_name AND r.table_name = k.table_name
-    WHERE k.table_schema = database() AND k.referenced_table_name IS NOT NULL
-    ORDER BY CAST(k.table_name AS BINARY), k.constraint_name, k.ordinal_position";
+    SELECT '', table_name, constraint_name, column_name, nullif(referenced_table_schema, database()),
+        referenced_table_name, referenced_column_name
+    FROM information_schema.key_column_usage WHERE table_schema = database() AND referenced_table_name IS NOT NULL
+    ORDER BY CAST(table_name AS BINARY), constraint_name, ordinal_position";
 
 /// They are asked one by one, since their names differ in collation.
 const OTHERS: [&str; 6] = [
@@ -47,16 +48,11 @@ const OTHERS: [&str; 6] = [
      WHERE event_schema = database() ORDER BY 4",
     "SELECT '', event_object_table, 'trigger', trigger_name FROM information_schema.triggers
      WHERE trigger_schema = database() ORDER BY 4",
-    "SELECT '', table_name, 'check', constraint_name FROM information_schema.table_constraints
-     WHERE table_schema = database() AND constraint_type = 'CHECK' ORDER BY 4",
+    "SELECT '', table_name, 'history', '' FROM information_schema.tables
+     WHERE table_schema = database() AND table_type = 'SYSTEM VERSIONED'",
     "SELECT DISTINCT '', table_name, 'partitioning', '' FROM information_schema.partitions
      WHERE table_schema = database() AND partition_name IS NOT NULL",
 ];
-
-/// MariaDB's `json` is text with this check, which has the column's name.
-const JSON_COLUMNS: &str = "
-    SELECT '', table_name, constraint_name FROM information_schema.check_constraints
-    WHERE constraint_schema = database() AND check_clause = concat('json_valid(`', constraint_name, '`)')";
 
 pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
     let is_mariadb = reader.first("SELECT version()")?.text(0).contains("MariaDB");
@@ -69,17 +65,12 @@ pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
         let table = Table { name: row.name(0), rows, is_bulky, ..Table::default() };
         gathered.add_table(Table { is_unsteady: row.flag(4), ..table });
     }
-    let json = if is_mariadb { reader.texts(JSON_COLUMNS)? } else { Vec::new() };
     for row in reader.texts(COLUMNS)? {
         let (mut column, extra) = (column(&row), row.text(6).to_ascii_lowercase());
         let Some(table) = gathered.table(&row) else { continue };
         if extra.contains("auto_increment") {
             let next = tables.iter().find(|it| it.0[..2] == row.0[..2]).and_then(|it| it.number(5));
             column.identity = Some(Identity { next, step: 1 });
-        }
-        if json.iter().any(|it| it.0 == row.0[..3]) {
-            (column.ty, column.native) =
-                (Ty::Json, Native { declared: "json".into(), ..Native::default() });
         }
         for (words, kind) in [(" generated", "expression"), ("on update", "on update")] {
             extra.contains(words).then(|| table.leave_out(kind, &column.name));
@@ -96,14 +87,49 @@ pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
     }
     gathered.add_indexes(&reader.texts(INDEXES)?);
     gathered.add_links(&reader.texts(LINKS)?);
+    for table in gathered.tables() {
+        let definition =
+            reader.first(&format!("SHOW CREATE TABLE {}", reader.path(&table.name)))?;
+        parts(definition.text(1), Flavor::Mysql).iter().for_each(|part| complete(table, part));
+    }
     for sql in OTHERS {
-        let mut rows = reader.texts(sql)?;
-        rows.retain(|row| {
-            !json.iter().any(|it| it.0[..2] == row.0[..2] && it.get(2) == row.get(3))
-        });
-        gathered.add_others(&rows);
+        gathered.add_others(&reader.texts(sql)?);
+    }
+    let grants = reader.texts("SHOW GRANTS")?;
+    if !grants
+        .iter()
+        .any(|it| it.text(0).contains("ALL PRIVILEGES") || it.text(0).contains("TRIGGER"))
+    {
+        let name =
+            TableName { schema: String::new(), name: "any triggers, routines and events".into() };
+        gathered.schema.others.push((name, "hidden from this user".into()));
     }
     Ok(())
+}
+
+/// Takes a foreign key's actions, or a check, from a part of the table's definition.
+fn complete(table: &mut Table, part: &Part) {
+    let name = part.name();
+    let on = |event| {
+        let words =
+            part.after(&["on", event]).unwrap_or_default().iter().take_while(|word| **word != "ON");
+        action(&Vec::from_iter(words.copied()).join(" "))
+    };
+    for link in
+        table.links.iter_mut().filter(|it| it.name == name && part.after(&["foreign"]).is_some())
+    {
+        (link.on_delete, link.on_update) = (on("delete"), on("update"));
+    }
+    // MariaDB's `json` is text with this check.
+    let is_json = part.inner.ends_with(&format!("(json_valid(`{}`))", name.replace('`', "``")));
+    match table.columns.iter_mut().find(|it| it.name == name) {
+        Some(column) if is_json => {
+            (column.ty, column.native) =
+                (Ty::Json, Native { declared: "json".into(), ..Native::default() });
+        }
+        _ if part.after(&["check"]).is_some() => table.leave_out("check", &name),
+        _ => {}
+    }
 }
 
 fn column(row: &Texts) -> Column {
@@ -131,7 +157,7 @@ fn column(row: &Texts) -> Column {
     Column {
         name: row.text(2).into(),
         ty,
-        native: Native { declared, collation: row.get(7).map(Into::into), custom: None },
+        native: Native { declared, collation: row.get(7).map(Into::into), ..Native::default() },
         not_null: row.flag(4),
         ..Column::default()
     }

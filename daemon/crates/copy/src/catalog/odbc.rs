@@ -4,11 +4,31 @@ use super::gathered::Gathered;
 use super::type_names::TypeName;
 use crate::schema::{Column, Native, Table, Ty};
 use crate::source::{Reader, Texts};
+use longshore_database::TableName;
 use longshore_model::fault::Result;
 use std::collections::BTreeSet;
 
 /// No column is declared longer than this, so a driver that says so means that there is no limit.
 const LONGEST: u32 = 65_535;
+
+/// What two drivers do not tell. Each row is a partition, a table with heirs, or an index that is more than
+/// its columns: then its schema, its table, and an index's name.
+const QUIRKS: [(&str, &str); 2] = [
+    (
+        "PostgreSQL",
+        "SELECT CASE WHEN c.relispartition THEN 'partition' WHEN i.oid IS NULL THEN 'heirs' ELSE 'index' END AS quirk,
+            nspname, c.relname, CASE WHEN NOT c.relispartition THEN i.relname END AS own
+         FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+         JOIN (SELECT oid, NULL::oid FROM pg_class WHERE relispartition OR (relkind = 'r' AND relhassubclass)
+            UNION SELECT indrelid, indexrelid FROM pg_index WHERE indnatts > indnkeyatts OR indpred IS NOT NULL
+         ) AS odd (id, index) ON id = c.oid LEFT JOIN pg_class i ON i.oid = index",
+    ),
+    (
+        "SQLite",
+        "SELECT 'index' AS quirk, '' AS space, t.name, i.name AS own FROM sqlite_master t, pragma_index_list(t.name) i
+         WHERE t.type = 'table' AND i.partial",
+    ),
+];
 
 pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
     let about = reader.catalog("about", None)?;
@@ -16,12 +36,21 @@ pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
     // These two drivers make up a size for a column that has none.
     let is_loose = is("SQLite") || is("PostgreSQL");
     let tables = reader.catalog("tables", None)?;
+    let known = QUIRKS.iter().find(|(name, _)| is(name));
+    let quirks = known.map(|(_, sql)| reader.texts(sql)).transpose()?.unwrap_or_default();
+    let has = |quirk: &str, table: &TableName, name: &str| {
+        quirks.iter().any(|it| it.text(0) == quirk && it.name(1) == *table && it.text(3) == name)
+    };
     for row in &tables {
         match row.text(3) {
             _ if row.text(4).starts_with("longshore:") || is_own(row.text(2)) => {}
-            "TABLE" => {
-                gathered.add_table(Table { name: row.name(1), is_loose, ..Table::default() })
-            }
+            _ if has("partition", &row.name(1), "") => {}
+            "TABLE" => gathered.add_table(Table {
+                name: row.name(1),
+                is_loose,
+                has_heirs: has("heirs", &row.name(1), ""),
+                ..Table::default()
+            }),
             "VIEW" => {
                 gathered.add_others(&[texts([Some(row.text(1)), None, Some("view"), row.get(2)])]);
             }
@@ -50,7 +79,8 @@ pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
         indexes.sort_by_key(|row| (row.text(5).to_owned(), row.number::<u32>(7)));
         let part = |row: &Texts| {
             let role = if row.flag(3) { "i" } else { "u" };
-            let column = row.get(8).filter(|_| row.text(12).is_empty());
+            let column =
+                row.get(8).filter(|_| row.text(12).is_empty() && !has("index", name, row.text(5)));
             let descends = (row.text(9) == "D").then_some("1");
             texts([schema, table, row.get(5), Some(role), column, descends])
         };

@@ -17,6 +17,7 @@ pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
         let table = Table { name: row.name(0), rows, is_bulky, ..Table::default() };
         gathered.add_table(Table {
             has_heirs: row.flag(4),
+            is_scattered: row.flag(6),
             server: row.number(5).unwrap_or(0),
             ..table
         });
@@ -30,7 +31,23 @@ pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
     gathered.add_indexes(&query(reader, include_str!("postgres/indexes.sql"))?);
     gathered.add_links(&query(reader, include_str!("postgres/links.sql"))?);
     gathered.add_others(&query(reader, include_str!("postgres/others.sql"))?);
+    for row in query(reader, include_str!("postgres/sequences.sql"))? {
+        if gathered.schema.others.iter().any(|(name, _)| *name == row.name(0)) {
+            let position = position(reader, row.get(2), row.number(3).unwrap_or(1))?;
+            gathered.schema.sequences.push((row.name(0), position));
+        }
+    }
     Ok(())
+}
+
+/// Only a sequence's own row says where it was restarted. `sequence` is `None` if that may not be read.
+fn position(reader: &mut dyn Reader, sequence: Option<&str>, step: i64) -> Result<Identity> {
+    let Some(sequence) = sequence else { return Ok(Identity { next: None, step }) };
+    let state = reader.first(&format!("SELECT last_value, is_called FROM {sequence}"))?;
+    let next = state
+        .number::<i64>(0)
+        .and_then(|last| last.checked_add(if state.flag(1) { step } else { 0 }));
+    Ok(Identity { next, step })
 }
 
 fn column(reader: &mut dyn Reader, row: &Texts) -> Result<Column> {
@@ -48,23 +65,16 @@ fn column(reader: &mut dyn Reader, row: &Texts) -> Result<Column> {
         _ => name.common(6),
     };
     let step = row.number::<i64>(10).filter(|_| matches!(ty, Some(Ty::Integer(_))));
-    // Only a sequence's own row says where it was restarted.
-    let next = |reader: &mut dyn Reader, step: i64| -> Result<_> {
-        match row.get(11) {
-            Some(sequence) => {
-                let state =
-                    reader.first(&format!("SELECT last_value, is_called FROM {sequence}"))?;
-                let last = state.number::<i64>(0);
-                Ok(last.and_then(|last| last.checked_add(if state.flag(1) { step } else { 0 })))
-            }
-            None => Ok(None),
-        }
-    };
-    let identity = step.map(|step| next(reader, step).map(|next| Identity { next, step }));
+    let identity = step.map(|step| position(reader, row.get(11), step));
     Ok(Column {
         name: row.text(2).into(),
         ty: ty.unwrap_or(Ty::Text(None)),
-        native: Native { declared: declared.into(), collation: row.get(6).map(Into::into), custom },
+        native: Native {
+            declared: declared.into(),
+            collation: row.get(6).map(Into::into),
+            custom,
+            ..Native::default()
+        },
         not_null: row.flag(4),
         default: None,
         identity: identity.transpose()?,

@@ -1,5 +1,6 @@
 //! SQLite's catalog. A column's type is only what its author meant, so `design` looks at the values too.
 
+use super::definition::{parts, unquoted};
 use super::gathered::Gathered;
 use super::type_names::TypeName;
 use crate::schema::{Column, Identity, Native, Role, Table, Ty};
@@ -18,8 +19,8 @@ const COLUMNS: &str = "
     FROM own, pragma_table_xinfo(own.name) c ORDER BY own.name, c.cid";
 
 const INDEXES: &str = "
-    SELECT space, own.name, '', 'p', c.name, 0, NULL, c.pk FROM own, pragma_table_info(own.name) c WHERE c.pk > 0
-    UNION ALL SELECT space, own.name, i.name, iif(i.\"unique\", 'u', 'i'), iif(i.partial, NULL, c.name), c.desc, NULL, c.seqno
+    SELECT space, own.name, '', 'p', c.name, 0, NULL, c.pk, NULL FROM own, pragma_table_info(own.name) c WHERE c.pk > 0
+    UNION ALL SELECT space, own.name, i.name, iif(i.\"unique\", 'u', 'i'), iif(i.partial, NULL, c.name), c.desc, NULL, c.seqno, c.coll
     FROM own, pragma_index_list(own.name) i, pragma_index_xinfo(i.name) c WHERE i.origin <> 'pk' AND c.key
     ORDER BY 2, 3, 8";
 
@@ -37,7 +38,7 @@ const OTHERS: &str = "
 
 /// Clauses that only a table's own text shows, and what each is called.
 const CLAUSES: [(&str, &str); 3] =
-    [("check", "check"), ("collate", "collation"), ("deferred", "deferral")];
+    [("check", "check"), ("conflict", "conflict clause"), ("deferred", "deferral")];
 
 pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
     let query = |reader: &mut dyn Reader, sql: &str| reader.texts(&format!("{OWN} {sql}"));
@@ -58,7 +59,31 @@ pub fn read(reader: &mut dyn Reader, gathered: &mut Gathered) -> Result<()> {
         }
         gathered.add_column(&row, column(&row), row.get(5));
     }
-    gathered.add_indexes(&query(reader, INDEXES)?);
+    for row in &tables {
+        let Some(table) = gathered.table(row) else { continue };
+        for part in parts(row.text(2), Flavor::Sqlite) {
+            let collation = part
+                .after(&["collate"])
+                .and_then(<[_]>::first)
+                .map(|it| unquoted(it).to_uppercase());
+            if let Some((at, name)) =
+                table.place_of(&part.name()).zip(collation).filter(|it| it.1 != "BINARY")
+            {
+                table.columns[at].native.collation = Some(name);
+            }
+        }
+    }
+    let mut indexes = query(reader, INDEXES)?;
+    // An index that compares otherwise than its column does is more than that column.
+    for row in &mut indexes {
+        let column =
+            gathered.table(row).and_then(|table| table.columns.get(table.place_of(row.get(4)?)?));
+        let own = column.and_then(|it| it.native.collation.as_deref()).unwrap_or("BINARY");
+        if row.get(8).is_some_and(|collation| !collation.eq_ignore_ascii_case(own)) {
+            row.0[4] = None;
+        }
+    }
+    gathered.add_indexes(&indexes);
     gathered.add_links(&query(reader, LINKS)?);
     gathered.add_others(&reader.texts(OTHERS)?);
     let has_counters =
@@ -125,7 +150,11 @@ fn column(row: &Texts) -> Column {
     Column {
         name: row.text(2).into(),
         ty,
-        native: Native { declared, ..Native::default() },
+        native: Native {
+            declared,
+            has_text_default: row.text(5).contains('\''),
+            ..Native::default()
+        },
         not_null: row.flag(4),
         ..Column::default()
     }

@@ -61,7 +61,12 @@ impl Designer<'_> {
         }
         for link in table.links.clone() {
             let parent = self.schema.tables.iter().position(|it| it.name == link.parent);
-            match parent.and_then(|at| Some((at, link.parent_places(&self.schema.tables[at])?))) {
+            let parent =
+                parent.and_then(|at| Some((at, link.parent_places(&self.schema.tables[at])?)));
+            // SQLite would take a key to columns that are not unique, and then refuse every row.
+            match parent.filter(|(at, places)| {
+                flavor != Flavor::Sqlite || self.schema.tables[*at].is_unique(places)
+            }) {
                 None => table.leave_out(
                     "foreign key",
                     &format!("({})", list(&table, &link.columns).replace('"', "")),
@@ -106,6 +111,9 @@ impl Designer<'_> {
         if matches!(was, Ty::Time(7..) | Ty::Timestamp(7..) | Ty::Instant(7..)) && !is_native {
             table.leave_out("seventh decimal", &column.name);
         }
+        if target.from == Some(Flavor::Sqlite) && !is_native && column.native.collation.is_some() {
+            table.leave_out("collation", &column.name);
+        }
         let ty = native.unwrap_or_else(|| declared(column.ty, target));
         let mut sql = format!("{} {ty}", quote(&column_name(&column.name, target)));
         let is_keyed =
@@ -134,10 +142,14 @@ impl Designer<'_> {
             sql += &format!(" COMMENT '{MYSQL_INSTANTS}'");
         }
         if let Some(preset) = &column.default {
-            // In a column with no type, a number has to stay one.
-            let as_ty =
-                if is_loose && column.ty == Ty::Any { Ty::Decimal(None) } else { column.ty };
-            match default(preset, as_ty, target).or_else(|| default(preset, column.ty, target)) {
+            let own = match preset {
+                Preset::Value(text) if is_loose && column.native.has_text_default => {
+                    Some(flavor.string(text))
+                }
+                Preset::Value(number) if is_loose => Some(number.clone()),
+                _ => None,
+            };
+            match own.or_else(|| default(preset, column.ty, target)) {
                 Some(now) if is_in_utc && *preset == Preset::Now => {
                     sql += &format!(" DEFAULT ({})", now.replace("CURRENT", "UTC"));
                 }

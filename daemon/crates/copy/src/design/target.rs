@@ -26,7 +26,7 @@ impl Target {
     pub fn read(db: &mut dyn Database, copy: &CopyStep) -> Result<Self> {
         let (dialect, flavor) = (db.dialect(), db.dialect().flavor());
         let (collations, types) = match flavor {
-            Flavor::Sqlite => (None, None),
+            Flavor::Sqlite => (Some("VALUES ('NOCASE'), ('RTRIM')"), None),
             Flavor::Postgres => (
                 Some("SELECT collname::text FROM pg_collation WHERE pg_collation_is_visible(oid)"),
                 Some(

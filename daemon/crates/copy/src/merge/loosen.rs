@@ -6,7 +6,8 @@ use longshore_model::fault::{Cause, Result};
 
 /// For each key among the tables listed in `$1`: how to set it aside, and how to bring it back.
 const POSTGRES: &str = "
-    WITH own AS (SELECT value::regclass AS id FROM json_array_elements_text($1::json))
+    WITH own AS (SELECT coalesce(relid, value::regclass) AS id
+        FROM json_array_elements_text($1::json) LEFT JOIN pg_partition_tree(value::regclass) ON true)
     SELECT CASE WHEN waits THEN format('SET CONSTRAINTS %s.%I DEFERRED', connamespace::regnamespace, conname)
             ELSE format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) END,
         CASE WHEN NOT waits THEN format('ALTER TABLE %1$s ADD CONSTRAINT %2$I %3$s; COMMENT ON CONSTRAINT %2$I ON %1$s IS %4$L',

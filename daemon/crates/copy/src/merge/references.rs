@@ -12,6 +12,14 @@ const SQLITE: &str = "
     FROM pragma_foreign_key_list($1) k JOIN sqlite_schema parent ON parent.name = k.\"table\" COLLATE NOCASE
     ORDER BY k.id, k.seq";
 
+/// The keys from and to partitions, each as one between their whole tables.
+const OF_PARTITIONS: &str = "
+    SELECT DISTINCT a.nspname::text, child.relname::text, b.nspname::text, parent.relname::text FROM pg_constraint
+    JOIN pg_class child ON child.oid = coalesce(pg_partition_root(conrelid), conrelid)
+    JOIN pg_class parent ON parent.oid = coalesce(pg_partition_root(confrelid), confrelid)
+    JOIN pg_namespace a ON a.oid = child.relnamespace JOIN pg_namespace b ON b.oid = parent.relnamespace
+    WHERE contype = 'f' AND (child.oid, parent.oid) <> (conrelid, confrelid)";
+
 pub struct Reference {
     pub columns: Vec<String>,
     pub parent: TableName,
@@ -52,4 +60,23 @@ impl Reference {
         let (whole, equal) = (String::from_iter(whole), equal.join(" AND "));
         format!("{whole}NOT EXISTS (SELECT 1 FROM {} p WHERE {equal})", self.parent.sql())
     }
+}
+
+/// For each of `tables`, the places of those among them that it refers to.
+pub fn parents(db: &mut dyn Database, tables: &[&Table]) -> Result<Vec<Vec<usize>>> {
+    let place = |name: &TableName| tables.iter().position(|it| it.name == *name);
+    let own = |table: &&Table| {
+        Vec::from_iter(table.foreign_keys.iter().filter_map(|key| place(&key.parent)))
+    };
+    let mut parents = Vec::from_iter(tables.iter().map(own));
+    if db.dialect().flavor() == Flavor::Postgres {
+        for row in db.query(OF_PARTITIONS, &[])? {
+            let name =
+                |at: usize| TableName { schema: row[at].string(), name: row[at + 1].string() };
+            if let Some((child, parent)) = place(&name(0)).zip(place(&name(2))) {
+                parents[child].push(parent);
+            }
+        }
+    }
+    Ok(parents)
 }

@@ -14,6 +14,8 @@ use longshore_model::state::{Counts, Reject};
 
 /// The most records that one statement takes.
 const RANGE: u64 = 50_000;
+/// How often the changes that were refused are tried again, while that takes some of them.
+const MOST_TRIES: u32 = 20;
 
 pub struct Staged<'a> {
     pub pairing: &'a Pairing,
@@ -96,9 +98,30 @@ impl Staged<'_> {
             }
         }
         let mut applier = Applier::new(layout, rollbacks.clone());
+        let (from, mut refused) = (picked.as_ref().unwrap_or(self.work), Vec::new());
         for range in self.ranges() {
-            let outcome = applier.apply(db, &[picked.as_ref().unwrap_or(self.work)], &range)?;
+            let mut outcome = applier.apply(db, &[from], &range)?;
+            if picked.is_some() && refused.len() < RANGE as usize {
+                refused.append(&mut outcome.refusals);
+            }
             end(db, &outcome)?;
+        }
+        // A row may want a unique value that a later row has given up since.
+        for tries in 1.. {
+            let (before, mut outcome) = (refused.len(), Outcome::new(layout));
+            for some in refused.chunks(1000) {
+                outcome.add(applier.apply(
+                    db,
+                    &[from],
+                    &Selection::of(some.iter().map(|it| it.record).collect()),
+                )?);
+            }
+            let goes_on = outcome.refusals.len() < before && tries < MOST_TRIES;
+            refused = if goes_on { std::mem::take(&mut outcome.refusals) } else { Vec::new() };
+            end(db, &outcome)?;
+            if !goes_on {
+                break;
+            }
         }
         picked.iter().try_for_each(|scratch| drop_scratch(db, scratch))
     }

@@ -4,6 +4,7 @@ use super::loosen::Loosened;
 use super::order::groups;
 use super::references::Reference;
 use super::staged::Staged;
+use super::watch::Watch;
 use longshore_database::apply::{Reason, Rollbacks, try_set};
 use longshore_database::{Database, Table, TableName};
 use longshore_job::{CopyMode, Limit};
@@ -15,10 +16,16 @@ use std::collections::BTreeMap;
 /// A row that is refused in a cycle takes its children with it, one generation at each try.
 const MOST_TRIES: usize = 50;
 
+/// The way on where no order of changes keeps a unique key whole.
+pub const TRADES: &str =
+    "If rows have traded unique values, --mode replace --from-start applies that.";
+
 type Record<'a> = dyn Fn(&mut dyn Database, &[Reject]) -> Result<()> + 'a;
 
 pub struct Merge<'a> {
     pub tables: Vec<Staged<'a>>,
+    /// For each table, [those that it refers to](super::parents).
+    pub parents: Vec<Vec<usize>>,
     pub mode: CopyMode,
     pub max_deleted: Option<Limit>,
     pub rollbacks: &'a Rollbacks,
@@ -33,6 +40,7 @@ pub struct Merged {
     /// The rows that went to make way for new ones.
     pub removed: u64,
     pub notes: Vec<String>,
+    pub problems: Vec<String>,
 }
 
 impl Merge<'_> {
@@ -48,7 +56,7 @@ impl Merge<'_> {
                     table.name, other.table
                 );
                 return Err(
-                    Fault::job(why).advise("Use --mode sync or upsert, or copy that table too.")
+                    Fault::job(why).advise("Copy that table too, or use --mode sync, which deletes only the rows that are gone.")
                 );
             }
         }
@@ -58,13 +66,7 @@ impl Merge<'_> {
     pub fn run(&self, db: &mut dyn Database) -> Result<Merged> {
         let mut merged =
             Merged { counts: vec![Counts::default(); self.tables.len()], ..Merged::default() };
-        let place =
-            |name: &TableName| self.tables.iter().position(|it| it.pairing.table().name == *name);
-        let parents = self
-            .tables
-            .iter()
-            .map(|it| it.pairing.table().foreign_keys.iter().filter_map(|key| place(&key.parent)));
-        let groups = groups(&Vec::from_iter(parents.map(Vec::from_iter)));
+        let groups = groups(&self.parents);
         for staged in &self.tables {
             db.pin(&staged.pairing.table().name, true)?;
             db.seal(staged.work)?;
@@ -104,9 +106,9 @@ impl Merge<'_> {
             for sequence in &table.sequences {
                 if let Err(fault) = db.tentatively(|db| db.advance_sequence(table, sequence))? {
                     let (table, column) = (&table.name, &table.columns[sequence.column].name);
-                    merged
-                        .notes
-                        .push(format!("warning: the sequence of {table}.{column} stays: {fault}"));
+                    merged.problems.push(format!(
+                        "the counter of {table}.{column} lags behind its rows: {fault}"
+                    ));
                 }
             }
         }
@@ -118,7 +120,7 @@ impl Merge<'_> {
     }
 
     fn is_cycle(&self, group: &[usize]) -> bool {
-        group.iter().any(|a| group.iter().any(|b| self.table(*a).references(&self.table(*b).name)))
+        group.iter().any(|at| self.parents[*at].iter().any(|parent| group.contains(parent)))
     }
 
     /// Says which tables lose rows, and fails if one would lose too many.
@@ -161,24 +163,22 @@ impl Merge<'_> {
                     true => staged.comparison().delete_missing(db),
                     false => db.execute(&format!("DELETE FROM {}", name.sql()), &[]),
                 };
-                deleted.map_err(|fault| fault.within(format!("deleting from {name}")))
+                deleted.map_err(|fault| match fault.cause {
+                    Cause::Row => fault.within(format!("deleting from {name}")).advise(format!(
+                        "If the rows that refer to those are not copied, change them or copy their table too. {TRADES}"
+                    )),
+                    _ => fault.within(format!("deleting from {name}")),
+                })
             };
-            group.iter().map(one).collect()
+            group.iter().map(one).collect::<Result<Vec<_>>>()
         };
-        if !self.is_cycle(group) {
-            return delete(db);
-        }
-        let tables: Vec<_> = group.iter().map(|at| self.table(*at)).collect();
-        let (before, loosened) = (count_strays(db, &tables)?, Loosened::among(db, &tables)?);
+        let (tables, is_cycle) =
+            (Vec::from_iter(group.iter().map(|at| self.table(*at))), self.is_cycle(group));
+        let watch = Watch::begin(db, &tables, is_cycle)?;
+        let loosened = is_cycle.then(|| Loosened::among(db, &tables)).transpose()?;
         let deleted = delete(db)?;
-        if let Some(((child, _), _)) =
-            count_strays(db, &tables)?.iter().zip(before).find(|(now, was)| now.1 > was.1)
-        {
-            let why = format!("{child} refers to rows of {} that would be deleted", tables[0].name);
-            return Err(Fault::new(Cause::Row, why)
-                .advise("Copy that table too, or change its rows; then run the copy again."));
-        }
-        loosened.tighten(db).map(|()| deleted)
+        watch.check(db)?;
+        loosened.map_or(Ok(()), |it| it.tighten(db)).map(|()| deleted)
     }
 
     /// Applies a group's rows. In a cycle, the rows that turn out to have no parent are taken back.
@@ -229,22 +229,4 @@ impl Merge<'_> {
         Err(Fault::new(Cause::Row, why)
             .advise("Mend that row in the source, then run the copy again."))
     }
-}
-
-/// For each key that refers to one of `parents`: its table, and how many of its rows have no parent.
-fn count_strays(db: &mut dyn Database, parents: &[&Table]) -> Result<Vec<(TableName, u64)>> {
-    let mut counts = Vec::new();
-    for (parent, referrer) in
-        parents.iter().flat_map(|it| it.referrers.iter().map(move |other| (it, other)))
-    {
-        let child = db.describe(&referrer.table)?;
-        for key in Reference::all_of(db, &child)?.iter().filter(|it| it.parent == parent.name) {
-            let from = key.orphans(&child.name);
-            counts.push((
-                child.name.clone(),
-                db.value(&format!("SELECT count(*) {from}"), &[])?.number(),
-            ));
-        }
-    }
-    Ok(counts)
 }

@@ -8,6 +8,7 @@ use crate::values::Values;
 use longshore_format::{Kind, Value};
 use longshore_model::fault::Result;
 use longshore_model::packed_rows::Cell;
+use longshore_plugin_api::Field;
 use std::io::Write;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -16,13 +17,15 @@ pub struct Hasher<'a> {
     values: Values,
     /// For each slot, whether its column adds or drops spaces at the end.
     is_padded: Vec<bool>,
+    /// It reads the target, where no text stands for bytes, nor bytes for text.
+    is_of_copy: bool,
     room: Vec<u8>,
     /// The hash of each value of the latest row.
     pub cells: Vec<u64>,
 }
 
 impl<'a> Hasher<'a> {
-    pub fn new(pairing: &'a Pairing) -> Result<Self> {
+    pub fn new(pairing: &'a Pairing, is_of_copy: bool) -> Result<Self> {
         let pads = |slot| {
             let declared = pairing.column(slot).declared.to_ascii_lowercase();
             ["char(", "character(", "nchar("].iter().any(|it| declared.starts_with(it))
@@ -31,6 +34,7 @@ impl<'a> Hasher<'a> {
             pairing,
             values: Values::new(pairing.layout.dialect, pairing.zero_dates)?,
             is_padded: (0..pairing.places.len()).map(pads).collect(),
+            is_of_copy,
             room: Vec::new(),
             cells: Vec::new(),
         })
@@ -51,8 +55,14 @@ impl<'a> Hasher<'a> {
 
     fn value(&mut self, slot: usize, cell: Cell) -> u64 {
         let (kind, room) = (&self.pairing.layout.slots[slot].ty.kind, &mut self.room);
-        let converted = (self.pairing.passage != Passage::Verbatim)
-            .then(|| self.values.convert(cell, kind).ok());
+        let is_misplaced = match cell {
+            Cell::Text(_) => *kind == Kind::Bytes,
+            Cell::Typed(Field::Bytes(_)) => *kind != Kind::Bytes,
+            Cell::Typed(_) => false,
+        };
+        let converts =
+            self.pairing.passage != Passage::Verbatim && !(self.is_of_copy && is_misplaced);
+        let converted = converts.then(|| self.values.convert(cell, kind).ok());
         room.clear();
         let bytes = match converted.flatten() {
             // What does not convert can only equal itself.

@@ -41,20 +41,25 @@ pub fn compare(
     let name = &pairing.table().name;
     let queries = [
         source.select(&pairing.source, &pairing.source_places())?,
-        format!("SELECT {} FROM {}", target.outputs(name, &names)?.join(", "), target.path(name)),
+        format!(
+            "SELECT {} FROM {}{}",
+            target.outputs(name, &names)?.join(", "),
+            if pairing.has_heirs { "ONLY " } else { "" },
+            target.path(name)
+        ),
     ];
     let count = (pairing.source.rows / 16).clamp(1024, SUMS);
-    let sum_up = |reader: &mut dyn Reader, sql: &str| {
+    let sum_up = |reader: &mut dyn Reader, side: usize| {
         let mut sums = vec![Sum::default(); count as usize];
-        each_row(reader, sql, pairing, control, &mut |_, (key, whole), _| {
+        each_row(reader, (&queries, side), pairing, control, &mut |_, (key, whole), _| {
             let sum = &mut sums[(key % count) as usize];
             *sum = Sum { rows: sum.rows + 1, hashes: sum.hashes.wrapping_add(whole) };
         })
         .map(|()| sums)
     };
     let (own, theirs) = std::thread::scope(|scope| {
-        let theirs = scope.spawn(|| sum_up(target, &queries[1]));
-        (sum_up(source, &queries[0]), theirs.join().expect("a reading does not panic"))
+        let theirs = scope.spawn(|| sum_up(target, 1));
+        (sum_up(source, 0), theirs.join().expect("a reading does not panic"))
     });
     let (own, theirs) = (own?, theirs?);
     let rows = |sums: &[Sum]| sums.iter().map(|sum| sum.rows).sum();
@@ -79,7 +84,7 @@ pub fn compare(
     let mut unmatched = HashMap::<u64, Unmatched>::new();
     for (side, reader) in [source, target].into_iter().enumerate() {
         let mut place = 0;
-        each_row(reader, &queries[side], pairing, control, &mut |row, (key, _), cells| {
+        each_row(reader, (&queries, side), pairing, control, &mut |row, (key, _), cells| {
             place += 1;
             if !chosen[(key % count) as usize] {
                 return;
@@ -105,13 +110,13 @@ type Take<'a> = dyn FnMut(&Row, (u64, u64), &[u64]) + 'a;
 
 fn each_row(
     reader: &mut dyn Reader,
-    sql: &str,
+    (queries, side): (&[String; 2], usize),
     pairing: &Pairing,
     control: &Control,
     take: &mut Take,
 ) -> Result<()> {
-    let mut hasher = Hasher::new(pairing)?;
-    reader.stream(sql, &mut |row| {
+    let mut hasher = Hasher::new(pairing, side == 1)?;
+    reader.stream(&queries[side], &mut |row| {
         take(row, hasher.hash(row), &hasher.cells);
         control.proceed()
     })

@@ -20,6 +20,8 @@ pub struct CopyRecord {
     pub sources: Vec<CopiedTable>,
     /// All the tables have been made.
     pub is_set_up: bool,
+    /// It has ended with a broken key, or with rows that differ from the source's.
+    pub is_flawed: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -3,9 +3,10 @@
 use super::attempt::Attempt;
 use super::log::{self, LoggedTask, Summary};
 use longshore_copy::finishing::tasks;
-use longshore_copy::merge::{Merge, Staged};
+use longshore_copy::merge::{Merge, Staged, TRADES, parents};
 use longshore_copy::pairing::Pairing;
 use longshore_copy::piece::Piece;
+use longshore_copy::schema::Schema;
 use longshore_database::Database;
 use longshore_database::ledger::Stage;
 use longshore_job::CopyMode;
@@ -15,6 +16,7 @@ use longshore_model::state::{Counts, Event, Phase, TableReport};
 pub fn apply(
     attempt: &mut Attempt,
     db: &mut dyn Database,
+    schema: &Schema,
     pairings: &[Pairing],
     pieces: &[Piece],
 ) -> Result<()> {
@@ -23,10 +25,13 @@ pub fn apply(
     let staged = by_table().filter_map(|(pairing, pieces)| {
         Some(Staged { pairing, work: pairing.work.as_ref()?, pieces })
     });
-    let tasks = tasks(db, pairings, attempt.target)?;
+    let staged = Vec::from_iter(staged);
+    let parents = parents(db, &Vec::from_iter(staged.iter().map(|it| it.pairing.table())))?;
+    let tasks = tasks(db, schema, pairings, attempt.target)?;
     db.begin()?;
     let merged = Merge {
-        tables: staged.collect(),
+        tables: staged,
+        parents,
         mode: attempt.copy.mode.unwrap_or(CopyMode::Insert),
         max_deleted: attempt.context.job.flags.max_deleted.or(attempt.copy.max_deleted),
         rollbacks: &attempt.context.connector.rollbacks,
@@ -45,9 +50,17 @@ pub fn apply(
         counts: log::counts(pieces, pairings)
             + pairing.work.as_ref().and_then(|_| applied.next()).unwrap_or_default(),
     };
-    let summary = Summary { tables: by_table().map(report).collect(), notes: merged.notes };
+    let summary = Summary {
+        tables: by_table().map(report).collect(),
+        notes: merged.notes,
+        problems: merged.problems,
+    };
     let counts = summary.tables.iter().fold(Counts::default(), |sum, table| sum + table.counts);
-    attempt.check_error_limit(counts, true)?;
+    let compares = matches!(attempt.copy.mode, Some(CopyMode::Sync | CopyMode::Upsert));
+    attempt.check_error_limit(counts, true).map_err(|fault| match compares {
+        true => fault.clone().advise(format!("{} {TRADES}", fault.advice())),
+        false => fault,
+    })?;
     attempt.submission().setbacks.rejects.clear();
     log::summary(&attempt.run).add(db, 0, &summary)?;
     for (number, task) in (0..).zip(tasks) {

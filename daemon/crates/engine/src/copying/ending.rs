@@ -18,14 +18,16 @@ pub fn end(
     problems: Vec<String>,
     verified: Option<Vec<Compared>>,
 ) -> Result<()> {
-    let Summary { tables, mut notes } =
+    let Summary { tables, mut notes, problems: earlier } =
         log::summary(&attempt.run).read(db)?.pop().unwrap_or_default();
     let left_out = log::left_out(&attempt.run).read(db)?.pop().unwrap_or_default();
     let rejected = attempt.run.detail.counts.rejected;
     notes.extend(
         (rejected > 0).then(|| format!("{} in {}", counted(rejected, "reject"), attempt.errors())),
     );
-    attempt.submission().notes.copy = Some(CopyReport { tables, left_out, problems, verified });
+    let report = CopyReport { tables, left_out, problems: [earlier, problems].concat(), verified };
+    attempt.run.detail.copy.iter_mut().for_each(|copy| copy.is_flawed = report.is_flawed());
+    attempt.submission().notes.copy = Some(report);
     notes.into_iter().for_each(|note| attempt.submission().note(note));
     attempt.run.begin(db)?;
     close(db, &mut attempt.run, Stage::Finished)?;

@@ -5,6 +5,7 @@ use super::crew;
 use super::log::{self, LoggedTask};
 use longshore_copy::finishing::Task;
 use longshore_database::{Database, Datum};
+use longshore_job::Flavor;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::text::{abridged, counted};
 
@@ -49,6 +50,7 @@ fn perform(
         db.begin()?;
     }
     let failure = match task.statements.iter().try_for_each(|sql| db.script(sql)) {
+        Err(fault) if fault.cause == Cause::Permission && task.may_be_denied => Some(fault),
         Err(fault) if !matches!(fault.cause, Cause::Row | Cause::Database) => {
             return Err(fault.within(&task.subject));
         }
@@ -95,8 +97,10 @@ fn problem(db: &mut dyn Database, task: &Task, failure: Option<Fault>) -> Result
     {
         return Ok(None);
     }
-    Ok(Some(format!(
-        "{subject} was not made: {fault}; once that is mended, run {}",
-        task.statements.join("; ")
-    )))
+    // MySQL takes a name in double quotes only when it is told to.
+    let first =
+        if db.dialect().flavor() == Flavor::Mysql { "SET sql_mode = 'ANSI_QUOTES'; " } else { "" };
+    let (verb, sql) =
+        (if task.may_be_denied { "moved" } else { "made" }, task.statements.join("; "));
+    Ok(Some(format!("{subject} was not {verb}: {fault}; once that is mended, run {first}{sql}")))
 }

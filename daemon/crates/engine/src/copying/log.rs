@@ -21,6 +21,7 @@ pub struct LoggedTask {
 pub struct Summary {
     pub tables: Vec<TableReport>,
     pub notes: Vec<String>,
+    pub problems: Vec<String>,
 }
 
 /// Each is a [`Piece`].

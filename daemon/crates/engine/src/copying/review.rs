@@ -7,6 +7,7 @@ use longshore_copy::pairing::Pairing;
 use longshore_copy::piece::{Piece, Sum};
 use longshore_copy::source::Reader;
 use longshore_database::Database;
+use longshore_database::ledger::copies;
 use longshore_model::fault::{Fault, Result};
 use longshore_model::state::Event;
 use longshore_model::text::{counted, some_of};
@@ -23,8 +24,19 @@ pub fn review(
         return Ok(pieces);
     }
     for (pairing, own) in pairings.iter().zip(pieces.chunk_by_mut(|a, b| a.table == b.table)) {
-        if has_lost_rows(db, pairing, own)? {
-            start_over(attempt, db, pairing, own.iter_mut().collect())?;
+        let basis = pairing.basis();
+        // A column that has been altered may take what it refused, and has to be staged as it is now.
+        let is_stale =
+            |piece: &Piece| piece.basis != basis && (piece.rejected > 0 || !pairing.is_new());
+        if let Some(work) = pairing.work.as_ref().filter(|_| own.iter().any(is_stale)) {
+            db.begin()?;
+            copies::create(db, work, &pairing.layout.work_definition())?;
+            attempt.commit(db, "work")?;
+        }
+        let has_lost_rows = has_lost_rows(db, pairing, own)?;
+        let stale = Vec::from_iter(own.iter_mut().filter(|piece| has_lost_rows || is_stale(piece)));
+        if !stale.is_empty() {
+            start_over(attempt, db, pairing, stale)?;
         }
     }
     let done = Vec::from_iter(pieces.iter().filter(|piece| piece.is_done).cloned());
@@ -134,7 +146,7 @@ pub fn start_over(
     );
     db.execute(&rejects, &[attempt.run.id.0.as_str().into()])?;
     for piece in pieces {
-        *piece = piece.afresh();
+        *piece = piece.afresh(pairing);
         log::pieces(&attempt.run).change(db, piece.number, piece)?;
     }
     attempt.commit(db, "forget")

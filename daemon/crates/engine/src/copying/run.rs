@@ -56,7 +56,7 @@ pub fn run(submission: &mut Submission, copy: &CopyStep, db: &mut dyn Database) 
         let pieces =
             filling::fill(&attempt, crew::all(db, &mut others), origin, &pairings, pieces)?;
         check_foreign_keys(db, true)?;
-        application::apply(&mut attempt, db, &pairings, &pieces)?;
+        application::apply(&mut attempt, db, &origin.schema, &pairings, &pieces)?;
     }
     origin.take_if(|_| !copy.verify);
     attempt.enter(Phase::Cleanup)?;

@@ -14,7 +14,7 @@ use longshore_database::ledger::own::OwnTables;
 use longshore_database::ledger::{CopyRecord, Ledgers, RunRow, Stage, copies, fenced};
 use longshore_job::{CopyMode, CopyStep};
 use longshore_model::fault::{Cause, Fault, Result};
-use longshore_model::state::Event;
+use longshore_model::state::{CopyReport, Event};
 use longshore_model::text::some_of;
 
 pub enum Found {
@@ -45,6 +45,14 @@ pub fn find(submission: &mut Submission, copy: &CopyStep, db: &mut dyn Database)
     if let Some(run) = own.as_ref().filter(|run| run.stage == Stage::Finished) {
         if journalled.is_none() {
             submission.journal.append(submission.began(run))?;
+        }
+        if run.detail.copy.as_ref().is_some_and(|copy| copy.is_flawed) {
+            let lost = "the copy has a broken key or differs from its source, but was cut off before it could say where; \
+                --verify-only compares its rows";
+            submission
+                .notes
+                .copy
+                .get_or_insert(CopyReport { problems: vec![lost.into()], ..CopyReport::default() });
         }
         return submission.journal.append(run.finished()).map(|()| Found::Finished);
     }
@@ -181,7 +189,12 @@ pub fn begin(
     Ledgers::find(db)?.insert(db, &run)?;
     run.begin_copy(
         db,
-        CopyRecord { work: copy.work(), sources: origin.tables(), is_set_up: false },
+        CopyRecord {
+            work: copy.work(),
+            sources: origin.tables(),
+            is_set_up: false,
+            is_flawed: false,
+        },
     )?;
     commit(submission, db, run)
 }

@@ -10,7 +10,6 @@ use longshore_database::ledger::Clearing;
 use longshore_database::ledger::target_log::Replacement;
 use longshore_job::{Flags, Repeats};
 use longshore_model::fault::{Fault, Result};
-use longshore_model::state::RunId;
 use std::collections::HashSet;
 
 /// The choice for a load, if it is sure to read nothing whatever the job's own SQL does.
@@ -79,11 +78,10 @@ fn keeps_later_night(
     history: &History,
     flags: Flags,
 ) -> Result<bool> {
-    let head = |run: &RunId| run.to_string().split('+').next().map(str::to_owned);
     let is_later = |last: &Replacement| {
         let is_older = |file: &SourceFile| {
             file.is_as_before()
-                && file.like.as_ref().is_some_and(|it| head(&it.run) != head(&last.run))
+                && file.like.as_ref().is_some_and(|it| it.run.stem() != last.run.stem())
         };
         last.job == history.job
             && !(last.glob.is_empty() || last.glob == history.glob)

@@ -1,4 +1,7 @@
-SELECT tables.schema, tables.name, conname::text, own.attname::text, nspname::text, parent.relname::text, other.attname::text,
+SELECT tables.schema, tables.name, conname::text,
+    -- A key that sets only some of its columns to NULL is more than any other database has.
+    CASE WHEN to_jsonb(pg_constraint) ->> 'confdelsetcols' IS NULL THEN own.attname::text END,
+    nspname::text, parent.relname::text, other.attname::text,
     confdeltype::text, confupdtype::text, CASE WHEN condeferrable THEN condeferred END
 FROM tables JOIN pg_constraint ON conrelid = id AND contype = 'f' AND conparentid = 0
 JOIN pg_class parent ON parent.oid = confrelid JOIN pg_namespace ON pg_namespace.oid = parent.relnamespace

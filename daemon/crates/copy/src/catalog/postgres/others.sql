@@ -1,6 +1,9 @@
 , parts (id, kind, name) AS (
     SELECT tgrelid, 'trigger', tgname FROM pg_trigger WHERE NOT tgisinternal
     UNION SELECT conrelid, 'check', conname FROM pg_constraint WHERE contype = 'c'
+    UNION SELECT conrelid, 'deferral', conname FROM pg_constraint WHERE contype IN ('p', 'u') AND condeferrable
+    UNION SELECT conrelid, 'match full', conname FROM pg_constraint WHERE confmatchtype = 'f'
+    UNION SELECT indrelid, 'included columns', relname FROM pg_index JOIN pg_class ON oid = indexrelid WHERE indnatts > indnkeyatts
     UNION SELECT polrelid, 'policy', polname FROM pg_policy
     UNION SELECT ev_class, 'rule', rulename FROM pg_rewrite
     UNION SELECT attrelid, 'expression', attname FROM pg_attribute WHERE attgenerated <> '' AND NOT attisdropped
@@ -22,4 +25,5 @@ FROM relations WHERE relkind IN ('v', 'm', 'f', 'S') AND id NOT IN (SELECT seque
 UNION SELECT schema, NULL, 'routine', proname::text FROM pg_proc JOIN spaces ON space = pronamespace
 WHERE oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_proc'::regclass AND deptype IN ('e', 'i'))
 UNION SELECT schema, NULL, 'extension', extname::text FROM pg_extension JOIN spaces ON space = extnamespace
+UNION SELECT 'public', NULL, 'large objects', count(*)::text FROM pg_largeobject_metadata HAVING count(*) > 0
 ORDER BY 1, 2, 3, 4
