@@ -20,7 +20,7 @@ FNR == NR {
     }
     file = $0
     sub(/::[^:]*(::sqlite)?$/, "", file)
-    if ($0 !~ /::postgres$/ && !taken[file]++) print
+    if ($0 !~ /::(postgres|mysql)$/ && !taken[file]++) print
 }
 
 END {

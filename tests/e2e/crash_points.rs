@@ -1,10 +1,10 @@
 //! SIGKILL on each side of every commit and every journal append.
 
-use longshore_tests::{Accounts, Outcome, Site, Way, on_each_database};
+use longshore_tests::{Accounts, Outcome, Site, Way, on_each_database, on_mysql_too};
 
+on_mysql_too!(a_crash_at_any_point_changes_nothing);
 on_each_database!(
     every_phase_has_crash_points_around_its_commits_and_appends,
-    a_crash_at_any_point_changes_nothing,
     a_crash_on_any_other_route_changes_nothing,
     a_crash_at_any_commit_changes_nothing_even_if_the_journal_is_lost,
     a_crash_at_any_point_of_resuming_changes_nothing,

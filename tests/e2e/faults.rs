@@ -168,6 +168,10 @@ fn presumed_dead(site: &Site) -> Process {
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
              WHERE datname = current_database() AND application_name LIKE 'longshore %'",
         );
+    } else if site.db.is_mysql() {
+        let sql = "SELECT id FROM information_schema.processlist \
+            WHERE db = database() AND host LIKE '%:%'";
+        site.db.exec(&format!("KILL {}", site.db.value(sql)));
     } else if site.db.backend() == Backend::Mssql {
         let sql = "SELECT session_id FROM sys.dm_exec_sessions \
             WHERE database_id = DB_ID() AND program_name LIKE 'longshore %'";

@@ -1,7 +1,7 @@
 //! SIGKILL at random instants.
 
 use longshore_tests::{
-    Accounts, DEADLINE, Site, Way, assert_same_rows, on_each_database, wait_until,
+    Accounts, Backend, DEADLINE, Site, Way, assert_same_rows, on_each_database, wait_until,
 };
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,15 @@ fn a_load_killed_at_random_ends_as_an_undisturbed_one(site: Site) {
         let (loads, kills) = if way.resumed() == way.route { (1, 6) } else { (3, 1) };
         let trial = Trial { way, records: 6000, bad_one_in: 100, checkpoint_rows: 150, kills };
         trial.run(site.another(), loads);
+    }
+}
+
+#[test]
+fn each_operator_survives_kills_in_mysql() {
+    for way in [Way::STAGED, Way::DIRECT, Way::STREAM] {
+        let kills = if way == Way::DIRECT { 1 } else { 5 };
+        let trial = Trial { way, records: 3000, bad_one_in: 100, checkpoint_rows: 150, kills };
+        trial.run(Site::new(Backend::Mysql), 1);
     }
 }
 

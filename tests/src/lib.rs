@@ -47,7 +47,7 @@ pub use disk::{LoopDisk, SmallDisk};
 pub use mysql_server::MysqlServer;
 pub use outcome::{Counts, Outcome, Report};
 pub use process::{Invocation, Process, binary, is_alive};
-pub use proxy::{Cut, Proxy};
+pub use proxy::{Cut, Listener, Proxy};
 pub use shapes::Shape;
 pub use site::Site;
 pub use stores::{Bucket, Store};

@@ -94,7 +94,9 @@ fn shown(value: &Value, column: &Column) -> String {
 /// The tests write a column's type as PostgreSQL names it. These are the names that MySQL lacks or
 /// gives to another type.
 pub fn respelled(sql: &str) -> String {
-    const TYPES: [(&str, &str); 5] = [
+    const TYPES: [(&str, &str); 7] = [
+        ("jsonb", "json"),
+        ("time", "time(6)"),
         ("text UNIQUE", "varchar(400) UNIQUE"),
         ("text PRIMARY", "varchar(400) PRIMARY"),
         ("bytea", "longblob"),
@@ -102,6 +104,9 @@ pub fn respelled(sql: &str) -> String {
         ("timestamptz", "timestamp(6)"),
     ];
     let mut sql = sql.to_owned();
+    // MySQL overlooks a REFERENCES that is part of a column's definition.
+    sql =
+        sql.replace("parent integer REFERENCES", "parent integer, FOREIGN KEY (parent) REFERENCES");
     if sql.contains("CREATE TABLE") {
         for ((usual, own), end) in TYPES.iter().flat_map(|it| [' ', ',', ')'].map(|end| (it, end)))
         {

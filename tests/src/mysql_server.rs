@@ -56,6 +56,15 @@ impl MysqlServer {
         Arc::new(server)
     }
 
+    /// A server for a benchmark, which syncs as it would by default and takes LOAD DATA LOCAL.
+    pub fn durable() -> Arc<Self> {
+        let own = match Self::is_mariadb() {
+            true => "--debug-no-sync=OFF --innodb-log-file-size=96M",
+            false => "--sync-binlog=1 --innodb-flush-method=O_DIRECT",
+        };
+        Self::private(&format!("{own} --innodb-flush-log-at-trx-commit=1 --local-infile=ON"))
+    }
+
     /// Whether the tests' servers are MariaDB's, and not MySQL's.
     pub fn is_mariadb() -> bool {
         mysql_home().is_none()

@@ -27,7 +27,9 @@ pub struct Proxy {
 
 struct Plan {
     cut: Cut,
-    at: u64,
+    at: AtomicU64,
+    /// Whether a message is one of those that are counted.
+    commits_with: fn(&[u8]) -> bool,
     commits: AtomicU64,
     lingers: AtomicBool,
 }
@@ -35,10 +37,37 @@ struct Plan {
 impl Proxy {
     /// `commit` counts from 1, over all connections.
     pub fn cutting(db: &Db, cut: Cut, commit: u64) -> Self {
-        let plan = Arc::new(Plan { cut, at: commit, commits: 0.into(), lingers: false.into() });
+        // A client waits for its last answer before it commits, so the word arrives whole.
+        Self::new(db, cut, commit, |bytes| COMMITS.iter().any(|it| bytes.ends_with(it)))
+    }
+
+    /// Cuts after one of MySQL's definitions, each of which commits by itself. [`Self::cut_at`] says which.
+    pub fn cutting_definition(db: &Db) -> Self {
+        Self::new(db, Cut::AfterCommit, u64::MAX, |bytes| {
+            let text = String::from_utf8_lossy(bytes);
+            let verbs =
+                ["CREATE TABLE", "CREATE TRIGGER", "ALTER TABLE", "DROP TABLE", "DROP TRIGGER"];
+            verbs.iter().any(|it| text.contains(it)) && !text.contains("SHOW CREATE")
+        })
+    }
+
+    fn new(db: &Db, cut: Cut, at: u64, commits_with: fn(&[u8]) -> bool) -> Self {
+        let plan = Arc::new(Plan {
+            cut,
+            at: at.into(),
+            commits_with,
+            commits: 0.into(),
+            lingers: false.into(),
+        });
         let shared = plan.clone();
         let listener = Listener::before(db, move |client, server| shared.relay(client, server));
         Self { listener, plan }
+    }
+
+    /// Counts anew, and cuts at this one.
+    pub fn cut_at(&self, commit: u64) {
+        self.plan.commits.store(0, SeqCst);
+        self.plan.at.store(commit, SeqCst);
     }
 
     /// The URL of the database behind the proxy.
@@ -52,7 +81,7 @@ impl Proxy {
     }
 
     pub fn has_cut(&self) -> bool {
-        self.plan.commits.load(SeqCst) >= self.plan.at
+        self.plan.commits.load(SeqCst) >= self.plan.at.load(SeqCst)
     }
 }
 
@@ -68,9 +97,8 @@ impl Plan {
         thread::scope(|scope| {
             scope.spawn(|| self.pump(server, client, |_| !doomed.load(SeqCst)));
             self.pump(client, server, |bytes| {
-                // A client waits for its last answer before it commits, so the word arrives whole.
-                let due = COMMITS.iter().any(|it| bytes.ends_with(it))
-                    && self.commits.fetch_add(1, SeqCst) + 1 == self.at;
+                let due = (self.commits_with)(bytes)
+                    && self.commits.fetch_add(1, SeqCst) + 1 == self.at.load(SeqCst);
                 doomed.fetch_or(due, SeqCst);
                 !(due && self.cut == Cut::BeforeCommit)
             });
@@ -95,7 +123,7 @@ impl Plan {
 }
 
 /// A port on loopback that stands for a database server, until this is dropped.
-pub(crate) struct Listener {
+pub struct Listener {
     port: u16,
     url: String,
     closed: Arc<AtomicBool>,

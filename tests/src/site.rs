@@ -100,6 +100,12 @@ impl Site {
             table.as_table_mut().unwrap().entry(key).or_insert(default.into());
         }
         let mut job: Table = self.db.spell(keys).parse().expect("the job's keys are TOML");
+        // MySQL takes no other CREATE in `before`.
+        let before = job.get_mut("database").and_then(|it| it.get_mut("before")?.as_array_mut());
+        for entry in before.filter(|_| self.db.is_mysql()).into_iter().flatten() {
+            let sql = entry.as_str().unwrap_or_default().replace("TABLE IF NOT EXISTS", "TABLE");
+            *entry = sql.replace("CREATE TABLE", "CREATE TABLE IF NOT EXISTS").into();
+        }
         job.entry("source").or_insert(toml::toml!(path = "in.csv").into());
         fill(job.entry("database").or_insert(Table::new().into()), "url", &self.db.url());
         for rule in job.entry("apply").or_insert(vec![Table::new()].into()).as_array_mut().unwrap()

@@ -17,6 +17,7 @@ impl Way {
     pub const OVERLAPPED: Self = Self { route: "overlapped", connections: 2 };
     pub const STAGED_RELAY: Self = Self { route: "staged", connections: 3 };
     pub const SWAP_RELAY: Self = Self { route: "swap", connections: 3 };
+    pub const STREAM: Self = Self { route: "stream", connections: 1 };
     pub const STREAM_RELAY: Self = Self { route: "stream", connections: 3 };
 
     /// Those that a kind of database has. The first is [`Self::STAGED`].

@@ -23,7 +23,7 @@ pub struct Import {
     /// One file, a glob in quotes, a FIFO, or - for standard input
     #[arg(required = true)]
     source: Vec<String>,
-    /// The database: sqlite:FILE, postgres://… or mssql://…
+    /// The database: sqlite:FILE, postgres://…, mysql://… or mssql://…
     #[arg(long, value_name = "URL")]
     into: String,
     #[command(flatten)]

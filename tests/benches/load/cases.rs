@@ -7,7 +7,7 @@ use crate::loader::{Job, Source};
 use crate::peer::Peer::{Duckdb, Pgloader, Polars, Sling};
 use crate::setting::Setting;
 use crate::start::Start::{self, Empty, HalfTheKeys, Indexed, Populated};
-use longshore_tests::Backend::{Postgres, Sqlite};
+use longshore_tests::Backend::{Mysql, Postgres, Sqlite};
 use longshore_tests::bench::{FileType, Input, Shape};
 
 type Case = fn(&Setting) -> Vec<Comparison>;
@@ -64,7 +64,10 @@ fn into_both(title: &str, input: &Input, loaders: &[Loader], more: &[Loader]) ->
 fn empty(setting: &Setting) -> Vec<Comparison> {
     let more =
         [Peer(Duckdb), Peer(Polars), Limit(Straight), Limit(StraightOnTwo), Limit(BareTable)];
-    into_both("empty table", &setting.input(Shape::Ordered), &[Native, operator("update")], &more)
+    let (input, loaders) = (setting.input(Shape::Ordered), [Native, operator("update")]);
+    let mut all = into_both("empty table", &input, &loaders, &more);
+    all.push(Comparison::new("empty table", (Mysql, Empty), &input, loaders));
+    all
 }
 
 fn stream(setting: &Setting) -> Vec<Comparison> {

@@ -93,6 +93,7 @@ impl Loader {
     pub fn name(&self, backend: Backend, start: Start) -> String {
         match self {
             Self::Native if backend == Backend::Sqlite => "sqlite3 .import".into(),
+            Self::Native if backend == Backend::Mysql => "LOAD DATA LOCAL".into(),
             Self::Native if start == Start::Indexed => r"TRUNCATE, \copy".into(),
             Self::Native if start == Start::HalfTheKeys => r"\copy, ON CONFLICT".into(),
             Self::Native => r"psql \copy".into(),
@@ -136,6 +137,17 @@ fn native(load: &Load) -> Command {
         sqlite.args(["-init", "/dev/null", load.site.db.name()]);
         sqlite.arg(format!(".import --csv --skip 1 '{file}' t"));
         return sqlite;
+    }
+    if load.site.db.is_mysql() {
+        let port = load.url.rsplit([':', '/']).nth(1).unwrap();
+        let mut client = Command::new("mariadb");
+        client.args(["--no-defaults", "--local-infile", "-uroot", "-h127.0.0.1", "-P", port, "-e"]);
+        client.arg(format!(
+            "LOAD DATA LOCAL INFILE '{file}' INTO TABLE t \
+             FIELDS TERMINATED BY ',' OPTIONALLY ENCLOSED BY '\"' IGNORE 1 LINES"
+        ));
+        client.arg(load.site.db.name());
+        return client;
     }
     let copy = |table| format!(r"\copy {table} FROM '{file}' (FORMAT csv, HEADER)");
     let statements = match load.start {

@@ -6,7 +6,7 @@
 //! | word | effect |
 //! | --- | --- |
 //! | a name in `cases::ALL` or `SPECIAL` | runs only the cases that are named |
-//! | `sqlite`, `postgres` | uses only that database |
+//! | `sqlite`, `postgres`, `mysql` | uses only that database |
 //! | `no-peers` | leaves out the other loaders, but for the one that the ratios are to |
 //! | `no-limits` | leaves out plain SQL with prepared files |
 //!
@@ -37,8 +37,8 @@ const SPECIAL: [(&str, Special); 4] = [
     ("table", special::table),
 ];
 
-const BACKENDS: [(&str, Backend); 2] =
-    [("sqlite", Backend::Sqlite), ("postgres", Backend::Postgres)];
+const BACKENDS: [(&str, Backend); 3] =
+    [("sqlite", Backend::Sqlite), ("postgres", Backend::Postgres), ("mysql", Backend::Mysql)];
 
 fn main() {
     let Some([rows, turns]) = bench::start([2_000_000, 3]) else { return };
@@ -59,6 +59,7 @@ fn main() {
         limits: !has("no-limits"),
         store: Store::open(),
         cluster: Cluster::private(),
+        mysql: Default::default(),
     };
     setting.cluster.configure("fsync = on");
     println!("{rows} rows; medians of {turns} turns. {}", figures::LEGEND);

@@ -1,8 +1,8 @@
 //! What the command line asks for, and what all the cases share.
 
 use longshore_tests::bench::{Input, Shape, Store};
-use longshore_tests::{Backend, Cluster, Site};
-use std::sync::Arc;
+use longshore_tests::{Backend, Cluster, MysqlServer, Site};
+use std::sync::{Arc, OnceLock};
 
 pub struct Setting {
     pub rows: u64,
@@ -12,6 +12,7 @@ pub struct Setting {
     pub limits: bool,
     pub store: Store,
     pub cluster: Arc<Cluster>,
+    pub mysql: OnceLock<Arc<MysqlServer>>,
 }
 
 impl Setting {
@@ -21,7 +22,11 @@ impl Setting {
 
     /// With a database that has no table.
     pub fn site(&self, backend: Backend) -> Site {
-        if backend == Backend::Sqlite { Site::new(backend) } else { Site::on(&self.cluster) }
+        match backend {
+            Backend::Postgres => Site::on(&self.cluster),
+            Backend::Mysql => Site::on_mysql(self.mysql.get_or_init(MysqlServer::durable)),
+            _ => Site::new(backend),
+        }
     }
 
     /// With the input's table, empty.

@@ -29,7 +29,7 @@ pub fn small(setting: &Setting) {
         load.input.check(&site.db, earlier, &loader.name(site.db.backend(), load.start));
         figures
     };
-    for &backend in &setting.backends {
+    for &backend in setting.backends.iter().filter(|it| **it != Backend::Mysql) {
         let (mut first, mut later) = ([vec![], vec![]], [vec![], vec![]]);
         let new_site = || setting.site_for(backend, &file(0));
         let sites = loaders.each_ref().map(|loader| {
@@ -57,7 +57,7 @@ pub fn small(setting: &Setting) {
 /// that of reading alone.
 pub fn reading(setting: &Setting) {
     let input = setting.input(Shape::Ordered);
-    for &backend in &setting.backends {
+    for &backend in setting.backends.iter().filter(|it| **it != Backend::Mysql) {
         let turn = |_| {
             let site = stream_site(setting, backend, &input);
             let (mut process, mut threads) = (site.attempt().spawn(), Threads::default());
@@ -81,7 +81,7 @@ pub fn reading(setting: &Setting) {
 /// A stream is killed at 90% of its rows, and started again.
 pub fn restart(setting: &Setting) {
     let input = setting.input(Shape::Ordered);
-    for &backend in &setting.backends {
+    for &backend in setting.backends.iter().filter(|it| **it != Backend::Mysql) {
         let site = stream_site(setting, backend, &input);
         let mut session = site.db.session();
         // Rows show once they are committed, which is later than they are sent.

@@ -101,8 +101,8 @@ impl Case {
         if !loads && one_in(random, 3) {
             tables.push(Table::draw(random, "u", Some(&tables[0]), true));
         }
-        // SQL Server has no deferred constraints.
-        tables.iter_mut().for_each(|table| table.deferred &= backend != Backend::Mssql);
+        let defers = matches!(backend, Backend::Sqlite | Backend::Postgres);
+        tables.iter_mut().for_each(|table| table.deferred &= defers);
         let count = if loads { 1 } else { tables.len() + random.usize(..3) };
         let rules = (0..count).map(|place| {
             let table = if place < tables.len() { place } else { random.usize(..tables.len()) };

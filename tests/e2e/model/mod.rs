@@ -4,7 +4,7 @@ mod case;
 mod oracle;
 
 use case::{Case, Mode, Operator, Rule};
-use longshore_tests::{Site, assert_same_rows, on_each_database};
+use longshore_tests::{Backend, Site, assert_same_rows, on_each_database};
 
 on_each_database!(
     an_atomic_update_equals_the_model,
@@ -45,6 +45,14 @@ fn a_stream_of_plain_inserts_equals_the_model(site: Site) {
 fn a_lone_upsert_equals_the_model(site: Site) {
     let lone = |rules: &[Rule]| matches!(rules, [Rule { mode: Mode::Upsert, adds: false, .. }]);
     try_cases_with(&site, Operator::Update { atomic: false }, 15, lone);
+}
+
+#[test]
+fn a_few_cases_of_each_operator_equal_the_model_in_mysql() {
+    let like = Site::new(Backend::Mysql);
+    try_cases(&like, Operator::Update { atomic: true }, 6);
+    try_cases(&like, Operator::Load { atomic: false }, 3);
+    try_cases(&like, Operator::Stream, 4);
 }
 
 fn try_cases(like: &Site, operator: Operator, cases: usize) {

@@ -1,15 +1,15 @@
 //! `new_columns`: a source that has gained a field.
 
 use super::{night, outcomes};
-use longshore_tests::{Backend, Site, on_each_database};
+use longshore_tests::{Backend, Site, on_each_database, on_mysql_too};
 
+on_mysql_too!(a_renamed_field_or_a_wrong_file_adds_nothing);
 on_each_database!(
     a_new_field_gets_a_column_of_the_type_that_create_would_give,
     only_some_of_a_nights_files_may_have_the_new_field,
     a_key_that_comes_late_in_json_gets_its_column,
     a_new_field_from_a_pipe_gets_its_column,
     new_fields_can_be_ignored_and_are_named,
-    a_renamed_field_or_a_wrong_file_adds_nothing,
     values_that_need_another_setting_are_kept_as_text,
 );
 

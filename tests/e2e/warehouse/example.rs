@@ -48,7 +48,10 @@ fn night(site: &Site, number: usize) -> Invocation {
 
 fn snapshot(site: &Site) -> BTreeSet<String> {
     // A sale that was loaded twice would be lost in a set.
-    let rows = site.db.rows(SNAPSHOT);
+    let rows = site.db.rows(&match site.db.is_mysql() {
+        true => SNAPSHOT.replace("concat(", "concat_ws('', ").replace("AS integer", "AS SIGNED"),
+        false => SNAPSHOT.into(),
+    });
     let set = BTreeSet::from_iter(rows.iter().cloned());
     assert_eq!(set.len(), rows.len(), "{rows:#?}");
     set

@@ -97,6 +97,7 @@ fn without_a_time_a_change_counts_from_the_start_of_the_run(site: Site) {
     for time in ["timestamp", site.db.pick("timestamptz", "timestamptz", "datetimeoffset")] {
         let site = site.another();
         let number = site.db.pick("integer", "serial", "int IDENTITY");
+        let number = site.db.unless_mysql(number, "int AUTO_INCREMENT");
         site.db.exec(&format!("CREATE TABLE t (no {number} PRIMARY KEY, id integer, city text, since {time}, till {time})"));
         site.job("apply = [{ mode = 'history', key = ['id'], history = { from = 'since', to = 'till' } }]");
 

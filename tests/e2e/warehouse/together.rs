@@ -1,8 +1,9 @@
 //! `commit = "together"`: all of a job's steps take effect, or none.
 
 use super::{job_of_steps, load, outcomes, steps_of};
-use longshore_tests::{Backend, Site, on_each_database};
+use longshore_tests::{Backend, Site, on_each_database, on_mysql_too};
 
+on_mysql_too!(files_are_archived_only_once_all_are_applied);
 on_each_database!(
     a_missing_file_stops_the_job_before_anything_is_staged,
     a_step_that_fails_takes_back_those_before_it,
@@ -12,7 +13,6 @@ on_each_database!(
     a_run_that_was_cut_off_is_finished_before_the_next_night,
     a_table_that_a_step_empties_gets_all_of_its_files,
     two_loads_may_share_a_guarded_table,
-    files_are_archived_only_once_all_are_applied,
     a_run_that_was_cut_off_is_not_repeated_for_the_same_files,
     a_paused_night_is_not_dropped_for_the_next,
     an_old_night_does_not_take_a_synced_table_back_unasked,

@@ -162,7 +162,9 @@ impl Input {
             let bad = totals((first - 1) / every + 1..=last / every);
             (count, sum) = (count - bad.0, sum - bad.1 * every);
         }
-        let found = db.value("SELECT count(*), sum(CAST(id AS bigint)) FROM t");
+        let integers =
+            |sql: &str| sql.replace("AS bigint", db.unless_mysql("AS bigint", "AS SIGNED"));
+        let found = db.value(&integers("SELECT count(*), sum(CAST(id AS bigint)) FROM t"));
         assert_eq!(found, format!("{}|{}", count + others.0, sum + others.1), "{what}");
 
         // An odd step meets both the keys that an upsert finds and those that it adds.
@@ -173,7 +175,8 @@ impl Input {
             _ => (record::COLUMNS, |id| Record::of(id).row()),
         };
         let list = ids.iter().map(u64::to_string).collect::<Vec<_>>().join(",");
-        let found = db.rows(&format!("SELECT {columns} FROM t WHERE id IN ({list}) ORDER BY id"));
+        let found = db
+            .rows(&integers(&format!("SELECT {columns} FROM t WHERE id IN ({list}) ORDER BY id")));
         crate::assert_same_rows(&found, &ids.into_iter().map(row).collect::<Vec<_>>(), what);
     }
 

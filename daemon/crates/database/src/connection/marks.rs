@@ -3,7 +3,7 @@
 use super::Session;
 use crate::{Presence, TableName};
 use longshore_model::fault::Result;
-use longshore_model::name::SqlName;
+use longshore_model::name::{SqlName, quote};
 
 pub trait Marks: Session {
     /// Creates a table that is this role's alone, and carries `mark` for as long as it exists. Without
@@ -14,6 +14,11 @@ pub trait Marks: Session {
     /// only if the transaction commits. Where a crash can leave it behind, it is [marked](crate::UNCLAIMED).
     fn create_target(&mut self, _name: &SqlName, sql: &str) -> Result<()> {
         self.script(sql)
+    }
+
+    /// Gives a target another column, which is to last only if the transaction commits.
+    fn add_column(&mut self, table: &TableName, name: &str, declared: &str) -> Result<()> {
+        self.script(&format!("ALTER TABLE {} ADD {} {declared} NULL", table.sql(), quote(name)))
     }
 
     /// Makes a table of the first release what [`Self::create`] makes today.

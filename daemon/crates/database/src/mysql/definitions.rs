@@ -52,6 +52,13 @@ impl Mysql {
         Ok(())
     }
 
+    /// Has `sql` take a definition back, if the transaction is rolled back.
+    pub fn undo_at_rollback(&mut self, sql: String) {
+        if let Some(transaction) = &mut self.transaction {
+            transaction.after_rollback.insert(0, sql);
+        }
+    }
+
     /// Makes a table that only this connection sees, which commits nothing.
     pub fn make_temporary(&mut self, table: &str, rest: &str) -> Result<()> {
         let sql = format!(

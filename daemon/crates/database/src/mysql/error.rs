@@ -43,6 +43,8 @@ fn cause(ServerError { code, state, message }: &ServerError) -> Cause {
         _ if is_about_a_row(*code) || ["22", "23", "45"].iter().any(|it| state.starts_with(it)) => {
             Cause::Row
         }
+        // MariaDB has these numbers to itself.
+        4037..=4046 if message.contains("JSON text") => Cause::Row,
         _ if means_busy(*code) => Cause::Busy,
         _ if means_lost(*code) => Cause::Connection,
         1290 if message.contains("read-only") => Cause::Connection,

@@ -14,22 +14,25 @@ impl Expressions for MysqlDialect {
             (_, Fit::Text(text)) => text.cast(sql),
             (Kind::Integer { .. } | Kind::Boolean, fit) => {
                 // CAST AS SIGNED would wrap a large number round, and an assignment round a fraction.
-                let (whole, exact) = (
-                    format!("CAST({sql} AS decimal(65,0))"),
-                    format!("CAST({sql} AS decimal(65,30))"),
-                );
+                let whole = format!("CAST({sql} AS decimal(65,0))");
+                let flaw =
+                    format!("{} OR {whole} <> CAST({sql} AS decimal(65,30))", no_number(sql));
                 match fit {
                     Fit::Year => unless(
-                        &format!("{whole} <> {exact} OR {whole} BETWEEN 1 AND 99"),
+                        &format!("{flaw} OR {whole} BETWEEN 1 AND 99"),
                         "no year",
                         sql,
                         &whole,
                     ),
-                    _ => unless(&format!("{whole} <> {exact}"), "no whole number", sql, &whole),
+                    _ => unless(&flaw, "no whole number", sql, &whole),
                 }
             }
             (Kind::Decimal { digits: Some((precision, scale)) }, _) => {
-                format!("CAST({sql} AS decimal({precision},{scale}))")
+                let value = format!("CAST({sql} AS decimal({precision},{scale}))");
+                unless(&no_number(sql), "no number", sql, &value)
+            }
+            (Kind::Float32 | Kind::Float64, _) => {
+                unless(&no_number(sql), "no number", sql, &format!("CAST({sql} AS {})", ty.cast))
             }
             (Kind::Bytes, &Fit::Bytes { least: least @ 1.., .. }) => {
                 let bytes = format!("CAST({sql} AS BINARY)");
@@ -50,10 +53,12 @@ impl Expressions for MysqlDialect {
     }
 
     fn unstaged(&self, column: &str, ty: &Type) -> String {
-        if ty.cast == ty.staged {
-            column.to_owned()
-        } else {
-            format!("CAST({column} AS {})", ty.cast)
+        match Fit::of(ty) {
+            _ if ty.cast == ty.staged => column.to_owned(),
+            Fit::Text(text) if ty.checked_as.is_some() => text.collated(column),
+            // MySQL reads a `longtext` column's `7x` as the number 7 with no warning, but not a function's.
+            Fit::Text(_) => format!("concat({column})"),
+            _ => format!("CAST({column} AS {})", ty.cast),
         }
     }
 
@@ -152,6 +157,12 @@ pub fn makes_up(column: &Column) -> bool {
         || (column.not_null && column.declared.starts_with("timestamp"))
 }
 
+/// True of blank text, and gives a warning for any other that is not all a number. MySQL's casts may
+/// give none.
+fn no_number(sql: &str) -> String {
+    format!("char_length(trim({sql})) = 0 OR abs({sql} + 0e0) < 0")
+}
+
 fn in_utf8(sql: &str) -> String {
     format!("CAST(CONVERT({sql} USING utf8mb4) AS BINARY)")
 }
@@ -165,7 +176,7 @@ fn unless(flaw: &str, complaint: &str, shown: &str, value: &str) -> String {
 
 impl Text {
     fn cast(&self, sql: &str) -> String {
-        let Self { charset_name, collation, .. } = self;
+        let charset_name = &self.charset_name;
         let mut value = format!("CONVERT({sql} USING {charset_name})");
         if self.charset != Charset::Utf8 {
             let is_changed = format!("{} <> {}", in_utf8(&value), in_utf8(sql));
@@ -182,6 +193,10 @@ impl Text {
                 format!("{given} REGEXP '^[ +0-9]+$' AND {} NOT IN ({labels})", in_utf8(sql));
             value = unless(&is_place, if *is_set { "no member" } else { "no label" }, sql, &value);
         }
-        format!("(CONVERT({value} USING {charset_name}) COLLATE {collation})")
+        self.collated(&value)
+    }
+
+    fn collated(&self, sql: &str) -> String {
+        format!("(CONVERT({sql} USING {}) COLLATE {})", self.charset_name, self.collation)
     }
 }

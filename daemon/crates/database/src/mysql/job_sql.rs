@@ -37,10 +37,8 @@ impl JobSql for Mysql {
         self.look_up(&format!("SAVEPOINT longshore_read; SET sql_select_limit = {most}"), &[])?;
         let answer = self.send(query.as_bytes(), Heed::None, most);
         let undo = format!("SET sql_select_limit = {}; ROLLBACK TO longshore_read", u64::MAX);
-        let (answer, _) =
-            answer.and_then(|it| Ok((it, self.look_up(&undo, &[])?))).inspect_err(|_| {
-                _ = self.look_up(&undo, &[]);
-            })?;
+        let undone = self.look_up(&undo, &[]);
+        let answer = answer.and_then(|answer| undone.map(|_| answer))?;
         let names: Vec<_> = answer.columns.iter().map(|it| it.name_str()).collect();
         let shown = |row: &Vec<Datum>| {
             shown_row(names.iter().map(|it| &**it).zip(row.iter().map(Datum::shown)))
@@ -90,8 +88,7 @@ impl Mysql {
                 self.job_tables.remove(&name);
             } else if self.job_tables.insert(name.clone()) {
                 // A rollback would leave it, and the statement may be run again.
-                let drop = format!("DROP TEMPORARY TABLE IF EXISTS {}", quote(&name));
-                self.transaction.iter_mut().for_each(|it| it.after_rollback.push(drop.clone()));
+                self.undo_at_rollback(format!("DROP TEMPORARY TABLE IF EXISTS {}", quote(&name)));
             }
         }
         if statement.runs_unseen_sql() {

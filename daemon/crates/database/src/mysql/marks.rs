@@ -8,7 +8,7 @@ use super::error::{self, NO_PRIMARY_KEY, TABLE_EXISTS};
 use super::transaction::Written;
 use crate::{Locks, Marks, Presence, TableName, UNCLAIMED};
 use longshore_model::fault::{Cause, Fault, Result};
-use longshore_model::name::SqlName;
+use longshore_model::name::{SqlName, quote};
 
 const OPTIONS: &str = "ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARACTER SET utf8mb4";
 
@@ -51,10 +51,17 @@ impl Marks for Mysql {
                 return Ok(());
             }
             self.define(&format!("{sql} ENGINE = InnoDB COMMENT {}", string(UNCLAIMED)))?;
-            let drop = format!("DROP TABLE IF EXISTS {}", table.sql());
-            self.transaction.iter_mut().for_each(|it| it.after_rollback.push(drop.clone()));
+            self.undo_at_rollback(format!("DROP TABLE IF EXISTS {}", table.sql()));
         }
         self.claim(&table)
+    }
+
+    /// A crash can leave it, where the next attempt finds it.
+    fn add_column(&mut self, table: &TableName, name: &str, declared: &str) -> Result<()> {
+        let (table, name) = (table.sql(), quote(name));
+        self.define(&format!("ALTER TABLE {table} ADD {name} {declared} NULL"))?;
+        self.undo_at_rollback(format!("ALTER TABLE {table} DROP COLUMN {name}"));
+        Ok(())
     }
 
     /// The first release loaded no MySQL.

@@ -6,6 +6,7 @@ use super::connection::Mysql;
 use super::dialect::DIALECT;
 use super::error;
 use super::expressions::makes_up;
+use super::transaction::Written;
 use crate::rules::*;
 use crate::{Datum, Session, joined};
 use longshore_model::fault::{Cause, Result};
@@ -109,7 +110,7 @@ impl<'a> Move<'a> {
         let mut write = |db: &mut Mysql, sql: String| match std::mem::replace(has_written, true) {
             true => db.execute(&sql, &[]),
             false => {
-                db.note_write(super::transaction::Written::Own);
+                db.note_write(Written::Own);
                 db.execute(&format!("SAVEPOINT {SAVEPOINT}; {sql}"), &[])
             }
         };

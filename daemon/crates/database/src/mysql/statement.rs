@@ -60,12 +60,21 @@ impl Mysql {
                 Err(_) => self.wire.ask("DO 0").is_ok_and(|it| it.in_transaction),
             };
         }
-        let answer = answer?;
+        let answer = answer.map_err(|fault| self.localized(fault))?;
         self.check_transaction()?;
         if answer.warnings > 0 && heed != Heed::None {
             self.check_warnings(answer.warnings, heed)?;
         }
         Ok(answer)
+    }
+
+    /// Names its tables as Longshore does, without their database.
+    fn localized(&self, mut fault: Fault) -> Fault {
+        for quote in ['`', '"'] {
+            let prefix = format!("{quote}{}{quote}.", self.server.database);
+            fault.message = fault.message.replace(&prefix, "");
+        }
+        fault
     }
 
     pub fn check_transaction(&self) -> Result<()> {
@@ -80,7 +89,8 @@ impl Mysql {
         for row in &listed {
             let number = row[1].number() as u16;
             if error::is_about_a_row(number) || (heed == Heed::All && !HARMLESS.contains(&number)) {
-                return Err(Fault::new(Cause::Row, error::numbered(number, &row[2].string())));
+                let why = error::numbered(number, &row[2].string());
+                return Err(self.localized(Fault::new(Cause::Row, why)));
             }
         }
         match listed.len() < count.into() {

@@ -79,10 +79,7 @@ impl Described<'_> {
             _ if ["geom", "point", "linestring", "polygon"].iter().any(|it| name.contains(it)) => {
                 bytes(0, u32::MAX)
             }
-            _ => Type {
-                checked_as: Some(self.declared.into()),
-                ..typed(Kind::Other, self.declared, Fit::Any)
-            },
+            _ => checked(typed(Kind::Other, self.declared, Fit::Any), self.declared.into()),
         }
     }
 
@@ -109,11 +106,12 @@ impl Described<'_> {
             is_padded: self.declared.starts_with("char"),
             members,
         };
-        let checked_as = (text.charset == Charset::Other && text.members.is_none())
-            .then(|| format!("{} {collated}", self.declared));
-        Type {
-            checked_as,
-            ..typed(Kind::Text { max_chars }, &format!("{name} {collated}"), Fit::Text(text))
+        let is_checked = text.charset == Charset::Other && text.members.is_none();
+        let ty = typed(Kind::Text { max_chars }, &format!("{name} {collated}"), Fit::Text(text));
+        match name.as_str() {
+            _ if is_checked => checked(ty, format!("{} {collated}", self.declared)),
+            "longtext" => Type { cast: "char".into(), ..ty },
+            _ => ty,
         }
     }
 
@@ -145,6 +143,12 @@ fn unescaped(literal: &str) -> String {
 
 fn typed(kind: Kind, staged: &str, fit: Fit) -> Type {
     fit.on(Type::new(kind, staged.into(), staged.into()))
+}
+
+/// For a type whose values the server judges. One that it refuses may still be staged, beside its key.
+fn checked(ty: Type, declared: String) -> Type {
+    let staged = "longtext CHARACTER SET utf8mb4 COLLATE utf8mb4_bin".into();
+    Type { staged, checked_as: Some(declared), ..ty }
 }
 
 fn range(bits: u32, is_unsigned: bool) -> (i64, i64) {

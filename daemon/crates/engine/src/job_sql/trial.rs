@@ -6,8 +6,8 @@
 
 use crate::submission::Submission;
 use longshore_database::Database;
-use longshore_job::{Flavor, batches, commands, lasting_effect, statements};
-use longshore_model::fault::{Fault, Result};
+use longshore_job::{Flavor, Statement, batches, commands, lasting_effect, statements};
+use longshore_model::fault::{Fault, Result, TableError};
 
 pub struct Trial {
     flavor: Flavor,
@@ -35,6 +35,7 @@ impl Trial {
             let seen = commands(batch, self.flavor);
             let all = statements(batch, self.flavor).unwrap_or_default();
             let defining = all.iter().find(|it| it.definition().is_some());
+            defining.map_or(Ok(()), |statement| empty_instead(db, statement))?;
             let lasting = || seen.iter().find_map(|it| lasting_effect(it, self.flavor));
             let effect = match defining.map(|it| it.words[0].to_uppercase()).or_else(lasting) {
                 None => db.contain(&seen, self.spares_sequences)?,
@@ -56,6 +57,24 @@ impl Trial {
         fault.message.extend(self.notes.iter().take(3).map(|note| format!("\nnote: {note}")));
         fault
     }
+}
+
+/// Deletes the rows of the tables that a statement would truncate or drop, so that the rest of the trial
+/// finds them empty.
+fn empty_instead(db: &mut dyn Database, statement: &Statement) -> Result<()> {
+    if statement.words[0] != "truncate"
+        && !statement.words.starts_with(&["drop".into(), "table".into()])
+    {
+        return Ok(());
+    }
+    for name in statement.subjects(TableError::MissingTable) {
+        // A table that no rollback would fill again is not described.
+        let table = db.find(&name)?.and_then(|table| db.describe(&table).ok());
+        if let Some(table) = table.filter(|it| !it.reactive) {
+            _ = db.tentatively(|db| db.job_script(&format!("DELETE FROM {}", table.name.sql())))?;
+        }
+    }
+    Ok(())
 }
 
 /// Runs a job's SQL, in earnest if there is no trial.

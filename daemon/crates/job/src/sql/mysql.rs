@@ -195,3 +195,68 @@ pub(super) fn length(tokens: &[Token]) -> usize {
     }
     tokens.len() - usize::from(tokens.last().is_some_and(|it| it.is(";")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::statements;
+    use super::{Definition::*, Flavor};
+
+    #[test]
+    fn statements_end_where_mysql_ends_them() {
+        for all in [
+            &[r"SELECT 'a\';b', `c;`, 1--1", "SELECT 2 # ;\n + 1"][..],
+            &[
+                "CREATE PROCEDURE p() BEGIN IF a THEN SET @end = CASE WHEN b THEN 1 END; END IF; END",
+                "DO 1",
+            ],
+            &[
+                "DO 1",
+                "CREATE DEFINER = me@here TRIGGER g BEFORE INSERT ON t FOR EACH ROW IF a THEN DO 1; END IF",
+            ],
+        ] {
+            let sql = all.join(";\n") + ";";
+            let found = statements(&sql, Flavor::Mysql).unwrap();
+            assert_eq!(Vec::from_iter(found.iter().map(|it| it.text)), all);
+        }
+        assert!(statements("SELECT 1 /*! ; COMMIT */", Flavor::Mysql).is_err());
+    }
+
+    #[test]
+    fn what_commits_by_itself_is_told_from_what_does_not() {
+        for (sql, expected) in [
+            ("/* new */ Create TABLE IF NOT EXISTS t (id int)", Some(AddsIfAbsent)),
+            ("CREATE TABLE IF NOT EXISTS t AS SELECT 1", Some(Fills)),
+            ("CREATE OR REPLACE VIEW v AS SELECT 1", Some(Other)),
+            ("ANALYZE TABLE t", Some(Other)),
+            ("CREATE TEMPORARY TABLE t AS SELECT 1", None),
+            ("DELETE FROM t WHERE note = 'drop'", None),
+        ] {
+            assert_eq!(statements(sql, Flavor::Mysql).unwrap()[0].definition(), expected, "{sql}");
+        }
+        assert_eq!(statements("DROP TABLE t", Flavor::Postgres).unwrap()[0].definition(), None);
+    }
+
+    #[test]
+    fn what_would_break_a_promise_is_refused() {
+        let refusal = |sql| statements(sql, Flavor::Mysql).unwrap()[0].refusal();
+        for (sql, why) in [
+            ("LOCK TABLES t WRITE", "LOCK is not known"),
+            ("START TRANSACTION", "Longshore opens"),
+            ("RENAME TABLE a TO c, b TO a, c TO b", "swap the names"),
+            ("LOAD DATA LOCAL INFILE 'x' INTO TABLE t", "no file"),
+            ("SET foreign_key_checks = 0, @@SESSION.sql_mode = ''", "sql_mode"),
+            ("SET autocommit = 0", "autocommit"),
+            ("SET NAMES latin1", "names"),
+            ("SET GLOBAL max_connections = 9", "its own session"),
+            ("SET @day = curdate()", "a resumed run"),
+            ("SELECT max(id) INTO @last FROM t", "a resumed run"),
+        ] {
+            assert!(refusal(sql).is_some_and(|it| it.contains(why)), "{sql}: {:?}", refusal(sql));
+        }
+        for sql in
+            ["SET foreign_key_checks = OFF, @day = '2026-01-01'", "CALL p()", "SET NAMES utf8mb4"]
+        {
+            assert_eq!(refusal(sql), None, "{sql}");
+        }
+    }
+}

@@ -18,6 +18,10 @@ pub fn repeat(lane: &mut Lane) -> Result<()> {
     if !is_owed || run.detail.tables.are_put_off {
         return Ok(());
     }
+    // Where a DROP commits by itself, the attempt that made the call may have got as far as that.
+    if !db.dialect().capabilities().transactional_ddl && !run.detail.tables.has_log(*db)? {
+        return Ok(());
+    }
     let mark = Progress::read(*db, run)?.cursor.mark;
     let mut parts = checkpoints::parts(*db, run)?;
     parts.retain(|it| !run.detail.refused.contains_key(&it.part.name));

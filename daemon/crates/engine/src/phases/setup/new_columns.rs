@@ -13,7 +13,6 @@ use longshore_host::Feed;
 use longshore_job::{MissingColumns, NewColumns, Plan};
 use longshore_model::control::POLL;
 use longshore_model::fault::{Cause, Fault, Result};
-use longshore_model::name::quote;
 
 /// Whether the source may have fields that its targets lack, or that its first part does.
 pub fn may_be_due(plan: &Plan, layout: &Layout, opened: &Opened, start: &Start) -> bool {
@@ -114,16 +113,15 @@ fn add_one(
             return Err(Fault::job(why)
                 .advise("Add the column to the view, or list the field in format.ignore_fields."));
         }
-        db.script(&format!("ALTER TABLE {} ADD {} {declared} NULL", table.sql(), quote(&name)))
-            .map_err(|fault| {
-                let fault = fault.within(format!("adding the column {name} to {table}"));
-                match fault.cause {
-                    Cause::Database | Cause::Permission => fault.advise(
-                        "Have the table's owner add it, or list the field in format.ignore_fields.",
-                    ),
-                    _ => fault,
-                }
-            })?;
+        db.add_column(&table, &name, &declared).map_err(|fault| {
+            let fault = fault.within(format!("adding the column {name} to {table}"));
+            match fault.cause {
+                Cause::Database | Cause::Permission => fault.advise(
+                    "Have the table's owner add it, or list the field in format.ignore_fields.",
+                ),
+                _ => fault,
+            }
+        })?;
         submission
             .run
             .added_columns
