@@ -4,6 +4,7 @@ mod bad_input;
 mod catching_up;
 mod commands;
 mod existing_tables;
+mod mssql;
 mod odbc;
 mod resuming;
 mod round_trip;

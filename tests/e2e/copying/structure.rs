@@ -39,13 +39,13 @@ fn keys_defaults_and_counters_are_carried_over_and_the_rest_is_named(site: Site)
     ];
     assert_eq!(lacking, expected);
     assert_eq!(site.db.rows("SELECT twice FROM teams"), ["-6", "-6"]);
-    site.db.exec("INSERT INTO teams (name) VALUES ('Red'); INSERT INTO players (team) VALUES (41)");
+    site.db.exec("INSERT INTO teams (name) VALUES ('Red')");
+    site.db.exec("INSERT INTO players (team) SELECT max(id) FROM teams");
     assert_eq!(
-        site.db
-            .value("SELECT id, points, motto FROM teams WHERE name = 'Red' AND since IS NOT NULL"),
-        "41|-3|none"
+        site.db.value("SELECT points, motto FROM teams WHERE name = 'Red' AND since IS NOT NULL"),
+        "-3|none"
     );
-    assert_eq!(site.db.value("SELECT id FROM players WHERE team = 41"), "10");
+    assert_eq!(site.db.value("SELECT id FROM players WHERE team > 40"), "10");
     assert_refused(&site, "INSERT INTO teams (name) VALUES ('red')");
     assert_refused(&site, "INSERT INTO teams (name) VALUES (NULL)");
     let checking =
@@ -53,6 +53,7 @@ fn keys_defaults_and_counters_are_carried_over_and_the_rest_is_named(site: Site)
     assert_refused(&site, &format!("{checking} INSERT INTO players (team) VALUES (99)"));
     site.db.exec(&format!("{checking} DELETE FROM teams WHERE id = 1"));
     assert_eq!(site.db.rows("SELECT id FROM players ORDER BY id"), ["9", "10"]);
+    assert_eq!(site.db.value("SELECT id FROM teams WHERE name = 'Red'"), "41");
 }
 
 fn any_name_stays_a_name(site: Site) {

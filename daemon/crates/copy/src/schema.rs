@@ -109,6 +109,7 @@ pub enum Preset {
     /// As text, whatever its type.
     Value(String),
     Now,
+    NowInUtc,
     NewUuid,
 }
 

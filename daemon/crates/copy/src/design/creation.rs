@@ -236,11 +236,10 @@ impl Designer<'_> {
 
 /// Whether the target can have an index of the source's table.
 pub fn is_built(index: &Index, table: &Table, target: &Target) -> bool {
-    let is_long = |(at, _): &(usize, bool)| {
-        matches!(
-            table.columns[*at].ty,
-            Ty::Text(None | Some(4001..)) | Ty::Bytes(None) | Ty::Json | Ty::Any
-        )
+    let is_long = |(at, _): &(usize, bool)| match table.columns[*at].ty {
+        Ty::Text(None) | Ty::Bytes(None) | Ty::Json | Ty::Any => true,
+        Ty::Text(Some(4001..)) | Ty::Bytes(Some(4001..)) | Ty::Padded(4001..) => !target.is_alike(),
+        _ => false,
     };
     match target.flavor {
         _ if index.method.is_some() => target.is_alike(),

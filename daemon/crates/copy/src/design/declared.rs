@@ -76,6 +76,7 @@ pub fn default(preset: &Preset, ty: Ty, target: &Target) -> Option<String> {
     let flavor = target.flavor;
     let text = match preset {
         Preset::Now => return now(ty, flavor),
+        Preset::NowInUtc => return now_in_utc(ty, flavor),
         Preset::NewUuid => {
             let call = match flavor {
                 Flavor::Sqlite => None,
@@ -102,6 +103,10 @@ pub fn default(preset: &Preset, ty: Ty, target: &Target) -> Option<String> {
         Value::TimestampTz(at) if flavor == Flavor::Mysql => {
             flavor.string(&Value::Timestamp(at).to_string())
         }
+        // With a space, the login's language says which of a `datetime`'s numbers is the month.
+        at @ Value::Timestamp(_) if flavor == Flavor::Mssql => {
+            flavor.string(&at.to_string().replace(' ', "T"))
+        }
         Value::Text(text) if text.contains('\0') => return None,
         other => flavor.string(&other.to_string()),
     };
@@ -109,6 +114,16 @@ pub fn default(preset: &Preset, ty: Ty, target: &Target) -> Option<String> {
     let is_long =
         matches!(ty, Ty::Json | Ty::Any | Ty::Text(None | Some(4001..)) | Ty::Bytes(None));
     Some(if flavor == Flavor::Mysql && is_long { format!("({literal})") } else { literal })
+}
+
+fn now_in_utc(ty: Ty, flavor: Flavor) -> Option<String> {
+    let usual = now(ty, flavor)?;
+    Some(match (flavor, ty) {
+        (Flavor::Mssql, _) => "SYSUTCDATETIME()".into(),
+        (Flavor::Sqlite, _) | (Flavor::Postgres, Ty::Instant(_)) => usual,
+        (Flavor::Postgres, _) => "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')".into(),
+        (Flavor::Mysql, _) => format!("({})", usual.replace("CURRENT", "UTC")),
+    })
 }
 
 fn now(ty: Ty, flavor: Flavor) -> Option<String> {

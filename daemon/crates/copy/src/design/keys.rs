@@ -52,7 +52,11 @@ fn bound_keys(table: &mut Table, target: &Target) {
     for key in table.indexes.iter().filter(|it| is_bound(it.role)).map(|it| it.places()) {
         let taken =
             |at: &usize| length(table.columns[*at].ty).unwrap_or(Some(8)).unwrap_or(room + 1);
-        if key.iter().map(taken).sum::<u32>() <= room {
+        // SQL Server has had this very key, and counts a `varchar` in single bytes.
+        let has_limit = |at: &usize| length(table.columns[*at].ty) != Some(None);
+        let is_proven =
+            target.flavor == Flavor::Mssql && target.is_alike() && key.iter().all(has_limit);
+        if is_proven || key.iter().map(taken).sum::<u32>() <= room {
             continue;
         }
         let (long, short): (Vec<usize>, Vec<_>) =

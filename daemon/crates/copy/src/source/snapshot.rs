@@ -62,9 +62,10 @@ fn mysql(mut warden: Box<dyn Reader>, open: Open, wanted: usize) -> Option<Vec<B
     warden.script("UNLOCK TABLES").ok().map(|()| readers)
 }
 
+/// A snapshot cannot read a memory-optimized table.
 fn mssql(reader: &mut dyn Reader) -> Result<bool> {
-    let sql =
-        "SELECT CAST(snapshot_isolation_state AS int) FROM sys.databases WHERE name = DB_NAME()";
+    let sql = "SELECT CAST(snapshot_isolation_state AS int) FROM sys.databases WHERE name = DB_NAME()
+        AND NOT EXISTS (SELECT 1 FROM sys.tables WHERE OBJECTPROPERTY(object_id, 'TableIsMemoryOptimized') = 1)";
     let is_allowed = reader.first(sql)?.flag(0);
     if is_allowed {
         reader.script("SET TRANSACTION ISOLATION LEVEL SNAPSHOT; BEGIN TRANSACTION")?;

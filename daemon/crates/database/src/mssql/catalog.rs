@@ -121,8 +121,9 @@ impl Catalog for Mssql {
 
     fn describe(&mut self, name: &TableName) -> Result<Table> {
         let own = describe(self, name)?;
-        let view = self.value("SELECT OBJECT_ID($1, 'V')", &[Datum::Text(name.sql())])?;
-        if view == Datum::Null { Ok(own) } else { views::complete(self, own) }
+        let sql = "SELECT OBJECTPROPERTY(OBJECT_ID($1), 'IsView')";
+        let is_view = is(&self.value(sql, &[Datum::Text(name.sql())])?);
+        if is_view { views::complete(self, own) } else { Ok(own) }
     }
 
     fn may_read_tables(&mut self, expressions: &str) -> Result<bool> {
