@@ -36,6 +36,8 @@ fn first_of(text: &str) -> Result<(Kind, usize), String> {
         [0xef, 0xbb, 0xbf, ..] => (Kind::Space, 3),
         [b' ' | b'\t'..=b'\r', ..] => (Kind::Space, 1),
         [b'0'..=b'9', ..] => (Kind::Number, end_of(0, &|c| is_in_word(c) || c == '.')),
+        // It gives a field a type.
+        [b':', b':', ..] => (Kind::Sign, 2),
         // A variable is one word, so that `@end` is no keyword.
         [b'@', ..] => (Kind::Word, end_of(1, &|c| is_in_word(c) || c == '@')),
         _ if text.starts_with(is_in_word) => (Kind::Word, end_of(0, &is_in_word)),
