@@ -11,9 +11,9 @@ use crate::{Error, Result};
 use futures_util::FutureExt;
 use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, DriverError, OptsBuilder};
+use params::Mode;
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
-use tls::Mode;
 
 /// The most that the protocol allows. The server has its own limit, `max_allowed_packet`.
 const LARGEST_PACKET: usize = 1 << 30;

@@ -1,57 +1,14 @@
 //! TLS, by MySQL's `ssl-mode`.
 
-use super::Params;
+use super::params::{Mode, Params};
 use crate::{Error, Result};
 use mysql_async::{ClientIdentity, SslOpts};
-use std::net::IpAddr;
 
 /// The driver forgives a wrong name only if the text of rustls's error has this word. That text
 /// quotes the name that was expected, so this is the name to expect where any will do.
 const ANY_NAME: &str = "NotValidForName";
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mode {
-    Disabled,
-    Preferred,
-    Required,
-    VerifyCa,
-    VerifyIdentity,
-}
-
 impl Mode {
-    /// Unless the URL says otherwise, a server on another host has to prove who it is.
-    pub fn of(params: &Params) -> Result<Self, &'static str> {
-        let host = params.host();
-        let is_local = host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
-        let has_authority = params.get("ssl-ca").is_some();
-        let mode = match params.get("ssl-mode").map(str::to_ascii_uppercase).as_deref() {
-            None if has_authority => Self::VerifyIdentity,
-            None if is_local => Self::Preferred,
-            None | Some("VERIFY_IDENTITY") => Self::VerifyIdentity,
-            Some("DISABLED") => Self::Disabled,
-            Some("PREFERRED") => Self::Preferred,
-            Some("REQUIRED") => Self::Required,
-            Some("VERIFY_CA") => Self::VerifyCa,
-            Some(_) => {
-                return Err(
-                    "ssl-mode is DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY",
-                );
-            }
-        };
-        match mode {
-            Self::VerifyCa if !has_authority => Err("ssl-mode=VERIFY_CA needs ssl-ca=FILE"),
-            Self::Disabled | Self::Preferred | Self::Required if has_authority => {
-                Err("ssl-ca is used only with ssl-mode=VERIFY_CA or VERIFY_IDENTITY")
-            }
-            _ if params.get("ssl-cert").is_some() != params.get("ssl-key").is_some() => {
-                Err("give both ssl-cert and ssl-key")
-            }
-            // A socket's file says who may be behind it.
-            _ if params.get("socket").is_some() => Ok(Self::Disabled),
-            _ => Ok(mode),
-        }
-    }
-
     /// The files are read each time, so that they may be renewed under a run.
     pub fn settings(self, params: &Params) -> Result<Option<SslOpts>> {
         let read = |key: &str| {

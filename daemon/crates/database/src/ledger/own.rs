@@ -12,6 +12,7 @@ use crate::{CLOSED, Database, MARK, Presence, TableName};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::state::{self, RunId};
 use longshore_model::text::digest;
+use serde_json::json;
 use std::collections::BTreeSet;
 
 /// What the end of a run does with its tables.
@@ -210,5 +211,21 @@ impl OwnTables {
             }
         }
         Ok(warnings)
+    }
+}
+
+impl RunRow {
+    /// Frees the targets of a run that will not go on, and removes its tables. Returns any warnings.
+    ///
+    /// Where a DROP commits by itself, the row first says that the run has no tables. After a crash the
+    /// run is then not taken for one that has lost some of them, nor resumed with what is left.
+    pub fn dismantle(&self, db: &mut dyn Database, ending: Ending) -> Result<Vec<String>> {
+        if !db.dialect().capabilities().transactional_ddl {
+            let mut detail = self.detail.clone();
+            detail.tables.are_put_off = true;
+            self.update(db, ", detail = $5", &[json!(detail).into()])?;
+        }
+        self.detail.tables.targets().try_for_each(|target| db.detach(target, &self.id))?;
+        self.detail.tables.remove(db, &self.id, ending)
     }
 }

@@ -1,7 +1,6 @@
 //! One run's row in `longshore_loads`. Its attempt number is the fence: only the latest attempt can
 //! write to it, and so only that one can commit.
 
-use super::own::Ending;
 use super::run_detail::{Detail, Succession};
 use super::step_mark::{Course, DoneStep, StepMark};
 use crate::{Database, Datum, TableName};
@@ -97,20 +96,6 @@ impl RunRow {
         self.save_as(db, VERSION_WITH_GROUP)
     }
 
-    /// Frees the targets of a run that will not go on, and removes its tables. Returns any warnings.
-    ///
-    /// Where a DROP commits by itself, the row first says that the run has no tables. After a crash the
-    /// run is then not taken for one that has lost some of them, nor resumed with what is left.
-    pub fn dismantle(&self, db: &mut dyn Database, ending: Ending) -> Result<Vec<String>> {
-        if !db.dialect().capabilities().transactional_ddl {
-            let mut detail = self.detail.clone();
-            detail.tables.are_put_off = true;
-            self.update(db, ", detail = $5", &[json!(detail).into()])?;
-        }
-        self.detail.tables.targets().try_for_each(|target| db.detach(target, &self.id))?;
-        self.detail.tables.remove(db, &self.id, ending)
-    }
-
     /// Makes the run a copy of a whole database.
     pub fn begin_copy(&mut self, db: &mut dyn Database, copy: super::CopyRecord) -> Result<()> {
         self.detail.copy = Some(copy);
@@ -167,7 +152,7 @@ impl RunRow {
     }
 
     /// Every write to the row is fenced. `set` starts with a comma, and its parameters with `$5`.
-    fn update(&self, db: &mut dyn Database, set: &str, values: &[Datum]) -> Result<()> {
+    pub(super) fn update(&self, db: &mut dyn Database, set: &str, values: &[Datum]) -> Result<()> {
         let ledger = self.ledger.sql();
         let sql = format!("UPDATE {ledger} SET updated_at = $4{set} WHERE {FENCE}");
         let own =

@@ -1,9 +1,8 @@
 //! Staging rows, and having the server judge the values that the client cannot.
 
 use super::bulk::Bulk;
-use super::connection::Mysql;
+use super::connection::{Mysql, Written};
 use super::dialect::{DIALECT, string};
-use super::transaction::Written;
 use crate::{BulkPath, Extent, Rows, Session, TableName, Type, joined};
 use longshore_model::fault::{Cause, Result};
 use longshore_model::text::abridged;

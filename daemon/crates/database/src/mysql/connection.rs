@@ -1,6 +1,5 @@
 //! Logging on, and what a connection remembers.
 
-use super::transaction::Transaction;
 use super::wire::Wire;
 use crate::{Datum, Enclosure, Opening, Presence, Referrer, Session};
 use longshore_connect::mysql::Params;
@@ -46,6 +45,32 @@ pub struct Server {
     pub takes_local_data: bool,
     /// The settings that Longshore's statements depend on.
     pub settings: String,
+}
+
+#[derive(Default)]
+pub struct Transaction {
+    pub written: Written,
+    /// It will not be committed.
+    pub is_trial: bool,
+    /// The server has ended it, at a deadlock for example.
+    pub is_lost: bool,
+    /// The lock on setups is a session's, and has to be given back.
+    pub excludes_setups: bool,
+    /// Definitions that wait for its end.
+    pub after_commit: Vec<String>,
+    pub after_rollback: Vec<String>,
+    /// How many savepoints are set.
+    pub depth: usize,
+}
+
+/// Whose changes a transaction holds.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Written {
+    #[default]
+    Nothing,
+    Own,
+    /// Those of the job's SQL, which may commit only with the record that it has run.
+    Job,
 }
 
 pub fn connect(params: &Params, opening: Opening) -> Result<Mysql> {

@@ -4,9 +4,8 @@
 //! The changes of the job's SQL may not. So a new table is made on another connection, and a trigger
 //! waits for the commit.
 
-use super::connection::Mysql;
+use super::connection::{Mysql, Written};
 use super::statement::Heed;
-use super::transaction::Written;
 use super::types::EXACT;
 use crate::Enclosure;
 use longshore_model::fault::{Cause, Fault, Result};

@@ -1,8 +1,7 @@
 //! A target is guarded by triggers, which a variable of the session lets a run past.
 
-use super::connection::Mysql;
+use super::connection::{Mysql, Written};
 use super::dialect::string;
-use super::transaction::Written;
 use crate::{Audience, Guards, Marks, Presence, TableName};
 use longshore_model::fault::Result;
 use longshore_model::state::RunId;

@@ -1,8 +1,7 @@
 //! A job's own SQL, and what it leaves in the session.
 
-use super::connection::Mysql;
+use super::connection::{Mysql, Written};
 use super::statement::Heed;
-use super::transaction::Written;
 use crate::sql_text::shown_row;
 use crate::{Datum, JobSql, Session, SessionState, TemporaryObject};
 use longshore_job::{Definition, Flavor, Statement, statements};

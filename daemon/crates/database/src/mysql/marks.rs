@@ -2,10 +2,9 @@
 //!
 //! A dry run makes temporary tables instead, and only pretends to drop any other.
 
-use super::connection::Mysql;
+use super::connection::{Mysql, Written};
 use super::dialect::string;
 use super::error::{self, NO_PRIMARY_KEY, TABLE_EXISTS};
-use super::transaction::Written;
 use crate::{Locks, Marks, Presence, TableName, UNCLAIMED};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::{SqlName, quote};

@@ -1,10 +1,9 @@
 //! Longshore's own statements.
 
-use super::connection::Mysql;
+use super::connection::{Mysql, Written};
 use super::dialect::{DIALECT, string};
 use super::error::{self, REOPENED_TABLE, TARGET_IN_QUERY};
 use super::statement::{Heed, filled};
-use super::transaction::Written;
 use super::wire::Answer;
 use crate::{Datum, Dialect, Enclosure, Session};
 use longshore_job::{Flavor, statements};

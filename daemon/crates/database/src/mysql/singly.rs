@@ -2,11 +2,10 @@
 //!
 //! Each statement joins the record's row of the work table, and so sees the same types as a set does.
 
-use super::connection::Mysql;
+use super::connection::{Mysql, Written};
 use super::dialect::DIALECT;
 use super::error;
 use super::expressions::makes_up;
-use super::transaction::Written;
 use crate::rules::*;
 use crate::{Datum, Session, joined};
 use longshore_model::fault::{Cause, Result};

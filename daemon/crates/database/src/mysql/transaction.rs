@@ -1,37 +1,11 @@
 //! Transactions and savepoints.
 
-use super::connection::Mysql;
+use super::connection::{Mysql, Transaction, Written};
 use super::dialect::{DIALECT, string};
 use super::locks::SETUPS;
 use super::statement::Heed;
 use crate::Savepoint;
 use longshore_model::fault::Result;
-
-#[derive(Default)]
-pub struct Transaction {
-    pub written: Written,
-    /// It will not be committed.
-    pub is_trial: bool,
-    /// The server has ended it, at a deadlock for example.
-    pub is_lost: bool,
-    /// The lock on setups is a session's, and has to be given back.
-    pub excludes_setups: bool,
-    /// Definitions that wait for its end.
-    pub after_commit: Vec<String>,
-    pub after_rollback: Vec<String>,
-    /// How many savepoints are set.
-    depth: usize,
-}
-
-/// Whose changes a transaction holds.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Written {
-    #[default]
-    Nothing,
-    Own,
-    /// Those of the job's SQL, which may commit only with the record that it has run.
-    Job,
-}
 
 impl Mysql {
     pub fn written(&self) -> Written {

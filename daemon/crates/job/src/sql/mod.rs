@@ -6,6 +6,7 @@
 mod commands;
 mod escaping;
 mod flavor;
+mod kind;
 mod lasting_effect;
 mod mysql;
 mod mysql_lexer;
@@ -29,5 +30,6 @@ pub use tables::{deletes_from, written_tables};
 pub use varying::varies;
 pub use words::{calls, tokens, words};
 
+pub(crate) use kind::Kind;
 pub(crate) use tables::names_after;
-pub(crate) use token::{Kind, Token, lex};
+pub(crate) use token::{Token, lex};

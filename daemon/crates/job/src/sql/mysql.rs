@@ -165,37 +165,6 @@ impl<'a> Statement<'a> {
     }
 }
 
-pub(super) fn defines_routine(tokens: &[Token]) -> bool {
-    let Some(rest) = after(tokens, "create").or(after(tokens, "alter")) else { return false };
-    let rest = skipping(rest, &["or replace", "aggregate"]);
-    // A definer is a user's name and a host's.
-    let places = if after(rest, "definer").is_some() { 8 } else { 1 };
-    rest.iter().take(places).any(|it| it.is_any(&["trigger", "function", "procedure", "event"]))
-}
-
-/// How many tokens the first statement has. A routine's body is part of it.
-pub(super) fn length(tokens: &[Token]) -> usize {
-    let (is_routine, mut depth) = (defines_routine(tokens), 0_usize);
-    for (place, token) in tokens.iter().enumerate() {
-        if token.is(";") && depth == 0 {
-            return place;
-        }
-        if !is_routine || (place > 0 && tokens[place - 1].is_any(&["end", "."])) {
-            continue;
-        }
-        let ends_block = |next: &Token| !next.is_any(&["if", "loop", "while", "repeat", "for"]);
-        if token.is_any(&["begin", "case"]) {
-            depth += 1;
-        } else if token.is("end") && tokens.get(place + 1).is_none_or(ends_block) {
-            depth = depth.saturating_sub(1);
-        } else if token.is("then") && depth == 0 {
-            // The body is an IF with no BEGIN around it, and takes the rest.
-            break;
-        }
-    }
-    tokens.len() - usize::from(tokens.last().is_some_and(|it| it.is(";")))
-}
-
 #[cfg(test)]
 mod tests {
     use super::super::statements;

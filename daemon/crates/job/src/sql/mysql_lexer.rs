@@ -1,20 +1,10 @@
 //! MySQL's tokens, as a session of Longshore's has them: a backslash escapes, and double quotes make
 //! a name. `sqlparser` knows `#` comments only under its own dialect, which runs `/*! … */`.
 
-use super::{Kind, Token};
-
-pub(super) fn lex(sql: &str) -> Result<Vec<Token<'_>>, String> {
-    let (mut tokens, mut at) = (Vec::new(), 0);
-    while at < sql.len() {
-        let (kind, length) = first_of(&sql[at..])?;
-        tokens.push(Token { kind, at, text: &sql[at..at + length] });
-        at += length;
-    }
-    Ok(tokens)
-}
+use super::Kind;
 
 /// The kind and length of the token that `text` starts with.
-fn first_of(text: &str) -> Result<(Kind, usize), String> {
+pub(super) fn first_of(text: &str) -> Result<(Kind, usize), String> {
     let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '$' || !c.is_ascii();
     let end_of = |from: usize, belongs: &dyn Fn(char) -> bool| {
         text[from..].find(|c| !belongs(c)).map_or(text.len(), |end| from + end)

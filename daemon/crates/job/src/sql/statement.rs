@@ -37,7 +37,7 @@ pub fn statements(sql: &str, flavor: Flavor) -> Result<Vec<Statement<'_>>, Strin
         }
         let length = match flavor {
             Flavor::Mssql => transact_length(rest),
-            Flavor::Mysql => super::mysql::length(rest),
+            Flavor::Mysql => mysql_length(rest),
             _ => length(rest, flavor)?,
         };
         let own;
@@ -93,7 +93,7 @@ pub(super) fn skipping<'t, 'a>(mut tokens: &'t [Token<'a>], phrases: &[&str]) ->
 
 fn defines_routine(tokens: &[Token], flavor: Flavor) -> bool {
     if flavor == Flavor::Mysql {
-        return super::mysql::defines_routine(tokens);
+        return defines_mysql_routine(tokens);
     }
     let tokens = skipping(tokens, &["explain", "query plan"]);
     let rest =
@@ -159,4 +159,35 @@ pub(super) fn transact_setting(tokens: &[Token]) -> Option<usize> {
     let (value, rest) = after(rest, "-").unwrap_or(rest).split_first()?;
     let is_constant = value.kind != Kind::Sign && !value.text.starts_with('@');
     (name.is_any(&OPTIONS) && is_constant).then_some(tokens.len() - rest.len())
+}
+
+fn defines_mysql_routine(tokens: &[Token]) -> bool {
+    let Some(rest) = after(tokens, "create").or(after(tokens, "alter")) else { return false };
+    let rest = skipping(rest, &["or replace", "aggregate"]);
+    // A definer is a user's name and a host's.
+    let places = if after(rest, "definer").is_some() { 8 } else { 1 };
+    rest.iter().take(places).any(|it| it.is_any(&["trigger", "function", "procedure", "event"]))
+}
+
+/// How many tokens the first statement has, in MySQL. A routine's body is part of it.
+fn mysql_length(tokens: &[Token]) -> usize {
+    let (is_routine, mut depth) = (defines_mysql_routine(tokens), 0_usize);
+    for (place, token) in tokens.iter().enumerate() {
+        if token.is(";") && depth == 0 {
+            return place;
+        }
+        if !is_routine || (place > 0 && tokens[place - 1].is_any(&["end", "."])) {
+            continue;
+        }
+        let ends_block = |next: &Token| !next.is_any(&["if", "loop", "while", "repeat", "for"]);
+        if token.is_any(&["begin", "case"]) {
+            depth += 1;
+        } else if token.is("end") && tokens.get(place + 1).is_none_or(ends_block) {
+            depth = depth.saturating_sub(1);
+        } else if token.is("then") && depth == 0 {
+            // The body is an IF with no BEGIN around it, and takes the rest.
+            break;
+        }
+    }
+    tokens.len() - usize::from(tokens.last().is_some_and(|it| it.is(";")))
 }

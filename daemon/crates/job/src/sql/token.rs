@@ -4,32 +4,12 @@
 //! the databases do. So it gets a dialect with their lexical rules and no more, and a copy of the
 //! text without the characters that would mislead it. A token's text is taken from the original.
 
-use super::Flavor;
+use super::{Flavor, Kind, mysql_lexer};
 use sqlparser::dialect::Dialect;
 use sqlparser::tokenizer::{Location, Token as Raw, Tokenizer, Whitespace};
 use std::ops::Range;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Kind {
-    /// A keyword, or a name without quotes.
-    Word,
-    /// A name in quotes or brackets.
-    Name,
-    Number,
-    /// `'…'`
-    Text,
-    /// PostgreSQL's `E'…'`, or any string of MySQL's, in which a backslash escapes.
-    EscapedText,
-    /// PostgreSQL's `$tag$…$tag$`.
-    DollarText,
-    /// `$1` or `$name`
-    Parameter,
-    Sign,
-    Comment,
-    Space,
-}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Token<'a> {
@@ -110,7 +90,7 @@ pub fn lex(sql: &str, flavor: Flavor) -> Result<Vec<Token<'_>>, String> {
         return Err("SQL cannot hold a NUL character".into());
     }
     if flavor == Flavor::Mysql {
-        return super::mysql_lexer::lex(sql);
+        return lex_mysql(sql);
     }
     let (seen, mut raw) = (disguised(sql, flavor), Vec::new());
     let ended = Tokenizer::new(&flavor, &seen).tokenize_with_location_into_buf(&mut raw);
@@ -134,6 +114,16 @@ pub fn lex(sql: &str, flavor: Flavor) -> Result<Vec<Token<'_>>, String> {
     }
     if flavor == Flavor::Postgres {
         follow_postgres(&mut tokens)?;
+    }
+    Ok(tokens)
+}
+
+fn lex_mysql(sql: &str) -> Result<Vec<Token<'_>>, String> {
+    let (mut tokens, mut at) = (Vec::new(), 0);
+    while at < sql.len() {
+        let (kind, length) = mysql_lexer::first_of(&sql[at..])?;
+        tokens.push(Token { kind, at, text: &sql[at..at + length] });
+        at += length;
     }
     Ok(tokens)
 }
