@@ -136,8 +136,12 @@ fn a_kill_at_any_point_leaves_one_night_or_the_next(site: Site) {
         assert_eq!(site.db.tables(), [&own[..], &["sales_uv", "stock"]].concat());
         assert_eq!(site.db.count("sales_UV"), 1);
     };
+    // Just before an append, all that is stored is as it was just after the point before that.
+    let all = all
+        .into_iter()
+        .filter(|point| !point.starts_with("before:") || !point.contains(":journal:"));
     // This is the longest test, and among the last to start.
-    let all = Vec::from_iter(all.into_iter().enumerate());
+    let all = Vec::from_iter(all.enumerate());
     std::thread::scope(|scope| {
         for share in all.chunks(all.len().div_ceil(3)) {
             scope.spawn(|| share.iter().for_each(play));

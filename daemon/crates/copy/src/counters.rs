@@ -73,7 +73,16 @@ fn of_column(
             let (table, last) = (Flavor::Mssql.string(&on), next.saturating_sub(step));
             let is_behind =
                 format!("IDENT_CURRENT({table}) {} {last}", if step > 0 { "<" } else { ">" });
-            Some(format!("IF {is_behind} DBCC CHECKIDENT ({table}, RESEED, {last})"))
+            // A table that has never had a row starts at the value itself, and any other a step later.
+            let is_unused = format!(
+                "EXISTS (SELECT 1 FROM sys.identity_columns WHERE object_id = OBJECT_ID({table}) AND last_value IS NULL)"
+            );
+            let reseed = |value| format!("DBCC CHECKIDENT ({table}, RESEED, {value})");
+            Some(format!(
+                "IF {is_behind} BEGIN IF {is_unused} {} ELSE {} END",
+                reseed(next),
+                reseed(last)
+            ))
         }
         _ if step < 0 => None,
         (Flavor::Mysql, Some(next)) => {

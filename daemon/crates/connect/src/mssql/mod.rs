@@ -25,10 +25,10 @@ const KEEPALIVE: TcpKeepalive = TcpKeepalive::new()
     .with_retries(3);
 
 /// Whether an error's number says that the transaction met another, or a shortage, and may be tried
-/// again: data moved under a scan, no lock or memory was to be had, a deadlock, a snapshot conflict,
+/// again: data moved under a scan, no lock or memory was to be had, a deadlock, a snapshot conflict or DDL under one,
 /// a temporal table's row that is newer than the transaction.
 pub fn means_busy(number: u32) -> bool {
-    [601, 701, 1204, 1205, 1222, 3960, 8645, 8651, 13535, 41301, 41302, 41305, 41325, 41839]
+    [601, 701, 1204, 1205, 1222, 3960, 3961, 8645, 8651, 13535, 41301, 41302, 41305, 41325, 41839]
         .contains(&number)
 }
 
