@@ -138,3 +138,18 @@ fn names_that_collide_are_refused_before_any_change() {
         assert_eq!(site.db.tables(), [""; 0]);
     }
 }
+
+#[test]
+fn a_table_that_cannot_be_made_leaves_nothing_and_may_be_made_by_hand() {
+    // No name of MySQL's ends in a space.
+    let from = sqlite(
+        "CREATE TABLE a (n integer); CREATE TABLE b (\"n \" integer); INSERT INTO b VALUES (1)",
+    );
+    let site = Site::new(Backend::Mysql);
+
+    copy(&from, &site).finish().exits(8).says("creating b");
+
+    crate::assert_tables(&site, &[]);
+    site.db.exec("CREATE TABLE b (n integer)");
+    copy(&from, &site).arg("--verify").finish().exits(0);
+}

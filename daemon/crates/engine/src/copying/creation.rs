@@ -114,13 +114,12 @@ fn create(attempt: &Attempt, db: &mut dyn Database, creations: &[Creation]) -> R
         let is_there = db.presence(name)? != Presence::Absent;
         if is_there && !db.is_empty(name)? {
             let why = format!("another program has put rows into {name} since the copy began");
-            return Err(Fault::new(Cause::Job, why)
-                .advise("Empty the table, or copy anew with --from-start and a --mode."));
+            return Err(Fault::new(Cause::Job, why).advise("Empty the table, or give a --mode."));
         }
         for sql in &statements[..statements.len() - usize::from(is_there)] {
             db.script(sql).map_err(|fault| match fault.cause {
                 Cause::Database | Cause::Row => fault.within(format!("creating {name}")).advise(
-                    "Leave the table out with --exclude and --from-start, or create it yourself: --check shows the statement.",
+                    "Create the table yourself, from the statement that --check shows, or leave it out with --exclude.",
                 ),
                 _ => fault.within(format!("creating {name}")),
             })?;

@@ -8,8 +8,8 @@ use longshore_copy::piece::Piece;
 use longshore_database::ledger::{RunRow, Stage, copies, rejects};
 use longshore_database::{Database, Presence, TableName};
 use longshore_job::Flavor;
-use longshore_model::fault::Result;
-use longshore_model::state::{Compared, CopyReport};
+use longshore_model::fault::{Cause, Fault, Result};
+use longshore_model::state::{Compared, CopyReport, Counts, Event};
 use longshore_model::text::{counted, some_of};
 
 pub fn end(
@@ -33,6 +33,28 @@ pub fn end(
     close(db, &mut attempt.run, Stage::Finished)?;
     crash::around(format_args!("cleanup:commit:cleanup"), || db.commit())?;
     attempt.journal(attempt.run.finished())
+}
+
+/// Takes back a run whose tables cannot be made, so that its user can make one and begin anew. If that
+/// fails too, the run is paused as any other.
+pub fn withdraw(attempt: &mut Attempt, db: &mut dyn Database, fault: Fault) -> Fault {
+    let is_lasting = matches!(
+        fault.cause,
+        Cause::Job | Cause::Database | Cause::Row | Cause::Permission | Cause::Source
+    );
+    if !is_lasting || attempt.run.detail.copy.as_ref().is_some_and(|it| it.is_set_up) {
+        return fault;
+    }
+    // It fails if no transaction is open.
+    _ = db.rollback();
+    let abandoned = attempt.run.begin(db).and_then(|()| abandon(db, &mut attempt.run));
+    if let Ok(notes) = abandoned.and_then(|notes| db.commit().map(|()| notes)) {
+        let mut submission = attempt.submission();
+        notes.into_iter().for_each(|note| submission.note(note));
+        submission.run.claimed = None;
+        _ = submission.journal.append(Event::Released { counts: Counts::default() });
+    }
+    fault
 }
 
 /// Ends a run that has been claimed in the open transaction. Returns notes for the operator.

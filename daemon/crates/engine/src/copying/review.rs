@@ -39,7 +39,10 @@ pub fn review(
             start_over(attempt, db, pairing, stale)?;
         }
     }
-    let done = Vec::from_iter(pieces.iter().filter(|piece| piece.is_done).cloned());
+    // One that is under way is compared as it goes on. But its rejects may have been mended, and must not
+    // count against the limit until then.
+    let done =
+        Vec::from_iter(pieces.iter().filter(|piece| piece.is_done || piece.rejected > 0).cloned());
     let is_bulky = |piece: &Piece| pairings[piece.table].source.is_bulky;
     let found = crew::share_out(&mut origin.readers, &done, is_bulky, |reader, piece, mishap| {
         let pairing = &pairings[piece.table];
@@ -50,7 +53,7 @@ pub fn review(
     let mut is_stale = vec![false; pieces.len()];
     for (piece, found) in done.iter().zip(found) {
         is_stale[piece.number as usize] = found == Found::Changed;
-        pieces[piece.number as usize].is_done = found == Found::Same;
+        pieces[piece.number as usize].is_done &= found == Found::Same;
     }
     let mut changed = Vec::new();
     for (pairing, own) in pairings.iter().zip(pieces.chunk_by_mut(|a, b| a.table == b.table)) {

@@ -49,7 +49,8 @@ pub fn run(submission: &mut Submission, copy: &CopyStep, db: &mut dyn Database) 
     let mut attempt = Attempt::new(submission, copy, &target, run);
     let mut others = crew::connect(context, db, lanes);
     if let Some(origin) = origin.as_mut().filter(|_| !has_rows) {
-        let pairings = creation::set_up(&mut attempt, db, origin)?;
+        let pairings = creation::set_up(&mut attempt, db, origin);
+        let pairings = pairings.map_err(|fault| ending::withdraw(&mut attempt, db, fault))?;
         crew::all(db, &mut others).try_for_each(|db| check_foreign_keys(db, false))?;
         let pieces = review::review(&attempt, db, origin, &pairings)?;
         attempt.enter(Phase::Acquisition)?;
