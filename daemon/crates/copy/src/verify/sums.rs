@@ -58,6 +58,9 @@ pub fn compare(
         .map(|()| sums)
     };
     let (own, theirs) = std::thread::scope(|scope| {
+        if pairing.source.is_bulky {
+            return (sum_up(source, 0), sum_up(target, 1));
+        }
         let theirs = scope.spawn(|| sum_up(target, 1));
         (sum_up(source, 0), theirs.join().expect("a reading does not panic"))
     });
