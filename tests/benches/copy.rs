@@ -60,6 +60,12 @@ fn main() {
         let from = source();
         bench::measure(copy(&first, &from), 0);
         from.db.exec("DROP TABLE longshore_loads; DROP TABLE longshore_deliveries; DROP TABLE longshore_targets");
+        // pgloader does not know the collation that the copy has chosen.
+        for table in (0..TABLES).filter(|_| from.db.is_mysql()) {
+            from.db.exec(&format!(
+                "ALTER TABLE t{table} CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci"
+            ));
+        }
         let loaders: [Loader; 3] = [
             ("pgloader", &|site| pgloader(&from, site)),
             ("copy", &|site| copy(&from, site)),
