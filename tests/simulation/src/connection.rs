@@ -208,3 +208,9 @@ impl Neighbours for Connection {
         spare_connections() -> usize;
     }
 }
+
+impl Leases for Connection {
+    fn why_no_leases(&self) -> Option<&'static str> {
+        self.db.as_ref().and_then(|db| db.why_no_leases())
+    }
+}

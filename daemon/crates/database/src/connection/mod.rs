@@ -6,6 +6,7 @@ mod bulk_path;
 mod catalog;
 mod guards;
 mod job_sql;
+mod leases;
 mod locks;
 mod marks;
 mod neighbours;
@@ -20,6 +21,7 @@ pub use bulk_path::BulkPath;
 pub use catalog::Catalog;
 pub use guards::Guards;
 pub use job_sql::JobSql;
+pub use leases::Leases;
 pub use locks::Locks;
 pub use marks::Marks;
 pub use neighbours::Neighbours;
@@ -41,6 +43,7 @@ pub trait Database:
     + JobSql
     + SessionState
     + Locks
+    + Leases
     + Catalog
     + Marks
     + Guards
@@ -58,6 +61,7 @@ impl<T> Database for T where
         + JobSql
         + SessionState
         + Locks
+        + Leases
         + Catalog
         + Marks
         + Guards

@@ -17,6 +17,13 @@ pub trait Session {
 
     fn rollback(&mut self) -> Result<()>;
 
+    /// Returns once the whole of each transaction that had committed before this call can be seen. That
+    /// takes time where a commit reaches several nodes one after another. A transaction may be open, and
+    /// may have written.
+    fn await_commits(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Begins a transaction that ends only with the connection, which rolls it back. Those that follow
     /// are parts of it, and behave as if they were real.
     fn enclose(&mut self) -> Result<()>;

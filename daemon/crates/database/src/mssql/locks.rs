@@ -4,7 +4,7 @@
 //! only that, beforehand. So the columns are read at the start, and again before the commit.
 
 use super::connection::{Mssql, Pin, SETTINGS};
-use crate::{Datum, Locks, MARK, Neighbours, Session, TableName};
+use crate::{Datum, Leases, Locks, MARK, Neighbours, Session, TableName};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::JobName;
 use longshore_model::text::digest;
@@ -18,6 +18,14 @@ const VERSION: &str = "
     FROM sys.tables WHERE object_id = OBJECT_ID($1)";
 
 impl Neighbours for Mssql {}
+
+impl Leases for Mssql {
+    fn why_no_leases(&self) -> Option<&'static str> {
+        Some(
+            "SQL Server has no timeout for a silent session, so a frozen loader would keep its share",
+        )
+    }
+}
 
 impl Locks for Mssql {
     fn hold(&mut self, job: &JobName) -> Result<bool> {

@@ -48,11 +48,11 @@ impl Locks for Mysql {
 
 impl Mysql {
     /// A lock's name holds for the whole server.
-    fn lock_name(&self, purpose: &str) -> Datum {
+    pub fn lock_name(&self, purpose: &str) -> Datum {
         Datum::Text(format!("{MARK}{}", digest(&format!("{}/{purpose}", self.server.database))))
     }
 
-    fn lock(&mut self, purpose: &str, seconds: u64) -> Result<bool> {
+    pub fn lock(&mut self, purpose: &str, seconds: u64) -> Result<bool> {
         let answer =
             self.look_up("SELECT get_lock($1, $2)", &[self.lock_name(purpose), seconds.into()])?;
         Ok(answer.concat() == [Datum::Integer(1)])

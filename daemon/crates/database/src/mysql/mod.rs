@@ -18,6 +18,7 @@ mod expressions;
 mod fit;
 mod guards;
 mod job_sql;
+mod leases;
 mod locks;
 mod marks;
 mod session;

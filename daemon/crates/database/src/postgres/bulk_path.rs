@@ -105,12 +105,13 @@ impl BulkPath for Postgres {
         }
     }
 
-    /// Records lie in order, so a block-range index serves, at a fraction of a B-tree's cost.
+    /// One loader's records lie in order, so a block-range index serves, at a fraction of a B-tree's cost.
     fn seal(&mut self, work: &TableName) -> Result<()> {
-        let summarise = "SELECT brin_summarize_new_values(indexrelid) FROM pg_index
-            JOIN pg_class ON pg_class.oid = indexrelid JOIN pg_am ON pg_am.oid = relam
-            WHERE indrelid = $1::regclass AND amname = 'brin'";
-        if !self.query(summarise, &[work.sql().as_str().into()])?.is_empty() {
+        let summarise =
+            "SELECT CASE amname WHEN 'brin' THEN brin_summarize_new_values(indexrelid) END
+            FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid JOIN pg_am ON pg_am.oid = relam
+            WHERE indrelid = $1::regclass AND pg_get_indexdef(indexrelid, 1, false) = $2";
+        if !self.query(summarise, &[work.sql().as_str().into(), RECORD.into()])?.is_empty() {
             return Ok(());
         }
         self.script(&format!(

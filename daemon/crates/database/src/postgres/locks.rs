@@ -2,7 +2,7 @@
 
 use super::connection::Postgres;
 use super::views::family;
-use crate::{Datum, Locks, MARK, Session, TableName, literal};
+use crate::{Datum, Leases, Locks, MARK, Session, TableName, literal};
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
 use longshore_model::text::checksum;
@@ -10,12 +10,7 @@ use longshore_model::text::checksum;
 impl Locks for Postgres {
     fn hold(&mut self, job: &JobName) -> Result<bool> {
         self.job = job.to_string();
-        let key = advisory_key(&format!("job:{job}"));
-        if self
-            .value("SELECT pg_try_advisory_lock($1)::int::bigint", &[Datum::Integer(key)])?
-            .number()
-            == 1
-        {
+        if self.take_name(&format!("job:{job}"))? {
             return Ok(true);
         }
         // The server may not have noticed yet that this same process lost its last connection.
@@ -67,6 +62,6 @@ impl Locks for Postgres {
     }
 }
 
-fn advisory_key(purpose: &str) -> i64 {
+pub fn advisory_key(purpose: &str) -> i64 {
     checksum(&format!("{MARK}{purpose}")).cast_signed()
 }

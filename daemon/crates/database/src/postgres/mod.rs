@@ -13,6 +13,7 @@ mod error;
 mod fold;
 mod grants;
 mod guards;
+mod leases;
 mod lock_watch;
 mod locks;
 mod look_up;

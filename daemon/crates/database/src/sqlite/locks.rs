@@ -2,11 +2,19 @@
 
 use super::connection::Sqlite;
 use super::lock_file::Held;
-use crate::{Locks, Neighbours, Session, TableName};
+use crate::{Leases, Locks, Neighbours, Session, TableName};
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
 
 impl Neighbours for Sqlite {}
+
+impl Leases for Sqlite {
+    fn why_no_leases(&self) -> Option<&'static str> {
+        Some(
+            "SQLite is a file that takes one writer at a time, and its locks do not hold between hosts",
+        )
+    }
+}
 
 impl Locks for Sqlite {
     fn hold(&mut self, job: &JobName) -> Result<bool> {
