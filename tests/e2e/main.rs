@@ -27,6 +27,7 @@ mod import;
 mod input;
 mod input_cases;
 mod job_file;
+mod joining;
 mod journal;
 mod kills;
 mod lanes;

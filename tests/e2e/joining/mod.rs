@@ -1,0 +1,1 @@
+//! Several loaders share one run: `run --join`.
