@@ -11,6 +11,7 @@ macro_rules! on_each_server {
 }
 
 mod audience;
+mod citus;
 mod commands;
 mod conformance;
 mod connections;

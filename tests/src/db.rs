@@ -1,6 +1,6 @@
 //! A test's own view of its database, with every value as text.
 
-use crate::{Cluster, DEADLINE, MysqlServer, mssql, mysql};
+use crate::{Cluster, DEADLINE, MysqlServer, citus, mssql, mysql};
 use postgres::SimpleQueryMessage;
 use rusqlite::types::ValueRef;
 use std::error::Error;
@@ -25,6 +25,7 @@ pub struct Db(Place);
 enum Place {
     Sqlite(PathBuf),
     Postgres { cluster: Arc<Cluster>, name: String },
+    Citus(citus::Database),
     Mssql { name: String },
     Mysql { server: Arc<MysqlServer>, name: String },
 }
@@ -50,6 +51,22 @@ impl Db {
         let name = format!("test{}", NEXT.fetch_add(1, Ordering::Relaxed));
         Session::postgres(&cluster, "postgres").unwrap().exec(&format!("CREATE DATABASE {name}"));
         Self(Place::Postgres { cluster, name })
+    }
+
+    pub(crate) fn citus() -> Self {
+        Self(Place::Citus(citus::Database::create()))
+    }
+
+    pub fn is_citus(&self) -> bool {
+        matches!(self.0, Place::Citus(_))
+    }
+
+    /// On Citus, spreads a table over the workers by a column. Elsewhere it does nothing.
+    #[track_caller]
+    pub fn distribute(&self, table: &str, column: &str) {
+        if self.is_citus() {
+            self.exec(&format!("SELECT create_distributed_table('{table}', '{column}')"));
+        }
     }
 
     pub(crate) fn mssql() -> Self {
@@ -96,7 +113,7 @@ impl Db {
     pub fn backend(&self) -> Backend {
         match self.0 {
             Place::Sqlite(_) => Backend::Sqlite,
-            Place::Postgres { .. } => Backend::Postgres,
+            Place::Postgres { .. } | Place::Citus(_) => Backend::Postgres,
             Place::Mssql { .. } => Backend::Mssql,
             Place::Mysql { .. } => Backend::Mysql,
         }
@@ -106,6 +123,7 @@ impl Db {
     pub fn name(&self) -> &str {
         match &self.0 {
             Place::Sqlite(path) => path.to_str().unwrap(),
+            Place::Citus(database) => &database.name,
             Place::Postgres { name, .. } | Place::Mssql { name } | Place::Mysql { name, .. } => {
                 name
             }
@@ -118,6 +136,7 @@ impl Db {
             Place::Postgres { cluster, name } => {
                 format!("postgres://postgres@127.0.0.1:{}/{name}", cluster.port())
             }
+            Place::Citus(database) => citus::coordinator().url(&database.name),
             Place::Mssql { name } => mssql::url(Some(name)),
             Place::Mysql { server, name } => {
                 format!("mysql://root@127.0.0.1:{}/{name}", server.port())
@@ -134,6 +153,7 @@ impl Db {
                 Session(Connection::Sqlite(connection))
             }
             Place::Postgres { cluster, name } => Session::postgres(cluster, name).unwrap(),
+            Place::Citus(database) => citus::coordinator().session(&database.name),
             Place::Mssql { name } => Session::mssql(name).unwrap(),
             Place::Mysql { server, name } => Session::mysql(server, name).unwrap(),
         }
@@ -217,6 +237,12 @@ impl Session {
         let mut config = postgres::Config::new();
         config.host_path(cluster.socket_folder()).port(cluster.port());
         config.user("postgres").dbname(name);
+        config.options(&format!("-c lock_timeout={}", DEADLINE.as_millis()));
+        Ok(Self(Connection::Postgres(Box::new(config.connect(postgres::NoTls)?))))
+    }
+
+    pub(crate) fn at(url: &str) -> Result<Self> {
+        let mut config: postgres::Config = url.parse()?;
         config.options(&format!("-c lock_timeout={}", DEADLINE.as_millis()));
         Ok(Self(Connection::Postgres(Box::new(config.connect(postgres::NoTls)?))))
     }

@@ -20,6 +20,7 @@
 mod accounts;
 mod backup;
 pub mod bench;
+pub mod citus;
 mod cluster;
 mod db;
 mod disk;

@@ -38,13 +38,19 @@ impl Site {
         Self { db: Db::postgres(cluster.clone()), folder: new_folder(&std::env::temp_dir()) }
     }
 
+    /// A site whose database is on every node of the [Citus cluster](crate::citus). Its backend is
+    /// PostgreSQL, and [`Db::distribute`] spreads a table.
+    pub fn on_citus() -> Self {
+        Self { db: Db::citus(), folder: new_folder(&std::env::temp_dir()) }
+    }
+
     pub fn on_mysql(server: &Arc<MysqlServer>) -> Self {
         Self { db: Db::mysql(server.clone()), folder: new_folder(&std::env::temp_dir()) }
     }
 
     /// A new, empty site with the same kind of database.
     pub fn another(&self) -> Self {
-        Self::new(self.db.backend())
+        if self.db.is_citus() { Self::on_citus() } else { Self::new(self.db.backend()) }
     }
 
     pub fn folder(&self) -> &Path {

@@ -34,7 +34,7 @@ fn creating_and_removing_go_on_from_wherever_they_were_cut_off(site: Site) {
     );
     let create = |db: &mut dyn Database| {
         own.check_free(db, &[]).unwrap();
-        own.create(db, "id bigint").unwrap();
+        own.create(db, &"id bigint".into()).unwrap();
     };
     let drop_each = |db: &mut dyn Database, tables: &[TableName]| {
         committed(db, |db| tables.iter().for_each(|table| db.drop_table(table).unwrap()));

@@ -49,6 +49,12 @@ impl From<&str> for Datum {
     }
 }
 
+impl From<String> for Datum {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
 impl From<u64> for Datum {
     fn from(number: u64) -> Self {
         Self::Integer(number.cast_signed())

@@ -65,6 +65,22 @@ pub struct Table {
     pub merges: bool,
     /// Set if it is a view. All else then says what holds of writes through it.
     pub view: Option<View>,
+    /// Set if its rows lie on other servers than the one that is connected to.
+    pub shards: Option<Shards>,
+}
+
+/// How a table's rows are spread over a cluster. A statement can join it only to a table that lies
+/// [beside](crate::apply::Placement) it.
+#[derive(Clone, PartialEq, Deserialize)]
+pub struct Shards {
+    /// The column whose value decides where a row lies. With none, all rows lie together.
+    pub column: Option<usize>,
+    /// That column's type is one of the server's own, with no conditions on its values.
+    pub has_plain_type: bool,
+    /// Each server has all the rows.
+    pub is_replicated: bool,
+    /// The columns that have a collation of their own, as SQL names it.
+    pub collations: Vec<(usize, String)>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -206,6 +222,17 @@ impl Table {
 
     pub fn is_unique(&self, columns: &[usize]) -> bool {
         self.uniques.iter().any(|unique| same_set(unique, columns))
+    }
+
+    /// The column whose value decides on which server a row lies. It never holds a NULL.
+    pub fn placed_by(&self) -> Option<usize> {
+        self.shards.as_ref()?.column
+    }
+
+    /// ` COLLATE …` for a column of a table with shards, if it has a collation of its own.
+    pub(crate) fn collate(&self, column: usize) -> String {
+        let mut all = self.shards.iter().flat_map(|shards| &shards.collations);
+        all.find(|it| it.0 == column).map(|it| format!(" COLLATE {}", it.1)).unwrap_or_default()
     }
 
     pub fn references(&self, parent: &TableName) -> bool {

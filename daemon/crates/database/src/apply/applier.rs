@@ -13,7 +13,7 @@ pub struct Applier<'a> {
     pub(super) layout: &'a Layout,
     pub(super) strategy: Strategy,
     /// Per target: its last set was refused, so the next is checked before it is tried.
-    wary: Vec<bool>,
+    pub(super) wary: Vec<bool>,
     /// Per target: what is left of a [`MERGE_PAUSE`].
     pauses: Vec<u8>,
     pub(super) rollbacks: Rollbacks,
@@ -53,8 +53,12 @@ impl<'a> Applier<'a> {
         match self.untaken(db, work[0], range)? {
             Some(untaken) => {
                 for (target, work) in work.iter().enumerate() {
-                    self.apply_target(db, target, work, range, &mut outcome)
-                        .map_err(|fault| fault.within(&self.layout.targets[target].name))?;
+                    let sets = Sets::new(self.layout, Fields::Work, target, work);
+                    match self.layout.placement(target) {
+                        Some(it) => self.apply_beside(db, (sets, &it), range, &mut outcome),
+                        None => self.apply_target(db, sets, range, &mut outcome),
+                    }
+                    .map_err(|fault| fault.within(&self.layout.targets[target].name))?;
                 }
                 outcome.untaken = untaken;
             }
@@ -84,18 +88,16 @@ impl<'a> Applier<'a> {
         try_set(db, |db| Ok(db.value(&count, &[])?.number()))
     }
 
-    fn apply_target(
+    pub(super) fn apply_target(
         &mut self,
         db: &mut dyn Database,
-        target: usize,
-        work: &TableName,
+        sets: Sets,
         range: &Selection,
         outcome: &mut Outcome,
     ) -> Result<()> {
+        let Sets { target, work, .. } = sets;
         let way = &self.strategy.targets[target];
         let wary = &mut self.wary[target];
-        let sets =
-            Sets { layout: self.layout, sql: Sql::new(self.layout, Fields::Work), target, work };
         let rule = &self.layout.rules[0];
         let in_sets = self.layout.dialect.capabilities().prefers_sets;
         if let Some(periods) =
@@ -119,7 +121,9 @@ impl<'a> Applier<'a> {
         }
         let pause = &mut self.pauses[target];
         *pause = pause.saturating_sub(1);
-        if way.merges && !*wary && *pause == 0 {
+        // Such a statement would gather its records on one server to count them.
+        let merges = way.merges && self.layout.targets[target].shards.is_none();
+        if merges && !*wary && *pause == 0 {
             if let Some(done) = sets.merge(db, range)? {
                 outcome.add(done);
                 return Ok(());
@@ -150,12 +154,12 @@ impl<'a> Applier<'a> {
         work: &TableName,
         range: &Selection,
     ) -> Result<Option<Outcome>> {
-        let sets =
-            Sets { layout: self.layout, sql: Sql::new(self.layout, Fields::Work), target: 0, work };
+        let sets = Sets::new(self.layout, Fields::Work, 0, work);
         if self.wary[0] || !self.strategy.inserts_every_record {
             return Ok(None);
         }
-        let outcome = self.shortcut(db, range, |db| sets.apply(db, range))?;
+        let outcome =
+            self.shortcut(db, range, |db| sets.where_they_lie(db, range)?.apply(db, range))?;
         self.wary[0] = outcome.is_none();
         Ok(outcome)
     }

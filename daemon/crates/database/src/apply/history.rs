@@ -41,8 +41,7 @@ impl Sets<'_> {
         );
         let others: Vec<_> = db.query(&others, &[])?.iter().map(|row| row[0].number()).collect();
 
-        let records =
-            sql.records(rule, self.work, &Selection { except: others.clone(), ..range.clone() });
+        let records = sql.records(rule, self.work, &range.without(&others));
         let closed = sql
             .set_from(rule, &periods.closing, &records)
             .map_or(Ok(0), |it| db.execute(&it, &[]))?;

@@ -6,6 +6,7 @@
 //! set-based checks only have to be cheap, not complete.
 
 mod applier;
+mod beside;
 mod bind;
 mod bind_whole;
 mod binder;
@@ -28,8 +29,9 @@ mod targets;
 mod views;
 
 pub use crate::rules::{
-    ABSENT, Absence, Assignment, BoundRule, Count, Fields, LINE, Layout, Outcome, Pass, RECORD,
-    Reason, Refusal, Rollbacks, Routine, SOURCE, Selection, Slot, Sql, Stamp, assigned,
+    ABSENT, Absence, Assignment, BoundRule, Count, Fields, LINE, Layout, Outcome, Pass, Placement,
+    RECORD, Reason, Refusal, Rollbacks, Routine, SOURCE, Selection, Slot, Sql, Stamp,
+    WorkDefinition, assigned,
 };
 pub use applier::Applier;
 pub use bulk_columns::BulkColumns;

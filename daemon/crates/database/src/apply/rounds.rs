@@ -56,8 +56,7 @@ impl Sets<'_> {
                 let Some(Held { waiting, duplicates }) = held.filter(is_fair) else {
                     return Ok(None);
                 };
-                let picked =
-                    Selection { except: [&waiting[..], &duplicates].concat(), ..left.clone() };
+                let picked = left.without(&waiting).without(&duplicates);
                 let mut done = self.apply(db, &picked)?;
                 if let Some((index, rule)) = self.lone_insert() {
                     let ending = Single::new(self.sql, rule).found;
@@ -221,16 +220,22 @@ impl Sql<'_> {
                 let value = assigned(assignments, place).map(|a| self.value(table, a));
                 (column.name.clone(), value.unwrap_or_else(|| unassigned(place)))
             });
-            let broken = self.violation(table, &columns_of(assignments));
-            self.layout.dialect.is_true_of(
-                &Vec::from_iter(columns),
-                from,
-                &table.name.name,
-                &broken,
-            )
+            let (row, written) = (Vec::from_iter(columns), columns_of(assignments));
+            let is_true =
+                |test: &str| self.layout.dialect.is_true_of(&row, from, &table.name.name, test);
+            if table.shards.is_none() {
+                return is_true(&self.violation(table, &written));
+            }
+            // A shard can be joined to the record, and not to a row that is made of it.
+            let value = |place| {
+                let given = assigned(assignments, place).or(assigned(&rule.key, place));
+                Some(self.value(table, given?))
+            };
+            let flaws = [is_true(&joined(flaws(table, &written), " OR "))].into_iter();
+            format!("({})", joined(flaws.chain(self.orphans(table, &written, &value)), " OR "))
         };
         let null = |place: usize| self.layout.dialect.cast("NULL", &table.columns[place].ty);
-        let inserted = || row(&rule.values, &null, "");
+        let inserted = || row(&rule.values, &null, self.nowhere(table));
         let updated = || row(&rule.set, &|place| column(table, place), &self.lookup(rule));
         match rule.mode {
             Mode::Insert | Mode::Replace => format!("({found} OR {})", inserted()),
@@ -252,27 +257,43 @@ impl Sql<'_> {
 
     /// True of a row that breaks a CHECK, or breaks a NOT NULL or a foreign key of the `written` columns.
     fn violation(&self, table: &Table, written: &[usize]) -> String {
-        let exists = |from_where: &str| self.layout.dialect.exists(from_where);
-        let required = written.iter().filter(|place| table.columns[**place].not_null);
-        let nulls = required.map(|place| format!("{} IS NULL", column(table, *place)));
-        let checks = table.checks.iter().map(|check| format!("NOT ({check})"));
+        let orphans = self.orphans(table, written, &|place| Some(column(table, place)));
+        joined(flaws(table, written).chain(orphans), " OR ")
+    }
+
+    /// For each foreign key of the `written` columns whose values are known: true if it finds no parent.
+    fn orphans(
+        &self,
+        table: &Table,
+        written: &[usize],
+        value: &dyn Fn(usize) -> Option<String>,
+    ) -> Vec<String> {
         let keys = table.foreign_keys.iter().filter(|key| {
             !key.parent_columns.is_empty()
                 && key.columns.iter().any(|place| written.contains(place))
         });
-        let orphans = keys.map(|key| {
-            let pairs = key.columns.iter().zip(&key.parent_columns);
-            let equal = pairs
-                .map(|(own, its)| format!("longshore_p.{} = {}", quote(its), column(table, *own)));
+        let orphans = keys.filter_map(|key| {
+            let values: Vec<_> = key.columns.iter().map(|it| value(*it)).collect::<Option<_>>()?;
+            let pairs = values.iter().zip(&key.parent_columns);
+            let equal = pairs.map(|(own, its)| format!("longshore_p.{} = {own}", quote(its)));
             let parent = format!(
                 "FROM {} AS longshore_p WHERE {}",
                 key.parent.sql(),
                 joined(equal, " AND ")
             );
-            let given =
-                key.columns.iter().map(|own| format!("{} IS NOT NULL", column(table, *own)));
-            format!("(({}) AND NOT {})", joined(given, " OR "), exists(&parent))
+            let given = joined(values.iter().map(|own| format!("{own} IS NOT NULL")), " OR ");
+            Some(format!("(({given}) AND NOT {})", self.layout.dialect.exists(&parent)))
         });
-        joined([NEVER.to_owned()].into_iter().chain(nulls).chain(checks).chain(orphans), " OR ")
+        orphans.collect()
     }
+}
+
+/// Conditions of which one holds if a row breaks a CHECK, or a NOT NULL of the `written` columns.
+fn flaws<'t>(table: &'t Table, written: &'t [usize]) -> impl Iterator<Item = String> + 't {
+    let is_required =
+        |place: &&usize| table.columns[**place].not_null || table.placed_by() == Some(**place);
+    let nulls =
+        written.iter().filter(is_required).map(|it| format!("{} IS NULL", column(table, *it)));
+    let checks = table.checks.iter().map(|check| format!("NOT ({check})"));
+    [NEVER.to_owned()].into_iter().chain(nulls).chain(checks)
 }

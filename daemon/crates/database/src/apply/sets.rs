@@ -1,7 +1,7 @@
 //! Applying records in sets.
 
 use crate::rules::{
-    ABSENT, Assignment, BoundRule, Count, Layout, Outcome, RECORD, Selection, Sql, WORK,
+    ABSENT, Assignment, BoundRule, Count, Fields, Layout, Outcome, RECORD, Selection, Sql, WORK,
 };
 use crate::{Database, TableName, joined};
 use longshore_job::Mode;
@@ -23,6 +23,7 @@ pub fn try_set<T>(
 }
 
 /// The set-based statements for one target.
+#[derive(Clone, Copy)]
 pub struct Sets<'a> {
     pub layout: &'a Layout,
     pub sql: Sql<'a>,
@@ -30,7 +31,11 @@ pub struct Sets<'a> {
     pub work: &'a TableName,
 }
 
-impl Sets<'_> {
+impl<'a> Sets<'a> {
+    pub fn new(layout: &'a Layout, fields: Fields, target: usize, work: &'a TableName) -> Self {
+        Self { layout, sql: Sql::new(layout, fields), target, work }
+    }
+
     /// Applies a target's one rule, an upsert, in one statement. `None` if that fails, as it does when a
     /// key comes twice.
     pub fn merge(&self, db: &mut dyn Database, range: &Selection) -> Result<Option<Outcome>> {

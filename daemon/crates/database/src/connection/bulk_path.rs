@@ -1,8 +1,9 @@
 //! Getting many rows into a table at once.
 
 use super::Session;
+use crate::rules::Placement;
 use crate::{Extent, Rows, TableName, Type};
-use longshore_model::fault::Result;
+use longshore_model::fault::{Fault, Result};
 
 pub trait BulkPath: Session {
     /// Inserts rows by the database's bulk path. `columns` are quoted already.
@@ -26,6 +27,22 @@ pub trait BulkPath: Session {
     /// if that would be no faster than to fill one, or has not worked.
     fn scratch_as(&mut self, _query: &str) -> Result<Option<u64>> {
         Ok(None)
+    }
+
+    /// Spreads a new work table, which has its place, over the servers as its target is spread. From then
+    /// on [`Self::copy`] fills in that place. This and the next two are asked only about a target with shards.
+    fn lay_beside(&mut self, _work: &TableName, _placement: &Placement) -> Result<()> {
+        Ok(())
+    }
+
+    fn lies_beside(&mut self, _work: &TableName, _placement: &Placement) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Like [`Self::scratch`], for a table that lies beside a target. It lasts until the commit, and
+    /// `columns` have its place among them.
+    fn scratch_beside(&mut self, _columns: &str, placement: &Placement) -> Result<TableName> {
+        Err(Fault::job(format!("no table can be made beside {}", placement.target)))
     }
 
     /// Readies a filled work table for being read a range at a time. It may have been sealed before.

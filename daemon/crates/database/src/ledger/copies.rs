@@ -3,6 +3,7 @@
 use super::own_names::{OwnTables, TableSet};
 use super::permanent::from_later_release;
 use super::rejects;
+use crate::rules::WorkDefinition;
 use crate::{CLOSED, Database, Datum, Dialect, MARK, OwnTypes, Presence, TableName};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::name::{Identifier, JobName};
@@ -80,10 +81,21 @@ pub fn is_there(db: &mut dyn Database, table: &TableName) -> Result<bool> {
 }
 
 /// Makes an empty table of the copy's, in place of one that an earlier attempt may have left.
-pub fn create(db: &mut dyn Database, table: &TableName, columns: &str) -> Result<()> {
+fn create(db: &mut dyn Database, table: &TableName, columns: &str) -> Result<()> {
     remove(db, table)?;
     db.create(table, columns, &format!("{}{CLOSED}", mark()))
         .map_err(|fault| fault.within(format!("creating {table}")))
+}
+
+/// The same, for the work table of `target`.
+pub fn create_work(
+    db: &mut dyn Database,
+    (table, target): (&TableName, &TableName),
+    work: &WorkDefinition,
+) -> Result<()> {
+    let Some(placement) = work.beside(target) else { return create(db, table, work) };
+    create(db, table, &placement.columns(work))?;
+    db.lay_beside(table, placement).map_err(|fault| fault.within(format!("creating {table}")))
 }
 
 pub fn remove(db: &mut dyn Database, table: &TableName) -> Result<()> {

@@ -8,6 +8,7 @@ use super::own_names::{Own, Role};
 pub use super::own_names::{OwnTables, TableSet, chosen_schema};
 use super::run_row::RunRow;
 use super::{checkpoints, rejects};
+use crate::rules::WorkDefinition;
 use crate::{CLOSED, Database, MARK, Presence, TableName};
 use longshore_model::fault::{Fault, Result};
 use longshore_model::state::{self, RunId};
@@ -117,14 +118,15 @@ impl OwnTables {
     }
 
     /// Replaces the work and log tables that a finished run left, and keeps its error tables.
-    pub fn create(&self, db: &mut dyn Database, work_columns: &str) -> Result<()> {
+    pub fn create(&self, db: &mut dyn Database, work: &WorkDefinition) -> Result<()> {
         if self.are_put_off {
             let mut kept = self.all().into_iter().filter(|own| own.role.holds_rejects());
             return kept.try_for_each(|own| own.found(db)?.map_or(Ok(()), |it| own.adopt(db, &it)));
         }
         for own in self.all() {
+            let placement = work.beside(own.target).filter(|_| own.role == Role::Work);
             let columns = match own.role {
-                Role::Work => work_columns.to_owned(),
+                Role::Work => placement.map_or_else(|| work.to_string(), |it| it.columns(work)),
                 Role::Et | Role::Uv => {
                     rejects::columns(db.dialect().own_types(), own.role == Role::Et)
                 }
@@ -153,6 +155,7 @@ impl OwnTables {
                 }
             }
             db.create(own.table, &columns, &format!("{mark}{CLOSED}"))
+                .and_then(|()| placement.map_or(Ok(()), |it| db.lay_beside(own.table, it)))
                 .map_err(|fault| fault.within(format!("creating {}", own.table)))?;
         }
         Ok(())

@@ -282,7 +282,7 @@ fn sets_are_applied_with_update_insert_and_delete() {
     let records = "FROM #pack AS w WHERE w.record BETWEEN 1 AND 9";
 
     assert_eq!(
-        upsert.work_definition(),
+        upsert.work_definition().to_owned(),
         "f0 int, f1 nvarchar(2000) COLLATE C, longshore_record bigint NOT NULL PRIMARY KEY, \
          longshore_source nvarchar(2000) COLLATE Latin1_General_BIN2, longshore_line bigint"
     );

@@ -1,7 +1,7 @@
 //! The settings under which records are applied, and deferred constraints.
 
 use super::connection::Postgres;
-use super::{grants, sequences, settings, singly};
+use super::{grants, sequences, singly};
 use crate::rules::{BoundRule, Layout, Outcome, Routine};
 use crate::{Applying, Sequence, Session, Table};
 use longshore_job::Plan;
@@ -9,12 +9,17 @@ use longshore_model::fault::{Cause, Fault, Result};
 
 impl Applying for Postgres {
     fn admit(&mut self, layout: &Layout, plan: &Plan) -> Result<()> {
-        grants::check(self, layout, plan)
+        grants::check(self, layout, plan)?;
+        self.admit_shards(layout, plan)
     }
 
     fn applying(&mut self, on: bool) -> Result<()> {
-        let (change, restore) =
-            settings::for_a_while(&[("enable_seqscan", "off"), ("work_mem", "32MB")]);
+        let mut settings = vec![("enable_seqscan", "off"), ("work_mem", "32MB")];
+        // Shards are joined by a plain equality, for which each range could read the whole target.
+        if self.citus.is_some() {
+            settings.extend([("enable_hashjoin", "off"), ("enable_mergejoin", "off")]);
+        }
+        let (change, restore) = self.everywhere_for_a_while(&settings);
         let immediate = format!("SET CONSTRAINTS ALL IMMEDIATE; {change}");
         match (on, self.defers) {
             (true, false) if self.checks_at_once => self.script_soon(&immediate),
@@ -25,7 +30,7 @@ impl Applying for Postgres {
     }
 
     fn comparing(&mut self, on: bool) -> Result<()> {
-        let (change, restore) = settings::for_a_while(&[
+        let (change, restore) = self.everywhere_for_a_while(&[
             ("enable_nestloop", "off"),
             ("work_mem", "128MB"),
             ("enable_parallel_hash", "off"),

@@ -2,7 +2,7 @@
 
 use super::connection::Postgres;
 use super::{checked, encode};
-use crate::rules::RECORD;
+use crate::rules::{Placement, RECORD};
 use crate::{BulkPath, Extent, Marks, Presence, Rows, Session, TableName, Type};
 use bytes::Bytes;
 use futures_util::SinkExt;
@@ -22,6 +22,9 @@ impl BulkPath for Postgres {
         if rows.is_empty() {
             return Ok(());
         }
+        let placer = if matches!(extent, Extent::Whole) { self.placer(table)? } else { None };
+        let columns =
+            Vec::from_iter(placer.iter().map(|it| &*it.name).chain(columns.iter().map(|it| &**it)));
         let sql =
             format!("COPY {} ({}) FROM STDIN (FORMAT binary)", table.sql(), columns.join(", "));
         let width = (columns.len() as u16).to_be_bytes();
@@ -36,6 +39,7 @@ impl BulkPath for Postgres {
                     sink.send(Bytes::from(full)).await?;
                 }
                 message.extend_from_slice(&width);
+                placer.iter().for_each(|placer| placer.write(row, &mut message));
                 // The driver would keep room for the longest message for as long as the connection lasts.
                 let mut rest = row;
                 while let Some(start) = rest.split_off(..MESSAGE) {
@@ -52,6 +56,7 @@ impl BulkPath for Postgres {
 
     /// A stand-in is never committed, so nobody sees it, and unlogged, so it is never published.
     fn scratch(&mut self, columns: &str, schema: &str) -> Result<TableName> {
+        self.note_home(schema);
         let sql =
             "SELECT has_database_privilege(current_database(), 'TEMP')::int, pg_backend_pid()";
         let (dialect, answer) = (self.dialect(), self.query(sql, &[])?.concat());
@@ -105,8 +110,22 @@ impl BulkPath for Postgres {
         }
     }
 
+    fn lay_beside(&mut self, work: &TableName, placement: &Placement) -> Result<()> {
+        self.distribute(work, placement)?;
+        self.close_shards(work)
+    }
+
+    fn lies_beside(&mut self, work: &TableName, placement: &Placement) -> Result<bool> {
+        self.is_colocated(work, placement)
+    }
+
+    fn scratch_beside(&mut self, columns: &str, placement: &Placement) -> Result<TableName> {
+        self.scratch_shards(columns, placement)
+    }
+
     /// One loader's records lie in order, so a block-range index serves, at a fraction of a B-tree's cost.
     fn seal(&mut self, work: &TableName) -> Result<()> {
+        self.note_home(&work.schema);
         let summarise =
             "SELECT CASE amname WHEN 'brin' THEN brin_summarize_new_values(indexrelid) END
             FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid JOIN pg_am ON pg_am.oid = relam

@@ -1,6 +1,7 @@
 //! Logging on, and what a connection remembers.
 
-use super::lock_watch::LockWatch;
+use super::citus::{self, Citus};
+use super::lock_watch::{self, LockWatch};
 use super::look_up::LookUps;
 use super::{settings, wire};
 use crate::rules::Rollbacks;
@@ -30,9 +31,18 @@ pub struct Postgres {
     pub look_ups: LookUps,
     /// The job's names ignore letter case.
     pub any_case: bool,
+    /// Set if the database has the Citus extension.
+    pub citus: Option<Citus>,
 }
 
 impl Postgres {
+    /// To be called after the job's own SQL, which may have changed settings or installed an extension.
+    pub fn restore_needs(&mut self) -> Result<()> {
+        self.look_ups.forget_answers();
+        let answer = self.query(&format!("{}, {}", settings::NEEDED, citus::IS_INSTALLED), &[])?;
+        self.note_citus(answer.concat().last().is_some_and(|it| it.number() == 1))
+    }
+
     /// For a query of the catalog that a load makes many times.
     pub fn look_up(&mut self, sql: &str) -> Result<Vec<Vec<Datum>>> {
         self.look_ups.ask(&mut self.wire, sql)
@@ -56,13 +66,18 @@ pub fn connect(params: &Params, opening: Opening) -> Result<Postgres> {
         custom_settings: BTreeSet::new(),
         look_ups: LookUps::default(),
         any_case: params.any_case,
+        citus: None,
     };
     db.script(settings::NEEDED)?;
     settings::make_helpful(|sql| db.script(sql))?;
-    let sql = "SELECT current_setting('server_version_num')::bigint, pg_backend_pid(),
-        session_user::text";
-    let answer = db.query(sql, &[])?.concat();
+    let sql = format!(
+        "SELECT current_setting('server_version_num')::bigint, pg_backend_pid(), session_user::text, {}",
+        citus::IS_INSTALLED
+    );
+    let answer = db.query(&sql, &[])?.concat();
     (db.version, db.login) = (answer[0].number(), answer[2].string());
-    db.wire.locks = Some(LockWatch { params: params.clone(), pid: answer[1].number() });
+    let (params, pid) = (params.clone(), answer[1].number());
+    db.wire.locks = Some(LockWatch { params, pid, holders: lock_watch::HOLDERS });
+    db.note_citus(answer[3].number() == 1)?;
     Ok(db)
 }

@@ -173,6 +173,7 @@ pub fn relation(db: &mut Postgres, name: &TableName, spelled: &str) -> Result<(T
         merges: found.is_ordinary
             && found.is_readable
             && found.indexes.iter().all(|it| it.immediate),
+        shards: db.shards_of(name, spelled)?,
         ..Table::default()
     };
     Ok((table, found.is_view))

@@ -2,6 +2,7 @@
 
 use super::catalog::names;
 use super::connection::Postgres;
+use super::settings::for_a_while;
 use super::views::family;
 use crate::{Datum, Guards, MARK, Session, TableName, guard_message, literal};
 use longshore_model::fault::Result;
@@ -41,11 +42,17 @@ impl Guards for Postgres {
             "CREATE FUNCTION {function} RETURNS trigger LANGUAGE plpgsql AS {}",
             literal(&body)
         ))?;
+        // Citus puts a trigger on shards only if asked to, since most would depend on where rows lie.
+        let (allow, forbid) = match self.citus {
+            Some(_) => for_a_while(&[("citus.enable_unsafe_triggers", "on")]),
+            None => Default::default(),
+        };
         // A statement trigger does not fire for a write straight into a partition.
         let tree = "(pg_class.oid = $1::regclass OR pg_class.oid IN (SELECT relid FROM pg_partition_tree($1::regclass)))";
         names(self, tree, &[table.sql().as_str().into()])?.iter().try_for_each(|member| {
             self.script(&format!(
-                "CREATE TRIGGER {} BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON {} EXECUTE FUNCTION {function}",
+                "{allow}; CREATE TRIGGER {} BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON {} \
+                 EXECUTE FUNCTION {function}; {forbid}",
                 quote(&format!("{MARK}{run}")),
                 member.sql()
             ))
@@ -66,6 +73,7 @@ impl Guards for Postgres {
     fn pass_guard(&mut self, _table: &TableName, run: &RunId, passing: bool) -> Result<()> {
         if passing {
             self.query("SELECT set_config('longshore.run', $1, true)", &[run.stem().into()])?;
+            self.share_settings(&["longshore.run"])?;
         }
         Ok(())
     }
@@ -104,7 +112,11 @@ impl Guards for Postgres {
             AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = $1::oid AND age(xmin) = $2))) LIMIT 1"
     );
         for storage in self.query(&moved, &[name.as_str().into(), footprint.into()])? {
-            if self.query(&survivor, &storage)?.is_empty() {
+            let survives = match self.shards_keep_rows(&storage[0])? {
+                Some(keeps) => keeps,
+                None => !self.query(&survivor, &storage)?.is_empty(),
+            };
+            if !survives {
                 return Ok(false);
             }
         }

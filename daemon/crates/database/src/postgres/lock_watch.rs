@@ -9,13 +9,15 @@ use tokio_postgres::types::Type;
 
 const EVERY: Duration = Duration::from_secs(1);
 
-const HOLDERS: &str =
+pub const HOLDERS: &str =
     "SELECT string_agg(DISTINCT pid::text, ', ') FROM unnest(pg_blocking_pids($1::int)) AS pid";
 
 pub struct LockWatch {
     pub params: Params,
     /// The server's process for the connection that is watched.
     pub pid: u64,
+    /// Lists the processes that the process `$1` waits for.
+    pub holders: &'static str,
 }
 
 impl LockWatch {
@@ -27,7 +29,7 @@ impl LockWatch {
         {
             let ask = async {
                 let pid = self.pid.cast_signed();
-                while let Ok(rows) = client.query_typed(HOLDERS, &[(&pid, Type::INT8)]).await {
+                while let Ok(rows) = client.query_typed(self.holders, &[(&pid, Type::INT8)]).await {
                     match rows.first().and_then(|row| row.try_get::<_, String>(0).ok()) {
                         Some(pids) => control.hold_up(format!(
                             "server process {pids} holds a lock that the load needs"

@@ -11,6 +11,7 @@ impl Locks for Postgres {
     fn hold(&mut self, job: &JobName) -> Result<bool> {
         self.job = job.to_string();
         if self.take_name(&format!("job:{job}"))? {
+            self.expect_predecessor();
             return Ok(true);
         }
         // The server may not have noticed yet that this same process lost its last connection.
@@ -30,6 +31,7 @@ impl Locks for Postgres {
     }
 
     fn pin(&mut self, table: &TableName, alone: bool) -> Result<Option<String>> {
+        self.await_predecessor(true)?;
         let (name, mode) = (table.sql(), if alone { "EXCLUSIVE" } else { "ROW EXCLUSIVE" });
         // A role with grants on columns alone may not lock the table, but reading it keeps ALTER out too.
         let lock = format!(

@@ -5,6 +5,7 @@ mod audience;
 mod bulk_path;
 mod catalog;
 mod checked;
+mod citus;
 mod connection;
 mod describe;
 mod dialect;

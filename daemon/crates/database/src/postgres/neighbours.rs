@@ -22,7 +22,7 @@ const FREE: &str = "
 
 impl Neighbours for Postgres {
     fn is_in_the_way(&mut self) -> Result<bool> {
-        Ok(!self.query(WAITED_FOR, &[])?.is_empty())
+        Ok(!self.query(WAITED_FOR, &[])?.is_empty() || self.is_in_the_way_on_workers()?)
     }
 
     fn spare_connections(&mut self) -> Result<usize> {

@@ -24,8 +24,10 @@ impl Session for Postgres {
     }
 
     fn begin(&mut self) -> Result<()> {
+        self.await_predecessor(false)?;
         let part = self.enclosure.begin(DIALECT);
         self.script(part.as_deref().unwrap_or("BEGIN ISOLATION LEVEL READ COMMITTED"))?;
+        self.share_session()?;
         self.look_ups.note_transaction(true);
         self.checks_at_once = false;
         Ok(())
@@ -34,7 +36,8 @@ impl Session for Postgres {
     fn begin_trial(&mut self) -> Result<()> {
         self.checks_at_once = false;
         let part = self.enclosure.begin(DIALECT);
-        self.script(part.as_deref().unwrap_or("BEGIN"))
+        self.script(part.as_deref().unwrap_or("BEGIN"))?;
+        self.share_session()
     }
 
     fn commit(&mut self) -> Result<()> {
@@ -42,10 +45,14 @@ impl Session for Postgres {
         if let Some(table) = self.stand_in.take() {
             self.script(&format!("DROP TABLE IF EXISTS {}", table.sql()))?;
         }
+        self.drop_scratch_shards()?;
         if self.enclosure == crate::Enclosure::Within {
             self.script(AS_AT_COMMIT)?;
         }
         let part = self.enclosure.commit(DIALECT);
+        if part.is_none() && self.citus.is_some() {
+            return self.commit_everywhere();
+        }
         // In a failed transaction COMMIT alone would roll back and report no error.
         self.script(part.as_deref().unwrap_or("SELECT; COMMIT"))
     }
@@ -55,6 +62,10 @@ impl Session for Postgres {
         self.wire.waiting.clear();
         let part = self.enclosure.rollback(DIALECT);
         self.script(part.as_deref().unwrap_or("ROLLBACK"))
+    }
+
+    fn await_commits(&mut self) -> Result<()> {
+        self.await_workers()
     }
 
     fn enclose(&mut self) -> Result<()> {
@@ -81,7 +92,7 @@ impl Session for Postgres {
     }
 
     fn validate(&mut self, sql: &str) -> Result<()> {
-        self.query(&format!("EXPLAIN {sql}"), &[]).map(drop)
+        self.explain(sql)
     }
 }
 
@@ -97,7 +108,7 @@ impl JobSql for Postgres {
             self.execute(&sql, &[])?;
             self.custom_settings.extend(statement.custom_setting());
         }
-        self.script(settings::NEEDED)
+        self.restore_needs()
     }
 
     fn plan_statement(&mut self, sql: &str) -> Result<()> {
@@ -131,7 +142,8 @@ impl JobSql for Postgres {
         let others = others.iter().map(|row| row[0].string()).chain(self.custom_settings.clone());
         let others = others.map(|name| format!("RESET {}; ", quote(&name)));
         let resets = format!("RESET SESSION AUTHORIZATION; RESET ROLE; {}", joined(others, ""));
-        self.script(&(resets + settings::NEEDED))
+        self.script(&(resets + settings::NEEDED))?;
+        self.note_citus(self.citus.is_some())
     }
 
     fn contain(&mut self, commands: &[String], sequences: bool) -> Result<Option<String>> {

@@ -84,7 +84,9 @@ pub fn apply(
     outcome.untaken += untaken;
     let marks: Vec<_> =
         routine.layout.rules.iter().map(|rule| Single::new(sql, rule).marks()).collect();
-    for (record, rule, state, column, message) in refused {
+    for (record, rule, mut state, mut column, mut message) in refused {
+        let table = sql.table(&routine.layout.rules[rule]);
+        super::citus::reword(table, &mut state, &mut column, &mut message);
         let reason = match (state.as_str(), column.as_str()) {
             ("", "") => rollbacks.reason(record, rule),
             ("", code) => marks[rule].iter().find(|mark| mark.code == code).cloned(),
@@ -189,7 +191,7 @@ impl Block<'_> {
             }
             Find::Change(change) => format!("{change} WHERE {matches};"),
             Find::Supersede { close, successor: (head, values) } => {
-                let mut insert = format!("{head} VALUES ({values});");
+                let mut insert = format!("{head} {};", self.sql.one_row(self.rule, values));
                 // Its own block tells whether a trigger has put the row elsewhere.
                 if self.sql.table(self.rule).skips {
                     insert = format!(
@@ -226,6 +228,7 @@ impl Block<'_> {
             && !rule.set.is_empty()
             && is_one_row
             && !table.has_rules
+            && table.shards.is_none()
             && table.policy.is_none())
         .then(|| {
             format!(

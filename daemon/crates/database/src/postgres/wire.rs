@@ -7,10 +7,14 @@ use crate::waiting::Waiter;
 use longshore_connect::postgres::{Access, Canceller, Params, connect};
 use longshore_model::control::Control;
 use longshore_model::fault::{Cause, Fault, Result};
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 use tokio::task::JoinHandle;
 use tokio_postgres::types::Type as Pg;
-use tokio_postgres::{Client, Error, Row};
+use tokio_postgres::{AsyncMessage, Client, Error, Row};
 
 pub struct Wire {
     waiter: Waiter,
@@ -21,15 +25,35 @@ pub struct Wire {
     client: Option<Client>,
     task: JoinHandle<Result<(), Error>>,
     canceller: Canceller,
+    warned: Arc<AtomicBool>,
 }
 
 impl Wire {
     pub fn connect(params: &Params, application: &str, control: Control) -> Result<Self> {
         let waiter = Waiter::new(control)?;
-        let (client, connection, canceller) =
+        let (client, mut connection, canceller) =
             waiter.wait(connect(params, application, Access::Write))??;
-        let task = waiter.runtime.spawn(connection);
-        Ok(Self { waiter, locks: None, waiting: Vec::new(), client: Some(client), task, canceller })
+        let warned = Arc::new(AtomicBool::new(false));
+        let noted = warned.clone();
+        let task = waiter.runtime.spawn(async move {
+            while let Some(message) = poll_fn(|context| connection.poll_message(context)).await {
+                if matches!(message?, AsyncMessage::Notice(_)) {
+                    noted.store(true, SeqCst);
+                }
+            }
+            Ok(())
+        });
+        let client = Some(client);
+        Ok(Self { waiter, locks: None, waiting: Vec::new(), client, task, canceller, warned })
+    }
+
+    /// Whether the server has sent a warning since this was last asked.
+    pub fn was_warned(&self) -> bool {
+        self.warned.swap(false, SeqCst)
+    }
+
+    pub fn control(&self) -> &Control {
+        &self.waiter.control
     }
 
     pub fn call<T>(&mut self, action: impl AsyncFnOnce(&Client) -> Result<T, Error>) -> Result<T> {

@@ -6,15 +6,18 @@ mod layout;
 mod outcome;
 mod passes;
 mod periods;
+mod placement;
 mod rollbacks;
 mod routine;
 mod selection;
+mod shard_sql;
 mod sql;
 mod work_table;
 
 pub use layout::*;
 pub use outcome::*;
 pub(crate) use periods::NO_SUCCESSOR;
+pub use placement::*;
 pub use rollbacks::{Pass, Rollbacks};
 pub use routine::*;
 pub use selection::Selection;

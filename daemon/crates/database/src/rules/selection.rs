@@ -24,6 +24,10 @@ impl Selection {
         Self { only: Some(records), ..range }
     }
 
+    pub(crate) fn without(&self, records: &[u64]) -> Self {
+        Self { except: [&self.except, records].concat(), ..self.clone() }
+    }
+
     pub(crate) fn overlaps(&self, ranges: &[(u64, u64)]) -> bool {
         ranges.iter().any(|(first, last)| *first <= self.last && self.first <= *last)
     }

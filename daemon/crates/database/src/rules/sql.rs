@@ -18,6 +18,13 @@ pub const WORK: &str = "longshore_w";
 pub enum Fields {
     /// As columns of [`WORK`].
     Work,
+    /// The same, in a table that lies [beside](super::Placement) the target, and of no stray. Its place
+    /// stands for the value that it repeats.
+    Placed,
+    /// The same, but strays may be among the records. A row is looked for by both the value and the place.
+    Beside,
+    /// As columns of [`WORK`], which lies apart from the target's shards. A lookup gathers all their rows.
+    Apart,
     /// As the parameters `?1`, `?2`, one for each slot.
     Bound,
     /// Nowhere: each is an unknown value of the right type. For checking a statement.
@@ -27,7 +34,7 @@ pub enum Fields {
 #[derive(Clone, Copy)]
 pub struct Sql<'a> {
     pub layout: &'a Layout,
-    fields: Fields,
+    pub(super) fields: Fields,
 }
 
 impl<'a> Sql<'a> {
@@ -42,10 +49,10 @@ impl<'a> Sql<'a> {
     fn slot(&self, index: usize) -> String {
         let (slot, dialect) = (&self.layout.slots[index], self.layout.dialect);
         match self.fields {
-            Fields::Work if slot.ty.staged == slot.ty.cast => format!("{WORK}.{}", slot.column),
-            Fields::Work => dialect.unstaged(&format!("{WORK}.{}", slot.column), &slot.ty),
             Fields::Bound => format!("?{}", index + 1),
             Fields::Unknown => format!("(SELECT {})", dialect.cast("NULL", &slot.ty)),
+            _ if slot.ty.staged == slot.ty.cast => format!("{WORK}.{}", slot.column),
+            _ => dialect.unstaged(&format!("{WORK}.{}", slot.column), &slot.ty),
         }
     }
 
@@ -58,9 +65,9 @@ impl<'a> Sql<'a> {
             Origin::Line => (LINE, slots + 3, Kind::Integer { min: i64::MIN, max: i64::MAX }),
         };
         match self.fields {
-            Fields::Work => format!("{WORK}.{name}"),
             Fields::Bound => format!("?{parameter}"),
             Fields::Unknown => format!("(SELECT {})", dialect.cast("NULL", &dialect.type_of(kind))),
+            _ => format!("{WORK}.{name}"),
         }
     }
 
@@ -88,7 +95,11 @@ impl<'a> Sql<'a> {
     }
 
     /// An assignment's value, as its column's type.
-    pub fn value(&self, table: &Table, Assignment { column, value }: &Assignment) -> String {
+    pub fn value(&self, table: &Table, assignment: &Assignment) -> String {
+        if let Some(place) = self.place_for(table, assignment) {
+            return place;
+        }
+        let Assignment { column, value } = assignment;
         let (dialect, ty) = (self.layout.dialect, &table.columns[*column].ty);
         match value.0[..] {
             [Piece::Field(slot)] => self.slot(slot),
@@ -110,9 +121,9 @@ impl<'a> Sql<'a> {
     pub fn lacks(&self, assignment: &Assignment) -> Option<String> {
         let slot = assignment.value.bare().filter(|_| self.layout.sparse)?;
         let digits = match self.fields {
-            Fields::Work => format!("{WORK}.{ABSENT}"),
             Fields::Bound => format!("?{}", self.layout.slots.len() + 4),
             Fields::Unknown => "''".to_owned(),
+            _ => format!("{WORK}.{ABSENT}"),
         };
         Some(format!("substring({digits}, {}, 1) = '1'", slot + 1))
     }
@@ -158,12 +169,20 @@ impl<'a> Sql<'a> {
         let part = |key: &Assignment| {
             let (own, name) = (&table.columns[key.column], column(table, key.column));
             let value = self.key_value(rule, key);
+            if table.placed_by() == Some(key.column) {
+                return self.in_shard(table, key.column, &value);
+            }
+            let value = match self.fields {
+                Fields::Placed => self.computed(table, key, value),
+                _ => value,
+            };
             match equal(&name, &value, &own.ty) {
                 equal if !nulls_match || own.not_null => equal,
                 equal => format!("({equal} OR ({name} IS NULL AND {value} IS NULL))"),
             }
         };
-        joined(rule.key.iter().map(part).chain(rule.among.clone()), " AND ")
+        let parts = rule.key.iter().map(part).chain(self.same_place(rule));
+        joined(parts.chain(rule.among.clone()), " AND ")
     }
 
     /// One part of the record's key, with the collation of the key's index. A history's has `from` too.
@@ -231,7 +250,7 @@ impl<'a> Sql<'a> {
 
     /// `FROM … WHERE …`, for the rows with the record's key.
     pub fn lookup(&self, rule: &BoundRule) -> String {
-        format!("FROM {} WHERE {}", self.table(rule).name.sql(), self.matches(rule))
+        format!("FROM {} WHERE {}", self.rows(rule), self.matches(rule))
     }
 
     /// True of the records that some of these rules take. `None` if they take all.
@@ -278,7 +297,8 @@ impl<'a> Sql<'a> {
             return Some(format!("DELETE FROM {}", table.name.sql()));
         }
         let set = |a: &Assignment| {
-            format!("{} = {}", quote(&table.columns[a.column].name), self.updated(table, a))
+            let value = self.computed(table, a, self.updated(table, a));
+            format!("{} = {value}", quote(&table.columns[a.column].name))
         };
         let ordered = self
             .layout
@@ -291,7 +311,7 @@ impl<'a> Sql<'a> {
 
     pub(crate) fn insert_one(&self, rule: &BoundRule) -> Option<String> {
         let (head, values) = rule.mode.inserts().then(|| self.insert(rule))?;
-        Some(format!("{head} VALUES ({values})"))
+        Some(format!("{head} {}", self.one_row(rule, &values)))
     }
 
     pub(crate) fn change_one(&self, rule: &BoundRule) -> Option<String> {
@@ -327,7 +347,11 @@ impl<'a> Sql<'a> {
         work: &TableName,
         selection: &Selection,
     ) -> String {
-        let when = rule.when.as_ref().map(|when| format!(" AND {}", self.formula(when)));
+        let when = rule.when.as_ref().map(|when| match self.fields {
+            Fields::Placed => self.in_subquery(self.table(rule), self.formula(when)),
+            _ => self.formula(when),
+        });
+        let when = when.map(|when| format!(" AND {when}"));
         let (work, selected) = (work.sql(), self.selected(selection));
         format!("{work} AS {WORK} WHERE {selected}{}", when.unwrap_or_default())
     }

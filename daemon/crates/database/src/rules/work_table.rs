@@ -1,7 +1,7 @@
 //! The columns of a work table.
 
-use super::{Absence, Layout};
-use crate::{OwnTypes, joined};
+use super::{Absence, Layout, Placement};
+use crate::{OwnTypes, TableName, joined};
 use longshore_format::Kind;
 use longshore_model::text::digest;
 
@@ -14,6 +14,33 @@ pub const LINE: &str = "longshore_line";
 /// the record lacks nothing that is [noted](Absence::Noted).
 pub const ABSENT: &str = "longshore_absent";
 
+/// As text, it is the columns of a work table or of a stream's scratch table, as CREATE TABLE lists them.
+pub struct WorkDefinition {
+    columns: String,
+    /// For the targets whose work tables lie beside them.
+    placements: Vec<Placement>,
+}
+
+impl WorkDefinition {
+    pub(crate) fn beside(&self, target: &TableName) -> Option<&Placement> {
+        self.placements.iter().find(|placement| placement.target == *target)
+    }
+}
+
+impl From<&str> for WorkDefinition {
+    fn from(columns: &str) -> Self {
+        Self { columns: columns.into(), placements: Vec::new() }
+    }
+}
+
+impl std::ops::Deref for WorkDefinition {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.columns
+    }
+}
+
 impl Layout {
     pub fn work_columns(&self) -> Vec<String> {
         let slots = self.slots.iter().map(|slot| slot.column.as_str());
@@ -21,14 +48,15 @@ impl Layout {
         slots.chain([RECORD, SOURCE, LINE]).chain(absent).map(str::to_owned).collect()
     }
 
-    /// The columns of a work table, or of a stream's scratch table, as CREATE TABLE lists them.
-    pub fn work_definition(&self) -> String {
+    pub fn work_definition(&self) -> WorkDefinition {
         let slots = self.slots.iter().map(|slot| format!("{} {}", slot.column, slot.ty.staged));
         let record = self.dialect.record_type();
         let OwnTypes { path, text, .. } = self.dialect.own_types();
         let absent = if self.sparse { format!(", {ABSENT} {text}") } else { String::new() };
         let slots = joined(slots, ", ");
-        format!("{slots}, {RECORD} {record}, {SOURCE} {path}, {LINE} bigint{absent}")
+        let columns = format!("{slots}, {RECORD} {record}, {SOURCE} {path}, {LINE} bigint{absent}");
+        let placements = (0..self.targets.len()).filter_map(|target| self.placement(target));
+        WorkDefinition { columns, placements: placements.filter(|it| it.is_staged).collect() }
     }
 
     /// Differs between two layouts that cannot share staged records. Lengths and ranges are left

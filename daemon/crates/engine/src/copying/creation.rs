@@ -54,8 +54,9 @@ pub fn set_up(
     let staged = Vec::from_iter(pairings.iter().filter_map(|it| Some((it.work.as_ref()?, it))));
     for some in staged.chunks(AT_ONCE) {
         db.begin()?;
-        some.iter()
-            .try_for_each(|(work, it)| copies::create(db, work, &it.layout.work_definition()))?;
+        some.iter().try_for_each(|(work, it)| {
+            copies::create_work(db, (work, &it.table().name), &it.layout.work_definition())
+        })?;
         attempt.commit(db, "work")?;
     }
     let size = copy.plan.checkpoint_rows.map_or(PIECE_ROWS, |rows| rows.saturating_mul(4));

@@ -30,7 +30,11 @@ pub fn review(
             |piece: &Piece| piece.basis != basis && (piece.rejected > 0 || !pairing.is_new());
         if let Some(work) = pairing.work.as_ref().filter(|_| own.iter().any(is_stale)) {
             db.begin()?;
-            copies::create(db, work, &pairing.layout.work_definition())?;
+            copies::create_work(
+                db,
+                (work, &pairing.table().name),
+                &pairing.layout.work_definition(),
+            )?;
             attempt.commit(db, "work")?;
         }
         let has_lost_rows = has_lost_rows(db, pairing, own)?;

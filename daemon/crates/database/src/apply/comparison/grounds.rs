@@ -67,7 +67,7 @@ impl Comparison<'_> {
                         dialect.unstaged(&format!("({default})"), &it.ty)
                     }
                 };
-                Some((it, dialect.as_column(value, &it.ty)))
+                Some((it, dialect.as_column(value, &it.ty) + &self.table.collate(place)))
             },
         );
         let row: Vec<_> = row.collect();
@@ -76,8 +76,13 @@ impl Comparison<'_> {
         let names = joined(row.iter().map(|(name, _)| quote(name)), ", ");
         row.push(("longshore_one".into(), "1".into()));
         let table = &self.table.name;
-        if !dialect.unites_collations() || !is_text {
-            return Some(dialect.is_true_of(&row, "", &table.name, scope));
+        if !dialect.unites_collations() || !is_text || self.table.shards.is_some() {
+            return Some(dialect.is_true_of(
+                &row,
+                self.sql.nowhere(self.table),
+                &table.name,
+                scope,
+            ));
         }
         // The scope compares a record's text as it does a row's.
         let none = format!("SELECT {names}, 1 AS longshore_one FROM {} WHERE 1 = 0", table.sql());
@@ -107,7 +112,8 @@ impl Comparison<'_> {
         if !rule.syncs || (rule.key.len() == 1 && !self.count_records(db, true)?.1) {
             return Ok(grounds);
         }
-        let key = joined(rule.key.iter().map(|part| self.sql.key_value(rule, part)), ", ");
+        let key = rule.key.iter().map(|part| self.sql.key_value(rule, part));
+        let key = joined(key.chain(self.sql.loose_place(rule)), ", ");
         let keyed = self.null_key().map(|nulls| format!(" AND NOT {nulls}")).unwrap_or_default();
         let first = |by: &str| format!("min({WORK}.{RECORD}) OVER (PARTITION BY {by})");
         let repeats = |more: &str, test: &str| {

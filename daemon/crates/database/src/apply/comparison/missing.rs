@@ -22,7 +22,7 @@ impl Comparison<'_> {
             self.rule.when.as_ref().map_or("1".into(), |when| flag(&self.sql.formula(when)));
         format!(
             "{} AS {WORK} WHERE CASE WHEN {WORK}.{RECORD} < 0 THEN 1 ELSE {taken} END = {}",
-            self.work.sql(),
+            self.sql.whole(&self.work.sql()),
             u8::from(keeps)
         )
     }
@@ -50,7 +50,7 @@ impl Comparison<'_> {
             .zip(&key)
             .map(|(part, own)| format!("{own} = {}", sql.key_value(rule, part)));
         let mut tests = Vec::from_iter(rule.scope.clone());
-        tests.push(unmatched(&joined(equal, " AND ")));
+        tests.push(unmatched(&joined(equal.chain(sql.same_place(rule)), " AND ")));
         // Only a plain equality can be hashed, so the few rows with a NULL are looked for apart.
         if sql.layout.nulls_match(rule) {
             let whole = joined(key.iter().map(|it| format!("{it} IS NOT NULL")), " AND ");

@@ -28,7 +28,12 @@ pub struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(layout: &'a Layout, work: &'a TableName, records: u64) -> Self {
-        let (sql, rule) = (Sql::new(layout, Fields::Work), &layout.rules[0]);
+        let fields = match layout.placement(0) {
+            _ if layout.targets[0].shards.is_none() => Fields::Work,
+            Some(placement) if placement.is_staged => Fields::Beside,
+            _ => Fields::Apart,
+        };
+        let (sql, rule) = (Sql::new(layout, fields), &layout.rules[0]);
         Self { sql, rule, table: sql.table(rule), work, all: Selection::range(1, records) }
     }
 
@@ -62,6 +67,7 @@ impl<'a> Comparison<'a> {
         );
         let (taken, may_repeat) = self.count_records(db, self.rule.periods.is_some())?;
         let is_few = self.all.last < FEW
+            && !self.sql.is_apart()
             && self.rule.key.iter().any(|it| self.table.indexed.contains(&it.column));
         let pick = |db: &mut dyn Database| {
             let usual = layout.dialect.scratch_table();
@@ -111,7 +117,8 @@ impl<'a> Comparison<'a> {
     fn count_records(&self, db: &mut dyn Database, is_asked: bool) -> Result<(u64, bool)> {
         let keys = match &self.rule.key[..] {
             [only] if is_asked => {
-                format!("count(DISTINCT {})", self.sql.key_value(self.rule, only))
+                let key = self.sql.loose_place(self.rule);
+                format!("count(DISTINCT {})", key.unwrap_or(self.sql.key_value(self.rule, only)))
             }
             _ => "0".into(),
         };

@@ -37,6 +37,9 @@ const IS_ANALYZED: &str =
 
 impl Successors for Postgres {
     fn blueprint(&mut self, target: &TableName) -> Result<Result<Blueprint, String>> {
+        if self.is_known_to_citus(target)? {
+            return Ok(Err(format!("{target} is a Citus table")));
+        }
         Ok(examine(self, target)?.map(Portrait::blueprint))
     }
 
