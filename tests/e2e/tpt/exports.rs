@@ -98,7 +98,7 @@ fn sqlite_stops_where_it_would_count_with_a_date_s_year() {
 }
 
 #[test]
-fn sqlite_stops_where_it_would_compare_a_date_with_another_spelling() {
+fn sqlite_is_not_left_to_compare_a_date_with_another_spelling() {
     let site = with_rows(Backend::Sqlite);
     for test in [
         "day > 1260101",
@@ -113,13 +113,149 @@ fn sqlite_stops_where_it_would_compare_a_date_with_another_spelling() {
     }
 }
 
+fn with_moments(backend: Backend) -> Site {
+    let site = Site::new(backend);
+    site.db.exec("CREATE TABLE t (id integer, d date, ts timestamp); CREATE TABLE u (d timestamp)");
+    site.db.exec("INSERT INTO t VALUES (1, '2026-01-31', '2026-01-31 08:00:00.5')");
+    site
+}
+
 #[test]
-fn a_char_column_keeps_its_padding_in_a_line_and_a_length() {
+fn a_timestamp_is_compared_with_a_date_by_its_day_or_not_at_all() {
+    for site in [Backend::Sqlite, Backend::Postgres].map(with_moments) {
+        for rest in [
+            "t WHERE d = ts",
+            "t WHERE ts BETWEEN d AND DATE '2026-01-31'",
+            "t WHERE ts > CURRENT_DATE - 1",
+            "t WHERE COALESCE(ts, ts) <= (d)",
+            "t WHERE CAST(d AS TIMESTAMP) <> CAST(ts AS DATE)",
+            "t WHERE CASE d WHEN ts THEN 1 END = 1",
+            "t WHERE d IN (SEL d FROM u)",
+            "t WHERE (id, d) IN (SEL id, ts FROM t)",
+            "t WHERE d = (SEL MAX(ts) FROM t)",
+            "t a JOIN u b ON a.d = b.d",
+            "(SEL d, id, ts FROM t) x WHERE d = ts",
+            "(SEL MAX(d) AS d, 1 AS id FROM (SEL MAX(d) AS d FROM t) y) x WHERE d = CURRENT_TIMESTAMP",
+            "(SEL id, d, ts AS later FROM t) x WHERE d = later",
+        ] {
+            let script = export("", "", "*", &format!("SEL id FROM {rest}"));
+            for verb in ["check", "run"] {
+                submit(&site, verb, &script).exits(8).says("job.tpt:4:").says("timestamp AS DATE");
+            }
+            assert!(!site.path("out.txt").exists(), "{rest}");
+        }
+        let narrowed = export("a DATE, b TIMESTAMP", "", "1 AS n|WHERE a = b", "SEL d, ts FROM t");
+        submit(&site, "run", &narrowed).exits(8).says("timestamp AS DATE");
+        for rest in [
+            "t WHERE d = CAST(ts AS DATE) AND ts >= d AND ts < CAST(d AS DATE) + 1",
+            "t WHERE CAST(ts AS TIMESTAMP) = ts AND CAST(d AS TIMESTAMP) < ts",
+            "t a LEFT JOIN u b ON a.ts = b.d WHERE a.d - DATE '2026-01-01' = 30",
+            "(SEL id, d, CAST(ts AS DATE) AS ts FROM t) x WHERE d = ts",
+        ] {
+            submit(&site, "run", &export("", "", "*", &format!("SEL id FROM {rest}"))).exits(0);
+            assert_eq!(read(&site, "out.txt"), "1\n", "{rest}");
+            std::fs::remove_file(site.path("out.txt")).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_load_s_query_is_judged_in_the_database_that_it_reads() {
+    let (source, site) = (with_moments(Backend::Postgres), Site::new(Backend::Sqlite));
+    site.db.exec("CREATE TABLE n (id integer)");
+    let submit = |verb, producer: &str| {
+        let script = format!(
+            "DEFINE JOB job (APPLY ('DEL n') TO OPERATOR ($DDL); \
+             APPLY $INSERT 'n' TO OPERATOR ($UPDATE) SELECT * FROM OPERATOR \
+             ({producer} ATTR (SelectStmt = 'SELECT id FROM t WHERE ts > d')););"
+        );
+        site.write("job.tpt", script);
+        command(&site, verb).args(&["--from", &source.db.url()]).finish()
+    };
+    for verb in ["check", "run"] {
+        submit(verb, "$EXPORT").exits(8).says("timestamp AS DATE");
+    }
+    // The ODBC operator's statement is in the source's own SQL.
+    submit("run", "$ODBC").exits(0);
+    assert_eq!(site.db.rows("SELECT id FROM n"), ["1"]);
+}
+
+/// The table is made by a script, as `CHAR` in Teradata's SQL.
+fn with_chars(backend: Backend) -> Site {
+    let site = Site::new(backend);
+    let sql = "('CT t (c CHAR(5), v VARCHAR(5), e VARCHAR(5), z CHAR(2))'), \
+               ('INS t (''ab'', ''x'', NULL, NULL)')";
+    site.write("job.tpt", format!("DEFINE JOB made (APPLY {sql} TO OPERATOR ($DDL););"));
+    command(&site, "run").finish().exits(0);
+    site
+}
+
+#[test]
+fn a_char_column_keeps_its_padding_wherever_that_shows() {
+    let values = [
+        ("c || v || '/'", "ab   x/"),
+        ("z || '/'", ""),
+        ("CHARACTER_LENGTH(t.\"C\")", "5"),
+        ("CHARS(LOWER(UPPER(c)))", "5"),
+        ("UPPER(c)", "AB   "),
+        ("COALESCE(e, c) || '/'", "ab   /"),
+        ("NULLIF(c, 'ab') || '/'", ""),
+        ("CASE WHEN UPPER(c) = 'AB' THEN c ELSE v END || '/'", "ab   /"),
+        ("SUBSTR(c, 2, 3) || '/'", "b  /"),
+        ("CAST(c AS VARCHAR(4)) || '/'", "ab  /"),
+        ("TRIM(LEADING 'a' FROM c) || TRIM(c) || RTRIM(c) || '/'", "b   abab/"),
+        ("OREPLACE(c, ' ', '_')", "ab___"),
+        ("INDEX(c, ' ')", "3"),
+        ("CASE WHEN c LIKE '%b' THEN 'y' ELSE 'n' END", "n"),
+        ("(SEL MAX(c) FROM t) || '/'", "ab   /"),
+    ];
+    let all = format!("SEL {} FROM t", values.map(|it| it.0).join(", "));
+    for site in [Backend::Sqlite, Backend::Postgres].map(with_chars) {
+        for (query, expected) in [
+            (&*all, &*values.map(|it| it.1).join("|")),
+            ("SEL k || v FROM (SEL c AS k, t.* FROM t) x", "ab   x"),
+            ("WITH w (v) AS (SEL c FROM t) SEL w.v || t.v FROM t, w", "ab   x"),
+            ("SEL UPPER(c) || '/' FROM t GROUP BY UPPER(c)", "AB   /"),
+            ("SEL UPPER(c) FROM t GROUP BY 1 HAVING UPPER(c) = 'AB'", "AB   "),
+            (
+                "SEL COUNT(*) FROM (SEL c FROM t UNION ALL SEL z FROM t) x GROUP BY COALESCE(c, 'ab')",
+                "2",
+            ),
+            ("SEL COALESCE(c, 'ab') FROM t UNION SEL COALESCE(c, 'ab') FROM t ORDER BY 1", "ab   "),
+            ("SEL DISTINCT UPPER(c) FROM t ORDER BY UPPER(c)", "AB   "),
+            ("SEL TRIM(u) || w FROM (SEL UPPER(c) u, UPPER(v) w FROM t) x WHERE u = 'AB'", "ABX"),
+        ] {
+            submit(&site, "run", &export("", "", "*", query)).exits(0);
+            assert_eq!(read(&site, "out.txt"), format!("{expected}\n"), "{query}");
+        }
+        let narrowed = export(
+            "a CHAR(5), b VARCHAR(5)",
+            "",
+            "CHARS(a) AS n, CHARS(b) AS m",
+            "SEL c, v FROM t",
+        );
+        submit(&site, "run", &narrowed).exits(0);
+        assert_eq!(read(&site, "out.txt"), "5|1\n");
+    }
+}
+
+#[test]
+fn padding_leaves_a_subquery_s_function_or_the_query_stops() {
+    let script = export("", "", "*", "SEL u || '/' FROM (SEL UPPER(c) u FROM t) x");
+    let site = with_chars(Backend::Postgres);
+    submit(&site, "run", &script).exits(0);
+    assert_eq!(read(&site, "out.txt"), "AB   /\n");
+    let site = with_chars(Backend::Sqlite);
+    submit(&site, "run", &script).says("would be lost in a subquery");
+    assert!(!site.path("out.txt").exists());
+}
+
+#[test]
+fn a_boolean_beside_text_is_spelled_in_full() {
     let site = Site::new(Backend::Postgres);
-    site.db.exec("CREATE TABLE t (c char(5)); INSERT INTO t VALUES ('ab'), (NULL)");
-    let query = "SEL c || '/', CHARACTER_LENGTH(c), 1 FROM t ORDER BY c";
-    submit(&site, "run", &export("", "", "*", query)).exits(0);
-    assert_eq!(read(&site, "out.txt"), "||1\nab   /|5|1\n");
+    site.db.exec("CREATE TABLE t (b boolean); INSERT INTO t VALUES (true), (false), (NULL)");
+    submit(&site, "run", &export("", "", "*", "SEL b || '/', CHARS(b) FROM t ORDER BY b")).exits(0);
+    assert_eq!(read(&site, "out.txt"), "|\nfalse/|5\ntrue/|4\n");
 }
 
 #[test]

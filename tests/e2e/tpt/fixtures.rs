@@ -30,7 +30,8 @@ fn defined_operators_create_load_and_tidy(site: Site) {
     let report = run_both_ways(&site, set_up, &[], 4).report();
 
     let expected = ["1|ADA!|2026-02-03|1|1250|file", "2|BÖB!|2026-02-28|2|700|seen"];
-    assert_eq!(site.db.rows("SELECT * FROM staff ORDER BY 1"), expected);
+    let rows = site.db.rows("SELECT * FROM staff ORDER BY 1");
+    assert_eq!(Vec::from_iter(rows.iter().map(|it| it.trim_end())), expected);
     assert_eq!(site.db.value("SELECT line_no, code FROM staff_e1"), "4|invalid_date");
     assert_eq!((site.db.count("staff_e2"), report.counts.rejected), (1, 2));
     assert_eq!(report.notes.iter().filter(|note| note.contains("PrivateLogName")).count(), 1);
@@ -300,7 +301,7 @@ fn the_service_finds_the_connection_by_tdpid_and_takes_scripts_of_any_name() {
 on_each_server!(a_teradata_database_is_a_schema_however_it_is_named);
 
 fn a_teradata_database_is_a_schema_however_it_is_named(site: Site) {
-    let ddl = "APPLY ('SET SESSION DATABASE stage; CT t (a CHAR(5), b CLOB, c LONG VARCHAR) PRIMARY INDEX (a);'), \
+    let ddl = "APPLY ('SET SESSION DATABASE stage; CT t (a CHAR(1), b CLOB, c LONG VARCHAR) PRIMARY INDEX (a);'), \
                ('CREATE TABLE mart.copy AS (SEL * FROM t) WITH NO DATA; DEL t ALL; RENAME TABLE mart.copy TO mart.u') \
                TO OPERATOR ($DDL); APPLY";
     let script =

@@ -108,9 +108,11 @@ impl Fields {
             length => length,
         };
         let text = as_text(&value.text, self.flavor);
+        let kept = value.padded.clone();
         let whole = if value.field.is_some() { value } else { Sql::of(&text) };
         let Some(length) = ty.length else { return Ok(whole) };
-        let padded = padded(&text, ty, self.flavor, at)?;
+        let kept = kept.map(|it| cut(&it, length, self.flavor));
+        let padded = padded(&text, ty, self.flavor, at)?.or(kept);
         self.spend(padded.as_ref().map_or(0, String::len), at)?;
         Ok(match is_numeric || longest.is_some_and(|longest| longest <= length) {
             true => Sql { padded, ..whole },
@@ -185,10 +187,10 @@ fn shape(text: &str) -> String {
 }
 
 /// A cast in a DDL operator's statement, where the target's own would give another result.
-/// `is_joined` says that it stands beside a `||`.
+/// `is_shown` says that a CHAR's padding would show there.
 pub fn in_statement(
     value: &str,
-    (ty, is_joined): (&SqlType, bool),
+    (ty, is_shown): (&SqlType, bool),
     flavor: Flavor,
     at: Place,
 ) -> Parsed<Option<String>> {
@@ -208,7 +210,7 @@ pub fn in_statement(
             let scale = name.split_once(',').map_or("0", |(_, it)| it.trim_end_matches(')'));
             Some(format!("round({value}, {scale})"))
         }
-        _ if is_joined && ty.class == Class::Fixed => {
+        _ if is_shown && ty.class == Class::Fixed => {
             padded(&as_text(value, flavor), ty, flavor, at)?
         }
         (Flavor::Sqlite, Some(length)) => Some(cut(&as_text(value, flavor), length, flavor)),

@@ -217,11 +217,13 @@ impl Ddl<'_> {
             }
         }
         columns.push(Column { name: written, ty: ty.clone(), format });
-        // PostgreSQL would pad a CHAR and SQLite would not.
-        let sql = if ty.class == Class::Fixed {
-            format!("varchar({})", ty.length.unwrap_or(1))
-        } else {
-            ty.sql
+        // A column stays a CHAR, so that a query can tell that it has padding. MySQL's is short.
+        let sql = match (ty.class, ty.length.unwrap_or(1)) {
+            (Class::Fixed, length @ 256..) if self.tables.flavor == Flavor::Mysql => {
+                format!("varchar({length})")
+            }
+            (Class::Fixed, length) => format!("char({length})"),
+            _ => ty.sql,
         };
         let sql = if self.is_mssql() { mssql::column_type(&sql) } else { sql };
         Ok(format!("{name} {sql} {}", self.plain(Cursor::new(&kept, cursor.at()))?)

@@ -56,17 +56,13 @@ impl Translator<'_> {
                 part = self.cast(part, inner)?;
                 cursor.take();
             }
-            size += part.text.len();
+            size += part.text.len().max(part.with_padding().len());
             if size > LONGEST {
                 return Err(Mistake::new(at, "this expression grows past 1 MiB"));
             }
             parts.push(part);
         }
-        for place in 1..parts.len() {
-            if parts[place - 1].text == "||" || parts[place].text == "||" {
-                parts[place - 1..=place].iter_mut().for_each(Sql::pad);
-            }
-        }
+        pad_joined(&mut parts);
         infer(self.fields, &mut parts, at)?;
         if self.is_mssql() {
             mssql::concatenate(&mut parts, at)?;
@@ -255,7 +251,7 @@ impl Translator<'_> {
             // Teradata takes NULL for the empty string there.
             ("OREPLACE" | "REPLACE", [_, _, _]) => {
                 for it in arguments[1..].iter_mut().filter(|it| !is_string(&it.text)) {
-                    *it = Sql::of(format!("coalesce({}, '')", it.text));
+                    *it = Sql::of(format!("coalesce({}, '')", it.with_padding()));
                 }
                 "replace"
             }
@@ -281,7 +277,21 @@ impl Translator<'_> {
         let is_moment = chooses && arguments.iter().any(|argument| argument.is_moment);
         let values: Vec<_> = arguments.iter().map(Sql::value).collect();
         let as_value = (function == "coalesce").then(|| format!("coalesce({})", values.join(", ")));
-        Ok(Sql { is_moment, as_value, ..self.call(function, &texts) })
+        let called = Sql { is_moment, as_value, ..self.call(function, &texts) };
+        if arguments.iter().all(|it| it.padded.is_none()) {
+            return Ok(called);
+        }
+        let whole = Vec::from_iter(arguments.iter().map(Sql::with_padding));
+        let padded = match function {
+            "rtrim" if arguments.len() == 1 => return Ok(called),
+            "replace" if is_string(texts[1]) && texts[1].contains(' ') => {
+                return Ok(self.call(function, &whole));
+            }
+            // Trailing spaces do not count where Teradata compares.
+            "nullif" => Sql::unless(&format!("{} IS NULL", called.text), whole[0]),
+            _ => self.call(function, &whole).text,
+        };
+        Ok(Sql { padded: Some(padded), ..called })
     }
 
     fn trim(&mut self, mut inner: Cursor) -> Parsed<Sql> {
@@ -297,10 +307,35 @@ impl Translator<'_> {
         Ok(match what {
             Some(what) => {
                 let what = self.expression(what)?;
-                self.call(function, &[&value.text, &what.text])
+                let padded = value.padded.map(|it| self.call(function, &[&it, &what.text]).text);
+                Sql { padded, ..self.call(function, &[&value.text, &what.text]) }
             }
-            None => Sql { trimmed: value.field, ..Sql::of(format!("{function}({})", value.text)) },
+            None => Sql {
+                padded: value
+                    .padded
+                    .filter(|_| function == "ltrim")
+                    .map(|it| format!("ltrim({it})")),
+                trimmed: value.field,
+                ..Sql::of(format!("{function}({})", value.text))
+            },
         })
+    }
+}
+
+/// Gives its padding to each part beside a `||`, and to each result of a CASE that stands there.
+fn pad_joined(parts: &mut [Sql]) {
+    let mut cases = Vec::new();
+    for last in 0..parts.len() {
+        cases.extend((parts[last].text == "CASE").then_some(last));
+        let first = cases.pop_if(|_| parts[last].text == "END").unwrap_or(last);
+        let joins = |place: usize| parts.get(place).is_some_and(|it| it.text == "||");
+        if joins(first.wrapping_sub(1)) || joins(last + 1) {
+            for place in first..=last {
+                if first == last || is_result(parts, place) {
+                    parts[place].pad();
+                }
+            }
+        }
     }
 }
 
@@ -310,7 +345,13 @@ fn joined(parts: &[Sql]) -> Sql {
         && matches!(texts[..], ["CASE", .., "END"]);
     let values = (0..parts.len())
         .map(|place| if is_result(parts, place) { parts[place].value() } else { texts[place] });
+    let padded = (0..parts.len()).map(|place| {
+        if is_result(parts, place) { parts[place].with_padding() } else { texts[place] }
+    });
+    let padded = Vec::from_iter(padded);
     Sql {
+        padded: (matches!(texts[..], ["CASE", .., "END"]) && padded != texts)
+            .then(|| padded.join(" ")),
         as_value: is_one_case.then(|| values.collect::<Vec<_>>().join(" ")),
         ..Sql::of(texts.join(" "))
     }

@@ -42,6 +42,7 @@ mod rows;
 mod schema;
 mod script;
 mod select;
+mod shown_padding;
 mod sql;
 mod step;
 mod steps;

@@ -15,7 +15,11 @@ pub fn column_type(sql: &str) -> String {
         "bytea" => "varbinary(max)",
         "boolean" => "bit",
         "numeric" => "decimal(38,10)",
-        _ => match sql.strip_prefix("varchar(").map(|rest| rest.trim_end_matches(')').parse()) {
+        _ => match sql
+            .trim_start_matches("var")
+            .strip_prefix("char(")
+            .map(|rest| rest.trim_end_matches(')').parse())
+        {
             Some(Ok(..=4000_u32)) => return format!("n{sql}"),
             Some(_) => "nvarchar(max)",
             None => sql,

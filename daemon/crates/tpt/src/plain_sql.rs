@@ -5,6 +5,7 @@ use crate::ddl::{Ddl, skip_locking};
 use crate::expression::RESPELLED;
 use crate::lexer::{Kind, Token};
 use crate::mistake::{Mistake, Parsed};
+use crate::shown_padding::{has_char, shown};
 use crate::types::SqlType;
 use crate::{cast, days, mssql};
 use longshore_job::Flavor;
@@ -36,7 +37,13 @@ const AFTER_TABLES: [&str; 6] = ["WHERE", "GROUP", "HAVING", "ORDER", "SELECT", 
 
 impl Ddl<'_> {
     /// SQL that is left to the database, but for its tables' names and Teradata's abbreviations.
-    pub fn plain(&mut self, mut cursor: Cursor) -> Parsed<String> {
+    pub fn plain(&mut self, cursor: Cursor) -> Parsed<String> {
+        self.words(cursor, false)
+    }
+
+    /// `is_shown` says that a CHAR's padding would show in their result.
+    fn words(&mut self, mut cursor: Cursor, is_shown: bool) -> Parsed<String> {
+        let shown = shown(cursor.rest, is_shown);
         let (mut sql, mut selects, mut last) = (String::new(), false, None::<&Token>);
         let mut lists_tables = false;
         while let Some(token) = cursor.rest.first() {
@@ -54,7 +61,10 @@ impl Ddl<'_> {
                 {
                     self.tables.take(&mut cursor)?
                 }
-                _ => self.word(&mut cursor, last)?,
+                _ => {
+                    let place = shown.len() - cursor.rest.len() + usize::from(token.is("CAST"));
+                    self.group_or_word(&mut cursor, last, shown.get(place) == Some(&true))?
+                }
             };
             let joins = token.is_any(&[".", ","]) || last.is_none_or(|last| last.is("."));
             sql += if joins { "" } else { " " };
@@ -65,31 +75,47 @@ impl Ddl<'_> {
     }
 
     /// `inner` is what stands in a CAST's brackets.
-    fn cast(&mut self, mut inner: Cursor, is_joined: bool) -> Parsed<String> {
+    fn cast(&mut self, mut inner: Cursor, is_shown: bool) -> Parsed<String> {
         let (at, value) = (inner.at(), inner.until(&["AS"]));
         let value = match value.rest {
             [Token { kind: Kind::Text(text), .. }] => self.tables.flavor.string(&text.value),
-            _ => self.plain(value)?,
+            _ => self.words(value, is_shown && !has_char(inner.rest))?,
         };
         let rest = self.plain(inner)?;
         inner.eat("AS");
         let own = match SqlType::parse(&mut inner) {
-            Ok(ty) => cast::in_statement(&value, (&ty, is_joined), self.tables.flavor, at)?,
+            Ok(ty) => cast::in_statement(&value, (&ty, is_shown), self.tables.flavor, at)?,
             Err(_) => None,
         };
         Ok(own.unwrap_or_else(|| format!("CAST ({value} {rest})")))
     }
 
-    fn word(&mut self, cursor: &mut Cursor, last: Option<&Token>) -> Parsed<String> {
+    fn group_or_word(
+        &mut self,
+        cursor: &mut Cursor,
+        last: Option<&Token>,
+        is_shown: bool,
+    ) -> Parsed<String> {
         if let Some(inner) = cursor.try_group() {
-            return Ok(format!("({})", self.plain(inner)?));
+            // NULLIF would compare the padding too.
+            if is_shown && last.is_some_and(|it| it.is("NULLIF")) && has_char(inner.rest) {
+                let why = "the padding of this CHAR would be lost; put the CAST around NULLIF";
+                return Err(Mistake::new(inner.at(), why));
+            }
+            return Ok(format!("({})", self.words(inner, is_shown)?));
         }
-        let Some(token) = cursor.take() else { return Ok(String::new()) };
-        if token.is("CAST")
-            && let Some(inner) = cursor.try_group()
+        let mut ahead = *cursor;
+        if ahead.eat("CAST")
+            && let Some(inner) = ahead.try_group()
         {
-            return self.cast(inner, cursor.sees(&["||"]) || last.is_some_and(|it| it.is("||")));
+            *cursor = ahead;
+            return self.cast(inner, is_shown);
         }
+        self.word(cursor, last)
+    }
+
+    fn word(&mut self, cursor: &mut Cursor, last: Option<&Token>) -> Parsed<String> {
+        let Some(token) = cursor.take() else { return Ok(String::new()) };
         let is_typed = token.is_any(&["DATE", "TIME", "TIMESTAMP"]);
         if let Some(Kind::Text(text)) = cursor.kind().filter(|_| is_typed) {
             cast::check_moment(&text.value, text.at())?;

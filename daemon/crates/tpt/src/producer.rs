@@ -1,6 +1,7 @@
 //! The producer of a load, as `[source]` and `[format]`.
 
 use crate::attributes::Attributes;
+use crate::cast::padded;
 use crate::file_format::{self, Format, Marks, Unit};
 use crate::lexer::Text;
 use crate::location::Location;
@@ -8,7 +9,9 @@ use crate::mistake::{Mistake, Parsed, Place};
 use crate::operator::{Operator, unknown};
 use crate::rows::Rows;
 use crate::schema::Schema;
+use crate::sql::Sql;
 use crate::types::SqlType;
+use longshore_job::Flavor;
 use toml::{Table, Value};
 
 const VIGIL: &str = "`convert` the script without it, and give a stream follow = true";
@@ -94,6 +97,17 @@ impl Producer {
         let archive = attributes.one("ArchiveDirectoryPath")?;
         self.source.extend(archive.map(|it| ("archive_dir".into(), it.value.into())));
         Ok(self.source.get("module").is_none_or(|it| it.as_str() == Some("pipe")))
+    }
+
+    /// What the names of the schema stand for. A CHAR is read without its padding.
+    pub fn fields(&self, flavor: Flavor, at: Place) -> Parsed<Option<Vec<(String, Sql)>>> {
+        let each = if let Unit::Characters(each) = self.unit { each } else { 1 };
+        let field = |(name, ty): &(String, SqlType)| {
+            let (field, length) = (Sql::field(name), ty.length.map(|bytes| bytes / each));
+            let padded = padded(&field.text, &SqlType { length, ..ty.clone() }, flavor, at)?;
+            Ok((name.clone(), Sql { padded, ..field }))
+        };
+        self.columns.as_ref().map(|all| all.iter().map(field).collect()).transpose()
     }
 
     fn layout(&mut self, attributes: &mut Attributes, has_bytes: bool, at: Place) -> Parsed<()> {

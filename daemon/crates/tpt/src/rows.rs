@@ -9,10 +9,10 @@ use crate::lexer::Text;
 use crate::mistake::{Mistake, Parsed, Place};
 use crate::odbc;
 use crate::operator::Operator;
-use crate::query::Translator;
+use crate::query::{Relation, Translator};
 use crate::schema::Schema;
 use crate::tables::{Tables, identifier, is_same};
-use longshore_job::Surroundings;
+use longshore_job::{Statement, Surroundings};
 use toml::Table;
 
 /// The rows of a query.
@@ -21,6 +21,7 @@ pub struct Rows {
     query: String,
     /// The table, if the query is all of one.
     table: Option<String>,
+    result: Relation,
     /// Where the query is written.
     pub at: Place,
     pub form: DateForm,
@@ -68,14 +69,22 @@ impl Reader<'_> {
             None | Some(Schema::OfQuery(None)) => true,
             Some(Schema::Columns(_) | Schema::Like(_)) => false,
         };
-        let mut rows =
-            Rows { reach, query: String::new(), table: None, at: statement.at(), form, has_names };
+        let mut rows = Rows {
+            reach,
+            query: String::new(),
+            table: None,
+            result: Relation::default(),
+            at: statement.at(),
+            form,
+            has_names,
+        };
         let is_odbc = matches!(&rows.reach, Reach::Url(url) if odbc::is_url(url));
         if kind.value == "ODBC" || is_odbc {
             // The statement is in the source's own SQL already.
             attributes.refuse_with("WorkingDatabase", &[], "write db.table in SelectStmt")?;
             let flavor = (!is_odbc).then(|| self.databases.flavor(&rows.reach));
             rows.query = odbc::statement(&statement, flavor)?;
+            rows.query.extend((!is_odbc).then(|| format!("\n{}", Statement::AS_WRITTEN)));
             return Ok(Some(rows));
         }
         // Where a schema lists a CHAR, the file's format gives it its spaces.
@@ -87,7 +96,7 @@ impl Reader<'_> {
             Ok((query, Some(tables.in_text(table)?)))
         })?;
         rows.has_names |= like.zip(query.table.as_ref()).is_some_and(|(a, b)| is_same(&a, b));
-        (rows.query, rows.table) = (query.sql, query.table);
+        (rows.query, rows.table, rows.result) = (query.sql, query.table, query.result);
         Ok(Some(rows))
     }
 
@@ -103,7 +112,11 @@ impl Reader<'_> {
             return Err(unnamed(at));
         }
         let narrowed = self.with_tables(&rows.reach, None, |tables| {
-            Translator::new(tables, rows.form, true).around(&rows.query, names, select)
+            Translator::new(tables, rows.form, true).around(
+                (&rows.query, &rows.result),
+                names,
+                select,
+            )
         })?;
         (rows.query, rows.table) = (narrowed, None);
         Ok(())

@@ -14,7 +14,7 @@ pub struct Sql {
     pub as_value: Option<String>,
     /// For a field that is NULL under some condition, the field and that condition.
     pub unless: Option<(String, String)>,
-    /// For a cast to CHAR, the text with its padding, which shows beside `||` and in a length.
+    /// For a CHAR, the text with its padding, which shows beside `||` and in a length.
     pub padded: Option<String>,
     /// It is a literal that is cast to a type with decimals, though it may be written with none.
     pub has_fraction: bool,
@@ -54,6 +54,10 @@ impl Sql {
             + self.text.len()
     }
 
+    pub fn with_padding(&self) -> &str {
+        self.padded.as_ref().unwrap_or(&self.text)
+    }
+
     /// Switches to the padded text, if there is one.
     pub fn pad(&mut self) {
         if let Some(padded) = self.padded.take() {
@@ -86,6 +90,7 @@ impl Sql {
         let field = self.field.as_ref().or(self.trimmed.as_ref());
         Self {
             as_value: Some(Self::unless(condition, self.value())),
+            padded: self.padded.as_ref().map(|it| Self::unless(condition, it)),
             unless: field.map(|field| (field.clone(), condition.to_owned())),
             ..Self::of(Self::unless(condition, &self.text))
         }

@@ -17,7 +17,6 @@ use crate::rows::{self, unnamed, working_database};
 use crate::schema::Schema;
 use crate::script::Script;
 use crate::select::read_select;
-use crate::sql::Sql;
 use crate::step::{Step, put_in};
 use crate::tables::{Tables, is_same};
 use crate::values::Values;
@@ -169,10 +168,7 @@ impl Steps<'_> {
             Producer::of(&mut operator, rows.as_ref(), character_set, &mut self.warnings)?;
         self.warn_of(operator.attributes);
         let targets = self.tables.in_texts(&attributes.list("TargetTable"))?;
-        let visible = producer
-            .columns
-            .as_ref()
-            .map(|all| all.iter().map(|(name, _)| (name.clone(), Sql::field(name))).collect());
+        let visible = producer.fields(self.tables.flavor, apply.at)?;
         let century = self.values.texts("CenturyBreak", apply.at).transpose()?.unwrap_or_default();
         let mut fields = Fields {
             visible,

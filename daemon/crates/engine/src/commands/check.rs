@@ -2,15 +2,15 @@
 
 use crate::deliveries::source_state;
 use crate::exporting;
-use crate::job_sql::look_ahead::validate_source;
+use crate::job_sql::look_ahead::{check_free, validate_source};
 use crate::job_sql::statements::{self, run_before};
-use crate::job_sql::trial::Trial;
+use crate::job_sql::trial::{Trial, meanings};
 use crate::job_sql::{checks, definitions};
 use crate::reading::messages::Start;
 use crate::reading::reader::Reader;
 use crate::route::{self, Past, Planner, Size};
 use crate::site::Site;
-use crate::targets::checks::{check_operator, other_runs, slow_lookups};
+use crate::targets::checks::{check_operator, slow_lookups};
 use crate::targets::{conventions, lost_columns};
 use longshore_database::apply::{Assignment, BoundRule, Layout, Strategy, Targets};
 use longshore_database::ledger::own::OwnTables;
@@ -104,6 +104,7 @@ fn check_steps(
     let reads_own_database = |plan: &Plan| plan.source.reads(&job.database, &plan.context.base);
     let mut follows_sql = false;
     for step in &job.steps {
+        step.load().map_or(Ok(()), |plan| meanings::check_rules(&mut *db, plan))?;
         match step {
             Step::Sql(step) => {
                 follows_sql = true;
@@ -117,7 +118,7 @@ fn check_steps(
             // Its own connection would not see what the earlier steps have done, and might wait for them.
             Step::Export(export) if export.reads_own_database && export.index() > 0 => {
                 exporting::check_names(site, job, export, job.flags, control)?;
-                validate_source(&mut *db, &export.source, &export.text)?;
+                validate_source(&mut *db, job.flavor(), &export.source, &export.text)?;
                 notes.push(format!(
                     "step {} exports to {}; no row was tried",
                     export.step_name(),
@@ -133,7 +134,7 @@ fn check_steps(
                 ));
             }
             Step::Load(plan) if reads_own_database(plan) && follows_sql => {
-                validate_source(&mut *db, &plan.source, &plan.text)?;
+                validate_source(&mut *db, job.flavor(), &plan.source, &plan.text)?;
                 Targets::describe(&mut *db, plan)?;
                 notes.push(format!(
                     "step {} reads what the earlier steps leave; no row was tried",
@@ -165,6 +166,7 @@ fn check_load(
     run_before(db, plan, open.as_ref().map_or(&[], |run| &run.detail.before), Some(trial))?;
     let targets = Targets::describe(db, plan)?;
     let names = targets.names();
+    meanings::check_source(&plan.source, &plan.context, &plan.text, control)?;
     let start = Start { preview: true, ..Start::default() };
     let reader = Reader::start(site, plan, targets.field_names(plan), start, control)?;
     let at_query = |fault: Fault| match plan.source.query() {
@@ -196,10 +198,9 @@ fn check_load(
     notes.extend(checks::try_out(db, &plan.checks)?);
     let size = Size::foreseen((site, plan), db, glimpse, control)?;
     let route = foresee_route(db, plan, &layout, size, open.as_ref(), &mut notes)?;
-    match other_runs(db, plan, names.iter()) {
-        Ok(others) => tables.check_free(db, &others)?,
+    match check_free(db, plan, &names) {
         Err(fault) if fault.cause == Cause::Locked => notes.push(fault.message),
-        Err(fault) => return Err(fault),
+        checked => checked?,
     }
     match open {
         Some(run) => notes.push(format!("run {} is open, and would be resumed", run.id)),

@@ -1,6 +1,7 @@
 //! An export's source, as packed rows under one list of columns.
 
 use super::progress::Checkpoint;
+use crate::job_sql::trial::meanings;
 use crate::site::{Site, open_feed};
 use longshore_format::OutputColumn;
 use longshore_host::Feed;
@@ -32,6 +33,7 @@ impl<'a> Rows<'a> {
         control: &Control,
     ) -> Result<Self> {
         context.repeats_are_harmless = export.source.repeats == Repeats::Load;
+        meanings::check_source(&export.source, &context, &export.text, control)?;
         let feed = open_feed(site, &export.source, context, &export.text, control)?;
         let (columns, part, ended) = Default::default();
         Ok(Self { export, feed, columns, has_key: false, is_compared: false, part, ended })

@@ -1,10 +1,9 @@
-//! Refusing a script's SQL where the database would not treat a column of dates as Teradata does.
+//! Refusing a script's SQL where the database would not treat a date as Teradata does.
 
-use longshore_database::{Database, Table};
+use super::trial::meanings::Catalog;
 use longshore_format::Kind;
-use longshore_job::{Comparison, Flavor, Side, comparisons, names_in_sums, tokens};
-use longshore_model::fault::{Cause, Fault, Result};
-use std::collections::BTreeSet;
+use longshore_job::{Comparison, Flavor, Side, comparisons, names_in_sums};
+use longshore_model::fault::Result;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Holds {
@@ -13,75 +12,87 @@ enum Holds {
     Number,
     /// A string that is not spelled as SQLite holds a date or a timestamp.
     OtherText,
+    Other,
 }
 
-/// Fails if a statement would add to a date as if it were a number.
-pub fn check_sums(db: &mut dyn Database, sql: &str, flavor: Flavor) -> Result<()> {
-    let names = names_in_sums(sql, flavor);
+/// Why a statement may not run, if it would add to a date as if it were a number.
+pub fn refusal_of_sums(catalog: &mut Catalog) -> Result<Option<String>> {
+    let names = names_in_sums(catalog.statement.text, catalog.flavor);
     if names.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
-    refuse(tables(db, sql, flavor)?.iter().find_map(|it| it.refusal_of_sums(&names)))
+    Ok(catalog.tables()?.iter().find_map(|(_, table)| table.refusal_of_sums(&names)))
 }
 
-/// Fails if a statement would take a date for a number in a comparison or, in SQLite, for its text.
-pub fn check_comparisons(db: &mut dyn Database, sql: &str, flavor: Flavor) -> Result<()> {
-    let all = comparisons(sql, flavor);
-    if flavor == Flavor::Postgres || all.is_empty() {
-        return Ok(());
+/// Why a statement may not run, if it would take a date for a number, for its text or for its first
+/// moment in a comparison. Teradata compares a timestamp with a date by its day.
+pub fn refusal_of_comparisons(catalog: &mut Catalog) -> Result<Option<String>> {
+    let flavor = catalog.flavor;
+    for Comparison { left, sign, right } in comparisons(catalog.statement.text, flavor) {
+        let (lefts, rights) = (values(&left, catalog)?, values(&right, catalog)?);
+        for (left, right) in lefts.iter().flat_map(|it| rights.iter().map(move |to| (it, to))) {
+            // Several tables may have a column of that name, and any one of them may be meant.
+            let pairs = left.holds.iter().flat_map(|it| right.holds.iter().map(|to| (*it, *to)));
+            let ways: Option<Vec<_>> = pairs.map(|pair| way_on(pair, &sign, flavor)).collect();
+            if let Some([way, ..]) = ways.as_deref()
+                && let Some(name) = left.name.as_ref().or(right.name.as_ref())
+            {
+                let verb = if sign == ":=" { "set" } else { "compare" };
+                return Ok(Some(format!(
+                    "this database would not {verb} {name} as Teradata does; {way}"
+                )));
+            }
+        }
     }
-    let tables = tables(db, sql, flavor)?;
-    refuse(all.iter().find_map(|Comparison { left, sign, right }| {
-        let (lefts, rights) = (holds(left, &tables), holds(right, &tables));
-        // Several tables may have a column of that name, and any one of them may be meant.
-        let mut pairs = lefts.iter().flat_map(|left| rights.iter().map(|right| (*left, *right)));
-        let first = pairs.next().and_then(|pair| way_on(pair, sign, flavor))?;
-        let name = [left, right].into_iter().find_map(|it| match it {
-            Side::Name(name) => Some(name),
-            _ => None,
-        })?;
-        pairs.all(|pair| way_on(pair, sign, flavor).is_some()).then(|| {
-            format!("this database would not compare or set {name} as Teradata does; {first}")
-        })
-    }))
+    Ok(None)
 }
 
 /// `None` if the comparison is sound.
 fn way_on(pair: (Holds, Holds), sign: &str, flavor: Flavor) -> Option<&'static str> {
     use Holds::{Day, Moment, Number, OtherText};
+    let is_sqlite = flavor == Flavor::Sqlite;
     match (pair, sign) {
         ((Day | Moment, Number) | (Number, Day | Moment), _) => {
             Some("write the date as DATE 'YYYY-MM-DD', and not as a number")
         }
-        _ if flavor != Flavor::Sqlite => None,
-        ((Day | Moment, OtherText) | (OtherText, Day | Moment), _) => Some(
-            "write 'YYYY-MM-DD' or 'YYYY-MM-DD HH:MI:SS', with no zeros at the end of a fraction",
+        ((Day | Moment, OtherText) | (OtherText, Day | Moment), _) if is_sqlite => Some(
+            "write the date as DATE 'YYYY-MM-DD' or TIMESTAMP 'YYYY-MM-DD HH:MI:SS', with no zeros \
+             at the end of a fraction",
         ),
-        // A day's text sorts just before that of its first moment.
+        ((Moment, Day) | (Day, Moment), ":=") => is_sqlite.then_some("give both sides one type"),
+        // These hold for a day if they hold for its first moment, and for its text.
         ((Moment, Day), ">=" | "<") | ((Day, Moment), "<=" | ">") => None,
         ((Moment, Day) | (Day, Moment), _) => {
-            Some("write timestamp >= day or timestamp < day, or give both sides one type")
+            Some("CAST the timestamp AS DATE, or write timestamp >= day or timestamp < day")
         }
         _ => None,
     }
 }
 
-fn holds(side: &Side, tables: &[Table]) -> Vec<Holds> {
-    match side {
-        Side::Number => vec![Holds::Number],
-        Side::Text(text) => vec![spelled(text)],
-        Side::Name(name) if name == "current_date" => vec![Holds::Day],
-        Side::Name(name) => {
-            let columns = tables.iter().flat_map(|it| &it.columns);
-            let named = columns.filter(|it| it.name.to_lowercase() == *name);
-            let all = named.map(|it| match it.ty.kind {
-                Kind::Date => Some(Holds::Day),
-                Kind::Timestamp | Kind::TimestampTz => Some(Holds::Moment),
-                _ => None,
-            });
-            all.collect::<Option<_>>().unwrap_or_default()
-        }
+struct Value {
+    /// `None` for a literal, since two of those need not be dates.
+    name: Option<String>,
+    holds: Vec<Holds>,
+}
+
+fn values(sides: &[Side], catalog: &mut Catalog) -> Result<Vec<Value>> {
+    let mut all = Vec::new();
+    for (side, columns) in catalog.resolve(sides)? {
+        let of_column = columns.iter().map(|it| match it.ty.kind {
+            Kind::Date => Holds::Day,
+            Kind::Timestamp | Kind::TimestampTz => Holds::Moment,
+            _ => Holds::Other,
+        });
+        let (name, holds) = match side {
+            Side::Column { name, .. } => (Some(&**name), of_column.collect()),
+            Side::Day => (Some("a date"), vec![Holds::Day]),
+            Side::Moment => (Some("a timestamp"), vec![Holds::Moment]),
+            Side::Number => (None, vec![Holds::Number]),
+            Side::Text(text) => (None, vec![spelled(text)]),
+        };
+        all.push(Value { name: name.map(str::to_owned), holds });
     }
+    Ok(all)
 }
 
 fn spelled(text: &str) -> Holds {
@@ -95,20 +106,4 @@ fn spelled(text: &str) -> Holds {
         }
         _ => Holds::OtherText,
     }
-}
-
-/// Any word of a statement may be a table.
-fn tables(db: &mut dyn Database, sql: &str, flavor: Flavor) -> Result<Vec<Table>> {
-    let words = tokens(sql, flavor).into_iter().map(|(_, word)| word);
-    let words: BTreeSet<_> =
-        words.filter(|it| it.starts_with(|c: char| c.is_alphabetic() || c == '"')).collect();
-    let mut tables = Vec::new();
-    for name in words.into_iter().filter_map(|word| word.parse().ok()) {
-        tables.extend(db.find(&name)?.and_then(|table| db.describe(&table).ok()));
-    }
-    Ok(tables)
-}
-
-fn refuse(why: Option<String>) -> Result<()> {
-    why.map_or(Ok(()), |why| Err(Fault::new(Cause::Database, why)))
 }

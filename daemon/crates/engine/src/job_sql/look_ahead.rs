@@ -4,24 +4,30 @@
 //! Its definitions are made and rolled back. Its other statements and its rules are only planned, so
 //! that no failure here depends on the rows.
 
-use super::trial::Trial;
+use super::trial::{Trial, meanings};
 use super::{session, statements};
 use crate::submission::{Context, Submission};
 use crate::targets::checks::other_runs;
-use longshore_database::Database;
 use longshore_database::apply::Targets;
 use longshore_database::ledger::own::OwnTables;
-use longshore_job::{Job, JobText, Plan, Source, Step, Tables};
+use longshore_database::{Database, TableName};
+use longshore_job::{Flavor, Job, JobText, Plan, Source, Step, Tables};
 use longshore_model::fault::{Cause, Result};
 use longshore_model::text::words;
 
 /// Fails with the mistake that some step would meet.
 pub fn plan_script(submission: &Submission, db: &mut dyn Database) -> Result<()> {
-    let Context { job, connector, .. } = submission.context;
+    let Context { job, connector, control, .. } = submission.context;
     if !job.text.is_translated()
         || (job.steps.len() < 2 && job.steps.iter().all(|it| it.as_sql().is_none()))
     {
         return Ok(());
+    }
+    for plan in job.loads() {
+        meanings::check_source(&plan.source, &plan.context, &plan.text, control)?;
+    }
+    for export in job.exports().filter(|it| !it.reads_own_database) {
+        meanings::check_source(&export.source, &export.context, &export.text, control)?;
     }
     db.begin_trial()?;
     session::reset(db, job)?;
@@ -33,7 +39,7 @@ pub fn plan_script(submission: &Submission, db: &mut dyn Database) -> Result<()>
             }
             Step::Load(plan) => plan_rules(db, plan),
             Step::Export(export) if export.reads_own_database => {
-                validate_source(db, &export.source, &export.text)
+                validate_source(db, job.flavor(), &export.source, &export.text)
             }
             Step::Export(_) | Step::Copy(_) => Ok(()),
         };
@@ -56,8 +62,14 @@ pub fn plan_script(submission: &Submission, db: &mut dyn Database) -> Result<()>
 }
 
 /// Has the job's own connection plan the query of a source in the same database.
-pub fn validate_source(db: &mut dyn Database, source: &Source, text: &JobText) -> Result<()> {
+pub fn validate_source(
+    db: &mut dyn Database,
+    flavor: Flavor,
+    source: &Source,
+    text: &JobText,
+) -> Result<()> {
     let Some((key, query)) = source.query() else { return Ok(()) };
+    meanings::check_query(db, flavor, source, text)?;
     let query = db.query_spelled(&query)?;
     db.validate(&query).map_err(|fault| match fault.cause {
         Cause::Row | Cause::Database => text.mistake(key, fault.message),
@@ -67,16 +79,21 @@ pub fn validate_source(db: &mut dyn Database, source: &Source, text: &JobText) -
 
 fn plan_rules(db: &mut dyn Database, plan: &Plan) -> Result<()> {
     if plan.source.reads(&plan.database, &plan.context.base) {
-        validate_source(db, &plan.source, &plan.text)?;
+        validate_source(db, Flavor::of(&plan.database), &plan.source, &plan.text)?;
     }
     let targets = Targets::describe(db, plan)?;
-    let names = targets.names();
-    let others = other_runs(db, plan, names.iter())?;
-    OwnTables::name(db, plan, &names)?.check_free(db, &others)?;
+    meanings::check_rules(db, plan)?;
+    check_free(db, plan, &targets.names())?;
     match plan.format.fields.clone() {
         Some(fields) => targets.bind(plan, fields, None)?.prepare(db, plan),
         None => Ok(()),
     }
+}
+
+/// Fails if another job holds a load's targets, or if the names of its own tables are taken.
+pub fn check_free(db: &mut dyn Database, plan: &Plan, targets: &[TableName]) -> Result<()> {
+    let others = other_runs(db, plan, targets.iter())?;
+    OwnTables::name(db, plan, targets)?.check_free(db, &others)
 }
 
 /// Whether a step of SQL has missed one of a run's own tables, which only a load in earnest makes.

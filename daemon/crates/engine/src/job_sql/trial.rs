@@ -4,7 +4,8 @@
 //! program that ran, and in some databases a change to a definition. A statement that is seen to do
 //! any of that is passed over.
 
-use super::dates;
+pub mod meanings;
+
 use crate::submission::Submission;
 use longshore_database::Database;
 use longshore_job::{Flavor, Statement, batches, commands, lasting_effect, statements};
@@ -51,8 +52,7 @@ impl Trial {
             let seen = commands(batch, self.flavor);
             let all = statements(batch, self.flavor).unwrap_or_default();
             if self.is_of_script {
-                dates::check_sums(db, batch, self.flavor)?;
-                dates::check_comparisons(db, batch, self.flavor)?;
+                meanings::check_statements(db, batch, self.flavor)?;
             }
             if self.only_plans && self.plans(db, &all)? {
                 continue;

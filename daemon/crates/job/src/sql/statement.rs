@@ -23,6 +23,11 @@ pub struct Statement<'a> {
     pub(super) flavor: Flavor,
 }
 
+impl Statement<'_> {
+    /// A script's query ends in this comment if it was written for its source, and not for Teradata.
+    pub const AS_WRITTEN: &'static str = "/* as written */";
+}
+
 /// The statements that are not empty. The body of a trigger or a routine is part of its definition.
 ///
 /// SQL Server needs no `;`, so there one [`Statement`] may really be several. A `SET` that outlasts

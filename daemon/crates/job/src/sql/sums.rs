@@ -1,8 +1,8 @@
 //! The columns that SQL adds to or subtracts from.
 
+use super::Flavor;
+use super::operands::Operands;
 use super::words::code;
-use super::{Flavor, Kind, Token};
-use std::collections::HashMap;
 use std::ops::Range;
 
 /// Functions whose result is no date, whatever they are given. Any other may pass one on.
@@ -30,76 +30,7 @@ pub fn names_in_sums(sql: &str, flavor: Flavor) -> Vec<String> {
     names
 }
 
-struct Operands<'a> {
-    tokens: Vec<Token<'a>>,
-    /// The place of each bracket's, CASE's and END's other half. Any other token has its own place.
-    partners: Vec<usize>,
-}
-
-impl<'a> Operands<'a> {
-    fn of(tokens: Vec<Token<'a>>) -> Self {
-        let (mut partners, mut open) = (Vec::from_iter(0..tokens.len()), Vec::new());
-        for (place, token) in tokens.iter().enumerate() {
-            let opener = if token.is(")") { "(" } else { "case" };
-            if token.is_any(&["(", "case"]) {
-                open.push(place);
-            } else if token.is_any(&[")", "end"])
-                && let Some(start) = open.pop_if(|it| tokens[*it].is(opener))
-            {
-                partners.swap(start, place);
-            }
-        }
-        Self { tokens, partners }
-    }
-
-    fn is(&self, place: usize, words: &[&str]) -> bool {
-        self.tokens.get(place).is_some_and(|it| it.is_any(words))
-    }
-
-    fn name(&self, place: usize) -> Option<String> {
-        self.tokens.get(place).filter(|it| it.kind != Kind::Number)?.word()
-    }
-
-    /// The operand that ends just before `end`.
-    fn before(&self, end: usize) -> Range<usize> {
-        let mut start = self.partners[end - 1];
-        while start > 0 && self.is(start, &["("]) && self.name(start - 1).is_some() {
-            start -= 1;
-            if start == 0 || !self.is(start, &["over"]) {
-                break;
-            }
-            start = self.partners[start - 1];
-        }
-        start..end
-    }
-
-    /// The operand that starts just after `sign`.
-    fn after(&self, sign: usize) -> Range<usize> {
-        let mut last = sign + 1;
-        while self.is(last + 1, &["."]) {
-            last += 2;
-        }
-        last += usize::from(self.name(last).is_some() && self.is(last + 1, &["("]));
-        let last = if self.is(sign + 1, &["case"]) { sign + 1 } else { last };
-        sign + 1..self.partners.get(last).map_or(0, |it| it + 1)
-    }
-
-    /// The operands that each alias names, with AS or without.
-    fn aliases(&self) -> HashMap<String, Vec<Range<usize>>> {
-        let mut aliases = HashMap::<_, Vec<_>>::new();
-        for place in 2..self.tokens.len() {
-            let follows_operand = self.is(place - 1, &[")"]) || self.name(place - 1).is_some();
-            if let Some(alias) = self.name(place)
-                && follows_operand
-                && self.is(place + 1, &[",", "from"])
-            {
-                let end = place - usize::from(self.is(place - 1, &["as"]));
-                aliases.entry(alias).or_default().push(self.before(end));
-            }
-        }
-        aliases
-    }
-
+impl Operands<'_> {
     /// The names whose values an operand may have. Conditions only choose among those.
     fn names(&self, operand: Range<usize>) -> Vec<String> {
         let (mut names, mut place) = (Vec::new(), operand.start);

@@ -86,38 +86,52 @@ impl Translator<'_> {
     /// Text is cut to the type's length. A number's digits never are.
     fn cast_to_text(&self, value: &Value, ty: &SqlType, at: Place) -> Parsed<Value> {
         let (text, source) = (self.text(value, ty.length, at)?, &value.sql);
-        let Some(length) = ty.length else { return Ok(Value::new(text, Type::Text)) };
+        let whole = self.with_blanks(value, text.clone());
+        let Some(length) = ty.length else {
+            return Ok(Value::new(text, Type::Text).padded_as(whole, &[]));
+        };
         if length > LONGEST {
             return Err(Mistake::new(at, format!("text has at most {LONGEST} characters")));
         }
-        let cut = format!("substr({text}, 1, {length})");
         let is_number = match self.is_sqlite() {
             true => format!("typeof({source}) IN ('integer', 'real')"),
             false => format!("pg_typeof({source}) = ANY ('{{int2,int4,int8,numeric}}'::regtype[])"),
         };
         let fits = value.ty.is_number() || value.length.is_some_and(|it| it <= length);
         let may_be_number = value.ty == Type::Unknown && value.format.is_none() && source != "NULL";
-        let sql = match (fits, may_be_number && length < DIGITS) {
-            (true, _) => text,
-            (false, true) => format!("CASE WHEN {is_number} THEN {text} ELSE {cut} END"),
-            (false, false) => cut,
+        let cut = |whole: &str| match (fits, may_be_number && length < DIGITS) {
+            (true, _) => whole.to_owned(),
+            (false, true) => {
+                format!("CASE WHEN {is_number} THEN {text} ELSE substr({whole}, 1, {length}) END")
+            }
+            (false, false) => format!("substr({whole}, 1, {length})"),
         };
+        let sql = cut(&text);
+        let whole = Some(cut(&whole)).filter(|it| *it != sql && ty.class != Class::Fixed);
         // SQLite's printf would write NULL as spaces.
         let padded = (ty.class == Class::Fixed).then(|| match self.is_sqlite() {
             true => format!("({sql}) || printf('%*s', max({length} - length({sql}), 0), '')"),
             false => format!("({sql}) || repeat(' ', {length} - length({sql}))"),
         });
-        Ok(Value { length: Some(length), padded, ..Value::new(sql, Type::Text) })
+        Ok(Value { length: Some(length), padded, whole, ..Value::new(sql, Type::Text) })
     }
 
-    /// The value as text. A column of PostgreSQL's keeps the padding that a cast to text would drop.
+    /// The value as text, with the padding of a CHAR.
     pub(super) fn whole_text(&self, value: &Value, at: Place) -> Parsed<String> {
-        let (text, sql) = (self.text(value, None, at)?, &value.sql);
-        let may_be_char = value.ty == Type::Unknown && value.format.is_none() && !self.is_sqlite();
-        Ok(match may_be_char {
-            true => format!("CASE WHEN ({sql}) IS NOT NULL THEN concat({sql}) END"),
-            false => text,
-        })
+        Ok(self.with_blanks(value, self.text(value, None, at)?))
+    }
+
+    /// `text` is the value as text without that padding.
+    fn with_blanks(&self, value: &Value, text: String) -> String {
+        match self.padded_value(value) {
+            padded if padded == value.sql || (value.format.is_some() && value.ty != Type::Text) => {
+                text
+            }
+            padded if self.is_sqlite() && value.ty != Type::Text => {
+                format!("CAST({padded} AS text)")
+            }
+            padded => padded,
+        }
     }
 
     /// The value as text, of which no more than `length` characters will be kept.
@@ -204,7 +218,7 @@ impl Translator<'_> {
         let sql = match (self.is_sqlite(), wanted) {
             (true, Type::Date) => format!("date({known})"),
             (true, _) => {
-                format!("CASE length({source}) WHEN 10 THEN datetime({source}) ELSE {known} END")
+                format!("(datetime(substr({known}, 1, 19)) || substr({source}, 20))")
             }
             // PostgreSQL would read text by its own order of day and month. This fails for text.
             (false, _) if !is_iso => format!("CAST({source} + INTERVAL '0' DAY AS {})", ty.sql),

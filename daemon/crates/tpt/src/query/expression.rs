@@ -1,6 +1,6 @@
 //! Conditions and simple values, by Teradata's order of operators.
 
-use super::select::starts_query;
+use super::select::{Role, starts_query};
 use super::value::{Type, Value};
 use super::{Translator, refusal};
 use crate::cast::{check_moment, check_not_short_date};
@@ -61,13 +61,12 @@ impl Translator<'_> {
     fn predicate(&mut self, cursor: &mut Cursor) -> Parsed<Value> {
         let condition = |sql| Ok(Value::new(sql, Type::Condition));
         if cursor.eat("EXISTS") {
-            return condition(format!("EXISTS ({})", self.query(cursor.group()?, false)?));
+            return condition(format!("EXISTS ({})", self.query(cursor.group()?, Role::Operand)?));
         }
-        let (at, left) = (cursor.at(), self.concatenation(cursor)?);
+        let left = self.concatenation(cursor)?;
         if let Some((_, sign)) = COMPARISONS.iter().find(|(words, _)| cursor.eat_any(words)) {
             let right = self.concatenation(cursor)?;
-            let sides = [self.beside(&left, &right, at)?, self.beside(&right, &left, at)?];
-            return condition(sides.join(&format!(" {sign} ")));
+            return condition(format!("{} {sign} {}", left.sql, right.sql));
         }
         if let Some(test) = ["IS NULL", "IS NOT NULL"].into_iter().find(|it| cursor.eat(it)) {
             return condition(format!("{} {test}", left.sql));
@@ -77,26 +76,20 @@ impl Translator<'_> {
             let low = self.concatenation(cursor)?;
             cursor.expect("AND")?;
             let high = self.concatenation(cursor)?;
-            format!(
-                "BETWEEN {} AND {}",
-                self.beside(&low, &left, at)?,
-                self.beside(&high, &left, at)?
-            )
+            format!("BETWEEN {} AND {}", low.sql, high.sql)
         } else if cursor.eat("IN") {
             match cursor.try_group() {
-                Some(inner) if starts_query(inner) => format!("IN ({})", self.query(inner, false)?),
+                Some(inner) if starts_query(inner) => {
+                    format!("IN ({})", self.query(inner, Role::Operand)?)
+                }
                 Some(inner) => {
-                    let values = self.values(inner)?;
-                    let values = values.iter().map(|it| self.beside(it, &left, at));
-                    format!("IN ({})", values.collect::<Parsed<Vec<_>>>()?.join(", "))
+                    let values = self.values(inner)?.into_iter().map(|it| it.sql);
+                    format!("IN ({})", Vec::from_iter(values).join(", "))
                 }
-                None => {
-                    let only = self.concatenation(cursor)?;
-                    format!("IN ({})", self.beside(&only, &left, at)?)
-                }
+                None => format!("IN ({})", self.concatenation(cursor)?.sql),
             }
         } else if cursor.eat("LIKE") {
-            self.like(cursor)?
+            return condition(self.like(&left, not, cursor)?);
         } else if not.is_empty() {
             return Ok(left);
         } else {
@@ -106,7 +99,7 @@ impl Translator<'_> {
     }
 
     /// In Teradata's patterns only `%` and `_` are special, unless an ESCAPE is given.
-    fn like(&mut self, cursor: &mut Cursor) -> Parsed<String> {
+    fn like(&mut self, left: &Value, not: &str, cursor: &mut Cursor) -> Parsed<String> {
         let (at, pattern) = (cursor.at(), self.concatenation(cursor)?);
         let is_plain = pattern.literal().is_some_and(|it| !it.contains(['\\', '[']));
         if !is_plain {
@@ -117,7 +110,10 @@ impl Translator<'_> {
             false if !is_plain && self.tables.flavor == Flavor::Postgres => " ESCAPE ''".into(),
             false => String::new(),
         };
-        Ok(format!("LIKE {}{escape}", pattern.sql))
+        let ignores_blanks =
+            pattern.literal().is_some_and(|it| it.ends_with('%') && !it.contains([' ', '_']));
+        let padded = left.padded.as_ref().or(left.whole.as_ref()).filter(|_| !ignores_blanks);
+        Ok(format!("{}{not} LIKE {}{escape}", padded.unwrap_or(&left.sql), pattern.sql))
     }
 
     /// What stands in a pair of brackets, with commas between.
@@ -133,7 +129,7 @@ impl Translator<'_> {
             value = self.convert(value, description, false)?;
             self.spend(&value.sql, at)?;
         }
-        self.spend(value.with_padding(), at).map(|()| value)
+        self.spend(value.whole.as_deref().unwrap_or(value.with_padding()), at).map(|()| value)
     }
 
     fn simple(&mut self, cursor: &mut Cursor) -> Parsed<Value> {
@@ -182,7 +178,10 @@ impl Translator<'_> {
 
     fn in_brackets(&mut self, inner: Cursor) -> Parsed<Value> {
         if starts_query(inner) {
-            return Ok(Value::new(format!("({})", self.query(inner, false)?), Type::Unknown));
+            let value =
+                Value::new(format!("({})", self.query(inner, Role::Operand)?), Type::Unknown);
+            let padded = format!("({})", self.query(inner, Role::Padded)?);
+            return Ok(value.padded_as(padded, &[]));
         }
         let mut values = self.values(inner)?;
         let texts: Vec<_> = values.iter().map(|it| it.sql.as_str()).collect();
@@ -194,9 +193,10 @@ impl Translator<'_> {
     fn column(&mut self, cursor: &mut Cursor) -> Parsed<Value> {
         let (mut table, mut name) = (String::new(), self.name(cursor, "a column's name")?);
         while cursor.eat(".") {
-            (table, name) = (name + ".", self.name(cursor, "a column's name")?);
+            (table, name) = (name, self.name(cursor, "a column's name")?);
         }
-        Ok(Value { sql: table + &name, name: Some(name), ..Value::default() })
+        let sql = if table.is_empty() { name.clone() } else { format!("{table}.{name}") };
+        Ok(self.stored(sql, &table, name))
     }
 
     /// A literal such as `DATE '2026-01-31'`, or the present date or time, if one comes next.
@@ -257,17 +257,10 @@ impl Translator<'_> {
             results.push(self.expression(cursor)?);
         }
         cursor.expect("END")?;
-        let spelled = |text: fn(&Value) -> &str| {
-            let arms = tests.iter().zip(&results).map(|(test, it)| format!(" {test} {}", text(it)));
+        let chosen = self.choice(&results, |results| {
+            let arms = tests.iter().zip(results).map(|(test, it)| format!(" {test} {it}"));
             format!("{start}{} END", String::from_iter(arms))
-        };
-        Ok(Value {
-            padded: results
-                .iter()
-                .any(|it| it.padded.is_some())
-                .then(|| spelled(Value::with_padding)),
-            format: results.iter().find_map(|it| it.format.clone()),
-            ..Value::new(spelled(|it| &it.sql), Type::common(&results))
-        })
+        });
+        Ok(Value { format: results.iter().find_map(|it| it.format.clone()), ..chosen })
     }
 }

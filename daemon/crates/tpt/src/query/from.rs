@@ -1,7 +1,8 @@
 //! The FROM clause.
 
 use super::Translator;
-use super::select::starts_query;
+use super::padding::{Relation, folded};
+use super::select::{Role, listed, starts_query};
 use crate::cursor::Cursor;
 use crate::mistake::{Mistake, Parsed};
 use longshore_job::Flavor;
@@ -56,19 +57,33 @@ impl Translator<'_> {
 
     fn relation(&mut self, cursor: &mut Cursor) -> Parsed<String> {
         let at = cursor.at();
-        let sql = match cursor.try_group() {
-            Some(inner) if starts_query(inner) => format!("({})", self.query(inner, false)?),
+        let (sql, mut relation) = match cursor.try_group() {
+            Some(inner) if starts_query(inner) => {
+                (format!("({})", self.query(inner, Role::Table)?), self.yielded.clone())
+            }
             Some(mut inner) => {
                 let sql = self.deeper(at, |this| this.joined(&mut inner))?;
                 return inner.finish("JOIN or )").map(|()| format!("({sql})"));
             }
-            None => self.table(cursor)?,
+            None => {
+                let table = self.table(cursor)?;
+                let called = folded(&table);
+                let named = self.named.iter().rfind(|it| it.called == called).cloned();
+                let tables = vec![called.clone()];
+                (table, named.unwrap_or(Relation { called, tables, columns: Vec::new() }))
+            }
         };
         if { *cursor }.try_group().is_some() {
             return Err(super::refusal(at, "a table function"));
         }
-        let Some(alias) = self.alias(cursor)? else { return Ok(sql) };
-        Ok(format!("{sql} AS {alias}{}", self.column_names(cursor)?))
+        let Some(alias) = self.alias(cursor)? else {
+            self.scope.push(relation);
+            return Ok(sql);
+        };
+        let names = self.column_names(cursor)?;
+        relation.rename(&names);
+        self.scope.push(Relation { called: folded(&alias), ..relation });
+        Ok(format!("{sql} AS {alias}{}", listed(&names)))
     }
 
     pub(super) fn table(&mut self, cursor: &mut Cursor) -> Parsed<String> {
@@ -82,7 +97,9 @@ impl Translator<'_> {
             );
             return Err(Mistake::new(first.at(), why));
         }
-        if !is_qualified && self.named.contains(&first.value.to_lowercase()) {
+        if !is_qualified
+            && self.named.iter().any(|it| it.called.to_lowercase() == first.value.to_lowercase())
+        {
             return self.name(cursor, "a table's name");
         }
         let table = self.tables.take(cursor)?;

@@ -63,7 +63,9 @@ impl Translator<'_> {
             }
             "COUNT" | "SUM" | "MIN" | "MAX" | "MINIMUM" | "MAXIMUM" | "AVG" | "AVERAGE" => {
                 let value = self.aggregate(name, inner)?;
-                return Ok(Value { sql: value.sql + &self.window(after, true)?, ..value });
+                let window = self.window(after, true)?;
+                let whole = value.whole.map(|it| it + &window);
+                return Ok(Value { sql: value.sql + &window, whole, ..value });
             }
             "POSITION" => {
                 let part = self.whole(inner.until(&["IN"]))?;
@@ -117,27 +119,44 @@ impl Translator<'_> {
             // Teradata takes NULL for the empty string there.
             "replace" => {
                 arguments[1..].iter_mut().filter(|it| it.literal().is_none()).for_each(|it| {
-                    *it = Value::new(format!("coalesce({}, '')", it.with_padding()), Type::Text)
+                    *it = Value::new(format!("coalesce({}, '')", self.padded_text(it)), Type::Text)
                 })
             }
-            "length" if first.padded.is_none() => arguments[0].sql = self.whole_text(first, at)?,
+            "length" if first.padded.is_none() => {
+                return Ok(Value::new(format!("length({})", self.whole_text(first, at)?), ty));
+            }
             _ => {}
         }
-        let first = &arguments[0];
-        let call = |text: fn(&Value) -> &str| {
-            format!("{function}({})", Vec::from_iter(arguments.iter().map(text)).join(", "))
+        let (first, format) = (&arguments[0], arguments[0].format.clone());
+        let call = |texts: Vec<String>| format!("{function}({})", texts.join(", "));
+        let bare = call(arguments.iter().map(|it| it.sql.clone()).collect());
+        let texts = if matches!(function, "instr" | "strpos") { 2 } else { 1 };
+        let pad = |(place, it): (usize, &Value)| match place < texts {
+            true => self.padded_text(it),
+            false => it.with_padding().to_owned(),
         };
-        let (bare, padded) = (call(|it| &it.sql), call(Value::with_padding));
-        let padded = match function {
-            _ if padded == bare => None,
-            "coalesce" | "upper" | "lower" => Some(padded),
+        let padded = call(arguments.iter().enumerate().map(pad).collect());
+        let has_cast = arguments.iter().any(|it| it.padded.is_some());
+        let sought = arguments.get(1).and_then(Value::literal);
+        let seeks_blank = sought.is_some_and(|it| it.contains(' '));
+        let value = match function {
+            "coalesce" => self.choice(&arguments, call),
             // Trailing spaces do not count where Teradata compares.
             "nullif" => {
-                Some(format!("CASE WHEN {bare} IS NOT NULL THEN {} END", first.with_padding()))
+                let spell =
+                    |it: Vec<String>| format!("CASE WHEN {bare} IS NOT NULL THEN {} END", it[0]);
+                Value { sql: bare.clone(), ..self.choice(std::slice::from_ref(first), spell) }
             }
-            _ => return Ok(Value::new(padded, ty)),
+            "upper" | "lower" => Value::new(bare, ty).padded_as(padded, &arguments),
+            "abs" | "round" => Value::new(bare, ty),
+            _ if has_cast => Value::new(padded, ty),
+            "instr" | "strpos" if seeks_blank || sought.is_none() => Value::new(padded, ty),
+            "replace" if seeks_blank => Value::new(padded, ty),
+            "instr" | "strpos" => Value::new(bare, ty),
+            "rtrim" if arguments.len() == 1 => Value::new(bare, ty),
+            _ => Value::new(bare, ty).padded_as(padded, &[]),
         };
-        Ok(Value { padded, format: first.format.clone(), ..Value::new(bare, ty) })
+        Ok(Value { format, ..value })
     }
 
     fn aggregate(&mut self, name: &str, mut inner: Cursor) -> Parsed<Value> {
@@ -145,7 +164,7 @@ impl Translator<'_> {
             return inner.finish(")").map(|()| Value::new("count(*)", Type::Integer));
         }
         let distinct = if !inner.eat("ALL") && inner.eat("DISTINCT") { "DISTINCT " } else { "" };
-        let (at, Value { sql, ty, padded, format, .. }) = (inner.at(), self.whole(inner)?);
+        let (at, Value { sql, ty, padded, whole, format, .. }) = (inner.at(), self.whole(inner)?);
         if name != "COUNT" && (padded.is_some() || format.is_some()) {
             return Err(refusal(at, &format!("a cast to CHAR or a FORMAT inside {name}")));
         }
@@ -155,7 +174,13 @@ impl Translator<'_> {
             "AVG" | "AVERAGE" => {
                 Value::new(format!("avg({distinct}CAST({sql} AS double precision))"), Type::Float)
             }
-            _ => Value::new(format!("{}({distinct}{sql})", name[..3].to_lowercase()), ty),
+            "SUM" => Value::new(format!("sum({distinct}{sql})"), ty),
+            _ => {
+                let call = |sql| format!("{}({distinct}{sql})", name[..3].to_lowercase());
+                // PostgreSQL would order anything else as text.
+                let whole = whole.filter(|_| ty == Type::Text || self.is_sqlite());
+                Value { whole: whole.map(call), ..Value::new(call(sql), ty) }
+            }
         })
     }
 
@@ -171,7 +196,7 @@ impl Translator<'_> {
         }
         let is_ordered = inner.eat("ORDER BY");
         if is_ordered {
-            clauses.push(format!("ORDER BY {}", self.order(&mut inner)?));
+            clauses.push(format!("ORDER BY {}", self.order(&mut inner, &[])?));
         }
         let words =
             ["ROWS", "BETWEEN", "AND", "UNBOUNDED", "PRECEDING", "FOLLOWING", "CURRENT", "ROW"];
@@ -197,14 +222,17 @@ impl Translator<'_> {
         }
         let value = self.whole(inner)?;
         let what = first.map(|it| self.whole(it)).transpose()?;
+        let keeps_blanks = what.is_some() || function == "ltrim";
         let text = match &value.padded {
-            Some(padded) if what.is_some() || function == "ltrim" => padded.clone(),
+            Some(padded) if keeps_blanks => padded.clone(),
             _ => self.text(&value, None, at)?,
         };
         let what = what.map(|it| format!(", {}", it.sql)).unwrap_or_default();
-        Ok(Value {
-            length: value.length,
-            ..Value::new(format!("{function}({text}{what})"), Type::Text)
+        let call = |text| format!("{function}({text}{what})");
+        let trimmed = Value { length: value.length, ..Value::new(call(text), Type::Text) };
+        Ok(match keeps_blanks && value.padded.is_none() {
+            true => trimmed.padded_as(call(self.whole_text(&value, at)?), &[]),
+            false => trimmed,
         })
     }
 

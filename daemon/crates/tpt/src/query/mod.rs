@@ -5,11 +5,11 @@
 //! database for it, or fails there for a type that would give another result.
 
 mod arithmetic;
-mod comparison;
 mod conversion;
 mod expression;
 mod from;
 mod function;
+mod padding;
 mod select;
 mod value;
 
@@ -21,15 +21,18 @@ use crate::mistake::{MOST_BYTES, Mistake, Parsed, Place};
 use crate::tables::{Tables, identifier};
 use longshore_job::Flavor;
 use longshore_model::name::quote;
-use std::collections::HashSet;
+pub use padding::Relation;
+use select::Role;
+use std::collections::{BTreeSet, HashSet};
 
 /// How deep expressions and queries may nest, with brackets or without.
-const DEEPEST: usize = 60;
+const DEEPEST: usize = 40;
 
 pub struct Query {
     pub sql: String,
     /// The table, if the statement is `SELECT *` of one and nothing more.
     pub table: Option<String>,
+    pub result: Relation,
 }
 
 pub struct Translator<'a> {
@@ -37,8 +40,14 @@ pub struct Translator<'a> {
     form: DateForm,
     /// The result goes to a file, where the spaces at the end of a CHAR show.
     pads: bool,
-    /// The names that a WITH has given, in lower case. They have no schema.
-    named: Vec<String>,
+    /// The queries that a WITH has named. Their names have no schema.
+    named: Vec<Relation>,
+    /// What the FROM clauses around this place have listed, the innermost last.
+    scope: Vec<Relation>,
+    /// The columns of the query that was read last.
+    yielded: Relation,
+    /// Every [`value::Value::width`] so far.
+    widths: BTreeSet<String>,
     /// The columns of subqueries that have a FORMAT or are a CHAR, by name in lower case. The query
     /// around them knows nothing of that, so it may not make text of them.
     reshaped: HashSet<String>,
@@ -49,7 +58,8 @@ pub struct Translator<'a> {
 
 impl<'a> Translator<'a> {
     pub fn new(tables: &'a mut Tables, form: DateForm, pads: bool) -> Self {
-        Self { tables, form, pads, named: Vec::new(), reshaped: HashSet::new(), depth: 0, spent: 0 }
+        let (named, scope, yielded, widths, reshaped) = Default::default();
+        Self { tables, form, pads, named, scope, yielded, widths, reshaped, depth: 0, spent: 0 }
     }
 
     pub fn statement(&mut self, text: &Text) -> Parsed<Query> {
@@ -66,29 +76,36 @@ impl<'a> Translator<'a> {
                 return Err(Mistake::new(second.at(), why));
             }
         };
-        let sql = self.query(cursor, true)?;
+        let sql = self.query(cursor, Role::Result)?;
         let mut rest = cursor;
         let is_whole = rest.eat_any(&["SELECT * FROM", "SEL * FROM"])
             && matches!(rest.kind(), Some(Kind::Word(_) | Kind::Name(_)));
         let table = if is_whole { Some(self.table(&mut rest)?) } else { None };
-        Ok(Query { sql, table: table.filter(|_| rest.is_done()) })
+        Ok(Query { sql, table: table.filter(|_| rest.is_done()), result: self.yielded.clone() })
     }
 
     /// What the script's own SELECT and WHERE make of a query, whose columns have these `names`.
-    pub fn around(&mut self, query: &str, names: &[&str], select: &Select) -> Parsed<String> {
+    pub fn around(
+        &mut self,
+        (query, result): (&str, &Relation),
+        names: &[&str],
+        select: &Select,
+    ) -> Parsed<String> {
         let at = select.producer.name.at();
         self.require_dialect(at, "a column list or a WHERE after APPLY")?;
+        let names: Vec<_> = names.iter().map(|it| self.quoted(it)).collect();
+        self.scope.push(result.clone());
+        self.scope[0].rename(&names);
         let mut items = Vec::new();
         for mut column in select.columns.iter().copied() {
             items.push(self.item(&mut column)?);
             column.finish(", or FROM")?;
         }
-        let list = if items.is_empty() { "*".into() } else { self.outputs(items, &[], true) };
+        let list =
+            if items.is_empty() { "*".into() } else { self.outputs(&items, &[], Role::Result) };
         let filter = select.filter.map(|it| self.whole(it)).transpose()?;
         let filter = filter.map(|it| format!(" WHERE {}", it.sql)).unwrap_or_default();
-        let names: Vec<_> = names.iter().map(|it| self.quoted(it)).collect();
-        let names =
-            if names.is_empty() { String::new() } else { format!(" ({})", names.join(", ")) };
+        let names = select::listed(&names);
         Ok(format!("WITH produced{names} AS ({query}) SELECT {list} FROM produced{filter}"))
     }
 

@@ -1,6 +1,7 @@
 //! A query's clauses.
 
-use super::value::Value;
+use super::padding::{Relation, folded};
+use super::value::{Type, Value};
 use super::{Translator, refusal};
 use crate::cursor::Cursor;
 use crate::lexer::Kind;
@@ -45,12 +46,27 @@ pub struct Item {
     is_star: bool,
 }
 
+/// What a query's rows are for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// They are the statement's own.
+    Result,
+    /// It stands in a FROM or a WITH.
+    Table,
+    Operand,
+    /// It is an operand at a place where a CHAR's padding shows.
+    Padded,
+}
+
 struct Branch {
     sql: String,
     /// The LIMIT that stands for its TOP.
     limit: Option<u64>,
     /// Of each column that is text of a known length. Empty if it has a star.
     lengths: Vec<Option<usize>>,
+    yielded: Relation,
+    /// Each entry of its list that was given its padding, before and after.
+    respelled: Vec<(String, String)>,
 }
 
 pub fn starts_query(cursor: Cursor) -> bool {
@@ -58,19 +74,17 @@ pub fn starts_query(cursor: Cursor) -> bool {
 }
 
 impl Translator<'_> {
-    /// `is_result` says that its rows are the statement's own, and not a subquery's.
-    pub(super) fn query(&mut self, mut cursor: Cursor, is_result: bool) -> Parsed<String> {
+    pub(super) fn query(&mut self, mut cursor: Cursor, role: Role) -> Parsed<String> {
         let (at, named) = (cursor.at(), self.named.len());
         let mut sql = self.deeper(at, |this| this.with(&mut cursor))?;
-        let first = self.deeper(at, |this| this.branch(&mut cursor, &[], is_result))?;
+        let first = self.deeper(at, |this| this.branch(&mut cursor, &[], role))?;
         sql += &first.sql;
         let mut operators = HashSet::new();
         while let Some(operator) =
             ["UNION", "EXCEPT", "MINUS", "INTERSECT"].into_iter().find(|it| cursor.eat(it))
         {
             let (at, all) = (cursor.at(), if cursor.eat("ALL") { " ALL" } else { "" });
-            let next =
-                self.deeper(at, |this| this.branch(&mut cursor, &first.lengths, is_result))?;
+            let next = self.deeper(at, |this| this.branch(&mut cursor, &first.lengths, role))?;
             operators.insert(operator);
             if first.limit.or(next.limit).is_some() {
                 return Err(refusal(at, &format!("TOP beside {operator}")));
@@ -82,7 +96,7 @@ impl Translator<'_> {
             sql += &format!(" {}{all} {}", operator.replace("MINUS", "EXCEPT"), next.sql);
         }
         if cursor.eat("ORDER BY") {
-            sql += &format!(" ORDER BY {}", self.order(&mut cursor)?);
+            sql += &format!(" ORDER BY {}", self.order(&mut cursor, &first.respelled)?);
         }
         sql.extend(first.limit.map(|rows| format!(" LIMIT {rows}")));
         if cursor.sees(&["QUALIFY", "SAMPLE", "EXPAND", "WITH", "FOR"]) {
@@ -90,6 +104,7 @@ impl Translator<'_> {
         }
         cursor.finish("the end of the query")?;
         self.named.truncate(named);
+        self.yielded = first.yielded;
         self.spend(&sql, at).map(|()| sql)
     }
 
@@ -101,12 +116,12 @@ impl Translator<'_> {
             return Err(refusal(cursor.at(), "WITH RECURSIVE"));
         }
         let queries = self.list(cursor, |this, cursor| {
-            let written = { *cursor }.name("a name")?.to_lowercase();
-            let name = this.name(cursor, "a name")? + &this.column_names(cursor)?;
+            let (name, names) = (this.name(cursor, "a name")?, this.column_names(cursor)?);
             cursor.expect("AS")?;
-            let query = this.query(cursor.group()?, false)?;
-            this.named.push(written);
-            Ok(format!("{name} AS ({query})"))
+            let query = this.query(cursor.group()?, Role::Table)?;
+            this.yielded.rename(&names);
+            this.named.push(Relation { called: folded(&name), ..this.yielded.clone() });
+            Ok(format!("{name}{} AS ({query})", listed(&names)))
         })?;
         Ok(format!("WITH {} ", queries.join(", ")))
     }
@@ -116,11 +131,10 @@ impl Translator<'_> {
         &mut self,
         cursor: &mut Cursor,
         first: &[Option<usize>],
-        is_result: bool,
+        role: Role,
     ) -> Parsed<Branch> {
         if let Some(mut inner) = cursor.try_group() {
-            let branch =
-                self.deeper(inner.at(), |this| this.branch(&mut inner, first, is_result))?;
+            let branch = self.deeper(inner.at(), |this| this.branch(&mut inner, first, role))?;
             return inner.finish(")").map(|()| branch);
         }
         if !cursor.eat_any(&["SELECT", "SEL"]) {
@@ -135,10 +149,11 @@ impl Translator<'_> {
         }
         // The list may use what its subqueries yield, so they are read first.
         let (at, mut list) = (cursor.at(), cursor.until(&AFTER_LIST));
+        let outer = self.scope.len();
         let from = cursor.eat("FROM").then(|| self.relations(cursor)).transpose()?;
         let items = self.list(&mut list, Self::item)?;
         list.finish(", or FROM")?;
-        if !is_result {
+        if role != Role::Result {
             self.note_reshaped(&items, at)?;
         }
         let lengths = match items.iter().any(|it| it.is_star) {
@@ -149,18 +164,64 @@ impl Translator<'_> {
         if first.iter().any(Option::is_some) {
             self.require_dialect(at, "a union that starts with a string")?;
         }
-        sql += &format!(" {}", self.outputs(items, first, is_result));
+        sql += &format!(" {}", self.outputs(&items, first, role));
         sql.extend(from.map(|it| format!(" FROM {it}")));
         // Teradata takes these in any order.
         let mut clauses = [("WHERE", None), ("GROUP BY", None), ("HAVING", None)];
-        while let Some((_, clause)) =
+        while let Some((word, clause)) =
             clauses.iter_mut().find(|it| it.1.is_none() && cursor.eat(it.0))
         {
-            let values = self.list(cursor, |this, cursor| Ok(this.expression(cursor)?.sql))?;
-            *clause = Some(values.join(", "));
+            let values = self.list(cursor, Self::expression)?;
+            let mut texts = Vec::from_iter(values.iter().map(|it| it.sql.clone()));
+            if *word == "GROUP BY" && self.tables.flavor == Flavor::Postgres {
+                texts.extend(values.iter().flat_map(|it| other_spellings(it, &items, &sql)));
+            }
+            *clause = Some(texts.join(", "));
         }
         sql.extend(clauses.into_iter().filter_map(|(word, it)| Some(format!(" {word} {}", it?))));
-        Ok(Branch { sql, limit, lengths })
+        let respelled = items.iter().map(|it| (it.value.sql.clone(), self.output(&it.value, role)));
+        let respelled = respelled.filter(|(before, after)| before != after).collect();
+        let own = self.scope.split_off(outer);
+        Ok(Branch { sql, limit, lengths, yielded: self.relation_of(&items, &own), respelled })
+    }
+
+    /// What a list yields from the relations of its FROM.
+    fn relation_of(&self, items: &[Item], from: &[Relation]) -> Relation {
+        let mut yielded = Relation::default();
+        for Item { value, alias, is_star } in items.iter().filter(|_| self.is_sqlite()) {
+            if !is_star {
+                let name = alias.as_ref().or(value.name.as_ref()).map(|it| folded(it));
+                yielded.columns.push((name.unwrap_or_default(), self.width_outside(value)));
+                continue;
+            }
+            let table = value.sql.strip_suffix(".*").map(folded);
+            for relation in
+                from.iter().filter(|it| table.as_ref().is_none_or(|own| *own == it.called))
+            {
+                yielded.columns.extend_from_slice(&relation.columns);
+                yielded.tables.extend_from_slice(&relation.tables);
+            }
+        }
+        yielded
+    }
+
+    /// An entry of a list, with its padding if that is to show.
+    fn output(&self, value: &Value, role: Role) -> String {
+        // Padding would cost a column its declared type, and in PostgreSQL make anything text.
+        let keeps_type = value.width.is_none() && (value.ty == Type::Text || self.is_sqlite());
+        match (role, &value.padded, &value.whole) {
+            (Role::Result, Some(padded), _) if self.pads => padded.clone(),
+            (Role::Result, _, Some(whole)) if self.pads && keeps_type => match self.is_sqlite() {
+                // The blanks must not count for DISTINCT or GROUP BY.
+                true => format!("{whole} COLLATE RTRIM"),
+                false => whole.clone(),
+            },
+            (Role::Table, _, Some(whole)) if keeps_type && !self.is_sqlite() => {
+                format!("CAST({whole} AS bpchar)")
+            }
+            (Role::Padded, ..) => self.padded_value(value),
+            _ => value.sql.clone(),
+        }
     }
 
     fn note_reshaped(&mut self, items: &[Item], at: Place) -> Parsed<()> {
@@ -195,35 +256,36 @@ impl Translator<'_> {
     }
 
     /// A SELECT's list. The columns of a result each need a name of their own.
-    pub(super) fn outputs(
-        &self,
-        items: Vec<Item>,
-        cuts: &[Option<usize>],
-        is_result: bool,
-    ) -> String {
+    pub(super) fn outputs(&self, items: &[Item], cuts: &[Option<usize>], role: Role) -> String {
         let mut taken = HashSet::new();
-        let output = |(place, Item { value, alias, is_star }): (usize, Item)| {
-            let mut sql = value.padded.filter(|_| is_result && self.pads).unwrap_or(value.sql);
+        let output = |(place, Item { value, alias, is_star }): (usize, &Item)| {
+            let mut sql = if *is_star { value.sql.clone() } else { self.output(value, role) };
             if let Some(most) = cuts.get(place).copied().flatten()
                 && value.length.is_none_or(|length| length > most)
             {
                 sql = format!("substr({sql}, 1, {most})");
             }
-            let is_free = |name: &String| !is_result || taken.insert(name.to_lowercase());
-            match alias.or(value.name).filter(is_free) {
+            let is_free = |name: &String| role != Role::Result || taken.insert(name.to_lowercase());
+            match alias.clone().or(value.name.clone()).filter(is_free) {
                 Some(name) if sql == name || sql.ends_with(&format!(".{name}")) => sql,
                 Some(name) => format!("{sql} AS {name}"),
-                None if is_star => sql,
+                None if *is_star => sql,
                 None => format!("{sql} AS column_{}", place + 1),
             }
         };
-        items.into_iter().enumerate().map(output).collect::<Vec<_>>().join(", ")
+        items.iter().enumerate().map(output).collect::<Vec<_>>().join(", ")
     }
 
-    /// Teradata sorts NULL below every value, and PostgreSQL above.
-    pub(super) fn order(&mut self, cursor: &mut Cursor) -> Parsed<String> {
+    /// Teradata sorts NULL below every value, and PostgreSQL above. After DISTINCT, a key has to be
+    /// spelled as it is in the list.
+    pub(super) fn order(
+        &mut self,
+        cursor: &mut Cursor,
+        respelled: &[(String, String)],
+    ) -> Parsed<String> {
         let keys = self.list(cursor, |this, cursor| {
             let sql = this.expression(cursor)?.sql;
+            let sql = respelled.iter().find(|it| it.0 == sql).map_or(&sql, |it| &it.1);
             let descends = !cursor.eat("ASC") && cursor.eat("DESC");
             let stated = ["NULLS FIRST", "NULLS LAST"].into_iter().find(|it| cursor.eat(it));
             let usual = if descends { "NULLS LAST" } else { "NULLS FIRST" };
@@ -241,10 +303,10 @@ impl Translator<'_> {
     }
 
     /// The names in brackets after a derived table's own, if it has any.
-    pub(super) fn column_names(&mut self, cursor: &mut Cursor) -> Parsed<String> {
-        let Some(mut inner) = cursor.try_group() else { return Ok(String::new()) };
+    pub(super) fn column_names(&mut self, cursor: &mut Cursor) -> Parsed<Vec<String>> {
+        let Some(mut inner) = cursor.try_group() else { return Ok(Vec::new()) };
         let names = self.list(&mut inner, |this, it| this.name(it, "a column's name"))?;
-        inner.finish(", or )").map(|()| format!(" ({})", names.join(", ")))
+        inner.finish(", or )").map(|()| names)
     }
 
     /// One or more of what `read` takes, with commas between them.
@@ -259,6 +321,26 @@ impl Translator<'_> {
         }
         Ok(all)
     }
+}
+
+/// Names in brackets after a space, if there are any.
+pub fn listed(names: &[String]) -> String {
+    if names.is_empty() { String::new() } else { format!(" ({})", names.join(", ")) }
+}
+
+/// PostgreSQL lets a query use a key of GROUP BY only as it is spelled there, so one that the
+/// `list` has with its padding is given both ways. A `key` may be an entry's number or alias.
+fn other_spellings(key: &Value, items: &[Item], list: &str) -> Vec<String> {
+    let is_meant = |(place, item): &(usize, &Item)| {
+        key.sql == (place + 1).to_string()
+            || item.alias.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(&key.sql))
+    };
+    let meant = items.iter().enumerate().find(is_meant).map(|(_, item)| &item.value);
+    let both = meant
+        .into_iter()
+        .chain([key])
+        .filter_map(|it| Some([it.whole.clone().filter(|it| list.contains(it))?, it.sql.clone()]));
+    both.flatten().filter(|it| *it != key.sql).collect()
 }
 
 fn top(cursor: &mut Cursor) -> Parsed<Option<u64>> {

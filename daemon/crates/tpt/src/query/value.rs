@@ -27,6 +27,10 @@ pub struct Value {
     pub scale: Option<usize>,
     /// For a CHAR, the SQL with its padding, which shows in a file, beside `||` and in a length.
     pub padded: Option<String>,
+    /// The SQL with the padding of any CHAR columns that it is made from, if `sql` may lack that.
+    pub whole: Option<String>,
+    /// For a column in SQLite, the SQL that gives its length if it is a CHAR.
+    pub width: Option<String>,
     /// The FORMAT by which it becomes text.
     pub format: Option<Text>,
     /// The name of the column that it is, or the one that NAMED gives it.
@@ -57,6 +61,15 @@ impl Value {
 
     pub fn with_padding(&self) -> &str {
         self.padded.as_ref().unwrap_or(&self.sql)
+    }
+
+    /// Adds the spelling that has the padding of `sources`.
+    pub fn padded_as(self, padded: String, sources: &[Self]) -> Self {
+        let padded = Some(padded).filter(|it| *it != self.sql);
+        match sources.iter().any(|it| it.padded.is_some()) {
+            true => Self { padded, ..self },
+            false => Self { whole: padded, ..self },
+        }
     }
 
     /// The content of a string literal that has no quote in it.

@@ -209,8 +209,7 @@ impl Layout {
                 if is_same(&name.shown(), &field.name) && sign.is("=") && zero.shown() == "0");
             if !(field.null_if.is_empty() || is_date && is_for_zero) {
                 let condition = meanings.condition(&field.null_if, fields, field.at)?;
-                let padded = value.padded.as_ref().map(|it| Sql::unless(&condition, it));
-                value = Sql { padded, ..value.null_if(&condition) };
+                value = value.null_if(&condition);
             }
             meanings.in_dml.extend((!field.is_filler).then(|| (field.name.clone(), value)));
         }
