@@ -7,6 +7,7 @@ use crate::service::{Call, Client};
 use longshore_engine::{Among, Seen};
 use longshore_model::fault::Result;
 use longshore_model::name::JobName;
+use longshore_model::state::LoaderShare;
 use longshore_model::state::{Entry, Event, Report, State};
 use longshore_model::text::{counted, grouped, some_of};
 use serde_json::{Value, json};
@@ -127,6 +128,11 @@ fn details(event: &Event) -> String {
                 .iter()
                 .map(|it| format!("{} {}", it.name, longshore_model::text::keyword(it.stage)));
             some_of(&each.collect::<Vec<_>>())
+        }
+        Event::Loaders { loaders } => {
+            let share =
+                |it: &LoaderShare| format!("{}:{} read {}", it.host, it.pid, grouped(it.read));
+            loaders.iter().map(share).collect::<Vec<_>>().join(", ")
         }
         Event::Emptied { rows } => counted(*rows, "row"),
         Event::Restored { database, delivery } => {

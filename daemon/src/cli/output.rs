@@ -3,9 +3,9 @@
 use super::copy_report;
 use longshore_model::fault::{Cause, Fault};
 use longshore_model::state::{Counts, Report, State, Stop};
-use longshore_model::state::{Reject, RejectCause, StepReport};
+use longshore_model::state::{LoaderShare, Reject, RejectCause, StepReport};
 use longshore_model::text::abridged;
-use longshore_model::text::{counted, grouped, printable};
+use longshore_model::text::{counted, grouped, keyword, printable};
 use serde::Serialize;
 use serde_json::json;
 use std::io::Write;
@@ -141,6 +141,13 @@ impl Output {
             vec![format!("step {}", step.name), step.state.clone(), counts]
         };
         self.table("  ", &report.steps.iter().map(step).collect::<Vec<_>>());
+        let share = |it: &LoaderShare| {
+            let done = format!("read {} in {}", grouped(it.read), counted(it.lanes, "lane"));
+            let state =
+                if report.state == State::Finished { String::new() } else { keyword(it.state) };
+            vec![format!("loader {}:{}", it.host, it.pid), done, state]
+        };
+        self.table("  ", &report.loaders.iter().map(share).collect::<Vec<_>>());
         if !report.routes.is_empty() {
             let mut routes: Vec<_> = report.routes.iter().map(ToString::to_string).collect();
             if routes.iter().all(|route| *route == routes[0]) {

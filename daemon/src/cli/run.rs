@@ -49,7 +49,7 @@ impl Foreground {
         let is_aside =
             job.as_ref().is_ok_and(|job| job.exports().any(|it| it.output.is_standard_output()));
         let out = Output { is_aside: is_aside || out.is_aside, ..out };
-        let request = Request { wait: self.wait, service: None };
+        let request = Request { wait: self.wait, ..Request::default() };
         let report = job.and_then(|mut job| {
             job.obey(self.flags);
             globals.require_ownership()?;

@@ -4,7 +4,7 @@ use super::globals::Globals;
 use super::job_arguments::Named;
 use super::job_arguments::address;
 use super::output::{Output, duration};
-use crate::service::{Call, Client};
+use crate::service::{Call, Client, database_of};
 use longshore_engine as engine;
 use longshore_engine::Among;
 use longshore_model::fault::Result;
@@ -42,9 +42,17 @@ impl Status {
                 globals.state.report(&journal)?.ok_or_else(|| globals.state.unknown(&job))
             }),
         };
+        // Only the database knows what the other loaders have done since.
+        let shared = journalled.as_ref().ok().filter(|it| !it.loaders.is_empty() && !has_ended(it));
+        let address = address.or_else(|| {
+            database_of(&shared?.job.parse().ok()?, &globals.state, &globals.config().ok()?).ok()
+        });
         let recorded = address.map(|address| engine::status_in(&name.bare(), address));
         out.standing(&match (journalled, recorded) {
             (Ok(own), Some(Ok(recorded))) if is_behind(&own, &recorded) => recorded,
+            (Ok(own), Some(Ok(recorded))) if !recorded.loaders.is_empty() && !has_ended(&own) => {
+                with_all_loaders(own, recorded)
+            }
             (Err(_), Some(recorded)) => recorded?,
             (journalled, _) => journalled?,
         });
@@ -54,11 +62,26 @@ impl Status {
 
 /// Whether another host has worked on the job since this one's journal was written.
 fn is_behind(own: &Report, recorded: &Report) -> bool {
-    let has_ended = |it: &Report| matches!(it.state, State::Finished | State::Released);
     own.run.is_some()
         && !matches!(own.state, State::Running | State::Queued)
         && ((&own.run, own.attempt) != (&recorded.run, recorded.attempt)
             || (has_ended(recorded) && !has_ended(own)))
+}
+
+fn has_ended(report: &Report) -> bool {
+    matches!(report.state, State::Finished | State::Released)
+}
+
+/// The whole run. This host's journal has more of an error than the database.
+fn with_all_loaders(own: Report, mut recorded: Report) -> Report {
+    if own.state == recorded.state {
+        (recorded.error, recorded.advice) = (own.error, own.advice);
+    } else {
+        recorded
+            .notes
+            .extend(own.error.map(|error| format!("this host's loader is {}: {error}", own.state)));
+    }
+    recorded
 }
 
 fn list(reports: Vec<Report>, globals: &Globals, is_of_database: bool, out: Output) -> Result<u8> {

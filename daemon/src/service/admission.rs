@@ -36,6 +36,8 @@ pub enum Arrival<'a> {
     /// `resume` has named this journal. The flags are for a run that was begun in the foreground,
     /// since a claim has its own in its sidecar.
     Resumed(&'a JobName, Flags),
+    /// The configuration has the service join this job, and a run of it is open.
+    Joining,
 }
 
 impl Service {
@@ -103,7 +105,7 @@ impl Service {
     /// on that is returned.
     pub fn admit(&self, origin: Origin, arrival: Arrival) -> Admission {
         let (known, flags) = match arrival {
-            Arrival::Claimed => (None, Flags::default()),
+            Arrival::Claimed | Arrival::Joining => (None, Flags::default()),
             Arrival::Recovered(journal) => (Some(journal), Flags::default()),
             Arrival::Resumed(journal, flags) => (Some(journal), flags),
         };

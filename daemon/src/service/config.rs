@@ -20,6 +20,8 @@ pub struct Config {
     /// `None` if the service is being tried out with no file.
     pub file: Option<PathBuf>,
     pub watch: Vec<PathBuf>,
+    /// The job files whose runs it joins, wherever they are begun.
+    pub join: Vec<PathBuf>,
     pub max_jobs: usize,
     plugin_dirs: Vec<PathBuf>,
     /// `None` keeps finished runs for ever.
@@ -38,6 +40,7 @@ pub struct Config {
 #[serde(deny_unknown_fields, default)]
 struct Keys {
     watch: Vec<PathBuf>,
+    join: Vec<PathBuf>,
     roots: Option<Vec<PathBuf>>,
     max_jobs: Option<NonZeroUsize>,
     plugin_dirs: Vec<PathBuf>,
@@ -92,6 +95,7 @@ impl Config {
         });
         Ok(Self {
             watch: paths(keys.watch),
+            join: paths(keys.join),
             max_jobs: keys.max_jobs.map_or(4, NonZeroUsize::get),
             plugin_dirs: paths(keys.plugin_dirs),
             retention: Some(retention).filter(|time| !time.is_zero()),

@@ -81,6 +81,10 @@ pub fn serve(state: &StateDir, options: Options) -> Result<()> {
     drops.watch(&service, &service.config());
     service.recover(drops.spools())?;
     service.listen(&folder).map_err(unusable)?;
+    let joiner = service.clone();
+    let joiner =
+        std::thread::Builder::new().name("joiner".into()).spawn(move || joiner.keep_joining());
+    joiner.map_err(|error| Fault::job(format!("no thread: {error}")))?;
     let mut daemon = Daemon {
         service,
         options,

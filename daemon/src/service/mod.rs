@@ -12,6 +12,7 @@ mod config;
 mod drop_directories;
 mod http;
 mod job_database;
+mod joiner;
 mod lock;
 mod log;
 mod main_loop;

@@ -103,7 +103,8 @@ impl Service {
     fn try_run(&self, turn: &Turn) -> Result<Report> {
         let (config, sidecar) = (self.config(), turn.origin.sidecar(&self.state)?);
         let mut job = turn.origin.job(&sidecar, &self.state, &config)?;
-        job.obey(turn.flags);
+        let only_joins = matches!(&turn.origin, Origin::File(path) if config.join.contains(path));
+        job.obey(Flags { join: turn.flags.join || only_joins, ..turn.flags });
         if turn.job.bare() == job.name {
             job.use_journal(&turn.job);
         }
@@ -112,8 +113,11 @@ impl Service {
             Origin::Claim(claim) => Some(Claim { id: claim.id.clone(), file: claim.path(), files }),
             Origin::File(_) => None,
         };
-        let request =
-            Request { wait: false, service: Some(Unattended { claim, tried: turn.tried }) };
+        let request = Request {
+            wait: false,
+            only_joins,
+            service: Some(Unattended { claim, tried: turn.tried }),
+        };
         Ok(engine::run_job(&self.site(&config), &job, request, &turn.control))
     }
 }

@@ -23,10 +23,12 @@ pub fn advised(fault: Fault, run: &RunRow, progress: &Progress) -> Fault {
                 grouped(run.detail.counts.read)
             )
         }
-        Cause::ErrorLimit if run.detail.lanes > 1 => format!(
-            "{see} Correct those that are not in the error tables yet, or raise error_limit, and run \
+        Cause::ErrorLimit if run.detail.lanes > 1 && run.detail.operator == Operator::Stream => {
+            format!(
+                "{see} Correct those that are not in the error tables yet, or raise error_limit, and run \
              the job again; {abandon}."
-        ),
+            )
+        }
         Cause::ErrorLimit if applied => {
             format!("{see} Raise error_limit and run the job again, {abandon}.")
         }

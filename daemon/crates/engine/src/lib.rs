@@ -9,6 +9,7 @@
 //! | --- | --- |
 //! | `world`, `crash` | the ways to the disk, the database and the clock, where tests step in |
 //! | `local` | this host's state directory: journals, sources' workspaces and the lock on a job |
+//! | `berth` | a loader's place among those that share a run, and its signs of life |
 //! | `reading` | the thread that turns a source into batches |
 //! | `request`, `submission` | what was asked, and what lasts from one attempt to the next |
 //! | `job_sql`, `targets` | running a job's own SQL; checks on the tables that it loads |
@@ -24,6 +25,7 @@
 
 mod advice;
 mod attempt;
+mod berth;
 mod commands;
 mod copying;
 pub mod crash;
@@ -48,11 +50,11 @@ pub use commands::create::plan_creation;
 pub use commands::loads::{ListedDelivery, loads_into, loads_of};
 pub use commands::rejects::{Exported, Rejected, export, rejected};
 pub use commands::release::{Release, Subject, release};
-pub use commands::run::{refuse, run_creating, run_in, run_job};
+pub use commands::run::{joinable, refuse, run_creating, run_in, run_job};
 pub use commands::status::{status_in, statuses_in};
 pub use local::namesakes::{Among, Namesake};
 pub use local::state_dir::{Seen, StateDir};
 pub use queued_files::QueuedFile;
 pub use request::{Claim, Request, Unattended};
 pub use site::Site;
-pub use world::{Lockstep, Log, World};
+pub use world::{Beat, Lockstep, Log, World};

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 #[derive(Clone, Default)]
 pub struct Request {
     pub wait: bool,
+    /// It may take part in a run that is open, but begins none.
+    pub only_joins: bool,
     pub service: Option<Unattended>,
 }
 

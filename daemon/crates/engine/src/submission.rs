@@ -1,5 +1,6 @@
 //! One process's work on one job, and what it remembers from one attempt to the next.
 
+use crate::berth::Berth;
 use crate::local::job_lock::was_cut_off;
 use crate::local::recorder::Recorder;
 use crate::queued_files;
@@ -30,6 +31,7 @@ pub struct Submission<'a> {
     pub step: Option<StepMark>,
     pub run: RunSoFar,
     pub setbacks: Setbacks,
+    pub joining: Joining,
     /// The values that functions in the job's SQL have given to settings, by their digests. The run's
     /// row has only the digest of one that may be a secret.
     pub setting_values: BTreeMap<String, String>,
@@ -78,6 +80,21 @@ pub struct RunSoFar {
     pub retrieved: BTreeMap<LaneId, u64>,
 }
 
+/// This process as one of several loaders.
+#[derive(Default)]
+pub struct Joining {
+    /// It was told to join, has been joined, or has found a run that is shared.
+    pub is_loader: bool,
+    /// A loader has one for as long as each attempt lasts.
+    pub berth: Option<Berth>,
+    /// The latest run that it has been a part of.
+    pub run: Option<RunId>,
+    /// The run and the deal whose rules and files it has been found to share.
+    pub admitted: Option<(RunId, Option<u64>)>,
+    /// The latest attempt at the run whose pause was there before this process was.
+    pub earlier_pause: Option<u64>,
+}
+
 /// What attempts that failed leave for the next, or for the report.
 #[derive(Default)]
 pub struct Setbacks {
@@ -108,9 +125,33 @@ impl<'a> Submission<'a> {
             step: None,
             setting_values: BTreeMap::new(),
             run: RunSoFar::default(),
+            joining: Joining { is_loader: context.job.flags.join, ..Joining::default() },
             setbacks: Setbacks { follows_cut: was_cut_off(journal.state()), ..Setbacks::default() },
             journal,
         }
+    }
+
+    /// Makes this process a loader, unless it has its berth already.
+    pub fn take_berth(&mut self, db: &mut dyn Database) -> Result<()> {
+        let Context { world, job, connector, .. } = self.context;
+        self.joining.is_loader = true;
+        if self.joining.berth.is_none() {
+            self.joining.berth = Some(Berth::take(world, job, &connector.holder, db)?);
+        }
+        Ok(())
+    }
+
+    pub fn berth(&self) -> &Berth {
+        self.joining.berth.as_ref().expect("a loader takes its berth before it works")
+    }
+
+    /// Journals who shares the run, if that is news.
+    pub fn note_loaders(&mut self, db: &mut dyn Database, run: &RunRow) -> Result<()> {
+        let loaders = run.shares(db)?;
+        if loaders.is_empty() || loaders == self.journal.state().loaders {
+            return Ok(());
+        }
+        self.journal.append(Event::Loaders { loaders })
     }
 
     /// The place of the step under way among the job's steps.

@@ -3,10 +3,11 @@
 use longshore_database::Database;
 use longshore_journal::{Error, Journal, Stream};
 use longshore_model::control::Control;
-use longshore_model::fault::Result;
+use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::state::{Entry, JobState};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 /// How many segments a journal keeps. Only the newest decides anything; the others are for `log`.
@@ -28,11 +29,25 @@ pub trait World: Sync {
         0
     }
 
-    /// Waits between two attempts.
+    /// Waits between two attempts, or for other loaders.
     fn sleep(&self, control: &Control, time: Duration) -> Result<()> {
         control.sleep(time)
     }
+
+    /// Calls `beat` after each `period`, whatever else the process is waiting for, until the answer is dropped.
+    fn repeat(&self, period: Duration, mut beat: Beat) -> Result<Box<dyn Send>> {
+        let (stop, stopped) = mpsc::channel::<()>();
+        let thread = std::thread::Builder::new().name("pulse".into()).spawn(move || {
+            while stopped.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
+                beat(&Real);
+            }
+        });
+        thread.map_err(|error| Fault::new(Cause::Busy, format!("no thread: {error}")))?;
+        Ok(Box::new(stop))
+    }
 }
+
+pub type Beat = Box<dyn FnMut(&dyn World) + Send>;
 
 pub struct Real;
 

@@ -2,6 +2,7 @@
 
 use crate::{Limit, interval};
 use serde::{Deserialize, Serialize};
+use std::num::NonZeroU16;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(default, deny_unknown_fields)]
@@ -35,6 +36,14 @@ pub struct Flags {
     /// Checkpoint this often, whatever the job says
     #[arg(short = 'z', long, value_name = "SECONDS", value_parser = seconds)]
     pub checkpoint_seconds: Option<f64>,
+    /// Share the run with other processes, on this host or others; begin it if none is open
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub join: bool,
+    /// In a shared run, how long this process may be silent before others take its work [default: 6]
+    #[arg(long, value_name = "SECONDS")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lease_seconds: Option<NonZeroU16>,
 }
 
 fn seconds(text: &str) -> Result<f64, &'static str> {
@@ -63,6 +72,8 @@ impl Flags {
             dry_run: self.dry_run || others.dry_run,
             trust_eof: self.trust_eof || others.trust_eof,
             checkpoint_seconds: self.checkpoint_seconds.or(others.checkpoint_seconds),
+            join: self.join || others.join,
+            lease_seconds: self.lease_seconds.or(others.lease_seconds),
         }
     }
 }

@@ -21,8 +21,9 @@ pub(crate) const OUTPUT_KEYS: [&str; 4] = ["rows_per_file", "replace", "manifest
 
 /// The configuration's keys that are not tables. None holds a secret. They are listed here because
 /// [`JobText`](crate::JobText) shows the mistakes in that file too.
-pub const CONFIG_KEYS: [&str; 9] = [
+pub const CONFIG_KEYS: [&str; 10] = [
     "watch",
+    "join",
     "roots",
     "max_jobs",
     "plugin_dirs",

@@ -41,7 +41,15 @@ impl Work {
     /// How `next` differs, if it may not go on with this work's run. A job file may be edited under
     /// its own run, as far as [`Settings`] allows; any other submission must ask for the same.
     pub fn excludes(&self, next: &Self) -> Option<&'static str> {
-        let is_edited = self.file.is_some() && self.file == next.file;
+        self.compare(next, self.file.is_some() && self.file == next.file)
+    }
+
+    /// How `next` differs, wherever its job file is.
+    pub fn differs(&self, next: &Self) -> Option<&'static str> {
+        self.compare(next, false)
+    }
+
+    fn compare(&self, next: &Self, is_edited: bool) -> Option<&'static str> {
         let [rules, after, variables] = &next.checksums;
         let differs = |stored: &String, next: [&String; 2]| !next.contains(&stored);
         match () {

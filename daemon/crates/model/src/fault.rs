@@ -54,6 +54,8 @@ pub enum Cause {
     TargetChanged,
     /// One of the job's checks has found rows.
     Check,
+    /// Another loader asks to share the run.
+    Joined,
 }
 
 /// The errors that a SQL step may be told to ignore.
@@ -100,7 +102,7 @@ impl Cause {
             Self::Busy => {
                 (Retry, "Let the other program end its transaction, then run the job again.")
             }
-            Self::RolledBack | Self::TargetChanged => (Retry, "Run the job again."),
+            Self::RolledBack | Self::TargetChanged | Self::Joined => (Retry, "Run the job again."),
             Self::DiskFull => (Pause, "Free some space, then run the job again."),
             Self::Permission => (Pause, "Grant the permission, then run the job again."),
             Self::Row | Self::Database => {

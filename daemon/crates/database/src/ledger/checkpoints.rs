@@ -4,6 +4,7 @@
 //! | --- | --- | --- |
 //! | `checkpoint` | empty for the first lane, else the lane's number | that lane's [`Progress`] |
 //! | `lane` | the lane's number, if there are several | the names of its parts |
+//! | `parts`, `lease` | a lane's number, if loaders share the run | see `leases.rs` |
 //! | `delivery` | a part that is read to its end | its delivery |
 //! | `rejects` | empty | the first rejects that the latest pause rolled back |
 //!
@@ -14,7 +15,7 @@ use super::run_row::RunRow;
 use crate::{Database, Dialect, OwnTypes};
 use longshore_format::{Cursor, Extent};
 use longshore_model::fault::Result;
-use longshore_model::lane::LaneId;
+use longshore_model::lane::{LaneId, Numbering};
 use longshore_model::state::Reject;
 use longshore_model::state::{CheckpointKind, Counts, Event};
 use serde::{Deserialize, Serialize};
@@ -46,6 +47,12 @@ pub struct Progress {
     /// The part that the cursor is in.
     #[serde(default)]
     pub part: Option<Underway>,
+    /// How many parts a leased lane has read to their ends.
+    #[serde(default)]
+    pub parts_read: usize,
+    /// That of the work tables, once the lanes that filled them are joined.
+    #[serde(default, skip_serializing_if = "Numbering::is_plain")]
+    pub numbering: Numbering,
 }
 
 /// A part that is being read, or is yet to be.
@@ -82,6 +89,13 @@ impl Progress {
         Ok(all)
     }
 
+    pub fn of_lane(db: &mut dyn Database, run: &RunRow, lane: LaneId) -> Result<Self> {
+        let log = &run.detail.tables.log;
+        let sql =
+            format!("SELECT detail FROM {} WHERE kind = 'checkpoint' AND name = $1", log.sql());
+        db.value(&sql, &[name_of(lane).as_str().into()])?.json(log)
+    }
+
     /// How far the whole run has come. With several lanes, that is at no one point in the source.
     pub fn total(lanes: &[Self]) -> Self {
         if let [only] = lanes {
@@ -92,6 +106,7 @@ impl Progress {
             kind: if lane.kind == CheckpointKind::StartOfData { total.kind } else { lane.kind },
             counts: total.counts + lane.counts,
             accepted: total.accepted + lane.accepted,
+            placed: total.placed + lane.placed,
             ..total
         })
     }
@@ -109,11 +124,11 @@ impl Progress {
     ) -> Result<()> {
         self.number += 1;
         self.kind = kind;
-        if run.detail.tables.are_put_off {
-            return Ok(());
-        }
-        let log = run.detail.tables.log.sql();
-        let name = if self.lane == LaneId::FIRST { String::new() } else { self.lane.to_string() };
+        if run.detail.tables.are_put_off { Ok(()) } else { self.store(db, run) }
+    }
+
+    pub(super) fn store(&self, db: &mut dyn Database, run: &RunRow) -> Result<()> {
+        let (log, name) = (run.detail.tables.log.sql(), name_of(self.lane));
         let set = "attempt = $1, detail = $2 WHERE kind = 'checkpoint' AND name = $3";
         let values = [run.attempt.into(), json!(self).into(), name.as_str().into()];
         if db.execute(&format!("UPDATE {log} SET {set}"), &values)? == 0 {
@@ -121,6 +136,10 @@ impl Progress {
         }
         Ok(())
     }
+}
+
+pub(super) fn name_of(lane: LaneId) -> String {
+    if lane == LaneId::FIRST { String::new() } else { lane.to_string() }
 }
 
 pub fn add_part(db: &mut dyn Database, run: &RunRow, part: &Delivery) -> Result<()> {

@@ -6,7 +6,7 @@
 //! | `longshore_deliveries` | for good | `deliveries.rs` |
 //! | `longshore_targets` | for good | `target_log.rs` |
 //! | `longshore_states` | for good | `source_states.rs` |
-//! | work, error and log tables | for a run | `own.rs`; their rows are in `rejects.rs` and `checkpoints.rs` |
+//! | work, error and log tables | for a run | `own.rs`; their rows are in `rejects.rs`, `checkpoints.rs` and `leases.rs` |
 //! | a copy's work, error and log tables | for a run | `copies.rs` |
 
 pub mod checkpoints;
@@ -15,6 +15,7 @@ pub mod deliveries;
 pub mod delivery;
 mod group;
 pub mod lanes;
+pub mod leases;
 mod leftovers;
 pub mod own;
 mod own_names;
@@ -23,6 +24,7 @@ pub mod rejects;
 mod run_detail;
 mod run_row;
 mod runs;
+mod sharing;
 pub mod source_states;
 mod step_mark;
 pub mod target_log;
@@ -35,4 +37,5 @@ pub use run_detail::{Clearing, Detail, Files, HeadingFrom, Pause, Succession};
 pub use run_row::{RunRow, Stage, VERSION, fenced};
 pub use runs::Ledgers;
 pub(crate) use runs::OPEN;
+pub use sharing::{Loader, Sharing, Total};
 pub use step_mark::{Course, DoneStep, StepMark};

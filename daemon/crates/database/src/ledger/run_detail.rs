@@ -96,6 +96,9 @@ pub struct Detail {
     /// Set for a copy of a whole database.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copy: Option<super::CopyRecord>,
+    /// Set once the run has been open to several loaders.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sharing: Option<super::Sharing>,
 }
 
 /// Why an attempt stopped of itself, for a host that has no journal of it.
@@ -196,6 +199,7 @@ impl Detail {
             group: None,
             pause: None,
             copy: None,
+            sharing: None,
         }
     }
 }

@@ -2,6 +2,7 @@
 //! write to it, and so only that one can commit.
 
 use super::run_detail::{Detail, Succession};
+use super::sharing::{Sharing, Total};
 use super::step_mark::{Course, DoneStep, StepMark};
 use crate::{Database, Datum, TableName};
 use longshore_model::fault::{Cause, Fault, Result};
@@ -19,8 +20,10 @@ const VERSION_WITH_LANES: u64 = 3;
 const VERSION_WITH_SUCCESSOR: u64 = 4;
 /// The same for the head of steps that commit together.
 const VERSION_WITH_GROUP: u64 = 5;
-/// The same for a copy of a whole database. It is the highest.
-pub(super) const VERSION_WITH_COPY: u64 = 6;
+/// The same for a copy of a whole database.
+const VERSION_WITH_COPY: u64 = 6;
+/// The same for a run that loaders share. It is the highest.
+pub(super) const VERSION_WITH_LOADERS: u64 = 7;
 /// What `files` holds since. The first release refuses it, where it would else load the files again.
 pub(super) const NO_FILES: &str = "'\"see longshore_deliveries\"'";
 const FENCE: &str = "run_id = $1 AND attempt = $2 AND holder = $3";
@@ -84,6 +87,24 @@ impl RunRow {
         self.save_as(db, VERSION_WITH_LANES)
     }
 
+    /// Says that the run has this many lanes, and that any loader may lease them.
+    pub(super) fn share(
+        &mut self,
+        db: &mut dyn Database,
+        lanes: usize,
+        total: Total,
+    ) -> Result<()> {
+        let loaders = self.detail.sharing.take().map(|it| it.loaders).unwrap_or_default();
+        self.detail.sharing = Some(Sharing { deal: Some(self.attempt), total, loaders });
+        self.detail.lanes = lanes;
+        self.save_as(db, VERSION_WITH_LOADERS)
+    }
+
+    /// Set while loaders may lease its lanes. It changes whenever the lanes are dealt anew.
+    pub fn deal(&self) -> Option<u64> {
+        self.detail.sharing.as_ref()?.deal.filter(|_| self.stage == Stage::Acquisition)
+    }
+
     /// Says that the run fills a successor table.
     pub fn begin_succession(&mut self, db: &mut dyn Database, basis: String) -> Result<()> {
         self.detail.succession = Some(Succession { basis, complete: None, is_spoiled: false });
@@ -115,6 +136,12 @@ impl RunRow {
 
     pub fn is_open(&self) -> bool {
         !matches!(self.stage, Stage::Finished | Stage::Released)
+    }
+
+    /// Whether it is open, or steps are to follow it.
+    pub fn is_unsettled(&self) -> bool {
+        let is_followed = self.detail.step.as_ref().is_some_and(|it| !it.is_last && !it.abandoned);
+        self.is_open() || (self.stage == Stage::Finished && is_followed)
     }
 
     /// Why its latest attempt stopped, if it was not cut off.

@@ -4,7 +4,7 @@
 
 use super::permanent::{Permanent, from_later_release};
 use super::run_detail::Files;
-use super::run_row::{NO_FILES, RunRow, VERSION, VERSION_WITH_COPY, now, spelled};
+use super::run_row::{NO_FILES, RunRow, VERSION, VERSION_WITH_LOADERS, now, spelled};
 use crate::{Database, Datum, OwnTypes, Subject, TableName};
 use longshore_job::Job;
 use longshore_model::fault::Result;
@@ -57,12 +57,23 @@ impl Ledgers {
     /// Only an attempt's first connection holds the job's lock. So when that lock is free, another lane
     /// of a dead attempt may still have a COMMIT under way.
     pub fn at_rest(&self, db: &mut dyn Database, run: RunRow) -> Result<RunRow> {
-        if run.detail.lanes == 1 {
+        if run.detail.lanes == 1 && run.deal().is_none() {
             return Ok(run);
         }
+        Ok(Self::lock(db, &run)?.unwrap_or(run))
+    }
+
+    /// Keeps every other transaction from committing to the run until this one ends, and returns its row
+    /// as it is then.
+    pub fn lock(db: &mut dyn Database, run: &RunRow) -> Result<Option<RunRow>> {
         let lock = format!("UPDATE {} SET attempt = attempt WHERE run_id = $1", run.ledger.sql());
         db.execute(&lock, &[run.id.0.as_str().into()])?;
-        Ok(self.run(db, &run.id)?.unwrap_or(run))
+        Self::again(db, run)
+    }
+
+    /// The run's row as it is now.
+    pub fn again(db: &mut dyn Database, run: &RunRow) -> Result<Option<RunRow>> {
+        Self(vec![run.ledger.clone()]).run(db, &run.id)
     }
 
     /// The newest of the job's runs that `fits`. Older ones are not read.
@@ -121,7 +132,7 @@ impl Ledgers {
                 db.dialect().ledger_source(ledger)
             );
             for row in db.query(&sql, params)? {
-                if row[7].number() > VERSION_WITH_COPY {
+                if row[7].number() > VERSION_WITH_LOADERS {
                     return Err(from_later_release(ledger));
                 }
                 let word = |datum: &Datum| Datum::from(json!(datum.text()));

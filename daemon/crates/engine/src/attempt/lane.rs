@@ -2,12 +2,14 @@
 
 mod baton;
 mod error_limit;
+mod lease;
 
 use super::crew::Seat;
 use crate::crash;
 use crate::run_id::time_of;
 use crate::submission::{Context, Submission};
 use crate::targets::watch::{TargetWatch, check_rows};
+pub use lease::Lease;
 use longshore_database::apply::{Layout, Pass, Stamp};
 use longshore_database::apply::{Selection, Unchecked, check_deferred};
 use longshore_database::ledger::RunRow;
@@ -57,8 +59,10 @@ pub struct Lane<'l, 'a, 's> {
     pub unlogged_parts: Vec<Delivery>,
     /// False while the open transaction has to last to the end of the load.
     pub takes_checkpoints: bool,
-    /// `None` for a run's only lane.
+    /// Set for one of several lanes in this process.
     seat: Option<&'l Seat<'l>>,
+    /// Set for a lane of a run that loaders share.
+    lease: Option<Lease>,
     holds_run: bool,
     /// The first rejects of the open transaction.
     rejects: Vec<Reject>,
@@ -96,6 +100,7 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
             unlogged_parts: Vec::new(),
             takes_checkpoints: true,
             seat: None,
+            lease: None,
             holds_run: false,
             rejects: Vec::new(),
             phase: Phase::Setup,
@@ -126,7 +131,11 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
     }
 
     pub fn is_alone(&self) -> bool {
-        self.seat.is_none()
+        self.seat.is_none() && self.lease.is_none()
+    }
+
+    pub fn is_leased(&self) -> bool {
+        self.lease.is_some()
     }
 
     pub fn submission(&self) -> MutexGuard<'l, &'a mut Submission<'s>> {
@@ -153,6 +162,10 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
         let own = Live { phase, counts, done, total, takes_checkpoints, ..Live::default() };
         let live = match self.seat {
             Some(seat) => seat.add_up(&self.progress, own),
+            None if self.is_leased() => {
+                let (done, total) = (self.progress.lane.index(), self.run.detail.lanes);
+                Live { counts: self.total().counts, done: done as u64, total: total as u64, ..own }
+            }
             None => own,
         };
         *self.context.control.live() = live;
@@ -160,9 +173,11 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
 
     /// How far the whole run has come, with this lane's open transaction.
     pub fn total(&self) -> Progress {
-        match self.seat {
-            Some(seat) => seat.total_with(&self.progress),
-            None => Progress { cursor: Default::default(), part: None, ..self.progress },
+        let Progress { lane, number, kind, counts, accepted, .. } = self.progress;
+        match (self.seat, &self.lease) {
+            (Some(seat), _) => seat.total_with(&self.progress),
+            (_, Some(lease)) => lease.total_with(&self.run, &self.progress),
+            _ => Progress { lane, number, kind, counts, accepted, ..Progress::default() },
         }
     }
 
@@ -171,9 +186,10 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
         if self.transaction.is_some() {
             return Ok(());
         }
+        // The fence would make other lanes wait, so beside them it comes just before the commit.
         match self.seat {
+            None if self.is_leased() => self.db.begin()?,
             None => self.run.begin(self.db)?,
-            // The fence would make the other lanes wait, so it comes just before the commit.
             Some(seat) => {
                 self.run = seat.run()?;
                 return self.begin_unfenced(writes);
@@ -221,12 +237,18 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
     /// Keeps the other lanes from committing until [`Self::let_others_on`], and brings `run` up to date.
     /// It comes before anything is written that lanes share, such as the run's row or a delivery.
     pub fn hold_run(&mut self) -> Result<()> {
-        let Some(seat) = self.seat.filter(|_| !self.holds_run) else { return Ok(()) };
-        seat.take_turn();
-        self.holds_run = true;
-        let (lane, known) = (self.progress.lane, std::mem::replace(&mut self.run, seat.run()?));
+        if self.is_alone() || std::mem::replace(&mut self.holds_run, true) {
+            return Ok(());
+        }
+        let latest = match self.seat {
+            Some(seat) => {
+                seat.take_turn();
+                seat.run().and_then(|run| run.fence(self.db).map(|()| run))?
+            }
+            None => self.lock_leased_run()?,
+        };
+        let (lane, known) = (self.progress.lane, std::mem::replace(&mut self.run, latest));
         self.run.detail.set_headings_of(lane, known.detail.headings_of(lane).to_vec());
-        self.run.fence(self.db)?;
         if self.run.detail.footprints != known.detail.footprints {
             check_rows(self.plan, self.db, &self.run)?;
         }
@@ -244,7 +266,8 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
 
     /// Makes sure that a change to `run` commits with the open transaction.
     pub fn save_run(&mut self) -> Result<()> {
-        if self.transaction == Some(Writes::Targets) { Ok(()) } else { self.run.save(self.db) }
+        let is_saved_later = self.transaction == Some(Writes::Targets) || self.is_leased();
+        if is_saved_later { Ok(()) } else { self.run.save(self.db) }
     }
 
     /// `what` names the crash points on either side.
@@ -253,6 +276,7 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
         self.pass_guards(false)?;
         crash::around(format_args!("{}:commit:{what}", self.phase), || self.db.commit())?;
         self.seat.iter().for_each(|seat| seat.publish(&self.run, &self.progress));
+        self.note_leased_commit();
         self.transaction = None;
         self.rejects.clear();
         self.submission().setbacks.failures = 0;
@@ -269,9 +293,11 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
                 self.run.applied = self.run.detail.counts.read;
             }
             self.watch.iter().try_for_each(|watch| watch.note(self.db, &mut self.run))?;
-            self.run.save(self.db)?;
+        } else if !self.is_leased() {
+            return Ok(());
         }
-        Ok(())
+        self.add_leased_work();
+        self.run.save(self.db)
     }
 
     /// Ends the attempt if a deferred constraint is broken. The next one leaves out the records to blame.
@@ -297,12 +323,13 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
     /// Commits the open transaction together with the lane's checkpoint in the log table.
     pub fn log(&mut self, kind: CheckpointKind, what: &str) -> Result<()> {
         self.hold_run()?;
+        let kind = self.end_lease_at(kind)?;
         self.progress.write(self.db, &self.run, kind)?;
         self.commit(what)?;
         let Progress { number, counts, .. } = self.total();
-        self.submission().setbacks.unjournalled = Some(match self.seat {
-            Some(_) => Event::LaneCheckpoint { lane: self.progress.lane, number, counts },
-            None => self.progress.event(),
+        self.submission().setbacks.unjournalled = Some(match self.is_alone() {
+            true => self.progress.event(),
+            false => Event::LaneCheckpoint { lane: self.progress.lane, number, counts },
         });
         Ok(())
     }

@@ -11,7 +11,7 @@ use crate::world::Real;
 use crate::{crash, step_row};
 use longshore_connect::Address;
 use longshore_database::ledger::own::Ending;
-use longshore_database::ledger::{Ledgers, RunRow, Stage, lanes, upgrade};
+use longshore_database::ledger::{Ledgers, RunRow, Stage, lanes, leases, upgrade};
 use longshore_database::{Connector, Database, IfMissing, Presence, TableName};
 use longshore_job::Operator;
 use longshore_model::control::Control;
@@ -126,6 +126,9 @@ fn release_run(
         });
     };
     let mut run = ledgers.at_rest(db, run)?;
+    if leases::is_any_leased(db, &run)? {
+        return Err(running(&job));
+    }
     let phase = match run.stage {
         Stage::Acquisition => Phase::Acquisition,
         Stage::Applied => Phase::Cleanup,
@@ -241,7 +244,7 @@ fn abandon(db: &mut dyn Database, run: &mut RunRow, request: &Release) -> Result
     let again = format!("`longshore release {} --in-apply`", run.job.shell_word());
     let restore = format!("Empty it and run {again}; add --force to free it as it is.");
     let mut notes = Vec::new();
-    let had_lanes = run.detail.lanes > 1;
+    let had_lanes = run.detail.lanes > 1 || run.deal().is_some();
     if had_lanes && matches!(db.presence(&run.detail.tables.log)?, Presence::Marked(_)) {
         lanes::join(db, run)?;
     }

@@ -3,6 +3,7 @@
 
 mod attempt;
 mod dry_run;
+mod joining;
 mod pause;
 mod preflight;
 mod retries;
@@ -17,6 +18,7 @@ use crate::request::Request;
 use crate::site::Site;
 use crate::submission::Context;
 use crate::world::{Real, World};
+pub use joining::joinable;
 use longshore_database::Connector;
 use longshore_job::{Job, Plan};
 use longshore_model::control::Control;
@@ -61,6 +63,9 @@ fn enter(
     control: &Control,
     prepare: impl Fn(&Site, &mut Plan) -> Result<Vec<String>>,
 ) -> Report {
+    if let Err(fault) = joining::check_job(job) {
+        return Report::refusal(job.journal.as_str(), &fault);
+    }
     if job.flags.dry_run && job.only_exports() {
         return crate::exporting::dry_run(site, job, control);
     }

@@ -2,7 +2,7 @@
 
 use longshore_connect::Address;
 use longshore_database::ledger::checkpoints::Progress;
-use longshore_database::ledger::{Ledgers, RunRow, Stage};
+use longshore_database::ledger::{Ledgers, RunRow, Stage, leases};
 use longshore_database::{Connector, Database, IfMissing};
 use longshore_model::control::Control;
 use longshore_model::fault::{Fault, Result};
@@ -26,7 +26,7 @@ pub fn statuses_in(address: Address) -> Result<Vec<Report>> {
     for job in ledgers.jobs(db)? {
         let Some(run) = ledgers.latest(db, &job)? else { continue };
         // To see whether a job's lock is free is to take it, for as long as the connection lasts.
-        let mut own = is_unsettled(&run).then(|| connector.connect(IfMissing::Fail)).transpose()?;
+        let mut own = run.is_unsettled().then(|| connector.connect(IfMissing::Fail)).transpose()?;
         reports.push(report(own.as_deref_mut().unwrap_or(db), &ledgers, &run)?);
     }
     Ok(reports)
@@ -37,18 +37,11 @@ pub(super) fn no_run_of(job: &JobName) -> Fault {
         .advise("`longshore status --database URL` lists its jobs.")
 }
 
-/// Whether the run is open, or steps are to follow it.
-fn is_unsettled(run: &RunRow) -> bool {
-    run.is_open()
-        || (run.stage == Stage::Finished
-            && run.detail.step.as_ref().is_some_and(|it| !it.is_last && !it.abandoned))
-}
-
 fn report(db: &mut dyn Database, ledgers: &Ledgers, run: &RunRow) -> Result<Report> {
     let phase = match run.stage {
         Stage::Acquisition | Stage::Released => Phase::Acquisition,
         Stage::Application | Stage::Restoration => Phase::Application,
-        Stage::Finished if is_unsettled(run) => Phase::Setup,
+        Stage::Finished if run.is_unsettled() => Phase::Setup,
         Stage::Applied | Stage::Finished => Phase::Cleanup,
     };
     let steps = steps(db, ledgers, run)?;
@@ -59,6 +52,7 @@ fn report(db: &mut dyn Database, ledgers: &Ledgers, run: &RunRow) -> Result<Repo
     let (id, targets, attempt) = (Some(run.id.clone()), run.target_names(), run.attempt);
     let mut report =
         Report { run: id, phase, attempt, counts, targets, ..Report::blank(run.job.as_str()) };
+    let is_leased = leases::is_any_leased(db, run).unwrap_or(false);
     let is_abandoned = run.detail.step.as_ref().is_some_and(|it| it.abandoned);
     match (run.stage, run.pause()) {
         (Stage::Restoration, _) => {
@@ -68,11 +62,11 @@ fn report(db: &mut dyn Database, ledgers: &Ledgers, run: &RunRow) -> Result<Repo
                 run.release_command()
             ));
         }
-        (Stage::Finished, _) if !is_unsettled(run) && !is_abandoned => {
+        (Stage::Finished, _) if !run.is_unsettled() && !is_abandoned => {
             report.state = State::Finished
         }
-        _ if !is_unsettled(run) => report.state = State::Released,
-        _ if !db.hold(&run.job)? => report.state = State::Running,
+        _ if !run.is_unsettled() => report.state = State::Released,
+        _ if is_leased || !db.hold(&run.job)? => report.state = State::Running,
         (Stage::Finished, _) => {
             let why = "it stopped between two steps, or in a step that was rolled back";
             report.stop(State::Interrupted, why, "Run the job again to go on.");
@@ -89,6 +83,9 @@ fn report(db: &mut dyn Database, ledgers: &Ledgers, run: &RunRow) -> Result<Repo
             "its process died or was stopped",
             "Run the job again to go on.",
         ),
+    }
+    for run in ledgers.members(db, run)?.iter().flatten().chain([run]) {
+        report.loaders.extend(run.shares(db)?);
     }
     report.steps = steps.iter().map(|step| step.report(report.state)).collect();
     Ok(report)

@@ -41,7 +41,10 @@ impl MemberLog {
             Event::Phase { phase: Phase::Acquisition } if run.phase != Phase::Acquisition => {
                 Some(event)
             }
-            Event::Queued { .. } | Event::Archived { .. } | Event::Restored { .. } => Some(event),
+            Event::Queued { .. }
+            | Event::Archived { .. }
+            | Event::Restored { .. }
+            | Event::Loaders { .. } => Some(event),
             _ => None,
         }
     }

@@ -86,8 +86,10 @@ impl Recorder {
 
 /// The refusal that a second process gets.
 pub fn running(job: &JobName) -> Fault {
-    Fault::new(Cause::Locked, format!("job {job} is being loaded by another process"))
-        .advise("Let that process finish, or stop it. `run --wait` waits for it.")
+    Fault::new(Cause::Locked, format!("job {job} is being loaded by another process")).advise(
+        "Let that process finish, or stop it. `run --wait` waits for it, and `run --join` with a \
+         --state-dir of its own takes part.",
+    )
 }
 
 pub fn fault(job: &JobName, error: Error) -> Fault {

@@ -3,12 +3,15 @@
 mod bypass;
 mod checkpointer;
 mod direct;
+mod early_application;
 mod followed_folder;
+mod leased_lane;
 mod legs;
 mod overlapped;
 mod pack_length;
 mod pourer;
 mod relay;
+mod shared;
 mod side_by_side;
 mod sink;
 mod stager;
@@ -26,6 +29,7 @@ use crate::reading::messages::Start;
 use crate::reading::reader::Reader;
 use crate::site::open_source;
 pub use direct::given_up;
+pub use leased_lane::Carrier;
 use longshore_database::Database;
 use longshore_database::apply::Layout;
 use longshore_format::Names;
@@ -47,6 +51,9 @@ pub struct Acquired {
 pub fn acquire(lane: &mut Lane, layout: &Arc<Layout>, reading: Reading) -> Result<Acquired> {
     let Reading { mut lanes, routing, size, names, start } = reading;
     lane.enter(Phase::Acquisition)?;
+    if lane.run.deal().is_some() {
+        return shared::lead(lane, layout, names).map(|ahead| Acquired { reader: None, ahead });
+    }
     if lanes.len() > 1 {
         return side_by_side::stream(lane, layout, lanes).map(|()| Acquired::default());
     }
@@ -103,8 +110,10 @@ pub fn pour(
     direct::pour_all(lane, layout, &reader)
 }
 
-/// As many of `wanted` further connections as the server grants.
+/// As many of `wanted` further connections as the server grants. A loader gets none, since those who stand
+/// by could not end them.
 fn connect(lane: &Lane, wanted: usize) -> Vec<Box<dyn Database>> {
+    let wanted = if lane.submission().joining.is_loader { 0 } else { wanted };
     let others = (0..wanted).map_while(|_| {
         let warn = |fault: &_| {
             lane.submission().note(format!("warning: went on with fewer connections: {fault}"));

@@ -15,10 +15,11 @@ use crate::deliveries::target_eras::note_drained;
 use crate::deliveries::{archive, source_state};
 use longshore_database::apply::Layout;
 use longshore_database::apply::{Unchecked, check_deferred};
-use longshore_database::ledger::Stage;
+use longshore_database::ledger::{Stage, lanes};
 use longshore_job::Operator;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::state::{Event, Phase, Stop};
+pub use ranges::RANGE;
 
 /// `ahead` is given if acquisition has applied every record already, in the transaction that is open.
 pub fn apply(lane: &mut Lane, layout: &Layout, ahead: Option<Turnover>) -> Result<()> {
@@ -75,6 +76,10 @@ fn register(lane: &mut Lane, layout: &Layout) -> Result<Vec<Loaded>> {
 /// What else commits with the last of the records.
 fn complete(lane: &mut Lane, layout: &Layout) -> Result<()> {
     lane.begin(Writes::Targets)?;
+    // Among steps that commit together, the work tables are still to be asked for what a constraint blames.
+    let is_kept = lane.run.detail.tables.keeps_work || lane.plan.tables.keep;
+    let keeps_work = is_kept && !lane.run.is_member();
+    lanes::close_gaps(lane.db, &mut lane.run, &lane.progress.numbering, keeps_work)?;
     sequences::advance(lane, layout, true)?;
     // A feed of changes may delete the last row.
     for table in

@@ -2,7 +2,9 @@
 //!
 //! It is one transaction, so a refusal leaves nothing behind.
 
+pub mod admission;
 pub mod claim;
+mod deal;
 pub mod intent;
 pub mod kept_inventory;
 pub mod lane_plan;
@@ -14,6 +16,7 @@ pub mod unsaved_files;
 
 use crate::advice::way_out;
 use crate::job_sql::{leftovers, session};
+use crate::local::recorder::running;
 use crate::run_id::time_of;
 use crate::submission::Submission;
 use crate::targets::watch::check_rows;
@@ -21,7 +24,7 @@ use claim::{check_same_targets, check_same_work, commit_claim};
 use kept_inventory::KeptInventory;
 use longshore_database::Database;
 use longshore_database::ledger::checkpoints::Progress;
-use longshore_database::ledger::{Ledgers, RunRow, Stage, fenced};
+use longshore_database::ledger::{Ledgers, RunRow, Stage, fenced, leases};
 use longshore_job::Job;
 use longshore_job::{Operator, Plan};
 use longshore_model::fault::{Cause, Fault, Result};
@@ -80,6 +83,11 @@ fn try_setup(
             && run.holder != submission.context.connector.holder
         {
             return Err(fenced(&run.id));
+        }
+        if let Some(run) = run.as_ref().filter(|_| from_start)
+            && leases::is_any_leased(db, run)?
+        {
+            return Err(running(&plan.name));
         }
         let found = run.map(|run| examine(db, run)).transpose()?;
         let decision = decide(Situation {
@@ -160,7 +168,8 @@ fn examine(db: &mut dyn Database, run: RunRow) -> Result<Found> {
             Recorded::Open {
                 tables,
                 lanes: Lanes { count: run.detail.lanes, checkpointed: checkpoints.len() },
-                accepted: progress.accepted > 0 || has_ended,
+                // Lanes are dealt only once some record has converted, and may be in use.
+                accepted: progress.accepted > 0 || has_ended || run.deal().is_some(),
                 applied: run.applied > 0,
             }
         }

@@ -32,6 +32,8 @@ pub struct Batcher<'a> {
     record: u64,
     /// The next record after which a checkpoint or a pack may be due.
     boundary: u64,
+    /// No record after this one is wanted.
+    last: Option<u64>,
     sample: usize,
     batch: Batch,
     spares: Spares,
@@ -52,6 +54,7 @@ impl<'a> Batcher<'a> {
             synced_keys: layout.synced_keys(),
             record: after,
             boundary: boundary(plan, after),
+            last: None,
             sample,
             batch: Batch::new(layout, String::new()),
             spares: Spares::default(),
@@ -72,7 +75,19 @@ impl<'a> Batcher<'a> {
 
     /// Makes the next record the one after `record`. It holds no records.
     pub fn go_to(&mut self, record: u64) {
-        (self.record, self.boundary) = (record, boundary(self.plan, record));
+        self.record = record;
+        self.boundary = boundary(self.plan, record).min(self.last.unwrap_or(u64::MAX));
+    }
+
+    /// Makes a batch end at the record `last`.
+    pub fn end_at(&mut self, last: Option<u64>) {
+        self.last = last;
+        self.go_to(self.record);
+    }
+
+    /// The number that was given to [`Self::end_at`].
+    pub fn last(&self) -> Option<u64> {
+        self.last
     }
 
     /// Every part must have the fields of the first, in any order, unless the job does without some.
@@ -297,7 +312,7 @@ impl<'a> Batcher<'a> {
     }
 
     pub fn take(&mut self, cursor: Cursor, progress: (u64, u64), last: bool) -> Batch {
-        self.boundary = boundary(self.plan, self.record);
+        self.go_to(self.record);
         let mut next = self.next_batch();
         let rows = self.batch.rows.hand_over(&self.spares);
         std::mem::swap(&mut next.rows, &mut self.batch.rows);

@@ -26,6 +26,8 @@ pub struct Start {
     pub applied: bool,
     /// Nothing is loaded, so the source must be left as it is.
     pub preview: bool,
+    /// The number of the record after which reading ends, if that is before the source does.
+    pub last_record: Option<u64>,
 }
 
 pub struct Opened {

@@ -12,6 +12,7 @@ pub mod gauge;
 pub mod infer_table;
 pub mod messages;
 mod pace;
+pub mod range_end;
 pub mod reader;
 pub mod reader_thread;
 pub mod scan;

@@ -40,6 +40,7 @@ pub struct Link {
 impl Link {
     pub fn serve(&self, names: Names, start: Start) -> Result<()> {
         self.await_turn();
+        let last_record = start.last_record;
         let mut source = Source::open(&self.site, &self.plan, names, start, &self.closing)?;
         let (mut first, mut ended, mut idle) = (None::<Part>, Vec::new(), false);
         let wait = if self.site.lockstep.is_some() { Duration::ZERO } else { POLL };
@@ -70,6 +71,7 @@ impl Link {
             return Ok(());
         };
         let mut batcher = Batcher::new(&self.plan, &layout, after, sample)?;
+        batcher.end_at(last_record);
         ended.into_iter().for_each(|part| batcher.end_part(part));
         first.map_or(Ok(()), |part| batcher.begin_part(&part, source.records.heading()))?;
         let result = self.pump(&mut source, &mut batcher);
@@ -107,6 +109,9 @@ impl Link {
         let mut pace = plan.stream.records_per_second.map(|rate| Pace::new(rate.get()));
         let mut is_passing = false;
         loop {
+            if batcher.last() == Some(batcher.record()) {
+                return self.flush(source, batcher, true);
+            }
             if let Some(early) = pace.as_mut().filter(|_| !is_passing).and_then(Pace::early) {
                 if batcher.holds_records() && batcher.age() + early > linger {
                     self.flush(source, batcher, false)?;
@@ -164,7 +169,8 @@ impl Link {
     /// Has other threads convert the part's next records, if that pays and for as long as it does.
     /// `batcher` has just been emptied.
     fn share(&self, source: &mut Source, batcher: &mut Batcher) -> Result<()> {
-        if self.site.lockstep.is_some() || batcher.is_sampling() || !source.tracker.can_skim() {
+        let is_counted = batcher.is_sampling() || batcher.last().is_some();
+        if self.site.lockstep.is_some() || is_counted || !source.tracker.can_skim() {
             return Ok(());
         }
         let Some(cores) = source.demand.spare_cores() else { return Ok(()) };

@@ -105,6 +105,30 @@ pub enum Event {
     Steps {
         steps: Vec<StepStanding>,
     },
+    /// The loaders that share the run.
+    Loaders {
+        loaders: Vec<LoaderShare>,
+    },
+}
+
+/// What one loader has done of a run that several share. It is a part of `--json` too.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LoaderShare {
+    pub host: String,
+    pub pid: u32,
+    pub state: LoaderState,
+    /// The records that it has committed, and the lanes that it has taken to their ends.
+    pub read: u64,
+    pub lanes: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LoaderState {
+    /// It is the one that will apply the run.
+    Leading,
+    Joined,
+    Left,
 }
 
 /// How far one of a job's steps has come.
@@ -215,6 +239,7 @@ impl Event {
             Self::Emptied { .. } => "emptied",
             Self::LaneCheckpoint { .. } => "lane_checkpoint",
             Self::Steps { .. } => "steps",
+            Self::Loaders { .. } => "loaders",
         }
     }
 }
@@ -283,7 +308,8 @@ impl RunId {
 }
 
 impl Counts {
-    pub(super) fn less(self, other: Self) -> Self {
+    #[must_use]
+    pub fn less(self, other: Self) -> Self {
         Self {
             read: self.read.saturating_sub(other.read),
             retrieved: self.retrieved.saturating_sub(other.retrieved),

@@ -19,6 +19,7 @@ impl longshore_journal::Fold for JobState {
                 self.fruitless = if died { self.fruitless.saturating_add(1) } else { 1 };
                 self.job_file.clone_from(job_file);
                 self.in_setup = true;
+                self.loaders.retain(|_| was_open);
                 Standing::Active
             }
             Event::Began { run, database, targets } => {
@@ -46,6 +47,7 @@ impl longshore_journal::Fold for JobState {
                 self.fruitless = 0;
                 return;
             }
+            Event::Loaders { loaders } => return self.loaders.clone_from(loaders),
             Event::StepFinished { .. } => {
                 (self.fruitless, self.in_setup) = (0, true);
                 return;

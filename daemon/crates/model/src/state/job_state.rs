@@ -24,6 +24,9 @@ pub struct JobState {
     /// Like the effort, they are in no snapshot.
     #[serde(skip)]
     pub steps: Vec<super::StepStanding>,
+    /// Those of the latest run that several have shared, until a new submission begins another.
+    #[serde(skip)]
+    pub loaders: Vec<super::LoaderShare>,
 }
 
 /// Where the latest submission stands.

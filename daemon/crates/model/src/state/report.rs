@@ -1,7 +1,7 @@
 //! A job's state as users and their scripts see it.
 
 use super::{Counts, JobState, Phase, RunId, Standing, Stop};
-use super::{Reject, StepStage, StepStanding};
+use super::{LoaderShare, LoaderState, Reject, StepStage, StepStanding};
 use crate::name::JobName;
 use crate::route::Routing;
 use serde::{Deserialize, Serialize};
@@ -37,6 +37,9 @@ pub struct Report {
     /// Empty for a job that is one load.
     #[serde(default)]
     pub steps: Vec<StepReport>,
+    /// Empty unless the run was open to several loaders.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub loaders: Vec<LoaderShare>,
     /// Set for a copy of a database that has just ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copy: Option<super::CopyReport>,
@@ -184,6 +187,10 @@ impl Report {
             }
         }
         report.steps = state.steps.iter().map(|step| step.report(report.state)).collect();
+        report.loaders.clone_from(&state.loaders);
+        if report.state == State::Finished {
+            report.loaders.iter_mut().for_each(|loader| loader.state = LoaderState::Left);
+        }
         report
     }
 
@@ -216,6 +223,7 @@ impl Report {
             earlier_rejects: 0,
             targets: Vec::new(),
             steps: Vec::new(),
+            loaders: Vec::new(),
             copy: None,
             exports: Vec::new(),
             dry_run: None,

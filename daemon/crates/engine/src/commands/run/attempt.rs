@@ -1,6 +1,6 @@
 //! One attempt: a connection, the job's steps in order, and the four phases of each load.
 
-use super::{dry_run, pause, together};
+use super::{dry_run, joining, pause, together};
 use super::{preflight, steps};
 use crate::advice::advised;
 use crate::attempt::lane::{Attempt, Lane};
@@ -36,8 +36,15 @@ pub fn attempt(submission: &mut Submission) -> Result<()> {
         }
         submission.run.earlier = None;
     }
-    let db = &mut *connect(submission)?;
-    work(submission, db).inspect_err(|fault| pause::record(submission, db, fault))
+    let mut db = connect(submission)?;
+    let worked = match joining::until_lead(submission, &mut *db) {
+        Ok(true) => work(submission, &mut *db),
+        ended => ended.map(drop),
+    };
+    let worked = worked.inspect_err(|fault| pause::record(submission, &mut *db, fault));
+    drop(db);
+    submission.joining.berth = None;
+    worked
 }
 
 fn work(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
@@ -106,8 +113,14 @@ fn load(submission: &mut Submission, plan: &Plan, db: &mut dyn Database) -> Resu
                 conventions::note(plan).into_iter().for_each(|note| submission.note(note));
                 let attempt = Attempt::new(submission, plan);
                 let mut lane = Lane::new(&attempt, db, *run, *progress);
-                after_setup(&mut lane, work)
-                    .map_err(|fault| advised(fault, &lane.run, &lane.progress))?;
+                let worked = after_setup(&mut lane, work);
+                if worked.as_ref().is_err_and(|fault| fault.cause == Cause::Joined) {
+                    // It keeps the job, so that its own files are the ones that are dealt.
+                    lane.give_up()?;
+                    lane.submission().take_berth(lane.db)?;
+                    continue;
+                }
+                worked.map_err(|fault| advised(fault, &lane.run, &lane.progress))?;
                 has_left_settings = !lane.run.detail.leftovers.settings.is_empty();
             }
         }
@@ -140,18 +153,20 @@ fn after_setup(lane: &mut Lane, work: Work) -> Result<()> {
     cleanup::clean_up(lane, reader.as_ref())
 }
 
-/// A connection that has the job to itself.
+/// A connection that has the job to itself, unless it is a loader's.
 fn connect(submission: &mut Submission) -> Result<Box<dyn Database>> {
     let Context { world, job, request, control, connector, .. } = submission.context;
     let if_missing = match submission.journal.state().open_run() {
         Some(run) if !job.database.is(&run.database) => IfMissing::Pretend,
-        _ if job.may_create_database() && job.flags.dry_run => IfMissing::Pretend,
+        _ if job.may_create_database() && (job.flags.dry_run || job.flags.join) => {
+            IfMissing::Pretend
+        }
         _ if job.may_create_database() => IfMissing::Create,
         _ => IfMissing::Fail,
     };
     let mut db = world.connection(connector.connect(if_missing)?);
     definitions::admit(&mut *db, job)?;
-    while !hold(&mut *db, &job.name, control)? {
+    while !submission.joining.is_loader && !hold(&mut *db, &job.name, control)? {
         let cut_off = submission.setbacks.follows_cut || submission.setbacks.failures > 0;
         let state = submission.journal.state();
         // The service has its own way to wait, which frees the worker.

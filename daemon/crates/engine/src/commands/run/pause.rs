@@ -2,13 +2,14 @@
 
 use crate::submission::Submission;
 use longshore_database::Database;
-use longshore_database::ledger::{Ledgers, Pause, checkpoints};
+use longshore_database::ledger::{Ledgers, Pause, RunRow, checkpoints};
 use longshore_model::fault::{Cause, Fault, Response, Result};
 
 /// The pause stands whether or not this can be done.
 pub fn record(submission: &Submission, db: &mut dyn Database, fault: &Fault) {
     let is_pause = matches!(fault.response(), Response::Pause | Response::Refuse);
-    if is_pause && submission.run.claimed.is_some() && fault.cause != Cause::Fenced {
+    let is_party = submission.run.claimed.is_some() || submission.joining.run.is_some();
+    if is_pause && is_party && fault.cause != Cause::Fenced {
         // It fails if no transaction is open.
         _ = db.rollback();
         _ = write(submission, db, fault);
@@ -18,10 +19,13 @@ pub fn record(submission: &Submission, db: &mut dyn Database, fault: &Fault) {
 fn write(submission: &Submission, db: &mut dyn Database, fault: &Fault) -> Result<()> {
     db.begin()?;
     let (ledgers, job) = (Ledgers::find(db)?, submission.context.job);
-    let open = ledgers.open_run_of(db, &job.name)?;
-    let Some(mut run) = open.filter(|run| run.holder == submission.context.connector.holder) else {
-        return Ok(());
+    let open =
+        ledgers.open_run_of(db, &job.name)?.map(|run| ledgers.at_rest(db, run)).transpose()?;
+    let is_own = |run: &RunRow| match run.deal() {
+        Some(deal) => submission.joining.admitted == Some((run.id.clone(), Some(deal))),
+        None => run.holder == submission.context.connector.holder,
     };
+    let Some(mut run) = open.filter(is_own) else { return Ok(()) };
     run.detail.pause =
         Some(Pause { attempt: run.attempt, reason: job.text.conceal(&reason(fault)) });
     run.save(db)?;

@@ -37,8 +37,10 @@ fn enter(submission: &mut Submission) -> Result<bool> {
     let state = submission.journal.state();
     if let Some(Unattended { claim, tried }) = &request.service {
         match state.standing {
-            // With no claim, the service only carries on what the journal names.
-            _ if state.job_file != job_file && claim.is_none() => return Ok(false),
+            // With no claim, the service only carries on what the journal names, or joins.
+            _ if state.job_file != job_file && claim.is_none() && !request.only_joins => {
+                return Ok(false);
+            }
             _ if state.job_file != job_file => {}
             Standing::Queued(_) if *tried => return Ok(true),
             Standing::Active if state.fruitless >= MOST_DEATHS => {
@@ -48,6 +50,7 @@ fn enter(submission: &mut Submission) -> Result<bool> {
             }
             Standing::Queued(_) | Standing::Active | Standing::Interrupted(_) => {}
             Standing::Paused(_) | Standing::Refused(_) if claim.is_none() => {}
+            _ if request.only_joins => {}
             // The source may not have heard yet that its records are applied.
             Standing::Finished if claim.is_some() => {
                 submission.run.earlier = Some(submission.journal.report());
@@ -66,10 +69,12 @@ fn persist(submission: &mut Submission) -> Result<()> {
     loop {
         let Err(fault) = attempt(submission) else { return Ok(()) };
         let fault = job.text.conceal_in(fault);
-        let Submission { journal, run, setbacks, .. } = submission;
+        let Submission { journal, run, setbacks, joining, .. } = submission;
+        // A loader that has lost its lane or the lead is still one of the loaders.
+        let may_rejoin = fault.cause == Cause::Fenced && joining.is_loader;
         setbacks.excludes_writers |= fault.cause == Cause::Busy && run.claimed.is_some();
         let waits = match request.service {
-            Some(_) if run.claimed.is_none() => &[],
+            Some(_) if run.claimed.is_none() && joining.run.is_none() => &[],
             _ if journal.state().open_run().is_some() => &BACK_OFF[..],
             _ => &BACK_OFF[..TRIES_IN_SETUP],
         };
@@ -81,7 +86,7 @@ fn persist(submission: &mut Submission) -> Result<()> {
                 }
                 QUEUE_POLL
             }
-            (_, Some(wait)) if fault.response() == Response::Retry => {
+            (_, Some(wait)) if fault.response() == Response::Retry || may_rejoin => {
                 setbacks.failures += 1;
                 journal.append(Event::Retrying { error: fault.message.clone() })?;
                 control.hold_up(fault.message.clone());

@@ -3,6 +3,7 @@
 
 use crate::attempt::lane::{Lane, Writes};
 use crate::attempt::late_tables;
+use crate::berth;
 use crate::deliveries::archive::{self, Loaded};
 use crate::deliveries::register::Register;
 use crate::deliveries::source_state;
@@ -116,7 +117,11 @@ impl<'a> Checkpointer<'a> {
 
     /// Takes an interval checkpoint, if anything has been read since the last.
     pub fn checkpoint(&mut self, lane: &mut Lane) -> Result<()> {
-        if self.ahead { self.checkpoint_as(lane, CheckpointKind::Interval) } else { Ok(()) }
+        if !self.ahead {
+            return Ok(());
+        }
+        self.checkpoint_as(lane, CheckpointKind::Interval)?;
+        answer_knock(lane)
     }
 
     pub fn checkpoint_as(&mut self, lane: &mut Lane, kind: CheckpointKind) -> Result<()> {
@@ -160,6 +165,7 @@ impl<'a> Checkpointer<'a> {
             lane.run.detail.piped = part.content.tally.clone().map(Tally::without_sketch);
             lane.save_run()?;
         }
+        lane.progress.parts_read += batch.parts.len();
         self.parts.append(&mut batch.parts);
         Ok(())
     }
@@ -215,7 +221,7 @@ impl<'a> Checkpointer<'a> {
             self.register = None;
         }
         self.count_rejects(&mut lane.progress);
-        let counts = lane.total().counts;
+        let (counts, is_leased) = (lane.total().counts, lane.is_leased());
         let Lane { plan, db, run, progress, unlogged_parts, .. } = lane;
         // A part with no fingerprint cannot be known again.
         self.parts.retain(|part| !part.content.fingerprint.is_empty());
@@ -248,7 +254,7 @@ impl<'a> Checkpointer<'a> {
             }
             self.loaded.extend(loaded);
             // Where a name may come again with new content, the deliveries say what is loaded.
-            if part.is_placeless() || !(plan.archives() || plan.follows()) {
+            if part.is_placeless() || is_leased || !(plan.archives() || plan.follows()) {
                 checkpoints::add_part(*db, run, &part)?;
             }
         }
@@ -267,6 +273,18 @@ impl<'a> Checkpointer<'a> {
         self.reader.commit(&lane.progress.cursor, self.writes == Writes::Targets);
         Ok(())
     }
+}
+
+/// Gives up the route if a loader asks to join. The run is then set up again, and dealt out.
+fn answer_knock(lane: &mut Lane) -> Result<()> {
+    if lane.submission().joining.is_loader || lane.run.is_member() {
+        return Ok(());
+    }
+    if lane.db.names_taken(&[berth::knock(&lane.plan.name)])? != [true] {
+        return Ok(());
+    }
+    lane.submission().joining.is_loader = true;
+    Err(Fault::new(Cause::Joined, "another loader has joined"))
 }
 
 /// Keeps how the batch's part is laid out, if an export of its rejects may need that.

@@ -99,7 +99,7 @@ fn apply<'r>(
 }
 
 /// After a fault, the application phase is left to meet it again.
-fn or_give_up<T>(lane: &mut Lane, result: Result<T>) -> Result<Option<T>> {
+pub fn or_give_up<T>(lane: &mut Lane, result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(fault) if !ends_attempt(&fault) => {
             lane.name_route(Route::Staged.on(1));

@@ -26,7 +26,7 @@ impl PackLength {
             && reader.is_listed
             && !plan.follows()
             && !layout.defers()
-            && lane.is_alone()
+            && (lane.is_alone() || lane.is_leased())
             && lane.context.site.lockstep.is_none();
         Self { is_free, until: None }
     }

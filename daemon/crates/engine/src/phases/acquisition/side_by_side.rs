@@ -27,7 +27,8 @@ struct Waiting(Mutex<BTreeMap<usize, LaneReader>>);
 pub fn stream(whole: &mut Lane, layout: &Arc<Layout>, lanes: Vec<LaneReader>) -> Result<()> {
     let (attempt, context, plan) = (whole.attempt, whole.context, whole.plan);
     // The job or its targets may have changed since the run was given its lanes.
-    let is_alone = why_no_lanes(whole.db, plan, layout, &whole.run.detail.leftovers)?.is_some();
+    let is_alone = why_no_lanes(whole.db, plan, layout, &whole.run.detail.leftovers)?.is_some()
+        || whole.submission().joining.is_loader;
     let seats = if is_alone { 1 } else { plan.connections.unwrap_or(1).min(lanes.len()) };
     whole.name_route(Route::Stream.on(seats));
     attempt.submission().note(format!("read on {} lanes", lanes.len()));

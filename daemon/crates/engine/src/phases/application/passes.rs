@@ -17,7 +17,7 @@ use std::sync::Arc;
 pub fn apply(lane: &mut Lane, layout: &Layout, turnover: &mut Turnover) -> Result<Vec<Unchecked>> {
     let tables: Vec<_> = lane.run.detail.tables.work_tables().cloned().collect();
     let (total, unconverted) = (lane.progress.counts.read, lane.progress.counts.rejected);
-    let (rollbacks, all) = (&lane.context.connector.rollbacks, Selection::range(1, total));
+    let (rollbacks, all) = (&lane.context.connector.rollbacks, ranges::records(lane, 0, total));
     tables.iter().try_for_each(|table| lane.db.seal(table))?;
     let passes: Vec<_> = layout.passes().into_iter().map(Arc::new).collect();
     let settled: Vec<_> = passes.iter().map(|pass| pass.settled().map(Arc::new)).collect();
@@ -27,7 +27,7 @@ pub fn apply(lane: &mut Lane, layout: &Layout, turnover: &mut Turnover) -> Resul
         layout.reads_tables && matches!(&layout.rules[..], [it] if it.periods.is_some());
     let counts_untaken = layout.has_passes() && !asks_in_turn;
     lane.db.defer(layout.is_followed || layout.defers());
-    for range in in_ranges(total).filter(|_| counts_untaken) {
+    for range in in_ranges(lane).into_iter().filter(|_| counts_untaken) {
         lane.progress.counts.ignored += count_untaken(lane.db, layout, &tables[0], &range)?;
     }
 
@@ -38,12 +38,12 @@ pub fn apply(lane: &mut Lane, layout: &Layout, turnover: &mut Turnover) -> Resul
         let (rule, work) =
             (&layout.rules[0], layout.homes().map(|home| &tables[home]).collect::<Vec<_>>());
         let (own, mut picked) = (work[0], None);
-        let mut comparison = Comparison::new(layout, own, total);
+        let mut comparison = Comparison::new(layout, own, all.last);
         if rule.syncs || rule.scope.is_some() {
             let set_aside = turn_away(lane, layout, &comparison, own)?;
             if let Some(settled) = &settled[index] {
                 comparison.drop_untaken(lane.db)?;
-                (layout, comparison) = (settled, Comparison::new(settled, own, total));
+                (layout, comparison) = (settled, Comparison::new(settled, own, all.last));
             }
             let deletes =
                 rule.syncs.then(|| Deletes::new(lane, layout, own, unconverted + set_aside));
@@ -81,9 +81,10 @@ pub fn apply(lane: &mut Lane, layout: &Layout, turnover: &mut Turnover) -> Resul
     Ok(unchecked)
 }
 
-fn in_ranges(total: u64) -> impl Iterator<Item = Selection> {
-    (0..total.div_ceil(RANGE))
-        .map(move |n| Selection::range(n * RANGE + 1, total.min((n + 1) * RANGE)))
+fn in_ranges(lane: &Lane) -> Vec<Selection> {
+    let total = lane.progress.counts.read;
+    let range = |n| ranges::records(lane, n * RANGE, total.min((n + 1) * RANGE));
+    (0..total.div_ceil(RANGE)).map(range).collect()
 }
 
 /// Rejects or ignores the records that the rule must not apply. Returns how many they are.
@@ -93,14 +94,14 @@ fn turn_away(
     comparison: &Comparison,
     work: &TableName,
 ) -> Result<u64> {
-    let (total, mut count) = (lane.progress.counts.read, 0);
+    let mut count = 0;
     let mut end = |lane: &mut Lane, outcome: Outcome, records: Vec<u64>| {
         lane.context.control.proceed()?;
         count += records.len() as u64;
         refusals::record(lane, layout, work, &outcome)?;
         comparison.set_aside(lane.db, records)
     };
-    for range in in_ranges(total) {
+    for range in in_ranges(lane) {
         let outcome = comparison.failures(lane.db, &range)?;
         let records = outcome.refusals.iter().map(|it| it.record).collect();
         end(lane, outcome, records)?;
@@ -109,7 +110,7 @@ fn turn_away(
         let Some(list) = comparison.list(lane.db, &ground, &lane.run.ledger.schema)? else {
             continue;
         };
-        for range in in_ranges(total) {
+        for range in in_ranges(lane) {
             let (outcome, records) = comparison.listed(lane.db, (&ground, &list), &range)?;
             end(lane, outcome, records)?;
         }

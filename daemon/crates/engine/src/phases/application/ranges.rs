@@ -51,7 +51,8 @@ pub fn apply(
     let in_ranges = plan.commit == Commit::Checkpointed;
     let step = plan.checkpoint_rows.filter(|_| in_ranges).unwrap_or(u64::MAX);
     let (mut done, total) = (lane.run.applied, lane.progress.counts.read);
-    let defers = applier.defer(lane.db, &Selection::range(done + 1, total));
+    let rest = records(lane, done, total);
+    let defers = applier.defer(lane.db, &rest);
     let mut ends = is_sparse.then(|| sparse_ends(lane, work[0])).transpose()?;
     while done < total {
         let halted = lane.context.control.proceed();
@@ -61,7 +62,8 @@ pub fn apply(
         lane.begin(Writes::Targets)?;
         let boundary = (done / step + 1).saturating_mul(step);
         let end = ends.as_mut().map_or(done + RANGE, |ends| ends.pop().unwrap_or(total));
-        let range = Selection::range(done + 1, total.min(end).min(boundary));
+        let last = total.min(end).min(boundary);
+        let range = records(lane, done, last);
         // Looking for copies costs a sort. Where a key would refuse one, it waits until a range fails.
         let mut outcome = None;
         if may_have_copies && applier.refuses_copies() {
@@ -74,7 +76,7 @@ pub fn apply(
         let mut outcome = outcome.map_or_else(|| applier.apply(lane.db, work, &range), Ok)?;
         review(&mut outcome)?;
         refusals::record(lane, layout, work[0], &outcome)?;
-        done = range.last;
+        done = last;
         lane.show(done, total);
         if in_ranges && done < total && lane.checkpoint_due(Some(done)) {
             // A checkpoint waits for the records that mend a deferred constraint, or that clear one
@@ -88,7 +90,13 @@ pub fn apply(
             lane.checkpoint(CheckpointKind::Range)?;
         }
     }
-    Ok(defers.then(|| Selection::range(lane.run.applied + 1, total)))
+    Ok(defers.then(|| records(lane, lane.run.applied, total)))
+}
+
+/// The run's records that follow the first `after`, up to the one in the place `last`.
+pub fn records(lane: &Lane, after: u64, last: u64) -> Selection {
+    let numbering = &lane.progress.numbering;
+    Selection::range(numbering.number(after + 1), numbering.number(last))
 }
 
 /// Where each full range ends, the last first, in a work table that has only some of the records.
@@ -98,5 +106,6 @@ fn sparse_ends(lane: &mut Lane, work: &TableName) -> Result<Vec<u64>> {
     let sql = format!(
         "SELECT {RECORD} FROM ({numbered}) AS numbered WHERE n % {RANGE} = 0 ORDER BY 1 DESC"
     );
-    Ok(lane.db.query(&sql, &[])?.iter().map(|row| row[0].number()).collect())
+    let ends = lane.db.query(&sql, &[])?;
+    Ok(ends.iter().map(|row| lane.progress.numbering.place(row[0].number())).collect())
 }

@@ -22,7 +22,8 @@ impl<'a> Deletes<'a> {
         work: &'a TableName,
         turned_away: u64,
     ) -> Result<Option<Self>> {
-        let comparison = Comparison::new(layout, work, lane.progress.counts.read);
+        let last = lane.progress.numbering.number(lane.progress.counts.read);
+        let comparison = Comparison::new(layout, work, last);
         let table = &layout.targets[0].name;
         comparison.check_distinct(lane.db).map_err(|fault| fault.within(table))?;
         if comparison.knows_all_keys(lane.db, turned_away)? {

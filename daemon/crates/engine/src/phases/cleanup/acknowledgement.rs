@@ -11,9 +11,10 @@ use std::collections::HashSet;
 
 pub fn repeat(lane: &mut Lane) -> Result<()> {
     let Lane { context, plan, db, run, .. } = lane;
-    // Loads that commit together have all closed their sources by then.
+    // Loads that commit together have all closed their sources by then, and so have loaders that share a run.
     // A replace skips no file, so it would take one that was left for a part of the next night's.
-    let must_archive = plan.archives() && (run.is_member() || plan.replaces());
+    let has_closed = run.is_member() || run.detail.sharing.is_some();
+    let must_archive = plan.archives() && (has_closed || plan.replaces());
     let is_owed = plan.source.awaits_commits() || must_archive;
     if !is_owed || run.detail.tables.are_put_off {
         return Ok(());

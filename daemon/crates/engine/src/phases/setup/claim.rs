@@ -20,6 +20,9 @@ pub fn commit_claim(
     crash::around(format_args!("setup:commit:setup"), || db.commit())?;
     (submission.run.claimed, submission.setbacks.unjournalled) = (Some(run.id.clone()), None);
     submission.run.starts_over = false;
+    if run.deal().is_some() {
+        submission.joining.admitted = Some((run.id.clone(), run.deal()));
+    }
     submission.flags.from_start = false;
     let known =
         submission.journal.state().open_run().filter(|run| !run.targets.is_empty()).cloned();

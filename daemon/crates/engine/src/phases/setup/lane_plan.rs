@@ -2,10 +2,11 @@
 //!
 //! Each lane gets a stretch of neighbouring parts, so that lane by lane is also the source's order.
 
+use super::admission::{standing_by, why_unshared};
 use crate::reading::messages::Start;
 use crate::reading::reader::{LaneReader, Reader};
 use crate::route::why_no_lanes;
-use crate::submission::Context;
+use crate::submission::{Context, Submission};
 use longshore_database::Database;
 use longshore_database::apply::Layout;
 use longshore_database::ledger::checkpoints::{Progress, Underway};
@@ -16,6 +17,8 @@ use longshore_model::control::POLL;
 use longshore_model::fault::Result;
 use longshore_model::lane::LaneId;
 use std::sync::Arc;
+
+const NONE_CONVERT: &str = "the first records do not convert";
 
 /// What it takes to read a load's source.
 pub struct Source<'a> {
@@ -41,11 +44,31 @@ impl Source<'_> {
             return Ok(Vec::new());
         }
         if !self.converts(db, start)? {
-            why_one.iter_mut().for_each(|why| *why = "the first records do not convert".into());
+            why_one.iter_mut().for_each(|why| *why = NONE_CONVERT.into());
             return Ok(Vec::new());
         }
         *why_one = None;
         Ok(shares)
+    }
+
+    /// Whether a run that has the parts of `start` left is to be dealt out to loaders. If this process is one
+    /// and it is not, the report says why. `has_rows` says that some record has converted.
+    pub fn is_shared(
+        &self,
+        submission: &mut Submission,
+        db: &mut dyn Database,
+        (start, has_rows): (&Start, bool),
+        left: &Leftovers,
+    ) -> Result<bool> {
+        if !submission.joining.is_loader {
+            return Ok(false);
+        }
+        let why = match why_unshared(db, self.plan, self.layout, left)? {
+            None if has_rows || self.converts(db, start)? => return Ok(true),
+            why => why.unwrap_or_else(|| NONE_CONVERT.into()),
+        };
+        submission.note(standing_by(&why));
+        Ok(false)
     }
 
     /// Whether the first batch of records has one that converts. If not, the format may be wrong, and one lane

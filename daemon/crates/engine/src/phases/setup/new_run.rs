@@ -1,6 +1,7 @@
 //! The setup of a run that has nothing to resume: the source, the tables and the lock.
 
 use super::claim::{commit_claim, other_targets};
+use super::deal::deal;
 use super::intent::{self, Intent};
 use super::kept_inventory::KeptInventory;
 use super::lane_plan::{self, Source};
@@ -120,9 +121,16 @@ pub fn begin(
     let size = Size::chosen(&start, opened.glimpse);
     let past = Past::of(submission, old.as_ref());
     let planner = Planner { plan, layout: &layout, size, left: &left, past };
-    let mut itinerary = planner.choose(db)?;
-    let shares = source.shares(db, &start, &left, &mut itinerary.why_one)?;
-    itinerary.explain(submission);
+    let is_shared = source.is_shared(submission, db, (&start, false), &left)?;
+    let (itinerary, shares) = match is_shared {
+        true => (planner.follow(db, Route::Staged)?, Vec::new()),
+        false => {
+            let mut itinerary = planner.choose(db)?;
+            let shares = source.shares(db, &start, &left, &mut itinerary.why_one)?;
+            itinerary.explain(submission);
+            (itinerary, shares)
+        }
+    };
 
     db.exclude_other_setups()?;
     let others = other_runs(db, plan, names.iter())?;
@@ -202,6 +210,9 @@ pub fn begin(
     let mut checkpoints = lane_plan::record(db, &mut run, &shares, first, &opened.later)?;
     checkpoints.iter_mut().try_for_each(|it| it.write(db, &run, CheckpointKind::StartOfData))?;
     let progress = Progress::total(&checkpoints);
+    if is_shared {
+        deal(db, &mut run, checkpoints.clone(), (&start, &opened.later))?;
+    }
     commit_claim(submission, plan, db, &run, &progress)?;
     leftovers::confirm(submission, db, &mut run, locals)?;
     std::mem::take(&mut submission.run.added_columns)
@@ -221,7 +232,9 @@ pub fn begin(
     if inventory.is_listed() {
         archive::sweep(submission, plan, &inventory, &skipped)?;
     }
-    let lanes = if shares.is_empty() {
+    let lanes = if is_shared {
+        Vec::new()
+    } else if shares.is_empty() {
         reader.convert(&layout, 0, 0);
         vec![LaneReader { progress: progress.clone(), reader }]
     } else {

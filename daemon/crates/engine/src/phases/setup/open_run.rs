@@ -1,6 +1,8 @@
 //! The setup of a run that is open: checking that it is still the same work, and claiming it.
 
+use super::admission;
 use super::claim::{check_same_targets, check_same_work, commit_claim};
+use super::deal::deal;
 use super::kept_inventory::KeptInventory;
 use super::lane_plan::Source;
 use super::outcome::{Next, Reading, Work};
@@ -19,7 +21,7 @@ use crate::submission::Submission;
 use crate::targets::staged_types::{check_staged_types, fit_work_tables};
 use longshore_database::apply::{Layout, Targets};
 use longshore_database::ledger::checkpoints::{self, Progress};
-use longshore_database::ledger::{RunRow, lanes, upgrade};
+use longshore_database::ledger::{RunRow, lanes, leases, upgrade};
 use longshore_database::{Database, Presence};
 use longshore_format::{Glimpse, Names};
 use longshore_job as job;
@@ -37,6 +39,16 @@ pub fn resume(
     mut run: RunRow,
     checkpoints: Vec<Progress>,
 ) -> Result<Next> {
+    if run.deal().is_some() && submission.joining.berth.is_none() {
+        db.rollback()?;
+        return submission.take_berth(db).map(|()| Next::Again);
+    }
+    // Only a run that stands still may go on with a job or with files that have been corrected.
+    let is_joined = submission.flags.join && run.pause().is_none();
+    let is_bound = is_joined || leases::is_any_leased(db, &run)?;
+    if is_bound {
+        admission::check_rules(plan, &run)?;
+    }
     let progress = Progress::total(&checkpoints);
     session::restore(db, submission.context.job, plan)?;
     let mut left = run.detail.leftovers.clone();
@@ -50,12 +62,19 @@ pub fn resume(
         upgrade::open_run(db, &mut run)?;
         return db.commit().map(|()| Next::Again);
     }
+    if is_bound && run.deal().is_some() {
+        admission::check_files(submission, plan, db, &run)?;
+        claim(submission, plan, db, &mut run, &progress)?;
+        let work = Work::shared(layout, &run, names);
+        return Ok(Next::run(run, progress, work));
+    }
     let may_start_over = plan.replaces() && run.applied == 0;
     // A replace that stopped of itself waits for better files, where one that was killed does not.
     // Loads that commit together start over together.
     let awaits_files = may_start_over
         && !run.is_member()
         && !submission.setbacks.follows_cut
+        && !is_bound
         && !plan.pause_after_acquisition;
     let is_spoiled = has_spoiled_successor(db, plan, &layout, &run)?;
     if progress.acquired() && !awaits_files && !is_spoiled {
@@ -95,19 +114,24 @@ pub fn resume(
     let source = Source { context: submission.context, plan, layout: &layout, names };
     let as_found = run.clone();
     // Setup's transaction is open until the run is claimed.
-    let (fault, is_open) = match claim_to_read(submission, db, &source, files, &mut run, &progress)
-    {
-        Ok(None) => return all_archived(submission, plan, db, run, progress, layout.clone()),
-        Ok(Some(chosen)) => {
-            match open_lanes(submission, db, &source, files, &run, checkpoints, chosen) {
-                Ok(reading) => {
-                    return Ok(Next::run(run, progress, Work::Read(layout, reading.into())));
-                }
-                Err(fault) => (fault, false),
+    let (fault, is_open) =
+        match claim_to_read(submission, db, &source, files, &mut run, &checkpoints) {
+            Ok(None) => return all_archived(submission, plan, db, run, progress, layout.clone()),
+            Ok(Some((_, skipped))) if run.deal().is_some() => {
+                archive::sweep(submission, plan, &inventory, &skipped)?;
+                let work = Work::shared(layout.clone(), &run, source.names);
+                return Ok(Next::run(run, progress, work));
             }
-        }
-        Err(fault) => (fault, true),
-    };
+            Ok(Some(chosen)) => {
+                match open_lanes(submission, db, &source, files, &run, checkpoints, chosen) {
+                    Ok(reading) => {
+                        return Ok(Next::run(run, progress, Work::Read(layout, reading.into())));
+                    }
+                    Err(fault) => (fault, false),
+                }
+            }
+            Err(fault) => (fault, true),
+        };
     if fault.cause != Cause::SourceChanged || !may_start_over || !inventory.is_listed() {
         return Err(advised(fault, &as_found, &progress));
     }
@@ -130,10 +154,10 @@ struct Files<'a> {
 fn claim_to_read(
     submission: &mut Submission,
     db: &mut dyn Database,
-    &Source { plan, layout, .. }: &Source,
+    source @ &Source { plan, layout, .. }: &Source,
     Files { inventory, history, own }: Files,
     run: &mut RunRow,
-    progress: &Progress,
+    checkpoints: &[Progress],
 ) -> Result<Option<(Choice, Vec<Loaded>)>> {
     archive::check_restore(submission, plan, inventory)?;
     let may_have_archived = plan.operator == Operator::Stream && plan.archives();
@@ -147,7 +171,13 @@ fn claim_to_read(
     note_setup(db, plan, (history, history), false)?;
     let skipped = remember(db, plan, &mut choice)?;
     run.detail.reload = choice.reload;
-    claim(submission, plan, db, run, progress)?;
+    take_over(submission, plan, db, run)?;
+    let (start, left) = (choice.start(inventory), &run.detail.leftovers);
+    if run.deal().is_some() || source.is_shared(submission, db, (&start, true), left)? {
+        let later = checkpoints[checkpoints.len() - 1].cursor.for_more_parts();
+        deal(db, run, checkpoints.to_vec(), (&start, &later))?;
+    }
+    commit_claim(submission, plan, db, run, &Progress::total(checkpoints))?;
     Ok(Some((choice, skipped)))
 }
 
@@ -220,7 +250,7 @@ fn all_archived(
     mut progress: Progress,
     layout: Arc<Layout>,
 ) -> Result<Next> {
-    if run.detail.lanes > 1 {
+    if run.detail.lanes > 1 || run.deal().is_some() {
         progress = lanes::join(db, &mut run)?;
     }
     progress.write(db, &run, CheckpointKind::EndOfData)?;
@@ -247,6 +277,17 @@ fn claim(
     run: &mut RunRow,
     progress: &Progress,
 ) -> Result<()> {
+    take_over(submission, plan, db, run)?;
+    commit_claim(submission, plan, db, run, progress)
+}
+
+/// All of a claim but its commit.
+fn take_over(
+    submission: &Submission,
+    plan: &Plan,
+    db: &mut dyn Database,
+    run: &mut RunRow,
+) -> Result<()> {
     (run.detail.settings, run.detail.work) = (Settings::of(plan), Some(job::Work::of(plan)));
     run.detail.step.clone_from(&submission.step);
     // Such a guard is made after the commit that begins the run, so a crash may have come between.
@@ -255,8 +296,7 @@ fn claim(
         tables.targets().try_for_each(|target| db.attach(target, &run.id, Some(tables.home())))?;
     }
     run.claim(db, &submission.context.connector.holder)?;
-    run.save(db)?;
-    commit_claim(submission, plan, db, run, progress)
+    run.save(db)
 }
 
 /// Whether the files are not those that the run has read. Files that were all taken away are not owed again.

@@ -2,7 +2,7 @@
 
 use crate::reading::messages::Start;
 use crate::reading::reader::LaneReader;
-use crate::route::Size;
+use crate::route::{self, Size};
 use longshore_database::apply::Layout;
 use longshore_database::ledger::RunRow;
 use longshore_database::ledger::checkpoints::Progress;
@@ -42,8 +42,17 @@ pub enum Work {
     CleanUp,
 }
 
+impl Work {
+    /// For a run whose lanes are dealt already.
+    pub fn shared(layout: Arc<Layout>, run: &RunRow, names: Names) -> Self {
+        let (routing, start) = (route::of_open_run(run).on(1), Start::default());
+        Self::Read(layout, Reading { lanes: Vec::new(), routing, size: None, names, start }.into())
+    }
+}
+
 /// The source, opened where the run goes on, and the way that its rows are to take.
 pub struct Reading {
+    /// None if loaders share the run, since each opens the lanes that it leases.
     pub lanes: Vec<LaneReader>,
     pub routing: Routing,
     pub size: Option<Size>,
