@@ -1,26 +1,32 @@
 //! A connection that loses requests and answers, and whose client can die at any call.
 
-use crate::process::{Mishap, Process};
+use crate::process::{Aboard, Mishap, Process};
+use crate::server::{Server, Socket};
 use longshore_database::apply::{BoundRule, Layout, Outcome, Routine};
 use longshore_database::*;
 use longshore_job::Plan;
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::name::{JobName, SqlName};
 use longshore_model::state::RunId;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+/// How long a connection waits before it asks again for SQLite's one transaction.
+const QUEUE: Duration = Duration::from_millis(100);
 
 pub struct Connection {
-    /// `None` once it is lost, which rolls its transaction back.
-    db: Option<Box<dyn Database>>,
+    db: Socket,
     dialect: &'static dyn Dialect,
-    /// Its place among its process's connections.
+    /// Its session on the server or, if there is none, its place among its process's connections.
     number: usize,
     process: Arc<Process>,
 }
 
 impl Connection {
     pub fn new(db: Box<dyn Database>, number: usize, process: Arc<Process>) -> Self {
-        Self { dialect: db.dialect(), db: Some(db), number, process }
+        let (dialect, db) = (db.dialect(), Arc::new(Mutex::new(Some(db))));
+        let session = process.aboard.as_ref().map(|it| it.clock.server.open(db.clone()));
+        Self { dialect, db, number: session.unwrap_or(number), process }
     }
 
     /// The trace gets the call's name, and `shown` of its arguments.
@@ -30,16 +36,17 @@ impl Connection {
         shown: &[String],
         call: impl FnOnce(&mut dyn Database) -> Result<T>,
     ) -> Result<T> {
-        let (process, is_commit) = (&self.process, name == "commit");
+        let (process, is_commit) = (self.process.clone(), name == "commit");
         let lost = || Fault::new(Cause::Connection, "the connection is lost");
-        let mut db = self.db.take().filter(|_| !process.is_dead()).ok_or_else(lost)?;
+        let is_open = !process.is_dead() && self.db.lock().unwrap().is_some();
+        let mishap = is_open.then(|| process.next_mishap(is_commit)).flatten();
+        if let Some(aboard) = process.aboard.as_ref().filter(|_| is_open) {
+            self.await_turn(aboard, name, mishap.as_ref());
+        }
+        let db = self.db.lock().unwrap().take().filter(|_| !process.is_dead());
+        let Some(mut db) = db else { return Err(self.close(lost())) };
         process.trace.line(&format!("connection {}: {name} {}", self.number, shown.concat()));
-        let (done, what) = match process.next_mishap(is_commit) {
-            None | Some(Mishap::Sigterm | Mishap::CheckpointRequest) => {
-                let answer = call(&mut *db);
-                self.db = Some(db);
-                return answer.inspect_err(|fault| process.trace.masked_line(&fault.message));
-            }
+        let (done, what) = match mishap {
             Some(Mishap::Crash { done }) => {
                 process.crash();
                 (done, "crash at a database call")
@@ -47,12 +54,68 @@ impl Connection {
             Some(Mishap::ConnectionLost { done: false }) => (false, "request lost"),
             Some(Mishap::ConnectionLost { .. }) if is_commit => (true, "COMMIT's answer lost"),
             Some(Mishap::ConnectionLost { .. }) => (true, "answer lost"),
+            _ => {
+                let answer = call(&mut *db);
+                *self.db.lock().unwrap() = Some(db);
+                if is_commit || name == "rollback" {
+                    process
+                        .aboard
+                        .iter()
+                        .for_each(|it| it.clock.server.end_transaction(self.number));
+                }
+                return answer.inspect_err(|fault| process.trace.masked_line(&fault.message));
+            }
         };
         process.trace.event(what);
         if done {
             _ = call(&mut *db);
         }
-        Err(lost())
+        drop(db);
+        Err(self.close(lost()))
+    }
+
+    /// Lets the other loaders work. A pulse is heard between their turns, and waits for nothing.
+    fn await_turn(
+        &self,
+        Aboard { clock, thread, .. }: &Aboard,
+        call: &str,
+        mishap: Option<&Mishap>,
+    ) {
+        if !clock.is_beating() {
+            match mishap {
+                Some(Mishap::Pause(time)) => {
+                    self.process.trace.event("loaders: long pause");
+                    clock.freeze(*thread, *time);
+                }
+                Some(Mishap::NamesLost(time)) if clock.server.forget_names(self.number) => {
+                    self.process.trace.event("loaders: names lost on a live connection");
+                    clock.sleep(*thread, *time);
+                }
+                _ => clock.maybe_yield(*thread),
+            }
+            while call.starts_with("begin") && !clock.server.may_begin(self.number) {
+                clock.sleep(*thread, QUEUE);
+            }
+        }
+        clock.server.hear(self.number, clock.now());
+    }
+
+    fn close<T>(&self, answer: T) -> T {
+        self.process.aboard.iter().for_each(|it| it.clock.server.end(self.number));
+        answer
+    }
+
+    /// A call that the server answers itself.
+    fn ask_server<T>(&mut self, name: &str, ask: impl FnOnce(&Server, usize) -> T) -> Result<T> {
+        let (process, session) = (self.process.clone(), self.number);
+        let aboard = process.aboard.as_ref().expect("only loaders have a server");
+        self.call(name, &[], |_| Ok(ask(&aboard.clock.server, session)))
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.close(());
     }
 }
 
@@ -113,9 +176,12 @@ impl SessionState for Connection {
 }
 
 impl Locks for Connection {
-    /// Every other holder is taken for dead, so only the fence keeps a frozen one out.
+    /// Without a server every other holder is taken for dead, so only the fence keeps a frozen one out.
     fn hold(&mut self, _job: &JobName) -> Result<bool> {
-        self.call("hold", &[], |_| Ok(true))
+        match self.process.aboard {
+            Some(_) => self.take_name("job"),
+            None => self.call("hold", &[], |_| Ok(true)),
+        }
     }
 
     passed_on! {
@@ -177,7 +243,7 @@ impl BulkPath for Connection {
 
 impl Applying for Connection {
     fn defer(&mut self, on: bool) {
-        self.db.iter_mut().for_each(|db| db.defer(on));
+        self.db.lock().unwrap().iter_mut().for_each(|db| db.defer(on));
     }
 
     passed_on! {
@@ -211,6 +277,31 @@ impl Neighbours for Connection {
 
 impl Leases for Connection {
     fn why_no_leases(&self) -> Option<&'static str> {
-        self.db.as_ref().and_then(|db| db.why_no_leases())
+        None
+    }
+
+    fn take_name(&mut self, name: &str) -> Result<bool> {
+        self.ask_server("take_name", |server, own| server.take_name(own, name))
+    }
+
+    fn give_up_name(&mut self, name: &str) -> Result<()> {
+        self.ask_server("give_up_name", |server, own| server.give_up_name(own, name))
+    }
+
+    fn names_taken(&mut self, names: &[String]) -> Result<Vec<bool>> {
+        if self.process.aboard.is_none() {
+            return Ok(vec![false; names.len()]);
+        }
+        self.ask_server("names_taken", |server, _| {
+            names.iter().map(|it| server.is_taken(it)).collect()
+        })
+    }
+
+    fn end_session_with(&mut self, name: &str) -> Result<()> {
+        self.ask_server("end_session_with", |server, _| server.end_session_with(name))
+    }
+
+    fn end_when_silent(&mut self, time: Duration) -> Result<()> {
+        self.ask_server("end_when_silent", |server, own| server.end_when_silent(own, time))
     }
 }

@@ -9,19 +9,23 @@
 //! same trace. A single schedule prints its trace.
 
 mod case;
+mod clock;
 mod connection;
 #[path = "../../../journal/tests/journal/model.rs"]
 #[expect(dead_code, reason = "the journal's own tests use the rest")]
 mod disk;
+mod fleet;
 mod input;
 mod oracle;
 mod process;
 mod promises;
 mod schedule;
+mod server;
 mod tables;
 mod trace;
 mod writer;
 
+use case::Source;
 use fastrand::Rng;
 use longshore_model::text::checksum;
 use schedule::Schedule;
@@ -53,7 +57,11 @@ fn main() {
 fn play(seed: u64) -> (Recorded, bool) {
     let mut random = Rng::with_seed(seed);
     let schedule = Schedule::draw(&mut random);
-    let is_kept = catch_unwind(AssertUnwindSafe(|| schedule.run(&mut random))).is_ok();
+    let run = || match seed.is_multiple_of(4) && schedule.case.source == Source::Files {
+        true => fleet::run(&schedule, &mut random),
+        false => schedule.run_alone(&mut random),
+    };
+    let is_kept = catch_unwind(AssertUnwindSafe(run)).is_ok();
     (schedule.trace.recorded().clone(), is_kept)
 }
 
@@ -84,7 +92,7 @@ fn simulate(seeds: Range<u64>) -> Tally {
 
 #[test]
 fn no_schedule_breaks_a_promise() {
-    let Tally { events, .. } = simulate(1..301);
+    let Tally { events, .. } = simulate(1..341);
 
     for what in [
         "SIGTERM",
@@ -116,6 +124,14 @@ fn no_schedule_breaks_a_promise() {
         "resumed: a pipe that goes on",
         "resumed: several lanes",
         "resumed: lanes on another number of connections",
+        "loaders: several read one run",
+        "loaders: one stood by",
+        "loaders: a plain run was joined",
+        "loaders: long pause",
+        "loaders: pulse ended by the server",
+        "loaders: session ended amid a transaction",
+        "loaders: names lost on a live connection",
+        "loaders: commit refused for a lost lease",
     ] {
         assert!(events.contains_key(what), "no schedule had: {what}\n{events:#?}");
     }

@@ -1,11 +1,12 @@
 //! One simulated process: the disk under its journal, its connections, and what befalls it.
 
+use crate::clock::Clock;
 use crate::connection::Connection;
 use crate::disk::{Fault as DiskFault, Model};
 use crate::trace::Trace;
 use fastrand::Rng;
 use longshore_database::Database;
-use longshore_engine::{Log, World};
+use longshore_engine::{Beat, Log, World};
 use longshore_journal::{Error, Journal, Stream};
 use longshore_model::control::{Control, Halt};
 use longshore_model::fault::{Cause, Fault, Result};
@@ -17,10 +18,27 @@ use std::time::Duration;
 
 /// What can happen at a call to the database. `done` says whether the call has had its effect.
 pub enum Mishap {
-    Crash { done: bool },
-    ConnectionLost { done: bool },
+    Crash {
+        done: bool,
+    },
+    ConnectionLost {
+        done: bool,
+    },
     Sigterm,
     CheckpointRequest,
+    /// The whole process stands still for so long.
+    Pause(Duration),
+    /// The server forgets the connection's names, as after a failover behind a proxy, so only the fences are
+    /// left. The process then takes so long over its call.
+    NamesLost(Duration),
+}
+
+/// A process's place in a schedule of several hosts.
+pub struct Aboard {
+    pub clock: Arc<Clock>,
+    pub thread: usize,
+    /// It has the flag `--join`.
+    pub joins: bool,
 }
 
 /// A call to the database. Calls and commits are counted from 0, over all of a process's connections.
@@ -44,6 +62,7 @@ pub struct Process {
     pub disk: Model,
     pub control: Control,
     pub trace: Arc<Trace>,
+    pub aboard: Option<Aboard>,
     life: Mutex<Life>,
 }
 
@@ -75,9 +94,10 @@ impl Process {
         disk: Model,
         trace: Arc<Trace>,
         turns: Rng,
+        aboard: Option<Aboard>,
     ) -> Arc<Self> {
         let (control, life) = (Control::default(), Life { turns, ..Life::default() }.into());
-        Arc::new(Self { state, connections, disk, control, trace, life })
+        Arc::new(Self { state, connections, disk, control, trace, aboard, life })
     }
 
     pub fn life(&self) -> MutexGuard<'_, Life> {
@@ -116,7 +136,7 @@ impl Process {
                 self.trace.event("request for a checkpoint");
                 _ = self.control.request_checkpoint();
             }
-            Mishap::Crash { .. } | Mishap::ConnectionLost { .. } => {}
+            _ => {}
         }
         Some(mishap)
     }
@@ -152,6 +172,9 @@ impl Process {
         let lanes = &mut self.life().lanes;
         match event {
             Event::Attempt { .. } => lanes.clear(),
+            Event::Retrying { error } if error.contains("no longer this loader's") => {
+                self.trace.event("loaders: commit refused for a lost lease");
+            }
             Event::LaneCheckpoint { lane, .. } if lanes.last() != Some(lane) => {
                 if lanes.contains(lane) {
                     self.trace.event("lane's checkpoint between two of another's");
@@ -192,7 +215,18 @@ impl World for Host {
         self.0.life().turns.usize(..waiting)
     }
 
-    fn sleep(&self, control: &Control, _time: Duration) -> Result<()> {
+    fn repeat(&self, period: Duration, beat: Beat) -> Result<Box<dyn Send>> {
+        let Aboard { clock, thread, .. } =
+            self.0.aboard.as_ref().expect("only a loader has a pulse");
+        Ok(clock.repeat(*thread, self.0.clone(), period, beat))
+    }
+
+    fn sleep(&self, control: &Control, time: Duration) -> Result<()> {
+        self.0
+            .aboard
+            .iter()
+            .filter(|_| !self.0.is_dead())
+            .for_each(|it| it.clock.sleep(it.thread, time));
         if self.0.is_dead() { Err(Fault::new(Cause::Stopped, "dead")) } else { control.proceed() }
     }
 }

@@ -22,9 +22,9 @@ use tempfile::TempDir;
 /// What the processes of one schedule share.
 pub struct Schedule {
     pub trace: Arc<Trace>,
-    case: Case,
+    pub case: Case,
     input: Arc<Input>,
-    tables: Tables,
+    pub tables: Tables,
     folder: TempDir,
 }
 
@@ -43,7 +43,7 @@ impl Schedule {
     }
 
     /// Panics if a promise is broken.
-    pub fn run(self: &Arc<Self>, random: &mut Rng) {
+    pub fn run_alone(self: &Arc<Self>, random: &mut Rng) {
         let mut disk = Model::default();
         if random.u8(..8) == 0 {
             self.meet_a_foreign_table(&disk, random);
@@ -80,7 +80,7 @@ impl Schedule {
     }
 
     /// The state directory of the host that the job usually runs on.
-    fn home(&self) -> PathBuf {
+    pub fn home(&self) -> PathBuf {
         self.folder.path().join("home")
     }
 
@@ -89,7 +89,7 @@ impl Schedule {
         let is_edited = self.case.connections > 1
             && random.u8(..8) < if self.tables.shares().is_empty() { 1 } else { 5 };
         let connections = if is_edited { random.usize(1..4) } else { self.case.connections };
-        Process::new(state, connections, disk, self.trace.clone(), random.fork())
+        Process::new(state, connections, disk, self.trace.clone(), random.fork(), None)
     }
 
     /// A process with up to three mishaps ahead of it.
@@ -147,14 +147,15 @@ impl Schedule {
         }
     }
 
-    fn run_process(&self, process: &Arc<Process>) -> Report {
+    pub fn run_process(&self, process: &Arc<Process>) -> Report {
         let input = self.input.clone();
         self.trace.line(&format!("a process with {} connections", process.connections));
         let site = Site {
             lockstep: Some(Lockstep { when_idle: Arc::new(move || input.when_idle()) }),
             ..Site::new(StateDir::at(process.state.clone()), Modules::new(Vec::new()))
         };
-        let job = job(&self.case, &self.folder, process.connections);
+        let mut job = job(&self.case, &self.folder, process.connections);
+        job.flags.join = process.aboard.as_ref().is_some_and(|it| it.joins);
         let report =
             run_in(&Host(process.clone()), &site, &job, Request::default(), &process.control);
         self.input.after_a_process();

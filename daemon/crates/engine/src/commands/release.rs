@@ -71,7 +71,7 @@ pub fn release(site: &Site, request: &Release, control: &Control) -> Result<Repo
     let known = state.jobs()?.contains(&journal_name);
     let journal =
         known.then(|| open_journal(&Real, state, &journal_name, false, control)).transpose()?;
-    while !hold(db, &job, control)? {
+    while !hold(&Real, db, &job, control)? {
         let Some(state) = journal.as_ref().map(Recorder::state) else { return Err(running(&job)) };
         if !is_left_over(db, &job, state, was_cut_off(state))? {
             return Err(running(&job));

@@ -54,15 +54,19 @@ pub fn open_chosen(
 }
 
 /// Takes the job's lock in the database. False if another session still has it after [`LINGER`].
-pub fn hold(db: &mut dyn Database, job: &JobName, control: &Control) -> Result<bool> {
-    let start = Instant::now();
-    while !db.hold(job)? {
-        if start.elapsed() > LINGER {
-            return Ok(false);
+pub fn hold(
+    world: &dyn World,
+    db: &mut dyn Database,
+    job: &JobName,
+    control: &Control,
+) -> Result<bool> {
+    for _ in 0..LINGER.div_duration_f32(POLL) as u32 {
+        if db.hold(job)? {
+            return Ok(true);
         }
-        control.sleep(POLL)?;
+        world.sleep(control, POLL)?;
     }
-    Ok(true)
+    db.hold(job)
 }
 
 /// Whether the journal's last process may have left a statement running.

@@ -75,6 +75,14 @@ fn events() -> Vec<(Event, &'static str)> {
             Event::Steps { steps: vec![step(StepStage::Finished)] },
             "1501017304010174010203040506ac02",
         ),
+        (
+            Event::Loaders {
+                loaders: [LoaderState::Leading, LoaderState::Joined, LoaderState::Left]
+                    .map(|state| LoaderShare { host: "h".into(), pid: 7, state, read: 8, lanes: 9 })
+                    .into(),
+            },
+            "1603016807000809016807010809016807020809",
+        ),
         (Event::Finished { counts }, "0d010203040506ac02"),
         (Event::Released { counts }, "0e010203040506ac02"),
         (Event::Restoration { counts }, "0f010203040506ac02"),

@@ -116,7 +116,8 @@ fn load(submission: &mut Submission, plan: &Plan, db: &mut dyn Database) -> Resu
                 let worked = after_setup(&mut lane, work);
                 if worked.as_ref().is_err_and(|fault| fault.cause == Cause::Joined) {
                     // It keeps the job, so that its own files are the ones that are dealt.
-                    lane.give_up()?;
+                    // The rollback may fail if no transaction is open.
+                    _ = lane.db.rollback();
                     lane.submission().take_berth(lane.db)?;
                     continue;
                 }
@@ -166,7 +167,7 @@ fn connect(submission: &mut Submission) -> Result<Box<dyn Database>> {
     };
     let mut db = world.connection(connector.connect(if_missing)?);
     definitions::admit(&mut *db, job)?;
-    while !submission.joining.is_loader && !hold(&mut *db, &job.name, control)? {
+    while !submission.joining.is_loader && !hold(world, &mut *db, &job.name, control)? {
         let cut_off = submission.setbacks.follows_cut || submission.setbacks.failures > 0;
         let state = submission.journal.state();
         // The service has its own way to wait, which frees the worker.

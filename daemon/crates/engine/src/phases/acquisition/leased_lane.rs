@@ -39,6 +39,9 @@ impl Carrier<'_> {
         let layout = lane.take_on(self.source.layout);
         lane.take_lease(lease);
         lane.show(0, 0);
+        if lane.submission().journal.state().loaders.is_empty() {
+            lane.submission().note_loaders(lane.db, &lane.run)?;
+        }
         let start = self.settle_reach(&mut lane, allotment)?;
         let reader = self.source.open(start, lane.progress.record())?;
         if lane.plan.operator == Operator::Stream {
