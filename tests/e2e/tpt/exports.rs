@@ -165,8 +165,7 @@ fn a_load_s_query_is_judged_in_the_database_that_it_reads() {
     site.db.exec("CREATE TABLE n (id integer)");
     let submit = |verb, producer: &str| {
         let script = format!(
-            "DEFINE JOB job (APPLY ('DEL n') TO OPERATOR ($DDL); \
-             APPLY $INSERT 'n' TO OPERATOR ($UPDATE) SELECT * FROM OPERATOR \
+            "DEFINE JOB job (APPLY $INSERT 'n' TO OPERATOR ($UPDATE) SELECT * FROM OPERATOR \
              ({producer} ATTR (SelectStmt = 'SELECT id FROM t WHERE ts > d')););"
         );
         site.write("job.tpt", script);

@@ -84,13 +84,9 @@ fn a_step_or_a_rule_does_not_drop_a_char_column_s_padding() {
         site.db.exec("CREATE TABLE t (k text, c char(4), v text)");
         site.db.exec("INSERT INTO t VALUES ('1', 'ab', '')");
         site.write("in.txt", "1|x|y\n");
-        let first = "APPLY ('DEL t WHERE k IS NULL') TO OPERATOR ($DDL); APPLY";
         let scripts = |value: &str| {
             let dml = format!("('UPD t SET v = {} WHERE k = :a')", value.replace('\'', "''"));
-            [
-                ddl(&format!("UPD t SET v = {value}")),
-                script(&dml, "$UPDATE", "").replace("APPLY", first),
-            ]
+            [ddl(&format!("UPD t SET v = {value}")), script(&dml, "$UPDATE", "")]
         };
         for value in ["c || '/'", "k || UPPER(t.c)", "LENGTH(COALESCE(c, k))", "REPLACE(c, ' ', k)"]
         {

@@ -5,6 +5,7 @@ use super::{preflight, steps};
 use crate::advice::advised;
 use crate::attempt::lane::{Attempt, Lane};
 use crate::deliveries::source_state;
+use crate::job_sql::trial::meanings;
 use crate::job_sql::{definitions, leftovers, session};
 use crate::local::job_lock::{LEFT_OVER, hold, is_left_over};
 use crate::local::recorder::running;
@@ -54,7 +55,16 @@ fn work(submission: &mut Submission, db: &mut dyn Database) -> Result<()> {
     }
     session::assume(db, job, job.steps.len() - 1)?;
     match job.only_load() {
-        Some(plan) => load(submission, plan, db),
+        Some(plan) => {
+            meanings::check_source(
+                &plan.source,
+                &plan.context,
+                &plan.text,
+                submission.context.control,
+            )?;
+            meanings::check_rules(db, plan)?;
+            load(submission, plan, db)
+        }
         None if job.together.is_some() => together::run(submission, db),
         None => run_steps(submission, db),
     }
