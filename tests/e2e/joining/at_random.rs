@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 const FILES: u64 = 1000;
 const EACH: u64 = 12;
+const STREAM: &str = "operator = 'stream'\nstream.pack = 40";
 
 #[test]
 fn staged_on_postgres() {
@@ -14,14 +15,28 @@ fn staged_on_postgres() {
 
 #[test]
 fn streamed_on_postgres() {
-    load_once(&postgres(), UNKEYED, "operator = 'stream'\nstream.pack = 40", |_| {});
+    load_once(&postgres(), UNKEYED, STREAM, |_| {});
 }
 
 #[test]
 #[ignore = "runs on demand"]
 fn on_mysql() {
     load_once(&Site::new(Backend::Mysql), KEYED, FOLDING, |_| {});
-    load_once(&Site::new(Backend::Mysql), UNKEYED, "operator = 'stream'\nstream.pack = 40", |_| {});
+    load_once(&Site::new(Backend::Mysql), UNKEYED, STREAM, |_| {});
+}
+
+#[test]
+#[ignore = "needs LONGSHORE_TEST_CITUS_URL"]
+fn on_citus_with_workers_that_crash() {
+    for (table, keys) in [(KEYED, FOLDING), (UNKEYED, STREAM)] {
+        let (site, workers) = (Site::on_citus(), longshore_tests::citus::workers());
+        let table = format!("{table}; SELECT create_distributed_table('t', 'id')");
+        let mut workers = workers.iter().cycle();
+        let crash = |mishap| {
+            workers.next().filter(|_| mishap % 5 == 2).into_iter().for_each(|it| it.crash())
+        };
+        load_once(&site, &table, keys, crash);
+    }
 }
 
 /// `meanwhile` hears the number of each mishap.

@@ -118,3 +118,13 @@ fn a_run_that_stands_still_takes_up_unread_files_as_they_are_now() {
     });
     assert_eq!(Loaded::at(&site), expected);
 }
+
+#[test]
+fn loaders_whose_job_names_their_sessions_leave_each_other_alone() {
+    let site = postgres();
+    set_up(&site, KEYED, "database.before = [\"SET application_name = 'nightly'\"]");
+
+    let [lead, _] = run_on_two(&site);
+
+    assert_eq!(lead.exits(4).report().attempt, 1);
+}

@@ -177,9 +177,9 @@ impl SessionState for Connection {
 
 impl Locks for Connection {
     /// Without a server every other holder is taken for dead, so only the fence keeps a frozen one out.
-    fn hold(&mut self, _job: &JobName) -> Result<bool> {
+    fn hold(&mut self, job: &JobName) -> Result<bool> {
         match self.process.aboard {
-            Some(_) => self.take_name("job"),
+            Some(_) => self.take_name(&format!("job:{job}")),
             None => self.call("hold", &[], |_| Ok(true)),
         }
     }

@@ -148,6 +148,11 @@ fn sign(db: &mut dyn Database) -> Result<String> {
     }
 }
 
+/// The name that [`hold`](longshore_database::Locks::hold) takes.
+pub fn lead(job: &JobName) -> String {
+    format!("job:{job}")
+}
+
 /// The name by which a loader asks to be let into a run that one process has to itself.
 pub fn knock(job: &JobName) -> String {
     format!("knock:{job}")

@@ -60,6 +60,13 @@ pub struct Live {
     pub is_held_up: bool,
 }
 
+impl Live {
+    /// Says that the job waits with nothing to checkpoint.
+    pub fn idle(&mut self, why: &str) {
+        (self.waiting, self.takes_checkpoints) = (Some(why.into()), false);
+    }
+}
+
 impl Control {
     /// Asks the job to checkpoint and end. The first request decides how.
     pub fn halt(&self, how: Halt) {

@@ -6,6 +6,7 @@
 mod follower;
 mod journal;
 
+use crate::berth::lead;
 use crate::job_sql::session;
 use crate::submission::{Context, Submission};
 use follower::Follower;
@@ -50,7 +51,8 @@ pub fn joinable(job: &Job) -> Result<Option<(RunId, u64)>> {
     check_database(db)?;
     session::assume(db, job, job.steps.len() - 1)?;
     let Some(run) = Ledgers::find(db)?.open_run_of(db, &job.name)? else { return Ok(None) };
-    let is_live = run.pause().is_none() && (run.deal().is_some() || !db.hold(&job.name)?);
+    let is_led = db.names_taken(&[lead(&job.name)])? == [true];
+    let is_live = run.pause().is_none() && (run.deal().is_some() || is_led);
     Ok(is_live.then_some((run.id, run.attempt)))
 }
 
@@ -103,7 +105,7 @@ pub fn until_lead(submission: &mut Submission, db: &mut dyn Database) -> Result<
             continue;
         }
         submission.setbacks.failures = 0;
-        control.live().waiting = Some("another loader leads, and no lane is free".into());
+        control.live().idle("another loader leads, and no lane is free");
         world.sleep(control, wait)?;
         wait = (wait + wait / 8).min(IDLE.1);
     }

@@ -83,7 +83,7 @@ fn load_all(whole: &mut Lane, carrier: &Carrier) -> Result<()> {
         if leases::first_open(whole.db, &whole.run)?.is_none() {
             return Ok(());
         }
-        context.control.live().waiting = Some("other loaders are ending their lanes".into());
+        context.control.live().idle("other loaders are ending their lanes");
         context.world.sleep(context.control, POLL)?;
     }
 }

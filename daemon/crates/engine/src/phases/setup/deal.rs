@@ -7,7 +7,7 @@ use crate::reading::messages::Start;
 use longshore_database::Database;
 use longshore_database::ledger::RunRow;
 use longshore_database::ledger::checkpoints::{Progress, Underway};
-use longshore_database::ledger::leases::{self, Allotment, Dealt, Reach};
+use longshore_database::ledger::leases::{self, Allotment, Dealt, MOST_LOADERS, Reach};
 use longshore_format::Cursor;
 use longshore_job::Operator;
 use longshore_model::fault::Result;
@@ -15,11 +15,13 @@ use longshore_model::lane::LaneId;
 use std::collections::{HashMap, HashSet};
 
 /// A lane has this fraction of what is left, within the bounds below.
-const FRACTION: u64 = 32;
+const FRACTION: u64 = 16;
 /// It has no fewer bytes than this, unless the run would then have fewer lanes than that.
 const LEAST: (u64, u64) = (2 << 20, 128);
-/// It has no more bytes than this, unless the run would then have more lanes than that.
-const MOST: (u64, u64) = (256 << 20, 8000);
+/// It has no more than one loader's part if there were the most loaders, within these many bytes.
+const MOST: (u64, u64) = (16 << 20, 256 << 20);
+/// Lanes are larger all the same if the run would have far more than this.
+const MOST_LANES: u64 = 8000;
 /// To begin a part takes about as long as to read this many bytes.
 const OPENING: u64 = 16 << 10;
 /// No smaller range pays for being read twice.
@@ -85,7 +87,8 @@ fn to_end_of_part(progress: Progress, chosen: &[Underway]) -> Dealt {
 fn cut(parts: &[Underway], has_ranges: bool) -> Vec<Allotment> {
     let weight = |part: &Underway| part.delivery.part.length.min(1 << 50) + OPENING;
     let mut left = parts.iter().map(weight).fold(0, u64::saturating_add);
-    let (least, most) = (LEAST.0.min(left / LEAST.1), MOST.0.max(left / MOST.1));
+    let least = LEAST.0.min(left / LEAST.1);
+    let most = (left / MOST_LOADERS as u64).clamp(MOST.0, MOST.1).max(left / MOST_LANES);
     let size = |left: u64| (left / FRACTION).clamp(least, most);
     let (mut lanes, mut room) = (Vec::<Allotment>::new(), 0);
     for part in parts {
@@ -149,7 +152,7 @@ mod tests {
 
         assert_eq!(lanes(&[100_000], true), 1);
         assert_eq!(lanes(&[1 << 30], false), 1);
-        assert!((100..200).contains(&lanes(&[1 << 30], true)));
-        assert!((50..200).contains(&lanes(&[100; 1000], true)));
+        assert!((64..128).contains(&lanes(&[1 << 30], true)));
+        assert!((32..128).contains(&lanes(&[100; 1000], true)));
     }
 }

@@ -3,7 +3,7 @@
 use super::journal;
 use crate::advice::advised;
 use crate::attempt::lane::Attempt;
-use crate::berth::knock;
+use crate::berth::{knock, lead};
 use crate::job_sql::session;
 use crate::phases::acquisition::Carrier;
 use crate::phases::setup::admission::{check_files, check_rules, standing_by, why_unshared};
@@ -40,7 +40,8 @@ struct Fit {
 
 impl Follower {
     pub fn try_to_lead(&mut self, db: &mut dyn Database, job: &Job) -> Result<bool> {
-        self.leads = self.leads || db.hold(&job.name)?;
+        // A `hold` that fails ends the sessions that are named as this one is, and the job may have named them.
+        self.leads = self.leads || (db.take_name(&lead(&job.name))? && db.hold(&job.name)?);
         if self.leads {
             self.stop_knocking(db, job)?;
         }
