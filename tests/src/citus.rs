@@ -1,7 +1,8 @@
 //! The Citus cluster whose coordinator `LONGSHORE_TEST_CITUS_URL` names.
 //!
-//! The URL is a superuser's, for a database that has the workers in `pg_dist_node`. The same user has to get
-//! in at each worker. Tests crash the nodes and change their settings, so use a cluster made for that.
+//! The URL is a superuser's, for a database that has the workers in `pg_dist_node`. That user has to get
+//! in at each worker, and the role `longshore_test_loader` at every node with no password.
+//! Tests crash the nodes and change their settings, so use a cluster made for that.
 
 use crate::{Session, wait_until};
 use std::sync::{Condvar, Mutex, PoisonError};

@@ -5,6 +5,7 @@ use longshore_tests::{Backend, Site, assert_same_rows};
 on_citus!(
     a_distributed_table_ends_as_an_ordinary_one,
     a_reference_table_ends_as_an_ordinary_one,
+    a_local_table_in_the_metadata_ends_as_an_ordinary_one,
     a_partitioned_distributed_table_ends_as_an_ordinary_one,
     a_table_that_is_distributed_by_text_ends_as_an_ordinary_one,
     a_table_that_is_distributed_by_a_domain_ends_as_an_ordinary_one,
@@ -43,7 +44,7 @@ impl Twins {
     pub fn new(site: Site, tables: &str, spreading: &str) -> Self {
         let twins = Self([site, Site::new(Backend::Postgres)]);
         twins.exec(tables);
-        twins.0[0].db.exec(spreading);
+        spreading.split(';').for_each(|sql| twins.0[0].db.exec(sql));
         twins
     }
 
@@ -156,6 +157,14 @@ fn a_reference_table_ends_as_an_ordinary_one(site: Site) {
     let twins = Twins::new(site, &table("integer"), "SELECT create_reference_table('t')");
     try_all(&twins, "", 1);
     try_history(&twins, "", "SELECT create_reference_table('h')", "");
+}
+
+fn a_local_table_in_the_metadata_ends_as_an_ordinary_one(site: Site) {
+    try_all(
+        &Twins::new(site, &table("integer"), "SELECT citus_add_local_table_to_metadata('t')"),
+        "",
+        3,
+    );
 }
 
 fn a_partitioned_distributed_table_ends_as_an_ordinary_one(site: Site) {

@@ -65,7 +65,7 @@ pub struct Table {
     pub merges: bool,
     /// Set if it is a view. All else then says what holds of writes through it.
     pub view: Option<View>,
-    /// Set if its rows lie on other servers than the one that is connected to.
+    /// Set if a cluster holds its rows.
     pub shards: Option<Shards>,
 }
 
@@ -79,6 +79,8 @@ pub struct Shards {
     pub has_plain_type: bool,
     /// Each server has all the rows.
     pub is_replicated: bool,
+    /// Its one shard is on the server that is connected to, where any table can be joined to it.
+    pub is_here: bool,
     /// The columns that have a collation of their own, as SQL names it.
     pub collations: Vec<(usize, String)>,
 }
@@ -227,6 +229,11 @@ impl Table {
     /// The column whose value decides on which server a row lies. It never holds a NULL.
     pub fn placed_by(&self) -> Option<usize> {
         self.shards.as_ref()?.column
+    }
+
+    /// Its shards, if they lie on other servers.
+    pub(crate) fn distant_shards(&self) -> Option<&Shards> {
+        self.shards.as_ref().filter(|shards| !shards.is_here)
     }
 
     /// ` COLLATE …` for a column of a table with shards, if it has a collation of its own.

@@ -3,7 +3,7 @@
 use crate::{Collated, Filled, Sequence, Table, View, Writing};
 
 impl View {
-    fn diverts_any(&self) -> bool {
+    pub(crate) fn diverts_any(&self) -> bool {
         [&self.insert, &self.update, &self.delete].contains(&&Writing::Diverted)
     }
 

@@ -1,18 +1,21 @@
 //! Setting foreign keys aside for a while, where no order of the rows would satisfy them.
 
-use longshore_database::{Database, Table};
+use longshore_database::{Database, Datum, Table};
 use longshore_job::Flavor;
 use longshore_model::fault::{Cause, Result};
 
-/// For each key among the tables listed in `$1`: how to set it aside, and how to bring it back.
+/// For each key among the tables listed in `$1`: how to set it aside, and how to bring it back. With shards,
+/// which `$2` tells of, no key can be made to wait, and each statement has to come alone.
 const POSTGRES: &str = "
     WITH own AS (SELECT coalesce(relid, value::regclass) AS id
         FROM json_array_elements_text($1::json) LEFT JOIN pg_partition_tree(value::regclass) ON true)
     SELECT CASE WHEN waits THEN format('SET CONSTRAINTS %s.%I DEFERRED', connamespace::regnamespace, conname)
             ELSE format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) END,
-        CASE WHEN NOT waits THEN format('ALTER TABLE %1$s ADD CONSTRAINT %2$I %3$s; COMMENT ON CONSTRAINT %2$I ON %1$s IS %4$L',
-            conrelid::regclass, conname, pg_get_constraintdef(oid), obj_description(oid, 'pg_constraint')) END
-    FROM pg_constraint, LATERAL (SELECT condeferrable AND confdeltype <> 'r') AS can (waits)
+        CASE WHEN NOT waits THEN format('ALTER TABLE %s ADD CONSTRAINT %I %s',
+            conrelid::regclass, conname, pg_get_constraintdef(oid)) END,
+        CASE WHEN NOT waits THEN format('COMMENT ON CONSTRAINT %I ON %s IS %L',
+            conname, conrelid::regclass, obj_description(oid, 'pg_constraint')) END
+    FROM pg_constraint, LATERAL (SELECT condeferrable AND confdeltype <> 'r' AND $2 = 0) AS can (waits)
     WHERE contype = 'f' AND conparentid = 0 AND conrelid IN (TABLE own) AND confrelid IN (TABLE own)";
 
 const MSSQL: &str = "
@@ -30,13 +33,14 @@ impl Loosened {
     /// Sets aside at least the keys among `tables`, in the open transaction.
     pub fn among(db: &mut dyn Database, tables: &[&Table]) -> Result<Self> {
         let names = serde_json::json!(Vec::from_iter(tables.iter().map(|it| it.name.sql())));
-        let pair = |loosen: &str, tighten: &str| vec![(loosen.to_owned(), tighten.to_owned())];
+        let pair =
+            |loosen: &str, tighten: &str| vec![(loosen.to_owned(), vec![tighten.to_owned()])];
         let flavor = db.dialect().flavor();
-        let mut ask = |sql| {
-            let rows = db.query(sql, &[names.clone().into()]);
-            rows.map(|rows| {
-                Vec::from_iter(rows.iter().map(|row| (row[0].string(), row[1].string())))
-            })
+        let has_shards = u64::from(tables.iter().any(|it| it.shards.is_some()));
+        let mut ask = |sql, params: &[Datum]| {
+            let pair =
+                |row: &Vec<Datum>| (row[0].string(), row[1..].iter().map(Datum::string).collect());
+            db.query(sql, params).map(|rows| Vec::from_iter(rows.iter().map(pair)))
         };
         let pairs = match flavor {
             Flavor::Sqlite => {
@@ -45,10 +49,10 @@ impl Loosened {
             Flavor::Mysql => pair("SET foreign_key_checks = 0", "SET foreign_key_checks = 1"),
             Flavor::Postgres => [
                 pair("SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS ALL IMMEDIATE"),
-                ask(POSTGRES)?,
+                ask(POSTGRES, &[names.into(), has_shards.into()])?,
             ]
             .concat(),
-            Flavor::Mssql => ask(MSSQL)?,
+            Flavor::Mssql => ask(MSSQL, &[names.into()])?,
         };
         for (loosen, _) in &pairs {
             db.script(loosen).map_err(|fault| match fault.cause {
@@ -60,7 +64,11 @@ impl Loosened {
         }
         db.defer(true);
         Ok(Self(
-            pairs.into_iter().map(|(_, tighten)| tighten).filter(|it| !it.is_empty()).collect(),
+            pairs
+                .into_iter()
+                .flat_map(|(_, tighten)| tighten)
+                .filter(|it| !it.is_empty())
+                .collect(),
         ))
     }
 

@@ -121,11 +121,12 @@ impl Sql<'_> {
     ) -> SetStatements {
         let records = self.records(rule, work, selection);
         let insert = rule.mode.inserts().then(|| {
-            let mut insert = self.insert_from(rule, &records);
+            let mut new = records.clone();
             if rule.mode == Mode::Upsert {
-                insert += &format!(" AND NOT {}", self.layout.dialect.exists(&self.lookup(rule)));
+                new += &format!(" AND NOT {}", self.layout.dialect.exists(&self.lookup(rule)));
+                new = self.picked_first(rule, new);
             }
-            self.in_order(rule, insert)
+            self.in_order(rule, self.insert_from(rule, &new))
         });
         let (change, count) =
             (self.change_from(rule, &records), format!("SELECT count(*) FROM {records}"));

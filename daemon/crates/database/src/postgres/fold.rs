@@ -20,7 +20,11 @@ impl<'a> Fold<'a> {
     pub fn of(routine: &Routine<'a>) -> Option<Self> {
         let (_, first) = routine.rules.iter().find(|(_, rule)| !rule.set.is_empty())?;
         let table = &routine.layout.targets[first.target];
+        // Citus cannot take back a block that has failed on two nodes, if a block has run within it.
+        let asks_many =
+            table.distant_shards().is_some_and(|it| it.column.is_none() || !it.has_plain_type);
         let observed = routine.layout.reads_tables
+            || asks_many
             || table.reactive
             || table.opaque
             || table.columns.iter().any(|column| column.filled == Filled::Generated)

@@ -2,7 +2,6 @@
 
 use super::catalog::names;
 use super::connection::Postgres;
-use super::settings::for_a_while;
 use super::views::family;
 use crate::{Datum, Guards, MARK, Session, TableName, guard_message, literal};
 use longshore_model::fault::Result;
@@ -42,21 +41,23 @@ impl Guards for Postgres {
             "CREATE FUNCTION {function} RETURNS trigger LANGUAGE plpgsql AS {}",
             literal(&body)
         ))?;
-        // Citus puts a trigger on shards only if asked to, since most would depend on where rows lie.
-        let (allow, forbid) = match self.citus {
-            Some(_) => for_a_while(&[("citus.enable_unsafe_triggers", "on")]),
-            None => Default::default(),
-        };
         // A statement trigger does not fire for a write straight into a partition.
         let tree = "(pg_class.oid = $1::regclass OR pg_class.oid IN (SELECT relid FROM pg_partition_tree($1::regclass)))";
-        names(self, tree, &[table.sql().as_str().into()])?.iter().try_for_each(|member| {
-            self.script(&format!(
-                "{allow}; CREATE TRIGGER {} BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON {} \
-                 EXECUTE FUNCTION {function}; {forbid}",
-                quote(&format!("{MARK}{run}")),
-                member.sql()
-            ))
-        })
+        // Citus keeps a trigger off the shards if it is for TRUNCATE too.
+        let triggers: &[_] = match self.citus {
+            Some(_) => &[("", "TRUNCATE"), (":rows", "INSERT OR UPDATE OR DELETE")],
+            None => &[("", "INSERT OR UPDATE OR DELETE OR TRUNCATE")],
+        };
+        for member in names(self, tree, &[table.sql().into()])? {
+            for (suffix, events) in triggers {
+                self.create_trigger(&format!(
+                    "CREATE TRIGGER {} BEFORE {events} ON {} EXECUTE FUNCTION {function}",
+                    quote(&format!("{MARK}{run}{suffix}")),
+                    member.sql()
+                ))?;
+            }
+        }
+        Ok(())
     }
 
     /// Only a table's owner may drop a trigger, but it goes with its function.

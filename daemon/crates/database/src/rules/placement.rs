@@ -30,15 +30,17 @@ pub struct Place {
 }
 
 impl Layout {
-    /// `None` if the target has no shards, or if a record alone does not tell where its row lies.
+    /// `None` if the target has no distant shards, or if a record alone does not tell where its row lies.
     pub fn placement(&self, target: usize) -> Option<Placement> {
         let table = &self.targets[target];
-        let shards = table.shards.as_ref()?;
+        let shards = table.distant_shards()?;
         let place = match shards.column {
             Some(column) => Some(self.place(table, self.placing_value(target, column)?)),
             None => None,
         };
         let is_staged = match &place {
+            // An expression that is worked out on one shard could not read the others.
+            Some(_) if self.reads_tables => false,
             Some(place) => place.value.value.bare().is_some_and(|slot| {
                 let ty = &self.slots[slot].ty;
                 shards.has_plain_type && ty.staged == ty.cast

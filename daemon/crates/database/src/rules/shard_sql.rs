@@ -1,8 +1,12 @@
 //! What statements do differently for a target that has shards. For any other, these add nothing.
 
 use super::{Assignment, BoundRule, Fields, RECORD, Sql, WORK, column};
-use crate::Table;
+use crate::{Table, Type};
 use longshore_model::name::quote;
+
+/// One row. A coordinator tries to work out by itself any expression that names no column, and cannot
+/// if that has a subquery.
+const ONCE: &str = "FROM (SELECT 1 AS longshore_1) AS longshore_once WHERE longshore_1 = 1";
 
 impl Sql<'_> {
     fn place(&self, table: &Table) -> Option<(String, Assignment)> {
@@ -52,15 +56,24 @@ impl Sql<'_> {
         }
     }
 
+    /// `records` are a work table and a WHERE that looks into the target. If that is replicated, they have
+    /// to be picked before an insert draws numbers for them.
+    pub(crate) fn picked_first(&self, rule: &BoundRule, records: String) -> String {
+        match self.table(rule).shards.as_ref().is_some_and(|shards| shards.is_replicated) {
+            true => format!("(SELECT * FROM {records} OFFSET 0) AS {WORK}"),
+            false => records,
+        }
+    }
+
     /// A cluster lets an UPDATE call only immutable functions on a row's values, unless a subquery does it.
     /// This one is tied to the record, so that it is run for each.
     pub(super) fn in_subquery(&self, table: &Table, sql: String) -> String {
         match self.fields {
             // The job's own subqueries cannot stand in one that has no table.
             _ if table.shards.is_none() || self.layout.reads_tables => sql,
-            Fields::Unknown => format!("(SELECT {sql})"),
+            Fields::Unknown => format!("(SELECT {sql} {ONCE})"),
             _ => {
-                format!("(SELECT {sql} {} WHERE {WORK}.{RECORD} IS NOT NULL)", self.nowhere(table))
+                format!("(SELECT {sql} {ONCE} AND {WORK}.{RECORD} IS NOT NULL)")
             }
         }
     }
@@ -81,7 +94,16 @@ impl Sql<'_> {
 
     /// The FROM of a subquery that reads no table. With none at all, it could call only immutable functions.
     pub(crate) fn nowhere(&self, table: &Table) -> &'static str {
-        if table.shards.is_some() { "FROM (SELECT 1) AS longshore_once" } else { "" }
+        if table.shards.is_some() { ONCE } else { "" }
+    }
+
+    /// A value of this type that the planner knows nothing of.
+    pub(super) fn unknown(&self, ty: &Type) -> String {
+        let null = self.layout.dialect.cast("NULL", ty);
+        match self.layout.targets.iter().any(|table| table.shards.is_some()) {
+            true => format!("(SELECT {null} {ONCE})"),
+            false => format!("(SELECT {null})"),
+        }
     }
 
     /// What follows the columns of an INSERT. VALUES finds its shard sooner, but can hold no query there.

@@ -50,7 +50,7 @@ impl<'a> Sql<'a> {
         let (slot, dialect) = (&self.layout.slots[index], self.layout.dialect);
         match self.fields {
             Fields::Bound => format!("?{}", index + 1),
-            Fields::Unknown => format!("(SELECT {})", dialect.cast("NULL", &slot.ty)),
+            Fields::Unknown => self.unknown(&slot.ty),
             _ if slot.ty.staged == slot.ty.cast => format!("{WORK}.{}", slot.column),
             _ => dialect.unstaged(&format!("{WORK}.{}", slot.column), &slot.ty),
         }
@@ -66,7 +66,7 @@ impl<'a> Sql<'a> {
         };
         match self.fields {
             Fields::Bound => format!("?{parameter}"),
-            Fields::Unknown => format!("(SELECT {})", dialect.cast("NULL", &dialect.type_of(kind))),
+            Fields::Unknown => self.unknown(&dialect.type_of(kind)),
             _ => format!("{WORK}.{name}"),
         }
     }

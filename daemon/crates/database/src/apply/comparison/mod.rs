@@ -29,7 +29,7 @@ pub struct Comparison<'a> {
 impl<'a> Comparison<'a> {
     pub fn new(layout: &'a Layout, work: &'a TableName, records: u64) -> Self {
         let fields = match layout.placement(0) {
-            _ if layout.targets[0].shards.is_none() => Fields::Work,
+            _ if layout.targets[0].distant_shards().is_none() => Fields::Work,
             Some(placement) if placement.is_staged => Fields::Beside,
             _ => Fields::Apart,
         };

@@ -8,7 +8,7 @@ use longshore_model::fault::Result;
 const SHARDS: &str = "
     WITH own AS (
         SELECT *, column_to_column_name(logicalrelid, partkey) AS placer FROM pg_catalog.pg_dist_partition
-        WHERE logicalrelid = regclassin({table}::cstring) AND (colocationid <> 0 OR partmethod <> 'n')),
+        WHERE logicalrelid = regclassin({table}::cstring)),
     attribute AS (
         SELECT attname, atttypid, attcollation, row_number() OVER (ORDER BY attnum) - 1 AS place
         FROM pg_attribute JOIN own ON attrelid = logicalrelid WHERE attnum > 0 AND NOT attisdropped)
@@ -16,6 +16,7 @@ const SHARDS: &str = "
         'column', place,
         'has_plain_type', coalesce(atttypid < 10000::oid, true),
         'is_replicated', repmodel = 't',
+        'is_here', colocationid = 0 AND partmethod = 'n',
         'collations', ARRAY(
             SELECT json_build_array(place, collnamespace::regnamespace || '.' || quote_ident(collname))
             FROM attribute JOIN pg_collation ON oid = attcollation WHERE oid <> 100::oid ORDER BY place))::text
@@ -43,8 +44,10 @@ impl Postgres {
 
     /// That includes a table on the coordinator which has been added to the metadata.
     pub(in crate::postgres) fn is_known_to_citus(&mut self, table: &TableName) -> Result<bool> {
-        let sql = "SELECT 1 FROM pg_catalog.pg_dist_partition WHERE logicalrelid = $1::regclass";
-        Ok(self.citus.is_some() && !self.query(sql, &[table.sql().into()])?.is_empty())
+        let sql = "SELECT 1 FROM pg_catalog.pg_dist_partition JOIN pg_class ON pg_class.oid = logicalrelid
+            JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE nspname = $1::name AND relname = $2::name";
+        let names = [table.schema.as_str().into(), table.name.as_str().into()];
+        Ok(self.citus.is_some() && !self.query(sql, &names)?.is_empty())
     }
 
     /// For a table that has been given new files, whether its rows went along. `None` if it has no shards.

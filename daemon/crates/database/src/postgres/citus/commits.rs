@@ -15,21 +15,7 @@ use crate::{Datum, Session, literal};
 use longshore_model::fault::{Cause, Fault, Result};
 use std::time::Duration;
 
-/// Locks a table that the transaction has written. The lock is no stronger than those that it holds, and
-/// Citus takes it on every worker, for which it commits in two phases.
-const TWO_PHASES: &str = "DECLARE written regclass; mode text; BEGIN
-    SELECT logicalrelid, CASE WHEN has_table_privilege(logicalrelid, 'SELECT') THEN 'ACCESS SHARE'
-            WHEN has_table_privilege(logicalrelid, 'UPDATE, DELETE') THEN 'ROW EXCLUSIVE' END
-        INTO written, mode
-    FROM pg_catalog.pg_dist_partition JOIN pg_catalog.pg_locks AS held ON relation = logicalrelid
-    WHERE pid = pg_backend_pid() AND held.mode = 'RowExclusiveLock' AND colocationid <> 0 ORDER BY 2 LIMIT 1;
-    IF mode IS NOT NULL THEN
-        EXECUTE format('LOCK TABLE %s IN %s MODE', written, mode);
-    ELSIF written IS NOT NULL THEN
-        RAISE insufficient_privilege USING MESSAGE = format(
-            'permission denied: committing on all nodes at once needs SELECT ON %s', written);
-    END IF;
-END";
+const TWO_PHASES: &str = include_str!("two_phases.sql");
 
 /// The prepared parts of transactions that have committed on the coordinator, and their nodes.
 const DECIDED: &str = "SELECT gid, nodename || ':' || nodeport
@@ -62,7 +48,7 @@ pub enum Predecessor {
 impl Postgres {
     pub(in crate::postgres) fn commit_everywhere(&mut self) -> Result<()> {
         self.wire.was_warned();
-        let two_phases = literal(&format!("#variable_conflict use_variable\n{TWO_PHASES}"));
+        let two_phases = literal(TWO_PHASES);
         self.script(&format!("DO {two_phases}; SET LOCAL client_min_messages = warning; COMMIT"))?;
         // Only another attempt can take back what the caller makes of a failed commit.
         let as_lost = |fault: Fault| match fault.is_request() {
@@ -81,10 +67,17 @@ impl Postgres {
     pub(in crate::postgres) fn await_predecessor(&mut self, is_claimed: bool) -> Result<()> {
         let next = if is_claimed { Predecessor::Awaited } else { Predecessor::Followed };
         let is_due = |now| now != next && now != Predecessor::Awaited;
-        if self.citus.as_ref().is_some_and(|citus| is_due(citus.predecessor)) {
-            self.await_workers()?;
-            self.citus.iter_mut().for_each(|citus| citus.predecessor = next);
+        let Some(now) = self.citus.as_ref().map(|it| it.predecessor).filter(|it| is_due(*it))
+        else {
+            return Ok(());
+        };
+        // A part that was prepared and never decided keeps its locks until it is rolled back.
+        let has_parts = |node: &Vec<Datum>| node[1].number() == 1 && node[2].text() != Some("");
+        if now == Predecessor::Gone && self.query(PREPARED, &[])?.iter().any(has_parts) {
+            self.hasten_recovery();
         }
+        self.await_workers()?;
+        self.citus.iter_mut().for_each(|citus| citus.predecessor = next);
         Ok(())
     }
 

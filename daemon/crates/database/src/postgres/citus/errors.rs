@@ -26,6 +26,12 @@ pub fn has_lost_node(error: &DbError) -> bool {
             .any(says)
 }
 
+/// Whether a function has tried to use a connection that its own statement was still sending rows on.
+pub fn has_crossed_itself(error: &DbError) -> bool {
+    error.file().is_some_and(|file| CALLERS.contains(&file))
+        && error.message().ends_with("another command is already in progress")
+}
+
 /// Makes a refusal by a table's shard say what one by an ordinary table would.
 pub fn reword(table: &Table, state: &mut String, column: &mut String, message: &mut String) {
     if table.shards.is_none() {

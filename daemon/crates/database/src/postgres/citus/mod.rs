@@ -10,7 +10,7 @@ mod refusals;
 mod settings;
 mod work_tables;
 
-pub use errors::{has_lost_node, reword};
+pub use errors::{has_crossed_itself, has_lost_node, reword};
 
 use super::connection::Postgres;
 use crate::{Datum, Session, TableName};

@@ -11,13 +11,10 @@ use longshore_model::fault::{Fault, Result};
 const OBSTACLE: &str = "SELECT CASE
     WHEN (SELECT split_part(extversion, '.', 1)::int < 11 FROM pg_extension WHERE extname = 'citus') THEN 'version'
     WHEN (SELECT groupid <> 0 FROM pg_catalog.pg_dist_local_group) THEN 'worker'
-    WHEN NOT current_setting('citus.enable_metadata_sync')::bool OR EXISTS (
-        SELECT FROM pg_catalog.pg_dist_node WHERE isactive AND noderole = 'primary' AND groupid <> 0 AND NOT hasmetadata)
-        THEN 'metadata'
-    WHEN current_setting('citus.recover_2pc_interval') = '-1'
-        AND NOT has_function_privilege('pg_catalog.recover_prepared_transactions()', 'EXECUTE') THEN 'recovery'
+    WHEN current_setting('citus.recover_2pc_interval') = '-1' AND current_setting('is_superuser') = 'off' THEN 'recovery'
     WHEN partmethod NOT IN ('h', 'n') THEN 'method'
-    WHEN NOT has_table_privilege(logicalrelid, 'SELECT') THEN 'columns'
+    WHEN row_security_active(oid) AND EXISTS (SELECT FROM pg_policy WHERE polrelid = logicalrelid AND NOT polpermissive)
+        THEN 'policy'
     WHEN $2 = 1 AND NOT pg_has_role(relowner, 'USAGE') THEN 'guard'
     END FROM pg_catalog.pg_dist_partition JOIN pg_class ON oid = logicalrelid WHERE logicalrelid = $1::regclass";
 
@@ -32,12 +29,25 @@ impl Postgres {
     pub(in crate::postgres) fn admit_shards(&mut self, layout: &Layout, plan: &Plan) -> Result<()> {
         let refuse = |(why, advice): Refusal| Err(Fault::job(why).advise(advice));
         for (target, table) in layout.targets.iter().enumerate() {
+            self.view_of_shards(table)?.map_or(Ok(()), refuse)?;
             if table.shards.is_some() {
                 self.obstacle(table, plan)?.or(unfit(table, plan)).map_or(Ok(()), refuse)?;
+                past_policies(layout, target).map_or(Ok(()), refuse)?;
                 check_rules(layout, target, plan)?;
             }
         }
         self.distributed_schema(layout, plan)?.map_or(Ok(()), refuse)
+    }
+
+    /// One whose trigger or rule does the writing is left to that.
+    fn view_of_shards(&mut self, table: &Table) -> Result<Option<Refusal>> {
+        let through = table.view.as_ref().filter(|view| !view.diverts_any());
+        let Some(base) = through.and_then(|view| view.base.as_ref()) else { return Ok(None) };
+        Ok(self.is_known_to_citus(base)?.then(|| {
+            let why =
+                format!("{} is a view of a Citus table, {base}, and cannot be written", table.name);
+            (why, "Load that table.")
+        }))
     }
 
     fn obstacle(&mut self, table: &Table, plan: &Plan) -> Result<Option<Refusal>> {
@@ -52,25 +62,21 @@ impl Postgres {
                 ),
                 "Connect to the coordinator.",
             ),
-            Some("metadata") => (
-                format!(
-                    "a worker lacks Citus's metadata, so {name} could commit apart from the checkpoint"
-                ),
-                "Turn citus.enable_metadata_sync on, and run SELECT start_metadata_sync_to_all_nodes().",
-            ),
             Some("recovery") => (
                 format!(
                     "citus.recover_2pc_interval is -1, so nobody would finish a commit to {name} after a crash"
                 ),
-                "Set it, or grant this role EXECUTE ON FUNCTION recover_prepared_transactions().",
+                "Set it, or load as a superuser.",
             ),
             Some("method") => (
                 format!("{name} is distributed by range or by appending"),
                 "Distribute it by hash.",
             ),
-            Some("columns") => (
-                format!("committing {name} on all nodes at once needs SELECT on the whole table"),
-                "Grant that to this role, then run the job again.",
+            Some("policy") => (
+                format!(
+                    "{name} has a RESTRICTIVE policy, which Citus does not enforce on its shards"
+                ),
+                "Put its condition into the table's other policies.",
             ),
             Some(_) => (
                 format!("Citus lets only the owner of {name} put a guard on its shards"),
@@ -98,15 +104,32 @@ impl Postgres {
 }
 
 fn unfit(table: &Table, plan: &Plan) -> Option<Refusal> {
+    table.distant_shards()?;
     let name = &table.name;
     let commits_early = plan.operator == Operator::Stream || plan.commit == Commit::Checkpointed;
+    // With a trigger, any deferred constraint of the database is among the `others`.
+    let own =
+        Deferred { others: table.deferred.others && !table.reactive, ..table.deferred.clone() };
     Some(match () {
-        () if table.deferred != Deferred::default() => (
+        () if own != Deferred::default() => (
             format!(
                 "{name} has a deferred constraint, which Citus checks too late to reject a record"
             ),
             "Make the constraint INITIALLY IMMEDIATE.",
         ),
+        () if table
+            .collations
+            .iter()
+            .flat_map(|it| &it.collations)
+            .any(|it| Some(it.0) == table.placed_by()) =>
+        {
+            (
+                format!(
+                    "{name} has a unique index that takes keys for equal which lie on different shards"
+                ),
+                "Give the index the collation of the distribution column.",
+            )
+        }
         () if table.skips => (
             format!(
                 "{name} has a BEFORE trigger on each row of its shards, so its records cannot be counted"
@@ -120,6 +143,17 @@ fn unfit(table: &Table, plan: &Plan) -> Option<Refusal> {
             "Make it a logged table, or load it in one transaction.",
         ),
         () => return None,
+    })
+}
+
+/// An insert with a query in it reaches a shard by COPY, which goes by no policy.
+fn past_policies(layout: &Layout, target: usize) -> Option<Refusal> {
+    let (table, mut rules) = (&layout.targets[target], layout.rules_of(target));
+    let has_query =
+        rules.any(|(_, it)| it.mode.inserts() && (layout.reads_tables || it.periods.is_some()));
+    (table.policy.is_some() && has_query).then(|| {
+        let why = format!("Citus would not hold the new rows of {} to its row security", table.name);
+        (why, "Do without `history` and expressions that read tables, or load as a role that bypasses it.")
     })
 }
 

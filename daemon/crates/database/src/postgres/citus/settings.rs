@@ -61,6 +61,15 @@ impl Postgres {
             .map(drop)
     }
 
+    /// Citus puts a trigger on shards only if asked to. It passes on the whole text that has the statement.
+    pub(in crate::postgres) fn create_trigger(&mut self, sql: &str) -> Result<()> {
+        if self.citus.is_none() {
+            return self.script(sql);
+        }
+        let (allow, forbid) = for_a_while(&[("citus.enable_unsafe_triggers", "on")]);
+        [&allow, sql, &forbid].into_iter().try_for_each(|sql| self.script(sql))
+    }
+
     /// Like [`for_a_while`], on the workers too.
     pub(in crate::postgres) fn everywhere_for_a_while(
         &self,
