@@ -26,7 +26,8 @@ fn each_step_runs_once_and_each_load_is_shared() {
         second.wake();
 
         for outcome in [second.wait(), third.wait()] {
-            assert_eq!(outcome.exits(4).counts().read, 120);
+            let report = outcome.exits(4).report();
+            assert_eq!((report.counts.read, report.retrieved), (120, 120));
         }
         assert_eq!(site.db.rows("SELECT name FROM steps"), ["first", "second", "third"]);
         assert_eq!((site.db.count("t"), site.db.count("u")), (54, 57));

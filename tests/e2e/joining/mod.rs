@@ -14,6 +14,7 @@ macro_rules! on_servers {
 mod admission;
 mod at_random;
 mod jobs;
+mod ranges;
 mod results;
 mod takeover;
 mod watching;

@@ -12,6 +12,7 @@
 
 use super::delivery::Delivery;
 use super::run_row::RunRow;
+use super::sharing::Total;
 use crate::{Database, Dialect, OwnTypes};
 use longshore_format::{Cursor, Extent};
 use longshore_model::fault::Result;
@@ -135,6 +136,12 @@ impl Progress {
             insert(db, run, "checkpoint", &name, &json!(self).to_string())?;
         }
         Ok(())
+    }
+}
+
+impl Total {
+    pub fn of(progress: &Progress) -> Self {
+        Self { number: progress.number, counts: progress.counts, accepted: progress.accepted }
     }
 }
 

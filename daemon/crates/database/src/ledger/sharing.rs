@@ -1,10 +1,6 @@
 //! What the row of a run holds of the loaders that share it.
 
-use super::checkpoints::Progress;
-use super::run_row::RunRow;
-use crate::Database;
-use longshore_model::fault::Result;
-use longshore_model::state::{Counts, LoaderShare, LoaderState};
+use longshore_model::state::Counts;
 use serde::{Deserialize, Serialize};
 
 /// Stored as JSON. A later release may add keys, with defaults.
@@ -39,10 +35,6 @@ pub struct Loader {
 }
 
 impl Total {
-    pub fn of(progress: &Progress) -> Self {
-        Self { number: progress.number, counts: progress.counts, accepted: progress.accepted }
-    }
-
     /// What it comes to once one lane has gone from `was` to `is`.
     #[must_use]
     pub fn moved(self, was: Self, is: Self) -> Self {
@@ -67,26 +59,5 @@ impl Sharing {
         let entry = &mut self.loaders[place];
         *entry = Loader { read: entry.read, lanes: entry.lanes, ..loader.clone() };
         entry
-    }
-}
-
-impl RunRow {
-    /// Each loader that has leased one of its lanes.
-    pub fn shares(&self, db: &mut dyn Database) -> Result<Vec<LoaderShare>> {
-        let loaders = self.detail.sharing.as_ref().map_or(&[][..], |it| &it.loaders);
-        if loaders.is_empty() {
-            return Ok(Vec::new());
-        }
-        let tokens: Vec<_> = loaders.iter().map(|it| it.token.clone()).collect();
-        let shares = loaders.iter().zip(db.names_taken(&tokens)?).map(|(loader, is_connected)| {
-            let state = match is_connected && self.is_open() {
-                true if loader.holder == self.holder => LoaderState::Leading,
-                true => LoaderState::Joined,
-                false => LoaderState::Left,
-            };
-            let Loader { host, pid, read, lanes, .. } = loader.clone();
-            LoaderShare { host, pid, state, read, lanes }
-        });
-        Ok(shares.collect())
     }
 }

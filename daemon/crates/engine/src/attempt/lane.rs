@@ -2,14 +2,14 @@
 
 mod baton;
 mod error_limit;
-mod lease;
+mod leased;
 
 use super::crew::Seat;
+use super::lease::Lease;
 use crate::crash;
 use crate::run_id::time_of;
 use crate::submission::{Context, Submission};
 use crate::targets::watch::{TargetWatch, check_rows};
-pub use lease::Lease;
 use longshore_database::apply::{Layout, Pass, Stamp};
 use longshore_database::apply::{Selection, Unchecked, check_deferred};
 use longshore_database::ledger::RunRow;

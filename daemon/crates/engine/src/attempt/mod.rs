@@ -5,6 +5,7 @@
 pub mod crew;
 pub mod lane;
 pub mod late_tables;
+pub mod lease;
 pub mod refusals;
 pub mod replace;
 pub mod sequences;

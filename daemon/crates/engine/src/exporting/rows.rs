@@ -1,7 +1,7 @@
 //! An export's source, as packed rows under one list of columns.
 
 use super::progress::Checkpoint;
-use crate::job_sql::trial::meanings;
+use crate::job_sql::meanings;
 use crate::site::{Site, open_feed};
 use longshore_format::OutputColumn;
 use longshore_host::Feed;

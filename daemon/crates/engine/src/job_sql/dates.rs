@@ -1,6 +1,6 @@
 //! Refusing a script's SQL where the database would not treat a date as Teradata does.
 
-use super::trial::meanings::Catalog;
+use super::catalog::Catalog;
 use longshore_format::Kind;
 use longshore_job::{Comparison, Flavor, Side, comparisons, names_in_sums};
 use longshore_model::fault::Result;

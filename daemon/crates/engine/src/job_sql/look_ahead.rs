@@ -4,7 +4,7 @@
 //! Its definitions are made and rolled back. Its other statements and its rules are only planned, so
 //! that no failure here depends on the rows.
 
-use super::trial::{Trial, meanings};
+use super::{meanings, trial::Trial};
 use super::{session, statements};
 use crate::submission::{Context, Submission};
 use crate::targets::checks::other_runs;

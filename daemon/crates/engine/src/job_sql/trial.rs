@@ -4,8 +4,7 @@
 //! program that ran, and in some databases a change to a definition. A statement that is seen to do
 //! any of that is passed over.
 
-pub mod meanings;
-
+use super::meanings;
 use crate::submission::Submission;
 use longshore_database::Database;
 use longshore_job::{Flavor, Statement, batches, commands, lasting_effect, statements};

@@ -5,6 +5,7 @@
 pub mod admission;
 pub mod claim;
 mod deal;
+pub mod fit;
 pub mod intent;
 pub mod kept_inventory;
 pub mod lane_plan;

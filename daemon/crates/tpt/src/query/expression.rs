@@ -1,6 +1,7 @@
 //! Conditions and simple values, by Teradata's order of operators.
 
-use super::select::{Role, starts_query};
+use super::relation::Role;
+use super::select::starts_query;
 use super::value::{Type, Value};
 use super::{Translator, refusal};
 use crate::cast::{check_moment, check_not_short_date};

@@ -1,8 +1,8 @@
 //! The FROM clause.
 
 use super::Translator;
-use super::padding::{Relation, folded};
-use super::select::{Role, listed, starts_query};
+use super::relation::{Relation, Role, folded};
+use super::select::{listed, starts_query};
 use crate::cursor::Cursor;
 use crate::mistake::{Mistake, Parsed};
 use longshore_job::Flavor;

@@ -10,6 +10,7 @@ mod expression;
 mod from;
 mod function;
 mod padding;
+mod relation;
 mod select;
 mod value;
 
@@ -21,8 +22,8 @@ use crate::mistake::{MOST_BYTES, Mistake, Parsed, Place};
 use crate::tables::{Tables, identifier};
 use longshore_job::Flavor;
 use longshore_model::name::quote;
-pub use padding::Relation;
-use select::Role;
+pub use relation::Relation;
+use relation::Role;
 use std::collections::{BTreeSet, HashSet};
 
 /// How deep expressions and queries may nest, with brackets or without.

@@ -6,51 +6,12 @@
 
 use super::Translator;
 use super::arithmetic::sqlite_failure;
+use super::relation::{Relation, declared_width, folded};
 use super::value::{Type, Value};
 use longshore_job::Flavor;
 
 const LOST: &str = "the blanks at the end of a CHAR would be lost in a subquery; put the function \
     in the outermost SELECT, or TRIM the column. Its length is";
-
-/// A table, a subquery or a WITH that a query reads. Only SQLite needs its columns.
-#[derive(Clone, Default)]
-pub struct Relation {
-    pub called: String,
-    /// Each column that it lists, with its [`Value::width`].
-    pub columns: Vec<(String, Option<String>)>,
-    /// The tables whose every column it has.
-    pub tables: Vec<String>,
-}
-
-/// A name without its quotes, in lower case as far as SQLite ignores case.
-pub fn folded(name: &str) -> String {
-    let unquoted = ["`", "\""].into_iter().find_map(|quote| {
-        Some(name.strip_prefix(quote)?.strip_suffix(quote)?.replace(&quote.repeat(2), quote))
-    });
-    unquoted.as_deref().unwrap_or(name).to_ascii_lowercase()
-}
-
-impl Relation {
-    /// Gives its columns other names, in order, if any are listed.
-    pub fn rename(&mut self, names: &[String]) {
-        if self.tables.is_empty() {
-            self.columns.iter_mut().zip(names).for_each(|(it, name)| it.0 = folded(name));
-        } else if let ([table], []) = (&self.tables[..], &self.columns[..]) {
-            let width = |place| Some(declared_width(table, &format!("cid = {place}")));
-            let named = names.iter().enumerate().map(|(at, it)| (folded(it), width(at)));
-            self.columns = named.collect();
-        }
-    }
-}
-
-/// SQL that gives `n` for a `CHAR(n)`, 0 for another type, and NULL if the table has no such column.
-fn declared_width(table: &str, column: &str) -> String {
-    format!(
-        "(SELECT CAST(ltrim(upper(type), 'NCHARTE (') AS integer) FROM pragma_table_xinfo({}) \
-         WHERE {column})",
-        Flavor::Sqlite.string(table)
-    )
-}
 
 impl Translator<'_> {
     /// A column. `table` is empty if it is written with none.

@@ -1,6 +1,6 @@
 //! A query's clauses.
 
-use super::padding::{Relation, folded};
+use super::relation::{Relation, Role, folded};
 use super::value::{Type, Value};
 use super::{Translator, refusal};
 use crate::cursor::Cursor;
@@ -44,18 +44,6 @@ pub struct Item {
     value: Value,
     alias: Option<String>,
     is_star: bool,
-}
-
-/// What a query's rows are for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    /// They are the statement's own.
-    Result,
-    /// It stands in a FROM or a WITH.
-    Table,
-    Operand,
-    /// It is an operand at a place where a CHAR's padding shows.
-    Padded,
 }
 
 struct Branch {

@@ -5,7 +5,7 @@ use super::{preflight, steps};
 use crate::advice::advised;
 use crate::attempt::lane::{Attempt, Lane};
 use crate::deliveries::source_state;
-use crate::job_sql::trial::meanings;
+use crate::job_sql::meanings;
 use crate::job_sql::{definitions, leftovers, session};
 use crate::local::job_lock::{LEFT_OVER, hold, is_left_over};
 use crate::local::recorder::running;

@@ -3,7 +3,6 @@
 
 use crate::attempt::lane::{Lane, Writes};
 use crate::attempt::late_tables;
-use crate::berth;
 use crate::deliveries::archive::{self, Loaded};
 use crate::deliveries::register::Register;
 use crate::deliveries::source_state;
@@ -121,7 +120,7 @@ impl<'a> Checkpointer<'a> {
             return Ok(());
         }
         self.checkpoint_as(lane, CheckpointKind::Interval)?;
-        answer_knock(lane)
+        lane.answer_knock()
     }
 
     pub fn checkpoint_as(&mut self, lane: &mut Lane, kind: CheckpointKind) -> Result<()> {
@@ -273,18 +272,6 @@ impl<'a> Checkpointer<'a> {
         self.reader.commit(&lane.progress.cursor, self.writes == Writes::Targets);
         Ok(())
     }
-}
-
-/// Gives up the route if a loader asks to join. The run is then set up again, and dealt out.
-fn answer_knock(lane: &mut Lane) -> Result<()> {
-    if lane.submission().joining.is_loader || lane.run.is_member() {
-        return Ok(());
-    }
-    if lane.db.names_taken(&[berth::knock(&lane.plan.name)])? != [true] {
-        return Ok(());
-    }
-    lane.submission().joining.is_loader = true;
-    Err(Fault::new(Cause::Joined, "another loader has joined"))
 }
 
 /// Keeps how the batch's part is laid out, if an export of its rejects may need that.

@@ -2,7 +2,8 @@
 
 use super::stager::Stager;
 use super::{staging, stream};
-use crate::attempt::lane::{Attempt, Lane, Lease, Writes};
+use crate::attempt::lane::{Attempt, Lane, Writes};
+use crate::attempt::lease::Lease;
 use crate::crash;
 use crate::phases::setup::lane_plan::Source;
 use crate::reading::messages::Start;

@@ -7,8 +7,8 @@ use crate::berth::{knock, lead};
 use crate::job_sql::session;
 use crate::phases::acquisition::Carrier;
 use crate::phases::setup::admission::{check_files, check_rules, standing_by, why_unshared};
+use crate::phases::setup::fit;
 use crate::phases::setup::lane_plan::Source;
-use crate::phases::setup::open_run;
 use crate::submission::Submission;
 use crate::targets::conventions;
 use longshore_database::Database;
@@ -106,11 +106,14 @@ impl Follower {
             return Ok(None);
         }
         session::restore(db, job, &plan)?;
+        if submission.joining.admitted.as_ref().is_none_or(|(id, _)| *id != run.id) {
+            submission.run.retrieved.clear();
+        }
         check_files(submission, &plan, db, run)?;
         journal::follow(submission, db, head)?;
         // With the run's row held, a frozen loader's other locks cannot be in the way of its cleanup.
         db.begin()?;
-        let checked = Ledgers::lock(db, run).and_then(|_| open_run::check(&plan, db, run));
+        let checked = Ledgers::lock(db, run).and_then(|_| fit::check(&plan, db, run));
         let (layout, names) = db.rollback().and(checked)?;
         if run.deal().is_some() {
             return self.stop_knocking(db, job).map(|()| Some(Fit { plan, layout, names }));

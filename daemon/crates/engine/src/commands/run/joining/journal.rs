@@ -64,6 +64,7 @@ pub fn has_ended(
 }
 
 fn end(submission: &mut Submission, db: &mut dyn Database, run: &RunRow) -> Result<()> {
+    submission.run.retrieved.clear();
     submission.note_loaders(db, run)?;
     let released = Event::Released { counts: run.detail.counts };
     submission.journal.append(if run.stage == Stage::Finished { run.finished() } else { released })

@@ -10,7 +10,7 @@ use crate::deliveries::target_eras::note_emptiness;
 use crate::job_sql::{checks, session};
 use crate::phases::acquisition;
 use crate::phases::application::{Share, apply_share};
-use crate::phases::setup::open_run;
+use crate::phases::setup::fit;
 use crate::submission::{Context, Submission};
 use crate::targets::watch::TargetWatch;
 use longshore_database::Database;
@@ -140,7 +140,7 @@ fn apply_member(
                 *identity = db.identity(target, &run.id)?;
             }
         }
-        *layout = open_run::check(plan, db, run)?.0;
+        *layout = fit::check(plan, db, run)?.0;
         note_emptiness(db, run)?;
     }
     let attempt = Attempt::new(submission, plan);

@@ -2,43 +2,26 @@
 //! does for those in one: each commit locks the run's row, makes sure of the lease, and adds to the totals.
 
 use super::Lane;
-use longshore_database::ledger::checkpoints::Progress;
+use crate::attempt::lease::Lease;
+use crate::berth::knock;
 use longshore_database::ledger::leases::{self, Reach};
-use longshore_database::ledger::{Ledgers, Loader, RunRow, Total};
+use longshore_database::ledger::{Ledgers, RunRow, Total};
 use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::state::{CheckpointKind, Phase};
-
-pub struct Lease {
-    loader: Loader,
-    /// That of the lane's connection.
-    token: String,
-    reach: Reach,
-    /// The lane's own part in the run's totals.
-    committed: Total,
-    /// The open transaction is its last.
-    is_ending: bool,
-}
-
-impl Lease {
-    pub fn new(loader: Loader, token: &str, progress: &Progress) -> Self {
-        let (token, committed) = (token.to_owned(), Total::of(progress));
-        Self { loader, token, reach: Reach::End, committed, is_ending: false }
-    }
-
-    fn total(&self, run: &RunRow, own: &Progress) -> Total {
-        let all = run.detail.sharing.as_ref().map(|it| it.total).unwrap_or_default();
-        all.moved(self.committed, Total::of(own))
-    }
-
-    pub(super) fn total_with(&self, run: &RunRow, own: &Progress) -> Progress {
-        let Total { number, counts, accepted } = self.total(run, own);
-        Progress { number, counts, accepted, ..Progress::default() }
-    }
-}
 
 impl Lane<'_, '_, '_> {
     pub fn take_lease(&mut self, lease: Lease) {
         (self.lease, self.phase) = (Some(lease), Phase::Acquisition);
+    }
+
+    /// Gives up the route if a loader asks to join. The run is then set up again, and dealt out.
+    pub fn answer_knock(&mut self) -> Result<()> {
+        let is_deaf = self.submission().joining.is_loader || self.run.is_member();
+        if is_deaf || self.db.names_taken(&[knock(&self.plan.name)])? != [true] {
+            return Ok(());
+        }
+        self.submission().joining.is_loader = true;
+        Err(Fault::new(Cause::Joined, "another loader has joined"))
     }
 
     /// Says where the lane has to end.

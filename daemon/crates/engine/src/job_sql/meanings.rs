@@ -1,65 +1,18 @@
 //! Refusing a script's SQL where the types of its columns would give it another result than
 //! Teradata's. The translation cannot tell, since it sees no catalog.
 
-use crate::job_sql::dates;
+use super::catalog::Catalog;
+use super::dates;
 use crate::site::admit;
 use longshore_connect::Address;
-use longshore_database::{Column, Connector, Database, IfMissing, Table};
-use longshore_job::{Flavor, JobText, Piece, Plan, Side, Source, Statement, statements};
+use longshore_database::{Column, Connector, Database, IfMissing};
+use longshore_job::{Flavor, JobText, Piece, Plan, Source, Statement, statements};
 use longshore_model::control::Control;
 use longshore_model::fault::{Cause, Fault, Result};
-use longshore_model::name::SqlName;
 use longshore_plugin_api::Context;
 
 /// Gives the reason why a statement may not run, if it has one.
 type Guard = fn(&mut Catalog) -> Result<Option<String>>;
-
-/// The tables of one statement. They are described when they are first asked for.
-pub struct Catalog<'a> {
-    db: &'a mut dyn Database,
-    pub statement: &'a Statement<'a>,
-    pub flavor: Flavor,
-    tables: Option<Vec<(SqlName, Table)>>,
-}
-
-impl Catalog<'_> {
-    pub fn tables(&mut self) -> Result<&[(SqlName, Table)]> {
-        if self.tables.is_none() {
-            let mut tables = Vec::<(SqlName, Table)>::new();
-            for name in self.statement.tables() {
-                if tables.iter().all(|(known, _)| *known != name) {
-                    let table = self.db.find(&name)?.and_then(|it| self.db.describe(&it).ok());
-                    tables.extend(table.map(|it| (name, it)));
-                }
-            }
-            self.tables = Some(tables);
-        }
-        Ok(self.tables.as_deref().unwrap_or_default())
-    }
-
-    /// Each side with the columns that it may be. An alias gives way to what it stands for.
-    pub fn resolve<'s>(&mut self, sides: &'s [Side]) -> Result<Vec<(&'s Side, Vec<Column>)>> {
-        let mut resolved = Vec::new();
-        for side in sides {
-            let Side::Column { name, tables: own, aliased } = side else {
-                resolved.push((side, Vec::new()));
-                continue;
-            };
-            let tables = self.tables()?;
-            let among = |is_meant: &dyn Fn(&SqlName) -> bool| {
-                let columns =
-                    tables.iter().filter(|it| is_meant(&it.0)).flat_map(|it| &it.1.columns);
-                Vec::from_iter(columns.filter(|it| it.name.to_lowercase() == *name).cloned())
-            };
-            match among(&|it| own.contains(it)) {
-                columns if !columns.is_empty() => resolved.push((side, columns)),
-                _ if aliased.is_empty() => resolved.push((side, among(&|_| true))),
-                _ => resolved.extend(self.resolve(aliased)?),
-            }
-        }
-        Ok(resolved)
-    }
-}
 
 /// For a step of SQL.
 pub fn check_statements(db: &mut dyn Database, sql: &str, flavor: Flavor) -> Result<()> {
@@ -135,7 +88,7 @@ fn refusal(
     guards: &[Guard],
 ) -> Result<Option<String>> {
     for statement in &statements(sql, flavor).unwrap_or_default() {
-        let mut catalog = Catalog { db, statement, flavor, tables: None };
+        let mut catalog = Catalog::new(db, statement, flavor);
         for guard in guards {
             if let Some(why) = guard(&mut catalog)? {
                 return Ok(Some(why));
