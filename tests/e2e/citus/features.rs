@@ -14,6 +14,7 @@ on_citus!(
     a_stream_notices_that_its_rows_were_truncated,
     steps_commit_a_reference_table_and_its_children_together,
     workers_evaluate_expressions_as_the_session_would,
+    batches_that_are_gathered_end_as_those_that_are_not,
     a_sequence_may_number_the_distribution_column,
     copy_fills_and_syncs_tables_that_are_distributed,
 );
@@ -153,6 +154,21 @@ fn workers_evaluate_expressions_as_the_session_would(site: Site) {
         );
     }
     assert_eq!(twins.0[0].db.rows("SELECT DISTINCT day FROM t"), ["2026-01-02"]);
+}
+
+fn batches_that_are_gathered_end_as_those_that_are_not(site: Site) {
+    let table = "CREATE TABLE t (id integer PRIMARY KEY, note text)";
+    let twins = Twins::new(site, table, "SELECT create_distributed_table('t', 'id')");
+    // The first stretch is clean, and the second has keys that came before.
+    let record = |n: u64| {
+        let id = if n > 7000 && n.is_multiple_of(9) { n - 5000 } else { n };
+        format!("{id},{n:04000}\n")
+    };
+    let input = "id,note\n".to_owned() + &(1..=10_000).map(record).collect::<String>();
+    for keys in ["route = 'direct'", "operator = 'stream'\nconnections = 1"] {
+        twins.exec("TRUNCATE t");
+        twins.compare(keys, &input, &["t"]);
+    }
 }
 
 fn a_sequence_may_number_the_distribution_column(site: Site) {

@@ -41,6 +41,6 @@ fn each_route_ends_exactly_after_kills_and_crashes(site: Site) {
         assert_eq!(last.report().state, "finished", "{last}");
         assert_eq!(site.status().counts, accounts.counts);
         accounts.assert_loaded(&site);
-        assert_eq!(site.db.tables().len(), 6, "{:?}", site.db.tables());
+        assert_eq!(site.db.rows("SELECT logicalrelid FROM pg_dist_partition"), ["t"]);
     }
 }

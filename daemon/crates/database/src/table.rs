@@ -232,7 +232,7 @@ impl Table {
     }
 
     /// Its shards, if they lie on other servers.
-    pub(crate) fn distant_shards(&self) -> Option<&Shards> {
+    pub fn distant_shards(&self) -> Option<&Shards> {
         self.shards.as_ref().filter(|shards| !shards.is_here)
     }
 

@@ -5,12 +5,17 @@
 
 use super::applier::Applier;
 use super::sets::{Sets, try_set};
-use crate::rules::{Fields, Outcome, Placement, RECORD, Routine, Selection, WORK};
+use crate::rules::{
+    BoundRule, Fields, Outcome, Placement, RECORD, Routine, Selection, Single, WORK,
+};
 use crate::{Database, TableName, joined};
 use longshore_model::fault::Result;
 
 /// Fewer records than this go one by one sooner than a table can be made for them.
 const FEW: u64 = 64;
+
+/// The most records that are sent to every shard, in place of each to its own.
+const MOST_SHOWN: u64 = 1000;
 
 impl Applier<'_> {
     pub(super) fn apply_beside(
@@ -37,6 +42,14 @@ impl Applier<'_> {
             }
             self.wary[target] = true;
         }
+        let mut range = range.clone();
+        if !is_beside && let Some((index, rule)) = sets.lone_insert() {
+            let found = try_set(db, |db| sets.duplicates(db, rule, &range))?.unwrap_or_default();
+            let ending = Single::new(sets.sql, rule).found;
+            found.iter().for_each(|record| outcome.end(*record, index, ending.clone()));
+            range = range.without(&found);
+        }
+        let range = &range;
         let Some(strays) = try_set(db, |db| sets.strays(db, placement, range))? else {
             return singly(db, range, outcome);
         };
@@ -85,6 +98,26 @@ impl Sets<'_> {
     ) -> Result<Vec<u64>> {
         let Some(value) = self.placing_value(placement) else { return Ok(Vec::new()) };
         let sql = format!("SELECT {RECORD} {} AND {value} IS NULL ORDER BY 1", self.taken(range));
+        Ok(db.query(&sql, &[])?.iter().map(|row| row[0].number()).collect())
+    }
+
+    /// The records whose key a row has, if the range has few enough records to show them all to each shard.
+    /// What the bulk path leaves of a batch is mostly such, and then needs no table.
+    fn duplicates(
+        &self,
+        db: &mut dyn Database,
+        rule: &BoundRule,
+        range: &Selection,
+    ) -> Result<Vec<u64>> {
+        let from = self.taken(range);
+        if db.value(&format!("SELECT count(*) {from}"), &[])?.number() > MOST_SHOWN {
+            return Ok(Vec::new());
+        }
+        let sql = format!(
+            "SELECT {WORK}.{RECORD} FROM (SELECT * {from} OFFSET 0) AS {WORK}, {} WHERE {} ORDER BY 1",
+            self.sql.table(rule).name.sql(),
+            self.sql.matches(rule)
+        );
         Ok(db.query(&sql, &[])?.iter().map(|row| row[0].number()).collect())
     }
 

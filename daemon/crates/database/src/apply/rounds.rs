@@ -27,7 +27,7 @@ struct Held {
 impl Sets<'_> {
     /// The target's rule, if it has only one, and that does nothing with a record whose key it finds but
     /// count or refuse it. Such a rule takes no row away, so a key that is there stays there.
-    fn lone_insert(&self) -> Option<(usize, &BoundRule)> {
+    pub(super) fn lone_insert(&self) -> Option<(usize, &BoundRule)> {
         let mut rules = self.layout.rules_of(self.target);
         rules.next().filter(|(_, rule)| {
             rules.next().is_none()

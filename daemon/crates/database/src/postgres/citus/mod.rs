@@ -15,6 +15,7 @@ pub use errors::{has_crossed_itself, has_lost_node, reword};
 use super::connection::Postgres;
 use crate::{Datum, Session, TableName};
 use longshore_model::fault::{Cause, Fault, Result};
+use std::time::{Duration, Instant};
 
 /// An expression that is 1 if the database has the extension.
 pub const IS_INSTALLED: &str =
@@ -26,6 +27,9 @@ const HOLDERS: &str = "SELECT string_agg(DISTINCT pid::text, ', ') FROM (
     UNION SELECT blocking_gpid % 10000000000 FROM citus_lock_waits
     WHERE waiting_gpid = citus_backend_gpid() - pg_backend_pid() + $1) AS holders (pid)";
 
+/// Asking the workers who waits takes a new connection to each.
+const ASKS_EVERY: Duration = Duration::from_secs(2);
+
 /// What a connection to a coordinator remembers.
 #[derive(Default)]
 pub struct Citus {
@@ -34,6 +38,8 @@ pub struct Citus {
     home: String,
     /// Those that the open transaction may have made.
     scratch: Vec<TableName>,
+    /// Since when it has been asked whether it is in somebody's way, without asking the workers.
+    has_asked: Option<Instant>,
 }
 
 impl Postgres {
@@ -61,6 +67,11 @@ impl Postgres {
     pub(super) fn is_in_the_way_on_workers(&mut self) -> Result<bool> {
         let sql =
             "SELECT 1 FROM citus_lock_waits WHERE blocking_gpid = citus_backend_gpid() LIMIT 1";
-        Ok(self.citus.is_some() && !self.query(sql, &[])?.is_empty())
+        let Some(citus) = &mut self.citus else { return Ok(false) };
+        if citus.has_asked.get_or_insert_with(Instant::now).elapsed() < ASKS_EVERY {
+            return Ok(false);
+        }
+        citus.has_asked = None;
+        Ok(!self.query(sql, &[])?.is_empty())
     }
 }
