@@ -26,7 +26,13 @@ fn each_step_runs_once_and_each_load_is_shared() {
         second.wake();
 
         for outcome in [second.wait(), third.wait()] {
-            let report = outcome.exits(4).report();
+            let outcome = outcome.exits(4).says("3 rejects in u_et");
+            let (report, json) = (outcome.report(), outcome.json());
+            assert_eq!(shares(&json).iter().sum::<u64>(), 120, "{outcome}");
+            let steps = json["steps"].as_array().unwrap().iter();
+            let steps =
+                steps.map(|it| (it["state"].as_str().unwrap(), it["read"].as_u64().unwrap()));
+            assert!(steps.eq([0, 60, 0, 60, 0].map(|read| ("finished", read))), "{outcome}");
             assert_eq!((report.counts.read, report.retrieved), (120, 120));
         }
         assert_eq!(site.db.rows("SELECT name FROM steps"), ["first", "second", "third"]);
@@ -46,6 +52,10 @@ fn files_are_archived_once_they_are_applied_and_the_next_night_loads_only_its_ow
 
         assert_eq!(fs::read_dir(site.path("in")).unwrap().count(), 0, "{keys}");
         assert_eq!(fs::read_dir(site.path("done")).unwrap().count(), 6);
+        assert!(loader(&site, 4).finish().exits(0).report().already_loaded);
+        loader(&site, 4).arg("--require-new").finish().exits(8);
+        site.db.exec("UPDATE longshore_loads SET updated_at = '2020-01-01T00:00:00.000Z'");
+        loader(&site, 4).finish().exits(8).says("no file matches");
         site.write("in/next.csv", "id,amount\n77,1\n");
         assert_eq!(loader(&site, 3).finish().counts().inserted, 1);
         assert_eq!(site.db.count("t"), 55);
@@ -58,7 +68,7 @@ fn the_error_limit_counts_all_loaders_rejects_and_a_raised_one_goes_on() {
     set_up(&site, KEYED, &format!("error_limit = 2\n{FOLDING}"));
 
     for outcome in run_on_two(&site) {
-        outcome.exits(12);
+        assert!(outcome.exits(12).counts().read > 0);
     }
 
     assert_eq!((standing(&site)["state"].as_str(), site.db.count("t")), (Some("paused"), 0));
@@ -128,4 +138,53 @@ fn loaders_whose_job_names_their_sessions_leave_each_other_alone() {
     let [lead, _] = run_on_two(&site);
 
     assert_eq!(lead.exits(4).report().attempt, 1);
+}
+
+#[test]
+fn a_source_that_starts_in_the_wrong_format_pauses_as_it_does_for_one_lane() {
+    for (keys, flag) in
+        [("", "--join"), ("operator = 'stream'\nstream.pack = 5000\nconnections = 2", "--wait")]
+    {
+        let site = postgres();
+        set_up(&site, UNKEYED, keys);
+        site.write("in/0000.csv", format!("id,amount\n{}1,1\n", "x,x\n".repeat(1500)));
+
+        site.attempt().arg(flag).finish().exits(12).says("wrong format");
+
+        assert_eq!(site.db.count("t"), 0);
+    }
+}
+
+#[test]
+fn a_loader_stands_by_for_a_job_whose_rules_use_a_temporary_table() {
+    let site = postgres();
+    let before = "database.before = ['CREATE TEMP TABLE wanted AS SELECT 7 AS id']";
+    set_up(
+        &site,
+        UNKEYED,
+        &format!("{before}\napply = [{{ when = ':id IN (TABLE wanted)' }}]\ncheckpoint.rows = 5"),
+    );
+    let mut lead = loader(&site, 1).stop_at("after:acquisition:commit:checkpoint");
+    let other = following(&site, 2);
+
+    lead.wake();
+
+    lead.wait().exits(4);
+    assert_eq!(other.wait().exits(4).says("stand by").counts().inserted, 3);
+}
+
+#[test]
+fn a_host_whose_loader_was_killed_reports_only_its_own_night() {
+    let site = postgres();
+    set_up(&site, UNKEYED, "");
+    (2..4).for_each(|host| _ = loader(&site, host).crash_at("after:acquisition:commit:lease#2"));
+    loader(&site, 1).finish().exits(4);
+
+    site.write("in/second.csv", "id,amount\n1,1\n");
+    let second = loader(&site, 2).finish().exits(0).json();
+    site.write("in/third.csv", "id,amount\n2,1\n");
+    let third = on_host(&site, 3, &["run", "job.toml", "--json"]).finish().json();
+
+    assert_eq!((shares(&second), &second["earlier"]), (vec![1], &Value::Null));
+    assert_eq!((shares(&third), &third["read"]), (vec![], &1.into()));
 }

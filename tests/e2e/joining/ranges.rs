@@ -118,3 +118,21 @@ fn ranges_give_what_one_reading_gives_in_every_text_format() {
         assert_eq!(Loaded::at(&site), Loaded::alone(&site, set_up));
     }
 }
+
+#[test]
+fn a_large_file_that_has_grown_gives_only_its_new_records() {
+    let site = postgres();
+    site.db.exec(UNKEYED);
+    site.job("format.ignore_fields = ['note']");
+    site.write("in.csv", "id,amount,note\n");
+    for night in 0..2 {
+        let line = |id| format!("{id},1,{}\n", "-".repeat(500));
+        site.append("in.csv", (night * 2000..(night + 1) * 2000).map(line).collect::<String>());
+
+        let outcome = loader(&site, 1).finish().exits(0);
+
+        assert!(outcome.json()["loaders"][0]["lanes"].as_u64() > Some(2), "{outcome}");
+        assert_eq!(outcome.counts().inserted, 2000);
+    }
+    assert_eq!(site.db.value("SELECT count(*), count(DISTINCT id) FROM t"), "4000|4000");
+}

@@ -72,10 +72,11 @@ impl Clock {
         self.state().is_beating
     }
 
-    /// Now and then, lets another thread come between two calls.
+    /// Now and then a call takes some time, in which other threads have their turns.
     pub fn maybe_yield(&self, thread: usize) {
-        if self.state().random.u8(..6) == 0 {
-            self.sleep(thread, Duration::ZERO);
+        let draw = self.state().random.u64(..200);
+        if draw < 30 {
+            self.sleep(thread, Duration::from_millis(draw));
         }
     }
 

@@ -39,9 +39,12 @@ pub fn run(schedule: &Schedule, random: &mut Rng) {
 fn host(schedule: &Schedule, clock: &Arc<Clock>, thread: usize, random: &mut Rng) {
     let mut disk = Model::default();
     for turn in 0..random.u8(1..4) {
-        clock.sleep(thread, Duration::from_millis(random.u64(..2) * random.u64(..3000)));
         // Only the very first may go without the flag, since it would be refused beside another.
-        let joins = (thread, turn) != (0, 0) || random.u8(..3) > 0;
+        let joins = (thread, turn) != (0, 0) || random.bool();
+        if joins {
+            let most = if random.u8(..3) == 0 { 3000 } else { 200 };
+            clock.sleep(thread, Duration::from_millis(random.u64(..most)));
+        }
         let aboard = Aboard { clock: clock.clone(), thread, joins };
         let process = process(schedule, aboard, disk.restart(), random);
         process.life().mishaps = (0..random.u8(..5)).map(|_| mishap(random)).collect();
@@ -69,7 +72,11 @@ fn mishap(random: &mut Rng) -> (Moment, Mishap) {
         0 | 1 => Mishap::Crash { done: random.bool() },
         2 | 3 => Mishap::ConnectionLost { done: random.bool() },
         4 => Mishap::Sigterm,
-        5 | 6 => Mishap::NamesLost(Duration::from_millis(random.u64(..2000))),
+        // Amid a transaction no other loader could make use of it, since SQLite has one writer.
+        5 | 6 => {
+            let time = Duration::from_millis(random.u64(..2000));
+            return (Moment::Begin(random.usize(2..10)), Mishap::NamesLost(time));
+        }
         _ => Mishap::Pause(Duration::from_millis(random.u64(..20_000))),
     };
     (moment, mishap)

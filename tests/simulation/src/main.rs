@@ -30,7 +30,6 @@ use fastrand::Rng;
 use longshore_model::text::checksum;
 use schedule::Schedule;
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::thread;
@@ -65,10 +64,10 @@ fn play(seed: u64) -> (Recorded, bool) {
     (schedule.trace.recorded().clone(), is_kept)
 }
 
-fn simulate(seeds: Range<u64>) -> Tally {
-    let is_single = seeds.end - seeds.start == 1;
-    let (seeds, tally) = (Mutex::new(seeds), Mutex::new(Tally::default()));
-    let next_seed = || seeds.lock().unwrap().next();
+fn simulate(seeds: impl Iterator<Item = u64> + Send) -> Tally {
+    let is_single = seeds.size_hint().1 == Some(1);
+    let (seeds, tally) = (Mutex::new(Some(seeds)), Mutex::new(Tally::default()));
+    let next_seed = || seeds.lock().unwrap().as_mut()?.next();
     let work = || {
         while let Some(seed) = next_seed() {
             let (Recorded { text, events }, is_kept) = play(seed);
@@ -76,7 +75,7 @@ fn simulate(seeds: Range<u64>) -> Tally {
                 print!("{text}");
             }
             if !is_kept {
-                *seeds.lock().unwrap() = 0..0;
+                *seeds.lock().unwrap() = None;
                 panic!("replay it with: cargo run -p longshore-simulation -- 1 {seed}");
             }
             let mut tally = tally.lock().unwrap();
@@ -92,7 +91,8 @@ fn simulate(seeds: Range<u64>) -> Tally {
 
 #[test]
 fn no_schedule_breaks_a_promise() {
-    let Tally { events, .. } = simulate(1..341);
+    // The later seeds are those that may have several loaders.
+    let Tally { events, .. } = simulate((1..341).chain((344..900).step_by(4)));
 
     for what in [
         "SIGTERM",

@@ -45,6 +45,8 @@ pub struct Aboard {
 #[derive(PartialEq)]
 pub enum Moment {
     Call(usize),
+    /// The call that begins the transaction with this number.
+    Begin(usize),
     /// That commit itself, or so many calls after it.
     Commit {
         number: usize,
@@ -145,7 +147,9 @@ impl Process {
     pub fn before_a_transaction(&self) {
         let freeze = {
             let mut life = self.life();
-            let number = next(&mut life.transactions);
+            let (number, call) = (next(&mut life.transactions), life.calls);
+            let due = life.mishaps.iter_mut().filter(|(at, _)| *at == Moment::Begin(number));
+            due.for_each(|(at, _)| *at = Moment::Call(call));
             life.freeze.take_if(|(at, _)| *at == number)
         };
         if let Some((_, meanwhile)) = freeze.filter(|_| !self.is_dead()) {

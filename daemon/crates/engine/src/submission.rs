@@ -9,7 +9,7 @@ use crate::reading::reader::Reader;
 use crate::request::Request;
 use crate::site::Site;
 use crate::world::World;
-use longshore_database::ledger::{RunRow, StepMark};
+use longshore_database::ledger::{RunRow, StepMark, shares};
 use longshore_database::{Connector, Database};
 use longshore_job::{Flags, Job};
 use longshore_model::control::Control;
@@ -147,7 +147,7 @@ impl<'a> Submission<'a> {
 
     /// Journals who shares the run, if that is news.
     pub fn note_loaders(&mut self, db: &mut dyn Database, run: &RunRow) -> Result<()> {
-        let loaders = run.shares(db)?;
+        let loaders = shares::of(db, run)?;
         if loaders.is_empty() || loaders == self.journal.state().loaders {
             return Ok(());
         }

@@ -11,12 +11,11 @@
 
 use super::checkpoints::{self, Progress, Underway};
 use super::run_row::RunRow;
-use super::sharing::{Loader, Total};
+use super::sharing::Total;
 use crate::{Database, Datum, joined};
 use longshore_format::Extent;
 use longshore_model::fault::Result;
 use longshore_model::lane::LaneId;
-use longshore_model::state::{LoaderShare, LoaderState};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -194,25 +193,4 @@ fn set(
 /// These sort as the lanes do.
 fn name_of(lane: LaneId) -> String {
     format!("{lane:05}")
-}
-
-impl RunRow {
-    /// Each loader that has leased one of its lanes.
-    pub fn shares(&self, db: &mut dyn Database) -> Result<Vec<LoaderShare>> {
-        let loaders = self.detail.sharing.as_ref().map_or(&[][..], |it| &it.loaders);
-        if loaders.is_empty() {
-            return Ok(Vec::new());
-        }
-        let tokens: Vec<_> = loaders.iter().map(|it| it.token.clone()).collect();
-        let shares = loaders.iter().zip(db.names_taken(&tokens)?).map(|(loader, is_connected)| {
-            let state = match is_connected && self.is_open() {
-                true if loader.holder == self.holder => LoaderState::Leading,
-                true => LoaderState::Joined,
-                false => LoaderState::Left,
-            };
-            let Loader { host, pid, read, lanes, .. } = loader.clone();
-            LoaderShare { host, pid, state, read, lanes }
-        });
-        Ok(shares.collect())
-    }
 }

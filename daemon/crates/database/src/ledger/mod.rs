@@ -24,6 +24,7 @@ pub mod rejects;
 mod run_detail;
 mod run_row;
 mod runs;
+pub mod shares;
 mod sharing;
 pub mod source_states;
 mod step_mark;

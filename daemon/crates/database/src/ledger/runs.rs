@@ -113,6 +113,15 @@ impl Ledgers {
         steps.map(member).collect()
     }
 
+    /// The runs of a step's earlier steps, or a head's members.
+    pub fn related(&self, db: &mut dyn Database, run: &RunRow) -> Result<Vec<RunRow>> {
+        let mut related = self.members(db, run)?;
+        for done in run.detail.step.iter().flat_map(|step| &step.done) {
+            related.push(self.run(db, &done.run)?);
+        }
+        Ok(related.into_iter().flatten().collect())
+    }
+
     /// The jobs that have any run, by name.
     pub fn jobs(&self, db: &mut dyn Database) -> Result<std::collections::BTreeSet<JobName>> {
         let mut jobs = std::collections::BTreeSet::new();
@@ -169,7 +178,7 @@ impl Ledgers {
         Ok(!rows.is_empty() && rows.iter().all(is_later))
     }
 
-    pub(super) fn changed_after(
+    pub fn changed_after(
         &self,
         db: &mut dyn Database,
         time: jiff::Timestamp,

@@ -4,7 +4,7 @@ use longshore_model::state::Counts;
 use serde::{Deserialize, Serialize};
 
 /// Stored as JSON. A later release may add keys, with defaults.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Sharing {
     /// The attempt that dealt the lanes. `None` once they are joined.
     pub(super) deal: Option<u64>,
@@ -53,7 +53,7 @@ impl Sharing {
         let by_holder = self.loaders.iter().position(|it| it.holder == loader.holder);
         let place = by_holder.or_else(|| self.loaders.iter().position(is_same));
         let place = place.unwrap_or_else(|| {
-            self.loaders.push(loader.clone());
+            self.loaders.push(Loader { read: 0, lanes: 0, ..loader.clone() });
             self.loaders.len() - 1
         });
         let entry = &mut self.loaders[place];

@@ -2,7 +2,7 @@
 
 use longshore_connect::Address;
 use longshore_database::ledger::checkpoints::Progress;
-use longshore_database::ledger::{Ledgers, RunRow, Stage, leases};
+use longshore_database::ledger::{Ledgers, RunRow, Stage, leases, shares};
 use longshore_database::{Connector, Database, IfMissing};
 use longshore_model::control::Control;
 use longshore_model::fault::{Fault, Result};
@@ -84,15 +84,17 @@ fn report(db: &mut dyn Database, ledgers: &Ledgers, run: &RunRow) -> Result<Repo
             "Run the job again to go on.",
         ),
     }
-    for run in ledgers.members(db, run)?.iter().flatten().chain([run]) {
-        report.loaders.extend(run.shares(db)?);
-    }
+    report.loaders = shares::of(db, run)?;
     report.steps = steps.iter().map(|step| step.report(report.state)).collect();
     Ok(report)
 }
 
 /// Steps that commit one by one are known only once they have begun.
-fn steps(db: &mut dyn Database, ledgers: &Ledgers, run: &RunRow) -> Result<Vec<StepStanding>> {
+pub(super) fn steps(
+    db: &mut dyn Database,
+    ledgers: &Ledgers,
+    run: &RunRow,
+) -> Result<Vec<StepStanding>> {
     let mut steps = Vec::new();
     let of_group = run.detail.group.iter().flat_map(|group| &group.steps);
     for (step, member) in of_group.zip(ledgers.members(db, run)?) {

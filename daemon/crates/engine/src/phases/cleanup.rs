@@ -101,13 +101,7 @@ fn run_after(lane: &mut Lane, index: usize) -> Result<()> {
 pub fn finish(db: &mut dyn Database, run: &mut RunRow, keep: bool) -> Result<Vec<String>> {
     detach(db, run)?;
     let (tables, clean) = (&run.detail.tables, run.detail.counts.rejected == 0);
-    let mut notes = Vec::new();
-    for table in tables.error_tables().filter(|_| !clean) {
-        if matches!(db.presence(table)?, Presence::Marked(_)) {
-            let count = rejects::count(db, table, &run.id)?;
-            notes.extend((count > 0).then(|| format!("{} in {table}", counted(count, "reject"))));
-        }
-    }
+    let mut notes = where_rejects_are(db, run)?;
     if !keep {
         notes.extend(tables.remove(
             db,
@@ -117,6 +111,18 @@ pub fn finish(db: &mut dyn Database, run: &mut RunRow, keep: bool) -> Result<Vec
     }
     run.stage = Stage::Finished;
     run.save(db)?;
+    Ok(notes)
+}
+
+/// A note for each error table that has some of the run's.
+pub fn where_rejects_are(db: &mut dyn Database, run: &RunRow) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for table in run.detail.tables.error_tables().filter(|_| run.detail.counts.rejected > 0) {
+        if matches!(db.presence(table)?, Presence::Marked(_)) {
+            let count = rejects::count(db, table, &run.id)?;
+            notes.extend((count > 0).then(|| format!("{} in {table}", counted(count, "reject"))));
+        }
+    }
     Ok(notes)
 }
 

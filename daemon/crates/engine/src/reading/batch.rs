@@ -13,6 +13,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::time::Instant;
 
+/// If this many records fail before one converts, it is the format that is wrong.
+pub const HOPELESS: u64 = 1000;
+
 /// Roughly what a reject or an unchecked value takes beside its text.
 pub(super) const OVERHEAD: usize = 200;
 /// The most of a record that is shown as text. The `raw` column has all of it.
@@ -101,6 +104,12 @@ impl Batch {
     /// How many of its records have converted.
     pub fn accepted(&self) -> u64 {
         self.rows.len() as u64 + self.placed
+    }
+
+    /// How many of its rejects come before its first row.
+    pub fn leading_rejects(&self) -> u64 {
+        let first_row = self.first_row.unwrap_or(u64::MAX);
+        self.rejects.iter().filter(|(reject, _)| reject.record_no < first_row).count() as u64
     }
 
     /// About how much memory it takes.

@@ -41,8 +41,10 @@ pub fn find(
                 }
             }
             Step::Record(record) => {
-                records += u64::from(source.tracker.admits(&record)?);
-                passed += record.raw.len() as u64 + 1;
+                // What an earlier run has loaded is passed over within the first range.
+                if source.tracker.admits(&record)? {
+                    (records, passed) = (records + 1, passed + record.raw.len() as u64 + 1);
+                }
             }
             Step::Idle => {}
             Step::Row(_) | Step::MemberEnds | Step::PartEnds { .. } | Step::End => return Ok(None),

@@ -23,6 +23,7 @@ impl longshore_journal::Fold for JobState {
                 Standing::Active
             }
             Event::Began { run, database, targets } => {
+                self.loaders.retain(|_| self.standing != Standing::Finished);
                 let earlier = self.run.take().filter(|earlier| earlier.id == *run);
                 let mut run = earlier.unwrap_or_else(|| Run::new(run));
                 (run.database, run.targets, run.open) = (database.clone(), targets.clone(), true);

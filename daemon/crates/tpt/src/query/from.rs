@@ -1,8 +1,8 @@
 //! The FROM clause.
 
 use super::Translator;
-use super::relation::{Relation, Role, folded};
-use super::select::{listed, starts_query};
+use super::relation::{Relation, Role, folded, listed};
+use super::select::starts_query;
 use crate::cursor::Cursor;
 use crate::mistake::{Mistake, Parsed};
 use longshore_job::Flavor;

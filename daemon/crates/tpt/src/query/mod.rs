@@ -106,7 +106,7 @@ impl<'a> Translator<'a> {
             if items.is_empty() { "*".into() } else { self.outputs(&items, &[], Role::Result) };
         let filter = select.filter.map(|it| self.whole(it)).transpose()?;
         let filter = filter.map(|it| format!(" WHERE {}", it.sql)).unwrap_or_default();
-        let names = select::listed(&names);
+        let names = relation::listed(&names);
         Ok(format!("WITH produced{names} AS ({query}) SELECT {list} FROM produced{filter}"))
     }
 

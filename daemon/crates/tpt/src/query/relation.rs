@@ -53,3 +53,8 @@ pub enum Role {
     /// It is an operand at a place where a CHAR's padding shows.
     Padded,
 }
+
+/// Names in brackets after a space, if there are any.
+pub fn listed(names: &[String]) -> String {
+    if names.is_empty() { String::new() } else { format!(" ({})", names.join(", ")) }
+}

@@ -1,6 +1,6 @@
 //! A query's clauses.
 
-use super::relation::{Relation, Role, folded};
+use super::relation::{Relation, Role, folded, listed};
 use super::value::{Type, Value};
 use super::{Translator, refusal};
 use crate::cursor::Cursor;
@@ -309,11 +309,6 @@ impl Translator<'_> {
         }
         Ok(all)
     }
-}
-
-/// Names in brackets after a space, if there are any.
-pub fn listed(names: &[String]) -> String {
-    if names.is_empty() { String::new() } else { format!(" ({})", names.join(", ")) }
 }
 
 /// PostgreSQL lets a query use a key of GROUP BY only as it is spelled there, so one that the

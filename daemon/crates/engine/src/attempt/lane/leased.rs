@@ -44,6 +44,19 @@ impl Lane<'_, '_, '_> {
         }
     }
 
+    /// A lane that has lost its lease may fail in any way before it comes to the fence, since another has
+    /// its records and may have ended the run.
+    pub fn blame_lease(&mut self, fault: Fault) -> Fault {
+        if !matches!(fault.cause, Cause::Row | Cause::Database | Cause::ErrorLimit | Cause::Job) {
+            return fault;
+        }
+        // It fails if no transaction is open.
+        _ = self.db.rollback();
+        let fenced = self.db.begin().and_then(|()| self.lock_leased_run()).err();
+        _ = self.db.rollback();
+        fenced.filter(|it| it.cause == Cause::Fenced).unwrap_or(fault)
+    }
+
     /// The end of a lane's data is not the run's. Returns the kind of checkpoint to write.
     pub(super) fn end_lease_at(&mut self, kind: CheckpointKind) -> Result<CheckpointKind> {
         let Some(lease) = self.lease.as_mut().filter(|_| kind == CheckpointKind::EndOfData) else {
@@ -53,7 +66,8 @@ impl Lane<'_, '_, '_> {
         if let Reach::Record(last, extent) = lease.reach
             && (last, extent) != (self.progress.record(), reached)
         {
-            let why = "a file has changed since it was cut into ranges";
+            let file = self.progress.cursor.part().unwrap_or("a file");
+            let why = format!("{file} has changed since it was cut into ranges");
             return Err(Fault::new(Cause::SourceChanged, why));
         }
         lease.is_ending = true;

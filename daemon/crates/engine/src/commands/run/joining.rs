@@ -8,9 +8,11 @@ mod journal;
 
 use crate::berth::lead;
 use crate::job_sql::session;
+use crate::site::open_source;
 use crate::submission::{Context, Submission};
 use follower::Follower;
-use longshore_database::ledger::{Ledgers, RunRow};
+pub use journal::checkpoint_of;
+use longshore_database::ledger::{Ledgers, RunRow, Stage};
 use longshore_database::{Connector, Database, IfMissing};
 use longshore_job::{Flags, Job, Plan};
 use longshore_model::control::Control;
@@ -21,18 +23,22 @@ use std::time::Duration;
 /// The first wait of a loader that has nothing to do, and the longest.
 const IDLE: (Duration, Duration) = (Duration::from_millis(20), Duration::from_millis(500));
 
+/// For this long after a run, a loader is taken to have come late for it.
+const LATE: Duration = Duration::from_secs(3600);
+
 /// Refuses `--join` where a loader that came late would do the job a second time.
 pub fn check_job(job: &Job) -> Result<()> {
     let Flags { join, again, from_start, restart_step, dry_run, .. } = job.flags;
-    let flags = [
-        (again, "--again"),
-        (from_start, "--from-start"),
-        (restart_step, "--restart-step"),
-        (dry_run, "--dry-run"),
-    ];
+    let flags =
+        [(again, "--again"), (from_start, "--from-start"), (restart_step, "--restart-step")];
     if let Some((_, flag)) = flags.iter().find(|(is_set, _)| join && *is_set) {
         return Err(Fault::job(format!("--join cannot be used with {flag}"))
             .advise(format!("Give one process {flag} alone. Others can then --join its run.")));
+    }
+    if join && dry_run {
+        return Err(
+            Fault::job("--join cannot be used with --dry-run").advise("A dry run has one process.")
+        );
     }
     let is_files = |plan: &Plan| !plan.source.about().is_ok_and(|it| !it.lists);
     if join && (job.loads().next().is_none() || !job.loads().all(is_files)) {
@@ -81,8 +87,7 @@ pub fn until_lead(submission: &mut Submission, db: &mut dyn Database) -> Result<
         let mut open = ledgers.open_runs(db)?;
         open.retain(|run| run.job == job.name);
         let is_party = submission.joining.run.is_some();
-        // A lead that has had no part yet finds out by itself what has become of its journal's run.
-        if (is_party || !leads) && journal::has_ended(submission, db, &ledgers, &open)? {
+        if journal::has_ended(submission, db, &ledgers, &open)? {
             return Ok(false);
         }
         let head = open.iter().find(|run| !run.is_member());
@@ -111,16 +116,35 @@ pub fn until_lead(submission: &mut Submission, db: &mut dyn Database) -> Result<
     }
 }
 
-/// False if the run that this process was sent to join has ended before it came.
+/// False if the run that this process has come to join has ended already.
 fn has_work(submission: &mut Submission, db: &mut dyn Database, ledgers: &Ledgers) -> Result<bool> {
     let Context { job, request, .. } = submission.context;
-    if !request.only_joins
-        || submission.journal.state().open_run().is_some()
-        || ledgers.latest(db, &job.name)?.is_some_and(|run| run.is_unsettled())
+    if submission.journal.state().open_run().is_some()
+        || ledgers.latest(db, &job.name)?.is_none_or(|run| run.is_unsettled())
+        || !(request.only_joins || has_missed_the_files(submission, db, ledgers)?)
     {
         return Ok(true);
     }
+    submission.note("the run had ended before this loader came".into());
     submission.journal.append(Event::AlreadyLoaded { skipped: 0 }).map(|()| false)
+}
+
+/// Whether a load has no files because a run has just archived them. To have none is otherwise a fault.
+fn has_missed_the_files(
+    submission: &Submission,
+    db: &mut dyn Database,
+    ledgers: &Ledgers,
+) -> Result<bool> {
+    let Context { site, job, control, .. } = submission.context;
+    let has_no_files = |plan: &Plan| {
+        plan.archives()
+            && open_source(site, plan, true, control).is_err_and(|it| it.cause == Cause::Job)
+    };
+    if job.flags.require_new || !job.loads().any(has_no_files) {
+        return Ok(false);
+    }
+    let recent = ledgers.changed_after(db, jiff::Timestamp::now() - LATE)?;
+    Ok(recent.iter().any(|run| run.job == job.name && run.stage == Stage::Finished))
 }
 
 /// What has paused a run that has no lanes to lease would pause its next lead too.

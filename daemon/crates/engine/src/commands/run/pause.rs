@@ -1,12 +1,13 @@
 //! Leaving word of a pause in the database, for a host that has no journal of the run.
 
+use super::joining::checkpoint_of;
 use crate::submission::Submission;
 use longshore_database::Database;
 use longshore_database::ledger::{Ledgers, Pause, RunRow, checkpoints};
 use longshore_model::fault::{Cause, Fault, Response, Result};
 
 /// The pause stands whether or not this can be done.
-pub fn record(submission: &Submission, db: &mut dyn Database, fault: &Fault) {
+pub fn record(submission: &mut Submission, db: &mut dyn Database, fault: &Fault) {
     let is_pause = matches!(fault.response(), Response::Pause | Response::Refuse);
     let is_party = submission.run.claimed.is_some() || submission.joining.run.is_some();
     if is_pause && is_party && fault.cause != Cause::Fenced {
@@ -16,7 +17,7 @@ pub fn record(submission: &Submission, db: &mut dyn Database, fault: &Fault) {
     }
 }
 
-fn write(submission: &Submission, db: &mut dyn Database, fault: &Fault) -> Result<()> {
+fn write(submission: &mut Submission, db: &mut dyn Database, fault: &Fault) -> Result<()> {
     db.begin()?;
     let (ledgers, job) = (Ledgers::find(db)?, submission.context.job);
     let open =
@@ -29,6 +30,9 @@ fn write(submission: &Submission, db: &mut dyn Database, fault: &Fault) -> Resul
     run.detail.pause =
         Some(Pause { attempt: run.attempt, reason: job.text.conceal(&reason(fault)) });
     run.save(db)?;
+    if run.deal().is_some() {
+        submission.setbacks.unjournalled = checkpoint_of(&run);
+    }
     let mut rejects = &submission.setbacks.rejects[..];
     for run in ledgers.members(db, &run)?.into_iter().flatten().chain([run]) {
         if run.detail.tables.has_log(db)? {

@@ -6,7 +6,7 @@ use crate::attempt::late_tables;
 use crate::deliveries::archive::{self, Loaded};
 use crate::deliveries::register::Register;
 use crate::deliveries::source_state;
-use crate::reading::batch::Batch;
+use crate::reading::batch::{Batch, HOPELESS};
 use crate::reading::reader::Reader;
 use longshore_database::apply::Layout;
 use longshore_database::ledger::checkpoints::{self, Progress};
@@ -17,9 +17,6 @@ use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::state::CheckpointKind;
 use longshore_model::text::counted;
 use std::time::Duration;
-
-/// If this many records fail before one converts, it is the format that is wrong.
-const HOPELESS: u64 = 1000;
 
 pub struct Checkpointer<'a> {
     layout: &'a Layout,
@@ -320,9 +317,7 @@ fn check_format(lane: &Lane, batch: &Batch, goes_on: bool) -> Result<()> {
     if lane.progress.accepted > 0 || !lane.is_alone() {
         return Ok(());
     }
-    let first_row = batch.first_row.unwrap_or(u64::MAX);
-    let leading = batch.rejects.iter().filter(|(reject, _)| reject.record_no < first_row);
-    let failed = lane.progress.counts.rejected + leading.count() as u64;
+    let failed = lane.progress.counts.rejected + batch.leading_rejects();
     let all = batch.last && !goes_on && batch.first_row.is_none();
     let which = match failed {
         HOPELESS.. => format!("none of the first {} converted", counted(HOPELESS, "record")),

@@ -8,7 +8,9 @@ use crate::crash;
 use crate::phases::setup::lane_plan::Source;
 use crate::reading::messages::Start;
 use crate::reading::range_end::{self, RangeEnd};
+use crate::reading::reader::Reader;
 use longshore_database::Database;
+use longshore_database::apply::Layout;
 use longshore_database::ledger::checkpoints::Progress;
 use longshore_database::ledger::leases::{self, Allotment, Reach};
 use longshore_database::ledger::{Ledgers, Loader, RunRow};
@@ -43,16 +45,21 @@ impl Carrier<'_> {
         if lane.submission().journal.state().loaders.is_empty() {
             lane.submission().note_loaders(lane.db, &lane.run)?;
         }
-        let start = self.settle_reach(&mut lane, allotment)?;
-        let reader = self.source.open(start, lane.progress.record())?;
+        let reader = self.load(&mut lane, &layout, allotment).map_err(|it| lane.blame_lease(it))?;
         if lane.plan.operator == Operator::Stream {
-            stream::pour(&mut lane, &layout, &reader, CheckpointKind::EndOfData)?;
             reader.finish(&lane.progress.cursor, lane.context.control)?;
-        } else {
-            let mut stager = Stager::new(&lane, &layout);
-            staging::fill(&mut lane, &layout, &reader, &mut stager)?;
         }
         lane.submission().note_loaders(lane.db, &lane.run).map(|()| true)
+    }
+
+    fn load(&self, lane: &mut Lane, layout: &Layout, allotment: Allotment) -> Result<Reader> {
+        let start = self.settle_reach(lane, allotment)?;
+        let reader = self.source.open(start, lane.progress.record())?;
+        match lane.plan.operator {
+            Operator::Stream => stream::pour(lane, layout, &reader, CheckpointKind::EndOfData)?,
+            _ => staging::fill(lane, layout, &reader, &mut Stager::new(lane, layout))?,
+        }
+        Ok(reader)
     }
 
     fn lease(

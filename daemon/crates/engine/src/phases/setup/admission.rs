@@ -1,6 +1,5 @@
 //! Whether loaders can share a load, and whether this one may take part in a run.
 
-use crate::job_sql::leftovers::why_one_connection;
 use crate::route::why_no_lanes;
 use crate::site::open_source;
 use crate::submission::Submission;
@@ -12,6 +11,8 @@ use longshore_model::fault::{Cause, Fault, Result};
 use longshore_model::text::some_of;
 use std::collections::{BTreeSet, HashMap};
 
+pub const HAS_LEFTOVERS: &str = "the job's SQL has left something in one loader's session";
+
 /// Why one loader has to do all of a load, while any others stand by.
 pub fn why_unshared(
     db: &mut dyn Database,
@@ -21,12 +22,11 @@ pub fn why_unshared(
 ) -> Result<Option<String>> {
     let source = &plan.source;
     let is_files = source.about()?.lists && source.opens_side_by_side() && !source.awaits_commits();
-    Ok(match why_one_connection(db, left, plan)? {
-        _ if !is_files || plan.follows() => Some("the source is not finished files".into()),
-        Some(why) => Some(why),
-        None if !left.is_empty() => Some("the job's SQL has made temporary objects".into()),
-        None if plan.operator == Operator::Stream => why_no_lanes(db, plan, layout, left)?,
-        None => None,
+    Ok(match () {
+        () if !is_files || plan.follows() => Some("the source is not finished files".into()),
+        () if !left.is_empty() => Some(HAS_LEFTOVERS.into()),
+        () if plan.operator == Operator::Stream => why_no_lanes(db, plan, layout, left)?,
+        () => None,
     })
 }
 

@@ -3,6 +3,7 @@
 //! Each lane gets a stretch of neighbouring parts, so that lane by lane is also the source's order.
 
 use super::admission::{standing_by, why_unshared};
+use crate::reading::batch::HOPELESS;
 use crate::reading::messages::Start;
 use crate::reading::reader::{LaneReader, Reader};
 use crate::route::why_no_lanes;
@@ -71,7 +72,7 @@ impl Source<'_> {
         Ok(false)
     }
 
-    /// Whether the first batch of records has one that converts. If not, the format may be wrong, and one lane
+    /// Whether the first batch of records has one that converts, soon enough. If not, the format may be wrong, and one lane
     /// finds that out before anything is committed.
     fn converts(&self, db: &mut dyn Database, start: &Start) -> Result<bool> {
         let reader = self.open(Start { preview: true, ..start.clone() }, 0)?;
@@ -81,7 +82,8 @@ impl Source<'_> {
                 Ok(None) => {}
                 Ok(Some(batch)) if batch.read == batch.ignored && !batch.last => {}
                 Ok(Some(mut batch)) => {
-                    return batch.check_with(db, self.layout).map(|()| !batch.rows.is_empty());
+                    batch.check_with(db, self.layout)?;
+                    return Ok(!batch.rows.is_empty() && batch.leading_rejects() < HOPELESS);
                 }
                 Err(_) => return Ok(false),
             }

@@ -6,7 +6,9 @@ use crate::attempt::lane::Attempt;
 use crate::berth::{knock, lead};
 use crate::job_sql::session;
 use crate::phases::acquisition::Carrier;
-use crate::phases::setup::admission::{check_files, check_rules, standing_by, why_unshared};
+use crate::phases::setup::admission::{
+    HAS_LEFTOVERS, check_files, check_rules, standing_by, why_unshared,
+};
 use crate::phases::setup::fit;
 use crate::phases::setup::lane_plan::Source;
 use crate::submission::Submission;
@@ -103,6 +105,11 @@ impl Follower {
         let is_direct = !detail.unsaved.is_empty();
         let has_been_read = detail.sharing.is_some() && run.deal().is_none();
         if run.stage != Stage::Acquisition || is_direct || has_been_read {
+            return Ok(None);
+        }
+        // The rules may use what only the lead's session has, so they cannot be tried here.
+        if !detail.leftovers.is_empty() && run.deal().is_none() {
+            submission.note(standing_by(HAS_LEFTOVERS));
             return Ok(None);
         }
         session::restore(db, job, &plan)?;
