@@ -7,7 +7,8 @@ use longshore_tests::{Backend, Outcome, Session, Site};
 use std::sync::Once;
 
 /// A PostgreSQL database takes long to make, so cases take turns in one, each in the schema `s`.
-pub struct Bench(Option<(Session, Site)>);
+/// The second is a Citus cluster, if Longshore loads there. Plain SQL still runs in the first.
+pub struct Bench(Option<(Session, Site)>, Option<(Session, Site)>);
 
 pub struct Loaded {
     pub outcome: Outcome,
@@ -37,21 +38,44 @@ const CLEAR: &str =
 impl Bench {
     pub fn new(backend: Backend) -> Self {
         static ROLE: Once = Once::new();
-        Self((backend == Backend::Postgres).then(|| {
-            let site = Site::new(backend);
-            ROLE.call_once(|| site.db.exec(&format!("CREATE ROLE {LOADER} LOGIN")));
-            site.db.exec(&format!("ALTER DATABASE {} SET search_path = s", site.db.name()));
-            site.db.exec(POSTGRES_FUNCTIONS);
-            (site.db.session(), site)
-        }))
+        Self(
+            (backend == Backend::Postgres).then(|| {
+                let site = Site::new(backend);
+                ROLE.call_once(|| site.db.exec(&format!("CREATE ROLE {LOADER} LOGIN")));
+                site.db.exec(&format!("ALTER DATABASE {} SET search_path = s", site.db.name()));
+                site.db.exec(POSTGRES_FUNCTIONS);
+                (site.db.session(), site)
+            }),
+            None,
+        )
+    }
+
+    pub fn on_citus() -> Self {
+        let site = Site::on_citus();
+        if site.db.count(&format!("pg_roles WHERE rolname = '{LOADER}'")) == 0 {
+            site.db.exec(&format!("CREATE ROLE {LOADER} LOGIN"));
+        }
+        site.db.exec(&format!("ALTER DATABASE {} SET search_path = s", site.db.name()));
+        Self(Self::new(Backend::Postgres).0, Some((site.db.session(), site)))
+    }
+
+    pub fn is_on_citus(&self) -> bool {
+        self.1.is_some()
     }
 
     pub fn load(&mut self, case: &Case) -> Loaded {
         let site = Site::new(Backend::Sqlite);
         let mut sqlite = site.db.session();
-        let (session, mut url) = match &mut self.0 {
+        let spreads = self.is_on_citus();
+        let (session, mut url) = match self.1.as_mut().or(self.0.as_mut()) {
             Some((session, server)) => {
-                session.exec(&format!("{CLEAR}; CREATE SCHEMA s"));
+                // Citus cannot drop a table in one statement with the type of a column.
+                session.exec("ROLLBACK");
+                let tables = session.rows("SELECT tablename FROM pg_tables WHERE schemaname = 's'");
+                if spreads && !tables.is_empty() {
+                    session.exec(&format!("DROP TABLE {} CASCADE", tables.join(", ")));
+                }
+                CLEAR.split(';').chain(["CREATE SCHEMA s"]).for_each(|sql| session.exec(sql));
                 (session, server.db.url())
             }
             None => (&mut sqlite, site.db.url()),
@@ -60,6 +84,9 @@ impl Bench {
             url = url.replace("//postgres@", &format!("//{LOADER}@"));
         }
         session.exec(&format!("BEGIN; {} COMMIT", case.schema.sql()));
+        if spreads {
+            spread(session, &case.schema);
+        }
         let dump = twin::dump(&case.schema);
         let rows_before = session.rows(&dump);
         case.loads.iter().for_each(|load| site.write(&load.file, load.input.text()));
@@ -87,6 +114,25 @@ impl Bench {
                 Twin::on_postgres(session, schema)
             }
             None => Twin::on_sqlite(schema),
+        }
+    }
+}
+
+/// Distributes each target that Citus lets be, and else makes it a reference table, or leaves it as it is.
+/// A distribution column takes no NULL, and an identity starts over when its table is converted.
+fn spread(session: &mut Session, schema: &Schema) {
+    if schema.sql().contains("IDENTITY") {
+        return;
+    }
+    _ = session.try_exec("SELECT create_reference_table('p')");
+    for (table, column) in [("t", *schema.key.columns().first().unwrap_or(&"id")), ("u", "id")] {
+        let distributed = format!(
+            "SELECT create_distributed_table('{table}', '{column}') FROM pg_attribute \
+             WHERE attrelid = '{table}'::regclass AND attname = '{column}' AND attnotnull"
+        );
+        // Citus refuses this for a table that it has just distributed.
+        for sql in [distributed, format!("SELECT create_reference_table('{table}')")] {
+            _ = session.try_exec(&sql);
         }
     }
 }

@@ -22,7 +22,12 @@ pub fn judge(bench: &mut Bench, case: &Case) -> Result<(Tally, String), Differen
     let loaded = bench.load(case);
     let mut expected = expect(bench, case, &[]);
     if !matches!(loaded.outcome.status.code(), Some(0 | 4)) {
-        if !may_be_refused(case, &loaded, &expected) {
+        // A function of the job's that reads its own target is more than Citus can always plan.
+        let limits = ["Citus", "distributed", "shards", "local execution", "by a different user"];
+        let is_unfit = bench.is_on_citus()
+            && (loaded.outcome.status.code() == Some(8) || case.schema.ordinary_role)
+            && limits.iter().any(|it| loaded.outcome.mentions(it));
+        if !is_unfit && !may_be_refused(case, &loaded, &expected) {
             return differ("the exit status", loaded.outcome.to_string());
         }
         compare("the rows after a refusal", &loaded.rows, &loaded.rows_before)?;
@@ -120,6 +125,9 @@ pub fn judge(bench: &mut Bench, case: &Case) -> Result<(Tally, String), Differen
     }
     match routing::taken(case, &loaded.outcome, loaded.rows_between.is_some()) {
         Some(route) => Ok((expected.outcomes, route)),
+        None if bench.is_on_citus() && case.theme == Theme::Plain => {
+            Ok((expected.outcomes, "no swap".to_owned()))
+        }
         None => differ("the route", loaded.outcome.to_string()),
     }
 }

@@ -100,6 +100,25 @@ fn postgres_does_sync_history_and_steps_as_plain_sql_does() {
     try_whole_inputs(Backend::Postgres, 90);
 }
 
+#[test]
+#[ignore = "needs LONGSHORE_TEST_CITUS_URL"]
+fn citus_ends_as_plain_sql_leaves_one_server() {
+    let themes =
+        [Theme::Any, Theme::Sync, Theme::Any, Theme::History, Theme::Plain, Theme::Together];
+    let (mut bench, first, count) = (Bench::on_citus(), longshore_tests::seed(), cases(120));
+    let (mut failed, mut routes) = (Vec::new(), Tally::default());
+    for seed in first..first + count {
+        let case = Case::draw(&mut Dice::new(seed), true, themes[seed as usize % themes.len()]);
+        match try_case(&mut bench, case, seed, false) {
+            Some((_, route)) => routes.add(route, 1),
+            None => failed.push(seed),
+        }
+    }
+    assert!(failed.is_empty(), "the seeds {failed:?} failed; their stories are above");
+    let refused = routes.0.get("refused").copied().unwrap_or(0);
+    assert!(count < 20 || refused * 2 < count, "{:#?}", routes.0);
+}
+
 /// In these, leaving out a record that breaks a deferred key changes what becomes of others.
 #[test]
 fn blame_for_a_deferred_key_falls_on_no_record_that_could_load() {

@@ -41,19 +41,51 @@ enum Fate {
 }
 
 impl Bypass {
-    /// If the table refuses one row, it takes none.
     pub fn copy(&self, db: &mut dyn Database, batch: &Batch, split: &mut Split) -> Result<()> {
-        if split.fate != Fate::ToBeSent || batch.rows.is_empty() {
-            return Ok(());
+        if split.fate == Fate::ToBeSent && !batch.rows.is_empty() {
+            split.fate = self.send(db, &batch.rows)?;
         }
+        Ok(())
+    }
+
+    /// Sends a leg's rows. Shards get all of its batches at once, since each use of the bulk path is begun
+    /// and ended on every one.
+    pub fn copy_leg(
+        &self,
+        db: &mut dyn Database,
+        layout: &Layout,
+        leg: &mut [(Batch, Split)],
+    ) -> Result<()> {
+        let at_once = if layout.targets[0].distant_shards().is_some() { leg.len() } else { 1 };
+        for batches in leg.chunks_mut(at_once.max(1)) {
+            batches.iter_mut().try_for_each(|(batch, _)| batch.check_with(db, layout))?;
+            let is_due =
+                |it: &&mut (Batch, Split)| it.1.fate == Fate::ToBeSent && !it.0.rows.is_empty();
+            let mut due: Vec<_> = batches.iter_mut().filter(is_due).collect();
+            let fate = match &due[..] {
+                [] => continue,
+                [(only, _)] => self.send(db, &only.rows)?,
+                several => {
+                    let size = several.iter().map(|it| it.0.rows.size()).sum();
+                    let mut all = Rows::new(layout.dialect.encoding(), size);
+                    several.iter().for_each(|it| all.extend(&it.0.rows));
+                    self.send(db, &all)?
+                }
+            };
+            due.iter_mut().for_each(|it| it.1.fate = fate);
+        }
+        Ok(())
+    }
+
+    /// If the table refuses one row, it takes none.
+    fn send(&self, db: &mut dyn Database, rows: &Rows) -> Result<Fate> {
         let is_placed = match self {
             Self::Table(table, columns) => {
-                try_set(db, |db| columns.copy(db, table, &batch.rows))?.is_some()
+                try_set(db, |db| columns.copy(db, table, rows))?.is_some()
             }
-            Self::Work(stager) => stager.copy(db, &batch.rows).map(|()| true)?,
+            Self::Work(stager) => stager.copy(db, rows).map(|()| true)?,
         };
-        split.fate = if is_placed { Fate::Placed } else { Fate::Refused };
-        Ok(())
+        Ok(if is_placed { Fate::Placed } else { Fate::Refused })
     }
 }
 

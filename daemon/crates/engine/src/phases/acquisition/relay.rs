@@ -155,10 +155,7 @@ impl Runner<'_> {
             }
             db.applying(true)?;
         }
-        for (batch, split) in leg {
-            batch.check_with(db, self.layout)?;
-            self.bypass.copy(db, batch, split)?;
-        }
+        self.bypass.copy_leg(db, self.layout, leg)?;
         if is_target { db.applying(false) } else { Ok(()) }
     }
 }
