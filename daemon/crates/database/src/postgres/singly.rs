@@ -191,7 +191,8 @@ impl Block<'_> {
             }
             Find::Change(change) => format!("{change} WHERE {matches};"),
             Find::Supersede { close, successor: (head, values) } => {
-                let mut insert = format!("{head} {};", self.sql.one_row(self.rule, values));
+                let carried = self.rule.periods.as_ref().map_or(0, |it| it.carried.len());
+                let mut insert = self.insert(head, values, self.rule.values.len() + carried);
                 // Its own block tells whether a trigger has put the row elsewhere.
                 if self.sql.table(self.rule).skips {
                     insert = format!(
@@ -255,7 +256,10 @@ impl Block<'_> {
     fn absent(&self) -> String {
         let insert = match &self.single.absent {
             Absent::End(ending) => return self.end(ending),
-            Absent::Insert(insert) => insert,
+            Absent::Insert(_) => {
+                let (head, values) = self.sql.insert(self.rule);
+                self.insert(&head, &values, self.rule.values.len())
+            }
         };
         let [inserted, mut skipped] =
             [Count::Inserted, Count::Ignored].map(|count| self.end(&Ending::Counted(count)));
@@ -263,7 +267,24 @@ impl Block<'_> {
             // A trigger that takes the row out of the statement may have put it into another table.
             skipped = branch(&format!("{IDS} > longshore_ids"), &inserted, &skipped);
         }
-        format!("{insert}; {}", branch("FOUND", &inserted, &skipped))
+        format!("{insert} {}", branch("FOUND", &inserted, &skipped))
+    }
+
+    /// Inserts one row of `count` values. Those for a shard can hold no query, so they are worked out first.
+    /// An `INSERT … SELECT` would go by COPY, whose errors a block cannot always catch.
+    fn insert(&self, head: &str, values: &str, count: usize) -> String {
+        if !self.sql.has_query_for_shard(self.rule, values) {
+            return format!("{head} VALUES ({values});");
+        }
+        let names = |prefix: &str| joined((0..count).map(|it| format!("{prefix}value_{it}")), ", ");
+        format!(
+            "DECLARE longshore_new record; BEGIN
+                SELECT * INTO longshore_new FROM (SELECT {values}) AS longshore_values ({});
+                {head} VALUES ({});
+            END;",
+            names(""),
+            names("longshore_new.")
+        )
     }
 
     fn end(&self, ending: &Ending) -> String {

@@ -106,12 +106,15 @@ impl Sql<'_> {
         }
     }
 
-    /// What follows the columns of an INSERT. VALUES finds its shard sooner, but can hold no query there.
-    pub(crate) fn one_row(&self, rule: &BoundRule, values: &str) -> String {
-        let has_query = self.layout.reads_tables
-            || matches!(self.fields, Fields::Unknown)
-            || values.contains("(SELECT ");
-        match self.table(rule).shards.is_some() && has_query {
+    /// Whether these values of an insert are for a shard, and may hold a query, which VALUES cannot there.
+    pub(crate) fn has_query_for_shard(&self, rule: &BoundRule, values: &str) -> bool {
+        let has_query = self.layout.reads_tables || values.contains("(SELECT ");
+        has_query && self.table(rule).shards.is_some()
+    }
+
+    /// What follows the columns of an INSERT.
+    pub(super) fn one_row(&self, rule: &BoundRule, values: &str) -> String {
+        match self.has_query_for_shard(rule, values) {
             true => format!("SELECT {values}"),
             false => format!("VALUES ({values})"),
         }

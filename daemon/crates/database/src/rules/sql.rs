@@ -277,7 +277,7 @@ impl<'a> Sql<'a> {
     }
 
     /// `INSERT INTO … (columns)`, and the values for them.
-    pub(super) fn insert(&self, rule: &BoundRule) -> (String, String) {
+    pub(crate) fn insert(&self, rule: &BoundRule) -> (String, String) {
         let table = self.table(rule);
         let values = joined(rule.values.iter().map(|a| self.inserted(table, a)), ", ");
         (self.insert_into(table, &super::columns_of(&rule.values)), values)
