@@ -103,7 +103,10 @@ impl Planner<'_> {
         route: Route,
         is_asked: bool,
     ) -> Result<Result<Itinerary, String>> {
-        if let Some(why) = self.why_only_staged().filter(|_| route != Route::Staged) {
+        let of_source =
+            self.size.is_none().then_some("the source is not files that can be read again");
+        let why = of_source.or_else(|| why_only_staged(self.plan, self.layout));
+        if let Some(why) = why.filter(|_| route != Route::Staged) {
             return Ok(Err(why.into()));
         }
         let why = match route {
@@ -125,22 +128,6 @@ impl Planner<'_> {
             _ => return self.follow(db, route).map(Ok),
         };
         Ok(Err(why.into()))
-    }
-
-    fn why_only_staged(&self) -> Option<&'static str> {
-        let Self { plan, layout, .. } = self;
-        let has_unseen_copies =
-            plan.operator == Operator::Load && !Strategy::choose(layout).refuses_copies;
-        let reasons = [
-            (self.size.is_none(), "the source is not files that can be read again"),
-            (plan.pause_after_acquisition, "the job pauses after acquisition"),
-            (plan.commit == Commit::Checkpointed, "the job commits at each checkpoint"),
-            (layout.has_passes(), "a rule compares all the records with its table"),
-            (plan.tables.keep || !plan.tables.work.is_empty(), "the job keeps its work tables"),
-            (layout.defers(), "a deferred constraint waits for all the records"),
-            (has_unseen_copies, "the load operator has to compare all the records"),
-        ];
-        reasons.into_iter().find(|(holds, _)| *holds).map(|(_, why)| why)
     }
 
     fn admit_swap(
@@ -197,6 +184,21 @@ impl Itinerary {
     fn plain(routing: Routing) -> Self {
         Self { routing, basis: None, refusal: None, why_one: None }
     }
+}
+
+/// Why no record can be applied before all are staged, whatever the source.
+pub fn why_only_staged(plan: &Plan, layout: &Layout) -> Option<&'static str> {
+    let has_unseen_copies =
+        plan.operator == Operator::Load && !Strategy::choose(layout).refuses_copies;
+    let reasons = [
+        (plan.pause_after_acquisition, "the job pauses after acquisition"),
+        (plan.commit == Commit::Checkpointed, "the job commits at each checkpoint"),
+        (layout.has_passes(), "a rule compares all the records with its table"),
+        (plan.tables.keep || !plan.tables.work.is_empty(), "the job keeps its work tables"),
+        (layout.defers(), "a deferred constraint waits for all the records"),
+        (has_unseen_copies, "the load operator has to compare all the records"),
+    ];
+    reasons.into_iter().find(|(holds, _)| *holds).map(|(_, why)| why)
 }
 
 /// The route by which a run goes on from a checkpoint.

@@ -1,6 +1,6 @@
 //! Logging on, and what a connection remembers.
 
-use super::citus::{self, Citus};
+use super::citus_state::{Citus, IS_INSTALLED};
 use super::lock_watch::{self, LockWatch};
 use super::look_up::LookUps;
 use super::{settings, wire};
@@ -39,7 +39,7 @@ impl Postgres {
     /// To be called after the job's own SQL, which may have changed settings or installed an extension.
     pub fn restore_needs(&mut self) -> Result<()> {
         self.look_ups.forget_answers();
-        let answer = self.query(&format!("{}, {}", settings::NEEDED, citus::IS_INSTALLED), &[])?;
+        let answer = self.query(&format!("{}, {}", settings::NEEDED, IS_INSTALLED), &[])?;
         self.note_citus(answer.concat().last().is_some_and(|it| it.number() == 1))
     }
 
@@ -72,7 +72,7 @@ pub fn connect(params: &Params, opening: Opening) -> Result<Postgres> {
     settings::make_helpful(|sql| db.script(sql))?;
     let sql = format!(
         "SELECT current_setting('server_version_num')::bigint, pg_backend_pid(), session_user::text, {}",
-        citus::IS_INSTALLED
+        IS_INSTALLED
     );
     let answer = db.query(&sql, &[])?.concat();
     (db.version, db.login) = (answer[0].number(), answer[2].string());

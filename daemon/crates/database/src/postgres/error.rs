@@ -43,8 +43,12 @@ pub fn reject_code(code: &str) -> &'static str {
 
 pub fn fault(error: &tokio_postgres::Error) -> Fault {
     let cause = match error.code() {
-        _ if error.as_db_error().is_some_and(super::citus::has_crossed_itself) => Cause::Database,
-        _ if error.as_db_error().is_some_and(super::citus::has_lost_node) => Cause::Connection,
+        _ if error.as_db_error().is_some_and(super::citus_errors::has_crossed_itself) => {
+            Cause::Database
+        }
+        _ if error.as_db_error().is_some_and(super::citus_errors::has_lost_node) => {
+            Cause::Connection
+        }
         Some(code) => cause(code.code()),
         None if is_lost(error) => Cause::Connection,
         None => Cause::Database,

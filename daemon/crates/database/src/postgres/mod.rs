@@ -6,6 +6,8 @@ mod bulk_path;
 mod catalog;
 mod checked;
 mod citus;
+mod citus_errors;
+mod citus_state;
 mod connection;
 mod describe;
 mod dialect;

@@ -86,7 +86,7 @@ pub fn apply(
         routine.layout.rules.iter().map(|rule| Single::new(sql, rule).marks()).collect();
     for (record, rule, mut state, mut column, mut message) in refused {
         let table = sql.table(&routine.layout.rules[rule]);
-        super::citus::reword(table, &mut state, &mut column, &mut message);
+        super::citus_errors::reword(table, &mut state, &mut column, &mut message);
         let reason = match (state.as_str(), column.as_str()) {
             ("", "") => rollbacks.reason(record, rule),
             ("", code) => marks[rule].iter().find(|mark| mark.code == code).cloned(),

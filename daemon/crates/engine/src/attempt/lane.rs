@@ -250,6 +250,7 @@ impl<'l, 'a, 's> Lane<'l, 'a, 's> {
         let (lane, known) = (self.progress.lane, std::mem::replace(&mut self.run, latest));
         self.run.detail.set_headings_of(lane, known.detail.headings_of(lane).to_vec());
         if self.run.detail.footprints != known.detail.footprints {
+            self.db.await_commits()?;
             check_rows(self.plan, self.db, &self.run)?;
         }
         self.check_error_limit()

@@ -9,6 +9,7 @@
 //! - If a node dies after the decision, the checkpoint can be seen and some of its rows cannot, until Citus
 //!   recovers them. COMMIT then succeeds, with a warning. So whoever may depend on such rows waits for them.
 
+use crate::postgres::citus_state::Predecessor;
 use crate::postgres::connection::Postgres;
 use crate::postgres::wire::Wire;
 use crate::{Datum, Session, literal};
@@ -33,17 +34,6 @@ const MAY_RECOVER: &str =
 
 /// The first and the longest rest between two looks at the workers.
 const REST: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));
-
-/// What is left to do about the commits of whoever had the job before this connection.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Predecessor {
-    #[default]
-    Awaited,
-    /// The connection that held the job has ended.
-    Gone,
-    /// That one's commits are complete. Its other connections end only when the run's row is claimed.
-    Followed,
-}
 
 impl Postgres {
     pub(in crate::postgres) fn commit_everywhere(&mut self) -> Result<()> {

@@ -5,21 +5,14 @@
 
 mod catalog;
 mod commits;
-mod errors;
 mod refusals;
 mod settings;
 mod work_tables;
 
-pub use errors::{has_crossed_itself, has_lost_node, reword};
-
 use super::connection::Postgres;
-use crate::{Datum, Session, TableName};
+use crate::{Datum, Session};
 use longshore_model::fault::{Cause, Fault, Result};
 use std::time::{Duration, Instant};
-
-/// An expression that is 1 if the database has the extension.
-pub const IS_INSTALLED: &str =
-    "(SELECT count(*) FROM pg_catalog.pg_extension WHERE extname = 'citus')";
 
 /// Who waits for whom on any node. A global process id ends in the id of the process on its own node.
 const HOLDERS: &str = "SELECT string_agg(DISTINCT pid::text, ', ') FROM (
@@ -29,18 +22,6 @@ const HOLDERS: &str = "SELECT string_agg(DISTINCT pid::text, ', ') FROM (
 
 /// Asking the workers who waits takes a new connection to each.
 const ASKS_EVERY: Duration = Duration::from_secs(2);
-
-/// What a connection to a coordinator remembers.
-#[derive(Default)]
-pub struct Citus {
-    predecessor: commits::Predecessor,
-    /// The schema of the work tables, where scratch tables with shards are made.
-    home: String,
-    /// Those that the open transaction may have made.
-    scratch: Vec<TableName>,
-    /// Since when it has been asked whether it is in somebody's way, without asking the workers.
-    has_asked: Option<Instant>,
-}
 
 impl Postgres {
     /// Makes the session's settings too, which the job's own SQL may have taken away.

@@ -8,7 +8,8 @@ use crate::attempt::lane::{Lane, Writes};
 use crate::attempt::refusals;
 use crate::attempt::replace::{self, Turnover};
 use crate::phases::application::RANGE;
-use longshore_database::apply::{Applier, Layout, Selection, Strategy};
+use crate::route::why_only_staged;
+use longshore_database::apply::{Applier, Layout, Selection};
 use longshore_database::ledger::checkpoints::Progress;
 use longshore_database::ledger::{Ledgers, fenced, leases};
 use longshore_job::{Commit, Operator};
@@ -22,14 +23,9 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Whether a record can be applied before the later ones are known, and the job lets it be.
 pub fn is_possible(whole: &Lane, layout: &Layout) -> bool {
     let plan = whole.plan;
-    let sees_copies = plan.operator == Operator::Update
-        || (plan.operator == Operator::Load && Strategy::choose(layout).refuses_copies);
-    let needs_all = layout.has_passes() || layout.is_followed || layout.defers();
-    let is_declined = plan.route == Some(Route::Staged)
-        || plan.connections == Some(1)
-        || plan.pause_after_acquisition;
-    sees_copies
-        && !needs_all
+    let is_declined = plan.route == Some(Route::Staged) || plan.connections == Some(1);
+    plan.operator != Operator::Stream
+        && why_only_staged(plan, layout).is_none()
         && !is_declined
         && plan.commit == Commit::Atomic
         && whole.run.detail.succession.is_none()
