@@ -136,3 +136,19 @@ fn a_large_file_that_has_grown_gives_only_its_new_records() {
     }
     assert_eq!(site.db.value("SELECT count(*), count(DISTINCT id) FROM t"), "4000|4000");
 }
+
+#[test]
+fn one_process_reads_the_first_range_of_a_file_whose_end_is_read() {
+    let site = postgres();
+    set_up_large(&site);
+    let lead = loader(&site, 1).stop_at("after:acquisition:commit:range");
+    let other = loader(&site, 2).spawn();
+    let open = "SELECT count(*) FROM t_RL WHERE kind = 'lease'";
+    wait_until("only the first range is left", || site.db.value(open) == "1");
+    other.kill();
+    lead.kill();
+
+    site.run().exits(4);
+
+    assert_eq!(Loaded::at(&site), Loaded::alone(&site, set_up_large));
+}

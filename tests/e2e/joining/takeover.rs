@@ -101,10 +101,13 @@ fn a_shared_run_is_resumed_and_released_as_any_other() {
     let site = postgres();
     set_up(&site, UNKEYED, STREAM);
     let expected = Loaded::alone(&site, |it| set_up(it, UNKEYED, STREAM));
-    let frozen = loader(&site, 1).stop_at("after:acquisition:commit:pack#3");
+    // It has the run's row, so no other loader gets any further.
+    let frozen = loader(&site, 1).stop_at("before:acquisition:commit:pack#4");
     let release = || on_host(&site, 2, &["release", "job", "--database", &site.db.url()]).finish();
     release().exits(8).says("another process");
-    site.run().exits(8).says("--join");
+    // This host's journal knows the lead's attempt, and must not take it for one of its own that has died.
+    following(&site, 3).kill();
+    on_host(&site, 3, &["run", "job.toml"]).finish().exits(8).says("--join");
     frozen.kill();
     site.attempt().crash_at("after:acquisition:commit:pack#2");
 

@@ -134,6 +134,12 @@ fn sweep(db: &mut dyn Database, job: &JobName, own: Option<usize>) -> Result<Vec
     Ok(taken.chunks(NAMES).map(|taken| !taken.contains(&true)).collect())
 }
 
+/// Whether any loader of the job is alive.
+pub fn has_loaders(db: &mut dyn Database, job: &JobName) -> Result<bool> {
+    let pulses: Vec<_> = (0..MOST_LOADERS).map(|berth| names(job, berth)[0].clone()).collect();
+    Ok(db.names_taken(&pulses)?.contains(&true))
+}
+
 fn names(job: &JobName, berth: usize) -> [String; NAMES] {
     std::array::from_fn(|name| format!("berth:{berth}:{name}:{job}"))
 }

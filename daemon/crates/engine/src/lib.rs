@@ -8,8 +8,8 @@
 //! | module | holds |
 //! | --- | --- |
 //! | `world`, `crash` | the ways to the disk, the database and the clock, where tests step in |
-//! | `local` | this host's state directory: journals, sources' workspaces and the lock on a job |
 //! | `berth` | a loader's place among those that share a run, and its signs of life |
+//! | `local` | this host's state directory: journals, sources' workspaces and the lock on a job |
 //! | `reading` | the thread that turns a source into batches |
 //! | `request`, `submission` | what was asked, and what lasts from one attempt to the next |
 //! | `job_sql`, `targets` | running a job's own SQL; checks on the tables that it loads |

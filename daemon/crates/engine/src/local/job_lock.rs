@@ -3,6 +3,7 @@
 
 use super::recorder::Recorder;
 use super::state_dir::StateDir;
+use crate::berth::has_loaders;
 use crate::world::World;
 use longshore_database::Database;
 use longshore_database::ledger::Ledgers;
@@ -76,14 +77,14 @@ pub fn was_cut_off(state: &JobState) -> bool {
 
 /// Whether the lock that [`hold`] did not get belongs to a dead process. A server keeps such a lock
 /// until the session is rolled back, however long that takes. The caller holds the journal, so
-/// every attempt that the journal knows of is over.
+/// every attempt that the journal knows of is over, unless it is another loader's.
 pub fn is_left_over(
     db: &mut dyn Database,
     job: &JobName,
     journal: &JobState,
     cut_off: bool,
 ) -> Result<bool> {
-    if !db.dialect().capabilities().lock_outlives_client {
+    if !db.dialect().capabilities().lock_outlives_client || has_loaders(db, job)? {
         return Ok(false);
     }
     let open = Ledgers::find(db)?.open_run_of(db, job)?;

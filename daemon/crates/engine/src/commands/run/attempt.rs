@@ -125,8 +125,8 @@ fn load(submission: &mut Submission, plan: &Plan, db: &mut dyn Database) -> Resu
                 let mut lane = Lane::new(&attempt, db, *run, *progress);
                 let worked = after_setup(&mut lane, work);
                 if worked.as_ref().is_err_and(|fault| fault.cause == Cause::Joined) {
-                    // It keeps the job, so that its own files are the ones that are dealt.
-                    // The rollback may fail if no transaction is open.
+                    // It keeps the job, so that its own files are the ones that are dealt. The rollback may
+                    // fail if no transaction is open.
                     _ = lane.db.rollback();
                     lane.submission().take_berth(lane.db)?;
                     continue;

@@ -65,7 +65,9 @@ pub fn deal(
 /// Gives the lanes their unread parts as they are now. Those that are no longer to be read are left out.
 fn renewed(mut lanes: Vec<Dealt>, chosen: &[Underway]) -> Vec<Dealt> {
     let chosen: HashMap<_, _> = chosen.iter().map(|it| (name(it), it)).collect();
-    for Dealt { progress, allotment: Allotment { parts, .. }, .. } in &mut lanes {
+    // A range whose end is settled stays as it is, though its part may have been read to the end by now.
+    let unsettled = lanes.iter_mut().filter(|it| !matches!(it.allotment.reach, Reach::Record(..)));
+    for Dealt { progress, allotment: Allotment { parts, .. }, .. } in unsettled {
         for old in parts.split_off(progress.parts_read.min(parts.len())) {
             let is_inside = progress.cursor.part() == Some(name(&old));
             parts.extend(

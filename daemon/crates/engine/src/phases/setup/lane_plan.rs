@@ -72,8 +72,8 @@ impl Source<'_> {
         Ok(false)
     }
 
-    /// Whether the first batch of records has one that converts, soon enough. If not, the format may be wrong, and one lane
-    /// finds that out before anything is committed.
+    /// Whether the first batch of records has one that converts, soon enough. If not, the format may be wrong,
+    /// and one lane finds that out before anything is committed.
     fn converts(&self, db: &mut dyn Database, start: &Start) -> Result<bool> {
         let reader = self.open(Start { preview: true, ..start.clone() }, 0)?;
         loop {
