@@ -26,9 +26,8 @@ change (step, attname, action) AS (
     WHERE attidentity <> '' OR pg_get_expr(adbin, adrelid)
         = format('nextval(''%s''::regclass)', replace(sequence::regclass::text, '''', ''''''))
     UNION ALL SELECT 4, attname, 'SET STATISTICS ' || attstattarget FROM attribute WHERE attstattarget >= 0
-    UNION ALL SELECT 5, attname, format('SET (%s)', (
-        SELECT string_agg(format('%I = %L', option_name, option_value), ', ') FROM pg_options_to_table(attoptions)))
-    FROM attribute WHERE attoptions IS NOT NULL)
+    UNION ALL SELECT 5, attname, format('SET (%s)', string_agg(format('%I = %L', option_name, option_value), ', '))
+    FROM attribute, pg_options_to_table(attoptions) WHERE option_name <> 'pg_attver' GROUP BY attname)
 SELECT concat_ws('; ',
     format('SET LOCAL default_tablespace = %L', coalesce((SELECT spcname FROM pg_tablespace WHERE oid = reltablespace), '')),
     format('CREATE TABLE %s (LIKE %s INCLUDING ALL EXCLUDING INDEXES EXCLUDING IDENTITY EXCLUDING COMMENTS '

@@ -21,6 +21,8 @@ SELECT jsonb_object_agg(relname, to_jsonb(class) || jsonb_build_object(
     'columns', ARRAY(
         SELECT to_jsonb(it) || jsonb_build_object(
             'comment', col_description(id, attnum),
+            -- Some servers keep a version of each column among its options. No two tables have the same.
+            'attoptions', nullif(ARRAY(SELECT own FROM unnest(attoptions) AS own WHERE own NOT LIKE 'pg\_attver=%'), '{}'),
             'default', (SELECT pg_get_expr(adbin, id) FROM pg_attrdef WHERE adrelid = id AND adnum = attnum))
         FROM pg_attribute AS it WHERE attrelid = id ORDER BY attnum),
     'constraints', ARRAY(
