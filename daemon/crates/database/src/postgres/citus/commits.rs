@@ -84,9 +84,10 @@ impl Postgres {
             let Some(part) = parts.first() else { break Ok(()) };
             // A live coordinator process needs no more than a moment to finish its own commit.
             if rest > REST.0 * 2 {
+                // Any statement ends a hold-up, so this one comes first.
+                self.hasten_recovery();
                 let node = part[1].string();
                 self.wire.control().hold_up(format!("the node {node} has yet to finish a commit"));
-                self.hasten_recovery();
             }
             if let Err(fault) = self.wire.control().keep_waiting() {
                 break Err(fault);
